@@ -1,0 +1,56 @@
+"""The stable error codes, shared by REST answers and `CommandRejected`."""
+
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+BadRequest = Literal[
+    "invalidRequest",
+    "timezoneRequired",
+    "invalidDate",
+    "dateInPast",
+    "leadTimeTooShort",
+    "beyondHorizon",
+    "notesNotAllowed",
+    "ticketLimitReached",
+    "agentLimitReached",
+    "accountAmbiguous",
+    "countryRequired",
+    "invalidNumber",
+    "mediaUrlNotAllowed",
+    "webhookNotConfigured",
+]
+Forbidden = Literal["forbidden", "featureDisabled"]
+Missing = Literal["notFound", "notPending", "notFailed", "ticketNotFound", "accountNotFound"]
+Conflict = Literal["idempotencyConflict", "instanceTaken", "idTaken", "notConnected"]
+ErrorCode = Literal[
+    BadRequest,
+    Forbidden,
+    Missing,
+    Conflict,
+    "unauthorized",
+    "methodNotAllowed",
+    "tooLarge",
+    "queueFull",
+    "internalError",
+    "unavailable",
+]
+
+STATUS_OF: dict[ErrorCode, int] = {
+    **dict.fromkeys(get_args(BadRequest), 400),
+    "unauthorized": 401,
+    **dict.fromkeys(get_args(Forbidden), 403),
+    **dict.fromkeys(get_args(Missing), 404),
+    "methodNotAllowed": 405,
+    **dict.fromkeys(get_args(Conflict), 409),
+    "tooLarge": 413,
+    "queueFull": 429,
+    "internalError": 500,
+    "unavailable": 503,
+}
+
+
+class Error(BaseModel):
+    statusCode: int
+    message: ErrorCode
+    detail: str
