@@ -1,8 +1,10 @@
 """Rules that follow the wall clock of the tenant's zone."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
+
+from .fields import Request, Time
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
@@ -18,3 +20,19 @@ class SendWindow(BaseModel):
     days: Annotated[tuple[Weekday, ...], Field(min_length=1, max_length=7)] = WEEKDAYS
     opens: ClockTime = Field(alias="from")
     closes: ClockTime = Field(alias="to")
+
+
+class Recurrence(Request):
+    """Repeats a message's first time. `count` includes the first."""
+
+    every: Period
+    interval: Annotated[StrictInt, Field(ge=1, le=1000)] = 1
+    weekdays: Annotated[tuple[Weekday, ...], Field(min_length=1, max_length=7)] | None = None
+    until: Time | None = None
+    count: Annotated[StrictInt, Field(ge=1, le=1_000_000)] | None = None
+
+    @model_validator(mode="after")
+    def _weekdays_need_weeks(self) -> Self:
+        if self.weekdays and self.every != "week":
+            raise ValueError("weekdays goes with every: week")
+        return self

@@ -1,0 +1,85 @@
+"""Campaigns: one text for a list of recipients."""
+
+from datetime import datetime
+from typing import Any, Literal, Self
+
+from pydantic import Field, StrictBool, model_validator
+
+from .fields import Caption, Label, Name, Request, Snake
+from .queue import JobCounts, JobOptions, Source
+from .words import Block, Kind, MediaType
+
+
+class CampaignOptions(JobOptions):
+    name: Name
+    message: Caption = Field(description="`{{column}}` is replaced by each recipient's value.")
+    kind: Kind = "marketing"
+    country: Label | None = Field(default=None, description="Overrides the tenant's country.")
+    number_column: Name | None = None
+    media: Source | None = None
+    media_type: MediaType | None = None
+    mime_type: Name | None = None
+    file_name: Name | None = None
+    dry_run: StrictBool = False
+
+    @model_validator(mode="after")
+    def _has_content(self) -> Self:
+        if self.media is not None and self.media_type is None:
+            raise ValueError("media_type is required with media")
+        if self.media is None and not self.message.strip():
+            raise ValueError("message must not be blank")
+        return self
+
+
+class CampaignInput(CampaignOptions):
+    recipients: list[dict[str, Any]] = Field(
+        min_length=1, examples=[[{"number": "+55 11 99999-0000", "order": "1042"}]]
+    )
+
+
+class RejectedRow(Snake):
+    row: int
+    number: str
+    reason: str
+    detail: str
+
+
+class Sample(Snake):
+    row: int
+    number: str
+    message: str
+
+
+class CampaignReport(Snake):
+    id: str | None = Field(description="Null for a dry run, and when no row was accepted.")
+    accepted: int
+    rejected: list[RejectedRow]
+    samples: list[Sample]
+    expected_finish: datetime | None
+    dry_run: bool
+
+
+class CampaignRecord(JobCounts):
+    id: str
+    account_id: str
+    name: str
+    message: str
+    kind: Kind
+    status: Literal["scheduled", "running", "paused", "cancelled", "finished"]
+    accepted: int
+    rejected: int
+    delivered: int
+    read: int
+    unconfirmed: int
+    blocked_by: Block | None
+    expected_finish: datetime | None
+    send_at: datetime
+    created_at: datetime
+
+
+class RetryInput(Request):
+    include_unconfirmed: StrictBool = False
+
+
+class CampaignRetried(CampaignRecord):
+    retried: int

@@ -1,0 +1,128 @@
+"""What other services publish to the commands topic: a REST body, plus who acts and on what."""
+
+from typing import Any, Literal
+
+from pydantic import AliasChoices, ConfigDict, Field
+
+from .directory import AccountInput, TicketInput, UserInput
+from .fields import Id, Label, Request, Snake
+from .queue import AudioInput, MediaInput, TextInput
+from .scheduled import EditInput, ScheduleInput
+
+
+class CommandEnvelope(Snake):
+    """A CloudEvent in structured JSON. It is applied once per (`tenantid`, `source`, `id`)."""
+
+    specversion: Literal["1.0"]
+    id: Id
+    source: Label = Field(min_length=1)
+    type: Label
+    tenantid: Id
+    data: Any = None
+    traceparent: Label | None = None
+
+
+class ByUser(Request):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    user_id: Id = Field(alias="userId")
+
+
+class OnTarget(Request):
+    id: Id
+
+
+class Creation(ByUser):
+    id: Id | None = Field(default=None, description="The caller's own id for the new message.")
+
+
+class OnAccount(ByUser):
+    account_id: Id | None = Field(default=None, validation_alias=AliasChoices("account_id", "id"))
+
+
+class ScheduleMessage(ScheduleInput, Creation):
+    pass
+
+
+class EditMessage(EditInput, ByUser, OnTarget):
+    pass
+
+
+class CancelMessage(ByUser, OnTarget):
+    """Cancels a scheduled message or a job."""
+
+
+class Enqueue(Creation):
+    account_id: Id | None = None
+
+
+class EnqueueText(TextInput, Enqueue):
+    type: Literal["text"] = "text"
+
+
+class EnqueueMedia(MediaInput, Enqueue):
+    type: Literal["media"]
+
+
+class EnqueueAudio(AudioInput, Enqueue):
+    type: Literal["audio"]
+
+
+class PauseQueue(OnAccount):
+    pass
+
+
+class ResumeQueue(OnAccount):
+    pass
+
+
+class UpdateSettings(Request):
+    """The other fields are a PATCH of the account's settings, or without one, the tenant's."""
+
+    model_config = ConfigDict(extra="allow", validate_by_name=True, serialize_by_alias=True)
+
+    user_id: Id | None = Field(default=None, alias="userId")
+    id: Id | None = None
+    account_id: Id | None = None
+
+
+class UpsertUser(UserInput, OnTarget):
+    pass
+
+
+class UpsertTicket(TicketInput, OnTarget):
+    pass
+
+
+class DeleteTicket(OnTarget):
+    pass
+
+
+class UpsertAccount(AccountInput, OnTarget):
+    pass
+
+
+ENQUEUE_BY_TYPE: dict[str, type[Request]] = {
+    "text": EnqueueText,
+    "media": EnqueueMedia,
+    "audio": EnqueueAudio,
+}
+
+COMMANDS: dict[str, tuple[type[Request], ...]] = {
+    "EnqueueMessage": tuple(ENQUEUE_BY_TYPE.values()),
+    **{
+        shape.__name__: (shape,)
+        for shape in (
+            ScheduleMessage,
+            EditMessage,
+            CancelMessage,
+            PauseQueue,
+            ResumeQueue,
+            UpdateSettings,
+            UpsertUser,
+            UpsertTicket,
+            DeleteTicket,
+            UpsertAccount,
+        )
+    },
+}

@@ -1,0 +1,101 @@
+"""What the host application tells recado: settings, users, tickets and accounts."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
+
+from .fields import Camel, CamelRequest, Id, Label, Name, Number, Text
+from .words import ConnectionState, Hold, SendType, WebhookState
+
+Policy = Literal["cancel", "send"]
+TicketStatus = Literal["open", "resolved"]
+PendingLimit = Annotated[StrictInt, Field(ge=0, le=10_000_000)]
+
+
+class SchedulingSettings(Camel):
+    model_config = ConfigDict(extra="forbid")
+
+    enabled: StrictBool = True
+    allow_notes: StrictBool = True
+    min_lead_time_minutes: Annotated[StrictInt, Field(ge=0, le=5_000_000)] = 1
+    max_horizon_days: Annotated[StrictInt, Field(ge=1, le=36_500)] = 90
+    max_pending_per_ticket: PendingLimit = 10
+    max_pending_per_agent: PendingLimit = 100
+    on_ticket_resolved: Policy = "cancel"
+    on_owner_inactive: Policy = "cancel"
+    cancelled_system_message: Text | None = None
+
+
+class TenantSettings(Camel):
+    """As a PATCH body, only the fields that are present change."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    timezone: Label | None = Field(default=None, examples=["America/Sao_Paulo"])
+    default_country: Label | None = Field(default=None, examples=["BR"])
+    opt_out_keywords: Annotated[tuple[Name, ...], Field(max_length=100)] = (
+        "STOP",
+        "SAIR",
+        "PARAR",
+        "BAJA",
+    )
+    scheduled_messages: SchedulingSettings = Field(default_factory=SchedulingSettings)
+
+
+class UserInput(CamelRequest):
+    username: Name
+    first_name: Label | None = None
+    last_name: Label | None = None
+    send_type: SendType = "agent"
+    active: StrictBool = True
+
+
+class UserRecord(UserInput):
+    id: str
+
+
+class TicketInput(CamelRequest):
+    contact_id: Id
+    status: TicketStatus = "open"
+    account_id: Id | None = None
+    number: Number | None = None
+
+    @model_validator(mode="after")
+    def _account_needs_number(self) -> Self:
+        if self.account_id is not None and self.number is None:
+            raise ValueError("number is required on a ticket with an accountId")
+        return self
+
+
+class TicketMessage(Camel):
+    id: str = Field(alias="_id")
+    type: Literal["chat", "note", "system"]
+    body: str
+    author_user_id: str | None
+    parent_id: str | None
+    created_at: datetime
+    gateway_message_id: str | None = None
+
+
+class TicketRecord(Camel):
+    id: str
+    contact_id: str
+    status: TicketStatus
+    account_id: str | None
+    number: str | None
+    last_message: TicketMessage | None
+
+
+class AccountInput(CamelRequest):
+    instance: Id
+    owner_user_id: Id
+
+
+class AccountRecord(Camel):
+    id: str
+    instance: str
+    owner_user_id: str
+    connection: ConnectionState
+    pause_reason: Hold | None
+    webhook: WebhookState

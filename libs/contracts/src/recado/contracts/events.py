@@ -1,0 +1,319 @@
+"""The `data` of each event. Its `type` is the class's name; fields that are null are left out."""
+
+from datetime import date, datetime
+from typing import Generic, Literal, TypeVar
+
+from .calendar import Period, Weekday
+from .directory import TicketMessage
+from .errors import ErrorCode
+from .fields import Camel, Snake
+from .queue import QueueSettings
+from .words import (
+    CancelReason,
+    Hold,
+    Kind,
+    MediaType,
+    MessageType,
+    NotificationType,
+    Origin,
+    SendType,
+    WebhookState,
+)
+
+SCHEMA_VERSION = 1
+T = TypeVar("T")
+
+
+class Envelope(Snake, Generic[T]):
+    """A CloudEvent in structured JSON. Drop repeats by `id`."""
+
+    specversion: Literal["1.0"]
+    id: str
+    source: str
+    type: str
+    time: datetime
+    subject: str
+    tenantid: str
+    schemaversion: int
+    causationid: str | None = None
+    traceparent: str | None = None
+    data: T
+
+
+class Post(Camel):
+    """Where and as whom a scheduled message is posted."""
+
+    ticket_id: str
+    contact_id: str
+    author_name: str
+    author_send_type: SendType
+    message_type: MessageType
+    signature: bool
+    parent_id: str | None = None
+    timezone: str
+
+
+class Media(Camel):
+    """Either `url`, or `upload_id` for bytes that recado keeps outside the log."""
+
+    type: Literal[MediaType, "audio"]
+    url: str | None = None
+    upload_id: str | None = None
+    mime_type: str | None = None
+    file_name: str | None = None
+
+
+class Series(Camel):
+    """A recurrence, and how far it has come."""
+
+    id: str
+    first: datetime
+    occurrence: int
+    started_at: datetime
+    every: Period
+    interval: int
+    weekdays: tuple[Weekday, ...] = ()
+    until: datetime | None = None
+    count: int | None = None
+
+
+class Event(Camel):
+    """`user_id` is the user whose room the event is keyed by."""
+
+    user_id: str
+
+
+class MessageEvent(Event):
+    id: str
+    origin: Origin
+    account_id: str | None = None
+
+
+class MessageScheduled(MessageEvent):
+    """A message or job was accepted. It waits at least until the commands on `backlog_source`
+    are applied up to `backlog_end`."""
+
+    body: str
+    scheduled_at: datetime
+    arrival: int
+    kind: Kind = "individual"
+    address: str | None = None
+    post: Post | None = None
+    media: Media | None = None
+    expires_at: datetime | None = None
+    series: Series | None = None
+    cancel_on_reply: bool = False
+    campaign_id: str | None = None
+    row: int | None = None
+    backlog_source: str | None = None
+    backlog_end: int | None = None
+    traceparent: str | None = None
+
+
+class MessageEdited(MessageEvent):
+    body: str | None = None
+    scheduled_at: datetime | None = None
+
+
+class MessageCancelled(MessageEvent):
+    reason: CancelReason
+
+
+class CancelRequested(MessageEvent):
+    """A bulk cancel met a call under way. That call may finish; nothing follows it."""
+
+    reason: CancelReason
+
+
+class MessageDeferred(MessageEvent):
+    """It waits out another message's backoff, or for replies received while offline."""
+
+    until: datetime
+
+
+class MessageHeld(MessageEvent):
+    """A scheduled message is due, but its account's queue is held."""
+
+    reason: Hold
+
+
+class MessageRetried(MessageEvent):
+    """A person or a caller asked for a failed message to be sent again."""
+
+
+class SendStarted(MessageEvent):
+    """The claim: from here the message can no longer be edited or cancelled."""
+
+    claim_id: str
+
+
+class SendEnded(MessageEvent):
+    """`gap` is the drawn wait after a call. `ordinal` numbers the account's sends that count
+    towards `failing`. `cap_day` is the local day whose cap the send uses."""
+
+    claim_id: str | None = None
+    gap: float | None = None
+    ordinal: int | None = None
+    cap_day: date | None = None
+
+
+class MessageSent(SendEnded):
+    gateway_message_id: str | None = None
+    ticket_message_id: str | None = None
+
+
+class SendFailed(SendEnded):
+    """Not sent. With `retry_at` it is tried again then; without, the message has failed."""
+
+    error: str
+    retry_at: datetime | None = None
+
+
+class SendUnconfirmed(SendEnded):
+    """The outcome is unknown. recado does not send it again by itself."""
+
+    error: str
+
+
+class SendAborted(SendEnded):
+    """Not sent, through no fault of the message: it is pending again and used no attempt."""
+
+
+class MessageDelivered(MessageEvent):
+    pass
+
+
+class MessageRead(MessageEvent):
+    pass
+
+
+class TicketMessageCreated(Event):
+    """`route` is true only for a chat that the host must still deliver."""
+
+    ticket_id: str
+    scheduled_message_id: str
+    message: TicketMessage
+    route: bool
+
+
+class AccountEvent(Event):
+    account_id: str
+
+
+class AccountBound(AccountEvent):
+    """`user_id` is the owner."""
+
+    instance: str
+
+
+class AccountRemoved(AccountEvent):
+    pass
+
+
+class QueueSettingsChanged(AccountEvent):
+    settings: QueueSettings
+
+
+class WebhookChecked(AccountEvent):
+    webhook: WebhookState
+
+
+class ConnectionConfirmed(AccountEvent):
+    """The first check of a newly bound instance found it open."""
+
+
+class ConnectionLost(AccountEvent):
+    """With `distrust_until`, a send found it so, and `open` is not believed before that time."""
+
+    connection: Literal["closed", "unreachable"]
+    distrust_until: datetime | None = None
+
+
+class ConnectionRestored(AccountEvent):
+    pass
+
+
+class QueuePaused(AccountEvent):
+    reason: Hold
+
+
+class QueueResumed(AccountEvent):
+    """The hold `reason` was lifted. The queue stays paused while `still_held_by` is present."""
+
+    reason: Hold
+    still_held_by: Hold | None = None
+
+
+class QueueChanged(AccountEvent):
+    """Many jobs changed at once; each also has its own event."""
+
+    reason: str
+
+
+class NotificationIssued(AccountEvent):
+    id: str
+    type: NotificationType
+
+
+class CampaignEvent(AccountEvent):
+    campaign_id: str
+
+
+class CampaignAccepted(CampaignEvent):
+    """Follows the `MessageScheduled` of each of its rows."""
+
+    name: str
+    message: str
+    kind: Kind
+    accepted: int
+    rejected: int
+    send_at: datetime
+    arrival: int
+
+
+class CampaignPaused(CampaignEvent):
+    pass
+
+
+class CampaignResumed(CampaignEvent):
+    pass
+
+
+class CampaignCancelled(CampaignEvent):
+    pass
+
+
+class ContactOptedOut(Event):
+    """`alias_of` marks the `@lid` of a contact who is also listed by number."""
+
+    contact: str
+    address: str
+    source: Literal["keyword", "manual"]
+    alias_of: str | None = None
+
+
+class ContactOptedIn(Event):
+    contact: str
+
+
+class CommandRejected(Event):
+    command_id: str
+    id: str | None = None
+    message: ErrorCode
+    detail: str
+
+
+class SendDue(Camel):
+    """An offer on the send-due topic. Losing or repeating one is harmless."""
+
+    account_id: str
+    instance: str
+    due_at: datetime
+
+
+def _leaves(shape: type[Event]) -> list[type[Event]]:
+    children = shape.__subclasses__()
+    return [leaf for child in children for leaf in _leaves(child)] if children else [shape]
+
+
+EVENTS: dict[str, type[Event]] = {shape.__name__: shape for shape in _leaves(Event)}

@@ -1,0 +1,109 @@
+"""Field types and base classes that every shape shares."""
+
+from functools import cache
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictStr,
+    WithJsonSchema,
+    model_validator,
+)
+from pydantic.alias_generators import to_camel
+
+from .limits import TEXT_CHARACTERS
+
+
+def _digits_of_integer(value: object) -> object:
+    return str(value) if type(value) is int else value
+
+
+def _without_nul(text: str) -> str:
+    if "\x00" in text:
+        raise ValueError("must not contain a NUL character")
+    return text
+
+
+def _not_blank(text: str) -> str:
+    if not text or text.isspace():
+        raise ValueError("must not be blank")
+    return text
+
+
+# A length constraint also makes pydantic refuse half a surrogate pair.
+Label = Annotated[StrictStr, Field(max_length=256), AfterValidator(_without_nul)]
+Name = Annotated[Label, AfterValidator(_not_blank)]
+Caption = Annotated[StrictStr, Field(max_length=TEXT_CHARACTERS), AfterValidator(_without_nul)]
+Text = Annotated[Caption, AfterValidator(_not_blank)]
+PathId = Annotated[StrictStr, Field(min_length=1, max_length=128), AfterValidator(_without_nul)]
+Id = Annotated[
+    PathId,
+    BeforeValidator(_digits_of_integer),
+    WithJsonSchema(
+        {"anyOf": [{"type": "string", "minLength": 1, "maxLength": 128}, {"type": "integer"}]},
+        mode="validation",
+    ),
+]
+Number = Annotated[
+    Annotated[StrictStr, Field(max_length=128), AfterValidator(_without_nul)],
+    BeforeValidator(_digits_of_integer),
+    WithJsonSchema(
+        {"anyOf": [{"type": "string", "maxLength": 128}, {"type": "integer"}]}, mode="validation"
+    ),
+    Field(description="A phone number as people write it, or a JID."),
+]
+# Kept as text, because what a time means depends on the tenant's zone.
+Time = Annotated[
+    Label,
+    Field(
+        description="ISO 8601 with a time of day. Without an offset: in the tenant's zone.",
+        examples=["2030-01-31T09:00:00-03:00"],
+    ),
+]
+
+
+class Camel(BaseModel):
+    """Snake case in Python, camel case on the wire."""
+
+    model_config = ConfigDict(
+        alias_generator=to_camel, validate_by_name=True, serialize_by_alias=True, defer_build=True
+    )
+
+
+class Snake(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+def _folded(name: str) -> str:
+    return name.replace("_", "").replace("-", "").lower()
+
+
+@cache
+def _spellings(shape: type[BaseModel]) -> tuple[frozenset[str], dict[str, str]]:
+    wire_names = [field.alias or name for name, field in shape.model_fields.items()]
+    meant = {_folded(name): name for name in wire_names}
+    if "send_at" in wire_names:
+        meant["scheduledat"] = "send_at"
+    return frozenset([*wire_names, *shape.model_fields]), meant
+
+
+class Request(Snake):
+    """Unknown fields are ignored, but a misspelt `send_at` would send at once, so it is refused."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_misspelt_fields(cls, data: Any) -> Any:
+        if isinstance(data, dict):
+            known, meant = _spellings(cls)
+            for name in data.keys() - known:
+                if _folded(name) in meant:
+                    raise ValueError(f"the field is spelt {meant[_folded(name)]}")
+        return data
+
+
+class CamelRequest(Camel, Request):
+    pass

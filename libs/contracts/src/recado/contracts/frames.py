@@ -1,0 +1,81 @@
+"""The socket's frames. The server sends `{"event", "seq", "data"}`."""
+
+from typing import Annotated
+
+from pydantic import BaseModel, Field, StrictInt, StrictStr
+
+from .errors import ErrorCode
+from .fields import Camel, Snake
+from .notifications import Notification
+from .scheduled import ScheduledMessage
+from .words import CancelReason, JobStatus
+
+CLOSE_UNAUTHORIZED = 4401
+CLOSE_TRY_AGAIN = 1013
+
+
+class Hello(Snake):
+    """The client's first frame. A later one, with a new token, extends the session."""
+
+    token: StrictStr
+    after: Annotated[StrictInt, Field(ge=0, lt=2**63)] | None = None
+
+
+class ScheduledItem(Camel):
+    item: ScheduledMessage
+
+
+class ScheduledRef(Camel):
+    id: str
+    ticket_id: str
+
+
+class ScheduledSent(ScheduledRef):
+    message_id: str
+
+
+class ScheduledCancelled(ScheduledRef):
+    reason: CancelReason
+
+
+class ScheduledFailed(ScheduledRef):
+    error: str
+    unconfirmed: bool
+
+
+class JobUpdated(Snake):
+    id: str
+    account_id: str
+    status: JobStatus
+    error_message: str | None
+
+
+class QueueNews(Snake):
+    account_id: str
+    reason: str
+
+
+class NotificationItem(Snake):
+    item: Notification
+
+
+class CommandRefusal(Camel):
+    command_id: str
+    id: str | None
+    message: ErrorCode
+    detail: str
+
+
+FRAMES: dict[str, type[BaseModel]] = {
+    "scheduled_message_created": ScheduledItem,
+    "scheduled_message_updated": ScheduledItem,
+    "scheduled_message_sent": ScheduledSent,
+    "scheduled_message_cancelled": ScheduledCancelled,
+    "scheduled_message_failed": ScheduledFailed,
+    "whatsapp_job_updated": JobUpdated,
+    "whatsapp_queue_paused": QueueNews,
+    "whatsapp_queue_resumed": QueueNews,
+    "whatsapp_queue_changed": QueueNews,
+    "notification": NotificationItem,
+    "command_rejected": CommandRefusal,
+}

@@ -1,0 +1,122 @@
+"""The WhatsApp queue: jobs, stats, settings and opt-outs."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr
+
+from .calendar import Recurrence, SendWindow
+from .fields import Caption, Name, Number, Request, Snake, Text, Time
+from .words import Block, CancelReason, ConnectionState, Hold, JobStatus, Kind, MediaType
+
+JobType = Literal["text", "media", "audio"]
+Source = Annotated[StrictStr, Field(min_length=1, description="An http(s) address, or base64.")]
+Seconds = Annotated[float, Field(ge=0, le=86_400, strict=True, allow_inf_nan=False)]
+Cap = Annotated[StrictInt, Field(ge=1, le=10_000_000)]
+
+
+class JobOptions(Request):
+    kind: Kind = "individual"
+    send_at: Time | None = None
+    expires_at: Time | None = None
+    recurrence: Recurrence | None = None
+    cancel_on_reply: StrictBool = False
+
+
+class TextInput(JobOptions):
+    number: Number
+    message: Text
+
+
+class MediaInput(JobOptions):
+    number: Number
+    media: Source
+    media_type: MediaType
+    mime_type: Name | None = None
+    file_name: Name | None = None
+    caption: Caption | None = None
+
+
+class AudioInput(JobOptions):
+    number: Number
+    audio: Source
+
+
+JobInput = TextInput | MediaInput | AudioInput
+
+
+class Job(Snake):
+    id: str
+    account_id: str
+    number: str
+    type: JobType
+    kind: Kind
+    message: str | None = Field(description="The text, or the caption of media.")
+    status: JobStatus
+    scheduled_at: datetime | None = Field(
+        description="While the job waits, an estimate; null when that is over five years away."
+    )
+    sent_at: datetime | None
+    attempts: int
+    error_message: str | None
+    cancel_reason: CancelReason | None
+    unconfirmed: bool
+    gateway_message_id: str | None
+    campaign_id: str | None
+    created_at: datetime
+    media_type: MediaType | None
+    file_name: str | None
+    expires_at: datetime | None
+    recurrence: Recurrence | None
+    series_id: str | None
+    cancel_on_reply: bool
+    delivered_at: datetime | None
+    read_at: datetime | None
+    blocked_by: Block | None
+
+
+class JobCounts(Snake):
+    pending: int
+    processing: int
+    paused: int
+    sent: int
+    failed: int
+    cancelled: int
+    total: int
+
+
+class QueueStats(JobCounts):
+    queue_paused: bool
+    pause_reason: Hold | None
+    connection: ConnectionState
+
+
+class HourlySends(Snake):
+    hour: datetime
+    sent: int
+
+
+class Cleared(Snake):
+    cleared: int
+
+
+class QueueSettings(Snake):
+    """As a PATCH body, only the fields that are present change."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    whatsapp_delay_min: Seconds = 5
+    whatsapp_delay_max: Seconds = 15
+    whatsapp_pause_on_disconnect: StrictBool = True
+    whatsapp_queue_enabled: StrictBool = True
+    send_window: SendWindow | None = None
+    daily_cap: Cap | None = None
+    warm_up: Annotated[tuple[Cap, ...], Field(max_length=366)] | None = Field(
+        default=None, description="Caps for successive days of sending, from when it is set."
+    )
+
+
+class OptOutRecord(Snake):
+    number: str
+    source: Literal["keyword", "manual"]
+    created_at: datetime

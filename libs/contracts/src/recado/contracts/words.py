@@ -1,0 +1,36 @@
+"""The closed sets of values that several shapes share."""
+
+from typing import Literal, get_args
+
+Origin = Literal["scheduled", "job"]
+Status = Literal["pending", "processing", "sent", "cancelled", "failed"]
+JobStatus = Literal[Status, "paused"]
+Kind = Literal["individual", "marketing", "remarketing", "due_notice"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+MediaType = Literal["image", "video", "document"]
+SendType = Literal["user", "agent"]
+MessageType = Literal["chat", "note"]
+
+CancelReason = Literal[
+    "agent",
+    "owner_inactive",
+    "ticket_resolved",
+    "ticket_deleted",
+    "feature_disabled",
+    "recipient_changed",
+    "account_removed",
+    "expired",
+    "contact_replied",
+    "opted_out",
+]
+
+Hold = Literal["operator", "manual", "failing", "disabled", "disconnected", "gateway_unreachable"]
+HOLDS_BY_PRECEDENCE: tuple[Hold, ...] = get_args(Hold)
+Block = Literal[Hold, "campaign_paused", "window", "cap", "retry"]
+
+ConnectionState = Literal["unknown", "open", "closed", "unreachable"]
+# Whose webhook an instance has: `off` while recado registers none, `pending` until it has looked.
+WebhookState = Literal["off", "pending", "recado", "other"]
+NotificationType = Literal[
+    "whatsapp_disconnected", "whatsapp_reconnected", "whatsapp_failing", "gateway_unreachable"
+]
