@@ -1,0 +1,118 @@
+"""One Postgres and one Kafka: at the given addresses, else in containers, else from binaries."""
+
+import os
+import uuid
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+import asyncpg
+
+from recado.devstack.containers import KafkaContainer, PostgresContainer, docker_answers
+from recado.devstack.errors import StackError
+from recado.devstack.kafka import LocalKafka
+from recado.devstack.postgres import LocalPostgres
+from recado.devstack.process import Process, together
+
+
+class Infrastructure:
+    """Use it with `async with`. The servers keep their data and logs in `directory`.
+
+    With `own_processes`, both run from binaries whatever else is on offer, for a caller that
+    will kill or freeze them through `postgres` and `kafka`.
+    """
+
+    def __init__(
+        self,
+        directory: Path,
+        *,
+        own_processes: bool = False,
+        postgres_settings: Mapping[str, str] | None = None,
+        kafka_properties: Mapping[str, str] | None = None,
+    ) -> None:
+        self.directory = directory.resolve()
+        self._own_processes = own_processes
+        self._postgres_settings = postgres_settings or {}
+        self._kafka_properties = kafka_properties or {}
+        given: Mapping[str, str] = {} if own_processes else os.environ
+        self.database_url = given.get("RECADO_DATABASE_URL", "")
+        self.kafka_servers = given.get("RECADO_KAFKA_SERVERS", "")
+        self.processes: dict[str, Process] = {}
+        self._servers: list[LocalPostgres | LocalKafka | PostgresContainer | KafkaContainer] = []
+
+    @property
+    def postgres(self) -> Process:
+        return self._process("postgres")
+
+    @property
+    def kafka(self) -> Process:
+        return self._process("kafka")
+
+    async def __aenter__(self) -> Self:
+        async with AsyncExitStack() as on_failure:
+            on_failure.push_async_exit(self)
+            self._choose_servers()
+            await together(*(server.start() for server in self._servers))
+            on_failure.pop_all()
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        servers, self._servers = self._servers, []
+        await together(*(server.stop() for server in servers))
+
+    @asynccontextmanager
+    async def temporary_database(self) -> AsyncIterator[str]:
+        """The URL of an empty database, which is dropped afterwards."""
+        name = f"recado_{uuid.uuid4().hex[:12]}"
+        await self._execute(f"CREATE DATABASE {name} TEMPLATE template0 ENCODING 'UTF8'")
+        try:
+            yield urlsplit(self.database_url)._replace(path=f"/{name}").geturl()
+        finally:
+            if "postgres" not in self.processes or self.postgres.running:
+                await self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _choose_servers(self) -> None:
+        if self.database_url and self.kafka_servers:
+            return
+        containers = not self._own_processes and docker_answers()
+
+        def in_container(name: str) -> bool:
+            """Data stays where it first went, whether or not Docker is running today."""
+            if (self.directory / name).exists():
+                return False
+            marker = self.directory / f"{name}.in-docker"
+            if marker.exists() and not containers:
+                raise StackError(f"The {name} data of {self.directory} is in Docker: start Docker.")
+            if containers:
+                marker.touch()
+            return containers
+
+        self.directory.mkdir(parents=True, exist_ok=True)
+        if not self.database_url:
+            postgres_kind = PostgresContainer if in_container("postgres") else LocalPostgres
+            postgres = postgres_kind(self.directory, self._postgres_settings)
+            self._servers.append(postgres)
+            self.database_url = postgres.url
+        if not self.kafka_servers:
+            kafka_kind = KafkaContainer if in_container("kafka") else LocalKafka
+            kafka = kafka_kind(self.directory, self._kafka_properties)
+            self._servers.append(kafka)
+            self.kafka_servers = kafka.servers
+        self.processes = {s.process.name: s.process for s in self._servers if s.process}
+
+    def _process(self, name: str) -> Process:
+        if name not in self.processes:
+            raise StackError(f"{name} is not a process of this stack: pass own_processes=True.")
+        return self.processes[name]
+
+    async def _execute(self, statement: str) -> None:
+        try:
+            connection = await asyncpg.connect(self.database_url)
+            try:
+                await connection.execute(statement)
+            finally:
+                await connection.close()
+        except (OSError, asyncpg.PostgresError) as error:
+            raise StackError(f"Postgres could not run `{statement}`: {error}") from error

@@ -1,0 +1,141 @@
+"""Postgres from the machine's own binaries."""
+
+import os
+import pwd
+import re
+import shutil
+import signal
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import asyncpg
+
+from recado.devstack.errors import StackError
+from recado.devstack.process import Process
+from recado.devstack.state import HOST, State
+
+_INSTALLS = (
+    "usr/lib/postgresql/*/bin",
+    "usr/pgsql-*/bin",
+    "opt/homebrew/opt/postgresql*/bin",
+    "usr/local/opt/postgresql*/bin",
+    "Applications/Postgres.app/Contents/Versions/*/bin",
+)
+
+_SETTINGS = {
+    "listen_addresses": HOST,
+    "unix_socket_directories": "",
+    "max_connections": "400",
+    "shared_buffers": "512MB",
+    "max_wal_size": "4GB",
+    "timezone": "UTC",
+    # These live in the data folder, so a SIGKILL leaves none behind in the machine's memory.
+    "dynamic_shared_memory_type": "mmap",
+}
+
+
+def find_binaries() -> Path:
+    """The folder of the server on the PATH, or else of the newest one installed."""
+    if on_path := shutil.which("initdb"):
+        return Path(on_path).resolve().parent
+    found = [path.parent for place in _INSTALLS for path in Path("/").glob(f"{place}/initdb")]
+    if not found:
+        raise StackError(
+            "Postgres is not installed: run `sudo apt-get install postgresql` or "
+            "`brew install postgresql@17`, or set RECADO_DATABASE_URL."
+        )
+    return max(found, key=lambda path: [int(number) for number in re.findall(r"\d+", str(path))])
+
+
+async def postgres_answers(url: str) -> bool:
+    try:
+        connection = await asyncpg.connect(url, timeout=5, ssl=False)
+    except asyncpg.InvalidPasswordError as error:
+        raise StackError(
+            "The password in the stack's postgres.json does not open its database: "
+            "restore that file, or delete the stack's folder to start afresh."
+        ) from error
+    except (OSError, asyncpg.PostgresError):
+        return False
+    await connection.close()
+    return True
+
+
+def _unprivileged_user() -> pwd.struct_passwd:
+    try:
+        return pwd.getpwnam("postgres")
+    except KeyError:
+        return pwd.getpwnam("nobody")
+
+
+class LocalPostgres:
+    """A server whose data is in `directory`/postgres. `process` kills, freezes and restarts it."""
+
+    def __init__(self, directory: Path, settings: Mapping[str, str] | None = None) -> None:
+        self._directory = directory.resolve()
+        self._binaries = find_binaries()
+        self._home = self._directory / "postgres"
+        self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        state = State(self._directory / "postgres.json")
+        self._password = state.secret("password")
+        self.port = state.port("postgres")
+        self.url = f"postgresql://recado:{self._password}@{HOST}:{self.port}/postgres"
+
+        self._home_descriptor = os.open(self._home, os.O_RDONLY)
+        self._home_for_server = str(self._home)
+        # The caller's PGDATA, PGPORT and the like are meant for some other server.
+        self._options: dict[str, Any] = {"cwd": "/", "env": {"PATH": os.defpath, "LC_ALL": "C"}}
+        if os.geteuid() == 0:
+            self._drop_privileges()
+
+        all_settings = {**_SETTINGS, **(settings or {}), "port": self.port}
+        self.process = Process(
+            "postgres",
+            [
+                str(self._binaries / "postgres"),
+                *("-D", f"{self._home_for_server}/data"),
+                *(f"--{name}={value}" for name, value in all_settings.items()),
+            ],
+            self._directory,
+            probe=lambda: postgres_answers(self.url),
+            stop_signal=signal.SIGINT,  # SIGTERM would wait for every client to leave.
+            **self._options,
+        )
+
+    async def start(self) -> None:
+        if not (self._home / "data").exists():
+            await self._initialise()
+        await self.process.start()
+
+    async def stop(self) -> None:
+        await self.process.terminate()
+        os.close(self._home_descriptor)
+
+    def _drop_privileges(self) -> None:
+        """Postgres refuses to run as root."""
+        user = _unprivileged_user()
+        os.chown(self._home, user.pw_uid, user.pw_gid)
+        self._options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+        if sys.platform == "linux":
+            # That user may not be allowed through the folders above, such as /root. An inherited
+            # descriptor leads to this one folder, and nobody's permissions have to be widened.
+            self._options["pass_fds"] = [self._home_descriptor]
+            self._home_for_server = f"/proc/self/fd/{self._home_descriptor}"
+
+    async def _initialise(self) -> None:
+        # Made under another name, so that an interrupted first start leaves no half of a cluster.
+        draft, password_file = self._home / "draft", self._home / "password"
+        shutil.rmtree(draft, ignore_errors=True)
+        password_file.write_text(self._password)
+        password_file.chmod(0o644)  # Whatever the umask; the folder keeps others out.
+        command = [
+            str(self._binaries / "initdb"),
+            f"--pgdata={self._home_for_server}/{draft.name}",
+            f"--pwfile={self._home_for_server}/{password_file.name}",
+            *("--username=recado", "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"),
+        ]
+        await Process("postgres-init", command, self._directory, **self._options).run()
+        password_file.unlink()
+        draft.rename(self._home / "data")
