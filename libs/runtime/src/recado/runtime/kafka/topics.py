@@ -1,0 +1,104 @@
+"""The four topics, and their creation."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import timedelta
+
+from aiokafka import errors
+from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+
+from recado.runtime.kafka.connection import KafkaUnavailable, admin_client
+from recado.runtime.settings import KafkaSettings
+
+# A dead letter is its original, no longer compressed, plus headers.
+DEAD_LETTER_MAX_BYTES = 8 * 1024 * 1024
+
+
+class TopicsMissing(KafkaUnavailable):
+    def __init__(self, names: list[str], remedy: str) -> None:
+        super().__init__(f"Kafka lacks the topics {', '.join(names)}. {remedy}")
+        self.names = names
+
+
+@dataclass(frozen=True)
+class Topics:
+    prefix: str
+
+    @property
+    def commands(self) -> str:
+        return f"{self.prefix}commands"
+
+    @property
+    def events(self) -> str:
+        return f"{self.prefix}events"
+
+    @property
+    def send_due(self) -> str:
+        return f"{self.prefix}send-due"
+
+    @property
+    def dead_letters(self) -> str:
+        return f"{self.prefix}dead-letters"
+
+
+def _configs(topics: Topics) -> dict[str, dict[str, str]]:
+    return {
+        topics.commands: _kept_for(timedelta(days=7)),
+        topics.events: _kept_for(timedelta(days=7)),
+        topics.send_due: _kept_for(timedelta(hours=1)),
+        topics.dead_letters: _kept_for(timedelta(days=30))
+        | {"max.message.bytes": str(DEAD_LETTER_MAX_BYTES)},
+    }
+
+
+def _kept_for(retention: timedelta) -> dict[str, str]:
+    # Stated, since a cluster that compacts by default would keep one record of each key.
+    return {"cleanup.policy": "delete", "retention.ms": str(retention // timedelta(milliseconds=1))}
+
+
+async def ensure_topics(settings: KafkaSettings) -> list[str]:
+    """Create the topics that are missing, and return their names."""
+    configs = _configs(Topics(settings.topic_prefix))
+    async with admin_client(settings) as admin:
+        missing = await _missing(admin, list(configs))
+        if not missing:
+            return []
+        if not settings.kafka_create_topics:
+            raise TopicsMissing(missing, "Create them, or set RECADO_KAFKA_CREATE_TOPICS=true.")
+        response = await admin.create_topics(
+            [_new_topic(settings, name, configs[name]) for name in missing]
+        )
+        outcomes = {name: errors.for_code(code) for name, code, *_ in response.topic_errors}
+        fine = (errors.NoError, errors.TopicAlreadyExistsError)
+        if refused := [name for name in missing if outcomes[name] not in fine]:
+            raise TopicsMissing(refused, _remedy(outcomes[refused[0]]))
+        while await _missing(admin, missing):  # Brokers learn of a new topic a moment later.
+            await asyncio.sleep(0.05)
+        return [name for name in missing if outcomes[name] is errors.NoError]
+
+
+def _new_topic(settings: KafkaSettings, name: str, config: dict[str, str]) -> NewTopic:
+    topic = NewTopic(name, settings.kafka_partitions, 1, topic_configs=config)
+    topic.replication_factor = settings.kafka_replication  # The constructor refuses -1.
+    return topic
+
+
+def _remedy(refusal: type[errors.KafkaError]) -> str:
+    if refusal is errors.InvalidReplicationFactorError:
+        return "The cluster cannot hold that many replicas; lower RECADO_KAFKA_REPLICATION."
+    return (
+        f"It refused to create them ({refusal.__name__}); have its operator create them "
+        "and let recado's user describe, read and write them."
+    )
+
+
+async def require_topic(settings: KafkaSettings, name: str) -> None:
+    """Call before a client names a topic: the broker might create it, with one partition."""
+    async with admin_client(settings) as admin:
+        if await _missing(admin, [name]):
+            raise TopicsMissing([name], "Run `recado migrate`.")
+
+
+async def _missing(admin: AIOKafkaAdminClient, names: list[str]) -> list[str]:
+    existing = set(await admin.list_topics())
+    return [name for name in names if name not in existing]

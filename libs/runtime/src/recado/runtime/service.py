@@ -1,0 +1,168 @@
+"""A service's life: start, probes, background tasks and a clean stop."""
+
+import asyncio
+import errno
+import gc
+import json
+import resource
+import signal
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, suppress
+from typing import Any
+
+import prometheus_client
+import structlog
+import uvloop
+
+from recado.runtime import asgi
+from recado.runtime.logs import configure_logs
+from recado.runtime.settings import ServiceSettings, SettingsError
+from recado.runtime.tracing import tracing
+
+log = structlog.get_logger()
+
+READY_TIMEOUT_SECONDS = 2.0
+CANCEL_TIMEOUT_SECONDS = 5.0
+MOST_OPEN_FILES = 1 << 20
+
+Check = Callable[[], Awaitable[bool]]
+
+
+class Service:
+    def __init__(self, name: str, settings: ServiceSettings) -> None:
+        self.name = name
+        self.stopping = asyncio.Event()
+        self.failed = False
+        self._settings = settings
+        self._checks: dict[str, Check] = {}
+        self._tasks: set[asyncio.Task[object]] = set()
+
+    def ready_when(self, name: str, check: Check) -> None:
+        self._checks[name] = check
+
+    def spawn(self, coro: Coroutine[Any, Any, object], name: str) -> None:
+        """Run `coro` until it returns or the service ends. If it raises, the service fails."""
+        task = asyncio.create_task(coro, name=name)
+        self._tasks.add(task)
+        task.add_done_callback(self._task_ended)
+
+    def _task_ended(self, task: asyncio.Task[object]) -> None:
+        if task not in self._tasks and task.cancelled():
+            return
+        self._tasks.discard(task)
+        # A cancellation that is not ours has leaked out of a library, and is a death too.
+        if error := asyncio.CancelledError() if task.cancelled() else task.exception():
+            log.error("background_task_died", task=task.get_name(), exc_info=error)
+            self.failed = True
+            self.stopping.set()
+
+    async def close(self) -> None:
+        """Cancel the background tasks."""
+        self.stopping.set()
+        tasks, self._tasks = self._tasks, set()
+        for task in tasks:
+            task.cancel()
+        if tasks:
+            await asyncio.wait(tasks, timeout=CANCEL_TIMEOUT_SECONDS)
+
+    async def probe(self, path: str) -> tuple[int, str, bytes] | None:
+        """The status, content type and body for a probe's path, and None for any other."""
+        match path.partition("?")[0]:
+            case "/healthz":
+                return 200, "application/json", b'{"status": "ok"}'
+            case "/readyz":
+                return await self._readiness()
+            case "/metrics":
+                metrics = prometheus_client.generate_latest()
+                return 200, prometheus_client.CONTENT_TYPE_PLAIN_0_0_4, metrics
+        return None
+
+    async def _readiness(self) -> tuple[int, str, bytes]:
+        if self.stopping.is_set():
+            return 503, "application/json", b'{"status": "stopping"}'
+        checks = dict(self._checks)
+        passed = await asyncio.gather(*map(_passes, checks.values()))
+        if waiting := [name for name, ok in zip(checks, passed, strict=True) if not ok]:
+            body = json.dumps({"status": "unready", "waitingFor": waiting})
+            return 503, "application/json", body.encode()
+        return 200, "application/json", b'{"status": "ready"}'
+
+    def serve_probes(self) -> AbstractAsyncContextManager[None]:
+        return self.serve_asgi(asgi.not_found)
+
+    def serve_asgi(self, app: asgi.App) -> AbstractAsyncContextManager[None]:
+        """Serve `app` behind the probes. Leaving the block finishes the requests under way."""
+
+        async def probes_first(scope: asgi.Message, receive: asgi.Receive, send: asgi.Send) -> None:
+            if scope["type"] == "http" and (answer := await self.probe(scope["path"])):
+                await asgi.respond(send, *answer)
+            else:
+                await app(scope, receive, send)
+
+        return asgi.serve(probes_first, self._settings.host, self._settings.port)
+
+
+async def _passes(check: Check) -> bool:
+    try:
+        async with asyncio.timeout(READY_TIMEOUT_SECONDS):
+            return await check()
+    except Exception:
+        return False
+
+
+def run_service(
+    name: str, settings: ServiceSettings, main: Callable[[Service], Awaitable[None]]
+) -> None:
+    """Run `main` as this process. Exits with status 1 if it or a background task fails."""
+    configure_logs(name, settings.log_level)
+    _allow_many_sockets()
+    with tracing(name, settings.otlp_endpoint):
+        _calm_garbage_collector()
+        failed = uvloop.run(_run(name, settings, main))
+    if failed:
+        raise SystemExit(1)
+
+
+async def _run(
+    name: str, settings: ServiceSettings, main: Callable[[Service], Awaitable[None]]
+) -> bool:
+    service = Service(name, settings)
+    for stop_signal in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(stop_signal, service.stopping.set)
+    log.info("service_starting", host=settings.host, port=settings.port)
+    try:
+        await main(service)
+    except Exception as error:
+        service.failed = True
+        _report(error, settings)
+    await service.close()
+    if not service.failed:
+        log.info("service_stopped")
+    return service.failed
+
+
+def _report(error: Exception, settings: ServiceSettings) -> None:
+    code = error.errno if isinstance(error, OSError) else None
+    if code == errno.EADDRINUSE:
+        log.error(f"Port {settings.port} is in use; stop what holds it, or set RECADO_PORT.")
+    elif code == errno.EADDRNOTAVAIL:
+        log.error(f"{settings.host} is not an address of this machine; change RECADO_HOST.")
+    elif isinstance(error, SettingsError):
+        log.error(str(error))
+    else:
+        log.error("service_failed", exc_info=error)
+
+
+def _allow_many_sockets() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = MOST_OPEN_FILES if hard == resource.RLIM_INFINITY else min(hard, MOST_OPEN_FILES)
+    if 0 <= soft < wanted:
+        with suppress(ValueError, OSError):  # macOS allows less than it reports.
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
+
+
+def _calm_garbage_collector() -> None:
+    # Modules live for ever and a batch is freed by its reference counts: scanning either is waste.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(50_000, 10, 10)
