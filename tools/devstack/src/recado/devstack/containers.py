@@ -1,9 +1,10 @@
 """Postgres and Kafka in containers, for a machine with a Docker engine and testcontainers."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from recado.devstack.errors import StackError
 from recado.devstack.kafka import SINGLE_NODE, kafka_answers
@@ -26,7 +27,7 @@ def docker_answers() -> bool:
         return False
 
 
-class _Container:
+class _Container(ABC):
     """Its data is in a volume that the folder remembers, so that it survives a restart."""
 
     process = None
@@ -38,14 +39,15 @@ class _Container:
         self._container: Any = DockerContainer(image).with_kwargs(
             restart_policy={"Name": "unless-stopped"}
         )
-        self._container.ports[f"{port}/tcp"] = (HOST, port)
+        # Docker takes an address with the port, which keeps the server on loopback.
+        self._container.ports[f"{port}/tcp"] = cast(Any, (HOST, port))
         self._container.with_volume_mapping(
             f"recado-{state.secret('volume')[:16]}", data_path, "rw"
         )
         self._started = False
 
-    async def answers(self) -> bool:
-        raise NotImplementedError
+    @abstractmethod
+    async def answers(self) -> bool: ...
 
     async def start(self) -> None:
         await asyncio.to_thread(self._container.start)

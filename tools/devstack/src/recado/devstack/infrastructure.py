@@ -12,7 +12,7 @@ import asyncpg
 
 from recado.devstack.containers import KafkaContainer, PostgresContainer, docker_answers
 from recado.devstack.errors import StackError
-from recado.devstack.kafka import LocalKafka
+from recado.devstack.kafka import LocalKafka, kafka_admin
 from recado.devstack.postgres import LocalPostgres
 from recado.devstack.process import Process, together
 
@@ -70,8 +70,27 @@ class Infrastructure:
         try:
             yield urlsplit(self.database_url)._replace(path=f"/{name}").geturl()
         finally:
-            if "postgres" not in self.processes or self.postgres.running:
+            if self._wake("postgres"):
                 await self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    @asynccontextmanager
+    async def temporary_topic_prefix(self) -> AsyncIterator[str]:
+        """A prefix that nobody else uses, whose topics are deleted afterwards."""
+        prefix = f"recado-{uuid.uuid4().hex[:12]}."
+        try:
+            yield prefix
+        finally:
+            if self._wake("kafka"):
+                async with kafka_admin(self.kafka_servers) as admin:
+                    topics = await admin.list_topics()
+                    await admin.delete_topics([name for name in topics if name.startswith(prefix)])
+
+    def _wake(self, name: str) -> bool:
+        """Thaw a server for tidying up, and tell whether it is there to be tidied."""
+        if process := self.processes.get(name):
+            process.thaw()
+            return process.running
+        return True
 
     def _choose_servers(self) -> None:
         if self.database_url and self.kafka_servers:

@@ -3,15 +3,15 @@
 import asyncio
 import base64
 import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
 from recado.devstack.kafka_jars import fetch_jars, find_java, jars_folder
-from recado.devstack.process import Process
+from recado.devstack.process import Process, is_listening
 from recado.devstack.state import HOST, State
 
 SINGLE_NODE = {
@@ -54,17 +54,22 @@ _JVM_OPTIONS = (
 )
 
 
+@asynccontextmanager
+async def kafka_admin(servers: str) -> AsyncIterator[AIOKafkaAdminClient]:
+    admin = AIOKafkaAdminClient(bootstrap_servers=servers)
+    try:
+        await admin.start()
+        yield admin
+    finally:
+        await admin.close()
+
+
 async def kafka_answers(port: int) -> bool:
-    with suppress(OSError, KafkaError):
-        # aiokafka logs an error for each refused connection, so knock first.
-        _, knock = await asyncio.open_connection(HOST, port)
-        knock.close()
-        admin = AIOKafkaAdminClient(bootstrap_servers=f"{HOST}:{port}")
-        try:
-            await admin.start()
-            return bool((await admin.describe_cluster())["brokers"])
-        finally:
-            await admin.close()
+    # aiokafka logs an error for each refused connection, so knock first.
+    if await is_listening(port):
+        with suppress(OSError, KafkaError):
+            async with kafka_admin(f"{HOST}:{port}") as admin:
+                return bool((await admin.describe_cluster())["brokers"])
     return False
 
 

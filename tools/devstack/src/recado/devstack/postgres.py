@@ -7,10 +7,12 @@ import shutil
 import signal
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import asyncpg
+import psutil
 
 from recado.devstack.errors import StackError
 from recado.devstack.process import Process
@@ -107,11 +109,20 @@ class LocalPostgres:
     async def start(self) -> None:
         if not (self._home / "data").exists():
             await self._initialise()
+        self._release_dead_servers_lock()
         await self.process.start()
 
     async def stop(self) -> None:
         await self.process.terminate()
         os.close(self._home_descriptor)
+
+    def _release_dead_servers_lock(self) -> None:
+        """Postgres takes a zombie for a live server, and a container may have no init to reap."""
+        lock = self._home / "data" / "postmaster.pid"
+        with suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
+            holder = psutil.Process(int(lock.read_text().partition("\n")[0]))
+            if holder.status() == psutil.STATUS_ZOMBIE:
+                lock.unlink()
 
     def _drop_privileges(self) -> None:
         """Postgres refuses to run as root."""

@@ -14,14 +14,25 @@ import psutil
 
 from recado.devstack import reaper
 from recado.devstack.errors import StackError
+from recado.devstack.state import HOST
 
 POLL_SECONDS = 0.05
+_CRASH_LOOP_PAUSE_SECONDS = 1
 
 
 async def _until_gone(processes: Iterable[psutil.Process]) -> None:
     for process in processes:
         while reaper.is_alive(process):
             await asyncio.sleep(POLL_SECONDS / 5)
+
+
+async def is_listening(port: int) -> bool:
+    try:
+        _, connection = await asyncio.open_connection(HOST, port)
+    except OSError:
+        return False
+    connection.close()
+    return True
 
 
 async def kill_leftovers(directory: Path) -> None:
@@ -115,6 +126,18 @@ class Process:
             if time.monotonic() > deadline:
                 raise self._failure(f"was not ready within {timeout:g} s")
             await asyncio.sleep(2 * POLL_SECONDS)
+
+    async def keep_alive(self, on_restart: Callable[["Process"], None]) -> None:
+        """Start it again whenever it dies, until cancelled."""
+        while True:
+            await asyncio.sleep(5 * POLL_SECONDS)
+            if self.died:
+                self.spawn()
+                on_restart(self)
+                try:
+                    await self.wait_ready()
+                except StackError:
+                    await asyncio.sleep(_CRASH_LOOP_PAUSE_SECONDS)
 
     async def wait(self) -> int:
         while (code := self.exit_code) is None:

@@ -1,0 +1,94 @@
+"""`recado dev`: a stack that runs until it is told to stop, and says where it is."""
+
+import asyncio
+import signal
+from contextlib import suppress
+from pathlib import Path
+
+from recado.devstack.demo import curl_line, demo_token, seed_once
+from recado.devstack.process import Process
+from recado.devstack.stack import Stack
+from recado.devstack.state import write_private_json
+
+
+def run_dev(directory: Path, gateway_url: str | None, demo: bool) -> None:
+    with suppress(asyncio.CancelledError):
+        asyncio.run(_run(directory, gateway_url, demo))
+
+
+async def _run(directory: Path, gateway_url: str | None, demo: bool) -> None:
+    _cancel_on_first_signal()
+    env_file = directory / "env.json"
+    ready = False
+
+    def on_restart(process: Process) -> None:
+        _say(f"{process.name} died and was started again; its log is {process.log_path}")
+        if ready:
+            write_private_json(env_file, _describe(stack))
+
+    _say(f"Starting recado in {directory} ...")
+    stack = Stack(directory, gateway_url=gateway_url, restart=True, on_restart=on_restart)
+    async with stack:
+        try:
+            if demo:
+                await seed_once(stack)
+            _say(_banner(stack, demo))
+            write_private_json(env_file, _describe(stack))
+            ready = True
+            await asyncio.Future()
+        finally:
+            env_file.unlink(missing_ok=True)
+            _say("Stopping ...")
+
+
+def _cancel_on_first_signal() -> None:
+    """Later signals are ignored: make and shells repeat them, which must not cut the stop short."""
+    task = asyncio.current_task()
+    assert task is not None
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
+        task.get_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # A closed terminal must not keep the stack from stopping in order.
+        print(text, flush=True)
+
+
+def _describe(stack: Stack) -> dict[str, object]:
+    return {
+        "api": stack.api_url,
+        "notifier": stack.notifier_url,
+        "monitor": stack.monitor_url,
+        "kafka": stack.kafka_servers,
+        "database": stack.database_url,
+        "gateway": stack.gateway_url,
+        "jwtSecret": stack.jwt_secret,
+        "pids": {process.name: process.pid for process in stack.processes},
+        "services": {name: stack.service(name).url for name in stack.replicas},
+        "variables": {k: v for k, v in stack.environment.items() if k.startswith("RECADO_")},
+    }
+
+
+def _banner(stack: Stack, demo: bool) -> str:
+    gateway = "Simulated gateway" if stack.gateway_process else "Gateway"
+    places = {
+        "API": f"{stack.api_url}/api/v1",
+        "Socket": stack.notifier_url,
+        "Monitor": stack.monitor_url,
+        gateway: stack.gateway_url,
+        "Kafka": stack.kafka_servers,
+        "Postgres": stack.database_url.rpartition("@")[2].partition("?")[0],
+        "Secrets and pids": stack.directory / "env.json",
+        "Logs": stack.directory / "logs",
+    }
+    lines = ["", "recado is ready.", "", *(f"  {k:<19}{v}" for k, v in places.items()), ""]
+    if demo:
+        token = demo_token(stack)
+        lines += ["Demo token:", token, "", "Console:", f"{stack.api_url}/#token={token}", ""]
+        lines += ["Schedule a chat 5 seconds ahead:", curl_line(stack.api_url, token), ""]
+        if stack.gateway_process:
+            lines += [f"Watch it arrive at {stack.gateway_url}/", ""]
+    return "\n".join([*lines, "Ctrl-C stops everything."])
