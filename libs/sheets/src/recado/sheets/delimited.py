@@ -1,0 +1,85 @@
+"""CSV, with whichever separator the spreadsheet that saved it prefers."""
+
+import csv
+import math
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+
+from charset_normalizer import from_bytes
+
+from recado.domain.number_column import HEADER_ROWS, looks_like_number
+from recado.domain.refusal import Refusal
+from recado.sheets.limits import MAX_ROW_CHARACTERS, Row, filled_rows, row_too_long
+
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# A tie goes to the earliest, which is the least likely to be part of a name or an amount.
+_SEPARATORS = "\t;|,"
+_SINGLE_COLUMN = "\x1f"
+_DECLARATION = re.compile(r'"?sep=([^\w"\r\n])"?[,;\t ]*(?:\r\n?|\n)', re.IGNORECASE)
+_LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+_SAMPLE_CHARACTERS = 1 << 18
+
+
+def read_delimited(data: bytes) -> Iterator[Row]:
+    # No threshold: a list is mostly digits and punctuation, which the library scores as noise.
+    decoded = from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if decoded is None or "\0" in (text := str(decoded)):
+        raise Refusal(
+            "invalidRequest",
+            "The file is not text in UTF-8, UTF-16 or Windows-1252, or holds a NUL character. "
+            "Save the list as CSV UTF-8 or as XLSX.",
+        )
+    if declared := _DECLARATION.match(text):
+        # Excel hides this line, so row 1 is the next.
+        text, separator = text[declared.end() :], declared[1]
+    else:
+        separator = _separator_of(text[:_SAMPLE_CHARACTERS])
+    # A pass costs little beside the work done on each row, and refuses a bad file before that.
+    deque(filled_rows(_rows(text, separator)), maxlen=0)
+    return filled_rows(_rows(text, separator))
+
+
+def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:
+    row, row_start, position = 1, 0, 0
+
+    def lines() -> Iterator[str]:
+        nonlocal position
+        for line in _LINE.finditer(text):
+            position = line.end()
+            if position - row_start > MAX_ROW_CHARACTERS:
+                raise row_too_long(row)
+            yield line[0]
+
+    try:
+        for cells in csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=strict):
+            yield row, cells
+            row, row_start = row + 1, position
+    except csv.Error:
+        raise Refusal(
+            "invalidRequest",
+            f"Row {row} has a quote that is not closed at the end of its cell, or a cell of over "
+            f'{csv.field_size_limit():,} characters. Close the quote, and write one inside as "".',
+        ) from None
+
+
+def _separator_of(sample: str) -> str:
+    """The separator that leaves a phone number alone in a cell in the most rows."""
+    return max((_SINGLE_COLUMN, *_SEPARATORS), key=lambda separator: _fit(sample, separator))
+
+
+def _fit(sample: str, separator: str) -> tuple[int, int]:
+    rows: list[list[str]] = []
+    with suppress(Refusal):  # Under the wrong separator, quotes need not pair up.
+        for _, cells in islice(filled_rows(_rows(sample, separator, strict=False)), HEADER_ROWS):
+            rows.append(cells)
+    numbered = [index for index, cells in enumerate(rows) if any(map(looks_like_number, cells))]
+    from_header = rows[max(numbered[0] - 1, 0) :] if numbered else rows
+    split = [len(cells) > 1 for cells in from_header]
+    if separator != _SINGLE_COLUMN and 2 * sum(split) <= len(split) and split[:2] != [True, True]:
+        return -1, 0  # It is in a few cells of a single column.
+    return len(numbered), sum(split)

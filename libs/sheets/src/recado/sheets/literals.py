@@ -1,0 +1,15 @@
+"""The parts of a number format that do not depend on the cell's value."""
+
+
+def literal(token: str) -> str:
+    if len(token) == 1:
+        return token
+    if token.startswith("[$"):
+        return token[2:-1].partition("-")[0]  # A currency sign, then its locale.
+    if token[0] in "[*":
+        return ""  # A colour, a condition or a filler.
+    if token[0] == "_":
+        return " " if token[1] == " " else ""  # Room to line up a column.
+    if token[0] == "\\":
+        return token[1]
+    return token.strip('"')
