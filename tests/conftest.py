@@ -1,6 +1,16 @@
+"""Fixtures on real Postgres and real Kafka. Each starts only when a test asks for it."""
+
+from contextlib import AsyncExitStack, aclosing
+
 import pytest
 
-from recado.devstack.infrastructure import Infrastructure
+pytest.register_assert_rewrite("tests.support")
+
+from recado.devstack.infrastructure import Infrastructure  # noqa: E402
+from tests.support.stacks import logs_since_mark, mark_logs, quick_stack  # noqa: E402
+from tests.support.tenant import Tenant  # noqa: E402
+
+_deaths = []
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +25,71 @@ async def database_url(infrastructure):
     """An empty database of the test's own."""
     async with infrastructure.temporary_database() as url:
         yield url
+
+
+@pytest.fixture(scope="session")
+async def stack(infrastructure, tmp_path_factory):
+    """All the services, shared by the tests. To kill or reconfigure one, use `make_stack`."""
+    directory = tmp_path_factory.mktemp("stack")
+    async with quick_stack(
+        directory, infrastructure, restart=True, on_restart=_deaths.append
+    ) as it:
+        yield it
+
+
+@pytest.fixture
+async def make_stack(infrastructure, tmp_path_factory):
+    """Starts a private stack, with `Stack`'s options. `own_servers` lets it kill Kafka, say."""
+    async with AsyncExitStack() as cleanup:
+
+        async def make(*, own_servers=False, **options):
+            directory = tmp_path_factory.mktemp("private-stack")
+            servers = None if own_servers else infrastructure
+            return await cleanup.enter_async_context(quick_stack(directory, servers, **options))
+
+        yield make
+
+
+@pytest.fixture
+async def make_tenant():
+    """Makes a fresh tenant on a stack: in São Paulo and Brazil, with no lead time."""
+    async with AsyncExitStack() as cleanup:
+
+        async def make(stack, *, configured=True):
+            tenant = await cleanup.enter_async_context(aclosing(Tenant(stack)))
+            if configured:
+                await tenant.configure(
+                    timezone="America/Sao_Paulo",
+                    defaultCountry="BR",
+                    scheduledMessages={"minLeadTimeMinutes": 0},
+                )
+            return tenant
+
+        yield make
+
+
+@pytest.fixture
+async def tenant(stack, make_tenant):
+    return await make_tenant(stack)
+
+
+@pytest.fixture(autouse=True)
+def _no_shared_service_dies():
+    """The shared stack restarts what crashes, which spares later tests but must not hide it."""
+    yield
+    died = {process.name: process.log_tail(40) for process in _deaths}
+    _deaths.clear()
+    if died:
+        pytest.fail("\n".join(f"{name} died:\n{log}" for name, log in died.items()), pytrace=False)
+
+
+def pytest_runtest_setup():
+    mark_logs()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.failed:
+        report.sections += logs_since_mark()
+    return report

@@ -1,0 +1,147 @@
+"""`recado dev`, run as its user runs it."""
+
+import json
+import os
+import signal
+import stat
+import subprocess
+from contextlib import suppress
+
+import httpx
+import psutil
+import pytest
+
+from recado.devstack import reaper
+from recado.devstack.service import CLI, SERVICES
+from recado.runtime.auth import ALL_PERMISSIONS, mint_token
+from tests.support.tenant import data, in_seconds
+from tests.support.waiting import eventually
+
+
+class Dev:
+    def __init__(self, folder, environment):
+        self.directory = folder / "data"
+        self.env_file = self.directory / "env.json"
+        self.output = folder / "output.txt"
+        self.command = [*CLI, "dev", "--dir", self.directory]
+        self.environment = environment
+        self.process = None
+
+    @property
+    def env(self):
+        return json.loads(self.env_file.read_text())
+
+    async def start(self):
+        stale = self.env if self.env_file.exists() else None
+        with self.output.open("w") as output:
+            self.process = subprocess.Popen(
+                self.command, stdout=output, stderr=output, env=self.environment
+            )
+
+        def ready():
+            if self.process.poll() is not None:
+                pytest.fail(f"recado dev exited:\n{self.output.read_text()}")
+            with suppress(FileNotFoundError):
+                return self.env != stale
+
+        await eventually(ready, timeout=120)
+
+    async def stop(self, number=signal.SIGTERM):
+        """Signal it, and wait until it and everything it started are gone."""
+        family = reaper.family(self.process.pid)
+        self.process.send_signal(number)
+        await eventually(lambda: not any(map(reaper.is_alive, family)), timeout=60)
+        return self.process.wait()
+
+    def call(self, method, path, body=None):
+        secret = self.env["jwtSecret"]
+        token = mint_token(secret, tenant="demo", user="agent", permissions=ALL_PERMISSIONS)
+        url, headers = f"{self.env['api']}/api/v1{path}", {"Authorization": f"Bearer {token}"}
+        return data(httpx.request(method, url, json=body, headers=headers, trust_env=False))
+
+    def status_of(self, record):
+        results = self.call("GET", "/scheduled-messages/mine")["results"]
+        return next(item["status"] for item in results if item["_id"] == record["_id"])
+
+
+@pytest.fixture(scope="module")
+async def dev(tmp_path_factory):
+    """Each test leaves it running for the next."""
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("RECADO_")}
+    running = Dev(tmp_path_factory.mktemp("dev"), {**environment, "RECADO_SWEEP_SECONDS": "7"})
+    try:
+        await running.start()
+        yield running
+    finally:
+        if running.process.poll() is None:
+            await running.stop()
+
+
+def test_env_json_is_private_and_names_every_process(dev):
+    assert stat.S_IMODE(dev.env_file.stat().st_mode) == 0o600
+    assert dev.env["notifier"].startswith("ws://127.0.0.1:")
+    assert httpx.get(f"{dev.env['monitor']}/readyz", trust_env=False).status_code == 200
+    assert set(SERVICES) <= set(dev.env["pids"])
+    assert all(map(psutil.pid_exists, dev.env["pids"].values()))
+
+
+def test_the_callers_variables_reach_the_services(dev):
+    assert psutil.Process(dev.env["pids"]["dispatcher"]).environ()["RECADO_SWEEP_SECONDS"] == "7"
+
+
+def test_a_second_run_on_the_folder_is_refused_and_leaves_the_first_alone(dev):
+    before = dev.env
+    second = subprocess.run(dev.command, env=dev.environment, capture_output=True, text=True)
+    assert second.returncode != 0
+    assert "already running" in " ".join((second.stdout + second.stderr).split())
+    assert "Traceback" not in second.stderr
+    assert dev.env == before
+
+
+async def test_the_printed_curl_line_sends_a_chat(dev):
+    (line,) = (line for line in dev.output.read_text().splitlines() if line.startswith("curl "))
+    record = json.loads(subprocess.check_output(line, shell=True))["data"]
+    await eventually(lambda: dev.status_of(record) == "sent", interval=0.25)
+
+
+async def test_a_killed_service_is_restarted_and_env_json_says_so(dev):
+    killed = dev.env["pids"]["scheduler-api"]
+    os.kill(killed, signal.SIGKILL)
+    await eventually(lambda: dev.env["pids"]["scheduler-api"] != killed)
+
+    def ready():
+        with suppress(httpx.TransportError):
+            return httpx.get(f"{dev.env['api']}/readyz", trust_env=False).is_success
+
+    await eventually(ready, timeout=60, interval=0.25)
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL], ids=lambda it: it.name)
+async def test_data_secrets_and_pending_messages_survive_a_stop(dev, number):
+    before = dev.env
+    dev.call("PATCH", "/settings", {"timezone": "Europe/Lisbon"})
+    dev.call("POST", "/whatsapp/queue/pause")
+    request = {
+        "ticketId": "1",
+        "body": "Later",
+        "messageType": "chat",
+        "scheduledAt": in_seconds(2),
+    }
+    record = dev.call("POST", "/scheduled-messages/create", request)
+
+    status = await dev.stop(number)
+    if number == signal.SIGTERM:
+        assert status == 0
+        assert not dev.env_file.exists()
+    await dev.start()
+
+    assert (dev.env["jwtSecret"], dev.env["api"]) == (before["jwtSecret"], before["api"])
+    assert dev.call("GET", "/settings")["timezone"] == "Europe/Lisbon"
+    assert dev.status_of(record) == "pending"
+    dev.call("PATCH", "/whatsapp/settings", {"whatsapp_delay_min": 0, "whatsapp_delay_max": 0})
+    dev.call("POST", "/whatsapp/queue/resume")
+    await eventually(lambda: dev.status_of(record) == "sent", timeout=60, interval=0.25)
+
+    environment = {**dev.environment, **dev.env["variables"]}
+    check = subprocess.run([*CLI, "replay", "--check"], env=environment, capture_output=True)
+    assert check.returncode == 0, check.stdout + check.stderr
