@@ -85,15 +85,18 @@ class Consumer:
 
         It never waits: a partition whose position is not known yet is left out.
         """
-        live = self._live
+        if (live := self._live) is None:
+            return {}
         settled: dict[int, int] = {}
-        for part in live.client.assignment() if live else ():
-            assert live is not None
+        for part in live.client.assignment():
             with suppress(TimeoutError, KafkaError):
                 async with asyncio.timeout(0):
                     position = await live.client.position(part)
-                settled[part.partition] = min(position, live.in_hand.get(part.partition, position))
-        return {} if live is None or live.over.is_set() else settled
+                # At those times, a position may be past a batch that was given up.
+                if not (live.rebalancing or live.over.is_set()):
+                    in_hand = live.in_hand.get(part.partition, position)
+                    settled[part.partition] = min(position, in_hand)
+        return settled
 
     async def _session(self) -> None:
         await require_topic(self._settings, self._topic)
@@ -143,6 +146,7 @@ class Consumer:
             with suppress(TimeoutError):
                 await asyncio.wait_for(subscription.over.wait(), backoff * random.uniform(0.5, 1))
             backoff = min(backoff * 2, LONGEST_BACKOFF_SECONDS)
+        subscription.in_hand = {}
 
     def _ends_of(self, subscription: Subscription) -> dict[int, int | None]:
         return {

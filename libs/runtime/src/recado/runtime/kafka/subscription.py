@@ -44,6 +44,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         self.over = asyncio.Event()
         self.failure: BaseException | None = None
         self.rebalances = 0
+        self.rebalancing = False
         # The first offset, by partition, of the batch that is fetched but not yet handled.
         self.in_hand: dict[int, int] = {}
         self.client: Any = None
@@ -138,9 +139,10 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_revoked(self, revoked: object) -> None:
         self.rebalances += 1
+        self.rebalancing = True
 
     async def on_partitions_assigned(self, assigned: object) -> None:
-        pass
+        self.rebalancing = False
 
 
 async def _raw_records(message: StreamMessage[Any]) -> Any:

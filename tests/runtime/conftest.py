@@ -1,0 +1,36 @@
+import os
+import uuid
+
+import pytest
+
+from recado.runtime.kafka import Publisher, Topics, ensure_topics
+from recado.runtime.settings import KafkaSettings
+
+
+@pytest.fixture(autouse=True)
+def no_inherited_settings(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("RECADO_", "OTEL_")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def kafka(infrastructure):
+    """Settings with a topic prefix of the test's own, and no topics yet."""
+    return KafkaSettings(
+        kafka_servers=infrastructure.kafka_servers,
+        topic_prefix=f"test-{uuid.uuid4().hex[:8]}.",
+        kafka_partitions=3,
+    )
+
+
+@pytest.fixture
+async def topic(kafka):
+    await ensure_topics(kafka)
+    return Topics(kafka.topic_prefix).commands
+
+
+@pytest.fixture
+async def publisher(kafka):
+    async with Publisher(kafka) as publisher:
+        yield publisher
