@@ -1,0 +1,131 @@
+"""The control API under /sim."""
+
+from bisect import bisect_right
+from collections.abc import Callable
+from itertools import islice
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from recado.devstack.gateway import model
+from recado.devstack.gateway.whatsapp import WhatsApp
+from recado.devstack.gateway.wire import answer
+from recado.devstack.gateway.world import Json, World
+
+T = TypeVar("T")
+
+_SHOWN_PER_PHONE = 40
+_SHOWN_PHONES = 24
+
+
+class _CallsQuery(model.Order):
+    after: Annotated[int, msgspec.Meta(ge=0)] = 0
+    instance: str | None = None
+    received: bool | None = None
+    limit: Annotated[int, msgspec.Meta(ge=1, le=model.CALLS_PER_PAGE)] = model.CALLS_PER_PAGE
+
+
+class _PhonesQuery(model.Order):
+    search: str = ""
+
+
+class ControlApi:
+    def __init__(
+        self, world: World, whatsapp: WhatsApp, start_outage: Callable[[model.Outage], None]
+    ) -> None:
+        self._world = world
+        self._whatsapp = whatsapp
+        self._start_outage = start_outage
+
+    def routes(self) -> list[web.RouteDef]:
+        world = self._world
+        return [
+            web.get("/sim/calls", _handler(_CallsQuery, self._calls)),
+            web.get("/sim/phones", _handler(_PhonesQuery, self._phones)),
+            web.get("/sim/instances", _handler(model.Order, lambda _: self._instances())),
+            web.get("/sim/settings", _handler(model.Order, lambda _: world.settings)),
+            web.post("/sim/settings", _handler(dict, self._configure)),
+            web.post("/sim/state", _handler(model.StateChange, self._whatsapp.change_state)),
+            web.post("/sim/faults", _handler(model.Fault, self._add_fault)),
+            web.post("/sim/faults/clear", _handler(model.FaultScope, self._clear_faults)),
+            web.post("/sim/numbers", _handler(model.Number, self._register)),
+            web.post("/sim/inbound", _handler(model.ContactMessage, self._whatsapp.write)),
+            web.post("/sim/receipts", _handler(model.ReceiptOrder, self._acknowledge)),
+            web.post("/sim/outage", _handler(model.Outage, self._start_outage)),
+        ]
+
+    def _calls(self, query: _CallsQuery) -> list[model.Call]:
+        calls = self._world.calls
+        if query.instance is not None:
+            instance = self._world.instances.get(query.instance)
+            calls = instance.calls if instance else []
+        start = bisect_right(calls, query.after, key=lambda call: call.cursor)
+        later = (calls[index] for index in range(start, len(calls)))
+        wanted = (call for call in later if query.received in (None, call.received))
+        return list(islice(wanted, query.limit))
+
+    def _instances(self) -> list[model.InstanceView]:
+        return [
+            model.InstanceView(each.name, each.state, each.token, each.webhook, each.received)
+            for each in self._world.instances.values()
+        ]
+
+    def _phones(self, query: _PhonesQuery) -> Json:
+        """What the page shows: bounded, however long the gateway has run."""
+        found = [
+            instance
+            for name, instance in self._world.instances.items()
+            if query.search.casefold() in name.casefold()
+        ]
+        phones = [
+            {
+                "name": instance.name,
+                "state": instance.state,
+                "received": instance.received,
+                "calls": instance.calls[-_SHOWN_PER_PHONE:],
+                "replies": [r for r in self._world.replies if r.instance == instance.name],
+            }
+            for instance in found[:_SHOWN_PHONES]
+        ]
+        return {"total": len(found), "phones": phones}
+
+    def _configure(self, changes: Json) -> model.Settings:
+        present = msgspec.structs.asdict(self._world.settings)
+        self._world.settings = msgspec.convert(present | changes, model.Settings)
+        return self._world.settings
+
+    def _add_fault(self, fault: model.Fault) -> None:
+        self._world.faults.setdefault(fault.instance, []).append(fault)
+
+    def _clear_faults(self, scope: model.FaultScope) -> None:
+        if scope.instance is None:
+            self._world.faults.clear()
+        else:
+            self._world.faults.pop(scope.instance, None)
+
+    def _register(self, number: model.Number) -> None:
+        self._world.directory.register(number.number, exists=number.exists)
+        self._world.number_cache.clear()
+
+    def _acknowledge(self, order: model.ReceiptOrder) -> None:
+        instance = self._world.instance(order.instance)
+        if order.gateway_id not in instance.sent_to:
+            raise ValueError("This instance sent no message with that `gateway_id`.")
+        self._whatsapp.acknowledge(instance, order.gateway_id, order.status, by_lid=order.by_lid)
+
+
+def _handler(shape: type[T], act: Callable[[T], Any]) -> Handler:
+    async def handle(request: web.Request) -> web.Response:
+        # Another site's page cannot send this type unasked, so it cannot drive the simulator.
+        if request.method == "POST" and request.content_type != "application/json":
+            return answer({"error": "Send the body as application/json."}, 415)
+        try:
+            if request.method == "POST":
+                return answer(act(msgspec.json.decode(await request.read(), type=shape)))
+            return answer(act(msgspec.convert(dict(request.query), shape, strict=False)))
+        except ValueError as error:
+            return answer({"error": str(error)}, 400)
+
+    return handle

@@ -1,0 +1,195 @@
+"""The gateway's own HTTP API: its guards, and every route but the sends."""
+
+import time
+from datetime import UTC, datetime
+from typing import Annotated
+
+import msgspec
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from recado.devstack.gateway import wire
+from recado.devstack.gateway.addresses import create_jid
+from recado.devstack.gateway.history import Search, find_messages
+from recado.devstack.gateway.model import Call
+from recado.devstack.gateway.sends import CALL, Sends
+from recado.devstack.gateway.whatsapp import WhatsApp
+from recado.devstack.gateway.wire import Rejection, Silence, answer
+from recado.devstack.gateway.world import OWN_JID, Instance, Json, World
+
+_SHOWN_STATES = {"stale_open": "open", "never_connected": "close"}
+
+
+class _Webhook(msgspec.Struct, rename="camel"):
+    enabled: bool
+    url: Annotated[str, msgspec.Meta(max_length=500)]
+    headers: dict[str, str] | None = None
+    by_events: bool = False
+    base64: bool = False
+    events: list[str] | None = None
+
+
+class EvolutionApi:
+    def __init__(self, world: World, whatsapp: WhatsApp, sends: Sends) -> None:
+        self._world = world
+        self._whatsapp = whatsapp
+        self._sends = sends
+
+    def routes(self) -> list[web.RouteDef]:
+        name = "{instance:[^/]+}"
+        send = "{send:sendText|sendMedia|sendWhatsAppAudio}"
+        table: list[tuple[str, str, Handler]] = [
+            ("POST", f"/message/{send}/{name}", self._sends.handle),
+            ("GET", f"/instance/connectionState/{name}", self._connection_state),
+            ("GET", "/instance/fetchInstances", self._fetch_instances),
+            ("POST", f"/webhook/set/{name}", self._set_webhook),
+            ("GET", f"/webhook/find/{name}", self._find_webhook),
+            ("POST", f"/chat/findMessages/{name}", self._find_messages),
+            ("POST", f"/chat/whatsappNumbers/{name}", self._whatsapp_numbers),
+        ]
+        routes = [web.route(method, path, self._guarded(handle)) for method, path, handle in table]
+        return [*routes, web.route("*", "/{path:.*}", _no_such_route)]
+
+    def _guarded(self, handler: Handler) -> Handler:
+        async def guarded(request: web.Request) -> web.StreamResponse:
+            call = None
+            if "send" in request.match_info:
+                call = request[CALL] = Call(request.match_info["instance"], time.time())
+            try:
+                response = await self._serve(request, handler)
+            except Silence:
+                if request.transport:
+                    request.transport.abort()
+                return web.Response()
+            else:
+                if call:
+                    call.status = response.status
+                return response
+            finally:
+                if call:
+                    call.ended_at = time.time()
+                    self._world.log(call)
+
+        return guarded
+
+    async def _serve(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        settings = self._world.settings
+        if settings.down == "proxy":
+            return wire.proxy_page(502)
+        if settings.down == "hang":
+            await wire.caller_gone(request)
+        if settings.down:
+            raise Silence
+        if settings.unlicensed:
+            return answer({"error": "service not activated", "code": "LICENSE_REQUIRED"}, 503)
+        try:
+            self._authorize(request)
+            return await handler(request)
+        except msgspec.ValidationError as error:
+            return Rejection(400, [[str(error)]]).response()
+        except Rejection as rejection:
+            return rejection.response()
+
+    def _authorize(self, request: web.Request) -> None:
+        if "instance" in request.match_info:
+            instance = self._instance(request)
+            if instance.state == "unknown":
+                raise Rejection(404, [f'The "{instance.name}" instance does not exist'])
+            tokens = [instance.token]
+        else:
+            tokens = [instance.token for instance in self._world.instances.values()]
+        key = request.headers.get("apikey")
+        if self._world.settings.refuse_key or key not in (self._world.key, *tokens):
+            raise Rejection(401, "Unauthorized")
+
+    def _instance(self, request: web.Request) -> Instance:
+        return self._world.instance(request.match_info["instance"])
+
+    async def _connection_state(self, request: web.Request) -> web.Response:
+        instance = self._instance(request)
+        shown = {"instanceName": instance.name}
+        if instance.state != "missing":
+            shown["state"] = _SHOWN_STATES.get(instance.state, instance.state)
+        return answer({"instance": shown})
+
+    async def _fetch_instances(self, request: web.Request) -> web.Response:
+        key, name = request.headers["apikey"], request.query.get("instanceName")
+        rows = [
+            _instance_row(instance)
+            for instance in self._world.instances.values()
+            if key in (self._world.key, instance.token)
+            and instance.state != "unknown"
+            and (name is None or (name == instance.name and instance.state != "missing"))
+        ]
+        if name and not rows:
+            if key != self._world.key:
+                raise Rejection(401, "Unauthorized")
+            raise Rejection(404, [f'Instance "{name}" not found'])
+        return answer(rows)
+
+    async def _set_webhook(self, request: web.Request) -> web.Response:
+        instance = self._instance(request)
+        webhook = msgspec.convert((await wire.read_fields(request)).get("webhook"), _Webhook)
+        if webhook.enabled and webhook.events is None:
+            raise Rejection(500, wire.undefined("length"))
+        now = datetime.now(UTC)
+        instance.webhook = {
+            "id": f"webhook-{instance.id}",
+            "url": webhook.url,
+            "headers": webhook.headers,
+            "enabled": webhook.enabled,
+            "events": webhook.events or [],
+            "webhookByEvents": webhook.by_events,
+            "webhookBase64": webhook.base64,
+            "instanceId": instance.id,
+            "createdAt": instance.webhook["createdAt"] if instance.webhook else now,
+            "updatedAt": now,
+        }
+        return answer(instance.webhook, 201)
+
+    async def _find_webhook(self, request: web.Request) -> web.Response:
+        return answer(self._instance(request).webhook)
+
+    async def _find_messages(self, request: web.Request) -> web.Response:
+        search = msgspec.convert(await wire.read_fields(request), Search)
+        return answer({"messages": find_messages(self._instance(request).rows.values(), search)})
+
+    async def _whatsapp_numbers(self, request: web.Request) -> web.Response:
+        """Its failures are all 400, and not in the usual shape."""
+        fields = await wire.read_fields(request)
+        try:
+            numbers = msgspec.convert(fields.get("numbers"), list[str])
+            if len(set(numbers)) < len(numbers):
+                raise ValueError("numbers contains duplicate item")
+            numbers.sort(key=lambda number: not create_jid(number).endswith("@g.us"))
+            jids = [self._whatsapp.look_up(self._instance(request), number) for number in numbers]
+        except ValueError as error:
+            return answer({"status": 400, "error": "Bad Request", "message": [[str(error)]]}, 400)
+        except Rejection as rejection:
+            if rejection.message != "Connection Closed":
+                return answer({}, 400)
+            output = {"statusCode": 428, "payload": {"message": rejection.message}}
+            return answer({"isBoom": True, "output": output}, 400)
+        return answer(
+            [
+                {"jid": jid or create_jid(number), "exists": bool(jid), "number": number}
+                for number, jid in zip(numbers, jids, strict=True)
+            ]
+        )
+
+
+async def _no_such_route(request: web.Request) -> web.Response:
+    return Rejection(404, [f"Cannot {request.method} {request.raw_path}"]).response()
+
+
+def _instance_row(instance: Instance) -> Json:
+    paired = not instance.logged_out and instance.state != "never_connected"
+    return {
+        "id": instance.id,
+        "name": instance.name,
+        "connectionStatus": "open" if paired else "close",  # Blind to transient drops.
+        "ownerJid": OWN_JID,
+        "integration": "WHATSAPP-BAILEYS",
+        "token": instance.token,
+        "disconnectionReasonCode": 401 if instance.logged_out else None,
+    }

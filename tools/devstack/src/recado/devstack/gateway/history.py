@@ -1,0 +1,60 @@
+"""The search behind `findMessages`."""
+
+import math
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+
+from recado.devstack.gateway.world import Json
+
+
+class _Window(Struct):
+    gte: datetime | float | None = None
+    lte: datetime | float | None = None
+
+
+class _Where(Struct, rename="camel"):
+    id: str | None = None
+    source: str | None = None
+    message_type: str | None = None
+    key: dict[str, Any] = field(default_factory=dict)
+    message_timestamp: _Window = field(default_factory=_Window)
+
+
+class Search(Struct):
+    where: _Where = field(default_factory=_Where)
+    page: Annotated[int, Meta(ge=1)] = 1
+    offset: Annotated[int, Meta(ge=1)] = 50  # The page size, despite its name.
+
+
+def find_messages(rows: Iterable[Json], search: Search) -> Json:
+    window = search.where.message_timestamp
+    if window.gte and window.lte:  # One bound alone is ignored.
+        first, last = _second(window.gte), _second(window.lte)
+        rows = (row for row in rows if first <= row["messageTimestamp"] <= last)
+    found = [row for row in rows if _matches(row, search.where)]
+    found.sort(key=lambda row: row["messageTimestamp"])
+    found.reverse()
+    start = (search.page - 1) * search.offset
+    return {
+        "total": len(found),
+        "pages": math.ceil(len(found) / search.offset),
+        "currentPage": search.page,
+        "records": found[start : start + search.offset],
+    }
+
+
+def _second(bound: datetime | float) -> int:
+    return int(bound.timestamp() if isinstance(bound, datetime) else bound / 1000)
+
+
+def _matches(row: Json, where: _Where) -> bool:
+    key, wanted = row["key"], where.key
+    pairs = [(where.id, row["id"]), (where.source, row["source"])]
+    pairs.append((where.message_type, row["messageType"]))
+    pairs += [(wanted.get(name), key.get(name)) for name in ("id", "fromMe", "participant")]
+    jids = [wanted[n] == key.get(n) for n in ("remoteJid", "remoteJidAlt") if wanted.get(n)]
+    # A falsy filter is no filter, which is why `fromMe: false` is ignored.
+    return all(want == have for want, have in pairs if want) and (not jids or any(jids))

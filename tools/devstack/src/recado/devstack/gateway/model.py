@@ -1,0 +1,140 @@
+"""The shapes of the control API."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+CALLS_PER_PAGE = 10_000
+
+Seconds = Annotated[float, Meta(ge=0, le=86_400)]
+Name = Annotated[str, Meta(min_length=1)]
+State = Literal[
+    "open", "connecting", "close", "stale_open", "never_connected", "missing", "unknown"
+]
+Status = Literal["ERROR", "PENDING", "SERVER_ACK", "DELIVERY_ACK", "READ", "PLAYED"]
+Addressing = Literal["phone", "lid_2.3.7", "lid_2.3.6", "sender_pn", "bare_lid"]
+FaultKind = Literal[
+    "hang",
+    "reset",
+    "proxy",
+    "answer",
+    "slow",
+    "late",
+    "server_error",
+    "timed_out",
+    "database_error",
+    "empty",
+    "error_receipt",
+    "lost",
+]
+
+
+class Order(Struct, forbid_unknown_fields=True):
+    """A misspelt field is refused: a test would otherwise pass without its fault."""
+
+
+class Settings(Order):
+    history: bool = True
+    number_cache: bool = True
+    refuse_key: bool = False
+    unlicensed: bool = False
+    down: Literal["reset", "proxy", "hang"] | None = None
+    latency_seconds: Seconds = 0
+    auto_receipts: tuple[Status, ...] = ()
+    webhook_copies: Annotated[int, Meta(ge=0, le=100)] = 1
+    webhook_early: bool = False
+    webhook_jitter_seconds: Seconds = 0
+    webhook_retry_seconds: Seconds = 5
+
+
+class StateChange(Order):
+    instance: Name
+    state: State
+    webhook: bool = True
+    seconds: Seconds | None = None  # Then it is `open` again.
+
+
+class Fault(Order):
+    kind: FaultKind
+    instance: Name | None = None  # None: any instance.
+    times: Annotated[int, Meta(ge=1)] | None = 1  # None: until cleared.
+    sent: bool = False  # For hang, reset, proxy, answer and timed_out.
+    seconds: Seconds = 1  # For slow and late.
+    status: Annotated[int, Meta(ge=200, le=599)] = 502  # For proxy and answer.
+    body: Any = None  # For answer.
+
+
+class FaultScope(Order):
+    instance: Name | None = None
+
+
+class Number(Order):
+    """A number as WhatsApp itself knows it, or a group's JID."""
+
+    number: Name
+    exists: bool = True
+
+
+class ContactMessage(Order):
+    instance: Name
+    number: Name
+    text: str
+    addressing: Addressing = "phone"
+    timestamp: int | None = None
+    from_me: bool = False
+    group: str | None = None
+    quoted_id: str | None = None
+
+
+class ReceiptOrder(Order):
+    instance: Name
+    gateway_id: Name
+    status: Status = "DELIVERY_ACK"
+    by_lid: bool = False
+
+
+class Outage(Order):
+    seconds: Seconds
+
+
+class Media(Struct, gc=False):
+    url: str | None
+    size: int | None
+    sha256: str | None
+    mime_type: str | None
+    file_name: str | None
+
+
+class Call(Struct, gc=False):
+    """One call to a send route. Times are Unix seconds."""
+
+    instance: str
+    began_at: float
+    cursor: int = 0
+    ended_at: float | None = None  # None while the call is open.
+    status: int | None = None  # None when no HTTP answer was given.
+    received: bool = False  # Whether it reached the contact's phone.
+    number: str = ""
+    jid: str | None = None
+    type: str = "text"
+    text: str = ""
+    quoted_id: str | None = None
+    media: Media | None = None
+    gateway_id: str | None = None
+    fault: FaultKind | None = None
+
+
+class Reply(Struct):
+    gateway_id: str
+    instance: str
+    jid: str
+    text: str
+    at: int
+
+
+class InstanceView(Struct):
+    name: str
+    state: State
+    token: str
+    webhook: dict[str, Any] | None
+    received: int

@@ -1,0 +1,126 @@
+"""The send routes, in the gateway's order of steps, with faults where they really strike."""
+
+import asyncio
+
+from aiohttp import web
+
+from recado.devstack.gateway import wire
+from recado.devstack.gateway.addresses import create_jid
+from recado.devstack.gateway.model import Call, Fault
+from recado.devstack.gateway.send_bodies import read_send
+from recado.devstack.gateway.webhooks import Webhooks
+from recado.devstack.gateway.whatsapp import WhatsApp
+from recado.devstack.gateway.wire import Rejection, Silence, undefined
+from recado.devstack.gateway.world import Instance, Json, World, new_message_id
+
+CALL = web.RequestKey("call", Call)
+
+_METHODS = {
+    "sendText": "textMessage",
+    "sendMedia": "mediaMessage",
+    "sendWhatsAppAudio": "audioWhatsapp",
+}
+_ALWAYS_SENT = {"slow", "late", "database_error", "empty", "error_receipt", "lost"}
+
+
+class Sends:
+    def __init__(self, world: World, whatsapp: WhatsApp, webhooks: Webhooks) -> None:
+        self._world = world
+        self._whatsapp = whatsapp
+        self._webhooks = webhooks
+
+    async def handle(self, request: web.Request) -> web.Response:
+        call, route = request[CALL], request.match_info["send"]
+        instance = self._world.instance(call.instance)
+        fields = await wire.read_fields(request)
+        read_send(route, fields, call)
+        if route != "sendWhatsAppAudio" and (quoted := fields.get("quoted")):
+            known = "message" in quoted or quoted["key"]["id"] in instance.rows
+            call.quoted_id = quoted["key"]["id"] if known else None
+        if instance.state == "missing":
+            raise Rejection(500, undefined(_METHODS[route]))
+        if call.media:
+            _need_socket(instance, 500, "waUploadToServer")
+        call.jid = self._recipient(instance, call.number)
+        _need_socket(instance, 400, "presenceSubscribe" if fields.get("delay") else "sendMessage")
+
+        fault = self._world.take_fault(instance.name)
+        call.fault = fault.kind if fault else None
+        wait = fields.get("delay", 0) / 1000 + self._world.settings.latency_seconds
+        if fault and fault.kind == "slow":
+            wait += fault.seconds
+        if wait:
+            await asyncio.sleep(wait)
+            _need_socket(instance, 400, "sendMessage")
+        record = None
+        if not fault or fault.kind in _ALWAYS_SENT or (fault.sent and fault.kind != "server_error"):
+            record = await self._send(instance, call)
+        self._world.log(call)
+        return await _spoil(request, fault, record) if fault else wire.answer(record, 201)
+
+    def _recipient(self, instance: Instance, number: str) -> str:
+        if true_jid := self._whatsapp.look_up(instance, number):
+            return true_jid
+        jid = create_jid(number)
+        if jid.endswith("@g.us"):
+            raise Rejection(400, ["[object Object]"])
+        raise Rejection(400, [{"jid": jid, "exists": False, "number": number}])
+
+    async def _send(self, instance: Instance, call: Call) -> Json:
+        settings = self._world.settings
+        call.gateway_id = gateway_id = new_message_id("3EB0")
+        call.received = call.fault not in ("error_receipt", "lost")
+        self._world.log(call)
+        key: Json = {"remoteJid": call.jid, "fromMe": True, "id": gateway_id}
+        record = instance.record(key, _content(call))
+        instance.sent_to[gateway_id] = key["remoteJid"]
+        if call.fault in ("database_error", "timed_out"):  # Both strike before the row is written.
+            return record
+        self._world.store(instance, record)
+        deliveries = self._webhooks.emit(instance, "send.message", record)
+        if call.fault == "error_receipt":
+            deliveries += self._whatsapp.acknowledge(instance, gateway_id, "ERROR")
+        for status in settings.auto_receipts if call.received else ():
+            deliveries += self._whatsapp.acknowledge(instance, gateway_id, status)
+        for tried in deliveries if settings.webhook_early else ():
+            await tried.wait()
+        return record
+
+
+def _need_socket(instance: Instance, status: int, method: str) -> None:
+    if instance.state == "never_connected":
+        raise Rejection(status, [f"TypeError: {undefined(method)}"])
+    if instance.state != "open":
+        raise Rejection(status, ["Error: Connection Closed"])
+
+
+def _content(call: Call) -> Json:
+    if call.media is None:
+        return {"conversation": call.text}
+    facts = {"mimetype": call.media.mime_type, "fileName": call.media.file_name}
+    facts["caption"] = call.text
+    return {f"{call.type}Message": {name: value for name, value in facts.items() if value}}
+
+
+async def _spoil(request: web.Request, fault: Fault, record: Json | None) -> web.Response:
+    match fault.kind:
+        case "hang":
+            await wire.caller_gone(request)
+            raise Silence
+        case "reset":
+            raise Silence
+        case "proxy":
+            return wire.proxy_page(fault.status)
+        case "answer":
+            return wire.answer(fault.body, fault.status)
+        case "server_error":
+            raise Rejection(500, undefined("find"))
+        case "timed_out":
+            raise Rejection(400, ["Error: Timed Out"])
+        case "database_error":
+            raise Rejection(400, ["PrismaClientKnownRequestError: Can't reach database server"])
+        case "empty":
+            return web.Response(status=201)
+        case "late":
+            await asyncio.sleep(fault.seconds)
+    return wire.answer(record, 201)

@@ -1,0 +1,100 @@
+"""Everything the simulated gateway remembers."""
+
+import asyncio
+import secrets
+import time
+import uuid
+from collections import deque
+from collections.abc import Coroutine
+from dataclasses import dataclass, field
+from typing import Any
+
+from recado.devstack.gateway.addresses import Directory
+from recado.devstack.gateway.model import Call, Fault, Reply, Settings, State
+
+Json = dict[str, Any]
+
+OWN_JID = "5511911112222@s.whatsapp.net"
+
+
+def new_message_id(prefix: str) -> str:
+    return prefix + secrets.token_hex(9).upper()
+
+
+@dataclass
+class Instance:
+    name: str
+    state: State = "open"
+    id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    token: str = field(default_factory=lambda: secrets.token_hex(16))
+    logged_out: bool = False
+    webhook: Json | None = None
+    rows: dict[str, Json] = field(default_factory=dict)  # The database, by message id.
+    sent_to: dict[str, str] = field(default_factory=dict)  # Message id to JID.
+    calls: list[Call] = field(default_factory=list)
+    received: int = 0
+    held: deque[tuple[Json, Json]] = field(default_factory=deque)  # Inbound, while offline.
+    reconnection: asyncio.TimerHandle | None = None
+
+    def record(self, key: Json, message: Json, *, at: int | None = None) -> Json:
+        """A message as the 201 body and the webhooks show it."""
+        return {
+            "key": key,
+            "pushName": "Você" if key["fromMe"] else "Contact",
+            "status": "PENDING" if key["fromMe"] else "DELIVERY_ACK",
+            "message": message,
+            "contextInfo": {},
+            "messageType": next(iter(message)),
+            "messageTimestamp": int(time.time()) if at is None else at,
+            "instanceId": self.id,
+            "source": "web" if key["fromMe"] else "ios",
+        }
+
+
+class World:
+    def __init__(self, key: str) -> None:
+        self.key = key
+        self.url = ""
+        self.settings = Settings()
+        self.directory = Directory()
+        self.number_cache: dict[str, str] = {}
+        self.instances: dict[str, Instance] = {}
+        self.calls: list[Call] = []
+        self.replies: deque[Reply] = deque(maxlen=200)
+        self.faults: dict[str | None, list[Fault]] = {}
+        self.tasks: set[asyncio.Task[None]] = set()
+
+    def instance(self, name: str) -> Instance:
+        if name not in self.instances:
+            self.instances[name] = Instance(name)
+        return self.instances[name]
+
+    def log(self, call: Call) -> None:
+        """Lists a call, once, as soon as it is known whether the phone received it."""
+        if not call.cursor:
+            self.calls.append(call)
+            call.cursor = len(self.calls)
+            instance = self.instance(call.instance)
+            instance.calls.append(call)
+            instance.received += call.received
+
+    def store(self, instance: Instance, record: Json) -> None:
+        if self.settings.history:
+            row = record | {"id": secrets.token_hex(12), "MessageUpdate": []}
+            del row["status"]
+            instance.rows[record["key"]["id"]] = row
+
+    def take_fault(self, instance: str) -> Fault | None:
+        """Counted faults go before standing ones, and an instance's own before everyone's."""
+        queues = [self.faults.get(scope, []) for scope in (instance, None)]
+        for queue in queues:
+            for index, fault in enumerate(queue):
+                if fault.times is not None:
+                    fault.times -= 1
+                    return fault if fault.times else queue.pop(index)
+        return next((queue[-1] for queue in queues if queue), None)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self.tasks.add(task)
+        task.add_done_callback(self.tasks.discard)
