@@ -1,4 +1,4 @@
-"""The `data` of each event. Its `type` is the class's name; fields that are null are left out."""
+"""The `data` of each event. Its `type` is the class's name."""
 
 from datetime import date, datetime
 from typing import Generic, Literal, TypeVar

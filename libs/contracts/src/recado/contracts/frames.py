@@ -79,3 +79,8 @@ FRAMES: dict[str, type[BaseModel]] = {
     "notification": NotificationItem,
     "command_rejected": CommandRefusal,
 }
+
+
+def room_key(tenant: str, user: str) -> bytes:
+    """The key of a room's records on the events topic."""
+    return f"{tenant}:user:{user}".encode()

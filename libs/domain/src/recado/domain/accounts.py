@@ -1,0 +1,322 @@
+"""The Account aggregate: one WhatsApp number's binding, settings, holds and pace."""
+
+from datetime import date, datetime
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recado.contracts import events as ev
+from recado.contracts.calendar import SendWindow
+from recado.contracts.queue import QueueSettings
+from recado.contracts.words import (
+    HOLDS_BY_PRECEDENCE,
+    ConnectionState,
+    Hold,
+    Kind,
+    NotificationType,
+    WebhookState,
+)
+from recado.domain.counts import NO_COUNTS, Counts
+from recado.domain.gateway import ReceiptStatus
+from recado.domain.messages import Message
+
+BAD_SENDS_KEPT = 12
+_DEFAULTS = QueueSettings()
+
+
+class Line(Struct, frozen=True, array_like=True, gc=False):
+    """What an account knows of one line's pending messages without reading them.
+
+    `first` and `arrival` are a lower bound on its head, which the claim tightens. `last` is an
+    upper bound on when all of it is ready.
+    """
+
+    kind: Kind
+    campaign_id: str | None
+    waiting: int
+    first: datetime
+    arrival: int
+    last: datetime
+
+
+class Claim(Struct, frozen=True, array_like=True, gc=False):
+    id: str
+    message_id: str
+    at: datetime
+
+
+class Usage(Struct, frozen=True, array_like=True, gc=False):
+    """Capped sends on the latest day that had any, and that day's place in the warm-up."""
+
+    day: date
+    sent: int
+    warm_up_day: int
+
+
+class Account(Struct, frozen=True, omit_defaults=True, gc=False):
+    id: str
+    instance: str
+    owner: str
+    bound_at: datetime
+    removed: bool = False
+    webhook: WebhookState = "pending"
+
+    delay_min: float = _DEFAULTS.whatsapp_delay_min
+    delay_max: float = _DEFAULTS.whatsapp_delay_max
+    pause_on_disconnect: bool = _DEFAULTS.whatsapp_pause_on_disconnect
+    queue_enabled: bool = _DEFAULTS.whatsapp_queue_enabled
+    send_window: SendWindow | None = None
+    daily_cap: int | None = None
+    warm_up: tuple[int, ...] | None = None
+
+    connection: ConnectionState = "unknown"
+    connection_at: datetime | None = None
+    restored_at: datetime | None = None
+    distrust_until: datetime | None = None
+    closed_sends: int = 0
+    holds: tuple[Hold, ...] = ()
+    paused_campaigns: tuple[str, ...] = ()
+
+    claim: Claim | None = None
+    call_ended_at: datetime | None = None
+    gap: float = 0
+    usage: Usage | None = None
+    sends: int = 0
+    bad_sends: tuple[int, ...] = ()
+
+    notified_at: dict[NotificationType, datetime] = {}
+    connection_notice: NotificationType | None = None
+    failing_notice_given: bool = False
+
+    lines: dict[str, Line] = {}
+    # By `jobs_key`, so that a new owner sees none of an earlier one's.
+    jobs: dict[str, Counts] = {}
+
+    # The rest is working state, which no event records.
+    offer_at: datetime | None = None
+    timer_at: datetime | None = None
+    checked_at: datetime | None = None
+    sighted_id: str | None = None
+    early_receipts: tuple[tuple[str, ReceiptStatus], ...] = ()
+
+    @property
+    def pause_reason(self) -> Hold | None:
+        return self.holds[0] if self.holds else None
+
+    @property
+    def settings(self) -> QueueSettings:
+        return QueueSettings(
+            whatsapp_delay_min=self.delay_min,
+            whatsapp_delay_max=self.delay_max,
+            whatsapp_pause_on_disconnect=self.pause_on_disconnect,
+            whatsapp_queue_enabled=self.queue_enabled,
+            send_window=self.send_window,
+            daily_cap=self.daily_cap,
+            warm_up=self.warm_up,
+        )
+
+    def ref(self) -> dict[str, Any]:
+        """The fields that each of its events carries."""
+        return {"account_id": self.id, "user_id": self.owner}
+
+
+def jobs_key(kind: Kind, author: str) -> str:
+    return f"{kind}/{author}"
+
+
+def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
+    """What the log alone decides, for comparing an account with its replay."""
+    bare = replace(
+        account, lines={}, offer_at=None, timer_at=None, checked_at=None, sighted_id=None, early_receipts=()
+    )
+    return bare, {name: line.waiting for name, line in account.lines.items()}
+
+
+def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Account:
+    if account is None:
+        return Account(
+            id=event.account_id, instance=event.instance, owner=event.user_id, bound_at=at
+        )
+    if account.removed:
+        # Its totals and its last call carry over; its settings and holds do not.
+        return replace(
+            bind(None, event, at),
+            lines=account.lines,
+            jobs=account.jobs,
+            claim=account.claim,
+            call_ended_at=account.call_ended_at,
+            sends=account.sends,
+        )
+    if account.owner != event.user_id:
+        account = replace(
+            account,
+            owner=event.user_id,
+            notified_at={},
+            connection_notice=None,
+            failing_notice_given=False,
+        )
+    if account.instance != event.instance:
+        account = replace(
+            account,
+            instance=event.instance,
+            bound_at=at,
+            webhook="pending",
+            connection="unknown",
+            connection_at=at,
+            distrust_until=None,
+            closed_sends=0,
+        )
+    return account
+
+
+def evolve(account: Account, event: ev.AccountEvent, at: datetime) -> Account:
+    match event:
+        case ev.AccountRemoved():
+            return replace(account, removed=True)
+        case ev.QueueSettingsChanged():
+            return _with_settings(account, event.settings)
+        case ev.WebhookChecked():
+            return replace(account, webhook=event.webhook)
+        case ev.ConnectionConfirmed():
+            return replace(account, connection="open", connection_at=at)
+        case ev.ConnectionRestored():
+            return replace(
+                account, connection="open", connection_at=at, restored_at=at, distrust_until=None
+            )
+        case ev.ConnectionLost():
+            return replace(
+                account,
+                connection=event.connection,
+                connection_at=at,
+                distrust_until=event.distrust_until,
+                closed_sends=account.closed_sends + 1 if event.distrust_until else 0,
+            )
+        case ev.QueuePaused():
+            held = {*account.holds, event.reason}
+            return replace(account, holds=tuple(h for h in HOLDS_BY_PRECEDENCE if h in held))
+        case ev.QueueResumed():
+            if event.reason == "failing":
+                account = replace(account, bad_sends=(), failing_notice_given=False)
+            # The first job leaves at once, which the present minimum gap still bounds.
+            return replace(
+                account, holds=tuple(h for h in account.holds if h != event.reason), gap=0
+            )
+        case ev.NotificationIssued():
+            account = replace(account, notified_at={**account.notified_at, event.type: at})
+            if event.type == "whatsapp_failing":
+                return replace(account, failing_notice_given=True)
+            return replace(account, connection_notice=event.type)
+        case ev.CampaignAccepted():
+            return _with_campaign(account, event)
+        case ev.CampaignPaused():
+            return replace(account, paused_campaigns=(*account.paused_campaigns, event.campaign_id))
+        case ev.CampaignResumed() | ev.CampaignCancelled():
+            others = tuple(c for c in account.paused_campaigns if c != event.campaign_id)
+            return replace(account, paused_campaigns=others)
+        case ev.QueueChanged():
+            return account
+    raise TypeError(f"{type(event).__name__} does not change an account")
+
+
+def follow(
+    account: Account, old: Message | None, new: Message, event: Any, at: datetime
+) -> Account:
+    """What one of its messages' events does to the account."""
+    changes: dict[str, Any] = {}
+    was = old.status if old else None
+    if was == "pending" or new.status == "pending":
+        lines = changes["lines"] = dict(account.lines)
+        if old and was == "pending":
+            _leave(lines, old.line)
+        if new.status == "pending":
+            ready = new.ready_at
+            _join(lines, new.line, Line(new.kind, new.campaign_id, 1, ready, new.arrival, ready))
+    if new.post is None and was != new.status:
+        key = jobs_key(new.kind, new.author)
+        counts = account.jobs.get(key, NO_COUNTS).moved(was, new.status)
+        changes["jobs"] = {**account.jobs, key: counts}
+    if type(event) is ev.SendStarted:
+        changes["claim"] = Claim(event.claim_id, new.id, at)
+        changes["sighted_id"] = None
+    elif type(event) in _SEND_ENDINGS:
+        changes |= _after_send(account, event, at)
+    return replace(account, **changes) if changes else account
+
+
+def usage_after(usage: Usage | None, day: date, sent: int) -> Usage:
+    if usage is None:
+        return Usage(day, sent, 0)
+    if day > usage.day:
+        return Usage(day, sent, usage.warm_up_day + 1)
+    return Usage(usage.day, usage.sent + sent, max(usage.warm_up_day, 0))
+
+
+_SEND_ENDINGS = frozenset(ev.SendEnded.__subclasses__())
+
+
+def _after_send(account: Account, event: ev.SendEnded, at: datetime) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    succeeded = type(event) is ev.MessageSent
+    if account.claim is not None and account.claim.id == event.claim_id:
+        changes["claim"] = None
+    if event.gap is not None:
+        changes["call_ended_at"] = at
+        changes["gap"] = event.gap
+    if event.cap_day is not None:
+        changes["usage"] = usage_after(account.usage, event.cap_day, 1)
+    if succeeded and account.closed_sends:
+        changes["closed_sends"] = 0
+    if event.ordinal is not None:
+        changes["sends"] = max(account.sends, event.ordinal)
+        if not succeeded:
+            bad = sorted({*account.bad_sends, event.ordinal})
+            changes["bad_sends"] = tuple(bad[-BAD_SENDS_KEPT:])
+        elif event.ordinal in account.bad_sends:
+            changes["bad_sends"] = tuple(n for n in account.bad_sends if n != event.ordinal)
+    return changes
+
+
+def _leave(lines: dict[str, Line], name: str) -> None:
+    line = lines[name]
+    if line.waiting == 1:
+        del lines[name]
+    else:
+        lines[name] = replace(line, waiting=line.waiting - 1)
+
+
+def _join(lines: dict[str, Line], name: str, joining: Line) -> None:
+    line = lines.get(name)
+    if line is not None:
+        first, arrival = min((line.first, line.arrival), (joining.first, joining.arrival))
+        waiting, last = line.waiting + joining.waiting, max(line.last, joining.last)
+        joining = replace(line, waiting=waiting, first=first, arrival=arrival, last=last)
+    lines[name] = joining
+
+
+def _with_campaign(account: Account, event: ev.CampaignAccepted) -> Account:
+    lines = dict(account.lines)
+    due = event.send_at
+    rows = Line(event.kind, event.campaign_id, event.accepted, due, event.arrival, due)
+    _join(lines, event.campaign_id, rows)
+    key = jobs_key(event.kind, event.user_id)
+    counts = account.jobs.get(key, NO_COUNTS).moved(None, "pending", event.accepted)
+    return replace(account, lines=lines, jobs={**account.jobs, key: counts})
+
+
+def _with_settings(account: Account, settings: QueueSettings) -> Account:
+    usage = account.usage
+    if usage is not None and settings.warm_up != account.warm_up:
+        # The next day of sending, which may be today, is the new warm-up's first.
+        usage = replace(usage, warm_up_day=-1)
+    return replace(
+        account,
+        delay_min=settings.whatsapp_delay_min,
+        delay_max=settings.whatsapp_delay_max,
+        pause_on_disconnect=settings.whatsapp_pause_on_disconnect,
+        queue_enabled=settings.whatsapp_queue_enabled,
+        send_window=settings.send_window,
+        daily_cap=settings.daily_cap,
+        warm_up=settings.warm_up,
+        usage=usage,
+    )

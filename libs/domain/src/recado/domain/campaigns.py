@@ -1,0 +1,74 @@
+"""The Campaign aggregate: a named batch of jobs, and its progress."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recado.contracts import events as ev
+from recado.contracts.words import Kind
+from recado.domain.counts import Counts
+from recado.domain.messages import Message
+
+
+class Campaign(Struct, frozen=True, omit_defaults=True):
+    id: str
+    account_id: str
+    author: str
+    name: str
+    message: str
+    kind: Kind
+    accepted: int
+    rejected: int
+    send_at: datetime
+    created_at: datetime
+    counts: Counts
+    paused: bool = False
+    cancelled: bool = False
+    delivered: int = 0
+    read: int = 0
+    unconfirmed: int = 0
+
+    def ref(self) -> dict[str, Any]:
+        return {"campaign_id": self.id, "account_id": self.account_id, "user_id": self.author}
+
+
+def begin(event: ev.CampaignAccepted, at: datetime) -> Campaign:
+    return Campaign(
+        id=event.campaign_id,
+        account_id=event.account_id,
+        author=event.user_id,
+        name=event.name,
+        message=event.message,
+        kind=event.kind,
+        accepted=event.accepted,
+        rejected=event.rejected,
+        send_at=event.send_at,
+        created_at=at,
+        counts=Counts(pending=event.accepted),
+    )
+
+
+def evolve(campaign: Campaign, event: ev.CampaignEvent) -> Campaign:
+    if isinstance(event, ev.CampaignCancelled):
+        return replace(campaign, cancelled=True, paused=False)
+    return replace(campaign, paused=isinstance(event, ev.CampaignPaused))
+
+
+def follow(campaign: Campaign, old: Message | None, new: Message) -> Campaign:
+    """What a change to one of its jobs does to the campaign."""
+    if old is None:
+        return replace(campaign, counts=campaign.counts.moved(None, new.status))
+    return replace(
+        campaign,
+        counts=campaign.counts.moved(old.status, new.status),
+        delivered=campaign.delivered + bool(new.delivered_at) - bool(old.delivered_at),
+        read=campaign.read + bool(new.read_at) - bool(old.read_at),
+        unconfirmed=campaign.unconfirmed + new.unconfirmed - old.unconfirmed,
+    )
+
+
+def is_original_row(event: ev.MessageScheduled) -> bool:
+    """Such rows reach their account and campaign all at once, by `CampaignAccepted`."""
+    return event.campaign_id is not None and (event.series is None or event.series.occurrence == 1)

@@ -1,0 +1,64 @@
+"""Bulk cancellation. A fence commits at once and stops what it covers; chunks then catch up."""
+
+from datetime import datetime
+from typing import Literal
+
+from msgspec import Struct
+
+from recado.contracts.words import CancelReason
+from recado.domain.messages import MARKETING, Message
+
+
+class Scan(Struct, frozen=True, array_like=True):
+    """A group of open messages that a fence has yet to go through, and how far it has come."""
+
+    scope: str
+    value: str
+    after: tuple[datetime, int] | None = None
+
+
+class Fence(Struct, frozen=True, omit_defaults=True):
+    """Covers the messages that arrived up to `through` and meet every field that is set."""
+
+    reason: CancelReason
+    id: str = ""
+    through: int = 0
+    scans: tuple[Scan, ...] = ()
+    ticket_id: str | None = None
+    account_id: str | None = None
+    campaign_id: str | None = None
+    author: str | None = None
+    contacts: tuple[str, ...] | None = None
+    only: Literal["chats", "jobs", "marketing"] | None = None
+    replied_at: datetime | None = None
+    # Campaigns whose upload began before the fence and was accepted after it.
+    spared: tuple[str, ...] = ()
+
+    def covers(self, message: Message) -> bool:
+        post = message.post
+        return (
+            message.arrival <= self.through
+            and message.campaign_id not in self.spared
+            and self.ticket_id in (None, post and post.ticket_id)
+            and self.account_id in (None, message.account_id)
+            and self.campaign_id in (None, message.campaign_id)
+            and self.author in (None, message.author)
+            and (self.contacts is None or message.contact in self.contacts)
+            and (self.only != "chats" or (post is not None and post.message_type == "chat"))
+            and (self.only != "jobs" or post is None)
+            and (self.only != "marketing" or message.kind in MARKETING)
+            and (self.replied_at is None or _is_answered(message, self.replied_at))
+        )
+
+
+def _is_answered(message: Message, replied_at: datetime) -> bool:
+    asked_at = message.series.started_at if message.series else message.created_at
+    # WhatsApp's timestamps are whole seconds.
+    return message.cancel_on_reply and asked_at.replace(microsecond=0) <= replied_at
+
+
+def fenced_reason(message: Message, fences: tuple[Fence, ...]) -> CancelReason | None:
+    for fence in fences:
+        if fence.covers(message):
+            return fence.reason
+    return message.cancel_requested

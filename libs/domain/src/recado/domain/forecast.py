@@ -1,0 +1,129 @@
+"""Expected sending times: the pacing rules played forward at the mean gap.
+
+It steps by runs of messages, so its cost follows the number of interruptions, not of messages.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import accumulate
+from math import ceil, inf
+
+from msgspec import Struct
+
+from recado.domain import pacing
+from recado.domain.accounts import Account, Line, usage_after
+from recado.domain.windows import local_day
+
+HORIZON_SECONDS = 5 * 366 * 86_400
+# Paused campaigns are forecast as if they were resumed behind everything else.
+_PAUSED_RANKS = 100
+
+
+class Stream(Struct):
+    """The waiting messages of one rank, in order, as runs that become ready together.
+
+    `ready` holds each run's Unix time, and `ends` the number of messages up to its end.
+    """
+
+    rank: int
+    capped: bool
+    ready: Sequence[float]
+    ends: Sequence[int]
+
+
+class Stretch(Struct, gc=False):
+    """Messages `start` to `stop` of a stream leave one `gap` apart from `at`."""
+
+    rank: int
+    start: int
+    stop: int
+    at: float | None
+    gap: float
+
+    def time_of(self, index: int) -> datetime | None:
+        if self.at is None:
+            return None
+        return datetime.fromtimestamp(round(self.at + (index - self.start) * self.gap, 3), UTC)
+
+
+def rank_of(account: Account, name: str, line: Line) -> int:
+    paused = line.campaign_id in account.paused_campaigns
+    return pacing.rank(name, line) + (_PAUSED_RANKS if paused else 0)
+
+
+def play(
+    account: Account, zone: str, now: datetime, streams: Iterable[Stream]
+) -> Iterator[Stretch]:
+    """The sending order. A held account is forecast as if it were resumed now."""
+    gap = pacing.mean_gap(account)
+    clock = max(now, pacing.gap_ends_at(account) or now).timestamp()
+    if account.claim is not None:
+        clock += gap
+    horizon = clock + HORIZON_SECONDS
+    usage, limited = account.usage, pacing.has_limits(account)
+    waiting = sorted((stream for stream in streams if stream.ends), key=lambda s: s.rank)
+    done = {stream.rank: 0 for stream in waiting}
+    while waiting and clock < horizon:
+        interruption = inf
+        for stream in waiting:
+            start = done[stream.rank]
+            at = max(clock, stream.ready[bisect_right(stream.ends, start)])
+            opening = None
+            if limited and stream.capped:
+                opening = pacing.opening(account, zone, datetime.fromtimestamp(at, UTC), usage)
+                if opening.blocked_by:
+                    at = opening.at.timestamp()
+            if at <= clock:
+                break
+            interruption = min(interruption, at)
+        else:
+            clock = interruption
+            continue
+        count = stream.ends[bisect_right(stream.ready, clock) - 1] - start
+        if opening is not None:
+            count = min(count, opening.room or count)
+            if opening.until is not None:
+                interruption = min(interruption, opening.until.timestamp())
+        if gap and interruption != inf:
+            count = min(count, max(1, ceil((interruption - clock) / gap)))
+        if opening is not None:
+            usage = usage_after(usage, local_day(zone, opening.at), count)
+        if gap:
+            count = min(count, ceil((horizon - clock) / gap))
+        yield Stretch(stream.rank, start, start + count, clock, gap)
+        clock += count * gap
+        done[stream.rank] += count
+        if done[stream.rank] == stream.ends[-1]:
+            waiting.remove(stream)
+    for stream in waiting:
+        yield Stretch(stream.rank, done[stream.rank], stream.ends[-1], None, gap)
+
+
+def finish_of(account: Account, zone: str, now: datetime, name: str) -> datetime | None:
+    """When the last message of a line leaves, from the account's summary of its lines alone."""
+    target = account.lines[name]
+    runs: dict[int, list[tuple[datetime, int, int]]] = {}
+    capped = {}
+    for other, line in account.lines.items():
+        rank = rank_of(account, other, line)
+        runs.setdefault(rank, []).append((line.first, line.arrival, line.waiting))
+        capped[rank] = pacing.is_capped(line.kind)
+    own_rank = rank_of(account, name, target)
+    own_run = (target.last, target.arrival, target.waiting)
+    runs[own_rank] = [run for run in runs[own_rank] if run[1] != target.arrival and run < own_run]
+    # The line's last message may be ready later than the rest of it.
+    runs[own_rank] += [
+        (target.first, target.arrival, target.waiting - 1),
+        (target.last, 1 << 63, 1),
+    ]
+    streams = []
+    for rank, parts in runs.items():
+        parts = sorted(part for part in parts if part[2])
+        ready = [part[0].timestamp() for part in parts]
+        streams.append(Stream(rank, capped[rank], ready, list(accumulate(p[2] for p in parts))))
+    last = sum(run[2] for run in runs[own_rank]) - 1
+    for stretch in play(account, zone, now, streams):
+        if stretch.rank == own_rank and stretch.stop > last:
+            return stretch.time_of(last)
+    return None

@@ -1,0 +1,234 @@
+"""The Message aggregate, which serves scheduled messages, jobs and campaign rows."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recado.contracts import events as ev
+from recado.contracts.words import CancelReason, Kind, Origin, Status
+from recado.domain.gateway import Form
+from recado.domain.numbers import contact_of
+
+MARKETING: tuple[Kind, ...] = ("marketing", "remarketing")
+CHAT_LINE = "chat"
+RETRY_MARK = "+retry"
+# A chat that is still waiting this long after its time may be held, and its author wants to know.
+HELD_NOTICE_AFTER = timedelta(milliseconds=500)
+
+
+class Message(Struct, frozen=True, omit_defaults=True, gc=False):
+    id: str
+    author: str
+    body: str
+    due_at: datetime
+    arrival: int
+    created_at: datetime
+    updated_at: datetime
+    # Where its events stand in the log.
+    positions: tuple[int, ...]
+    status: Status = "pending"
+    kind: Kind = "individual"
+    account_id: str | None = None
+    address: str | None = None
+    contact: str | None = None
+    post: ev.Post | None = None
+    media: ev.Media | None = None
+    expires_at: datetime | None = None
+    series: ev.Series | None = None
+    cancel_on_reply: bool = False
+    campaign_id: str | None = None
+    row: int | None = None
+    backlog_source: str | None = None
+    backlog_end: int | None = None
+    traceparent: str | None = None
+
+    attempts: int = 0
+    retry_at: datetime | None = None
+    error: str | None = None
+    claim_id: str | None = None
+    claimed_at: datetime | None = None
+    # The claim whose outcome is unknown, for as long as proof of it still matters.
+    doubted_claim_id: str | None = None
+    doubted_since: datetime | None = None
+    cancel_requested: CancelReason | None = None
+    cancel_reason: CancelReason | None = None
+    held_notice_given: bool = False
+    has_ended_before: bool = False
+    ordinal: int | None = None
+    sent_at: datetime | None = None
+    gateway_id: str | None = None
+    ticket_message_id: str | None = None
+    delivered_at: datetime | None = None
+    read_at: datetime | None = None
+
+    @property
+    def origin(self) -> Origin:
+        return "job" if self.post is None else "scheduled"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == "pending" or self.status == "processing"
+
+    @property
+    def unconfirmed(self) -> bool:
+        return self.status == "failed" and self.doubted_claim_id is not None
+
+    @property
+    def ready_at(self) -> datetime:
+        return self.due_at if self.retry_at is None else max(self.due_at, self.retry_at)
+
+    @property
+    def line(self) -> str:
+        """The part of its account's queue that it stands in. Each line is first in, first out."""
+        name = self.campaign_id or (self.kind if self.post is None else CHAT_LINE)
+        return name if self.retry_at is None else name + RETRY_MARK
+
+    @property
+    def form(self) -> Form:
+        return "text" if self.media is None else self.media.type
+
+    @property
+    def outgoing_text(self) -> str:
+        if self.post and self.post.signature and self.post.message_type == "chat":
+            return f"*{self.post.author_name}*:\n{self.body}"
+        return self.body
+
+    @property
+    def timer_at(self) -> datetime | None:
+        """When it needs attention other than its account's: to be posted, to expire, or held."""
+        if self.status != "pending":
+            return None
+        if self.account_id is None:
+            return self.due_at
+        if self.post is None or self.held_notice_given:
+            return self.expires_at
+        notice_at = self.due_at + HELD_NOTICE_AFTER
+        return notice_at if self.expires_at is None else min(notice_at, self.expires_at)
+
+    def ref(self) -> dict[str, Any]:
+        """The fields that each of its events carries."""
+        return {
+            "id": self.id,
+            "origin": self.origin,
+            "user_id": self.author,
+            "account_id": self.account_id,
+        }
+
+
+def begin(event: ev.MessageScheduled, at: datetime, position: int) -> Message:
+    return Message(
+        id=event.id,
+        author=event.user_id,
+        body=event.body,
+        due_at=event.scheduled_at,
+        arrival=event.arrival,
+        created_at=at,
+        updated_at=at,
+        positions=(position,),
+        kind=event.kind,
+        account_id=event.account_id,
+        address=event.address,
+        contact=event.address and contact_of(event.address),
+        post=event.post,
+        media=event.media,
+        expires_at=event.expires_at,
+        series=event.series,
+        cancel_on_reply=event.cancel_on_reply,
+        campaign_id=event.campaign_id,
+        row=event.row,
+        backlog_source=event.backlog_source,
+        backlog_end=event.backlog_end,
+        traceparent=event.traceparent,
+    )
+
+
+def evolve(message: Message, event: ev.MessageEvent, at: datetime, position: int) -> Message:
+    positions = message.positions
+    if positions[-1] != position:
+        positions = (*positions, position)
+    return replace(message, updated_at=at, positions=positions, **_changes(message, event, at))
+
+
+def _changes(message: Message, event: Any, at: datetime) -> dict[str, Any]:
+    # By identity: `match` would go through pydantic's metaclass for every case that it tries.
+    kind = type(event)
+    if kind is ev.SendStarted:
+        return {
+            "status": "processing",
+            "claim_id": event.claim_id,
+            "claimed_at": at,
+            "attempts": message.attempts + 1,
+            **_NO_DOUBT,
+        }
+    if kind is ev.MessageSent:
+        return {
+            "status": "sent",
+            "sent_at": at,
+            "gateway_id": event.gateway_message_id,
+            "ticket_message_id": event.ticket_message_id,
+            "error": None,
+            **_ended(event),
+        }
+    if kind is ev.SendFailed and event.retry_at is None:
+        return {"status": "failed", "error": event.error, **_ended(event)}
+    if kind is ev.SendFailed:
+        return {**_PENDING_AGAIN, "error": event.error, "retry_at": event.retry_at}
+    if kind is ev.SendUnconfirmed:
+        return {
+            "status": "failed",
+            "error": event.error,
+            **_ended(event),
+            "doubted_claim_id": event.claim_id,
+            "doubted_since": message.claimed_at,
+        }
+    if kind is ev.SendAborted:
+        attempts = message.attempts - 1
+        error = message.error if attempts and not message.unconfirmed else None
+        return {**_PENDING_AGAIN, **_NO_DOUBT, "attempts": attempts, "error": error}
+    if kind is ev.MessageRetried:
+        return {
+            **_PENDING_AGAIN,
+            "attempts": 0,
+            "error": None,
+            "retry_at": None,
+            "sent_at": None,
+            "cancel_requested": None,
+        }
+    if kind is ev.MessageEdited:
+        return _edits(message, event)
+    if kind is ev.MessageCancelled:
+        return {"status": "cancelled", "cancel_reason": event.reason, "has_ended_before": True}
+    if kind is ev.CancelRequested:
+        return {"cancel_requested": event.reason}
+    if kind is ev.MessageDeferred:
+        return {"retry_at": event.until}
+    if kind is ev.MessageHeld:
+        return {"held_notice_given": True}
+    if kind is ev.MessageDelivered:
+        return {"delivered_at": at}
+    if kind is ev.MessageRead:
+        return {"read_at": at, "delivered_at": message.delivered_at or at}
+    raise TypeError(f"{kind.__name__} does not change a message")
+
+
+_NO_DOUBT = {"doubted_claim_id": None, "doubted_since": None}
+_PENDING_AGAIN = {"status": "pending", "claim_id": None, "claimed_at": None}
+
+
+def _ended(event: ev.SendEnded) -> dict[str, Any]:
+    return {"claim_id": None, "ordinal": event.ordinal, "has_ended_before": True, **_NO_DOUBT}
+
+
+def _edits(message: Message, event: ev.MessageEdited) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    if event.body is not None and event.body != message.body:
+        changes |= {"body": event.body, **_NO_DOUBT}
+    if event.scheduled_at is not None and event.scheduled_at != message.due_at:
+        changes |= {"due_at": event.scheduled_at, "held_notice_given": False}
+        if message.retry_at is not None and message.retry_at < event.scheduled_at:
+            changes["retry_at"] = None
+        if message.series is not None:
+            changes["series"] = message.series.model_copy(update={"first": event.scheduled_at})
+    return changes

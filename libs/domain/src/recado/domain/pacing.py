@@ -1,0 +1,129 @@
+"""What an account sends next, when, or what blocks it.
+
+The claim, the dispatcher's wake-ups, `blockedBy` and the forecast all ask this module.
+"""
+
+from collections.abc import Container
+from datetime import datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
+
+from recado.contracts.words import Block, Kind
+from recado.domain.accounts import Account, Line, Usage, usage_after
+from recado.domain.messages import RETRY_MARK, Message
+from recado.domain.windows import local_day, next_day_start, open_span
+
+LANE: dict[Kind, int] = {"individual": 0, "due_notice": 1, "marketing": 2, "remarketing": 2}
+
+
+class Opening(Struct, frozen=True):
+    """When capped kinds may next be sent, until when, how many, and why not sooner."""
+
+    at: datetime
+    until: datetime | None = None
+    room: int | None = None
+    blocked_by: Literal["window", "cap"] | None = None
+
+
+def is_capped(kind: Kind) -> bool:
+    return kind != "individual"
+
+
+def has_limits(account: Account) -> bool:
+    return bool(account.send_window or account.daily_cap or account.warm_up)
+
+
+def rank(name: str, line: Line) -> int:
+    """Lower goes first. A retry was once its lane's head, so it goes before the rest of it."""
+    return LANE[line.kind] * 2 + (not name.endswith(RETRY_MARK))
+
+
+def draw_gap(account: Account, chance: float) -> float:
+    return account.delay_min + (account.delay_max - account.delay_min) * chance
+
+
+def mean_gap(account: Account) -> float:
+    return draw_gap(account, 0.5)
+
+
+def gap_ends_at(account: Account) -> datetime | None:
+    """The drawn gap, held within the present settings."""
+    if account.call_ended_at is None:
+        return None
+    gap = min(max(account.gap, account.delay_min), account.delay_max)
+    return account.call_ended_at + timedelta(0, gap) if gap else account.call_ended_at
+
+
+def opening(account: Account, zone: str, at: datetime, usage: Usage | None) -> Opening:
+    blocked_by: Literal["window", "cap"] | None = None
+    while True:
+        until = None
+        if account.send_window is not None:
+            opens, until = open_span(account.send_window, zone, at)
+            if opens > at:
+                at, blocked_by = opens, blocked_by or "window"
+        if not (account.daily_cap or account.warm_up):
+            return Opening(at, until, None, blocked_by)
+        today = usage_after(usage, local_day(zone, at), 0)
+        tomorrow = next_day_start(zone, at)
+        warm_up_cap = (account.warm_up or ())[today.warm_up_day : today.warm_up_day + 1]
+        caps = [cap for cap in (account.daily_cap, *warm_up_cap) if cap]
+        room = min(caps) - today.sent if caps else None
+        if room is None or room > 0:
+            return Opening(at, min(until or tomorrow, tomorrow), room, blocked_by)
+        at, blocked_by = tomorrow, blocked_by or "cap"
+
+
+def next_turn(
+    account: Account, zone: str, now: datetime, *, without: Container[str] = ()
+) -> tuple[str, datetime] | None:
+    """The line that the account sends from next, and when (`now` at the earliest).
+
+    It goes by the lines' lower bounds, so the time may be early but is never late.
+    """
+    if account.holds or account.removed:
+        return None
+    free = gap_ends_at(account)
+    if free is None or free < now:
+        free = now
+    best = None
+    for name, line in account.lines.items():
+        if name in without or line.campaign_id in account.paused_campaigns:
+            continue
+        at = line.first if line.first > free else free
+        if is_capped(line.kind) and has_limits(account):
+            at = opening(account, zone, at, account.usage).at
+        turn = (at, rank(name, line), line.first, line.arrival, name)
+        if best is None or turn < best:
+            best = turn
+    return None if best is None else (best[4], best[0])
+
+
+def wake_at(account: Account, zone: str, now: datetime, stale_claim: timedelta) -> datetime | None:
+    """When a sender should next look at the account."""
+    if account.claim is not None:
+        return account.claim.at + stale_claim
+    turn = next_turn(account, zone, now)
+    return turn and turn[1]
+
+
+def line_block(
+    account: Account, zone: str, now: datetime, kind: Kind, campaign_id: str | None, ready: datetime
+) -> Block | None:
+    if account.holds:
+        return account.holds[0]
+    if campaign_id in account.paused_campaigns:
+        return "campaign_paused"
+    if is_capped(kind) and has_limits(account):
+        return opening(account, zone, max(now, ready), account.usage).blocked_by
+    return None
+
+
+def blocked_by(message: Message, account: Account | None, zone: str, now: datetime) -> Block | None:
+    if message.status != "pending" or account is None:
+        return None
+    block = line_block(account, zone, now, message.kind, message.campaign_id, message.ready_at)
+    if block is None and message.retry_at is not None and message.retry_at > now:
+        return "retry"
+    return block

@@ -1,0 +1,17 @@
+"""The operator's figures."""
+
+from datetime import timedelta
+
+from msgspec import Struct
+
+
+class Policy(Struct, frozen=True):
+    max_attempts: int = 3
+    retry_base: timedelta = timedelta(seconds=30)
+    stale_claim: timedelta = timedelta(minutes=5)
+    reply_grace: timedelta = timedelta(seconds=15)
+    notification_quiet: timedelta = timedelta(minutes=5)
+
+    def backoff(self, failures: int) -> timedelta:
+        """The wait after that many failures in a row: the base, doubling, for at most a day."""
+        return min(self.retry_base * (1 << min(failures - 1, 16)), timedelta(days=1))

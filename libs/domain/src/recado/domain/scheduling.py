@@ -1,0 +1,144 @@
+"""When a message may be asked for, whether it may still go, and what follows it in a series."""
+
+from datetime import datetime, timedelta
+
+from recado.contracts import events as ev
+from recado.contracts.calendar import Recurrence
+from recado.contracts.directory import SchedulingSettings, TenantSettings, UserInput
+from recado.contracts.words import CancelReason, MessageType
+from recado.domain.accounts import Account
+from recado.domain.directory import Ticket
+from recado.domain.messages import Message
+from recado.domain.recurrence import Rule, next_occurrence
+from recado.domain.refusal import Refusal
+from recado.domain.times import read_time, zone_of
+
+
+def check_feature(rules: SchedulingSettings, message_type: MessageType) -> None:
+    if not rules.enabled:
+        raise Refusal(
+            "featureDisabled", "Scheduled messages are off; an admin can enable them in settings."
+        )
+    if message_type == "note" and not rules.allow_notes:
+        raise Refusal("notesNotAllowed", "Notes cannot be scheduled; schedule a chat instead.")
+
+
+def read_due_time(text: str, settings: TenantSettings, asked_at: datetime) -> datetime:
+    rules = settings.scheduled_messages
+    due = read_time(text, settings.timezone, "scheduledAt")
+    if due < asked_at:
+        raise Refusal("dateInPast", "scheduledAt has already passed; choose a later time.")
+    if due < asked_at + timedelta(minutes=rules.min_lead_time_minutes):
+        raise Refusal(
+            "leadTimeTooShort",
+            f"scheduledAt must be at least {rules.min_lead_time_minutes} minute(s) ahead.",
+        )
+    if due > asked_at + timedelta(days=rules.max_horizon_days):
+        raise Refusal(
+            "beyondHorizon", f"scheduledAt must be at most {rules.max_horizon_days} day(s) ahead."
+        )
+    return due
+
+
+def check_limits(rules: SchedulingSettings, *, on_ticket: int, by_agent: int) -> None:
+    if on_ticket >= rules.max_pending_per_ticket:
+        raise Refusal(
+            "ticketLimitReached",
+            f"The ticket already has {on_ticket} pending message(s); cancel one first.",
+        )
+    if by_agent >= rules.max_pending_per_agent:
+        raise Refusal(
+            "agentLimitReached",
+            f"You already have {by_agent} pending message(s); cancel one first.",
+        )
+
+
+def read_expiry(text: str | None, due: datetime, zone: str | None, field: str) -> datetime | None:
+    if text is None:
+        return None
+    expires_at = read_time(text, zone, field)
+    check_expiry(expires_at, due, field)
+    return expires_at
+
+
+def check_expiry(expires_at: datetime | None, due: datetime, field: str) -> None:
+    if expires_at is not None and expires_at <= due:
+        raise Refusal("invalidDate", f"{field} must be later than the time of sending.")
+
+
+def begin_series(
+    recurrence: Recurrence | None, series_id: str, due: datetime, zone: str | None, now: datetime
+) -> ev.Series | None:
+    if recurrence is None:
+        return None
+    zone_of(zone)
+    until = None
+    if recurrence.until is not None:
+        until = read_time(recurrence.until, zone, "recurrence.until")
+        if until < due:
+            raise Refusal("invalidDate", "recurrence.until must not be before the first time.")
+    return ev.Series(
+        id=series_id,
+        first=due,
+        occurrence=1,
+        started_at=now,
+        every=recurrence.every,
+        interval=recurrence.interval,
+        weekdays=recurrence.weekdays or (),
+        until=until,
+        count=recurrence.count,
+    )
+
+
+def decide_successor(
+    message: Message, *, new_id: str, arrival: int, zone: str, now: datetime
+) -> ev.MessageScheduled | None:
+    """The next occurrence after now, so that missed ones are not made up."""
+    series = message.series
+    if series is None:
+        return None
+    rule = Rule(series.every, series.interval, series.weekdays, series.until, series.count)
+    after = max(now, message.due_at)
+    due = next_occurrence(rule, first=series.first, zone=zone, after=after, made=series.occurrence)
+    if due is None:
+        return None
+    return ev.MessageScheduled(
+        **message.ref() | {"id": new_id},
+        body=message.body,
+        scheduled_at=due,
+        arrival=arrival,
+        kind=message.kind,
+        address=message.address,
+        post=message.post,
+        media=message.media,
+        expires_at=message.expires_at and due + (message.expires_at - message.due_at),
+        series=series.model_copy(update={"occurrence": series.occurrence + 1}),
+        cancel_on_reply=message.cancel_on_reply,
+        campaign_id=message.campaign_id,
+        row=message.row,
+    )
+
+
+def policy_reason(
+    message: Message, rules: SchedulingSettings, ticket: Ticket | None, author: UserInput | None
+) -> CancelReason | None:
+    """Why the present state stops a scheduled message at its claim, if it does."""
+    assert message.post is not None
+    if not rules.enabled:
+        return "feature_disabled"
+    if ticket is None or ticket.deleted:
+        return "ticket_deleted"
+    if ticket.status == "resolved" and rules.on_ticket_resolved == "cancel":
+        return "ticket_resolved"
+    if author is not None and not author.active and rules.on_owner_inactive == "cancel":
+        return "owner_inactive"
+    meant_for = (message.post.contact_id, message.account_id, message.contact)
+    if message.post.message_type == "chat" and ticket.recipient != meant_for:
+        return "recipient_changed"
+    return None
+
+
+def account_reason(message: Message, account: Account) -> CancelReason | None:
+    if account.removed or (message.post is None and message.author != account.owner):
+        return "account_removed"
+    return None

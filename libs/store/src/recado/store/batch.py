@@ -1,0 +1,99 @@
+"""One transaction: lock the tenants, run their use cases, write, commit."""
+
+import time
+from collections.abc import Callable, Hashable, Sequence
+from datetime import datetime
+from typing import Any, Generic, TypeVar
+
+from recado.store.database import OUTBOX_CHANNEL, Connection
+from recado.store.loading import load
+from recado.store.session import Missing, Session
+from recado.store.writing import write
+
+S = TypeVar("S", bound=Session)
+NewSession = Callable[[str, int, datetime, float], S]
+
+# A cancel and a claim, or two creations against one limit, must not pass each other unseen, so
+# a tenant has one writer at a time. Positions are drawn under the lock: the log's order within a
+# tenant is the order of its commits.
+_LOCK = """
+    SELECT tenant, nextval('log_position'), clock_timestamp()
+    FROM unnest($1::text[]) tenant WHERE {}
+"""
+_TRY_TO_LOCK = _LOCK.format("pg_try_advisory_xact_lock(hashtextextended(tenant, 0))")
+_WAIT_TO_LOCK = _LOCK.format("pg_advisory_xact_lock(hashtextextended(tenant, 0)) IS NOT NULL")
+
+
+class Work(Generic[S]):
+    """One call of a use case. Calls with the same `sequence` take effect in the order given."""
+
+    __slots__ = ("error", "result", "sequence", "use_case")
+
+    def __init__(self, use_case: Callable[[S], Any], sequence: Hashable | None = None) -> None:
+        self.use_case = use_case
+        self.sequence = sequence
+        self.result: Any = None
+        self.error: Exception | None = None
+
+
+async def lock(
+    connection: Connection, tenants: Sequence[str], new_session: NewSession[S], *, wait: bool
+) -> list[S]:
+    """A session for each tenant that could be locked. In name order, so waits cannot deadlock."""
+    rows = await connection.fetch(_WAIT_TO_LOCK if wait else _TRY_TO_LOCK, sorted(tenants))
+    monotonic = time.monotonic()
+    return [new_session(row[0], row[1], rows[-1][2], monotonic) for row in rows]
+
+
+async def perform(connection: Connection, work: Sequence[tuple[S, Sequence[Work[S]]]]) -> None:
+    """Runs all the work and writes what it did. One call's refusal or error undoes only itself."""
+    sessions = [session for session, _ in work]
+    remaining = [(session, _sequences(calls)) for session, calls in work]
+    while True:
+        remaining = [
+            (session, blocked)
+            for session, sequences in remaining
+            if (blocked := [rest for calls in sequences if (rest := _advance(session, calls))])
+        ]
+        unloaded = any(session.installation is None for session in sessions)
+        if not remaining and not unloaded:
+            break
+        await load(connection, sessions if unloaded else [session for session, _ in remaining])
+    for session in sessions:
+        session.finish()
+    await write(connection, sessions)
+
+
+async def commit(connection: Connection, sessions: Sequence[Session]) -> None:
+    # NOTIFY takes a global lock until its transaction is on disk, so it gets one of its own.
+    wake_relay = any(session.entries for session in sessions)
+    await connection.execute(f"COMMIT; NOTIFY {OUTBOX_CHANNEL}" if wake_relay else "COMMIT")
+
+
+def _sequences(calls: Sequence[Work[S]]) -> list[list[Work[S]]]:
+    grouped: dict[Hashable, list[Work[S]]] = {}
+    for call in calls:
+        grouped.setdefault(call if call.sequence is None else call.sequence, []).append(call)
+    return list(grouped.values())
+
+
+def _advance(session: S, calls: list[Work[S]]) -> list[Work[S]] | None:
+    """Runs a sequence up to its first call that lacks something, and returns it from there.
+
+    The calls behind that one are run too, only to learn what they lack, and then undone.
+    """
+    stop = None
+    for number, call in enumerate(calls):
+        mark = session.mark()
+        try:
+            call.result, call.error = call.use_case(session), None
+        except Missing:
+            session.undo_to(mark)
+            stop = stop or (number, mark)
+        except Exception as error:
+            session.undo_to(mark)
+            call.error = error
+    if stop is None:
+        return None
+    session.undo_to(stop[1])
+    return calls[stop[0] :]

@@ -1,0 +1,54 @@
+"""A write too large to hold a tenant's lock for: rows first, then one short locked step."""
+
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Generic, TypeVar
+
+from recado.store import batch
+from recado.store.batch import NewSession, S, Work
+from recado.store.database import BEGIN_LOCKING, Connection, Database
+from recado.store.writing import write
+
+T = TypeVar("T")
+BULK_SECONDS = 600
+
+
+class Bulk(Generic[S]):
+    """One transaction, so nobody sees its rows before `accept`, and a failure leaves none."""
+
+    def __init__(self, connection: Connection, tenant: str, new_session: NewSession[S]) -> None:
+        self._connection = connection
+        self._tenant = tenant
+        self._new_session = new_session
+
+    async def add(self, create: Callable[[S], None]) -> None:
+        """`create` runs without the lock, so it may read nothing and only make new rows."""
+        rows = await self._connection.fetch("SELECT nextval('log_position'), clock_timestamp()")
+        session = self._new_session(self._tenant, rows[0][0], rows[0][1], time.monotonic())
+        create(session)
+        await write(self._connection, [session])
+
+    async def accept(self, use_case: Callable[[S], tuple[T, bool]]) -> T:
+        """Runs under the lock. The use case gives its result, and whether to keep it all."""
+        await self._connection.execute(BEGIN_LOCKING.removeprefix("BEGIN;"))
+        sessions = await batch.lock(self._connection, [self._tenant], self._new_session, wait=True)
+        call = Work(use_case)
+        await batch.perform(self._connection, [(sessions[0], [call])])
+        if call.error is not None:
+            raise call.error
+        result: T = call.result[0]
+        if call.result[1]:
+            await batch.commit(self._connection, sessions)
+        return result
+
+
+@asynccontextmanager
+async def bulk(
+    database: Database, tenant: str, new_session: NewSession[S]
+) -> AsyncIterator[Bulk[S]]:
+    async with database.connection(BULK_SECONDS) as connection:
+        await connection.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'")
+        yield Bulk(connection, tenant, new_session)
+        if connection.is_in_transaction():
+            await connection.execute("ROLLBACK")

@@ -1,0 +1,171 @@
+"""Connections to Postgres, and the one error that stands for its absence."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from datetime import datetime
+from typing import Any, Self, TypeAlias
+
+import asyncpg
+from asyncpg.pool import PoolConnectionProxy
+
+Connection: TypeAlias = "PoolConnectionProxy[asyncpg.Record]"
+
+CONNECT_SECONDS = 3.0
+WORK_SECONDS = 20.0
+# A frozen process gives up its locks after this long, and those who wait for them outlast it.
+FROZEN_SECONDS = 4
+BEGIN_LOCKING = (
+    f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';"
+    f" SET LOCAL lock_timeout = '{FROZEN_SECONDS + 1}s'"
+)
+BEGIN_READING = (
+    "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
+    " SET LOCAL idle_in_transaction_session_timeout = '30s'"
+)
+# Every statement is written for one index. A queue's tables grow from empty to huge between two
+# ANALYZEs, and a plan cached from the empty days would scan them whole.
+PLANNER_SETTINGS = (
+    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off;"
+    " SET enable_mergejoin = off; SET jit = off; SET plan_cache_mode = force_generic_plan"
+)
+OUTBOX_CHANNEL = "recado_outbox"
+
+_PASSING_TROUBLE = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.InternalClientError,
+    asyncpg.PostgresError,
+)
+# The request's own fault: trying again cannot help.
+_BAD_DATA = (
+    asyncpg.DataError,
+    asyncpg.IntegrityConstraintViolationError,
+    asyncpg.ProgramLimitExceededError,
+)
+
+
+class Unavailable(Exception):
+    """Postgres did not answer. A write that was under way may or may not have been committed."""
+
+
+class Database:
+    """Connects on first use, so that a service can start before Postgres does."""
+
+    def __init__(self, url: str, *, name: str, pool_size: int = 8) -> None:
+        self._url = url
+        self._server_settings = {"application_name": f"recado {name}"}
+        self._pool_size = pool_size
+
+    async def __aenter__(self) -> Self:
+        self._pool = await asyncpg.create_pool(
+            self._url,
+            min_size=0,
+            max_size=self._pool_size,
+            timeout=CONNECT_SECONDS,
+            server_settings=self._server_settings,
+            statement_cache_size=1000,
+            max_cached_statement_lifetime=0,
+            init=_prepare,
+            reset=_leave_as_is,
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._pool.terminate()
+
+    @asynccontextmanager
+    async def connection(self, seconds: float | None = WORK_SECONDS) -> AsyncIterator[Connection]:
+        try:
+            async with asyncio.timeout(seconds):
+                connection = await self._pool.acquire()
+                try:
+                    yield connection
+                except (*_PASSING_TROUBLE, asyncio.CancelledError):
+                    # Closing rolls back, and cannot hang on a server that has stopped answering.
+                    _drop(connection)
+                    raise
+                except BaseException:
+                    await connection.execute("ROLLBACK")
+                    raise
+                finally:
+                    await self._pool.release(connection)
+        except _BAD_DATA:
+            raise
+        except _PASSING_TROUBLE as error:
+            raise Unavailable(_describe(error)) from error
+
+    async def fetch(self, sql: str, *args: object) -> list[Any]:
+        async with self.connection() as connection:
+            return await connection.fetch(sql, *args)
+
+    async def value(self, sql: str, *args: object) -> Any:
+        async with self.connection() as connection:
+            return await connection.fetchval(sql, *args)
+
+    async def now(self) -> datetime:
+        now: datetime = await self.value("SELECT clock_timestamp()")
+        return now
+
+    async def ready(self) -> bool:
+        """Whether Postgres answers and has been migrated."""
+        try:
+            await self.value("SELECT 1 FROM log LIMIT 0")
+        except Unavailable:
+            return False
+        return True
+
+    async def end_frozen_holders(self) -> None:
+        """Postgres's own timeout misses a process that froze in the middle of a statement."""
+        await self.fetch(
+            f"""
+            SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+            WHERE datname = current_database() AND usename = current_user
+              AND application_name LIKE 'recado %' AND state = 'active'
+              AND wait_event IN ('ClientRead', 'ClientWrite')
+              AND query_start < now() - interval '{FROZEN_SECONDS} seconds'
+              AND pid IN (SELECT pid FROM pg_locks WHERE locktype = 'advisory' AND granted)
+            """
+        )
+
+    async def listen(self, url: str | None, channel: str, heard: Callable[[], None]) -> None:
+        """Calls `heard` on each notification, for ever, and after any time spent not listening."""
+        while True:
+            connection = None
+            try:
+                connection = await asyncpg.connect(
+                    url or self._url, timeout=CONNECT_SECONDS, server_settings=self._server_settings
+                )
+                await connection.add_listener(channel, lambda *_: heard())
+                while True:
+                    heard()
+                    await asyncio.sleep(CONNECT_SECONDS)
+                    await connection.execute("SELECT 1", timeout=CONNECT_SECONDS)
+            except _PASSING_TROUBLE:
+                await asyncio.sleep(0.5)
+            finally:
+                if connection is not None:
+                    connection.terminate()
+
+
+async def _prepare(connection: Any) -> None:
+    await connection.execute(PLANNER_SETTINGS)
+
+
+async def _leave_as_is(_: Any) -> None:
+    """Nothing outlives a transaction, so a released connection needs no reset."""
+
+
+def _drop(connection: Connection) -> None:
+    try:
+        connection.terminate()
+    except asyncpg.InterfaceError:
+        return  # The pool has already taken back a connection that the server closed.
+
+
+def _describe(error: BaseException) -> str:
+    if isinstance(error, asyncpg.UndefinedTableError):
+        return "its tables are missing; run `recado migrate`"
+    if isinstance(error, TimeoutError):
+        return "it did not answer in time"
+    return str(error).partition("\n")[0] or type(error).__name__

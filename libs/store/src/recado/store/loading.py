@@ -1,0 +1,101 @@
+"""Loads everything that a batch's sessions lack, in one statement."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from recado.domain.directory import Tenant
+from recado.store import keys
+from recado.store.database import Connection
+from recado.store.questions import Question, Scope
+from recado.store.session import START, Selection, Session
+from recado.store.tables import MESSAGES, TENANTS, Table
+
+Asked = tuple[Session, str, Any, int]
+
+
+async def load(connection: Connection, sessions: Sequence[Session]) -> None:
+    rows: defaultdict[Table[Any], dict[str, tuple[Session, str]]] = defaultdict(dict)
+    asked: defaultdict[Question, list[Asked]] = defaultdict(list)
+    for session in sessions:
+        for table, row_ids in session.wanted_rows.items():
+            stored, wanted, prefix = session.stored[table], rows[table], session.prefix
+            for row_id in row_ids:
+                stored.setdefault(row_id, None)
+                wanted[prefix + row_id] = (session, row_id)
+        for (scope, key), (since, most) in session.wanted_selections.items():
+            asked[scope].append((session, key, since, most))
+        for question, value in session.wanted_answers:
+            asked[question].append((session, value, START, 0))
+        session.wanted_rows.clear()
+        session.wanted_selections.clear()
+        session.wanted_answers.clear()
+
+    tables = sorted(rows, key=lambda table: table.name)
+    questions = sorted(asked, key=lambda question: question.sql)
+    arguments: list[Any] = []
+    for table in tables:
+        arguments.append(
+            [*rows[table], keys.INSTALLATION] if table is TENANTS else list(rows[table])
+        )
+    for question in questions:
+        arguments += _arguments(question, asked[question])
+    records = await connection.fetch(_statement(tuple(tables), tuple(questions)), *arguments)
+
+    installation = Tenant()
+    texts: list[list[list[str]]] = [[[] for _ in asked[question]] for question in questions]
+    for part, key, number, text in records:
+        if number is not None:
+            texts[part][number - 1].append(text)
+        elif key == keys.INSTALLATION:
+            installation = TENANTS.decode(text)
+        else:
+            table = tables[part]
+            session, row_id = rows[table][key]
+            session.stored[table][row_id] = table.decode(text)
+    for question, answers in zip(questions, texts, strict=True):
+        _hand_out(question, zip(asked[question], answers, strict=True))
+    for session in sessions:
+        session.installation = session.installation or installation
+
+
+def _arguments(question: Question, asked: list[Asked]) -> list[list[Any]]:
+    scoped = isinstance(question, Scope)
+    return [
+        [session.prefix + value if scoped else value for session, value, _, _ in asked],
+        [since[0] for _, _, since, _ in asked],
+        [since[1] for _, _, since, _ in asked],
+        [most for _, _, _, most in asked],
+    ]
+
+
+def _hand_out(question: Question, answers: Iterable[tuple[Asked, list[str]]]) -> None:
+    for (session, value, since, most), texts in answers:
+        if not isinstance(question, Scope):
+            session.answers[question, value] = texts
+            continue
+        messages = [MESSAGES.decode(text) for text in texts]
+        stored = session.stored[MESSAGES]
+        for message in messages:
+            stored[message.id] = message
+        last = max(map(question.place_of, messages)) if len(messages) == most else None
+        ids = [message.id for message in messages]
+        session.selections[question, value] = Selection(since, most, ids, last)
+
+
+@cache
+def _statement(tables: tuple[Table[Any], ...], questions: tuple[Question, ...]) -> str:
+    parts = [
+        f"SELECT {part}, key, NULL::bigint, state FROM {table.name}"
+        f" WHERE key = ANY(${part + 1}::text[])"
+        for part, table in enumerate(tables)
+    ]
+    for part, question in enumerate(questions):
+        n = len(tables) + 4 * part
+        parts.append(
+            f"SELECT {part}, NULL::text, q.n, found.text FROM unnest(${n + 1}::text[],"
+            f" ${n + 2}::timestamptz[], ${n + 3}::bigint[], ${n + 4}::int[]) WITH ORDINALITY"
+            f" q(value, at, number, most, n), LATERAL ({question.sql} OFFSET 0) found(text)"
+        )
+    return " UNION ALL ".join(parts)

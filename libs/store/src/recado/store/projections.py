@@ -1,0 +1,149 @@
+"""Applies an event to the projections. Live writes and replay both come through here."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from recado.contracts import events as ev
+from recado.domain import accounts, campaigns, messages
+from recado.domain.counts import NO_COUNTS
+from recado.domain.directory import OptOut, Posted
+from recado.domain.messages import Message
+from recado.domain.notifications import Notice
+from recado.store import keys
+from recado.store.session import Session
+from recado.store.tables import (
+    ACCOUNTS,
+    BINDINGS,
+    CAMPAIGNS,
+    MESSAGES,
+    NOTICES,
+    OPT_OUTS,
+    POSTS,
+    TALLIES,
+    Binding,
+    Table,
+)
+
+T = TypeVar("T")
+
+
+def project(session: Session, event: ev.Event) -> str:
+    """Returns the id of what the event is about."""
+    return _PROJECTORS[type(event)](session, event)
+
+
+def existing(session: Session, table: Table[T], row_id: str) -> T:
+    state = session.get(table, row_id)
+    if state is None:
+        raise LookupError(f"{table.name} {row_id} is missing")
+    return state
+
+
+def prefetch_around(session: Session, message: Message) -> None:
+    """The rows that any event of this message changes."""
+    if message.account_id is not None:
+        session.prefetch(ACCOUNTS, message.account_id)
+    if message.campaign_id is not None:
+        session.prefetch(CAMPAIGNS, message.campaign_id)
+    if message.post is not None:
+        session.prefetch(TALLIES, keys.authored(message.author))
+        session.prefetch(TALLIES, keys.ticket(message.post.ticket_id))
+
+
+def _message_scheduled(session: Session, event: ev.MessageScheduled) -> str:
+    message = messages.begin(event, session.now, session.position)
+    session.put(MESSAGES, message.id, message)
+    if not campaigns.is_original_row(event):
+        _follow(session, None, message, event)
+    return message.id
+
+
+def _message_changed(session: Session, event: ev.MessageEvent) -> str:
+    old = existing(session, MESSAGES, event.id)
+    new = messages.evolve(old, event, session.now, session.position)
+    session.put(MESSAGES, new.id, new)
+    _follow(session, old, new, event)
+    return new.id
+
+
+def _follow(session: Session, old: Message | None, new: Message, event: ev.Event) -> None:
+    if new.account_id is not None:
+        account = existing(session, ACCOUNTS, new.account_id)
+        followed = accounts.follow(account, old, new, event, session.now)
+        if followed is not account:
+            session.put(ACCOUNTS, account.id, followed)
+    if new.campaign_id is not None:
+        campaign = existing(session, CAMPAIGNS, new.campaign_id)
+        session.put(CAMPAIGNS, campaign.id, campaigns.follow(campaign, old, new))
+    was = old.status if old else None
+    if new.post is not None and was != new.status:
+        prefetch_around(session, new)
+        for key in (keys.authored(new.author), keys.ticket(new.post.ticket_id)):
+            counts = session.get(TALLIES, key) or NO_COUNTS
+            session.put(TALLIES, key, counts.moved(was, new.status))
+
+
+def _ticket_message_created(session: Session, event: ev.TicketMessageCreated) -> str:
+    arrival = existing(session, MESSAGES, event.scheduled_message_id).arrival
+    session.put(POSTS, event.message.id, Posted(event.ticket_id, arrival, event.message))
+    return event.scheduled_message_id
+
+
+def _account_bound(session: Session, event: ev.AccountBound) -> str:
+    account = accounts.bind(session.get(ACCOUNTS, event.account_id), event, session.now)
+    session.put(ACCOUNTS, account.id, account)
+    session.put(BINDINGS, account.id, Binding(account.instance, account.owner, removed=False))
+    return account.id
+
+
+def _account_changed(session: Session, event: ev.AccountEvent) -> str:
+    account = accounts.evolve(existing(session, ACCOUNTS, event.account_id), event, session.now)
+    session.put(ACCOUNTS, account.id, account)
+    match event:
+        case ev.AccountRemoved():
+            session.put(
+                BINDINGS, account.id, Binding(account.instance, account.owner, removed=True)
+            )
+        case ev.NotificationIssued():
+            notice = Notice(event.id, event.user_id, event.type, account.id, session.now)
+            session.put(NOTICES, notice.id, notice)
+        case ev.CampaignAccepted():
+            session.put(CAMPAIGNS, event.campaign_id, campaigns.begin(event, session.now))
+        case ev.CampaignEvent():
+            campaign = existing(session, CAMPAIGNS, event.campaign_id)
+            session.put(CAMPAIGNS, campaign.id, campaigns.evolve(campaign, event))
+    return account.id
+
+
+def _opted_out(session: Session, event: ev.ContactOptedOut) -> str:
+    opt_out = OptOut(event.contact, event.address, event.source, session.now, event.alias_of)
+    session.put(OPT_OUTS, event.contact, opt_out)
+    return event.contact
+
+
+def _opted_in(session: Session, event: ev.ContactOptedIn) -> str:
+    lifted = replace(existing(session, OPT_OUTS, event.contact), lifted=True)
+    session.put(OPT_OUTS, event.contact, lifted)
+    return event.contact
+
+
+def _command_rejected(_: Session, event: ev.CommandRejected) -> str:
+    return event.id or event.command_id
+
+
+_BY_FAMILY: dict[type[ev.Event], Callable[[Session, Any], str]] = {
+    ev.MessageScheduled: _message_scheduled,
+    ev.MessageEvent: _message_changed,
+    ev.TicketMessageCreated: _ticket_message_created,
+    ev.AccountBound: _account_bound,
+    ev.AccountEvent: _account_changed,
+    ev.ContactOptedOut: _opted_out,
+    ev.ContactOptedIn: _opted_in,
+    ev.CommandRejected: _command_rejected,
+}
+_PROJECTORS = {
+    shape: next(_BY_FAMILY[family] for family in shape.__mro__ if family in _BY_FAMILY)
+    for shape in ev.EVENTS.values()
+}

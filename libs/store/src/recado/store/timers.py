@@ -1,0 +1,133 @@
+"""Finds what has fallen due. A lease only spaces out repeats; it never keeps anyone from acting."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from msgspec import Struct
+
+from recado.store import keys
+from recado.store.database import Database
+from recado.store.tables import MESSAGES, Table
+
+Ref = tuple[str, str]
+LOOK_UP_FOR = "1 day"
+
+
+class Offer(Struct, gc=False):
+    tenant: str
+    account_id: str
+    instance: str
+    due_at: datetime
+
+
+def _due(table: str, column: str, until: str = "now()") -> str:
+    return f"""
+        SELECT key, {column} AS due FROM {table} WHERE {column} <= {until}
+        ORDER BY {column} LIMIT $1 FOR UPDATE SKIP LOCKED
+    """
+
+
+async def next_times(database: Database) -> tuple[datetime, dict[str, datetime | None]]:
+    """Now, the next offer (under `offer`), and each table's next timer (under its name)."""
+    (row,) = await database.fetch(
+        """
+        SELECT clock_timestamp() AS now,
+               (SELECT min(offer_at) FROM account) AS offer,
+               (SELECT min(timer_at) FROM account) AS account,
+               (SELECT min(timer_at) FROM message) AS message,
+               (SELECT min(timer_at) FROM tenant) AS tenant
+        """
+    )
+    times = dict(row)
+    return times.pop("now"), times
+
+
+async def lease_offers(
+    database: Database, most: int, *, ahead: timedelta, lease: timedelta
+) -> list[Offer]:
+    rows = await database.fetch(
+        f"""
+        WITH due AS MATERIALIZED ({_due("account", "offer_at", "now() + $2::interval")}),
+        leased AS (
+            UPDATE account SET offer_at = greatest(offer_at, now()) + $3::interval
+            WHERE key = ANY(ARRAY(SELECT key FROM due))
+        )
+        SELECT key, (SELECT instance FROM account WHERE account.key = due.key), due FROM due
+        """,
+        most,
+        ahead,
+        lease,
+    )
+    return [Offer(*keys.split(key), instance, due_at) for key, instance, due_at in rows]
+
+
+async def lease_timers(database: Database, table: Table[Any], most: int) -> list[Ref]:
+    # A message that keeps waiting is looked at less and less often.
+    lease = "interval '1 second'"
+    if table is MESSAGES:
+        lease = "least(greatest((now() - ready_at) / 2, '0.2 seconds'), '30 seconds')"
+    rows = await database.fetch(
+        f"""
+        WITH due AS MATERIALIZED ({_due(table.name, "timer_at")}),
+        leased AS (
+            UPDATE {table.name} SET timer_at = now() + {lease}
+            WHERE key = ANY(ARRAY(SELECT key FROM due))
+        )
+        SELECT key FROM due
+        """,
+        most,
+    )
+    return [keys.split(key) for (key,) in rows]
+
+
+async def lease_lookups(database: Database, most: int) -> list[Ref]:
+    """Unconfirmed sends to look for at the gateway again: soon at first, then rarely, for a day."""
+    age = "now() - (state::json ->> 'doubted_since')::timestamptz"
+    rows = await database.fetch(
+        f"""
+        UPDATE message SET lookup_at = CASE WHEN {age} < '{LOOK_UP_FOR}'
+            THEN now() + greatest(({age}) / 4, '1 second') END
+        WHERE key = ANY(ARRAY(SELECT key FROM ({_due("message", "lookup_at")}) due))
+        RETURNING key
+        """,
+        most,
+    )
+    return [keys.split(key) for (key,) in rows]
+
+
+async def offer_overdue(database: Database, most: int) -> list[Offer]:
+    """Brings forward the offers of accounts that have something overdue and are not held."""
+    rows = await database.fetch(
+        """
+        UPDATE account SET offer_at = least(offer_at, now()) WHERE key = ANY(ARRAY(
+            SELECT key FROM account WHERE due_at <= now() AND pause_reason IS NULL
+            ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED
+        )) RETURNING key, instance, offer_at
+        """,
+        most,
+    )
+    return [Offer(*keys.split(key), instance, due_at) for key, instance, due_at in rows]
+
+
+async def take_turn(database: Database, task: str, every: timedelta) -> tuple[datetime, datetime]:
+    """Records a run of a periodic task, and returns the stretch of time that it answers for.
+
+    Replicas get stretches that neither overlap nor leave a gap.
+    """
+    (row,) = await database.fetch(
+        """
+        INSERT INTO periodic_task AS task (name, every, previous_run, last_run)
+        VALUES ($1, $2, clock_timestamp() - $2::interval, clock_timestamp())
+        ON CONFLICT (name) DO UPDATE
+            SET every = $2, previous_run = task.last_run, last_run = clock_timestamp()
+        RETURNING previous_run, last_run
+        """,
+        task,
+        every,
+    )
+    return row[0], row[1]
+
+
+async def last_runs(database: Database) -> dict[str, tuple[timedelta, datetime]]:
+    rows = await database.fetch("SELECT name, every, last_run FROM periodic_task")
+    return {name: (every, last_run) for name, every, last_run in rows}
