@@ -128,7 +128,8 @@ class Gateway:
                 break
             # Pages run newest first, and a send in doubt is near `since`: skip to the oldest.
             page = max(page + 1, int(pages) - pages_left + 1)
-        return sorted(list(found.values())[::-1], key=lambda seen: seen.at)
+        oldest_first = reversed(found.values())  # Keeps the order within one second.
+        return sorted(oldest_first, key=lambda seen: seen.at)
 
     async def ensure_webhook(
         self, instance: str, url: str, secret: str

@@ -3,11 +3,12 @@
 import asyncio
 import base64
 import time
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 from aiohttp import Payload
 from aiohttp.abc import AbstractStreamWriter
+from aiohttp.http import StreamWriter
 
 from recado.domain.gateway import Outgoing
 from recado.evolution.filenames import document_name
@@ -52,6 +53,9 @@ class SendBody(Payload):
     async def _put(self, writer: AbstractStreamWriter, piece: bytes, *, last: bool = False) -> None:
         if self._withdrawn or (not self.started and time.monotonic() > self._start_by):
             raise ConnectionAbortedError("The call was dropped.")
+        transport = cast(StreamWriter, writer).transport
+        if transport is None or transport.is_closing():  # Known to be unsent, so not left in doubt.
+            raise ConnectionResetError("The gateway closed the connection.")
         self.started, self.finished = True, last
         await writer.write(piece)
 

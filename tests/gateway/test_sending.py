@@ -1,0 +1,202 @@
+import asyncio
+import hashlib
+import random
+from contextlib import asynccontextmanager
+
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import RawTestServer
+
+from recado.domain.gateway import Accepted, NotCalled, Offline, Refused, TryLater, Unknown
+from recado.evolution.client import Gateway
+
+NUMBER = "5511987654321"
+GROUP = "120363000000000001@g.us"
+IMAGE = {"form": "image", "media_url": "https://files.example/a.png"}
+
+
+def error(status, message):
+    body = {"status": status, "error": "Error", "response": {"message": message}}
+    return {"status": status, "body": body}
+
+
+@asynccontextmanager
+async def client_of(handle_socket, scheme="http"):
+    async with await asyncio.start_server(handle_socket, "127.0.0.1", 0) as server:
+        port = server.sockets[0].getsockname()[1]
+        async with Gateway(f"{scheme}://127.0.0.1:{port}", "key") as client:
+            yield client
+
+
+@pytest.mark.parametrize("instance", ["shop", "a/b?c#d", "loja são {1} 100%", ".."])
+async def test_a_text_reaches_the_phone_of_the_named_instance(send, control, instance):
+    outcome = await send(instance=instance, quoted_id="3A1", quoted_text="oi")
+    [call] = await control.received(instance)
+    assert outcome == Accepted(call.gateway_id)
+    assert (call.number, call.text, call.quoted_id) == (f"{NUMBER}@s.whatsapp.net", "olá", "3A1")
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "outcome", "received"),
+    [
+        ("error_receipt", {}, Accepted, 0),
+        ("lost", {}, Accepted, 0),
+        ("late", {"seconds": 0.05}, Accepted, 1),
+        ("proxy", {"status": 413}, Refused, 0),
+        ("answer", error(400, [["Invalid format"]]), Refused, 0),
+        ("answer", error(400, ["For base64 the file name must be informed."]), Refused, 0),
+        ("proxy", {"status": 403}, Offline, 0),
+        ("proxy", {"status": 404}, Offline, 0),
+        ("proxy", {"status": 429}, TryLater, 0),
+        ("server_error", {}, TryLater, 0),
+        ("answer", error(500, "Timed Out"), TryLater, 0),
+        ("answer", error(500, [f"AxiosError: https://x.example/{NUMBER}"]), TryLater, 0),
+        ("answer", error(400, [f"PrismaError: {NUMBER} Connection Closed"]), Unknown, 0),
+        ("answer", error(400, ["[object Object]"]), Unknown, 0),
+        ("answer", {"status": 201, "body": {"key": {"id": "a\x00"}}}, Unknown, 0),
+        ("timed_out", {}, Unknown, 0),
+        ("database_error", {}, Unknown, 1),
+        ("empty", {}, Unknown, 1),
+        ("reset", {"sent": True}, Unknown, 1),
+        ("reset", {}, Unknown, 0),
+        ("proxy", {"status": 500}, Unknown, 0),
+        ("proxy", {"status": 502}, Unknown, 0),
+        ("proxy", {"status": 503}, Unknown, 0),
+        ("proxy", {"status": 504, "sent": True}, Unknown, 1),
+    ],
+)
+async def test_each_answer_has_its_outcome_after_one_call(
+    send, control, kind, options, outcome, received
+):
+    await send(instance="warm")  # A reused connection is where HTTP clients like to retry.
+    await control.fault(kind, "shop", **options)
+    result = await send()
+    assert type(result) is outcome
+    assert NUMBER not in getattr(result, "error", "")
+    assert len(await control.calls("shop")) == 1
+    assert len(await control.received("shop")) == received
+
+
+@pytest.mark.parametrize(
+    "state", ["connecting", "close", "stale_open", "never_connected", "missing", "unknown"]
+)
+async def test_a_phone_that_is_away_is_offline_in_every_form(send, control, state):
+    await send(instance="other")  # Caches the number.
+    await control.set_state("shop", state)
+    voice = {"form": "audio", "text": "", "upload": b"ogg"}
+    for fields in ({}, {"address": "5511900000001@s.whatsapp.net"}, IMAGE, voice):
+        assert (await send(**fields)).connection == "closed"
+    assert await control.received("shop") == []
+
+
+@pytest.mark.parametrize("setting", ["refuse_key", "unlicensed"])
+async def test_a_gateway_that_will_not_serve_is_unreachable(send, control, setting):
+    await control.configure(**{setting: True})
+    assert (await send()).connection == "unreachable"
+
+
+async def test_a_closed_port_is_unreachable(send, control):
+    await control.outage(60)
+    assert (await send()).connection == "unreachable"
+
+
+async def test_a_failed_tls_handshake_is_unreachable(send, simulator):
+    async with Gateway(simulator.url.replace("http", "https"), "key") as client:
+        assert (await send(via=client, timeout=2)).connection == "unreachable"
+
+
+async def test_a_number_not_on_whatsapp_is_refused_as_such(send, control):
+    await control.not_on_whatsapp(NUMBER)
+    assert (await send()).not_on_whatsapp
+
+
+@pytest.mark.parametrize(
+    "fields", [{"text": " "}, {"text": "\ud83d"}, IMAGE | {"media_url": "http://app:8000/f"}]
+)
+async def test_a_message_that_can_never_work_is_refused(send, fields):
+    assert not (await send(**fields)).not_on_whatsapp
+
+
+async def test_an_unknown_group_is_tried_later(send, control):
+    await control.not_on_whatsapp(GROUP)
+    assert isinstance(await send(address=GROUP), TryLater)
+
+
+async def test_a_send_that_times_out_is_unknown_and_may_still_arrive(send, control):
+    await control.fault("slow", seconds=1)
+    assert isinstance(await send(timeout=0.5), Unknown)
+    async with asyncio.timeout(10):
+        while not await control.received():
+            await asyncio.sleep(0.05)
+
+
+async def test_a_hung_instance_does_not_hold_up_another(send, control):
+    await control.fault("hang", "hung", times=None)
+    hung = [asyncio.create_task(send(instance="hung")) for _ in range(150)]
+    async with asyncio.timeout(20):
+        while len(await control.calls("hung")) < len(hung):
+            await asyncio.sleep(0.05)
+    assert isinstance(await send(), Accepted)
+    assert all(task.cancel() for task in hung)
+    await asyncio.wait(hung)
+
+
+@pytest.mark.parametrize("fields", [{}, {"form": "image", "upload": b"png"}])
+async def test_no_byte_is_written_once_the_deadline_has_passed(send, fields):
+    seen = asyncio.get_running_loop().create_future()
+
+    async def record(reader, writer):
+        seen.set_result(await reader.read())
+        writer.close()
+
+    async with client_of(record) as client:
+        assert await send(via=client, start_in=-1, **fields) == NotCalled()
+        assert await seen == b""  # It connected, so the check came after connecting.
+
+
+async def test_an_upload_cut_short_was_certainly_not_sent(send):
+    async def cut(reader, writer):
+        await reader.read(1)
+        writer.transport.abort()
+
+    async with client_of(cut) as client:
+        assert isinstance(await send(via=client, form="video", upload=bytes(2**25)), TryLater)
+
+
+async def test_a_redirect_is_not_followed(send, simulator, control):
+    async def redirect(request):
+        return web.Response(status=307, headers={"Location": simulator.url + request.path})
+
+    async with RawTestServer(redirect) as proxy, Gateway(str(proxy.make_url("")), "key") as client:
+        assert isinstance(await send(via=client), Unknown)
+    assert await control.calls() == []
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 3 * 64 * 1024, 1_000_001])
+@pytest.mark.parametrize("form", ["document", "audio"])
+async def test_an_upload_arrives_whole(send, control, form, size):
+    upload = random.Random(size).randbytes(size)
+    await send(form=form, upload=upload)
+    [call] = await control.received()
+    assert (call.type, call.media.sha256) == (form, hashlib.sha256(upload).hexdigest())
+
+
+@pytest.mark.parametrize(
+    ("name", "mime_type", "url", "expected"),
+    [
+        (None, None, None, "document.bin"),
+        (None, "application/pdf", None, "document.pdf"),
+        ("Invoice 12.2026", "Application/PDF; x=1", None, "Invoice 12.2026.pdf"),
+        ("list.CSV", "application/vnd.ms-excel", None, "list.CSV"),
+        (None, None, "https://files.example/nota%20fiscal.pdf?s=1", "nota fiscal.pdf"),
+        ("Invoice", None, "https://files.example/1.pdf", "Invoice.pdf"),
+    ],
+)
+async def test_a_document_is_named_so_that_it_keeps_a_type(
+    send, control, name, mime_type, url, expected
+):
+    upload = None if url else b"%PDF"
+    await send(form="document", file_name=name, mime_type=mime_type, media_url=url, upload=upload)
+    [call] = await control.received()
+    assert call.media.file_name == expected
+    assert call.media.mime_type != "false"
