@@ -100,6 +100,7 @@ def test_an_impossible_number_is_refused(raw, country):
         ("5215512345678", "BR"),
         ("14155552671", "MX"),
         ("0055 51 99999-0000", "BR"),
+        ("0051999990000", "BR"),
     ],
 )
 def test_digits_that_may_be_another_countrys_need_a_plus(raw, country):

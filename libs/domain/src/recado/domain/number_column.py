@@ -56,6 +56,15 @@ def looks_like_number(cell: str) -> bool:
     )
 
 
+def holds_a_list(head: Rows) -> bool:
+    """Whether these first rows have a phone number or a heading for one, as a cover has not."""
+    cells = (cell for row in head for cell in row[:_MOST_COLUMNS_SEARCHED] if cell)
+    return any(
+        looks_like_number(cell) or _rank(cell[:_LONGEST_NAME], holds_numbers=False)
+        for cell in cells
+    )
+
+
 def find_layout(head: Rows, number_column: str | None, variables: Collection[str]) -> Layout:
     """`head` is the table's first rows, without the empty ones."""
     numbers = [
@@ -75,6 +84,8 @@ def find_layout(head: Rows, number_column: str | None, variables: Collection[str
         columns = _best_columns(row, head[index + 1 :], below, number_column)
         if columns and not numbers[index]:
             names = {folded(cell[:_LONGEST_NAME]) for cell in row if cell}
+            if numbered_above and len(names) == 1:
+                continue  # A word among bare numbers: as a header it would hide those above it.
             fit = columns[0] in below, sum(folded(v) in names for v in variables), len(names)
             # Of equal rows the last is the header, under titles, unless numbers came between.
             headers.append((fit, -numbered_above, index, columns))

@@ -138,7 +138,10 @@ def _after_exit_code(digits: str, plan: PhoneMetadata) -> _Reading | None:
     exits = (re.match(prefix, digits) for prefix in ("00", plan.international_prefix or "00"))
     readings = (_international(rest) for rest in {digits[code.end() :] for code in exits if code})
     assigned = [reading for reading in readings if reading and reading.is_assigned]
-    if len(assigned) > 1:
+    # Where 00 alone is no exit code, it may as well be padding in front of a national number.
+    may_be_padding = assigned and digits[:2] == "00" and plan.international_prefix != "00"
+    padded = _international(f"{plan.country_code}{digits[2:]}") if may_be_padding else None
+    if len(assigned) > 1 or (padded and padded.is_assigned):
         raise _invalid("can be read as one of two countries. Start it with + and its country code")
     return assigned[0] if assigned else None
 

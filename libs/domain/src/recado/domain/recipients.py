@@ -5,6 +5,7 @@ The iterators are lazy, and may raise a Refusal as late as after the last row.
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from decimal import Decimal
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain, islice
@@ -240,6 +241,9 @@ def _outcome(
 def _undressed(number: str) -> str:
     if kept := _KEPT_AS_TEXT.fullmatch(number):
         number = kept[1] or kept[2]
+    if SCIENTIFIC.fullmatch(number):
+        exact = Decimal(number.replace(",", "."))
+        return str(exact) if exact.as_tuple().exponent == 0 else number  # Every digit is there.
     if amount := _AS_AMOUNT.fullmatch(number):
         return amount[1].replace(",", ".")
     return number

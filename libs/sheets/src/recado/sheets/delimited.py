@@ -24,9 +24,15 @@ _SAMPLE_CHARACTERS = 1 << 18
 
 
 def read_delimited(data: bytes) -> Iterator[Row]:
-    # No threshold: a list is mostly digits and punctuation, which the library scores as noise.
+    # The library's scores are made for prose, and take UTF-8 with a pasted direction mark for
+    # Windows-1252. Given one byte to score, it settles on the first encoding that fits the file.
     decoded = from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=math.inf,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
     ).best()
     if decoded is None or "\0" in (text := str(decoded)):
         raise Refusal(

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from recado.domain.refusal import Refusal
 from recado.sheets.delimited import read_delimited
-from recado.sheets.limits import MAX_BYTES, Row, filled_rows
+from recado.sheets.limits import MAX_BYTES, Row
 from recado.sheets.workbook import read_workbook
 
 _OTHER_FORMATS = {
@@ -29,7 +29,7 @@ def read_table(data: bytes, *, country: str | None = None) -> Iterator[Row]:
     if len(data) > MAX_BYTES:
         raise Refusal("tooLarge", f"The file is over {MAX_BYTES >> 20} MiB. Split the list.")
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return filled_rows(read_workbook(data, country))
+        return read_workbook(data, country)
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise Refusal(

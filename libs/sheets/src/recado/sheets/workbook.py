@@ -1,4 +1,4 @@
-"""The first visible sheet of an XLSX workbook that has anything on it.
+"""The first visible sheet of an XLSX workbook that holds a list.
 
 python-calamine gives no number formats and holds a sheet as a dense grid; openpyxl is several
 times slower and bounds nothing. So the few parts that a list needs are streamed here.
@@ -10,12 +10,14 @@ import zlib
 from array import array
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
 
+from recado.domain.number_column import HEADER_ROWS, holds_a_list
 from recado.domain.refusal import Refusal
 from recado.sheets.cell_formats import CellFormats
-from recado.sheets.limits import MAX_ROW_CHARACTERS, Row, row_too_long
+from recado.sheets.limits import MAX_ROW_CHARACTERS, Row, filled_rows, row_too_long
 from recado.sheets.package import MAX_UNPACKED_BYTES, Attributes, Package, unpacks_too_large
 
 _MAX_SHARED_BYTES = 64 << 20
@@ -35,7 +37,7 @@ _DAMAGE = (
 
 def read_workbook(data: bytes, country: str | None) -> Iterator[Row]:
     try:
-        yield from _first_filled_sheet(Package(data), country)
+        yield from _rows_of_list(Package(data), country)
     except _DAMAGE:
         raise Refusal(
             "invalidRequest",
@@ -44,7 +46,7 @@ def read_workbook(data: bytes, country: str | None) -> Iterator[Row]:
         ) from None
 
 
-def _first_filled_sheet(package: Package, country: str | None) -> Iterator[Row]:
+def _rows_of_list(package: Package, country: str | None) -> Iterator[Row]:
     book = dict(_links(package, "").values()).get("officeDocument", "")
     if not posixpath.basename(book).startswith("workbook") or not book.endswith(".xml"):
         raise Refusal(
@@ -63,14 +65,18 @@ def _first_filled_sheet(package: Package, country: str | None) -> Iterator[Row]:
         for _ in package.stream(parts["sharedStrings"], shared.on_start, shared.on_end):
             pass
 
-    for kind, path in (links[link] for link in visible):
-        if kind == "worksheet":
-            sheet = _Sheet(shared, formats)
-            for _ in package.stream(path, sheet.on_start, sheet.on_end):
-                yield from sheet.ready
-                sheet.ready.clear()
-            if sheet.is_filled:
-                return
+    first_filled = None
+    for path in (path for kind, path in map(links.__getitem__, visible) if kind == "worksheet"):
+        rows = filled_rows(_Sheet(shared, formats).read(package, path))
+        head = list(islice(rows, HEADER_ROWS))
+        if holds_a_list([cells for _, cells in head]):
+            yield from head
+            yield from rows
+            return
+        if head and first_filled is None:
+            first_filled = path
+    if first_filled:  # No sheet starts like a list, so there is nothing to choose by.
+        yield from filled_rows(_Sheet(shared, formats).read(package, first_filled))
 
 
 def _links(package: Package, part: str) -> dict[str, tuple[str, str]]:
@@ -132,8 +138,7 @@ class _SharedStrings:
 
 class _Sheet:
     def __init__(self, shared: _SharedStrings, formats: CellFormats) -> None:
-        self.ready: list[Row] = []
-        self.is_filled = False
+        self._ready: list[Row] = []
         self._shared = shared
         self._formats = formats
         self._width = 0
@@ -144,6 +149,11 @@ class _Sheet:
         self._value = ""
         # A few bytes of XML can stand for a long shared string, or for thousands of empty cells.
         self._row_size = self._ready_size = self._size = 0
+
+    def read(self, package: Package, path: str) -> Iterator[Row]:
+        for _ in package.stream(path, self.on_start, self.on_end):
+            yield from self._ready
+            self._ready.clear()
 
     def on_start(self, element: str, attributes: Attributes) -> None:
         if element == "c":
@@ -194,12 +204,11 @@ class _Sheet:
 
     def _end_row(self) -> None:
         self._size += self._row_size
-        self._ready_size = self._row_size + (self._ready_size if self.ready else 0)
+        self._ready_size = self._row_size + (self._ready_size if self._ready else 0)
         if self._size > MAX_UNPACKED_BYTES or self._ready_size > _MAX_SHARED_BYTES:
             raise unpacks_too_large()
-        self.is_filled = self.is_filled or any(map(str.strip, self._cells))
         # As wide as the sheet, like a saved CSV: a column needs no name to belong to the table.
-        self.ready.append((self._row, self._cells + [""] * (self._width - len(self._cells))))
+        self._ready.append((self._row, self._cells + [""] * (self._width - len(self._cells))))
 
 
 def _column_of(place: str) -> int:

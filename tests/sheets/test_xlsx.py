@@ -1,0 +1,161 @@
+import random
+from datetime import date, datetime, time, timedelta
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+import pytest
+from openpyxl import Workbook
+from openpyxl.utils.datetime import CALENDAR_MAC_1904
+
+from recado.domain.refusal import Refusal
+from recado.sheets.reading import read_table
+
+DAY = date(2027, 1, 5)
+ACCOUNTING = '_-"R$"\\ * #,##0.00_-;\\-"R$"\\ * #,##0.00_-;_-"R$"\\ * "-"??_-;_-@_-'
+
+
+def saved(book):
+    file = BytesIO()
+    book.save(file)
+    return file.getvalue()
+
+
+def holding(value, number_format=None):
+    book = Workbook()
+    book.active["A1"] = value
+    if number_format:
+        book.active["A1"].number_format = number_format
+    return book
+
+
+def with_sheet(xml, shared_strings="<sst/>"):
+    link = b'<Relationship Id="s" Type="relationships/sharedStrings" Target="strings.xml"/>'
+    with ZipFile(BytesIO(saved(Workbook()))) as source:
+        parts = {name: source.read(name) for name in source.namelist()}
+    links = parts["xl/_rels/workbook.xml.rels"]
+    parts["xl/_rels/workbook.xml.rels"] = links.replace(b"</Rel", link + b"</Rel")
+    parts |= {"xl/worksheets/sheet1.xml": xml, "xl/strings.xml": shared_strings}
+    file = BytesIO()
+    with ZipFile(file, "w", ZIP_DEFLATED) as copy:
+        for name, content in parts.items():
+            copy.writestr(name, content)
+    return file.getvalue()
+
+
+def test_shared_strings_and_formula_results_read_as_excel_shows_them():
+    strings = "<sst><si><t/></si><si><r><t>Jo</t></r><r><t>ão</t></r><rPh><t>x</t></rPh></si></sst>"
+    sheet = """<x:worksheet xmlns:x="main"><x:row>
+        <x:c t="s"><x:v>1</x:v></x:c><x:c t="s"><x:v>0</x:v></x:c>
+        <x:c t="str"><x:f>"+"&amp;D1</x:f><x:v>+55</x:v></x:c>
+        <x:c><x:v>5.511999990001E+12</x:v></x:c>
+    </x:row></x:worksheet>"""
+    rows = list(read_table(with_sheet(sheet, strings)))
+    assert rows == [(1, ["João", "", "+55", "5511999990001"])]
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "country", "text"),
+    [
+        (5511999990001, None, "BR", "5511999990001"),
+        (5511999990001, "0.00E+00", "BR", "5511999990001"),
+        (5511990000000, "0.00E+00", "BR", "5.51199E+12"),
+        (11999990001, "[<=9999999999](00) 0000-0000;(00) 00000\\-0000", "BR", "(11) 99999-0001"),
+        (5511999990001, '"+"0', None, "+5511999990001"),
+        (1310100, "00000\\-000", "BR", "01310-100"),
+        (1234567890, '000"."000"."000"-"00', "BR", "012.345.678-90"),
+        (89.90000000000001, None, None, "89.9"),
+        (89.90000000000001, None, "BR", "89,9"),
+        (2.675, "0.00", "US", "2.68"),
+        (1234.5, ACCOUNTING, "BR", "R$ 1.234,50"),
+        (-1234.5, ACCOUNTING, "BR", "-R$ 1.234,50"),
+        (0, ACCOUNTING, "BR", "R$ 0,00"),
+        (89.9, "[$R$-416]\\ #,##0.00", None, "R$ 89,90"),
+        (89.9, "R$ #,##0.00", None, "R$ 89,90"),
+        (1234.5, '"$"#,##0.00', "MX", "$1,234.50"),
+        (1234.5, "#,##0.00\\ [$€-C0A]", "ES", "1.234,50 €"),
+        (0.075, "0.0%", "BR", "7,5%"),
+        (DAY, "mm-dd-yy", "BR", "05/01/2027"),
+        (DAY, "mm-dd-yy", "US", "1/5/2027"),
+        (DAY, "mm-dd-yy", None, "2027-01-05"),
+        (DAY, "dd/mm/yyyy;@", "US", "05/01/2027"),
+        (DAY, '[$-416]d\\ "de"\\ mmmm\\ "de"\\ yyyy', None, "5 de janeiro de 2027"),
+        (DAY, "[$-F800]dddd\\,\\ mmmm\\ dd\\,\\ yyyy", "MX", "martes, 5 de enero de 2027"),
+        (DAY, "yyyy-mm-dd hh:mm:ss", "BR", "2027-01-05"),
+        (datetime.combine(DAY, time(14, 30)), "m/d/yy h:mm", "BR", "05/01/2027 14:30"),
+        (time(14, 5), "h:mm AM/PM", "US", "2:05 PM"),
+        (time(0, 0), "hh:mm", "BR", "00:00"),
+        (timedelta(hours=26, minutes=5), "[h]:mm", "BR", "26:05"),
+        ("a_x000D_\nb", None, None, "a\r\nb"),
+    ],
+)
+def test_a_cell_reads_as_a_person_would_write_it(value, number_format, country, text):
+    assert list(read_table(saved(holding(value, number_format)), country=country)) == [(1, [text])]
+
+
+def test_dates_are_right_however_the_workbook_stores_them():
+    from_1904, as_text = holding(DAY), holding(DAY)
+    from_1904.epoch, as_text.iso_dates = CALENDAR_MAC_1904, True
+    for book in (from_1904, as_text):
+        assert list(read_table(saved(book))) == [(1, ["2027-01-05"])]
+
+
+def test_hidden_and_empty_sheets_are_passed_over():
+    book = holding("hidden")
+    book.active.sheet_state = "hidden"
+    book.create_sheet()
+    book.create_sheet()["B3"] = "list"
+    book.create_sheet()["A1"] = "notes"
+    book.active = 1
+    assert list(read_table(saved(book))) == [(3, ["", "list"])]
+
+
+def test_a_stray_cell_in_the_far_corner_costs_one_row():
+    book = holding("first")
+    book.active["XFD1048576"] = "last"
+    assert [(row, "".join(cells)) for row, cells in read_table(saved(book))] == [
+        (1, "first"),
+        (1_048_576, "last"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("opening", "piece"), [("<a>", "x"), ("<a b='", "x"), ("", "<a>"), ("<c>", "<t>1234567890</t>")]
+)
+def test_a_sheet_that_unpacks_into_something_huge_is_refused(opening, piece):
+    with pytest.raises(Refusal, match="tooLarge"):
+        list(read_table(with_sheet(opening + piece * ((4 << 20) // len(piece)))))
+
+
+def test_entities_are_never_expanded():
+    with pytest.raises(Refusal, match="damaged"):
+        list(read_table(with_sheet('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')))
+
+
+def test_another_kind_of_archive_is_named_as_such():
+    file = BytesIO()
+    with ZipFile(file, "w") as archive:
+        archive.writestr("content.xml", "<a/>")
+    with pytest.raises(Refusal, match="not an XLSX"):
+        list(read_table(file.getvalue()))
+
+
+def test_a_damaged_workbook_is_refused_or_still_read_right():
+    whole, chance = saved(holding("Ana")), random.Random(1)
+    outcomes = set()
+    for _ in range(500):
+        damaged = bytearray(whole)
+        damaged[chance.randrange(4, len(whole))] ^= 1 << chance.randrange(8)
+        try:
+            outcomes.add(str(list(read_table(bytes(damaged)))))
+        except Refusal as refusal:
+            outcomes.add(refusal.code)
+    assert outcomes - {"tooLarge"} == {"[(1, ['Ana'])]", "invalidRequest"}
+
+
+@pytest.mark.parametrize(
+    ("first", "read"), [("Exported in January", "5511999990001"), ("Tel", "Tel")]
+)
+def test_a_cover_sheet_is_passed_over_but_an_unfilled_list_is_not(first, read):
+    book = holding(first)
+    book.create_sheet()["A1"] = 5511999990001
+    assert list(read_table(saved(book))) == [(1, [read])]
