@@ -8,6 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from recado.domain.gateway import Accepted, NotCalled, Offline, Refused, TryLater, Unknown
+from recado.evolution.answers import read_send
 from recado.evolution.client import Gateway
 
 NUMBER = "5511987654321"
@@ -200,3 +201,8 @@ async def test_a_document_is_named_so_that_it_keeps_a_type(
     [call] = await control.received()
     assert call.media.file_name == expected
     assert call.media.mime_type != "false"
+
+
+def test_a_halved_emoji_in_the_answer_does_not_hide_a_success():
+    body = rb'{"key": {"id": "3EB0"}, "message": {"conversation": "\ud83d"}}'
+    assert read_send(201, body, to_group=False) == Accepted("3EB0")

@@ -30,14 +30,6 @@ _NO_SOCKET = re.compile(
 _BAD_MEDIA = ("Owned media must be a url", "For base64 the file name must be informed")
 
 
-class _Key(msgspec.Struct, gc=False):
-    id: str
-
-
-class _Sent(msgspec.Struct, gc=False):
-    key: _Key
-
-
 class _State(msgspec.Struct, gc=False):
     state: str | None = None
 
@@ -46,7 +38,6 @@ class _StateAnswer(msgspec.Struct, gc=False):
     instance: _State
 
 
-_decode_sent = msgspec.json.Decoder(_Sent).decode
 _decode_state = msgspec.json.Decoder(_StateAnswer).decode
 
 
@@ -62,23 +53,15 @@ def read_connection(status: int, body: bytes) -> Connection:
 
 
 def read_send(status: int, body: bytes, *, to_group: bool) -> Outcome:
-    if 200 <= status < 300:
-        return _read_success(body)
     try:
         answer = shapes.parse(body)
     except ValueError:
         answer = None
-    return _read_failure(status, answer, to_group)
-
-
-def _read_success(body: bytes) -> Outcome:
-    try:
-        gateway_id = shapes.identifier(_decode_sent(body).key.id)
-    except (ValueError, RecursionError):
-        gateway_id = None
-    if gateway_id is None:
-        return Unknown("The gateway reported success but gave no message id.")
-    return Accepted(gateway_id)
+    if not 200 <= status < 300:
+        return _read_failure(status, answer, to_group)
+    if gateway_id := shapes.identifier(dig(answer, "key", "id")):
+        return Accepted(gateway_id)
+    return Unknown("The gateway reported success but gave no message id.")
 
 
 def _read_failure(status: int, answer: Any, to_group: bool) -> Outcome:

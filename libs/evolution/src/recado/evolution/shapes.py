@@ -10,6 +10,9 @@ from recado.domain.gateway import Form, ReceiptStatus, Sighting
 MAX_ID_LENGTH = 128
 MAX_TEXT_LENGTH = 65_536
 
+# Not msgspec: it refuses the halved emoji that JavaScript writes as a lone surrogate.
+# Floats, because int() refuses a very long number.
+_decode = json.JSONDecoder(parse_int=float).decode
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _JID = re.compile(r"([0-9][0-9-]{0,63})(?::[0-9]{1,5})?(@s\.whatsapp\.net|@lid|@g\.us)")
 _LAST_SECOND = 2**33
@@ -36,10 +39,8 @@ _RECEIPTS: dict[str, ReceiptStatus] = {
 
 def parse(body: bytes) -> Any:
     """Raises ValueError unless `body` is JSON."""
-    # Not msgspec: it refuses the halved emoji that JavaScript writes as a lone surrogate.
-    # Floats, because int() refuses a very long number.
     try:
-        return json.loads(body.decode(errors="replace"), parse_int=float)
+        return _decode(body.decode(errors="replace"))
     except RecursionError:
         raise ValueError("The JSON is nested too deeply.") from None
 
