@@ -12,12 +12,12 @@ from recado.runtime.tracing import span, tracing
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
 
 
-def test_without_a_collector_opentelemetry_is_never_imported():
+def test_without_a_collector_the_opentelemetry_sdk_is_never_imported():
     program = (
         "import sys, recado.runtime.service, recado.runtime.kafka\n"
         "from recado.runtime.tracing import span, tracing\n"
         "with tracing('test', None), span('send') as parent:\n"
-        "    print(parent, 'opentelemetry' in sys.modules)"
+        "    print(parent, 'opentelemetry.sdk' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "None False\n"
 

@@ -14,7 +14,12 @@ from faststream.kafka import KafkaBroker
 from faststream.message import StreamMessage
 from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
-from recado.runtime.kafka.connection import RETRY_BACKOFF_MS, client_options, finish_within
+from recado.runtime.kafka.connection import (
+    RETRY_BACKOFF_MS,
+    KafkaUnavailable,
+    client_options,
+    finish_within,
+)
 from recado.runtime.settings import KafkaSettings
 
 DRAIN_SECONDS = 10.0
@@ -130,6 +135,11 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def _task_ended(self, task: asyncio.Task[Any]) -> None:
         error = None if task.cancelled() else task.exception()
+        if isinstance(error, UnicodeDecodeError):
+            error = KafkaUnavailable(
+                "A record has a header name that is not UTF-8, which Kafka's format forbids and "
+                "aiokafka cannot read past. Fix its producer, and move the group's offset past it."
+            )
         self._fail(error or RuntimeError("The consumer stopped fetching."))
 
     def _fail(self, error: BaseException) -> None:
