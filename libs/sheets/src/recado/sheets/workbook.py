@@ -1,7 +1,7 @@
 """The first visible sheet of an XLSX workbook that holds a list.
 
-python-calamine gives no number formats and holds a sheet as a dense grid; openpyxl is several
-times slower and bounds nothing. So the few parts that a list needs are streamed here.
+python-calamine gives no number formats and holds a sheet as a dense grid; openpyxl puts no bound
+on what a file unpacks into. So the few parts that a list needs are streamed here.
 """
 
 import posixpath
