@@ -6,6 +6,7 @@ import pytest
 
 pytest.register_assert_rewrite("tests.support")
 
+from recado.devstack.gateway.control import GatewayControl  # noqa: E402
 from recado.devstack.infrastructure import Infrastructure  # noqa: E402
 from tests.support.stacks import logs_since_mark, mark_logs, quick_stack  # noqa: E402
 from tests.support.tenant import Tenant  # noqa: E402
@@ -35,6 +36,14 @@ async def stack(infrastructure, tmp_path_factory):
         directory, infrastructure, restart=True, on_restart=_deaths.append
     ) as it:
         yield it
+
+
+@pytest.fixture
+async def gateway(stack):
+    """Controls the shared stack's simulated gateway. Faults end with the test."""
+    async with GatewayControl(stack.gateway_url) as control:
+        yield control
+        await control.clear_faults()
 
 
 @pytest.fixture

@@ -43,8 +43,7 @@ _JVM_OPTIONS = (
     "-Xms256m",
     "-Xmx768m",
     "-XX:+UseSerialGC",
-    # The optimising compiler would take a core from the services for minutes, and a broker this
-    # lightly loaded never earns that back.
+    # With the optimising compiler at work, a young broker takes about twice the CPU.
     "-XX:TieredStopAtLevel=1",
     "-XX:-UsePerfData",
     "-Djava.awt.headless=true",
