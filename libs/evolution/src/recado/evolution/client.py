@@ -58,9 +58,9 @@ class Gateway:
         return aiohttp.ClientSession(
             # No limit: calls to a hung instance must not make the others wait for a connection.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
+            # The automatic headers stay: aiohttp spends more on skipping them than on sending them.
             headers={"apikey": self._key},
             cookie_jar=aiohttp.DummyCookieJar(),
-            skip_auto_headers=("Accept", "Accept-Encoding", "User-Agent"),
             timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
         )
 
