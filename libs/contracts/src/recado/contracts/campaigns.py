@@ -33,7 +33,7 @@ class CampaignOptions(JobOptions):
 
 class CampaignInput(CampaignOptions):
     recipients: list[dict[str, Any]] = Field(
-        min_length=1, examples=[[{"number": "+55 11 99999-0000", "order": "1042"}]]
+        min_length=1, fail_fast=True, examples=[[{"number": "+55 11 99999-0000", "order": "1042"}]]
     )
 
 

@@ -59,6 +59,7 @@ class Media(Camel):
     type: Literal[MediaType, "audio"]
     url: str | None = None
     upload_id: str | None = None
+    upload_size: int = 0
     mime_type: str | None = None
     file_name: str | None = None
 

@@ -76,6 +76,7 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     distrust_until: datetime | None = None
     closed_sends: int = 0
     holds: tuple[Hold, ...] = ()
+    resumed_at: datetime | None = None
     paused_campaigns: tuple[str, ...] = ()
 
     claim: Claim | None = None
@@ -128,7 +129,13 @@ def jobs_key(kind: Kind, author: str) -> str:
 def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
     """What the log alone decides, for comparing an account with its replay."""
     bare = replace(
-        account, lines={}, offer_at=None, timer_at=None, checked_at=None, sighted_id=None, early_receipts=()
+        account,
+        lines={},
+        offer_at=None,
+        timer_at=None,
+        checked_at=None,
+        sighted_id=None,
+        early_receipts=(),
     )
     return bare, {name: line.waiting for name, line in account.lines.items()}
 
@@ -200,7 +207,10 @@ def evolve(account: Account, event: ev.AccountEvent, at: datetime) -> Account:
                 account = replace(account, bad_sends=(), failing_notice_given=False)
             # The first job leaves at once, which the present minimum gap still bounds.
             return replace(
-                account, holds=tuple(h for h in account.holds if h != event.reason), gap=0
+                account,
+                holds=tuple(h for h in account.holds if h != event.reason),
+                gap=0,
+                resumed_at=at,
             )
         case ev.NotificationIssued():
             account = replace(account, notified_at={**account.notified_at, event.type: at})

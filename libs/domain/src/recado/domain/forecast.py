@@ -18,6 +18,7 @@ from recado.domain.windows import local_day
 HORIZON_SECONDS = 5 * 366 * 86_400
 # Paused campaigns are forecast as if they were resumed behind everything else.
 _PAUSED_RANKS = 100
+_LATEST_ARRIVAL = 1 << 63
 
 
 class Stream(Struct):
@@ -44,7 +45,7 @@ class Stretch(Struct, gc=False):
     def time_of(self, index: int) -> datetime | None:
         if self.at is None:
             return None
-        return datetime.fromtimestamp(round(self.at + (index - self.start) * self.gap, 3), UTC)
+        return datetime.fromtimestamp(self.at + (index - self.start) * self.gap, UTC)
 
 
 def rank_of(account: Account, name: str, line: Line) -> int:
@@ -102,27 +103,40 @@ def play(
 
 def finish_of(account: Account, zone: str, now: datetime, name: str) -> datetime | None:
     """When the last message of a line leaves, from the account's summary of its lines alone."""
-    target = account.lines[name]
-    runs: dict[int, list[tuple[datetime, int, int]]] = {}
+    line = account.lines[name]
+    return _time_behind(account, zone, now, name, (line.last, line.arrival))
+
+
+def time_of_newcomer(
+    account: Account, zone: str, now: datetime, name: str, ready: datetime
+) -> datetime | None:
+    """When a message that has just joined a line leaves, from the same summary."""
+    return _time_behind(account, zone, now, name, (ready, _LATEST_ARRIVAL))
+
+
+def _time_behind(
+    account: Account, zone: str, now: datetime, name: str, place: tuple[datetime, int]
+) -> datetime | None:
+    own_rank = rank_of(account, name, account.lines[name])
+    runs: dict[int, list[tuple[float, int]]] = {own_rank: []}
     capped = {}
     for other, line in account.lines.items():
         rank = rank_of(account, other, line)
-        runs.setdefault(rank, []).append((line.first, line.arrival, line.waiting))
         capped[rank] = pacing.is_capped(line.kind)
-    own_rank = rank_of(account, name, target)
-    own_run = (target.last, target.arrival, target.waiting)
-    runs[own_rank] = [run for run in runs[own_rank] if run[1] != target.arrival and run < own_run]
-    # The line's last message may be ready later than the rest of it.
-    runs[own_rank] += [
-        (target.first, target.arrival, target.waiting - 1),
-        (target.last, 1 << 63, 1),
-    ]
+        if rank == own_rank and (line.first, line.arrival) > place:
+            continue
+        waiting = line.waiting - (other == name)
+        if line.last > place[0] >= line.first:
+            # Only the line's ends are known, so its times are taken as evenly spread.
+            waiting = int(waiting * ((place[0] - line.first) / (line.last - line.first)))
+        if waiting:
+            runs.setdefault(rank, []).append((line.first.timestamp(), waiting))
+    runs[own_rank].append((place[0].timestamp(), 1))
     streams = []
     for rank, parts in runs.items():
-        parts = sorted(part for part in parts if part[2])
-        ready = [part[0].timestamp() for part in parts]
-        streams.append(Stream(rank, capped[rank], ready, list(accumulate(p[2] for p in parts))))
-    last = sum(run[2] for run in runs[own_rank]) - 1
+        ready, sizes = zip(*sorted(parts), strict=True)
+        streams.append(Stream(rank, capped[rank], ready, list(accumulate(sizes))))
+    last = sum(size for _, size in runs[own_rank]) - 1
     for stretch in play(account, zone, now, streams):
         if stretch.rank == own_rank and stretch.stop > last:
             return stretch.time_of(last)

@@ -39,6 +39,10 @@ def rank(name: str, line: Line) -> int:
     return LANE[line.kind] * 2 + (not name.endswith(RETRY_MARK))
 
 
+def has_retries(account: Account) -> bool:
+    return any(name.endswith(RETRY_MARK) for name in account.lines)
+
+
 def draw_gap(account: Account, chance: float) -> float:
     return account.delay_min + (account.delay_max - account.delay_min) * chance
 
@@ -108,13 +112,17 @@ def wake_at(account: Account, zone: str, now: datetime, stale_claim: timedelta) 
     return turn and turn[1]
 
 
+def pause_of(account: Account, campaign_id: str | None) -> Block | None:
+    if account.holds:
+        return account.holds[0]
+    return "campaign_paused" if campaign_id in account.paused_campaigns else None
+
+
 def line_block(
     account: Account, zone: str, now: datetime, kind: Kind, campaign_id: str | None, ready: datetime
 ) -> Block | None:
-    if account.holds:
-        return account.holds[0]
-    if campaign_id in account.paused_campaigns:
-        return "campaign_paused"
+    if pause := pause_of(account, campaign_id):
+        return pause
     if is_capped(kind) and has_limits(account):
         return opening(account, zone, max(now, ready), account.usage).blocked_by
     return None

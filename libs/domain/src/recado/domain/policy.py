@@ -11,6 +11,7 @@ class Policy(Struct, frozen=True):
     stale_claim: timedelta = timedelta(minutes=5)
     reply_grace: timedelta = timedelta(seconds=15)
     notification_quiet: timedelta = timedelta(minutes=5)
+    hears_replies: bool = False
 
     def backoff(self, failures: int) -> timedelta:
         """The wait after that many failures in a row: the base, doubling, for at most a day."""

@@ -13,16 +13,8 @@ def _key(room: Room) -> str:
     return keys.part(room[0]) + room[1]
 
 
-async def latest(database: Database, rooms: Sequence[Room]) -> list[int]:
-    rows = await database.fetch(
-        """
-        SELECT coalesce(
-            (SELECT last_seq FROM frame WHERE room = asked.room ORDER BY last_seq DESC LIMIT 1), 0
-        ) FROM unnest($1::text[]) WITH ORDINALITY asked(room, n) ORDER BY n
-        """,
-        [_key(room) for room in rooms],
-    )
-    return [row[0] for row in rows]
+async def latest(database: Database, room: Room) -> int:
+    return await database.value("SELECT max(last_seq) FROM frame WHERE room = $1", _key(room)) or 0
 
 
 async def after(

@@ -81,7 +81,7 @@ class Runner(Generic[S]):
             for tenant in self._queues
             if tenant not in self._running and (tenant in self._contended) == wait
         ][:TENANTS_PER_BATCH]
-        taken = {}
+        taken: dict[str, list[_Call[S]]] = {}
         room = CALLS_PER_BATCH
         for tenant in sorted(tenants, key=lambda tenant: len(self._queues[tenant])):
             queue = self._queues.pop(tenant)
@@ -101,7 +101,8 @@ class Runner(Generic[S]):
             # Some call's data cannot be written. Halve the batch until it stands alone.
             calls = [(tenant, call) for tenant in taken for call in taken[tenant]]
             if len(calls) == 1:
-                return _fail([calls[0][1]], error)
+                _fail([calls[0][1]], error)
+                return
             for half in (calls[: len(calls) // 2], calls[len(calls) // 2 :]):
                 part: dict[str, list[_Call[S]]] = {}
                 for tenant, call in half:

@@ -112,7 +112,7 @@ class Session:
         rows = self.changed[table]
         self._undo.append((rows, row_id, rows.get(row_id)))
         rows[row_id] = state
-        if type(state) is Message:
+        if isinstance(state, Message):
             self._written.append(state)
 
     def ask(self, question: Question, value: str) -> list[str]:
@@ -126,7 +126,7 @@ class Session:
     def select(self, scope: Scope, key: str, count: int, since: Place = START) -> list[Message]:
         """The first `count` messages of a scope from `since`, with this transaction's changes."""
         known = self.selections.get((scope, key))
-        most = count + 1
+        most = count
         if known is not None and known.since <= since:
             changed, stored = self.changed[MESSAGES], self.stored[MESSAGES]
             found = []

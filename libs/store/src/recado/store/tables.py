@@ -45,7 +45,7 @@ class Answer(Struct, frozen=True, omit_defaults=True):
 class Table(Generic[T]):
     """`index` gives the values of `columns` from the tenant's key prefix, the state and now.
 
-    `leased` names the columns that change outside the log, to hand out work.
+    `leased` names the columns that only say when work is due, which a replay need not match.
     """
 
     def __init__(
@@ -140,10 +140,10 @@ def _index_account(_: str, account: Account, now: datetime) -> tuple[Any, ...]:
     return account.instance, account.pause_reason, due_at, account.offer_at, account.timer_at
 
 
-def _index_binding(prefix: str, binding: Binding, _: datetime) -> tuple[Any, ...]:
+def _index_binding(prefix: str, binding: Binding, now: datetime) -> tuple[Any, ...]:
     if binding.removed:
-        return None, None, None
-    return binding.instance, prefix + binding.owner, crc32(binding.instance.encode())
+        return None, None, None, now
+    return binding.instance, prefix + binding.owner, crc32(binding.instance.encode()), now
 
 
 TENANTS = Table(
@@ -193,7 +193,11 @@ ACCOUNTS = Table(
     leased=("due_at", "offer_at", "timer_at"),
 )
 BINDINGS = Table(
-    "binding", Binding, {"instance": TEXT, "owner_key": TEXT, "phase": NUMBER}, _index_binding
+    "binding",
+    Binding,
+    {"instance": TEXT, "owner_key": TEXT, "phase": NUMBER, "changed_at": TIME},
+    _index_binding,
+    leased=("changed_at",),
 )
 CAMPAIGNS = Table(
     "campaign",

@@ -7,10 +7,11 @@ from msgspec import Struct
 
 from recado.store import keys
 from recado.store.database import Database
-from recado.store.tables import MESSAGES, Table
+from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS, Table
 
 Ref = tuple[str, str]
 LOOK_UP_FOR = "1 day"
+_TIMED: tuple[Table[Any], ...] = (MESSAGES, ACCOUNTS, TENANTS)
 
 
 class Offer(Struct, gc=False):
@@ -27,19 +28,17 @@ def _due(table: str, column: str, until: str = "now()") -> str:
     """
 
 
-async def next_times(database: Database) -> tuple[datetime, dict[str, datetime | None]]:
-    """Now, the next offer (under `offer`), and each table's next timer (under its name)."""
-    (row,) = await database.fetch(
-        """
-        SELECT clock_timestamp() AS now,
-               (SELECT min(offer_at) FROM account) AS offer,
-               (SELECT min(timer_at) FROM account) AS account,
-               (SELECT min(timer_at) FROM message) AS message,
-               (SELECT min(timer_at) FROM tenant) AS tenant
-        """
-    )
-    times = dict(row)
-    return times.pop("now"), times
+async def next_offer(database: Database) -> tuple[datetime, datetime | None]:
+    """Now, and the earliest offer."""
+    (row,) = await database.fetch("SELECT clock_timestamp(), min(offer_at) FROM account")
+    return row[0], row[1]
+
+
+async def next_timers(database: Database) -> tuple[datetime, dict[Table[Any], datetime | None]]:
+    """Now, and each table's earliest timer."""
+    earliest = ", ".join(f"(SELECT min(timer_at) FROM {table.name})" for table in _TIMED)
+    ((now, *times),) = await database.fetch(f"SELECT clock_timestamp(), {earliest}")
+    return now, dict(zip(_TIMED, times, strict=True))
 
 
 async def lease_offers(
@@ -73,7 +72,7 @@ async def lease_timers(database: Database, table: Table[Any], most: int) -> list
             UPDATE {table.name} SET timer_at = now() + {lease}
             WHERE key = ANY(ARRAY(SELECT key FROM due))
         )
-        SELECT key FROM due
+        SELECT key FROM due ORDER BY due, key
         """,
         most,
     )

@@ -1,0 +1,1 @@
+"""Checks each account's connection, and takes the gateway's webhooks."""

@@ -1,0 +1,1 @@
+"""Wakes when something is due and offers it, and relays the outbox to Kafka."""

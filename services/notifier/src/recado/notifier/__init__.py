@@ -1,0 +1,1 @@
+"""Sends each user's frames to that user's sockets."""

@@ -1,0 +1,1 @@
+"""REST and the commands topic: two doors onto the same use cases."""

@@ -1,0 +1,1 @@
+"""Takes offers, checks the connection, claims, calls the gateway and records the outcome."""

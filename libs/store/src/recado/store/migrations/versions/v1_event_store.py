@@ -47,12 +47,14 @@ CREATE TABLE account (
 ) {BUSY};
 CREATE INDEX account_offer ON account (offer_at) WHERE offer_at IS NOT NULL;
 CREATE INDEX account_timer ON account (timer_at) WHERE timer_at IS NOT NULL;
+CREATE INDEX account_paused ON account (pause_reason) WHERE pause_reason IS NOT NULL;
 CREATE TABLE binding (
-    {ROW}, instance {KEY}, owner_key {KEY}, phase bigint,
+    {ROW}, instance {KEY}, owner_key {KEY}, phase bigint, changed_at timestamptz NOT NULL,
     CONSTRAINT one_account_per_instance UNIQUE (instance) DEFERRABLE INITIALLY DEFERRED
 );
 CREATE INDEX binding_owner ON binding (owner_key);
 CREATE INDEX binding_phase ON binding (phase);
+CREATE INDEX binding_change ON binding (changed_at);
 
 CREATE TABLE campaign ({ROW}, list_key {KEY} NOT NULL, created_at timestamptz NOT NULL) {BUSY};
 CREATE INDEX campaign_list ON campaign (list_key, created_at);

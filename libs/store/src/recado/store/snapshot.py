@@ -1,0 +1,38 @@
+"""A consistent read of one tenant, which takes no lock."""
+
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from typing import Generic, TypeVar
+
+from recado.store.batch import NewSession, S
+from recado.store.database import BEGIN_READING, Connection, Database
+from recado.store.loading import load
+from recado.store.session import Missing
+
+T = TypeVar("T")
+
+
+class Snapshot(Generic[S]):
+    def __init__(self, connection: Connection, session: S) -> None:
+        self.connection = connection
+        self.session = session
+        self.prefix = session.prefix
+
+    async def read(self, use_case: Callable[[S], T]) -> T:
+        while True:
+            try:
+                return use_case(self.session)
+            except Missing:
+                await load(self.connection, [self.session])
+
+
+@asynccontextmanager
+async def snapshot(
+    database: Database, tenant: str, new_session: NewSession[S]
+) -> AsyncIterator[Snapshot[S]]:
+    async with database.connection() as connection:
+        await connection.execute(BEGIN_READING)
+        now = await connection.fetchval("SELECT clock_timestamp()")
+        yield Snapshot(connection, new_session(tenant, 0, now, time.monotonic()))
+        await connection.execute("COMMIT")

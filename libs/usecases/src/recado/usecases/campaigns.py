@@ -1,0 +1,70 @@
+"""What an author does with a campaign that has been accepted."""
+
+from msgspec import Struct
+
+from recado.contracts import events as ev
+from recado.domain.campaigns import Campaign
+from recado.domain.fences import Fence, Scan
+from recado.domain.refusal import Refusal
+from recado.store import keys
+from recado.store.questions import FAILED_IN_GROUP
+from recado.store.session import Place
+from recado.store.tables import ACCOUNTS, CAMPAIGNS
+from recado.usecases import fences, jobs
+from recado.usecases.tx import Tx
+
+
+class Retried(Struct, frozen=True):
+    count: int
+    go_on_from: Place | None
+
+
+def own_campaign(tx: Tx, user: str, campaign_id: str) -> Campaign:
+    campaign = tx.get(CAMPAIGNS, campaign_id)
+    if campaign is None or campaign.author != user:
+        raise Refusal("notFound", "You have no campaign with this id.")
+    tx.prefetch(ACCOUNTS, campaign.account_id)
+    return campaign
+
+
+def pause(tx: Tx, user: str, campaign_id: str) -> None:
+    campaign = own_campaign(tx, user, campaign_id)
+    if campaign.counts.open and not (campaign.paused or campaign.cancelled):
+        tx.emit(ev.CampaignPaused(**campaign.ref()))
+
+
+def resume(tx: Tx, user: str, campaign_id: str) -> None:
+    campaign = own_campaign(tx, user, campaign_id)
+    if campaign.paused:
+        tx.emit(ev.CampaignResumed(**campaign.ref()))
+
+
+def cancel(tx: Tx, user: str, campaign_id: str) -> None:
+    campaign = own_campaign(tx, user, campaign_id)
+    if campaign.counts.open:
+        scans = [Scan("group", keys.campaign(campaign_id))]
+        fences.put_up(tx, Fence("agent", campaign_id=campaign_id), scans)
+        if not campaign.cancelled:
+            tx.emit(ev.CampaignCancelled(**campaign.ref()))
+
+
+def retry_chunk(
+    tx: Tx, user: str, campaign_id: str, since: Place, *, until: Place, include_unconfirmed: bool
+) -> Retried:
+    """`until` keeps a job that fails again meanwhile from being retried a second time."""
+    campaign = own_campaign(tx, user, campaign_id)
+    if campaign.cancelled:
+        raise Refusal("notPending", "The campaign was cancelled; start a new one.")
+    account = tx.own_account(user, campaign.account_id)
+    found = tx.select(FAILED_IN_GROUP, keys.campaign(campaign_id), fences.CHUNK, since)
+    found = [job for job in found if FAILED_IN_GROUP.place_of(job) < until]
+    chosen = [job for job in found if include_unconfirmed or not job.unconfirmed]
+    jobs.check_room(account, len(chosen))
+    for job in chosen:
+        tx.emit(ev.MessageRetried(**job.ref()), in_bulk=True)
+    if chosen:
+        tx.emit(ev.QueueChanged(**account.ref(), reason="campaign_retried"))
+    if len(found) < fences.CHUNK:
+        return Retried(len(chosen), None)
+    time, arrival = FAILED_IN_GROUP.place_of(found[-1])
+    return Retried(len(chosen), (time, arrival + 1))

@@ -1,0 +1,157 @@
+"""The claim: the last step before a call, at which the present state decides what is sent."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recado.contracts import events as ev
+from recado.domain import pacing
+from recado.domain.accounts import Account
+from recado.domain.gateway import Offline, Outgoing
+from recado.domain.messages import Message
+from recado.store import keys
+from recado.store.questions import APPLIED_OFFSET, IN_BACKOFF, LINE
+from recado.store.tables import ACCOUNTS, POSTS
+from recado.usecases import endings, holds, outcomes
+from recado.usecases.holds import Check
+from recado.usecases.outcomes import Attempt, Wait
+from recado.usecases.tx import Tx
+
+# Heads that one claim may cancel or defer before it lets others have the tenant's lock.
+STEPS = 64
+CHECK_IS_GOOD_FOR_SECONDS = 10
+_DISCONNECTED = Offline("closed", "WhatsApp is disconnected.")
+
+
+class Send(Struct, frozen=True, gc=False):
+    """A committed claim. The times are on this process's monotonic clock."""
+
+    attempt: Attempt
+    message: Message
+    outgoing: Outgoing
+    claimed: float
+    # When it could first have left: its own time, or the end of the account's gap.
+    free: float
+    # Whether the account could send again the moment that this call ends.
+    has_more: bool
+
+
+class Stale(Struct, frozen=True):
+    """Another sender's claim that has had no outcome for too long."""
+
+    attempt: Attempt
+    since: datetime
+
+
+def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale | Wait:
+    """The sender chooses `claim_id`, so asking again after an uncertain commit is safe."""
+    account = tx.get(ACCOUNTS, account_id)
+    if account is None:
+        return Wait(check.instance, None)
+    if (held := account.claim) is not None:
+        if held.id == claim_id:
+            return _order(tx, account, tx.message(held.message_id), account.call_ended_at)
+        if held.at + tx.policy.stale_claim <= tx.now:
+            return Stale(Attempt(account_id, account.instance, held.message_id, held.id), held.at)
+        return outcomes.wait(tx, account_id)
+    is_fresh = tx.monotonic - check.began < CHECK_IS_GOOD_FOR_SECONDS
+    if not (is_fresh and holds.observe(tx, account_id, check)):
+        return outcomes.wait(tx, account_id)
+
+    zone, behind_backlog = tx.tenant.zone, dict[str, datetime]()
+    for _ in range(STEPS):
+        account = tx.account(account_id)
+        turn = pacing.next_turn(account, zone, tx.now, without=behind_backlog)
+        if turn is None or turn[1] > tx.now:
+            look_again = [*behind_backlog.values(), *(turn[1:] if turn else ())]
+            return outcomes.wait(tx, account_id, not_before=min(look_again, default=None))
+        name, line = turn[0], account.lines[turn[0]]
+        bound = (line.first, line.arrival)
+        head, *rest = tx.select(LINE, keys.line(account_id, name), min(2, line.waiting), bound)
+        if (head.ready_at, head.arrival) != bound:
+            _move_head(tx, account, name, head)
+        elif reason := endings.stop_reason(tx, head):
+            endings.cancel(tx, head, reason)
+        elif is_behind_backlog(tx, head):
+            behind_backlog[name] = tx.now + _patience(tx.now - head.created_at)
+        elif until := _deferral(tx, account, head):
+            tx.emit(ev.MessageDeferred(**head.ref(), until=until))
+        else:
+            if rest:
+                _move_head(tx, account, name, rest[0])
+            return _start(tx, account, head, claim_id)
+    return outcomes.wait(tx, account_id)
+
+
+def is_behind_backlog(tx: Tx, message: Message) -> bool:
+    """Whether commands that were published before it was read may still cancel it."""
+    if message.backlog_source is None or message.backlog_end is None:
+        return False
+    applied = tx.ask(APPLIED_OFFSET, message.backlog_source)
+    return not applied or int(applied[0]) < message.backlog_end
+
+
+def _patience(waited: timedelta) -> timedelta:
+    return min(max(waited / 2, timedelta(milliseconds=50)), timedelta(seconds=2))
+
+
+def _move_head(tx: Tx, account: Account, name: str, head: Message) -> None:
+    line = replace(account.lines[name], first=head.ready_at, arrival=head.arrival)
+    tx.put(ACCOUNTS, account.id, replace(account, lines={**account.lines, name: line}))
+
+
+def _deferral(tx: Tx, account: Account, message: Message) -> datetime | None:
+    """It waits out its recipient's backoff, and as a follow-up, replies received while offline."""
+    until = tx.now
+    if message.cancel_on_reply and account.restored_at is not None:
+        until = max(until, account.restored_at + tx.policy.reply_grace)
+    if pacing.has_retries(account):
+        for other in tx.select(IN_BACKOFF, keys.within(account.id, message.contact or ""), 8):
+            if other.ready_at > tx.now and other.due_at <= tx.now:
+                until = max(until, other.ready_at + timedelta(microseconds=1))
+    return until if until > tx.now else None
+
+
+def _start(tx: Tx, account: Account, message: Message, claim_id: str) -> Send | Wait:
+    free_at = pacing.gap_ends_at(account)
+    tx.emit(ev.SendStarted(**message.ref(), claim_id=claim_id))
+    order = _order(tx, tx.account(account.id), tx.message(message.id), free_at)
+    if account.connection == "open":
+        return order
+    # Without the pause on disconnection, a closed connection costs an attempt, but no call.
+    outcomes.end_claim(tx, order.message, _DISCONNECTED)
+    return outcomes.wait(tx, account.id)
+
+
+def _order(tx: Tx, account: Account, message: Message, free_at: datetime | None) -> Send:
+    assert message.address is not None
+    assert account.claim is not None
+    quoted_id = quoted_text = None
+    if message.post is not None and message.post.parent_id is not None:
+        parent = tx.get(POSTS, message.post.parent_id)
+        if parent and parent.ticket_id == message.post.ticket_id:
+            quoted_id = parent.message.gateway_message_id
+            quoted_text = quoted_id and parent.message.body
+    media = message.media
+    outgoing = Outgoing(
+        message.address,
+        message.form,
+        message.outgoing_text,
+        media.url if media else None,
+        media.mime_type if media else None,
+        media.file_name if media else None,
+        quoted_id,
+        quoted_text,
+    )
+    free_at = max(
+        message.ready_at, free_at or message.ready_at, account.resumed_at or message.ready_at
+    )
+    return Send(
+        Attempt(account.id, account.instance, message.id, account.claim.id),
+        message,
+        outgoing,
+        claimed=tx.monotonic_of(account.claim.at),
+        free=tx.monotonic_of(free_at),
+        has_more=not account.delay_max and any(it.first <= tx.now for it in account.lines.values()),
+    )

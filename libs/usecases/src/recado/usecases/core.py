@@ -1,0 +1,62 @@
+"""What every service that runs use cases is wired with."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from datetime import timedelta
+from functools import partial
+from typing import Protocol, TypeVar
+
+from pydantic import SecretStr
+
+from recado.domain.policy import Policy
+from recado.store.database import Database
+from recado.store.runner import Runner
+from recado.store.snapshot import Snapshot, snapshot
+from recado.usecases.observing import observe
+from recado.usecases.tx import Tx
+
+T = TypeVar("T")
+UseCase = Callable[[Tx], T]
+View = Snapshot[Tx]
+
+
+class CoreSettings(Protocol):
+    database_url: SecretStr
+    database_pool_size: int
+    max_attempts: int
+    retry_base_seconds: float
+    stale_claim_seconds: float
+    reply_grace_seconds: float
+    notification_quiet_seconds: float
+
+
+class Core:
+    def __init__(self, database: Database, policy: Policy) -> None:
+        self.database = database
+        self.policy = policy
+        self.new_tx = partial(Tx, policy)
+        self.run = Runner(database, self.new_tx, observe).run
+
+    def view(self, tenant: str) -> AbstractAsyncContextManager[View]:
+        return snapshot(self.database, tenant, self.new_tx)
+
+    async def read(self, tenant: str, use_case: UseCase[T]) -> T:
+        async with self.view(tenant) as view:
+            return await view.read(use_case)
+
+
+@asynccontextmanager
+async def open_core(
+    settings: CoreSettings, name: str, *, hears_replies: bool = False
+) -> AsyncIterator[Core]:
+    policy = Policy(
+        max_attempts=settings.max_attempts,
+        retry_base=timedelta(seconds=settings.retry_base_seconds),
+        stale_claim=timedelta(seconds=settings.stale_claim_seconds),
+        reply_grace=timedelta(seconds=settings.reply_grace_seconds),
+        notification_quiet=timedelta(seconds=settings.notification_quiet_seconds),
+        hears_replies=hears_replies,
+    )
+    url = settings.database_url.get_secret_value()
+    async with Database(url, name=name, pool_size=settings.database_pool_size) as database:
+        yield Core(database, policy)

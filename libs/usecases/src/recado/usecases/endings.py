@@ -1,0 +1,110 @@
+"""How a message ends, and what follows from that: a ticket message, or the series' next one."""
+
+from recado.contracts import events as ev
+from recado.contracts.directory import TicketMessage
+from recado.contracts.words import CancelReason
+from recado.domain import scheduling
+from recado.domain.fences import fenced_reason
+from recado.domain.messages import MARKETING, Message
+from recado.store.projections import prefetch_around
+from recado.store.tables import OPT_OUTS, TICKETS, USERS
+from recado.usecases.ids import new_id
+from recado.usecases.tx import Tx
+
+OWNER_INACTIVE_TEXT = "A scheduled message was cancelled because its author is no longer active."
+
+
+def stop_reason(tx: Tx, message: Message) -> CancelReason | None:
+    """Why the present state keeps a waiting message from ever being sent, if it does."""
+    tenant = tx.tenant
+    if reason := fenced_reason(message, tenant.fences):
+        return reason
+    if message.expires_at is not None and message.expires_at <= tx.now:
+        return "expired"
+    if message.post is not None:
+        prefetch_around(tx, message)
+        tx.prefetch(USERS, message.author)
+        ticket, author = tx.get(TICKETS, message.post.ticket_id), tx.get(USERS, message.author)
+        rules = tenant.settings.scheduled_messages
+        if reason := scheduling.policy_reason(message, rules, ticket, author):
+            return reason
+    elif message.kind in MARKETING:
+        prefetch_around(tx, message)
+        if has_opted_out(tx, message.contact or ""):
+            return "opted_out"
+    if message.account_id is not None:
+        return scheduling.account_reason(message, tx.account(message.account_id))
+    return None
+
+
+def has_opted_out(tx: Tx, contact: str) -> bool:
+    opt_out = tx.get(OPT_OUTS, contact)
+    return opt_out is not None and not opt_out.lifted
+
+
+def cancel(tx: Tx, message: Message, reason: CancelReason, *, in_bulk: bool = False) -> None:
+    tx.emit(ev.MessageCancelled(**message.ref(), reason=reason), in_bulk=in_bulk)
+    if reason == "expired":
+        _continue_series(tx, message)
+    elif reason == "owner_inactive":
+        text = tx.tenant.settings.scheduled_messages.cancelled_system_message or OWNER_INACTIVE_TEXT
+        note = TicketMessage.model_validate(
+            {
+                "id": new_id(),
+                "type": "system",
+                "body": text,
+                "author_user_id": None,
+                "parent_id": None,
+                "created_at": tx.now,
+            }
+        )
+        _post(tx, message, note)
+
+
+def end_send(tx: Tx, message: Message, event: ev.SendEnded) -> None:
+    """Records how a send ended. `message` is the state from before it."""
+    if message.post is not None and isinstance(event, ev.MessageSent):
+        event.ticket_message_id = new_id()
+        tx.emit(event)
+        posted = {
+            "id": event.ticket_message_id,
+            "type": message.post.message_type,
+            "body": message.outgoing_text,
+            "author_user_id": message.author,
+            "parent_id": message.post.parent_id,
+            "created_at": tx.now,
+            "gateway_message_id": event.gateway_message_id,
+        }
+        _post(tx, message, TicketMessage.model_validate(posted))
+    else:
+        tx.emit(event)
+    after = tx.message(message.id)
+    if after.status != "pending":
+        _continue_series(tx, message)
+    elif reason := fenced_reason(after, tx.tenant.fences):
+        cancel(tx, after, reason)
+
+
+def _post(tx: Tx, message: Message, posted: TicketMessage) -> None:
+    assert message.post is not None
+    tx.emit(
+        ev.TicketMessageCreated(
+            user_id=message.author,
+            ticket_id=message.post.ticket_id,
+            scheduled_message_id=message.id,
+            message=posted,
+            route=posted.type == "chat" and message.account_id is None,
+        )
+    )
+
+
+def _continue_series(tx: Tx, message: Message) -> None:
+    if message.series is None or message.has_ended_before:
+        return
+    tenant = tx.tenant
+    if fenced_reason(message, tenant.fences) is None:
+        successor = scheduling.decide_successor(
+            message, new_id=new_id(), arrival=tx.next_arrival(), zone=tenant.zone, now=tx.now
+        )
+        if successor is not None:
+            tx.emit(successor)

@@ -1,0 +1,85 @@
+"""Cancels many messages: a fence takes effect at once, and chunks then record each one."""
+
+import asyncio
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from recado.contracts import events as ev
+from recado.contracts.words import KINDS
+from recado.domain.accounts import Account
+from recado.domain.fences import Fence, Scan
+from recado.store import keys
+from recado.store.database import Unavailable
+from recado.store.projections import prefetch_around
+from recado.store.questions import FENCE_SCOPES
+from recado.store.session import START
+from recado.store.tables import TENANTS
+from recado.usecases import endings
+from recado.usecases.core import Core
+from recado.usecases.ids import new_id
+from recado.usecases.tx import Tx
+
+CHUNK = 500
+
+
+def put_up(tx: Tx, fence: Fence, scans: list[Scan]) -> None:
+    """What fits in a chunk is cancelled in this same transaction."""
+    fence = replace(fence, id=new_id(), through=tx.next_arrival(), scans=tuple(scans))
+    tenant = tx.tenant
+    tx.put(TENANTS, "", replace(tenant, fences=(*tenant.fences, fence), last_fence_at=tx.now))
+    _advance(tx, fence)
+
+
+def jobs_of(account: Account) -> list[Scan]:
+    """The scans that cover the present owner's jobs."""
+    return [Scan("list", keys.jobs(account.id, kind, account.owner)) for kind in KINDS]
+
+
+def advance_oldest(tx: Tx) -> bool:
+    """One chunk. Returns whether any fence is left."""
+    if tx.tenant.fences:
+        _advance(tx, tx.tenant.fences[0])
+    return bool(tx.tenant.fences)
+
+
+async def catch_up(core: Core, tenant: str, seconds: float) -> None:
+    """Works the fences off for a while, so that the next read shows each message as cancelled.
+
+    The fences hold meanwhile, and the dispatcher finishes what this leaves.
+    """
+    with suppress(Unavailable, TimeoutError):
+        async with asyncio.timeout(seconds):
+            while await core.run(tenant, advance_oldest):
+                pass
+
+
+def _advance(tx: Tx, fence: Fence) -> None:
+    scans, room = list(fence.scans), CHUNK
+    in_bulk = fence.contacts is None
+    told: set[tuple[str, str]] = set()
+    while scans and room:
+        scan, asked_for = scans[0], room
+        scope = FENCE_SCOPES[scan.scope]
+        found = tx.select(scope, scan.value, asked_for, scan.after or START)
+        covered = [message for message in found if fence.covers(message)]
+        for message in covered:
+            prefetch_around(tx, message)
+        for message in covered:
+            if message.status == "pending":
+                endings.cancel(tx, message, fence.reason, in_bulk=in_bulk)
+                if in_bulk and message.post is None:
+                    told.add((message.account_id or "", message.author))
+            elif message.cancel_requested is None:
+                tx.emit(ev.CancelRequested(**message.ref(), reason=fence.reason))
+        room -= len(found)
+        if len(found) < asked_for:
+            del scans[0]
+        else:
+            time, arrival = scope.place_of(found[-1])
+            scans[0] = replace(scan, after=(time, arrival + 1))
+    for account_id, author in told:
+        tx.emit(ev.QueueChanged(account_id=account_id, user_id=author, reason="clear"))
+    rest = (replace(fence, scans=tuple(scans)),) if scans else ()
+    others = tuple(other for other in tx.tenant.fences if other.id != fence.id)
+    tx.put(TENANTS, "", replace(tx.tenant, fences=rest + others))

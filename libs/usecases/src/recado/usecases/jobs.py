@@ -1,0 +1,129 @@
+"""What an account's owner does with its queue: add jobs, clear them, and change the settings."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from recado.contracts import events as ev
+from recado.contracts import limits
+from recado.contracts.queue import (
+    JobInput,
+    JobOptions,
+    MediaInput,
+    QueueSettings,
+    TextInput,
+)
+from recado.domain import forecast, scheduling
+from recado.domain.accounts import Account
+from recado.domain.fences import Fence
+from recado.domain.messages import MARKETING, Message
+from recado.domain.numbers import contact_of, to_address
+from recado.domain.refusal import Refusal
+from recado.domain.times import read_time, zone_of
+from recado.store.tables import ACCOUNTS, OPT_OUTS
+from recado.usecases import endings, fences, holds, messages
+from recado.usecases.tx import Tx
+from recado.usecases.views.accounts import job_counts
+
+
+class Timing(Struct, frozen=True):
+    due: datetime
+    expires_at: datetime | None
+    series: ev.Series | None
+
+
+def enqueue(
+    tx: Tx,
+    user: str,
+    account_id: str | None,
+    request: JobInput,
+    media: ev.Media | None,
+    own_id: str | None = None,
+) -> Message:
+    if account_id is not None:
+        tx.prefetch(ACCOUNTS, account_id)
+    message_id = messages.unused_id(tx, own_id)
+    account = tx.own_account(user, account_id)
+    address = to_address(request.number, tx.tenant.settings.default_country)
+    if request.kind in MARKETING:
+        tx.prefetch(OPT_OUTS, contact_of(address))
+    timing = read_timing(tx, request, message_id)
+    check_room(account, 1)
+    body = ""
+    if isinstance(request, TextInput | MediaInput):
+        body = request.message if isinstance(request, TextInput) else request.caption or ""
+    tx.emit(
+        ev.MessageScheduled(
+            id=message_id,
+            origin="job",
+            user_id=user,
+            account_id=account.id,
+            address=address,
+            body=body,
+            media=media,
+            kind=request.kind,
+            scheduled_at=timing.due,
+            expires_at=timing.expires_at,
+            series=timing.series,
+            cancel_on_reply=request.cancel_on_reply,
+            **messages.arrival_fields(tx),
+        )
+    )
+    job = tx.message(message_id)
+    if job.kind in MARKETING and endings.has_opted_out(tx, job.contact or ""):
+        endings.cancel(tx, job, "opted_out")
+    return tx.message(message_id)
+
+
+def read_timing(tx: Tx, options: JobOptions, series_id: str) -> Timing:
+    zone, first, due = tx.tenant.settings.timezone, tx.asked_at, tx.now
+    if options.send_at is not None:
+        first = read_time(options.send_at, zone, "send_at")
+        # A time that has passed means now, and does not jump the queue.
+        due = first if first >= tx.asked_at else tx.now
+    if options.cancel_on_reply:
+        messages.check_replies_are_heard(tx)
+    return Timing(
+        due,
+        scheduling.read_expiry(options.expires_at, max(first, tx.asked_at), zone, "expires_at"),
+        scheduling.begin_series(options.recurrence, series_id, first, zone, tx.now),
+    )
+
+
+def check_room(account: Account, more: int) -> None:
+    if sum(counts.pending for counts in account.jobs.values()) + more > limits.WAITING_JOBS:
+        raise Refusal(
+            "queueFull",
+            f"An account holds at most {limits.WAITING_JOBS:,} waiting jobs; let some leave first.",
+        )
+
+
+def first_estimate(tx: Tx, job: Message) -> datetime | None:
+    """For a job that has just joined its line, without reading the backlog."""
+    if job.status != "pending":
+        return None
+    account = tx.account(job.account_id or "")
+    return forecast.time_of_newcomer(account, tx.tenant.zone, tx.now, job.line, job.ready_at)
+
+
+def clear(tx: Tx, user: str, account_id: str | None) -> int:
+    account = tx.own_account(user, account_id)
+    fence = Fence("agent", account_id=account.id, author=user, only="jobs")
+    fences.put_up(tx, fence, fences.jobs_of(account))
+    return job_counts(account).pending
+
+
+def change_settings(tx: Tx, account: Account, patch: QueueSettings) -> QueueSettings:
+    changes = {name: getattr(patch, name) for name in patch.model_fields_set}
+    settings = account.settings.model_copy(update=changes)
+    if settings.whatsapp_delay_min > settings.whatsapp_delay_max:
+        raise Refusal(
+            "invalidRequest",
+            f"whatsapp_delay_min ({settings.whatsapp_delay_min:g}) must not be above "
+            f"whatsapp_delay_max ({settings.whatsapp_delay_max:g}).",
+        )
+    if patch.send_window is not None:
+        zone_of(tx.tenant.settings.timezone)
+    if settings != account.settings:
+        tx.emit(ev.QueueSettingsChanged(**account.ref(), settings=settings))
+    return holds.reconcile(tx, account.id).settings

@@ -1,0 +1,154 @@
+"""What an author does with messages: schedule, edit, cancel and send again."""
+
+from typing import Any
+
+from recado.contracts import events as ev
+from recado.contracts.scheduled import EditInput, ScheduleInput
+from recado.contracts.words import Origin
+from recado.domain import scheduling
+from recado.domain.counts import NO_COUNTS
+from recado.domain.directory import display_name
+from recado.domain.fences import fenced_reason
+from recado.domain.messages import Message
+from recado.domain.refusal import Refusal
+from recado.store import keys
+from recado.store.projections import prefetch_around
+from recado.store.tables import MESSAGES, TALLIES, TICKETS, USERS
+from recado.usecases import directory, endings
+from recado.usecases.ids import new_id
+from recado.usecases.tx import Tx
+
+
+def schedule(
+    tx: Tx, user: str, request: ScheduleInput, *, name: str | None = None, own_id: str | None = None
+) -> Message:
+    """`name` stands in for a user whom the directory does not know."""
+    on_ticket, by_agent = keys.ticket(request.ticket_id), keys.authored(user)
+    tx.prefetch(TICKETS, request.ticket_id)
+    tx.prefetch(USERS, user)
+    tx.prefetch(TALLIES, on_ticket)
+    tx.prefetch(TALLIES, by_agent)
+    message_id = unused_id(tx, own_id)
+    settings = tx.tenant.settings
+    rules, zone = settings.scheduled_messages, settings.timezone
+
+    scheduling.check_feature(rules, request.message_type)
+    due = scheduling.read_due_time(request.scheduled_at, settings, tx.asked_at)
+    expires_at = scheduling.read_expiry(request.expires_at, due, zone, "expiresAt")
+    series = scheduling.begin_series(request.recurrence, message_id, due, zone, tx.now)
+    ticket = directory.live_ticket(tx, request.ticket_id)
+    scheduling.check_limits(
+        rules,
+        on_ticket=(tx.get(TALLIES, on_ticket) or NO_COUNTS).open,
+        by_agent=(tx.get(TALLIES, by_agent) or NO_COUNTS).open,
+    )
+    account_id = ticket.account_id if request.message_type == "chat" else None
+    if account_id is not None:
+        tx.bound_account(account_id)
+    if request.cancel_on_reply:
+        check_replies_are_heard(tx)
+        if ticket.account_id is None:
+            raise Refusal(
+                "invalidRequest", "cancelOnReply: replies are only heard on a WhatsApp ticket."
+            )
+
+    author = tx.get(USERS, user)
+    post = ev.Post(
+        ticket_id=ticket.id,
+        contact_id=ticket.contact_id,
+        author_name=display_name(author) if author else name or user,
+        author_send_type=author.send_type if author else "agent",
+        message_type=request.message_type,
+        signature=request.signature,
+        parent_id=request.parent_id,
+        timezone=tx.tenant.zone,
+    )
+    tx.emit(
+        ev.MessageScheduled(
+            id=message_id,
+            origin="scheduled",
+            user_id=user,
+            account_id=account_id,
+            # A note keeps the address too, so that the contact's reply can cancel it.
+            address=ticket.address if ticket.account_id else None,
+            body=request.body,
+            scheduled_at=due,
+            post=post,
+            expires_at=expires_at,
+            series=series,
+            cancel_on_reply=request.cancel_on_reply,
+            **arrival_fields(tx),
+        )
+    )
+    return tx.message(message_id)
+
+
+def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
+    message = _own_pending(tx, user, message_id, "scheduled")
+    due = None
+    if request.scheduled_at is not None:
+        due = scheduling.read_due_time(request.scheduled_at, tx.tenant.settings, tx.asked_at)
+        scheduling.check_expiry(message.expires_at, due, "expiresAt")
+    tx.emit(ev.MessageEdited(**message.ref(), body=request.body, scheduled_at=due))
+    return tx.message(message_id)
+
+
+def cancel(tx: Tx, user: str, message_id: str, origin: Origin | None) -> Message:
+    endings.cancel(tx, _own_pending(tx, user, message_id, origin), "agent")
+    return tx.message(message_id)
+
+
+def retry(tx: Tx, user: str, message_id: str, origin: Origin) -> Message:
+    message = own(tx, user, message_id, origin)
+    if message is None or message.status != "failed":
+        raise Refusal("notFailed", "You have no failed message with this id.")
+    prefetch_around(tx, message)
+    tx.emit(ev.MessageRetried(**message.ref()))
+    retried = tx.message(message_id)
+    if reason := endings.stop_reason(tx, retried):
+        endings.cancel(tx, retried, reason)
+    return tx.message(message_id)
+
+
+def own(tx: Tx, user: str, message_id: str, origin: Origin | None) -> Message | None:
+    message = tx.get(MESSAGES, message_id)
+    if message is None or message.author != user or origin not in (None, message.origin):
+        return None
+    return message
+
+
+def unused_id(tx: Tx, own_id: str | None) -> str:
+    if own_id is None:
+        return new_id()
+    if tx.get(MESSAGES, own_id) is not None:
+        raise Refusal("idTaken", "A message already has this id; choose another.")
+    return own_id
+
+
+def arrival_fields(tx: Tx) -> dict[str, Any]:
+    cause = tx.cause
+    return {
+        "arrival": tx.next_arrival(),
+        "backlog_source": cause.backlog_source,
+        "backlog_end": cause.backlog_end,
+        "traceparent": cause.traceparent,
+    }
+
+
+def check_replies_are_heard(tx: Tx) -> None:
+    if not tx.policy.hears_replies:
+        raise Refusal(
+            "webhookNotConfigured",
+            "Cancelling on a reply needs the gateway's webhook; set RECADO_WEBHOOK_SECRET.",
+        )
+
+
+def _own_pending(tx: Tx, user: str, message_id: str, origin: Origin | None) -> Message:
+    message = own(tx, user, message_id, origin)
+    if message is None or message.status != "pending" or fenced_reason(message, tx.tenant.fences):
+        raise Refusal(
+            "notPending",
+            "You have no waiting message with this id; it may have been sent or cancelled.",
+        )
+    prefetch_around(tx, message)
+    return message

@@ -1,0 +1,72 @@
+"""Does a request or a command once, however often it comes."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from hashlib import blake2b
+
+from msgspec import Raw, Struct
+from pydantic import BaseModel
+
+from recado.domain.refusal import Refusal
+from recado.store.codec import encode, to_json
+from recado.store.session import Missing
+from recado.store.tables import ANSWERS, Answer
+from recado.usecases.tx import Tx
+
+
+class Once(Struct, frozen=True, gc=False):
+    """`fingerprint` tells a repeat from another request under the same key."""
+
+    key: str
+    keep: timedelta
+    fingerprint: str = ""
+
+
+def answer_key(*scope: str) -> str:
+    return blake2b(encode(scope), digest_size=16).hexdigest()
+
+
+def earlier_answer(tx: Tx, once: Once) -> Answer | None:
+    answer = tx.get(ANSWERS, once.key)
+    if answer is not None and answer.fingerprint != once.fingerprint:
+        raise Refusal(
+            "idempotencyConflict",
+            "This Idempotency-Key was used for a different request; use a new key.",
+        )
+    return answer
+
+
+def answer_once(
+    tx: Tx,
+    once: Once,
+    use_case: Callable[[Tx], BaseModel | None],
+    refused: Callable[[Tx, Refusal], None] | None = None,
+) -> Answer:
+    """The first answer, a refusal too, is stored with what it changed."""
+    try:
+        answer = earlier_answer(tx, once)
+    except Missing:
+        with suppress(Exception):
+            use_case(tx)  # Undone with the rest: it only adds what it lacks to the same load.
+        raise
+    if answer is not None:
+        return answer
+    mark = tx.mark()
+    keep_until = tx.now + once.keep
+    try:
+        result = use_case(tx)
+        answer = Answer(keep_until, once.fingerprint, Raw(to_json(result) if result else b"null"))
+    except Refusal as refusal:
+        tx.undo_to(mark)
+        answer = Answer(keep_until, once.fingerprint, refusal=(refusal.code, refusal.detail))
+        if refused is not None:
+            refused(tx, refusal)
+    tx.put(ANSWERS, once.key, answer)
+    return answer
+
+
+def data_of(answer: Answer) -> bytes:
+    if answer.refusal is not None:
+        raise Refusal(*answer.refusal)
+    return bytes(answer.data)

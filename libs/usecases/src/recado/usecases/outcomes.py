@@ -1,0 +1,181 @@
+"""Records how a call ended, and any proof or receipt that comes later."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from random import random
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recado.contracts import events as ev
+from recado.domain import holds as hold_rules
+from recado.domain import outcomes, pacing
+from recado.domain.gateway import Accepted, Offline, Outcome, ReceiptStatus, Sighting, Unknown
+from recado.domain.messages import Message
+from recado.domain.numbers import contact_of
+from recado.store import keys
+from recado.store.questions import BY_GATEWAY_ID, IN_DOUBT
+from recado.store.tables import ACCOUNTS
+from recado.usecases import endings, holds
+from recado.usecases.tx import OFFER_LEASE, Tx
+
+# The dispatcher offers this far ahead, and a sender stays with an account for this long.
+LOOK_AHEAD = timedelta(milliseconds=250)
+EARLY_RECEIPTS_KEPT = 16
+DOUBTS_COMPARED = 50
+
+
+class Attempt(Struct, frozen=True, gc=False):
+    account_id: str
+    instance: str
+    message_id: str
+    claim_id: str
+
+
+class Wait(Struct, frozen=True, gc=False):
+    """Nothing to send now. With `until` (monotonic), the sender stays and tries again then."""
+
+    instance: str
+    until: float | None
+
+
+def wait(tx: Tx, account_id: str, *, not_before: datetime | None = None) -> Wait:
+    account = tx.account(account_id)
+    tx.put(ACCOUNTS, account_id, account)  # Ends the lease of the offer that brought the sender.
+    at = pacing.wake_at(account, tx.tenant.zone, tx.now, tx.policy.stale_claim)
+    if at is not None and not_before is not None:
+        at = max(at, not_before)
+    if at is None or at > tx.now + LOOK_AHEAD:
+        tx.no_offer_before[account_id] = not_before or tx.now
+        return Wait(account.instance, None)
+    tx.no_offer_before[account_id] = at + OFFER_LEASE
+    return Wait(account.instance, tx.monotonic_of(at))
+
+
+def record(tx: Tx, attempt: Attempt, outcome: Outcome, sightings: Sequence[Sighting] = ()) -> Wait:
+    """An outcome releases only its own claim, and recording it twice changes nothing."""
+    tx.prefetch(ACCOUNTS, attempt.account_id)
+    message, account = tx.message(attempt.message_id), tx.account(attempt.account_id)
+    proof = None
+    if message.claim_id == attempt.claim_id:
+        if isinstance(outcome, Unknown):
+            proof = _proof(tx, message, message.claimed_at, sightings)
+            if gateway_id := (proof.gateway_id if proof else account.sighted_id):
+                outcome = Accepted(gateway_id)
+        if isinstance(outcome, Offline) and account.instance == attempt.instance:
+            tx.emit(hold_rules.decide_offline(account, outcome, tx.now, tx.policy))
+        end_claim(tx, message, outcome)
+    elif message.doubted_claim_id == attempt.claim_id:
+        _end_doubt(tx, message, outcome, gap=pacing.draw_gap(account, random()))
+    if proof is not None and proof.receipt is not None:
+        apply_receipt(tx, tx.message(message.id), proof.receipt)
+    return wait(tx, attempt.account_id)
+
+
+def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
+    account = tx.account(message.account_id or "")
+    event = outcomes.decide_outcome(
+        message,
+        account,
+        outcome,
+        now=tx.now,
+        zone=tx.tenant.zone,
+        chance=random(),
+        policy=tx.policy,
+    )
+    endings.end_send(tx, message, event)
+    if not isinstance(outcome, Accepted):
+        holds.reconcile(tx, account.id)
+    elif account.early_receipts:
+        _apply_early_receipts(tx, account.id, message.id)
+
+
+def consider_sightings(tx: Tx, message_id: str, sightings: Sequence[Sighting]) -> bool:
+    """Later proof turns an unconfirmed message, or its pending retry, into a sent one."""
+    message = tx.message(message_id)
+    if message.doubted_claim_id is None:
+        return False
+    claim = tx.account(message.account_id or "").claim
+    if claim is not None:
+        # What a twin of it that is under way has just sent is no proof of this one.
+        twin = tx.message(claim.message_id)
+        theirs = outcomes.look_alikes(twin, claim.at, sightings)
+        sightings = [sighting for sighting in sightings if sighting not in theirs]
+    proof = _proof(tx, message, message.doubted_since, sightings)
+    if proof is None:
+        return False
+    _end_doubt(tx, message, Accepted(proof.gateway_id), gap=None)
+    if proof.receipt is not None:
+        apply_receipt(tx, tx.message(message_id), proof.receipt)
+    return True
+
+
+def take_sighting(tx: Tx, account_id: str, sighting: Sighting) -> None:
+    """The gateway's own word that it sent something, which may beat or replace its answer."""
+    account = tx.account(account_id)
+    if sent_as(tx, account_id, sighting.gateway_id) is not None:
+        return
+    for contact in {contact_of(address) for address in sighting.addresses}:
+        for doubted in tx.select(IN_DOUBT, keys.within(account_id, contact), DOUBTS_COMPARED):
+            if consider_sightings(tx, doubted.id, [sighting]):
+                return
+    if account.claim is not None and account.sighted_id is None:
+        under_way = tx.message(account.claim.message_id)
+        if outcomes.look_alikes(under_way, account.claim.at, [sighting]):
+            tx.put(ACCOUNTS, account_id, replace(account, sighted_id=sighting.gateway_id))
+
+
+def keep_early_receipt(tx: Tx, account_id: str, gateway_id: str, status: ReceiptStatus) -> None:
+    """A receipt for an id that no message has yet may have overtaken the answer to a send."""
+    account = tx.account(account_id)
+    if account.claim is not None or account.sends in account.bad_sends:
+        kept = (*account.early_receipts, (gateway_id, status))[-EARLY_RECEIPTS_KEPT:]
+        tx.put(ACCOUNTS, account_id, replace(account, early_receipts=kept))
+
+
+def apply_receipt(tx: Tx, message: Message, status: ReceiptStatus) -> None:
+    """Receipts repeat and come in any order, so none moves a message backwards."""
+    if message.status != "sent":
+        return
+    if status == "read" and message.read_at is None:
+        tx.emit(ev.MessageRead(**message.ref()))
+    elif status == "delivered" and message.delivered_at is None:
+        tx.emit(ev.MessageDelivered(**message.ref()))
+    elif status == "error" and message.delivered_at is None:
+        error = outcomes.REFUSED_BY_WHATSAPP
+        tx.emit(ev.SendFailed(**message.ref(), error=error, ordinal=message.ordinal))
+        holds.reconcile(tx, message.account_id or "")
+
+
+def sent_as(tx: Tx, account_id: str, gateway_id: str) -> Message | None:
+    return next(iter(tx.select(BY_GATEWAY_ID, keys.within(account_id, gateway_id), 1)), None)
+
+
+def _proof(
+    tx: Tx, message: Message, since: datetime | None, sightings: Sequence[Sighting]
+) -> Sighting | None:
+    for sighting in outcomes.look_alikes(message, since or tx.now, sightings):
+        if sent_as(tx, message.account_id or "", sighting.gateway_id) is None:
+            return sighting
+    return None
+
+
+def _end_doubt(tx: Tx, message: Message, outcome: Outcome, *, gap: float | None) -> None:
+    last_fence_at = tx.tenant.last_fence_at
+    may_return = last_fence_at is None or last_fence_at < (message.doubted_since or tx.now)
+    # The next occurrence of a series is already pending, and only one may be.
+    may_return = may_return and message.series is None
+    event = outcomes.decide_late_outcome(message, outcome, gap=gap, may_return=may_return)
+    if event is not None:
+        endings.end_send(tx, message, event)
+        if isinstance(outcome, Accepted):
+            _apply_early_receipts(tx, message.account_id or "", message.id)
+
+
+def _apply_early_receipts(tx: Tx, account_id: str, message_id: str) -> None:
+    account, gateway_id = tx.account(account_id), tx.message(message_id).gateway_id
+    others = tuple(early for early in account.early_receipts if early[0] != gateway_id)
+    tx.put(ACCOUNTS, account_id, replace(account, early_receipts=others))
+    for early_id, status in account.early_receipts:
+        if early_id == gateway_id:
+            apply_receipt(tx, tx.message(message_id), status)

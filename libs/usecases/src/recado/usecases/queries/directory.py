@@ -1,0 +1,58 @@
+"""Tickets, their messages, accounts and opt-outs."""
+
+from functools import partial
+
+from recado.contracts.answers import Page
+from recado.contracts.directory import TicketMessage, TicketRecord
+from recado.contracts.queue import OptOutRecord
+from recado.domain.accounts import Account
+from recado.domain.directory import OptOut, Ticket
+from recado.domain.numbers import display_number
+from recado.store import lists
+from recado.store.tables import ACCOUNTS
+from recado.usecases.core import View
+from recado.usecases.directory import live_ticket
+from recado.usecases.queries import Paging
+from recado.usecases.tx import Tx
+
+
+async def ticket_records(view: View, tickets: list[Ticket]) -> list[TicketRecord]:
+    return [
+        TicketRecord(
+            id=ticket.id,
+            contact_id=ticket.contact_id,
+            status=ticket.status,
+            account_id=ticket.account_id,
+            number=ticket.address and display_number(ticket.address),
+            last_message=last and last.message,
+        )
+        for ticket, last in zip(tickets, await lists.last_posts(view, tickets), strict=True)
+    ]
+
+
+async def tickets(view: View, paging: Paging) -> Page[TicketRecord]:
+    found, total = await lists.tickets(view, paging.span)
+    return Page(results=await ticket_records(view, found), meta=paging.meta(total))
+
+
+async def ticket_messages(view: View, ticket_id: str, paging: Paging) -> Page[TicketMessage]:
+    ticket = await view.read(partial(live_ticket, ticket_id=ticket_id))
+    found, total = await lists.posts(view, ticket, paging.span)
+    return Page(results=[posted.message for posted in found], meta=paging.meta(total))
+
+
+def accounts_of(tx: Tx, user: str) -> list[Account]:
+    owned = sorted(tx.account_ids_of(user))
+    for account_id in owned:
+        tx.prefetch(ACCOUNTS, account_id)
+    return [tx.account(account_id) for account_id in owned]
+
+
+def opt_out_record(entry: OptOut) -> OptOutRecord:
+    number = display_number(entry.address)
+    return OptOutRecord(number=number, source=entry.source, created_at=entry.created_at)
+
+
+async def opt_outs(view: View, paging: Paging) -> Page[OptOutRecord]:
+    found, total = await lists.opt_outs(view, paging.span)
+    return Page(results=[opt_out_record(entry) for entry in found], meta=paging.meta(total))

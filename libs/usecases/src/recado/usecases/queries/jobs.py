@@ -1,0 +1,160 @@
+"""An owner's jobs: the one being sent, then those waiting in order, then the rest, latest first."""
+
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recado.contracts.answers import Page, Results
+from recado.contracts.queue import HourlySends, Job
+from recado.contracts.words import KINDS, JobStatus, Kind, Status
+from recado.domain import pacing
+from recado.domain.accounts import Account, Line
+from recado.domain.counts import NO_COUNTS, Counts
+from recado.domain.messages import CHAT_LINE, RETRY_MARK, Message
+from recado.domain.numbers import contact_of, to_address
+from recado.store import keys
+from recado.store import messages as stored
+from recado.store.messages import Where
+from recado.store.tables import CAMPAIGNS
+from recado.usecases.core import View
+from recado.usecases.queries import Paging, waiting
+from recado.usecases.queries.messages import own_or_refuse
+from recado.usecases.tx import Tx
+from recado.usecases.views.accounts import job_counts
+from recado.usecases.views.messages import job_record
+
+# `waiting` is `pending` and `paused` together.
+StatusFilter = Literal[JobStatus, "waiting"]
+Timed = tuple[Message, datetime | None]
+_ENDED: tuple[Status, ...] = ("sent", "failed", "cancelled")
+ACTIVITY_HOURS = 24
+
+
+class JobFilter(Struct, frozen=True):
+    status: StatusFilter | None = None
+    number: str | None = None
+    kind: Kind | None = None
+    campaign_id: str | None = None
+
+
+class _Listing:
+    def __init__(self, tx: Tx, user: str, account_id: str | None, only: JobFilter) -> None:
+        self.account = account = tx.own_account(user, account_id)
+        self.under_way = _under_way(tx, account)
+        self._only = only
+        country = tx.tenant.settings.default_country
+        self._contact = only.number and contact_of(to_address(only.number, country))
+        kinds = (only.kind,) if only.kind else KINDS
+        lists = [keys.jobs(account.id, kind, user) for kind in kinds]
+        group = only.campaign_id and keys.campaign(only.campaign_id)
+        self.counts: Counts = job_counts(account, kinds)
+        self.where = Where("list_key", lists, ())
+        if only.campaign_id is not None:
+            campaign = tx.get(CAMPAIGNS, only.campaign_id)
+            self.counts = NO_COUNTS
+            if campaign and (campaign.account_id, campaign.author) == (account.id, user):
+                self.counts = campaign.counts if campaign.kind in kinds else NO_COUNTS
+            self.where = Where("group_key", [group or ""], ())
+        if self._contact:
+            self.where = Where("contact_key", [self._contact], (), lists=lists, group=group)
+
+    def processing(self) -> list[Timed]:
+        job, only = self.under_way, self._only
+        matches = (
+            job is not None
+            and job.post is None
+            and job.author == self.account.owner
+            and only.status in (None, "processing")
+            and only.kind in (None, job.kind)
+            and only.campaign_id in (None, job.campaign_id)
+            and self._contact in (None, job.contact)
+        )
+        return [(job, None)] if job and matches else []
+
+    def lists_line(self, name: str, line: Line) -> bool:
+        only = self._only
+        status = "paused" if pacing.pause_of(self.account, line.campaign_id) else "pending"
+        return (
+            name.removesuffix(RETRY_MARK) != CHAT_LINE
+            and only.status in (None, "waiting", status)
+            and only.kind in (None, line.kind)
+            and only.campaign_id in (None, line.campaign_id)
+        )
+
+    async def waiting(self, view: View) -> tuple[int, waiting.Wanted]:
+        lines = {name: it for name, it in self.account.lines.items() if self.lists_line(name, it)}
+        total = sum(line.waiting for line in lines.values())
+        # An earlier owner's jobs stand in the same lines until their cancellation has caught up.
+        if not self._contact and total <= self.counts.pending and not view.session.tenant.fences:
+            return total, lambda entry: entry[2] in lines
+        if not self.counts.pending or not lines:
+            return 0, lambda _: False
+        line_keys = [keys.line(self.account.id, name) for name in lines]
+        arrivals = await stored.arrivals_in_lines(
+            view, replace(self.where, stages=["open"]), line_keys
+        )
+        arrivals.discard(self.under_way.arrival if self.under_way else 0)
+        return len(arrivals), lambda entry: entry[1] in arrivals
+
+    async def ended(self, view: View) -> tuple[int, Where]:
+        stages = [s for s in _ENDED if self._only.status in (None, s) and self.counts.of(s)]
+        where = replace(self.where, stages=stages)
+        if self._contact:
+            return await stored.count(view, where), where
+        return sum(map(self.counts.of, stages)), where
+
+
+async def page(
+    view: View, user: str, account_id: str | None, only: JobFilter, paging: Paging
+) -> Page[Job]:
+    listing = await view.read(partial(_Listing, user=user, account_id=account_id, only=only))
+    processing = listing.processing()
+    waiting_total, wanted = await listing.waiting(view)
+    ended_total, ended = await listing.ended(view)
+
+    offset, limit = paging.span
+    found = processing[offset:]
+    offset = max(0, offset - len(processing))
+    if (room := min(limit - len(found), waiting_total - offset)) > 0:
+        found += await waiting.in_sending_order(
+            view, listing.account, listing.under_way, wanted, offset, room
+        )
+    offset = max(0, offset - waiting_total)
+    if (room := min(limit - len(found), ended_total - offset)) > 0:
+        found += [
+            (job, None) for job in await stored.page(view, ended, offset, room, newest_first=True)
+        ]
+    total = len(processing) + waiting_total + ended_total
+    return Page(results=[job_record(view.session, *it) for it in found], meta=paging.meta(total))
+
+
+async def one(view: View, user: str, job_id: str) -> Job:
+    def load(tx: Tx) -> tuple[Message, Account, Message | None]:
+        job = own_or_refuse(tx, user, job_id, "job")
+        account = tx.account(job.account_id or "")
+        return job, account, _under_way(tx, account)
+
+    job, account, under_way = await view.read(load)
+    expected_at = None
+    if job.status == "pending":
+        found = await waiting.in_sending_order(
+            view, account, under_way, lambda entry: entry[1] == job.arrival, 0, 1
+        )
+        expected_at = found[0][1]
+    return job_record(view.session, job, expected_at)
+
+
+async def activity(view: View, user: str, account_id: str | None) -> Results[HourlySends]:
+    account = await view.read(lambda tx: tx.own_account(user, account_id))
+    this_hour = view.session.now.replace(minute=0, second=0, microsecond=0)
+    hours = [this_hour - timedelta(hours=back) for back in reversed(range(ACTIVITY_HOURS))]
+    lists = [keys.jobs(account.id, kind, user) for kind in KINDS]
+    sent = await stored.sent_by_hour(view, lists, hours[0])
+    return Results(results=[HourlySends(hour=hour, sent=sent.get(hour, 0)) for hour in hours])
+
+
+def _under_way(tx: Tx, account: Account) -> Message | None:
+    return tx.message(account.claim.message_id) if account.claim else None

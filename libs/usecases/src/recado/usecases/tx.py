@@ -1,0 +1,120 @@
+"""The transaction that a use case works in."""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recado.contracts import events as ev
+from recado.domain import notifications, pacing
+from recado.domain.accounts import Account
+from recado.domain.messages import Message
+from recado.domain.policy import Policy
+from recado.domain.refusal import Refusal
+from recado.store import keys
+from recado.store.projections import existing, project
+from recado.store.questions import ACCOUNT_KEYS_OF_OWNER
+from recado.store.session import Entry, Session
+from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES
+from recado.usecases.views.frames import frame_for
+
+T = TypeVar("T")
+# How long a sender that has been offered an account, or stays with it, has before the next offer.
+OFFER_LEASE = timedelta(seconds=2)
+
+
+class Cause(Struct, frozen=True, gc=False):
+    """What is known of the request or command that is being applied."""
+
+    traceparent: str | None = None
+    command_id: str | None = None
+    published_at: datetime | None = None
+    backlog_source: str | None = None
+    backlog_end: int | None = None
+
+
+NO_CAUSE = Cause()
+
+
+class Tx(Session):
+    def __init__(
+        self, policy: Policy, tenant_id: str, position: int, now: datetime, monotonic: float
+    ) -> None:
+        super().__init__(tenant_id, position, now, monotonic)
+        self.policy = policy
+        self.cause = NO_CAUSE
+        self.no_offer_before: dict[str, datetime] = {}
+
+    @property
+    def asked_at(self) -> datetime:
+        """A command that is read late is judged by when it was published."""
+        return min(self.cause.published_at or self.now, self.now)
+
+    def because(self, cause: Cause, use_case: Callable[["Tx"], T]) -> T:
+        self.cause = cause
+        try:
+            return use_case(self)
+        finally:
+            self.cause = NO_CAUSE
+
+    def emit(self, event: ev.Event, *, in_bulk: bool = False) -> None:
+        """Appends and projects an event. In bulk, one frame stands for all the jobs."""
+        subject = project(self, event)
+        message = self.message(subject) if hasattr(event, "origin") else None
+        traceparent = self.cause.traceparent or (message.traceparent if message else None)
+        self.entries.append(Entry(event, subject, self.cause.command_id, traceparent))
+        if not (in_bulk and message and message.post is None):
+            frame = frame_for(self, event, message)
+            if frame is not None:
+                self.frames.append((event.user_id, frame))
+
+    def finish(self) -> None:
+        """Every account that changed gets its next wake-up here, so that none can be forgotten."""
+        accounts = self.changed[ACCOUNTS]
+        zone, policy, now = self.tenant.zone, self.policy, self.now
+        for account_id, account in accounts.items():
+            offer_at = pacing.wake_at(account, zone, now, policy.stale_claim)
+            if offer_at is not None:
+                offer_at = max(offer_at, self.no_offer_before.get(account_id, offer_at))
+            owed = notifications.owed(account, policy.notification_quiet, now)
+            timer_at = min(owed)[0] if owed else None
+            accounts[account_id] = replace(account, offer_at=offer_at, timer_at=timer_at)
+
+    def message(self, message_id: str) -> Message:
+        return existing(self, MESSAGES, message_id)
+
+    def account(self, account_id: str) -> Account:
+        return existing(self, ACCOUNTS, account_id)
+
+    def bound_account(self, account_id: str) -> Account:
+        account = self.get(ACCOUNTS, account_id)
+        if account is None or account.removed:
+            raise Refusal("accountNotFound", "There is no such account; bind it first.")
+        return account
+
+    def account_ids_of(self, owner: str) -> list[str]:
+        stored = self.ask(ACCOUNT_KEYS_OF_OWNER, self.prefix + owner)
+        changed = self.changed[BINDINGS]
+        kept = [name for key in stored if (name := keys.split(key)[1]) not in changed]
+        return kept + [name for name, it in changed.items() if it.owner == owner and not it.removed]
+
+    def own_account(self, user: str, account_id: str | None) -> Account:
+        if account_id is None:
+            owned = self.account_ids_of(user)
+            if len(owned) > 1:
+                raise Refusal("accountAmbiguous", "You own several accounts; give account_id.")
+            account_id = owned[0] if owned else None
+        account = None if account_id is None else self.get(ACCOUNTS, account_id)
+        if account is None or account.removed or account.owner != user:
+            raise Refusal("accountNotFound", "You own no such WhatsApp account; ask an admin.")
+        return account
+
+    def held_by_operator(self, account_id: str | None) -> bool:
+        tenant = self.tenant
+        return (
+            tenant.held_by_operator
+            or account_id in tenant.accounts_held_by_operator
+            or (self.installation is not None and self.installation.held_by_operator)
+        )

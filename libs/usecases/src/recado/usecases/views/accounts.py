@@ -1,0 +1,85 @@
+"""An account, its stats and its campaigns."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import asdict
+
+from recado.contracts.campaigns import CampaignRecord
+from recado.contracts.directory import AccountRecord
+from recado.contracts.queue import QueueStats
+from recado.contracts.words import KINDS, Kind
+from recado.domain import forecast, pacing
+from recado.domain.accounts import Account, Line, jobs_key
+from recado.domain.campaigns import Campaign
+from recado.domain.counts import NO_COUNTS, Counts, total_of
+from recado.store.projections import existing
+from recado.store.session import Session
+from recado.store.tables import ACCOUNTS
+
+
+def account_record(account: Account, *, registers_webhooks: bool) -> AccountRecord:
+    return AccountRecord(
+        id=account.id,
+        instance=account.instance,
+        owner_user_id=account.owner,
+        connection=account.connection,
+        pause_reason=account.pause_reason,
+        webhook=account.webhook if registers_webhooks else "off",
+    )
+
+
+def job_counts(account: Account, kinds: Iterable[Kind] = KINDS) -> Counts:
+    return total_of(account.jobs.get(jobs_key(kind, account.owner), NO_COUNTS) for kind in kinds)
+
+
+def queue_stats(account: Account) -> QueueStats:
+    counts = job_counts(account)
+    paused = counts.pending
+    if not account.holds:
+        paused = min(paused, sum(line.waiting for line in _paused_lines(account)))
+    return QueueStats(
+        **_split(counts, paused),
+        queue_paused=bool(account.holds),
+        pause_reason=account.pause_reason,
+        connection=account.connection,
+    )
+
+
+def campaign_record(session: Session, campaign: Campaign) -> CampaignRecord:
+    account, counts = existing(session, ACCOUNTS, campaign.account_id), campaign.counts
+    zone, now = session.tenant.zone, session.now
+    lines = [name for name, line in account.lines.items() if line.campaign_id == campaign.id]
+    finishes = [forecast.finish_of(account, zone, now, name) for name in lines]
+    block = pacing.line_block(account, zone, now, campaign.kind, campaign.id, campaign.send_at)
+    paused = counts.pending if pacing.pause_of(account, campaign.id) else 0
+    return CampaignRecord.model_validate(
+        asdict(campaign)
+        | _split(counts, paused)
+        | {
+            "status": _campaign_status(campaign, session),
+            "blocked_by": block if lines else None,
+            "expected_finish": max(filter(None, finishes), default=None) if all(finishes) else None,
+        }
+    )
+
+
+def _campaign_status(campaign: Campaign, session: Session) -> str:
+    if campaign.cancelled:
+        return "cancelled"
+    if not campaign.counts.open:
+        return "finished"
+    if campaign.paused:
+        return "paused"
+    return "scheduled" if campaign.send_at > session.now else "running"
+
+
+def _paused_lines(account: Account) -> Iterable[Line]:
+    return (line for line in account.lines.values() if line.campaign_id in account.paused_campaigns)
+
+
+def _split(counts: Counts, paused: int) -> dict[str, int]:
+    return asdict(counts) | {
+        "pending": counts.pending - paused,
+        "paused": paused,
+        "total": counts.total,
+    }

@@ -1,0 +1,121 @@
+"""A message as a scheduled message's record, or as a job."""
+
+from datetime import datetime
+
+from recado.contracts.calendar import Recurrence
+from recado.contracts.events import Series
+from recado.contracts.queue import Job, JobType
+from recado.contracts.scheduled import ScheduledMessage
+from recado.contracts.words import Block, JobStatus
+from recado.domain import pacing
+from recado.domain.accounts import Account
+from recado.domain.messages import Message
+from recado.domain.numbers import display_number
+from recado.store.projections import existing
+from recado.store.session import Session
+from recado.store.tables import ACCOUNTS
+
+_WHY_PAUSED: dict[Block, str] = {
+    "operator": "The operator has stopped sending.",
+    "manual": "The queue was paused by hand.",
+    "failing": "The queue stopped after five failed sends in a row. Check the phone, then resume.",
+    "disabled": "The queue is switched off in the account's settings.",
+    "disconnected": "WhatsApp is disconnected. The queue resumes when the phone is back.",
+    "gateway_unreachable": "The gateway cannot be reached. The queue resumes when it is back.",
+    "campaign_paused": "Its campaign is paused.",
+}
+
+
+def scheduled_record(session: Session, message: Message) -> ScheduledMessage:
+    post = message.post
+    assert post is not None
+    return ScheduledMessage.model_validate(
+        {
+            "id": message.id,
+            "tenant_id": session.tenant_id,
+            "ticket_id": post.ticket_id,
+            "contact_id_snapshot": post.contact_id,
+            "author_user_id": message.author,
+            "author_name_snapshot": post.author_name,
+            "author_send_type": post.author_send_type,
+            "message_type": post.message_type,
+            "body": message.body,
+            "signature": post.signature,
+            "parent_id": post.parent_id,
+            "scheduled_at": message.due_at,
+            "timezone_snapshot": post.timezone,
+            "claimed_at": message.claimed_at,
+            "sent_message_id": message.ticket_message_id,
+            "attempt_count": message.attempts,
+            "last_error": message.error,
+            "queue_job_id": message.id,
+            "updated_at": message.updated_at,
+            "status": message.status,
+            **_shared_fields(session, message),
+        }
+    )
+
+
+def job_record(session: Session, message: Message, expected_at: datetime | None) -> Job:
+    """`expected_at` is only shown while the job waits."""
+    assert message.account_id is not None
+    assert message.address is not None
+    status, error = job_status(message, existing(session, ACCOUNTS, message.account_id))
+    media = message.media
+    job_type: JobType = "text" if media is None else "audio" if media.type == "audio" else "media"
+    return Job.model_validate(
+        {
+            "id": message.id,
+            "account_id": message.account_id,
+            "number": display_number(message.address),
+            "type": job_type,
+            "kind": message.kind,
+            "message": message.body or None,
+            "status": status,
+            "scheduled_at": expected_at if message.status == "pending" else message.due_at,
+            "attempts": message.attempts,
+            "error_message": error,
+            "gateway_message_id": message.gateway_id,
+            "campaign_id": message.campaign_id,
+            "media_type": media.type if media and job_type == "media" else None,
+            "file_name": media and media.file_name,
+            **_shared_fields(session, message),
+        }
+    )
+
+
+def job_status(message: Message, account: Account) -> tuple[JobStatus, str | None]:
+    """`paused` is derived here, which is why a pause costs the same whatever is waiting."""
+    if message.status == "pending":
+        if pause := pacing.pause_of(account, message.campaign_id):
+            return "paused", _WHY_PAUSED[pause]
+    return message.status, message.error
+
+
+def _shared_fields(session: Session, message: Message) -> dict[str, object]:
+    account = None
+    if message.status == "pending" and message.account_id is not None:
+        account = session.get(ACCOUNTS, message.account_id)
+    return {
+        "cancel_reason": message.cancel_reason,
+        "unconfirmed": message.unconfirmed,
+        "sent_at": message.sent_at,
+        "created_at": message.created_at,
+        "expires_at": message.expires_at,
+        "recurrence": message.series and _recurrence(message.series),
+        "series_id": message.series and message.series.id,
+        "cancel_on_reply": message.cancel_on_reply,
+        "delivered_at": message.delivered_at,
+        "read_at": message.read_at,
+        "blocked_by": pacing.blocked_by(message, account, session.tenant.zone, session.now),
+    }
+
+
+def _recurrence(series: Series) -> Recurrence:
+    return Recurrence(
+        every=series.every,
+        interval=series.interval,
+        weekdays=series.weekdays or None,
+        until=series.until and series.until.isoformat().replace("+00:00", "Z"),
+        count=series.count,
+    )

@@ -1,0 +1,107 @@
+"""Checks each account once an interval, at a moment of its own within it."""
+
+import asyncio
+import random
+import time
+from datetime import datetime, timedelta
+from functools import partial
+
+import structlog
+
+from recado.connection_monitor.settings import Settings
+from recado.domain.accounts import Account
+from recado.domain.gateway import Connection
+from recado.evolution.client import Gateway
+from recado.store import lists, timers
+from recado.store.database import Unavailable
+from recado.usecases import holds, webhooks
+from recado.usecases.core import Core
+
+log = structlog.get_logger()
+
+Owned = tuple[str, Account]
+WEBHOOK_TRUSTED_SECONDS = 1800
+OUTAGE_PROBES = 3
+TRIES = 3
+
+
+class Checks:
+    def __init__(self, core: Core, gateway: Gateway, settings: Settings) -> None:
+        self._core = core
+        self._gateway = gateway
+        self._interval = settings.connection_check_seconds
+        self._hook = webhooks.hook_of(settings.webhook_url, settings.webhook_secret)
+        self._slots = asyncio.Semaphore(settings.check_concurrency)
+        self._webhook_seen_at: dict[str, float] = {}
+        self._has_run = False
+
+    async def check_next_share(self) -> None:
+        database = self._core.database
+        try:
+            start, stop = await timers.take_turn(
+                database, "connection-check", timedelta(seconds=self._interval)
+            )
+            due = await self._accounts_between(start, stop)
+            urgent = await lists.accounts_in_need_of_a_check(database, start)
+        except Unavailable as error:
+            log.warning("postgres_unavailable", reason=str(error))
+            return
+        self._has_run = True
+        held = [owned for owned in urgent if owned[1].connection == "unreachable"]
+        fresh = [owned for owned in urgent if owned[1].connection != "unreachable"]
+        await asyncio.gather(self._check_all(due + fresh), self._probe_outage(held))
+
+    async def _accounts_between(self, start: datetime, stop: datetime) -> list[Owned]:
+        database = self._core.database
+        first, last = start.timestamp() / self._interval, stop.timestamp() / self._interval
+        # A monitor that has just started may have missed any account's webhook.
+        if last - first >= 1 or not self._has_run:
+            return await lists.accounts_in_phase(database, 0, 1)
+        first, last = first % 1, last % 1
+        if first <= last:
+            return await lists.accounts_in_phase(database, first, last)
+        ending = await lists.accounts_in_phase(database, first, 1)
+        return ending + await lists.accounts_in_phase(database, 0, last)
+
+    async def _probe_outage(self, held: list[Owned]) -> None:
+        """A few accounts stand for all that an outage holds, until the gateway answers again."""
+        random.shuffle(held)
+        if {"open", "closed"} & set(await self._check_all(held[:OUTAGE_PROBES])):
+            await self._check_all(held[OUTAGE_PROBES:])
+
+    async def _check_all(self, accounts: list[Owned]) -> list[Connection | None]:
+        distinct = {account.instance: (tenant, account) for tenant, account in accounts}
+        return await asyncio.gather(*(self._check_in_turn(*it) for it in distinct.values()))
+
+    async def _check_in_turn(self, tenant: str, account: Account) -> Connection | None:
+        async with self._slots:
+            try:
+                seen = await self.check(tenant, account, always_record=False)
+                if seen != "unreachable":
+                    await self._keep_webhook(tenant, account)
+            except Unavailable:
+                return None
+            return seen
+
+    async def check(self, tenant: str, account: Account, *, always_record: bool) -> Connection:
+        """Recording one that changes nothing keeps a slower, older check from overruling it."""
+        for _ in range(TRIES):
+            check = await holds.check_connection(self._gateway, account.instance)
+            # An operator's hold is looked at too, in case `recado release` was cut short.
+            is_news = check.connection != account.connection or "operator" in account.holds
+            if not (
+                always_record or is_news or (account.distrust_until and check.connection != "open")
+            ):
+                break
+            if await self._core.run(
+                tenant, partial(holds.observe, account_id=account.id, check=check)
+            ):
+                break
+        return check.connection
+
+    async def _keep_webhook(self, tenant: str, account: Account) -> None:
+        seen_at = self._webhook_seen_at.get(account.instance)
+        is_trusted = seen_at is not None and time.monotonic() - seen_at < WEBHOOK_TRUSTED_SECONDS
+        if self._hook is not None and (account.webhook == "pending" or not is_trusted):
+            await webhooks.register(self._core, self._gateway, self._hook, tenant, account)
+            self._webhook_seen_at[account.instance] = time.monotonic()

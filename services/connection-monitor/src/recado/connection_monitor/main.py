@@ -1,0 +1,27 @@
+"""connection-monitor's wiring. Its events reach Kafka through the outbox."""
+
+from recado.connection_monitor.checks import Checks
+from recado.connection_monitor.lookups import Lookups
+from recado.connection_monitor.settings import Settings
+from recado.connection_monitor.webhook import create_app
+from recado.evolution.client import Gateway
+from recado.runtime.periodic import every
+from recado.runtime.service import Service
+from recado.usecases.core import open_core
+
+LONGEST_TICK_SECONDS = 2.0
+
+
+async def main(service: Service, settings: Settings) -> None:
+    async with (
+        open_core(settings, service.name) as core,
+        Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
+    ):
+        checks = Checks(core, gateway, settings)
+        service.ready_when("postgres", core.database.ready)
+        async with service.serve_asgi(create_app(core, checks, settings.webhook_secret)):
+            tick = min(settings.connection_check_seconds / 2, LONGEST_TICK_SECONDS)
+            every(service, tick, "connection-check", checks.check_next_share)
+            every(service, tick, "look-up", Lookups(core, gateway).look_up_unconfirmed)
+            await service.stopping.wait()
+            await service.close()

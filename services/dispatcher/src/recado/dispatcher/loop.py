@@ -1,0 +1,54 @@
+"""A timer around one bounded pass, which can be woken early."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import structlog
+
+from recado.runtime.kafka import KafkaUnavailable
+from recado.store.database import Unavailable
+
+log = structlog.get_logger()
+
+# Wake-ups are only hints, so a loop never sleeps for longer than this.
+LONGEST_SLEEP_SECONDS = 1.0
+RETRY_SECONDS = 0.5
+
+
+class Loop:
+    """`run_pass` returns the seconds until it has more to do.
+
+    Wake-ups within `rest` seconds of a pass share the next, which keeps a busy system's passes few.
+    """
+
+    def __init__(self, name: str, run_pass: Callable[[], Awaitable[float]], rest: float) -> None:
+        self.name = name
+        self._run_pass = run_pass
+        self._rest = rest
+        self._woken = asyncio.Event()
+
+    def wake(self) -> None:
+        self._woken.set()
+
+    async def run(self) -> None:
+        in_trouble = False
+        while True:
+            self._woken.clear()
+            try:
+                sleep = min(await self._run_pass(), LONGEST_SLEEP_SECONDS)
+            except (Unavailable, KafkaUnavailable) as error:
+                if not in_trouble:
+                    log.warning("loop_waiting", loop=self.name, reason=str(error))
+                in_trouble = True
+                await asyncio.sleep(RETRY_SECONDS)
+                continue
+            if in_trouble:
+                log.info("loop_recovered", loop=self.name)
+                in_trouble = False
+            if sleep > 0:
+                await asyncio.sleep(min(sleep, self._rest))
+            if sleep > self._rest:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(sleep - self._rest):
+                        await self._woken.wait()

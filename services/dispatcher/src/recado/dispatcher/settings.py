@@ -1,0 +1,22 @@
+from pydantic import Field
+
+from recado.runtime.settings import (
+    DatabaseSettings,
+    KafkaSettings,
+    SendingSettings,
+    ServiceSettings,
+)
+
+
+class Settings(ServiceSettings, DatabaseSettings, KafkaSettings, SendingSettings):
+    frame_retention_hours: float = Field(
+        default=72, ge=0, description="How far back a socket can catch up before it must resync."
+    )
+    media_retention_days: float = Field(
+        default=14,
+        gt=0,
+        description="How long an uploaded file is kept after its last job ended, for retries.",
+    )
+    prune_seconds: float = Field(
+        default=3600, gt=0, description="How often old frames, keys and media are deleted."
+    )

@@ -1,0 +1,61 @@
+"""The notifier's wiring."""
+
+from http import HTTPStatus
+
+from websockets.asyncio.server import ServerConnection, serve
+from websockets.http11 import Request, Response
+
+from recado.contracts.limits import CLIENT_FRAME_BYTES
+from recado.notifier.rooms import Rooms
+from recado.notifier.sessions import Sessions
+from recado.notifier.settings import Settings
+from recado.runtime.auth import Authenticator
+from recado.runtime.kafka import Consumer, Topics
+from recado.runtime.periodic import every
+from recado.runtime.service import Service
+from recado.store.database import Database
+
+PATH = "/ws"
+
+
+async def main(service: Service, settings: Settings) -> None:
+    async def answer_http(connection: ServerConnection, request: Request) -> Response | None:
+        if probe := await service.probe(request.path):
+            status, content_type, body = probe
+            response = connection.respond(status, body.decode())
+            del response.headers["Content-Type"]
+            response.headers["Content-Type"] = content_type
+            return response
+        if request.path.partition("?")[0] != PATH:
+            return connection.respond(HTTPStatus.NOT_FOUND, f"The socket is at {PATH}.\n")
+        return None
+
+    url = settings.database_url.get_secret_value()
+    async with Database(url, name=service.name, pool_size=settings.database_pool_size) as database:
+        rooms = Rooms(database)
+        topic = Topics(settings.topic_prefix).events
+        events = Consumer(
+            settings, topic, rooms.take_events, group=None, at_least_once=False, max_records=10_000
+        )
+        # Not Kafka: without it, frames still arrive, a few seconds later.
+        service.ready_when("postgres", database.ready)
+        async with (
+            events,
+            serve(
+                Sessions(database, rooms, Authenticator(settings)).serve,
+                settings.host,
+                settings.port,
+                process_request=answer_http,
+                # Compression would take four times the memory of the rest of a socket.
+                compression=None,
+                max_size=CLIENT_FRAME_BYTES,
+                max_queue=4,
+                close_timeout=2,
+                server_header=None,
+                backlog=4096,
+            ),
+        ):
+            service.spawn(rooms.deliver(), "deliver")
+            every(service, 0.5, "backstop", rooms.look_at_next_share)
+            await service.stopping.wait()
+            await rooms.close_all()

@@ -1,0 +1,40 @@
+"""scheduler-api's wiring."""
+
+import sys
+
+from recado.evolution.client import Gateway
+from recado.runtime.auth import Authenticator
+from recado.runtime.kafka import Publisher
+from recado.runtime.periodic import every
+from recado.runtime.service import Service
+from recado.scheduler_api.app import create_app, serve_with
+from recado.scheduler_api.command_topic import CommandTopic
+from recado.scheduler_api.settings import Settings
+from recado.scheduler_api.wiring import Wiring
+from recado.usecases.core import open_core
+from recado.usecases.media import MediaDesk
+from recado.usecases.webhooks import hook_of
+
+
+async def main(service: Service, settings: Settings) -> None:
+    # A spreadsheet is read in a thread, which must not keep requests waiting for the interpreter.
+    sys.setswitchinterval(0.001)
+    async with (
+        open_core(settings, service.name, hears_replies=bool(settings.webhook_secret)) as core,
+        Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
+        Publisher(settings) as publisher,
+    ):
+        wiring = Wiring(
+            settings,
+            core,
+            gateway,
+            Authenticator(settings),
+            MediaDesk(core.database, settings.media_hosts),
+            hook_of(settings.webhook_url, settings.webhook_secret),
+        )
+        commands = CommandTopic(wiring, publisher)
+        # Not Kafka: REST accepts messages without it.
+        service.ready_when("postgres", core.database.ready)
+        async with commands.consumer, service.serve_asgi(serve_with(create_app(), wiring)):
+            every(service, 1, "command-progress", commands.record_idle_progress)
+            await service.stopping.wait()

@@ -1,0 +1,116 @@
+from collections.abc import Callable
+from functools import partial
+
+from fastapi import Response
+from fastapi.responses import StreamingResponse
+
+from recado.contracts.answers import Page
+from recado.contracts.campaigns import CampaignRecord, CampaignReport, CampaignRetried, RetryInput
+from recado.scheduler_api import campaign_requests
+from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Routes
+from recado.store.session import START, Place
+from recado.usecases import campaigns
+from recado.usecases.campaign_intake import Intake
+from recado.usecases.queries import Paging
+from recado.usecases.queries import campaigns as queries
+from recado.usecases.tx import Cause, Tx
+
+routes = Routes("/whatsapp/campaigns", "Campaigns")
+
+_CSV = {"200": {"description": "A row for each job.", "content": {"text/csv": {"schema": {}}}}}
+
+
+async def _record(call: Call, campaign_id: str) -> CampaignRecord:
+    return await call.read(lambda tx: queries.one(tx, call.user, campaign_id))
+
+
+async def _change(call: Call, campaign_id: str, change: Callable[[Tx, str, str], None]) -> Response:
+    await call.run_bulk(lambda tx: change(tx, call.user, campaign_id))
+    return answer(await _record(call, campaign_id))
+
+
+@routes(
+    "POST /",
+    "MESSAGE_CREATE",
+    CampaignReport,
+    status=201,
+    idempotent=True,
+    max_bytes=campaign_requests.MAX_BYTES,
+    openapi=campaign_requests.openapi(),
+)
+async def create_campaign(call: Call, account_id: AccountId = None) -> Response:
+    """Recipients come as JSON, or as a CSV or XLSX `file`. A dry run answers 200."""
+    campaign_requests.check_declared_size(call)
+    await call.read(lambda tx: tx.own_account(call.user, account_id))
+    request = await campaign_requests.read(call)
+    options, wiring = request.options, call.wiring
+    once = None if options.dry_run else call.once(request.identity)
+    async with wiring.campaign_slots:
+        media = await wiring.media.take(
+            call.tenant, options, content=request.media, keep=not options.dry_run
+        )
+        intake = Intake(
+            wiring.core, call.tenant, call.user, options, media, Cause(call.traceparent)
+        )
+        report = await intake.run(account_id, request.recipients, once)
+    return answer(report, 200 if options.dry_run else 201)
+
+
+@routes("GET /", "MESSAGE_READ", Page[CampaignRecord])
+async def list_campaigns(
+    call: Call, account_id: AccountId = None, page: PageNumber = 1, limit: PageSize = 10
+) -> Response:
+    paging = Paging(page, limit)
+    return answer(await call.query(lambda view: queries.page(view, call.user, account_id, paging)))
+
+
+@routes("GET /{id}", "MESSAGE_READ", CampaignRecord)
+async def get_campaign(call: Call, id: Id) -> Response:
+    return answer(await _record(call, id))
+
+
+@routes("GET /{id}/results.csv", "MESSAGE_READ", None, openapi={"responses": _CSV})
+async def get_campaign_results(call: Call, id: Id) -> Response:
+    campaign = await _record(call, id)
+    chunks = await queries.results(call.wiring.core, call.tenant, call.user, id)
+    headers = {
+        "Content-Disposition": f'attachment; filename="results-{campaign.id}.csv"',
+        "Cache-Control": "no-store",
+    }
+    return StreamingResponse(chunks, headers=headers, media_type="text/csv")
+
+
+@routes("POST /{id}/pause", "MESSAGE_UPDATE", CampaignRecord)
+async def pause_campaign(call: Call, id: Id) -> Response:
+    return await _change(call, id, campaigns.pause)
+
+
+@routes("POST /{id}/resume", "MESSAGE_UPDATE", CampaignRecord)
+async def resume_campaign(call: Call, id: Id) -> Response:
+    return await _change(call, id, campaigns.resume)
+
+
+@routes("POST /{id}/cancel", "MESSAGE_UPDATE", CampaignRecord)
+async def cancel_campaign(call: Call, id: Id) -> Response:
+    return await _change(call, id, campaigns.cancel)
+
+
+@routes("POST /{id}/retry", "MESSAGE_CREATE", CampaignRetried)
+async def retry_campaign(
+    call: Call, id: Id, body: RetryInput | None = None, include_unconfirmed: bool = False
+) -> Response:
+    """Sends the failed jobs again. `include_unconfirmed` may be in the query or the body."""
+    retry = partial(
+        campaigns.retry_chunk,
+        user=call.user,
+        campaign_id=id,
+        until=(await call.read(lambda tx: tx.now), 0),
+        include_unconfirmed=include_unconfirmed or bool(body and body.include_unconfirmed),
+    )
+    retried = 0
+    since: Place | None = START
+    while since is not None:
+        chunk = await call.run(partial(retry, since=since))
+        retried, since = retried + chunk.count, chunk.go_on_from
+    return answer(CampaignRetried(**dict(await _record(call, id)), retried=retried))

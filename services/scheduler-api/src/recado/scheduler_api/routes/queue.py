@@ -1,0 +1,179 @@
+from typing import Annotated
+
+from fastapi import Query, Response
+
+from recado.contracts import limits
+from recado.contracts.answers import HistoryEntry, Page, Results
+from recado.contracts.fields import PathId
+from recado.contracts.queue import (
+    AudioInput,
+    Cleared,
+    HourlySends,
+    Job,
+    JobInput,
+    MediaInput,
+    OptOutRecord,
+    QueueSettings,
+    QueueStats,
+    TextInput,
+)
+from recado.contracts.words import Kind
+from recado.domain.messages import Message
+from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Routes
+from recado.usecases import holds, jobs, messages, replies
+from recado.usecases.queries import Paging
+from recado.usecases.queries import directory as directory_queries
+from recado.usecases.queries import jobs as queries
+from recado.usecases.queries import messages as message_queries
+from recado.usecases.queries.jobs import JobFilter, StatusFilter
+from recado.usecases.tx import Tx
+from recado.usecases.views.accounts import queue_stats
+from recado.usecases.views.messages import job_record
+
+routes = Routes("/whatsapp", "WhatsApp queue")
+
+# Base64 takes four characters for three bytes, and may be broken into lines.
+WITH_MEDIA = limits.MEDIA_BYTES * 140 // 100 + limits.REQUEST_BYTES
+
+
+def _record(tx: Tx, job: Message) -> Job:
+    return job_record(tx, job, jobs.first_estimate(tx, job))
+
+
+async def _enqueue(call: Call, account_id: str | None, body: JobInput) -> Response:
+    if not isinstance(body, TextInput):
+        # Nothing is stored for a caller with no account, or while Postgres does not answer.
+        await call.read(lambda tx: tx.own_account(call.user, account_id))
+    media = await call.wiring.media.take(call.tenant, body)
+    return await call.create(
+        lambda tx: _record(tx, jobs.enqueue(tx, call.user, account_id, body, media))
+    )
+
+
+@routes("POST /send-message", "MESSAGE_CREATE", Job, status=201, idempotent=True)
+async def send_text(call: Call, body: TextInput, account_id: AccountId = None) -> Response:
+    return await _enqueue(call, account_id, body)
+
+
+@routes(
+    "POST /send-media", "MESSAGE_CREATE", Job, status=201, idempotent=True, max_bytes=WITH_MEDIA
+)
+async def send_media(call: Call, body: MediaInput, account_id: AccountId = None) -> Response:
+    return await _enqueue(call, account_id, body)
+
+
+@routes(
+    "POST /send-audio", "MESSAGE_CREATE", Job, status=201, idempotent=True, max_bytes=WITH_MEDIA
+)
+async def send_audio(call: Call, body: AudioInput, account_id: AccountId = None) -> Response:
+    return await _enqueue(call, account_id, body)
+
+
+@routes("GET /queue", "MESSAGE_READ", Page[Job])
+async def list_jobs(
+    call: Call,
+    account_id: AccountId = None,
+    page: PageNumber = 1,
+    limit: PageSize = 10,
+    status: StatusFilter | None = None,
+    number: Annotated[PathId | None, Query()] = None,
+    kind: Kind | None = None,
+    campaign_id: Annotated[PathId | None, Query()] = None,
+) -> Response:
+    """The job being sent, then those waiting in sending order, then the rest, latest first."""
+    if number is not None and number.startswith(" "):
+        number = "+" + number[1:]  # A + that was not escaped arrives as a space.
+    only, paging = JobFilter(status, number, kind, campaign_id), Paging(page, limit)
+    return answer(
+        await call.query(lambda view: queries.page(view, call.user, account_id, only, paging))
+    )
+
+
+@routes("GET /queue/stats", "MESSAGE_READ", QueueStats)
+async def get_stats(call: Call, account_id: AccountId = None) -> Response:
+    return answer(queue_stats(await call.read(lambda tx: tx.own_account(call.user, account_id))))
+
+
+@routes("GET /queue/activity", "MESSAGE_READ", Results[HourlySends])
+async def get_activity(call: Call, account_id: AccountId = None) -> Response:
+    """Jobs sent in each of the last 24 hours."""
+    return answer(await call.query(lambda view: queries.activity(view, call.user, account_id)))
+
+
+@routes("POST /queue/pause", "MESSAGE_UPDATE", QueueStats)
+async def pause_queue(call: Call, account_id: AccountId = None) -> Response:
+    return answer(queue_stats(await call.run(lambda tx: holds.pause(tx, call.user, account_id))))
+
+
+@routes("POST /queue/resume", "MESSAGE_UPDATE", QueueStats)
+async def resume_queue(call: Call, account_id: AccountId = None) -> Response:
+    account = await call.read(lambda tx: tx.own_account(call.user, account_id))
+    check = await holds.check_connection(call.wiring.gateway, account.instance)
+    resumed = await call.run(lambda tx: holds.resume(tx, call.user, account.id, check))
+    return answer(queue_stats(resumed))
+
+
+@routes("POST /queue/clear", "MESSAGE_DELETE", Cleared)
+async def clear_queue(call: Call, account_id: AccountId = None) -> Response:
+    return answer(
+        Cleared(cleared=await call.run_bulk(lambda tx: jobs.clear(tx, call.user, account_id)))
+    )
+
+
+@routes("GET /queue/{id}", "MESSAGE_READ", Job)
+async def get_job(call: Call, id: Id) -> Response:
+    return answer(await call.query(lambda view: queries.one(view, call.user, id)))
+
+
+@routes("DELETE /queue/{id}", "MESSAGE_DELETE", Job)
+async def cancel_job(call: Call, id: Id) -> Response:
+    return answer(await call.run(lambda tx: _record(tx, messages.cancel(tx, call.user, id, "job"))))
+
+
+@routes("POST /queue/{id}/retry", "MESSAGE_CREATE", Job, idempotent=True)
+async def retry_job(call: Call, id: Id) -> Response:
+    """Sends a failed job again. If it is `unconfirmed`, the contact may get it twice."""
+    return await call.create(lambda tx: _record(tx, messages.retry(tx, call.user, id, "job")), 200)
+
+
+@routes("GET /queue/{id}/history", "MESSAGE_READ", Results[HistoryEntry])
+async def get_job_history(call: Call, id: Id) -> Response:
+    return answer(
+        await call.query(lambda view: message_queries.history(view, call.user, id, "job"))
+    )
+
+
+@routes("GET /settings", "MESSAGE_READ", QueueSettings)
+async def get_queue_settings(call: Call, account_id: AccountId = None) -> Response:
+    return answer(await call.read(lambda tx: tx.own_account(call.user, account_id).settings))
+
+
+@routes("PATCH /settings", "MESSAGE_UPDATE", QueueSettings)
+async def change_queue_settings(
+    call: Call, body: QueueSettings, account_id: AccountId = None
+) -> Response:
+    return answer(
+        await call.run(
+            lambda tx: jobs.change_settings(tx, tx.own_account(call.user, account_id), body)
+        )
+    )
+
+
+@routes("GET /opt-outs", "MESSAGE_READ", Page[OptOutRecord])
+async def list_opt_outs(call: Call, page: PageNumber = 1, limit: PageSize = 10) -> Response:
+    return answer(
+        await call.query(lambda view: directory_queries.opt_outs(view, Paging(page, limit)))
+    )
+
+
+@routes("PUT /opt-outs/{number}", "MESSAGE_UPDATE", OptOutRecord)
+async def put_opt_out(call: Call, number: Id) -> Response:
+    entry = await call.run_bulk(lambda tx: replies.put_opt_out(tx, call.user, number))
+    return answer(directory_queries.opt_out_record(entry))
+
+
+@routes("DELETE /opt-outs/{number}", "MESSAGE_DELETE", OptOutRecord)
+async def delete_opt_out(call: Call, number: Id) -> Response:
+    entry = await call.run(lambda tx: replies.delete_opt_out(tx, call.user, number))
+    return answer(directory_queries.opt_out_record(entry))

@@ -1,0 +1,63 @@
+from fastapi import Response
+
+from recado.contracts.answers import HistoryEntry, Page, Results
+from recado.contracts.scheduled import EditInput, ScheduledMessage, ScheduleInput
+from recado.contracts.words import Status
+from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.routing import Id, PageNumber, PageSize, Routes
+from recado.usecases import messages
+from recado.usecases.queries import Paging
+from recado.usecases.queries import messages as queries
+from recado.usecases.views.messages import scheduled_record as record
+
+routes = Routes("/scheduled-messages", "Scheduled messages")
+
+
+@routes("POST /create", "MESSAGE_CREATE", ScheduledMessage, status=201, idempotent=True)
+async def schedule_message(call: Call, body: ScheduleInput) -> Response:
+    name = call.caller.name
+    return await call.create(
+        lambda tx: record(tx, messages.schedule(tx, call.user, body, name=name))
+    )
+
+
+@routes("GET /mine", "MESSAGE_READ", Page[ScheduledMessage])
+async def list_my_messages(
+    call: Call, page: PageNumber = 1, limit: PageSize = 10, status: Status | None = None
+) -> Response:
+    paging = Paging(page, limit)
+    return answer(await call.query(lambda view: queries.mine(view, call.user, status, paging)))
+
+
+@routes("GET /by-ticket/{ticketId}", "MESSAGE_READ", Results[ScheduledMessage])
+async def list_my_messages_on_ticket(
+    call: Call, ticketId: Id, status: Status | None = None
+) -> Response:
+    return answer(
+        await call.query(lambda view: queries.on_ticket(view, call.user, ticketId, status))
+    )
+
+
+@routes("PATCH /update/{id}", "MESSAGE_UPDATE", ScheduledMessage)
+async def edit_message(call: Call, id: Id, body: EditInput) -> Response:
+    return answer(await call.run(lambda tx: record(tx, messages.edit(tx, call.user, id, body))))
+
+
+@routes("PATCH /cancel/{id}", "MESSAGE_DELETE", ScheduledMessage)
+async def cancel_message(call: Call, id: Id) -> Response:
+    return answer(
+        await call.run(lambda tx: record(tx, messages.cancel(tx, call.user, id, "scheduled")))
+    )
+
+
+@routes("POST /retry/{id}", "MESSAGE_CREATE", ScheduledMessage, idempotent=True)
+async def retry_message(call: Call, id: Id) -> Response:
+    """Sends a failed message again. If it is `unconfirmed`, the contact may get it twice."""
+    return await call.create(
+        lambda tx: record(tx, messages.retry(tx, call.user, id, "scheduled")), 200
+    )
+
+
+@routes("GET /history/{id}", "MESSAGE_READ", Results[HistoryEntry])
+async def get_message_history(call: Call, id: Id) -> Response:
+    return answer(await call.query(lambda view: queries.history(view, call.user, id, "scheduled")))

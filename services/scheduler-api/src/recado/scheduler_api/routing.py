@@ -1,0 +1,113 @@
+"""Declares a route with its permission and size limit, both checked before its body is read."""
+
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Annotated, Any, TypeVar
+from urllib.parse import unquote
+
+from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.routing import APIRoute
+
+from recado.contracts import limits
+from recado.contracts.answers import Data
+from recado.contracts.errors import Error
+from recado.contracts.fields import PathId
+from recado.domain.refusal import Refusal
+from recado.runtime.tracing import span
+from recado.scheduler_api.call import Call
+from recado.scheduler_api.errors import error_response, refusal_for
+
+Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Response]])
+Id = Annotated[PathId, Path()]
+AccountId = Annotated[PathId | None, Query(description="Needed by an owner of several accounts.")]
+PageNumber = Annotated[int, Query(ge=1, le=10**12)]
+PageSize = Annotated[int, Query(ge=1, le=100)]
+
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "A repeat returns the first answer.",
+    "schema": {"type": "string", "minLength": 1, "maxLength": 255},
+}
+
+
+class GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        rules = self.openapi_extra or {}
+        permission, max_bytes = rules["x-permission"], rules["x-max-bytes"]
+        name, takes_json = f"{min(self.methods or ())} {self.path}", self.body_field is not None
+
+        async def guarded(request: Request) -> Response:
+            scope = request.scope
+            if takes_json:
+                # curl -d calls JSON a form. The token is no cookie, so no other site gains by this.
+                others = [it for it in scope["headers"] if it[0] != b"content-type"]
+                scope["headers"] = [*others, (b"content-type", b"application/json")]
+            scope["path_params"] = {k: unquote(v) for k, v in scope["path_params"].items()}
+            call = Call(scope, request.receive)
+            call.max_bytes = max_bytes
+            try:
+                with span(name, call.headers.get("traceparent")) as call.traceparent:
+                    await _admit(call, permission)
+                    if takes_json and await call.body():
+                        await call.json()
+                    return await handle(call)
+            except Exception as error:
+                return error_response(refusal_for(error))
+
+        return guarded
+
+
+async def _admit(call: Call, permission: str | None) -> None:
+    scheme, _, token = call.headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        raise Refusal("unauthorized", "Send a token, as Authorization: Bearer <JWT>.")
+    call.caller = caller = await call.wiring.authenticator.caller(token.strip())
+    if caller.is_contact:
+        raise Refusal("forbidden", "A contact's token cannot be used here.")
+    if permission is not None and permission not in caller.permissions:
+        raise Refusal("forbidden", f"The token lacks the permission {permission}.")
+
+
+class Routes:
+    def __init__(self, prefix: str, tag: str) -> None:
+        self.router = APIRouter(prefix=f"/api/v1{prefix}", tags=[tag], route_class=GuardedRoute)
+
+    def __call__(
+        self,
+        line: str,
+        permission: str | None,
+        data: Any,
+        *,
+        status: int = 200,
+        idempotent: bool = False,
+        max_bytes: int = limits.REQUEST_BYTES,
+        openapi: dict[str, Any] | None = None,
+    ) -> Callable[[Handler], Handler]:
+        """`line` is the method and the path; `data` is the shape of the answer's `data`."""
+        method, path = line.split()
+        extra: dict[str, Any] = {
+            "x-permission": permission,
+            "x-max-bytes": max_bytes,
+            "security": [{"token": []}],
+            **({"parameters": [_IDEMPOTENCY_KEY]} if idempotent else {}),
+            **(openapi or {}),
+        }
+        refused = {"model": Error, "description": "Refused; `message` is a stable code."}
+        away = {"model": Error, "description": "Unavailable; try again."}
+
+        def declare(handler: Handler) -> Handler:
+            self.router.add_api_route(
+                path.removesuffix("/"),
+                handler,
+                methods=[method],
+                status_code=status,
+                operation_id=handler.__name__,
+                response_model=data and Data[data],
+                responses={"4XX": refused, 503: away},
+                openapi_extra=extra,
+                **({} if data else {"response_class": Response}),
+            )
+            return handler
+
+        return declare

@@ -1,0 +1,90 @@
+"""The one call that a claim allows, and the look-up after one whose outcome is unknown."""
+
+import asyncio
+import time
+from datetime import datetime
+
+from prometheus_client import Histogram
+
+from recado.contracts.limits import MIB
+from recado.domain.gateway import NotCalled, Outcome, Refused, Sighting, Unknown
+from recado.domain.outcomes import look_alikes
+from recado.evolution.client import Gateway
+from recado.runtime.tracing import span
+from recado.store import uploads
+from recado.store.database import Database, Unavailable
+from recado.usecases.claims import Send
+from recado.whatsapp_sender.settings import Settings
+
+LATENESS = Histogram(
+    "recado_lateness_seconds",
+    "From when a message could first have left to its call.",
+    buckets=(0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600),
+)
+# A sender that has stalled for longer than this since its claim makes no call.
+START_WITHIN_SECONDS = 5
+START_UPLOAD_WITHIN_SECONDS = 30
+# The gateway writes its history a moment after it sends.
+LOOK_UP_PAUSES = (0, 0.2, 0.6)
+
+
+class Calls:
+    def __init__(self, database: Database, gateway: Gateway, settings: Settings) -> None:
+        self._database = database
+        self._gateway = gateway
+        self._timeout = settings.send_timeout_seconds
+        self._stale_after = settings.stale_claim_seconds
+        self._upload_room = settings.sender_upload_mib * MIB
+
+    async def make(self, tenant: str, send: Send) -> tuple[Outcome, list[Sighting]]:
+        message = send.message
+        if message.media is not None and message.media.upload_id is not None:
+            outcome = await self._upload(
+                tenant, send, message.media.upload_id, message.media.upload_size
+            )
+        else:
+            outcome = await self._call(send, None, self._start_by(send, START_WITHIN_SECONDS))
+        if isinstance(outcome, Unknown) and message.claimed_at is not None:
+            return outcome, await self._look_up(send, message.claimed_at)
+        return outcome, []
+
+    def _start_by(self, send: Send, seconds: float) -> float:
+        return send.claimed + min(seconds, self._stale_after / 2)
+
+    async def _call(self, send: Send, upload: bytes | None, start_by: float) -> Outcome:
+        now = time.monotonic()
+        if now > start_by:
+            return NotCalled()
+        LATENESS.observe(now - send.free)
+        # The call must be over before another sender may give the claim up and send the next.
+        timeout = min(self._timeout, send.claimed + self._stale_after * 0.9 - now)
+        attempt = send.attempt
+        with span("gateway.send", send.message.traceparent, message=attempt.message_id):
+            return await self._gateway.send(
+                attempt.instance, send.outgoing, upload=upload, start_by=start_by, timeout=timeout
+            )
+
+    async def _upload(self, tenant: str, send: Send, upload_id: str, size: int) -> Outcome:
+        start_by = self._start_by(send, START_UPLOAD_WITHIN_SECONDS)
+        while self._upload_room < size:
+            if time.monotonic() > start_by:
+                return NotCalled()
+            await asyncio.sleep(0.1)
+        self._upload_room -= size
+        try:
+            content = await uploads.read(self._database, tenant, upload_id)
+            if content is None:
+                return Refused("Its file is no longer kept. Send it again as a new job.")
+            return await self._call(send, content, start_by)
+        except Unavailable:
+            return NotCalled()
+        finally:
+            self._upload_room += size
+
+    async def _look_up(self, send: Send, since: datetime) -> list[Sighting]:
+        for pause in LOOK_UP_PAUSES:
+            await asyncio.sleep(pause)
+            history = await self._gateway.sent_since(send.attempt.instance, since)
+            if found := look_alikes(send.message, since, history):
+                return found
+        return []

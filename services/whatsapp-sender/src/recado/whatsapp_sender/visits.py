@@ -1,0 +1,143 @@
+"""Serves each offered account in a task of its own, so that a slow one delays no other."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import msgspec
+import structlog
+
+from recado.domain.gateway import Accepted, Unknown
+from recado.evolution.client import Gateway
+from recado.store.database import Unavailable
+from recado.usecases import claims, outcomes
+from recado.usecases.claims import Send, Stale
+from recado.usecases.core import Core, UseCase
+from recado.usecases.holds import check_connection
+from recado.usecases.ids import new_id
+from recado.usecases.outcomes import LOOK_AHEAD, Wait
+from recado.whatsapp_sender.calls import Calls
+
+log = structlog.get_logger()
+
+# The connection is checked this long before a message's time, so that the check adds no lateness.
+CHECK_AHEAD_SECONDS = 0.025
+LONGEST_PAUSE_SECONDS = 2.0
+_SENDER_LOST = Unknown("Its sender stopped before the gateway's answer was recorded.")
+
+
+class _Due(msgspec.Struct, rename="camel"):
+    account_id: str
+    instance: str
+    due_at: datetime
+
+
+class _Offer(msgspec.Struct):
+    tenantid: str
+    data: _Due
+
+
+_read_offer = msgspec.json.Decoder(_Offer).decode
+
+
+class Visits:
+    def __init__(
+        self, core: Core, gateway: Gateway, calls: Calls, concurrency: int, stopping: asyncio.Event
+    ) -> None:
+        self._core = core
+        self._gateway = gateway
+        self._calls = calls
+        self._slots = asyncio.Semaphore(concurrency)
+        self._stopping = stopping
+        self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._offered: dict[tuple[str, str], Wait] = {}
+
+    async def take_offers(self, records: Sequence[Any]) -> None:
+        to_monotonic = time.monotonic() - time.time()
+        # The claim goes by Postgres's clock, so this one only decides when to ask.
+        latest = time.monotonic() + LOOK_AHEAD.total_seconds()
+        for record in records:
+            try:
+                offer = _read_offer(record.value or b"")
+            except (msgspec.DecodeError, RecursionError, ValueError):
+                log.warning("offer_unreadable", partition=record.partition, offset=record.offset)
+                continue
+            account = (offer.tenantid, offer.data.account_id)
+            due = min(offer.data.due_at.timestamp() + to_monotonic, latest)
+            self._offered[account] = Wait(offer.data.instance, due)
+            if account not in self._tasks:
+                self._tasks[account] = asyncio.create_task(self._visit(account))
+
+    async def finish(self) -> None:
+        """Once the service is stopping: waits until every send under way is recorded."""
+        if self._tasks:
+            await asyncio.wait(self._tasks.values())
+
+    async def _visit(self, account: tuple[str, str]) -> None:
+        try:
+            while account in self._offered:
+                async with self._slots:
+                    await self._serve(*account, self._offered.pop(account))
+        except Exception:
+            # The account is offered again, and a claim left behind is settled as a stale one.
+            log.exception("visit_failed", tenant=account[0], account=account[1])
+        finally:
+            del self._tasks[account]
+
+    async def _serve(self, tenant: str, account_id: str, turn: Wait) -> None:
+        """Stays for as long as the account's next message is only a moment away."""
+        unrecorded: list[UseCase[Wait]] = []
+        while turn.until is not None and not self._stopping.is_set():
+            await _sleep_until(turn.until - CHECK_AHEAD_SECONDS)
+            check = await check_connection(self._gateway, turn.instance)
+            await _sleep_until(turn.until)
+            claim = partial(claims.claim, account_id=account_id, check=check, claim_id=new_id())
+            found = await self._commit(tenant, account_id, [*unrecorded, claim])
+            unrecorded = []
+            if isinstance(found, Send):
+                outcome, sightings = await self._calls.make(tenant, found)
+            elif isinstance(found, Stale):
+                outcome = _SENDER_LOST
+                sightings = await self._gateway.sent_since(found.attempt.instance, found.since)
+            else:
+                turn = found
+                continue
+            record = partial(
+                outcomes.record, attempt=found.attempt, outcome=outcome, sightings=sightings
+            )
+            if isinstance(found, Send) and found.has_more and isinstance(outcome, Accepted):
+                # With no gap to wait out, this outcome and the next claim share a transaction.
+                unrecorded = [record]
+            else:
+                turn = await self._commit(tenant, account_id, [record])
+        if unrecorded:
+            await self._commit(tenant, account_id, unrecorded)
+
+    async def _commit(self, tenant: str, account_id: str, steps: Sequence[UseCase[Any]]) -> Any:
+        """The last step's result. Each is safe to repeat, so this tries until Postgres is back."""
+        pause = 0.05
+        while True:
+            calls = [self._core.run(tenant, step, account_id) for step in steps]
+            try:
+                result = await calls[-1]
+            except Unavailable:
+                for call in calls:
+                    call.exception()
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+                continue
+            for call in calls[:-1]:
+                if error := call.exception():
+                    log.error(
+                        "outcome_not_recorded", tenant=tenant, account=account_id, exc_info=error
+                    )
+            return result
+
+
+async def _sleep_until(monotonic: float) -> None:
+    # The loop's timers count whole milliseconds, and may fire up to one early.
+    while (left := monotonic - time.monotonic()) > 0:
+        await asyncio.sleep(left)

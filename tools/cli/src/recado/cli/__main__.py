@@ -1,0 +1,3 @@
+from recado.cli.main import main
+
+main()

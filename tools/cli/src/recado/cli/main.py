@@ -1,0 +1,125 @@
+"""The commands and their options. Each imports what it needs only when it runs."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from recado.cli.running import run_command
+
+app = typer.Typer(
+    help="Sends messages later and safely. Settings are RECADO_* variables; beside a running "
+    "`recado dev`, commands take them from .recado/env.json.",
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+Tenant = Annotated[str | None, typer.Option(help="Only this tenant.")]
+Account = Annotated[str | None, typer.Option(help="Only this account of the tenant.")]
+
+
+class ServiceName(StrEnum):
+    SCHEDULER_API = "scheduler-api"
+    DISPATCHER = "dispatcher"
+    WHATSAPP_SENDER = "whatsapp-sender"
+    CONNECTION_MONITOR = "connection-monitor"
+    NOTIFIER = "notifier"
+
+
+@app.command()
+def dev(
+    directory: Annotated[Path, typer.Option("--dir", help="Where its data is kept.")] = Path(
+        ".recado"
+    ),
+    gateway_url: Annotated[
+        str | None, typer.Option(help="A gateway in place of the simulated one.")
+    ] = None,
+    demo: Annotated[bool, typer.Option(help="Create a demo tenant.")] = True,
+) -> None:
+    """Run Postgres, Kafka, the five services and a simulated gateway on this machine."""
+    from recado.cli.services import run_local_stack
+
+    run_local_stack(directory, gateway_url, demo)
+
+
+@app.command()
+def run(service: ServiceName) -> None:
+    """Run one service."""
+    from recado.cli.services import run_one
+
+    run_one(service)
+
+
+@app.command()
+def migrate() -> None:
+    """Create or upgrade the tables and the topics."""
+    from recado.cli import storage
+
+    run_command(storage.migrate)
+
+
+@app.command()
+def replay(
+    check: Annotated[
+        bool, typer.Option("--check", help="Only compare; exit 1 on a difference.")
+    ] = False,
+) -> None:
+    """Rebuild the projections from the log. Sends and publishes nothing, and is safe while live."""
+    from recado.cli import storage
+
+    run_command(storage.replay, check)
+
+
+@app.command()
+def token(
+    tenant: str = "demo",
+    user: str = "agent",
+    permission: Annotated[
+        list[str] | None, typer.Option(help="Repeatable.  [default: all]")
+    ] = None,
+    name: Annotated[str | None, typer.Option(help="The name that signs chats.")] = None,
+    hours: Annotated[float, typer.Option(min=0, max=87_600, help="How long it is valid.")] = 12,
+) -> None:
+    """Print a token signed with RECADO_JWT_SECRET."""
+    from recado.cli.tokens import print_token
+
+    run_command(print_token, tenant, user, permission, name, hours)
+
+
+@app.command()
+def process_queue(count: Annotated[int, typer.Option(min=1, max=1_000_000)] = 5) -> None:
+    """Offer up to COUNT due messages now, within each account's pace."""
+    from recado.cli import sending
+
+    run_command(sending.process_queue, count)
+
+
+@app.command()
+def schedule_list() -> None:
+    """List the periodic tasks, their intervals and their next runs."""
+    from recado.cli import sending
+
+    run_command(sending.list_tasks)
+
+
+@app.command()
+def hold(tenant: Tenant = None, account: Account = None) -> None:
+    """Stop all sending, or one tenant's or account's. Messages are still accepted."""
+    from recado.cli import sending
+
+    run_command(sending.set_hold, tenant, account, True)
+
+
+@app.command()
+def release(tenant: Tenant = None, account: Account = None) -> None:
+    """Lift the hold that was set with the same options."""
+    from recado.cli import sending
+
+    run_command(sending.set_hold, tenant, account, False)
+
+
+def main() -> None:
+    app(prog_name="recado")

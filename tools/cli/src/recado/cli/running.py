@@ -1,0 +1,59 @@
+"""Runs a command, and reports what a user can mend as a sentence rather than a traceback."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn, TypeVarTuple
+
+Arguments = TypeVarTuple("Arguments")
+DEV_ENVIRONMENT = Path(".recado/env.json")
+
+
+def fail(reason: str) -> NoReturn:
+    print(reason, file=sys.stderr)
+    raise SystemExit(1)
+
+
+def run_command(
+    command: Callable[[*Arguments], Coroutine[Any, Any, None]], *arguments: *Arguments
+) -> None:
+    import asyncio
+
+    from recado.runtime.logs import configure_logs
+
+    configure_logs("cli", "ERROR")
+    _adopt_dev_environment()
+    with plain_errors():
+        asyncio.run(command(*arguments))
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        from recado.devstack.errors import StackError
+        from recado.domain.refusal import Refusal
+        from recado.runtime.kafka import KafkaUnavailable
+        from recado.runtime.settings import SettingsError
+        from recado.store.database import Unavailable
+
+        match error:
+            case SettingsError() | StackError() | KafkaUnavailable():
+                fail(str(error))
+            case Refusal():
+                fail(error.detail)
+            case Unavailable():
+                fail(f"Cannot use Postgres at RECADO_DATABASE_URL: {error}")
+        raise
+
+
+def _adopt_dev_environment() -> None:
+    """Only where nothing points elsewhere, so that two installations' settings never mix."""
+    own = ("DATABASE_URL", "KAFKA_SERVERS", "JWT_SECRET", "JWKS_URL")
+    if DEV_ENVIRONMENT.is_file() and not any(os.environ.get(f"RECADO_{name}") for name in own):
+        for name, value in json.loads(DEV_ENVIRONMENT.read_text())["variables"].items():
+            os.environ.setdefault(name, value)
