@@ -17,7 +17,7 @@ class Question:
 
 
 class Scope(Question):
-    """The messages that share a key, in order. `key_of` and `time_of` mirror the indexed columns."""
+    """The messages that share a key, in order. `key_of` and `place_of` mirror its index."""
 
     def __init__(
         self,

@@ -5,6 +5,7 @@ from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote
 
 from fastapi import APIRouter, Path, Query, Request, Response
+from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 
 from recado.contracts import limits
@@ -106,7 +107,7 @@ class Routes:
                 response_model=data and Data[data],
                 responses={"4XX": refused, 503: away},
                 openapi_extra=extra,
-                **({} if data else {"response_class": Response}),
+                response_class=JSONResponse if data else Response,
             )
             return handler
 

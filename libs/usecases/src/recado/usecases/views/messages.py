@@ -86,9 +86,8 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
 
 def job_status(message: Message, account: Account) -> tuple[JobStatus, str | None]:
     """`paused` is derived here, which is why a pause costs the same whatever is waiting."""
-    if message.status == "pending":
-        if pause := pacing.pause_of(account, message.campaign_id):
-            return "paused", _WHY_PAUSED[pause]
+    if message.status == "pending" and (pause := pacing.pause_of(account, message.campaign_id)):
+        return "paused", _WHY_PAUSED[pause]
     return message.status, message.error
 
 
