@@ -23,7 +23,8 @@ dev: setup
 
 test: setup
 	@scripts/setup-browser
-	$(BIN)/python -m pytest $(ARGS)
+	@scripts/setup-tools
+	PATH="$(CURDIR)/.venv/tools/bin:$$PATH" $(BIN)/python -m pytest $(ARGS)
 
 lint: venv
 	$(BIN)/ruff check .
