@@ -1,0 +1,1 @@
+"""Measures recado, and its peers on the same job. See docs/performance.md."""

@@ -1,0 +1,169 @@
+"""What every measurement runs on: recado's stack with its shipped defaults, and the gateway."""
+
+import asyncio
+import json
+import socket
+import sys
+import time
+import uuid
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import aiohttp
+import asyncpg
+import psutil
+
+from recado.devstack.stack import Stack
+from recado.runtime.kafka import Publisher
+from recado.runtime.settings import KafkaSettings
+
+T = TypeVar("T")
+TENANTS = 20
+
+
+@dataclass(frozen=True)
+class Account:
+    tenant: str
+    id: str
+    owner: str
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def number(serial: int) -> str:
+    return f"55119{80_000_000 + serial}"
+
+
+async def until(condition: Callable[[], Awaitable[bool]], seconds: float, every: float = 0.1) -> None:
+    async with asyncio.timeout(seconds):
+        while not await condition():
+            await asyncio.sleep(every)
+
+
+async def each(items: Iterable[T], work: Callable[[T], Awaitable[object]], at_once: int) -> None:
+    remaining = iter(items)
+
+    async def worker() -> None:
+        for item in remaining:
+            await work(item)
+
+    await asyncio.gather(*(worker() for _ in range(at_once)))
+
+
+def cpu_seconds(pid: int) -> float:
+    """Of a process and its descendants, living or ended."""
+    total = 0.0
+    root = psutil.Process(pid)
+    for process in (root, *root.children(recursive=True)):
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total
+
+
+class Rig:
+    def __init__(
+        self, stack: Stack, http: aiohttp.ClientSession, publisher: Publisher, database: Any, gateway_pid: int
+    ) -> None:
+        self.stack = stack
+        self.http = http
+        self._publisher = publisher
+        self._database = database
+        self.pids = {process.name: process.pid for process in stack.processes}
+        self.pids["gateway"] = gateway_pid
+        self.token = cache(stack.token)
+
+    def cpu(self, pids: dict[str, int] | None = None) -> dict[str, float]:
+        return {name: cpu_seconds(pid) for name, pid in (pids or self.pids).items()}
+
+    async def gateway(self, path: str) -> Any:
+        async with self.http.get(f"{self.stack.gateway_url}/bench/{path}") as answer:
+            return await answer.json()
+
+    async def raw(self, account: Account, line: str, **request: Any) -> bytes:
+        method, path = line.split()
+        headers = {"Authorization": f"Bearer {self.token(account.tenant, account.owner)}"}
+        url = f"{self.stack.api_url}/api/v1{path}"
+        async with self.http.request(method, url, headers=headers, **request) as answer:
+            body = await answer.read()
+            if answer.status >= 300:
+                raise RuntimeError(f"{line}: {body[:300]!r}")
+            return body
+
+    async def call(self, account: Account, line: str, body: Any = None, **request: Any) -> Any:
+        return json.loads(await self.raw(account, line, json=body, **request))["data"]
+
+    async def accounts(self, count: int, *, tenants: int = TENANTS, gap: float = 0) -> list[Account]:
+        """New ones, each with an owner of its own."""
+        run = uuid.uuid4().hex[:6]
+        made = [Account(f"{run}-{n % tenants}", f"account-{n}", f"user-{n}") for n in range(count)]
+
+        async def bind(account: Account) -> None:
+            binding = {"instance": f"{account.tenant}-{account.id}", "ownerUserId": account.owner}
+            await self.call(account, f"PUT /whatsapp/accounts/{account.id}", binding)
+            pace = {"whatsapp_delay_min": gap, "whatsapp_delay_max": gap}
+            await self.call(account, "PATCH /whatsapp/settings", pace)
+
+        await each(made, bind, 64)
+        return made
+
+    def command(self, account: Account, kind: str, **data: Any) -> tuple[bytes, bytes]:
+        envelope = {"specversion": "1.0", "id": uuid.uuid4().hex, "source": "bench", "type": kind}
+        data = {"userId": account.owner, "account_id": account.id, **data}
+        value = json.dumps({**envelope, "tenantid": account.tenant, "data": data})
+        return f"{account.tenant}/{account.id}".encode(), value.encode()
+
+    async def publish(self, commands: list[tuple[bytes, bytes]]) -> None:
+        await self._publisher.publish(f"{self.stack.topic_prefix}commands", commands, timeout=120)
+
+    async def apply(self, commands: list[tuple[bytes, bytes]]) -> None:
+        """Publishes commands, and returns when all are applied."""
+        progress = "SELECT coalesce(sum(applied), 0) FROM command_progress"
+        target = await self.sql(progress) + len(commands)
+        await self.publish(commands)
+
+        async def applied() -> bool:
+            return bool(await self.sql(progress) >= target)
+
+        await until(applied, 600, 0.02)
+
+    async def sql(self, query: str) -> Any:
+        """Only to learn when the stack has finished something."""
+        return await self._database.fetchval(query)
+
+    async def at_rest(self) -> None:
+        async def relayed() -> bool:
+            return not await self.sql("SELECT count(*) FROM outbox")
+
+        await until(relayed, 300, 0.25)
+
+
+async def timed(work: Awaitable[object]) -> float:
+    began = time.perf_counter()
+    await work
+    return time.perf_counter() - began
+
+
+@asynccontextmanager
+async def started(directory: Path) -> AsyncIterator[Rig]:
+    port = free_port()
+    gateway = await asyncio.create_subprocess_exec(sys.executable, "-m", "bench.gateway", str(port))
+    try:
+        async with (
+            Stack(directory, gateway_url=f"http://127.0.0.1:{port}") as stack,
+            aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(total=600)
+            ) as http,
+            Publisher(KafkaSettings(kafka_servers=stack.kafka_servers)) as publisher,
+            asyncpg.create_pool(stack.database_url, min_size=1, max_size=1) as database,
+        ):
+            yield Rig(stack, http, publisher, database, gateway.pid)
+    finally:
+        gateway.terminate()
+        await gateway.wait()
