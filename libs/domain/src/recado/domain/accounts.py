@@ -22,6 +22,7 @@ from recado.domain.gateway import ReceiptStatus
 from recado.domain.messages import Message
 
 BAD_SENDS_KEPT = 12
+GIVEN_UP_KEPT = 3
 _DEFAULTS = QueueSettings()
 
 
@@ -80,6 +81,8 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     paused_campaigns: tuple[str, ...] = ()
 
     claim: Claim | None = None
+    # The latest claims that ended as unconfirmed, whose holders may yet return.
+    given_up: tuple[Claim, ...] = ()
     call_ended_at: datetime | None = None
     gap: float = 0
     usage: Usage | None = None
@@ -270,6 +273,8 @@ def _after_send(account: Account, event: ev.SendEnded, at: datetime) -> dict[str
     succeeded = type(event) is ev.MessageSent
     if account.claim is not None and account.claim.id == event.claim_id:
         changes["claim"] = None
+        if type(event) is ev.SendUnconfirmed:
+            changes["given_up"] = (*account.given_up, account.claim)[-GIVEN_UP_KEPT:]
     if event.gap is not None:
         changes["call_ended_at"] = at
         changes["gap"] = event.gap

@@ -22,6 +22,7 @@ from recado.domain.times import is_zone
 class Tenant(Struct, frozen=True, omit_defaults=True):
     settings: TenantSettings = field(default_factory=TenantSettings)
     fences: tuple[Fence, ...] = ()
+    # Of the latest bulk cancel other than one for a contact.
     last_fence_at: datetime | None = None
     held_by_operator: bool = False
     accounts_held_by_operator: tuple[str, ...] = ()

@@ -2,8 +2,11 @@
 
 import time
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import Any, Generic, TypeVar
+
+import asyncpg
 
 from recado.store.database import OUTBOX_CHANNEL, Connection
 from recado.store.loading import load
@@ -67,7 +70,9 @@ async def perform(connection: Connection, work: Sequence[tuple[S, Sequence[Work[
 async def commit(connection: Connection, sessions: Sequence[Session]) -> None:
     # NOTIFY takes a global lock until its transaction is on disk, so it gets one of its own.
     wake_relay = any(session.entries for session in sessions)
-    await connection.execute(f"COMMIT; NOTIFY {OUTBOX_CHANNEL}" if wake_relay else "COMMIT")
+    # A full queue of notifications fails only the NOTIFY, and the relay polls as well.
+    with suppress(asyncpg.ProgramLimitExceededError):
+        await connection.execute(f"COMMIT; NOTIFY {OUTBOX_CHANNEL}" if wake_relay else "COMMIT")
 
 
 def _sequences(calls: Sequence[Work[S]]) -> list[list[Work[S]]]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from recado.contracts import events as ev
 from recado.domain import pacing
 from recado.domain.accounts import Account
-from recado.domain.gateway import Offline, Outgoing
+from recado.domain.gateway import NotCalled, Offline, Outgoing
 from recado.domain.messages import Message
 from recado.store import keys
 from recado.store.questions import APPLIED_OFFSET, IN_BACKOFF, LINE
@@ -25,13 +25,12 @@ _DISCONNECTED = Offline("closed", "WhatsApp is disconnected.")
 
 
 class Send(Struct, frozen=True, gc=False):
-    """A committed claim. The times are on this process's monotonic clock."""
+    """A committed claim."""
 
     attempt: Attempt
     message: Message
     outgoing: Outgoing
-    claimed: float
-    # When it could first have left: its own time, or the end of the account's gap.
+    # When it could first have left (monotonic): its own time, or the end of the account's gap.
     free: float
     # Whether the account could send again the moment that this call ends.
     has_more: bool
@@ -49,6 +48,11 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
     account = tx.get(ACCOUNTS, account_id)
     if account is None:
         return Wait(check.instance, None)
+    for lost in account.given_up:
+        if lost.id == claim_id:
+            # Its holder never learnt that the claim was committed, and so made no call.
+            attempt = Attempt(account_id, account.instance, lost.message_id, claim_id)
+            return outcomes.record(tx, attempt, NotCalled())
     if (held := account.claim) is not None:
         if held.id == claim_id:
             return _order(tx, account, tx.message(held.message_id), account.call_ended_at)
@@ -151,7 +155,6 @@ def _order(tx: Tx, account: Account, message: Message, free_at: datetime | None)
         Attempt(account.id, account.instance, message.id, account.claim.id),
         message,
         outgoing,
-        claimed=tx.monotonic_of(account.claim.at),
         free=tx.monotonic_of(free_at),
         has_more=not account.delay_max and any(it.first <= tx.now for it in account.lines.values()),
     )

@@ -27,7 +27,9 @@ def put_up(tx: Tx, fence: Fence, scans: list[Scan]) -> None:
     """What fits in a chunk is cancelled in this same transaction."""
     fence = replace(fence, id=new_id(), through=tx.next_arrival(), scans=tuple(scans))
     tenant = tx.tenant
-    tx.put(TENANTS, "", replace(tenant, fences=(*tenant.fences, fence), last_fence_at=tx.now))
+    if fence.contacts is None:
+        tenant = replace(tenant, last_fence_at=tx.now)
+    tx.put(TENANTS, "", replace(tenant, fences=(*tenant.fences, fence)))
     _advance(tx, fence)
 
 

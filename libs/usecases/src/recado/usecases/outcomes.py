@@ -163,8 +163,8 @@ def _proof(
 def _end_doubt(tx: Tx, message: Message, outcome: Outcome, *, gap: float | None) -> None:
     last_fence_at = tx.tenant.last_fence_at
     may_return = last_fence_at is None or last_fence_at < (message.doubted_since or tx.now)
-    # The next occurrence of a series is already pending, and only one may be.
-    may_return = may_return and message.series is None
+    # A series' next occurrence is already pending, and a follow-up may have had its reply.
+    may_return = may_return and message.series is None and not message.cancel_on_reply
     event = outcomes.decide_late_outcome(message, outcome, gap=gap, may_return=may_return)
     if event is not None:
         endings.end_send(tx, message, event)

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Coroutine
 from typing import Annotated, Any, TypeVar
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_to_bytes
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
@@ -50,6 +50,7 @@ class GuardedRoute(APIRoute):
             try:
                 with span(name, call.headers.get("traceparent")) as call.traceparent:
                     await _admit(call, permission)
+                    _check_address(scope["raw_path"] + b"?" + scope["query_string"])
                     if takes_json and await call.body():
                         await call.json()
                     return await handle(call)
@@ -68,6 +69,14 @@ async def _admit(call: Call, permission: str | None) -> None:
         raise Refusal("forbidden", "A contact's token cannot be used here.")
     if permission is not None and permission not in caller.permissions:
         raise Refusal("forbidden", f"The token lacks the permission {permission}.")
+
+
+def _check_address(address: bytes) -> None:
+    """Decoded leniently, two different ids would become one."""
+    try:
+        unquote_to_bytes(address).decode()
+    except UnicodeDecodeError:
+        raise Refusal("invalidRequest", "The path and the query must be UTF-8 text.") from None
 
 
 class Routes:

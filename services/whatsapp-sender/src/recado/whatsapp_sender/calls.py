@@ -6,6 +6,7 @@ from datetime import datetime
 
 from prometheus_client import Histogram
 
+from recado.contracts.events import Media
 from recado.contracts.limits import MIB
 from recado.domain.gateway import NotCalled, Outcome, Refused, Sighting, Unknown
 from recado.domain.outcomes import look_alikes
@@ -36,50 +37,50 @@ class Calls:
         self._stale_after = settings.stale_claim_seconds
         self._upload_room = settings.sender_upload_mib * MIB
 
-    async def make(self, tenant: str, send: Send) -> tuple[Outcome, list[Sighting]]:
+    async def make(self, tenant: str, send: Send, asked: float) -> tuple[Outcome, list[Sighting]]:
+        """`asked` is when the claim was first asked for, so the claim is no older than that."""
         message = send.message
         if message.media is not None and message.media.upload_id is not None:
-            outcome = await self._upload(
-                tenant, send, message.media.upload_id, message.media.upload_size
-            )
+            outcome = await self._upload(tenant, send, asked, message.media)
         else:
-            outcome = await self._call(send, None, self._start_by(send, START_WITHIN_SECONDS))
+            outcome = await self._call(send, asked, START_WITHIN_SECONDS)
         if isinstance(outcome, Unknown) and message.claimed_at is not None:
             return outcome, await self._look_up(send, message.claimed_at)
         return outcome, []
 
-    def _start_by(self, send: Send, seconds: float) -> float:
-        return send.claimed + min(seconds, self._stale_after / 2)
+    def _start_by(self, asked: float, within: float) -> float:
+        return asked + min(within, self._stale_after / 2)
 
-    async def _call(self, send: Send, upload: bytes | None, start_by: float) -> Outcome:
-        now = time.monotonic()
+    async def _call(
+        self, send: Send, asked: float, within: float, upload: bytes | None = None
+    ) -> Outcome:
+        now, start_by = time.monotonic(), self._start_by(asked, within)
         if now > start_by:
             return NotCalled()
         LATENESS.observe(now - send.free)
         # The call must be over before another sender may give the claim up and send the next.
-        timeout = min(self._timeout, send.claimed + self._stale_after * 0.9 - now)
+        timeout = min(self._timeout, asked + self._stale_after * 0.9 - now)
         attempt = send.attempt
         with span("gateway.send", send.message.traceparent, message=attempt.message_id):
             return await self._gateway.send(
                 attempt.instance, send.outgoing, upload=upload, start_by=start_by, timeout=timeout
             )
 
-    async def _upload(self, tenant: str, send: Send, upload_id: str, size: int) -> Outcome:
-        start_by = self._start_by(send, START_UPLOAD_WITHIN_SECONDS)
-        while self._upload_room < size:
-            if time.monotonic() > start_by:
+    async def _upload(self, tenant: str, send: Send, asked: float, media: Media) -> Outcome:
+        while self._upload_room < media.upload_size:
+            if time.monotonic() > self._start_by(asked, START_UPLOAD_WITHIN_SECONDS):
                 return NotCalled()
             await asyncio.sleep(0.1)
-        self._upload_room -= size
+        self._upload_room -= media.upload_size
         try:
-            content = await uploads.read(self._database, tenant, upload_id)
+            content = await uploads.read(self._database, tenant, media.upload_id or "")
             if content is None:
                 return Refused("Its file is no longer kept. Send it again as a new job.")
-            return await self._call(send, content, start_by)
+            return await self._call(send, asked, START_UPLOAD_WITHIN_SECONDS, content)
         except Unavailable:
             return NotCalled()
         finally:
-            self._upload_room += size
+            self._upload_room += media.upload_size
 
     async def _look_up(self, send: Send, since: datetime) -> list[Sighting]:
         for pause in LOOK_UP_PAUSES:

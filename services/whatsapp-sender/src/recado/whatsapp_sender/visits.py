@@ -95,10 +95,11 @@ class Visits:
             check = await check_connection(self._gateway, turn.instance)
             await _sleep_until(turn.until)
             claim = partial(claims.claim, account_id=account_id, check=check, claim_id=new_id())
+            asked = time.monotonic()
             found = await self._commit(tenant, account_id, [*unrecorded, claim])
             unrecorded = []
             if isinstance(found, Send):
-                outcome, sightings = await self._calls.make(tenant, found)
+                outcome, sightings = await self._calls.make(tenant, found, asked)
             elif isinstance(found, Stale):
                 outcome = _SENDER_LOST
                 sightings = await self._gateway.sent_since(found.attempt.instance, found.since)
