@@ -1,0 +1,77 @@
+"""The options of `recado campaign`. What it needs to run is imported only when it does."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Option
+
+
+def campaign(
+    file: Annotated[
+        Path, typer.Argument(exists=True, dir_okay=False, help="The recipients: CSV or XLSX.")
+    ],
+    message: Annotated[str, Option(help="{{column}} is replaced by each row's value.")],
+    dry_run: Annotated[bool, Option("--dry-run", help="Only report; send nothing.")] = False,
+    name: Annotated[str | None, Option(help="[default: the file's name]")] = None,
+    kind: Annotated[
+        str, Option(help="marketing, remarketing, due_notice or individual.")
+    ] = "marketing",
+    number_column: Annotated[str | None, Option(help="[default: found by its name]")] = None,
+    country: Annotated[str | None, Option(help="Such as BR.  [default: the tenant's]")] = None,
+    send_at: Annotated[str | None, Option(help="Not before, such as 2030-01-31T09:00.")] = None,
+    expires_at: Annotated[str | None, Option(help="What still waits then is cancelled.")] = None,
+    recurrence: Annotated[str | None, Option(help='JSON, such as {"every": "month"}.')] = None,
+    cancel_on_reply: Annotated[
+        bool, Option("--cancel-on-reply", help="Skip whoever writes first.")
+    ] = False,
+    media: Annotated[str | None, Option(help="A file or an http(s) address to attach.")] = None,
+    media_type: Annotated[
+        str | None, Option(help="image, video or document.  [default: by a file's extension]")
+    ] = None,
+    mime_type: Annotated[str | None, Option(help="Of the media.")] = None,
+    file_name: Annotated[str | None, Option(help="Of the media, as contacts see it.")] = None,
+    rejected: Annotated[
+        Path | None, Option(dir_okay=False, help="Write every rejected row to this CSV file.")
+    ] = None,
+    wait: Annotated[
+        bool | None, Option(help="Follow it to its end.  [default: only on a terminal]")
+    ] = None,
+    again: Annotated[
+        bool, Option("--again", help="Send it although the same command already did today.")
+    ] = False,
+    idempotency_key: Annotated[
+        str | None, Option(help="[default: from the date, the files and the options]")
+    ] = None,
+    account: Annotated[str | None, Option(help="Which, if the user owns several.")] = None,
+    url: Annotated[str | None, Option(envvar="RECADO_API_URL", help="The API's address.")] = None,
+    token: Annotated[str | None, Option(envvar="RECADO_TOKEN", help="The owner's JWT.")] = None,
+) -> None:
+    """Send a message to each row of a spreadsheet, at the account's pace.
+
+    Beside a running `recado dev` it needs neither --url nor --token.
+    """
+    from recado.cli.campaigning.api import connect
+    from recado.cli.campaigning.flow import run_campaign
+    from recado.cli.campaigning.upload import prepare_upload
+
+    if rejected and rejected.exists() and rejected.samefile(file):
+        raise typer.BadParameter("it would overwrite the recipients.", param_hint="--rejected")
+    fields = {
+        "name": name or file.name,
+        "message": message,
+        "kind": kind,
+        "number_column": number_column,
+        "country": country,
+        "send_at": send_at,
+        "expires_at": expires_at,
+        "recurrence": recurrence,
+        "cancel_on_reply": str(cancel_on_reply).lower(),
+        "media_type": media_type,
+        "mime_type": mime_type,
+        "file_name": file_name,
+        "dry_run": str(dry_run).lower(),
+    }
+    upload = prepare_upload(file, media, fields, account=account, key=idempotency_key, again=again)
+    with connect(url, token) as api:
+        raise typer.Exit(run_campaign(api, upload, wait=wait, rejected_file=rejected))

@@ -1,0 +1,126 @@
+"""What the command shows. Every text from a file or the API passes through `_plain`."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+from rich.table import Column, Table
+
+from recado.contracts.campaigns import CampaignRecord, CampaignReport
+
+REJECTED_ROWS_SHOWN = 50
+# Controls but the line feed, and the marks that turn the direction of a line.
+_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WIDTH_IN_A_PIPE = 200
+
+
+class Screen:
+    def __init__(self) -> None:
+        self._out, self._errors = (
+            Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+            for stderr in (False, True)
+        )
+        self.is_terminal = self._out.file.isatty() and self._out.is_interactive
+        if not self.is_terminal:
+            self._out.width = _WIDTH_IN_A_PIPE
+
+    def say(self, text: str) -> None:
+        self._out.print(_plain(text), soft_wrap=True)
+
+    def warn(self, text: str) -> None:
+        self._errors.print(_plain(text), soft_wrap=True)
+
+    def report(self, report: CampaignReport) -> None:
+        if rejected := report.rejected:
+            rows = (
+                (str(it.row), it.number, it.reason, it.detail)
+                for it in rejected[:REJECTED_ROWS_SHOWN]
+            )
+            self._table("Rejected rows", ("Row", "Number", "Reason", "Detail"), rows)
+            if (more := len(rejected) - REJECTED_ROWS_SHOWN) > 0:
+                self.say(f"And {more:,} more; --rejected FILE saves them all.\n")
+        if report.samples:
+            samples = ((str(it.row), it.number, it.message) for it in report.samples)
+            self._table("Samples", ("Row", "Number", "Message"), samples)
+        reasons = Counter(it.reason for it in rejected).most_common()
+        why = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
+        self.say(f"{report.accepted:,} accepted, {len(rejected):,} rejected{why and f' ({why})'}.")
+
+    def expected_finish(self, at: datetime | None) -> None:
+        self.say(f"Expected finish: {_local(at)}.")
+
+    @contextmanager
+    def following(self) -> Iterator[Callable[[CampaignRecord], None]]:
+        """A bar on a terminal. Elsewhere a line for each hundredth, and when its state changes."""
+        progress = Progress(
+            BarColumn(),
+            MofNCompleteColumn(),
+            TextColumn("{task.description}", markup=False, table_column=Column(overflow="fold")),
+            console=self._out,
+        )
+        task = progress.add_task("")
+        shown: object = None
+
+        def draw(record: CampaignRecord) -> None:
+            progress.update(
+                task, total=record.accepted, completed=ended(record), description=_state(record)
+            )
+            progress.start()
+
+        def write(record: CampaignRecord) -> None:
+            nonlocal shown
+            step = (100 * ended(record) // record.accepted, record.status, record.blocked_by)
+            if step != shown:
+                shown = step
+                self.say(f"{ended(record)}/{record.accepted} {_state(record)}")
+
+        try:
+            yield draw if self.is_terminal else write
+        finally:
+            if progress.live.is_started:
+                progress.stop()
+
+    def _table(self, title: str, names: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        columns = (
+            Column(name, overflow="fold", justify="right" if name == "Row" else "left")
+            for name in names
+        )
+        table = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD)
+        for row in rows:
+            table.add_row(*map(_plain, row))
+        self._out.print(table)
+
+
+def ended(record: CampaignRecord) -> int:
+    """Of the first round: a recurring campaign never runs out of jobs."""
+    return min(record.sent + record.failed + record.cancelled, record.accepted)
+
+
+def totals(record: CampaignRecord) -> str:
+    unconfirmed = f" ({record.unconfirmed:,} unconfirmed)" if record.unconfirmed else ""
+    failed = f"{record.failed:,} failed{unconfirmed}"
+    return f"{record.sent:,} sent, {failed}, {record.cancelled:,} cancelled"
+
+
+def _state(record: CampaignRecord) -> str:
+    if ended(record) == record.accepted:
+        return "done"
+    failed = f"{record.failed:,} failed, " if record.failed else ""
+    if record.blocked_by:
+        return f"{failed}waiting: {record.blocked_by}"
+    if record.status == "scheduled":
+        return f"starts {_local(record.send_at)}"
+    return failed + (f"until {_local(record.expected_finish)}" if record.pending else "sending")
+
+
+def _local(at: datetime | None) -> str:
+    return f"{at.astimezone():%Y-%m-%d %H:%M:%S %Z}" if at else "over five years away"
+
+
+def _plain(text: str) -> str:
+    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
