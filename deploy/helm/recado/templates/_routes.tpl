@@ -1,0 +1,27 @@
+{{/*
+The public paths of each enabled service. They are listed one by one because /metrics is on the
+same port: the prefix / would publish it.
+*/}}
+{{- define "recado.routes" -}}
+{{- if (index .Values.services "scheduler-api").enabled }}
+scheduler-api:
+  /api/v1: Prefix
+  /console: Prefix
+  # Some controllers refuse a dot in an Exact path.
+  /openapi.json: ImplementationSpecific
+  /: Exact
+  /scheduled: Exact
+  /queue: Exact
+  /campaigns: Exact
+  /notifications: Exact
+  /settings: Exact
+{{- end }}
+{{- if .Values.services.notifier.enabled }}
+notifier:
+  /ws: Exact
+{{- end }}
+{{- if and (index .Values.services "connection-monitor").enabled .Values.secrets.RECADO_WEBHOOK_SECRET }}
+connection-monitor:
+  /webhooks/evolution: Exact
+{{- end }}
+{{- end }}
