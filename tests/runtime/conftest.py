@@ -3,7 +3,7 @@ import uuid
 
 import pytest
 
-from recado.runtime.kafka import Publisher, Topics, ensure_topics
+from recado.runtime.kafka import Publisher, Topics, connection, ensure_topics, subscription
 from recado.runtime.settings import KafkaSettings
 
 
@@ -12,6 +12,14 @@ def no_inherited_settings(monkeypatch):
     for name in list(os.environ):
         if name.startswith(("RECADO_", "OTEL_")):
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def short_waits(monkeypatch):
+    monkeypatch.setattr(connection, "RECONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(subscription, "GROUP_LONG_POLL_MS", 100)
+    monkeypatch.setattr(subscription, "HEARTBEAT_MS", 100)
+    monkeypatch.setattr(subscription, "CLOSE_SECONDS", 1.5)
 
 
 @pytest.fixture

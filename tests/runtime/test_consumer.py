@@ -1,8 +1,10 @@
 import asyncio
 import sys
 
+import pytest
 from aiokafka import AIOKafkaProducer
 from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from prometheus_client import REGISTRY
 
 from recado.runtime.kafka import Consumer, Topics, client_options, ensure_topics, group_lag
@@ -25,6 +27,27 @@ async def test_odd_bodies_and_headers_reach_the_handler_unchanged(kafka, topic, 
         await inbox.holds(4)
     assert [(r.key, r.value) for r in inbox.records] == records
     assert {r.headers for r in inbox.records} == {headers}
+
+
+class Latin1(str):
+    def encode(self, *_):
+        return super().encode("latin-1")
+
+
+@pytest.mark.parametrize("codec", [0, 1], ids=["plain", "gzip"])
+async def test_a_header_name_that_is_not_utf8_costs_no_record(kafka, topic, codec):
+    values = [b"before" * 50, b"odd" * 50, b"after" * 50]
+    async with AIOKafkaProducer(**client_options(kafka)) as producer:
+        batch = producer.create_batch()
+        batch._builder = _DefaultRecordBatchBuilderPy(2, codec, 0, -1, -1, -1, 16_384)
+        for value, name in zip(values, ["a", Latin1("ação"), "z"], strict=True):
+            batch.append(timestamp=None, key=None, value=value, headers=[(name, b"v")])
+        await (await producer.send_batch(batch, topic, partition=0))
+    inbox = Inbox()
+    async with reliable(kafka, topic, inbox):
+        await inbox.holds(3)
+    assert inbox.values == values
+    assert inbox.records[1].headers == (("a\ufffd\ufffdo", b"v"),)
 
 
 async def test_a_batch_comes_again_until_its_handler_returns(kafka, topic, publisher):
@@ -211,6 +234,7 @@ asyncio.run(main())
 
 
 async def test_what_a_killed_member_held_goes_to_the_next(kafka, topic, publisher):
+    kafka = kafka.model_copy(update={"kafka_session_timeout_seconds": 2})
     await publisher.publish(topic, numbered(30), timeout=PATIENCE)
     member = await asyncio.create_subprocess_exec(
         *(sys.executable, "-c", HOLDS_ITS_BATCH, kafka.model_dump_json(), topic),

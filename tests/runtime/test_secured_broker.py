@@ -1,17 +1,11 @@
 """A broker of our own, with TLS, SCRAM and ACLs, which these tests may also kill."""
 
 import asyncio
-import ipaddress
 import uuid
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from aiokafka.admin import AIOKafkaAdminClient
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes, serialization
-from cryptography.hazmat.primitives.asymmetric import ec
 
-from recado.devstack.kafka import LocalKafka
 from recado.runtime.kafka import (
     Consumer,
     KafkaUnavailable,
@@ -22,30 +16,9 @@ from recado.runtime.kafka import (
     ensure_topics,
 )
 from recado.runtime.settings import KafkaSettings, SettingsError
+from tests.runtime.secured import secured_broker, write_certificate
 from tests.runtime.support import PATIENCE, Inbox, numbered, reliable
 from tests.support.waiting import eventually
-
-
-def write_certificate(folder):
-    key = ec.generate_private_key(ec.SECP256R1())
-    name = x509.Name.from_rfc4514_string("CN=broker")
-    now = datetime.now(UTC)
-    certificate = (
-        x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number())
-        .not_valid_before(now - timedelta(days=1))
-        .not_valid_after(now + timedelta(days=1))
-        .add_extension(
-            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]), False
-        )
-        .sign(key, hashes.SHA256())
-        .public_bytes(serialization.Encoding.PEM)
-    )
-    private = key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
-    )
-    (folder / "cert.pem").write_bytes(certificate)
-    (folder / "key.pem").write_bytes(private)
-    (folder / "keystore.pem").write_bytes(private + certificate)
 
 
 @pytest.fixture(scope="module")
@@ -57,33 +30,8 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 async def broker(folder):
-    broker = LocalKafka(
-        folder,
-        listeners={"SECURE": "SASL_SSL", "MUTUAL": "SSL"},
-        properties={
-            "ssl.keystore.type": "PEM",
-            "ssl.keystore.location": str(folder / "keystore.pem"),
-            "ssl.truststore.type": "PEM",
-            "ssl.truststore.location": str(folder / "cert.pem"),
-            "listener.name.mutual.ssl.client.auth": "required",
-            "listener.name.secure.sasl.enabled.mechanisms": "SCRAM-SHA-512",
-            "listener.name.secure.scram-sha-512.sasl.jaas.config": (
-                "org.apache.kafka.common.security.scram.ScramLoginModule required;"
-            ),
-            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
-            "super.users": "User:ANONYMOUS;User:recado;User:CN=broker",
-            "auto.create.topics.enable": "true",  # Kafka's own default.
-        },
-        format_arguments=[
-            *("--add-scram", "SCRAM-SHA-512=[name=recado,password=correct-horse]"),
-            *("--add-scram", "SCRAM-SHA-512=[name=guest,password=correct-horse]"),
-        ],
-    )
-    try:
-        await broker.start()
+    async with secured_broker(folder) as broker:
         yield broker
-    finally:
-        await broker.process.kill()
 
 
 @pytest.fixture
@@ -166,7 +114,7 @@ async def test_starting_early_never_makes_the_broker_create_a_topic(secured):
 
 
 async def test_clients_outlive_a_crash_of_the_broker_and_pile_nothing_up(secured, broker):
-    settings = secured()
+    settings = secured(kafka_session_timeout_seconds=2)
     await ensure_topics(settings)
     topic, inbox, fan_out = Topics(settings.topic_prefix).commands, Inbox(), Inbox()
     listener = Consumer(settings, topic, fan_out, group=None, at_least_once=False, max_records=50)

@@ -25,6 +25,8 @@ READY_TIMEOUT_SECONDS = 2.0
 CANCEL_TIMEOUT_SECONDS = 5.0
 MOST_OPEN_FILES = 1 << 20
 
+RUNNING = prometheus_client.Gauge("recado_running", "1 in each replica.", ["component"])
+
 Check = Callable[[], Awaitable[bool]]
 
 
@@ -127,6 +129,7 @@ async def _run(
     name: str, settings: ServiceSettings, main: Callable[[Service], Awaitable[None]]
 ) -> bool:
     service = Service(name, settings)
+    RUNNING.labels(name).set(1)
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop_signal, service.stopping.set)
     log.info("service_starting", host=settings.host, port=settings.port)

@@ -10,7 +10,7 @@ from typing import Self
 import structlog
 from aiokafka import TopicPartition
 from aiokafka.errors import CommitFailedError, KafkaError
-from prometheus_client import Gauge
+from prometheus_client import Counter, Gauge
 
 from recado.runtime.kafka.connection import client_options, reachable, stay_connected
 from recado.runtime.kafka.subscription import Batch, Subscription
@@ -21,6 +21,10 @@ log = structlog.get_logger()
 
 LAG = Gauge(
     "recado_consumer_lag", "Records not yet handled, on this replica's partitions.", ["topic"]
+)
+UP = Gauge("recado_consumer_up", "Whether this replica is reading the topic.", ["topic"])
+FAILURES = Counter(
+    "recado_consumer_failures", "Batches that could not be read or handled.", ["topic"]
 )
 LAG_EVERY_SECONDS = 10.0
 FIRST_BACKOFF_SECONDS = 0.1
@@ -62,6 +66,7 @@ class Consumer:
         )
         self._live: Subscription | None = None
         self._backlog_ends: dict[int, int | None] = {}
+        self._up, self._failures = UP.labels(topic), FAILURES.labels(topic)
 
     async def __aenter__(self) -> Self:
         self._task = asyncio.create_task(stay_connected(self._topic, self._session))
@@ -114,14 +119,17 @@ class Consumer:
                 measuring.cancel()
         finally:
             self._live = None
+            self._up.set(0)
             await subscription.close()
         if subscription.failure:
+            self._failures.inc()
             raise subscription.failure
 
     async def _measure_lag(self, subscription: Subscription) -> None:
         # Asked of the broker, since a consumer whose handler is stuck fetches nothing new.
         lag = LAG.labels(self._topic)
         while True:
+            self._up.set(await self.ready())
             with suppress(KafkaError):
                 ends = await subscription.client.end_offsets(list(subscription.client.assignment()))
                 settled = await self.settled_positions()
@@ -161,6 +169,7 @@ class Consumer:
         try:
             await self._handler(records)
         except Exception:
+            self._failures.inc()
             log.exception("kafka_handler_failed", topic=self._topic, records=len(records))
             return False
         return True

@@ -16,10 +16,10 @@ from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLS
 
 from recado.runtime.kafka.connection import (
     RETRY_BACKOFF_MS,
-    KafkaUnavailable,
     client_options,
     finish_within,
 )
+from recado.runtime.kafka.header_names import tolerate_any_header_name
 from recado.runtime.settings import KafkaSettings
 
 DRAIN_SECONDS = 10.0
@@ -54,6 +54,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         self.in_hand: dict[int, int] = {}
         self.client: Any = None
 
+        tolerate_any_header_name()
         options = client_options(settings)
         session_ms = int(settings.kafka_session_timeout_seconds * 1000)
         self._broker = KafkaBroker(
@@ -135,11 +136,6 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def _task_ended(self, task: asyncio.Task[Any]) -> None:
         error = None if task.cancelled() else task.exception()
-        if isinstance(error, UnicodeDecodeError):
-            error = KafkaUnavailable(
-                "A record has a header name that is not UTF-8, which Kafka's format forbids and "
-                "aiokafka cannot read past. Fix its producer, and move the group's offset past it."
-            )
         self._fail(error or RuntimeError("The consumer stopped fetching."))
 
     def _fail(self, error: BaseException) -> None:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from recado.runtime.kafka.connection import KafkaUnavailable, admin_client
 from recado.runtime.settings import KafkaSettings
@@ -90,6 +91,36 @@ def _remedy(refusal: type[errors.KafkaError]) -> str:
         f"It refused to create them ({refusal.__name__}); have its operator create them "
         "and let recado's user describe, read and write them."
     )
+
+
+@dataclass(frozen=True)
+class TopicFacts:
+    name: str
+    replicas: int
+    # Empty where the user may not read it.
+    config: dict[str, str]
+
+
+async def describe_topics(settings: KafkaSettings) -> list[TopicFacts]:
+    names = list(_configs(Topics(settings.topic_prefix)))
+    async with admin_client(settings) as admin:
+        if missing := await _missing(admin, names):
+            raise TopicsMissing(missing, "Run `recado migrate`, or have them created and allowed.")
+        layouts = {topic["topic"]: topic for topic in await admin.describe_topics(names)}
+        answers = await admin.describe_configs(
+            [ConfigResource(ConfigResourceType.TOPIC, name) for name in names]
+        )
+    configs = {
+        name: {entry[0]: entry[1] for entry in entries}
+        for answer in answers
+        for *_, name, entries in answer.resources
+    }
+    return [
+        TopicFacts(
+            name, min(len(part["replicas"]) for part in layouts[name]["partitions"]), configs[name]
+        )
+        for name in names
+    ]
 
 
 async def require_topic(settings: KafkaSettings, name: str) -> None:
