@@ -1,0 +1,3 @@
+from tests.campaigns.fixtures import queue
+
+__all__ = ["queue"]

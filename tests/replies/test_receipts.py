@@ -1,0 +1,96 @@
+from tests.campaigns.queues import when
+from tests.replies.webhooks import deliver, receipt
+from tests.support.waiting import eventually
+
+
+async def sent_job(queue):
+    return await queue.job(await queue.tenant.enqueue(), status="sent")
+
+
+async def test_receipts_give_a_job_its_delivery_and_reading_times(queue, gateway):
+    job = await sent_job(queue)
+    assert (job["delivered_at"], job["read_at"]) == (None, None)
+    await gateway.receipt(queue.instance, job["gateway_message_id"], "DELIVERY_ACK")
+    assert (await queue.job_with(job, "delivered_at"))["read_at"] is None
+    await gateway.receipt(queue.instance, job["gateway_message_id"], "READ")
+    read = await queue.job_with(job, "read_at")
+    assert when(read["sent_at"]) <= when(read["delivered_at"]) <= when(read["read_at"])
+
+
+async def test_a_scheduled_chat_gets_its_receipts_too(queue, gateway):
+    socket = await queue.tenant.listen()
+    chat = await queue.tenant.schedule(await queue.tenant.ticket(queue.account), after=1)
+    [call] = await queue.received(1)
+    await gateway.receipt(queue.instance, call.gateway_id, "READ")
+
+    def read():
+        items = (frame["data"]["item"] for frame in socket.named("scheduled_message_updated"))
+        return next((item for item in items if item["readAt"]), None)
+
+    item = await eventually(read)
+    await queue.scheduled(chat, status="sent", readAt=item["readAt"], deliveredAt=item["readAt"])
+
+
+async def test_no_repeated_or_late_receipt_moves_a_message_backwards(queue):
+    job = await sent_job(queue)
+    await deliver(queue, receipt(job, "READ"))
+    read = await queue.job(job)
+    assert read["delivered_at"] == read["read_at"] is not None
+    statuses = ("DELIVERY_ACK", "SERVER_ACK", "READ", "PLAYED", "ERROR", "PENDING")
+    await deliver(queue, *(receipt(job, status) for status in statuses))
+    assert await queue.job(job) == read
+
+
+async def test_the_accounts_own_reading_and_other_accounts_receipts_say_nothing(queue):
+    job = await sent_job(queue)
+    other = await queue.tenant.account("second", owner="colleague")
+    elsewhere = receipt(job, "READ") | {"instance": other.instance}
+    await deliver(queue, receipt(job, "READ", from_me=False), elsewhere)
+    assert await queue.job(job) == job
+
+
+async def test_a_receipt_that_overtakes_the_answer_to_its_send_is_kept(queue, configure_gateway):
+    await configure_gateway(webhook_early=True, auto_receipts=["DELIVERY_ACK", "READ"])
+    campaign = await queue.campaign(3)
+    await queue.progress(campaign, sent=3, delivered=3, read=3)
+    assert all(row["delivered_at"] and row["read_at"] for row in await queue.results(campaign))
+
+
+async def test_a_campaign_counts_each_receipt_once_in_any_order(queue, configure_gateway):
+    statuses = ["SERVER_ACK", "DELIVERY_ACK", "READ"]
+    await configure_gateway(webhook_copies=2, webhook_jitter_seconds=0.2, auto_receipts=statuses)
+    campaign = await queue.campaign(15)
+    await queue.progress(campaign, sent=15, delivered=15, read=15)
+
+
+async def test_an_error_receipt_fails_a_sent_message_and_only_a_person_sends_it_again(queue):
+    socket = await queue.tenant.listen()
+    job = await sent_job(queue)
+    await deliver(queue, receipt(job, "ERROR"), receipt(job, "ERROR"))
+    await socket.wait_for("whatsapp_job_updated", id=job["id"], status="failed")
+    assert (await queue.job(job, status="failed", unconfirmed=False))["error_message"]
+    await queue.stats(sent=0, failed=1)
+    assert await queue.settled() == ["Hello"]
+
+    await queue.post(f"/whatsapp/queue/{job['id']}/retry")
+    again = await queue.job(job, status="sent", error_message=None)
+    await deliver(queue, receipt(job, "ERROR"))
+    assert await queue.job(job) == again
+
+
+async def test_an_error_receipt_that_overtakes_the_answer_fails_a_chat(
+    queue, gateway, configure_gateway
+):
+    socket = await queue.tenant.listen()
+    await configure_gateway(webhook_early=True)
+    await gateway.fault("error_receipt", queue.instance)
+    chat = await queue.tenant.schedule(await queue.tenant.ticket(queue.account), after=1)
+    await socket.wait_for("scheduled_message_failed", id=chat["_id"])
+    await queue.scheduled(chat, status="failed", unconfirmed=False)
+
+
+async def test_delivery_outweighs_an_error_receipt_whichever_comes_first(queue):
+    job = await sent_job(queue)
+    await deliver(queue, receipt(job, "ERROR"), receipt(job, "DELIVERY_ACK"))
+    after = await queue.job(job)
+    assert (after["status"], bool(after["delivered_at"])) == ("sent", True)

@@ -1,0 +1,145 @@
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from recado.contracts.calendar import SendWindow
+from recado.contracts.words import KINDS
+from recado.domain import pacing
+from recado.domain.accounts import Account, Claim, Line, Usage
+
+ZONE = "America/Sao_Paulo"
+MONDAY = date(2027, 1, 4)
+NOON = datetime(2027, 1, 4, 15, tzinfo=UTC)
+MIDNIGHT = NOON + timedelta(hours=12)
+OFFICE = SendWindow(days=("mon", "wed"), opens="09:00", closes="18:00")
+WEDNESDAY_9AM = NOON + timedelta(days=2, hours=-3)
+
+
+def after(seconds):
+    return NOON + timedelta(seconds=seconds)
+
+
+def line(kind, ready=0, arrival=1, campaign=None):
+    return Line(kind, campaign, 1, after(ready), arrival, after(ready))
+
+
+def account(lines=None, **fields):
+    return Account("main", "shop", "agent", NOON, lines=lines or {}, **fields)
+
+
+def turn(lines, now=NOON, **fields):
+    return pacing.next_turn(account(lines, **fields), ZONE, now)
+
+
+def test_an_idle_account_sends_at_once():
+    assert turn({"a": line("marketing", -60)}) == ("a", NOON)
+
+
+def test_the_order_is_lane_then_retries_then_due_time_then_arrival():
+    lines = {
+        "individual": line("individual", -1, 9),
+        "due_notice": line("due_notice", -2, 8),
+        "c+retry": line("marketing", -3, 7),
+        "remarketing": line("remarketing", -9, 6),
+        "b": line("marketing", -5, 1),
+        "a": line("remarketing", -5, 2),
+    }
+    for expected in list(lines):
+        assert turn(dict(reversed(lines.items())))[0] == expected
+        del lines[expected]
+
+
+def test_a_higher_lane_goes_first_only_if_it_is_due_when_the_gap_ends():
+    gap = {"call_ended_at": NOON, "gap": 10}
+    offer = {"offer": line("marketing", -60)}
+    assert turn(offer | {"reply": line("individual", 10)}, **gap) == ("reply", after(10))
+    assert turn(offer | {"reply": line("individual", 11)}, **gap) == ("offer", after(10))
+
+
+@pytest.mark.parametrize(("drawn", "kept"), [(0, 5), (8, 8), (600, 15)])
+def test_the_drawn_gap_is_held_within_the_present_settings(drawn, kept):
+    assert pacing.gap_ends_at(account(call_ended_at=NOON, gap=drawn)) == after(kept)
+
+
+def test_a_gap_is_drawn_evenly_between_the_minimum_and_the_maximum():
+    assert [pacing.draw_gap(account(), chance) for chance in (0, 0.25, 1)] == [5, 7.5, 15]
+
+
+@pytest.mark.parametrize(
+    "state", [{"holds": ("manual",)}, {"removed": True}, {"paused_campaigns": ("c",)}]
+)
+def test_what_is_held_has_no_turn(state):
+    assert turn({"c": line("marketing", campaign="c")}, **state) is None
+
+
+def test_an_account_with_a_send_under_way_wakes_only_when_that_goes_stale():
+    busy = account({"a": line("individual")}, claim=Claim("claim", "message", NOON))
+    assert pacing.wake_at(busy, ZONE, NOON, timedelta(seconds=300)) == after(300)
+
+
+def test_a_gap_that_runs_to_the_close_of_the_window_waits_for_the_next_opening():
+    closes = 6 * 3600
+    for ended, expected in ((closes - 6, after(closes - 1)), (closes - 5, WEDNESDAY_9AM)):
+        found = turn({"a": line("due_notice")}, send_window=OFFICE, call_ended_at=after(ended))
+        assert found == ("a", expected)
+
+
+def test_a_full_cap_waits_for_local_midnight_and_then_for_the_window():
+    full = {"daily_cap": 2, "usage": Usage(MONDAY, 2, 0)}
+    assert turn({"a": line("marketing")}, **full) == ("a", MIDNIGHT)
+    assert turn({"a": line("marketing")}, send_window=OFFICE, **full) == ("a", WEDNESDAY_9AM)
+    assert turn({"a": line("individual")}, send_window=OFFICE, **full) == ("a", NOON)
+
+
+@pytest.mark.parametrize(
+    ("usage", "daily_cap", "room"),
+    [
+        (None, None, 10),
+        (Usage(MONDAY, 4, 0), None, 6),
+        (Usage(MONDAY - timedelta(days=1), 10, 0), None, 20),
+        (Usage(MONDAY - timedelta(days=9), 10, 0), None, 20),
+        (Usage(MONDAY - timedelta(days=1), 10, 0), 15, 15),
+        (Usage(MONDAY - timedelta(days=1), 20, 1), 50, 50),
+        (Usage(MONDAY - timedelta(days=1), 20, 1), None, None),
+    ],
+)
+def test_a_warm_up_moves_on_with_each_day_of_sending_and_under_the_cap(usage, daily_cap, room):
+    warming = account(warm_up=(10, 20), daily_cap=daily_cap)
+    assert pacing.opening(warming, ZONE, NOON, usage).room == room
+
+
+def test_a_block_is_a_hold_then_a_paused_campaign_then_the_window_then_the_cap():
+    causes = {
+        "manual": {"holds": ("manual", "disconnected")},
+        "campaign_paused": {"paused_campaigns": ("c",)},
+        "window": {"send_window": SendWindow(opens="14:00", closes="18:00")},
+        "cap": {"daily_cap": 1, "usage": Usage(MONDAY, 1, 0)},
+    }
+    for expected in [*causes, None]:
+        state = account(**{name: it for cause in causes.values() for name, it in cause.items()})
+        assert pacing.line_block(state, ZONE, NOON, "marketing", "c", NOON) == expected
+        causes.pop(expected, None)
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    waiting=st.lists(st.tuples(st.sampled_from(KINDS), st.integers(-9, 400_000)), min_size=1),
+    ended=st.integers(-30, 0),
+    drawn=st.floats(0, 100),
+    used=st.integers(0, 3),
+)
+def test_no_turn_is_early_inside_the_gap_outside_the_window_or_over_the_cap(
+    waiting, ended, drawn, used
+):
+    lines = {str(n): line(kind, ready, n) for n, (kind, ready) in enumerate(waiting)}
+    limits = {"send_window": OFFICE, "daily_cap": 3, "usage": Usage(MONDAY, used, 0)}
+    name, at = turn(lines, call_ended_at=after(ended), gap=drawn, **limits)
+    assert at >= max(NOON, lines[name].first, after(ended + 5))
+    if lines[name].kind != "individual":
+        local = at - timedelta(hours=3)
+        assert (local.weekday(), local.hour) in [(d, h) for d in (0, 2) for h in range(9, 18)]
+        assert used < 3 or local.date() > MONDAY
+    replies = [it.first for it in lines.values() if it.kind == "individual"]
+    assert not replies or at <= max(min(replies), after(ended + 15), NOON)
