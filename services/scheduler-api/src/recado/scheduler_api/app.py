@@ -10,6 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recado.domain.refusal import Refusal
 from recado.scheduler_api.errors import error_response
+from recado.scheduler_api.openapi import DescribedApp
 from recado.scheduler_api.routes import campaigns, directory, notifications, queue, scheduled
 from recado.scheduler_api.wiring import Wiring
 
@@ -17,7 +18,7 @@ _SLASH_OR_PERCENT = re.compile(r"%(2F|25)", re.IGNORECASE)
 
 
 def create_app() -> FastAPI:
-    app = FastAPI(
+    app = DescribedApp(
         title="recado",
         version="1",
         docs_url=None,

@@ -1,0 +1,133 @@
+"""The OpenAPI document: what FastAPI derives from the routes, and what it cannot know."""
+
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.openapi.utils import get_openapi
+
+from recado.contracts import limits
+from recado.contracts.errors import STATUS_OF
+from recado.evolution.webhooks import SECRET_HEADER
+
+Json = dict[str, Any]
+
+_DESCRIPTION = """\
+Sends messages later and safely: scheduled helpdesk chats and notes, and a paced queue for each \
+WhatsApp account.
+
+A success is `{"data": ...}`. An error is `{"statusCode", "message", "detail"}`, where `message` \
+is a stable code. Each operation names the permission that it needs in `x-permission`, and its \
+largest body in `x-max-bytes`. The socket and the Kafka topics are in `asyncapi.json`."""
+
+_SECURITY_SCHEMES = {
+    "token": {
+        "type": "http",
+        "scheme": "bearer",
+        "bearerFormat": "JWT",
+        "description": "With the claims `sub`, `tenantId`, `permissions` (a list) and `exp`.",
+    },
+    "webhookSecret": {
+        "type": "apiKey",
+        "in": "header",
+        "name": SECRET_HEADER,
+        "description": "The value of `RECADO_WEBHOOK_SECRET`.",
+    },
+}
+_ERRORS = {
+    400: ("BadRequest", "The request is malformed, or a rule refuses it."),
+    401: ("Unauthorized", "The credential is missing, wrong or expired."),
+    403: ("Forbidden", "The token lacks the permission, or the feature is off."),
+    404: ("NotFound", "The caller has no such thing, or none in the state that is needed."),
+    409: ("Conflict", "The request conflicts with the present state."),
+    413: ("TooLarge", "The request is over a limit."),
+    429: ("QueueFull", "The account has as many waiting jobs as it may."),
+    503: ("Unavailable", "A write may or may not have happened; repeat it with the same key."),
+}
+_READ_ERRORS = (400, 401, 403, 404, 503)
+_WEBHOOK_ERRORS = (400, 401, 404, 413, 503)
+
+
+class DescribedApp(FastAPI):
+    def openapi(self) -> Json:
+        if self.openapi_schema is None:
+            derived = get_openapi(
+                title=self.title, version=self.version, description=_DESCRIPTION, routes=self.routes
+            )
+            self.openapi_schema = _completed(derived)
+        return self.openapi_schema
+
+
+def _completed(document: Json) -> Json:
+    for methods in document["paths"].values():
+        for method, operation in methods.items():
+            successes = {code: it for code, it in operation["responses"].items() if code < "400"}
+            errors = _errors(*(_READ_ERRORS if method == "get" else _ERRORS))
+            operation["responses"] = successes | errors
+            if permission := operation.get("x-permission"):
+                needs = f"{operation.get('description', '')}\n\nNeeds `{permission}`."
+                operation["description"] = needs.strip()
+            for parameter in operation.get("parameters", ()):
+                _drop_null(parameter["schema"])
+    document["paths"]["/webhooks/evolution"] = _webhook()
+    document["components"] |= {
+        "securitySchemes": _SECURITY_SCHEMES,
+        "responses": {name: _error(status, text) for status, (name, text) in _ERRORS.items()},
+    }
+    return document
+
+
+def _drop_null(schema: Json) -> None:
+    """A parameter can be absent, but a query string has no way to say null."""
+    match schema.get("anyOf"):
+        case [value, {"type": "null"}]:
+            del schema["anyOf"]
+            schema |= value
+
+
+def _errors(*statuses: int) -> Json:
+    return {str(it): {"$ref": f"#/components/responses/{_ERRORS[it][0]}"} for it in statuses}
+
+
+def _json(schema: Json) -> Json:
+    return {"application/json": {"schema": schema}}
+
+
+def _error(status: int, description: str) -> Json:
+    codes = [code for code, its_status in STATUS_OF.items() if its_status == status]
+    narrowed = {"properties": {"statusCode": {"const": status}, "message": {"enum": codes}}}
+    schema = {"allOf": [{"$ref": "#/components/schemas/Error"}, narrowed]}
+    response = {"description": description, "content": _json(schema)}
+    if status in (429, 503):
+        seconds = {"description": "Seconds.", "required": True, "schema": {"type": "integer"}}
+        return response | {"headers": {"Retry-After": seconds}}
+    return response
+
+
+def _webhook() -> Json:
+    events = "`connection.update`, `messages.upsert`, `messages.update` and `send.message`"
+    report = {
+        "type": "object",
+        "properties": {
+            "event": {"description": f"{events} are read; any other is ignored."},
+            "instance": {"description": "The account's name at the gateway."},
+            "data": {"description": "As Evolution API v2 sends it."},
+        },
+    }
+    taken = {"type": "object", "required": ["data"], "properties": {"data": {"type": "object"}}}
+    address = {"default": "http://connection-monitor", "description": "Where that service is."}
+    return {
+        "servers": [{"url": "{monitor}", "variables": {"monitor": address}}],
+        "post": {
+            "tags": ["Webhook"],
+            "summary": "Take Gateway Event",
+            "description": "Served by connection-monitor, and only while it has a secret.",
+            "operationId": "take_gateway_event",
+            "security": [{"webhookSecret": []}],
+            "x-max-bytes": limits.REQUEST_BYTES,
+            "requestBody": {"required": True, "content": _json(report)},
+            "responses": {
+                "200": {"description": "Stored, or ignored.", "content": _json(taken)},
+                **_errors(*_WEBHOOK_ERRORS),
+            },
+        },
+    }
