@@ -1,0 +1,28 @@
+"""What a call can raise."""
+
+from recado.contracts.errors import ErrorCode
+
+
+class RecadoError(Exception):
+    pass
+
+
+class Refused(RecadoError):
+    """recado said no, and changed nothing. `code` is stable; `detail` is for people."""
+
+    def __init__(self, status: int, code: ErrorCode, detail: str) -> None:
+        super().__init__(f"{code}: {detail}")
+        self.status = status
+        self.code = code
+        self.detail = detail
+
+
+class Unavailable(RecadoError):
+    """No verdict came, so a write may or may not have happened.
+
+    A creation is safe to repeat with this `idempotency_key`.
+    """
+
+    def __init__(self, reason: str, idempotency_key: str | None = None) -> None:
+        super().__init__(reason)
+        self.idempotency_key = idempotency_key
