@@ -15,7 +15,9 @@ ClockTime = Annotated[str, Field(pattern=r"^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00
 class SendWindow(BaseModel):
     """Opens at `from` on each of `days`. A `to` that is not later is on the next day."""
 
-    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, validate_by_name=True, serialize_by_alias=True
+    )
 
     days: Annotated[tuple[Weekday, ...], Field(min_length=1, max_length=7)] = WEEKDAYS
     opens: ClockTime = Field(alias="from")
@@ -24,6 +26,8 @@ class SendWindow(BaseModel):
 
 class Recurrence(Request):
     """Repeats a message's first time. `count` includes the first."""
+
+    model_config = ConfigDict(extra="forbid")
 
     every: Period
     interval: Annotated[StrictInt, Field(ge=1, le=1000)] = 1

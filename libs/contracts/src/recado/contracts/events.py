@@ -114,6 +114,8 @@ class MessageScheduled(MessageEvent):
 class MessageEdited(MessageEvent):
     body: str | None = None
     scheduled_at: datetime | None = None
+    backlog_source: str | None = None
+    backlog_end: int | None = None
 
 
 class MessageCancelled(MessageEvent):

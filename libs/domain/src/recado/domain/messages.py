@@ -14,6 +14,7 @@ from recado.domain.numbers import contact_of
 MARKETING: tuple[Kind, ...] = ("marketing", "remarketing")
 CHAT_LINE = "chat"
 RETRY_MARK = "+retry"
+_LATER_MARK = "+later"
 # A chat that is still waiting this long after its time may be held, and its author wants to know.
 HELD_NOTICE_AFTER = timedelta(milliseconds=500)
 
@@ -83,7 +84,10 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
     def line(self) -> str:
         """The part of its account's queue that it stands in. Each line is first in, first out."""
         name = self.campaign_id or (self.kind if self.post is None else CHAT_LINE)
-        return name if self.retry_at is None else name + RETRY_MARK
+        if self.retry_at is not None:
+            return name + RETRY_MARK
+        # Jobs for later stand apart, so that the others' line can be counted as all due.
+        return name + _LATER_MARK if name == self.kind and self.due_at > self.created_at else name
 
     @property
     def form(self) -> Form:
@@ -165,7 +169,7 @@ def _changes(message: Message, event: Any, at: datetime) -> dict[str, Any]:
     if kind is ev.MessageSent:
         return {
             "status": "sent",
-            "sent_at": at,
+            "sent_at": message.sent_at or at,
             "gateway_id": event.gateway_message_id,
             "ticket_message_id": event.ticket_message_id,
             "error": None,
@@ -223,6 +227,8 @@ def _ended(event: ev.SendEnded) -> dict[str, Any]:
 
 def _edits(message: Message, event: ev.MessageEdited) -> dict[str, Any]:
     changes: dict[str, Any] = {}
+    if event.backlog_source is not None:
+        changes |= {"backlog_source": event.backlog_source, "backlog_end": event.backlog_end}
     if event.body is not None and event.body != message.body:
         changes |= {"body": event.body, **_NO_DOUBT}
     if event.scheduled_at is not None and event.scheduled_at != message.due_at:

@@ -9,7 +9,8 @@ class Refusal(Exception):
     def __init__(self, code: ErrorCode, detail: str) -> None:
         super().__init__(code, detail)
         self.code: ErrorCode = code
-        self.detail = detail
+        # It may quote a field's name as the caller spelt it, and must be fit to store and send.
+        self.detail = detail.replace("\x00", "?").encode(errors="replace").decode()
 
     @property
     def status(self) -> int:

@@ -65,5 +65,8 @@ FENCE_SCOPES = {
 }
 
 ACCOUNT_KEYS_OF_OWNER = Question("SELECT key FROM binding WHERE owner_key = q.value")
+ACCOUNT_KEYS_OF_TENANT = Question(
+    "SELECT key FROM binding WHERE key >= q.value AND key < left(q.value, -1) || '0'"
+)
 ACCOUNT_KEY_OF_INSTANCE = Question("SELECT key FROM binding WHERE instance = q.value")
 APPLIED_OFFSET = Question("SELECT applied::text FROM command_progress WHERE source = q.value")

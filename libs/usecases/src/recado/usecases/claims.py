@@ -78,7 +78,7 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
         elif reason := endings.stop_reason(tx, head):
             endings.cancel(tx, head, reason)
         elif is_behind_backlog(tx, head):
-            behind_backlog[name] = tx.now + _patience(tx.now - head.created_at)
+            behind_backlog[name] = tx.now + _patience(tx.now - head.updated_at)
         elif until := _deferral(tx, account, head):
             tx.emit(ev.MessageDeferred(**head.ref(), until=until))
         else:

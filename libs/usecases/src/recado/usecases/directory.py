@@ -12,14 +12,22 @@ from recado.domain.messages import CHAT_LINE, RETRY_MARK
 from recado.domain.numbers import to_address
 from recado.domain.refusal import Refusal
 from recado.store import keys
-from recado.store.questions import ACCOUNT_KEY_OF_INSTANCE
+from recado.store.questions import ACCOUNT_KEY_OF_INSTANCE, ACCOUNT_KEYS_OF_TENANT
 from recado.store.tables import ACCOUNTS, BINDINGS, TENANTS, TICKETS, USERS
 from recado.usecases import fences, holds
 from recado.usecases.tx import Tx
 
 
 def change_settings(tx: Tx, patch: TenantSettings) -> TenantSettings:
+    old_zone = tx.tenant.zone
     tx.put(TENANTS, "", directory.with_settings(tx.tenant, patch))
+    if tx.tenant.zone != old_zone:
+        # Windows and caps follow the zone, so each account's wake-up is worked out again.
+        account_ids = [keys.split(key)[1] for key in tx.ask(ACCOUNT_KEYS_OF_TENANT, tx.prefix)]
+        for account_id in account_ids:
+            tx.prefetch(ACCOUNTS, account_id)
+        for account_id in account_ids:
+            tx.put(ACCOUNTS, account_id, tx.account(account_id))
     return tx.tenant.settings
 
 

@@ -89,7 +89,11 @@ def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
     if request.scheduled_at is not None:
         due = scheduling.read_due_time(request.scheduled_at, tx.tenant.settings, tx.asked_at)
         scheduling.check_expiry(message.expires_at, due, "expiresAt")
-    tx.emit(ev.MessageEdited(**message.ref(), body=request.body, scheduled_at=due))
+    tx.emit(
+        ev.MessageEdited(
+            **message.ref(), body=request.body, scheduled_at=due, **_backlog_fields(tx)
+        )
+    )
     return tx.message(message_id)
 
 
@@ -126,13 +130,15 @@ def unused_id(tx: Tx, own_id: str | None) -> str:
 
 
 def arrival_fields(tx: Tx) -> dict[str, Any]:
-    cause = tx.cause
     return {
         "arrival": tx.next_arrival(),
-        "backlog_source": cause.backlog_source,
-        "backlog_end": cause.backlog_end,
-        "traceparent": cause.traceparent,
+        "traceparent": tx.cause.traceparent,
+        **_backlog_fields(tx),
     }
+
+
+def _backlog_fields(tx: Tx) -> dict[str, Any]:
+    return {"backlog_source": tx.cause.backlog_source, "backlog_end": tx.cause.backlog_end}
 
 
 def check_replies_are_heard(tx: Tx) -> None:

@@ -58,6 +58,8 @@ def answer_once(
         result = use_case(tx)
         answer = Answer(keep_until, once.fingerprint, Raw(to_json(result) if result else b"null"))
     except Refusal as refusal:
+        if refusal.code == "queueFull" and refused is None:
+            raise  # Its Retry-After asks for the same request again.
         tx.undo_to(mark)
         answer = Answer(keep_until, once.fingerprint, refusal=(refusal.code, refusal.detail))
         if refused is not None:

@@ -134,8 +134,19 @@ def keep_early_receipt(tx: Tx, account_id: str, gateway_id: str, status: Receipt
 
 
 def apply_receipt(tx: Tx, message: Message, status: ReceiptStatus) -> None:
-    """Receipts repeat and come in any order, so none moves a message backwards."""
-    if message.status != "sent":
+    """Receipts repeat and come in any order, so none moves a message back, and delivery wins."""
+    if status != "error" and (message.status, message.error) == (
+        "failed",
+        outcomes.REFUSED_BY_WHATSAPP,
+    ):
+        again = ev.MessageSent(
+            **message.ref(),
+            gateway_message_id=message.gateway_id,
+            ticket_message_id=message.ticket_message_id,
+            ordinal=message.ordinal,
+        )
+        tx.emit(again)
+    elif message.status != "sent":
         return
     if status == "read" and message.read_at is None:
         tx.emit(ev.MessageRead(**message.ref()))

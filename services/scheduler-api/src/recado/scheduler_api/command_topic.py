@@ -1,6 +1,7 @@
 """Consumes the commands topic. A record is passed only once its result or dead letter is stored."""
 
 import asyncio
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -85,17 +86,12 @@ class CommandTopic:
 
         for record in records:
             try:
-                envelope = CommandEnvelope.model_validate_json(record.value or b"")
-            except ValidationError as error:
-                dead.append(
-                    (record, invalid_data(error).detail if record.value else "It is empty.")
-                )
-                continue
-            if envelope.type in COMMANDS:
+                envelope = _read_envelope(record.value)
+            except Refusal as refusal:
+                dead.append((record, refusal.detail))
+            else:
                 use_case = await self._prepare(record, envelope, settle)
                 ready.append((record, envelope.tenantid, use_case))
-            else:
-                dead.append((record, "type: is not a command that recado knows."))
         await settle()
         await asyncio.gather(*(self._bury(record, reason) for record, reason in dead))
         await self._record({record.partition: record.offset + 1 for record in records})
@@ -149,6 +145,19 @@ class CommandTopic:
         )
         DEAD_LETTERS.inc()
         log.warning("command_dead_lettered", partition=record.partition, offset=record.offset)
+
+
+def _read_envelope(value: bytes | None) -> CommandEnvelope:
+    try:
+        # Python's parser lets half a surrogate pair through, to be refused to the command's author.
+        envelope = CommandEnvelope.model_validate(json.loads(value or b""))
+    except ValidationError as error:
+        raise invalid_data(error) from None
+    except (ValueError, RecursionError):
+        raise Refusal("invalidRequest", "It is not JSON." if value else "It is empty.") from None
+    if envelope.type not in COMMANDS:
+        raise Refusal("invalidRequest", "type: is not a command that recado knows.")
+    return envelope
 
 
 def _traceparent(record: Any) -> str | None:

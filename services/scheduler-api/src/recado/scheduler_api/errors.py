@@ -24,16 +24,14 @@ _HEADERS = {
 _FAULTS_NAMED = 3
 _PLAINER = {
     "string_unicode": "must not contain half a surrogate pair",
-    "extra_forbidden": "is not a setting",
+    "extra_forbidden": "is not a known field",
     "model_type": "must be a JSON object",
     "model_attributes_type": "must be a JSON object",
 }
 
 
 def error_response(refusal: Refusal) -> Response:
-    # A field's name in the detail comes from the caller, and may not be valid Unicode.
-    detail = refusal.detail.encode(errors="replace").decode()
-    error = Error(statusCode=refusal.status, message=refusal.code, detail=detail)
+    error = Error(statusCode=refusal.status, message=refusal.code, detail=refusal.detail)
     headers = _HEADERS.get(refusal.status)
     return Response(error.model_dump_json(), refusal.status, headers, "application/json")
 
