@@ -1,0 +1,44 @@
+import re
+import time
+
+import jwt
+
+from recado.runtime.auth import ALL_PERMISSIONS
+from tests.support.tenant import refusal
+
+# The rule as callers are told it, apart from the code. The first match decides.
+DEMANDED = {
+    r"GET /settings": None,
+    r"\w+ /(settings|users|tickets)\b.*": "TENANT_ADMIN",
+    r"(PUT|DELETE) /whatsapp/accounts/.*": "PLATFORM_ADMIN",
+    r"GET .*|POST /notifications/.*": "MESSAGE_READ",
+    r"POST .*/(create|send-\w+|campaigns|retry|retry/{id})": "MESSAGE_CREATE",
+    r"DELETE .*|POST .*/clear|PATCH .*/cancel/{id}": "MESSAGE_DELETE",
+    r".*": "MESSAGE_UPDATE",
+}
+
+
+def demanded_by(route):
+    return next(it for pattern, it in DEMANDED.items() if re.fullmatch(pattern, str(route)))
+
+
+async def test_each_route_demands_its_permission_and_no_other(tenant, routes):
+    for route in routes:
+        permission, target = demanded_by(route), route.variants(["unknown"])[0]
+        assert route.permission == permission, route
+        if permission:
+            without = tenant.client(permissions=set(ALL_PERMISSIONS) - {permission})
+            assert refusal(await route.call(without, target)) == (403, "forbidden"), route
+        only = tenant.client(permissions=[permission] if permission else [])
+        answer = await route.call(only, target, tenant.id)
+        assert answer.status_code in (200, 201, 400, 404), (route, answer.text)
+
+
+async def test_no_route_answers_without_a_token_or_to_a_contact(stack, tenant, routes):
+    claims = {"sub": "c", "tenantId": tenant.id, "permissions": ALL_PERMISSIONS}
+    token = jwt.encode(claims | {"sendType": "contact", "exp": time.time() + 600}, stack.jwt_secret)
+    for header, expected in (("", (401, "unauthorized")), (f"Bearer {token}", (403, "forbidden"))):
+        for route in routes:
+            target = route.variants(["unknown"])[0]
+            answer = await route.call(tenant.api, target, headers={"Authorization": header})
+            assert refusal(answer) == expected, route

@@ -1,0 +1,189 @@
+"""Nobody sees, changes or hears about another tenant's data or another author's messages."""
+
+import asyncio
+import json
+import re
+import uuid
+from dataclasses import dataclass
+
+import httpx
+import pytest
+
+from tests.isolation.walk import ACCOUNT, NUMBER, TICKET
+from tests.support.tenant import Tenant, data, fresh_number, in_seconds
+from tests.support.waiting import eventually
+
+SECRET = "confidential"
+# The tenant ends in a suffix of the test's own. Joined by "/", ":user:" or nothing, or with one
+# side escaped, each neighbour's two ids give the same text as these.
+OWNER = ("{}/x", "a:user:b/c")
+NEIGHBOURS = [
+    ("{}/x:user:a", "b/c"),
+    ("{}/x/a:user:b", "c"),
+    ("{}", "x/a:user:b/c"),
+    ("{}/xa", ":user:b/c"),
+    ("{}%2Fx", "a:user:b/c"),
+]
+COLLEAGUES = ["a:user:b", "a:user:b%2Fc"]
+# Estimates and hours move with the clock.
+MOVING = re.compile(r'"(scheduled_at|expected_finish|hour)":"[^"]*"')
+
+
+@dataclass
+class Person:
+    tenant: Tenant
+    user: str
+    api: httpx.AsyncClient
+    instance: str
+
+
+@pytest.fixture
+def person(stack, make_tenant):
+    name = uuid.uuid4().hex
+
+    async def make(tenant_pattern, user, account=ACCOUNT):
+        tenant = await make_tenant(stack, configured=False)
+        tenant.id = tenant_pattern.format(name)
+        tenant.api = tenant.client(user)
+        await tenant.configure(timezone="UTC", defaultCountry="BR")
+        bound = await tenant.account(account, owner=user)
+        return Person(tenant, user, tenant.api, bound.instance)
+
+    return make
+
+
+async def furnish(owner, gateway, text):
+    """Gives a person one of everything, with ids of the caller's choice wherever that can be."""
+    tenant, api, unknown = owner.tenant, owner.api, fresh_number()
+    await gateway.not_on_whatsapp(unknown)
+    await tenant.configure(optOutKeywords=[text], scheduledMessages={"minLeadTimeMinutes": 0})
+    ticket = {"contactId": text, "accountId": ACCOUNT, "number": unknown}
+    data(await api.put(f"/tickets/{TICKET}", json=ticket))
+    data(await api.put(f"/whatsapp/opt-outs/{NUMBER}"))
+    job = {"userId": owner.user, "number": unknown, "message": text}
+    chat = {"userId": owner.user, "ticketId": TICKET, "body": text}
+    later = in_seconds(3600)
+    await tenant.command("EnqueueMessage", {**job, "id": "job", "send_at": later})
+    await tenant.command("ScheduleMessage", {**chat, "id": "chat", "scheduledAt": later})
+    await tenant.command("EnqueueMessage", {**job, "id": "failed-job"})
+    for id, type in (("failed-chat", "chat"), ("note", "note")):
+        soon = {"id": id, "messageType": type, "scheduledAt": in_seconds(2)}
+        await tenant.command("ScheduleMessage", chat | soon)
+    rows = {"name": text, "message": text, "recipients": [{"number": unknown}], "send_at": later}
+    campaign = data(await api.post("/whatsapp/campaigns", json=rows))
+
+    async def settled():
+        mine = data(await api.get("/scheduled-messages/mine"))["results"]
+        assert sorted(it["status"] for it in mine) == ["failed", "pending", "sent"]
+        return data(await api.get("/whatsapp/queue/failed-job"))["status"] == "failed"
+
+    async def notifications():
+        return data(await api.get("/notifications"))["results"]
+
+    await eventually(settled, timeout=60)
+    await gateway.disconnect(owner.instance)
+    [notification] = await eventually(notifications, timeout=60)
+    return ["job", "chat", "failed-job", "failed-chat", campaign["id"], notification["id"], TICKET]
+
+
+async def everything_seen_by(owner, routes, ids):
+    reads = [target for it in routes if it.method == "GET" for target in it.variants(ids)]
+    return {target: MOVING.sub("", (await owner.api.get(target)).text) for target in reads}
+
+
+async def intrude(intruder, routes, ids, private):
+    """Tries every route with every id, and returns the answers' statuses."""
+    socket, statuses = await intruder.tenant.listen(intruder.user, after=0), {}
+    for route in routes:
+        for target in route.variants(ids):
+            answer = await route.call(intruder.api, target, intruder.instance)
+            assert not answer.is_server_error, (route, answer.text)
+            assert "invalidRequest" not in answer.text, f"Add {route}'s fields to field_values."
+            shown = [it for it in private if it in answer.text and it not in target]
+            assert not shown, (route, answer.text)
+            statuses[route, target] = answer.status_code
+    assert socket.received
+    assert not [it for it in private if it in json.dumps(socket.received)]
+    return statuses
+
+
+async def assert_undisturbed(owner, routes, ids, intrusion):
+    before = await everything_seen_by(owner, routes, ids)
+    assert sum(SECRET in text for text in before.values()) > 10
+    socket = await owner.tenant.listen(owner.user)
+    result = await intrusion()
+    assert await everything_seen_by(owner, routes, ids) == before
+    data(await owner.api.delete("/whatsapp/queue/job"))
+    assert [await socket.wait_for("whatsapp_job_updated", id="job")] == socket.received
+    return result
+
+
+async def test_other_tenants_with_the_same_ids_see_and_change_nothing(person, gateway, routes):
+    owner, twin = await person(*OWNER), await person("{}/y", OWNER[1])
+    ids, _ = await asyncio.gather(furnish(owner, gateway, SECRET), furnish(twin, gateway, "own"))
+    private = [SECRET, owner.instance, *ids[4:6]]
+    ids += [ACCOUNT, NUMBER]
+    intruders = [twin, *[await person(*neighbour) for neighbour in NEIGHBOURS]]
+    await assert_undisturbed(
+        owner,
+        routes,
+        ids,
+        lambda: asyncio.gather(*(intrude(it, routes, ids, private) for it in intruders)),
+    )
+
+
+async def test_a_colleague_cannot_tell_anothers_ids_from_unknown_ones(person, gateway, routes):
+    owner = await person(*OWNER)
+    colleagues = [await person(OWNER[0], user, account=f"of-{len(user)}") for user in COLLEAGUES]
+    ids = await furnish(owner, gateway, SECRET)
+    # Settings and tickets belong to the tenant, and a message shows its ticket's contact.
+    authors_routes = [it for it in routes if str(it.permission).startswith("MESSAGE_")]
+    private = [f'"{field}":"{SECRET}"' for field in ("body", "message", "name")]
+    private += [owner.instance, *ids[4:6], '"failed-job"', '"failed-chat"']
+
+    def intrusion():
+        tried = [*ids, "unknown"]
+        return asyncio.gather(*(intrude(it, authors_routes, tried, private) for it in colleagues))
+
+    for statuses in await assert_undisturbed(owner, routes, ids, intrusion):
+        for (route, target), status in statuses.items():
+            if f"account_id={ACCOUNT}" in target:
+                assert status == 404, route
+            elif "{" in route.path:
+                assert status == statuses[route, route.variants(["unknown"])[0]], (route, target)
+
+
+async def test_commands_cannot_reach_anothers_messages_or_queue(person, gateway, routes):
+    owner = await person(*OWNER)
+    ids = await furnish(owner, gateway, SECRET)
+    intruders = [await person(*NEIGHBOURS[0], "own"), await person(OWNER[0], COLLEAGUES[0], "own")]
+    job = {"number": NUMBER, "message": "Hi"}
+    attempts = [
+        ("EditMessage", {"id": "chat", "body": "Hi"}, "notPending"),
+        ("CancelMessage", {"id": "chat"}, "notPending"),
+        ("CancelMessage", {"id": "job"}, "notPending"),
+        ("EnqueueMessage", {"account_id": ACCOUNT, **job}, "accountNotFound"),
+        ("PauseQueue", {"account_id": ACCOUNT}, "accountNotFound"),
+        ("ResumeQueue", {"account_id": ACCOUNT}, "accountNotFound"),
+        ("UpdateSettings", {"account_id": ACCOUNT, "daily_cap": 1}, "accountNotFound"),
+    ]
+
+    async def intrusion():
+        for it in intruders:
+            socket = await it.tenant.listen(it.user)
+            for type, fields, code in attempts:
+                id = await it.tenant.command(type, {"userId": it.user, **fields})
+                await socket.wait_for("command_rejected", commandId=id, message=code)
+
+    await assert_undisturbed(owner, routes, ids, intrusion)
+
+
+async def test_an_idempotency_key_is_its_users_alone(person):
+    people = [await person(*it) for it in (OWNER, *NEIGHBOURS)]
+    people += [await person(OWNER[0], user, account=f"of-{len(user)}") for user in COLLEAGUES]
+    body = {"number": NUMBER, "message": "Hi", "send_at": in_seconds(3600)}
+    answers = [
+        await it.api.post("/whatsapp/send-message", json=body, headers={"Idempotency-Key": "k"})
+        for it in people
+    ]
+    assert len({data(answer)["id"] for answer in answers}) == len(people)

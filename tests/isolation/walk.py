@@ -1,0 +1,80 @@
+"""Calls every route that the served OpenAPI document lists, so a new route needs no new test."""
+
+import re
+from dataclasses import dataclass
+from itertools import product
+from urllib.parse import quote
+
+from tests.support.tenant import in_seconds
+
+TICKET, ACCOUNT, NUMBER = "ticket", "main", "5511977770001"
+
+
+@dataclass(frozen=True)
+class Route:
+    method: str
+    path: str
+    permission: str | None
+    takes_account: bool
+    fields: tuple[str, ...] | None
+
+    def __str__(self):
+        return f"{self.method} {self.path}"
+
+    def variants(self, ids):
+        """Each of the ids in the path, with and without the account in the query."""
+        paths = {re.sub(r"{\w+}", quote(id, safe=""), self.path) for id in ids}
+        queries = ["", f"?account_id={ACCOUNT}"] if self.takes_account else [""]
+        return [path + query for path, query in product(sorted(paths), queries)]
+
+    async def call(self, client, target, instance="unused", **options):
+        body = None
+        if self.fields is not None:
+            body = {name: it for name, it in field_values(instance).items() if name in self.fields}
+        return await client.request(self.method, target, json=body, **options)
+
+
+def field_values(instance):
+    """A route's body is made of those that its schema has."""
+    return {
+        **dict.fromkeys(("body", "message", "name", "username", "contactId"), "intruding"),
+        **dict.fromkeys(("media", "audio"), "aGk="),
+        **dict.fromkeys(("scheduledAt", "send_at"), in_seconds(7200)),
+        "ticketId": TICKET,
+        "accountId": ACCOUNT,
+        "number": NUMBER,
+        "recipients": [{"number": NUMBER}],
+        "media_type": "image",
+        "instance": instance,
+        "ownerUserId": "intruder",
+        "whatsapp_delay_max": 77,
+        "optOutKeywords": ["intruding"],
+        "include_unconfirmed": True,
+    }
+
+
+def routes_of(document):
+    """Reads first and deletions last, so that a walk keeps its own data for as long as it can."""
+
+    def fields_of(operation):
+        if "requestBody" not in operation:
+            return None
+        schema = operation["requestBody"]["content"]["application/json"]["schema"]
+        schema = schema.get("anyOf", [schema])[0]
+        if "$ref" in schema:
+            schema = document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
+        return tuple(schema["properties"])
+
+    routes = [
+        Route(
+            method.upper(),
+            path.removeprefix("/api/v1"),
+            operation.get("x-permission"),
+            any(it["name"] == "account_id" for it in operation.get("parameters", ())),
+            fields_of(operation),
+        )
+        for path, methods in document["paths"].items()
+        if "servers" not in methods  # Another service's.
+        for method, operation in methods.items()
+    ]
+    return sorted(routes, key=lambda it: ["GET", "POST", "PATCH", "PUT", "DELETE"].index(it.method))
