@@ -1,0 +1,87 @@
+"""The wheel, installed into an empty environment outside the checkout."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import httpx
+import pytest
+from uv import find_uv_bin
+
+from recado.devstack.gateway.control import GatewayControl
+from recado.devstack.process import Process
+from tests.support.waiting import eventually
+
+ROOT = Path(__file__).parents[2]
+OUTSIDE = {
+    k: v for k, v in os.environ.items() if not k.startswith(("RECADO_", "PYTHON", "VIRTUAL"))
+}
+
+
+def uv(*arguments, cwd):
+    result = subprocess.run(
+        [find_uv_bin(), *arguments], cwd=cwd, env=OUTSIDE, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    """Built from only what .dockerignore lets through, and by way of the source archive."""
+    context = tmp_path_factory.mktemp("context")
+    for line in (ROOT / ".dockerignore").read_text().splitlines():
+        if line.startswith("!"):
+            source = ROOT / line[1:]
+            (shutil.copytree if source.is_dir() else shutil.copy)(source, context / source.name)
+    uv("build", "--python", sys.executable, cwd=context)
+    (built,) = context.glob("dist/*.whl")
+    return built
+
+
+def test_the_wheel_holds_every_source_file_and_nothing_else(wheel):
+    sources = {
+        path.relative_to(source).as_posix()
+        for folder in ("libs", "services", "tools")
+        for source in ROOT.glob(f"{folder}/*/src")
+        for path in source.rglob("*")
+        if path.is_file() and "__pycache__" not in path.parts and not path.name.startswith(".")
+    }
+    with zipfile.ZipFile(wheel) as archive:
+        packed = {name for name in archive.namelist() if ".dist-info/" not in name}
+    assert packed == sources
+    assert any(name.startswith("recado/store/migrations/versions/v1") for name in packed)
+    assert any(name.startswith("recado/scheduler_api/") and name.endswith(".js") for name in packed)
+
+
+@pytest.mark.timeout(400)
+async def test_the_installed_wheel_runs_dev_and_delivers_a_message(wheel, tmp_path):
+    uv("venv", "--python", sys.executable, "venv", cwd=tmp_path)
+    lock = ROOT / "constraints.txt"
+    uv("pip", "install", "--python", "venv", "--constraint", lock, wheel, cwd=tmp_path)
+
+    env_file = tmp_path / ".recado/env.json"
+
+    async def ready():
+        return env_file.exists()
+
+    command = [tmp_path / "venv/bin/recado", "dev"]
+    dev = Process("dev", command, tmp_path, probe=ready, cwd=tmp_path, env=OUTSIDE)
+    try:
+        dev.spawn()
+        await dev.wait_ready(timeout=240)
+        places = json.loads(env_file.read_text())
+        (line,) = (it for it in dev.log_path.read_text().splitlines() if it.startswith("curl "))
+        assert "data" in json.loads(subprocess.check_output(line, shell=True))
+
+        async with GatewayControl(places["gateway"]) as gateway:
+            (call,) = await eventually(gateway.received, timeout=60, interval=0.25)
+        assert "Hello from recado" in call.text
+        for page in (places["api"], places["gateway"]):
+            assert "<html" in httpx.get(f"{page}/", trust_env=False, timeout=30).text
+    finally:
+        status = await dev.terminate(60)
+    assert status == 0, dev.log_tail()
