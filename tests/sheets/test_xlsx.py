@@ -1,12 +1,14 @@
 import random
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
+from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
 from openpyxl import Workbook
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
+from recado.domain.recipients import recipients_of_table
 from recado.domain.refusal import Refusal
 from recado.sheets.reading import read_table
 
@@ -159,3 +161,46 @@ def test_a_cover_sheet_is_passed_over_but_an_unfilled_list_is_not(first, read):
     book = holding(first)
     book.create_sheet()["A1"] = 5511999990001
     assert list(read_table(saved(book))) == [(1, [read])]
+
+
+def test_a_workbook_saved_by_libreoffice_reads_as_libreoffice_shows_it():
+    saved = (Path(__file__).parent / "samples" / "libreoffice.xlsx").read_bytes()
+    assert [(row, "|".join(cells)) for row, cells in read_table(saved, country="US")] == [
+        (1, "Cobrança de janeiro|||||||"),
+        (3, "Nome|Telefone|Vencimento|Valor|Desconto|Hora|Total|Pago"),
+        (4, "João Conceição|5511999990001|01/05/27|$89.90|7.50%|14:30:00|#VALUE!|TRUE"),
+        (5, "Souza,\nMárcia|21988880002|02/15/27 09:15 AM|$1,234.50|10.00%|09:00:00|2469|FALSE"),
+        (6, "Zoë D'Ávila|(51) 97777-0003|02/28/27|-$7.00|0.00%|00:00:00|#DIV/0!|ab"),
+    ]
+
+
+NUMBER_ROW = "<row><c><v>5511999990001</v></c></row>"
+
+
+def test_a_workbook_far_past_the_limit_is_refused_before_its_first_row():
+    with pytest.raises(Refusal, match="over 200,000"):
+        read_table(with_sheet(f"<a>{NUMBER_ROW * 201_000}</a>"))
+
+
+def test_rows_that_only_look_filled_are_not_counted():
+    blanks = (
+        '<row><c s="1"/></row><row><c t="s"><v>0</v></c></row>'
+        '<row><c t="str"><f>A1</f><v></v></c></row><row><c t="inlineStr"><t> </t></c></row>'
+    )
+    sheet = f"<a>{(NUMBER_ROW + blanks) * 3000}</a>"
+    table = read_table(with_sheet(sheet, "<sst><si><t> </t></si></sst>"))
+    assert table.at_least == len(list(table)) == 3000
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx"])
+def test_one_recipient_too_many_is_refused_before_the_first_is_judged(form):
+    def first_of(count):
+        file = b"Phone\n" + b"5511999990001\n" * count
+        if form == "xlsx":
+            header = '<row><c t="str"><v>Phone</v></c></row>'
+            file = with_sheet(f"<a>{header}{NUMBER_ROW * count}</a>")
+        return next(recipients_of_table(read_table(file), "Hi", number_column=None, country="BR"))
+
+    assert first_of(200_000).row == 2
+    with pytest.raises(Refusal, match="over 200,000"):
+        first_of(200_001)

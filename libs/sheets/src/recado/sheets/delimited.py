@@ -3,7 +3,6 @@
 import csv
 import math
 import re
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,7 +11,14 @@ from charset_normalizer import from_bytes
 
 from recado.domain.number_column import HEADER_ROWS, looks_like_number
 from recado.domain.refusal import Refusal
-from recado.sheets.limits import MAX_ROW_CHARACTERS, Row, filled_rows, row_too_long
+from recado.sheets.limits import (
+    MAX_ROW_CHARACTERS,
+    Row,
+    Table,
+    count_filled,
+    filled_rows,
+    row_too_long,
+)
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # A tie goes to the earliest, which is the least likely to be part of a name or an amount.
@@ -23,7 +29,7 @@ _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _SAMPLE_CHARACTERS = 1 << 18
 
 
-def read_delimited(data: bytes) -> Iterator[Row]:
+def read_delimited(data: bytes) -> Table:
     # The library's scores are made for prose, and take UTF-8 with a pasted direction mark for
     # Windows-1252. Given one byte to score, it settles on the first encoding that fits the file.
     decoded = from_bytes(
@@ -46,8 +52,8 @@ def read_delimited(data: bytes) -> Iterator[Row]:
     else:
         separator = _separator_of(text[:_SAMPLE_CHARACTERS])
     # A pass costs little beside the work done on each row, and refuses a bad file before that.
-    deque(filled_rows(_rows(text, separator)), maxlen=0)
-    return filled_rows(_rows(text, separator))
+    count = count_filled(filled_rows(_rows(text, separator)))
+    return Table(filled_rows(_rows(text, separator)), count)
 
 
 def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:

@@ -1,6 +1,8 @@
 """How much of a file is read, whatever its format."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice
 
 from recado.domain.number_column import HEADER_ROWS
 from recado.domain.recipients import MAX_RECIPIENTS, too_many_recipients
@@ -11,18 +13,36 @@ Row = tuple[int, list[str]]
 MAX_BYTES = 32 << 20
 MAX_ROW_CHARACTERS = 1 << 20
 _LAST_SPREADSHEET_ROW = 1 << 20
+# It leaves room for titles and a header: the exact count is made once those are known.
+_MOST_FILLED = MAX_RECIPIENTS + HEADER_ROWS
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows to be read once. There are `at_least` so many, which lets too many be refused unread."""
+
+    rows: Iterator[Row]
+    at_least: int = 0
+
+    def __iter__(self) -> Iterator[Row]:
+        return self.rows
+
+    def __length_hint__(self) -> int:
+        return self.at_least
+
+
+def count_filled(rows: Iterable[object]) -> int:
+    count = sum(1 for _ in islice(rows, _MOST_FILLED + 1))
+    if count > _MOST_FILLED:
+        raise too_many_recipients()
+    return count
 
 
 def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
-    """Leaves room for titles and a header: the exact count is made once those are known."""
-    filled = 0
     for seen, row in enumerate(rows, 1):
         if seen > _LAST_SPREADSHEET_ROW:
             raise Refusal("tooLarge", "The file has over a million rows. Delete the empty ones.")
         if "".join(row[1]).strip():
-            filled += 1
-            if filled > MAX_RECIPIENTS + HEADER_ROWS:
-                raise too_many_recipients()
             yield row
 
 

@@ -1,5 +1,6 @@
 """The zipped XML parts of a workbook, read as streams in bounded memory."""
 
+import re
 from collections.abc import Callable, Iterator
 from io import BytesIO
 from xml.parsers import expat
@@ -43,6 +44,14 @@ class Package:
             raise unpacks_too_large()
         for _ in self.stream(path, on_start, lambda name, text: None):
             pass
+
+    def split(self, path: str, separator: re.Pattern[bytes]) -> Iterator[bytes]:
+        """The unparsed bytes before each separator, of a part that `stream` has let through."""
+        rest = b""
+        with self._zip.open(self._parts[path.lower()]) as source:
+            while chunk := source.read(_CHUNK_BYTES):
+                *pieces, rest = separator.split(rest[-_CHUNK_BYTES:] + chunk)
+                yield from pieces
 
     def stream(
         self,

@@ -1,10 +1,8 @@
 """An uploaded CSV or XLSX file as rows of text."""
 
-from collections.abc import Iterator
-
 from recado.domain.refusal import Refusal
 from recado.sheets.delimited import read_delimited
-from recado.sheets.limits import MAX_BYTES, Row
+from recado.sheets.limits import MAX_BYTES, Table
 from recado.sheets.workbook import read_workbook
 
 _OTHER_FORMATS = {
@@ -20,7 +18,7 @@ _OTHER_FORMATS = {
 }
 
 
-def read_table(data: bytes, *, country: str | None = None) -> Iterator[Row]:
+def read_table(data: bytes, *, country: str | None = None) -> Table:
     """The rows that are not empty, each with its number as a spreadsheet shows it.
 
     `country` decides how a workbook's short dates and decimal marks are written. A Refusal may

@@ -9,21 +9,31 @@ import re
 import zlib
 from array import array
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
-from itertools import islice
+from itertools import chain, islice
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
 
 from recado.domain.number_column import HEADER_ROWS, holds_a_list
 from recado.domain.refusal import Refusal
 from recado.sheets.cell_formats import CellFormats
-from recado.sheets.limits import MAX_ROW_CHARACTERS, Row, filled_rows, row_too_long
+from recado.sheets.limits import (
+    MAX_ROW_CHARACTERS,
+    Row,
+    Table,
+    count_filled,
+    filled_rows,
+    row_too_long,
+)
 from recado.sheets.package import MAX_UNPACKED_BYTES, Attributes, Package, unpacks_too_large
 
 _MAX_SHARED_BYTES = 64 << 20
 _MAX_COLUMNS = 16_384
 _MAX_PADDED_COLUMNS = 100
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+_ROW_END = re.compile(rb"</(?:\w{1,20}:)?row>")
+_VALUE = re.compile(rb"<(?:\w{1,20}:)?[vt](?: [^<>]{0,40})?>([0-9]{1,20}|[A-Za-z(+])")
 _DAMAGE = (
     BadZipFile,
     ExpatError,
@@ -35,9 +45,21 @@ _DAMAGE = (
 )
 
 
-def read_workbook(data: bytes, country: str | None) -> Iterator[Row]:
+def read_workbook(data: bytes, country: str | None) -> Table:
+    with _damage_refused():
+        table = _list_of(Package(data), country)
+
+    def rows() -> Iterator[Row]:
+        with _damage_refused():
+            yield from table
+
+    return Table(rows(), table.at_least)
+
+
+@contextmanager
+def _damage_refused() -> Iterator[None]:
     try:
-        yield from _rows_of_list(Package(data), country)
+        yield
     except _DAMAGE:
         raise Refusal(
             "invalidRequest",
@@ -46,7 +68,7 @@ def read_workbook(data: bytes, country: str | None) -> Iterator[Row]:
         ) from None
 
 
-def _rows_of_list(package: Package, country: str | None) -> Iterator[Row]:
+def _list_of(package: Package, country: str | None) -> Table:
     book = dict(_links(package, "").values()).get("officeDocument", "")
     if not posixpath.basename(book).startswith("workbook") or not book.endswith(".xml"):
         raise Refusal(
@@ -70,13 +92,21 @@ def _rows_of_list(package: Package, country: str | None) -> Iterator[Row]:
         rows = filled_rows(_Sheet(shared, formats).read(package, path))
         head = list(islice(rows, HEADER_ROWS))
         if holds_a_list([cells for _, cells in head]):
-            yield from head
-            yield from rows
-            return
+            return Table(chain(head, rows), _count_rows(package, path, shared))
         if head and first_filled is None:
-            first_filled = path
-    if first_filled:  # No sheet starts like a list, so there is nothing to choose by.
-        yield from filled_rows(_Sheet(shared, formats).read(package, first_filled))
+            first_filled = Table(chain(head, rows))
+    # No sheet starts like a list, so there is nothing to choose by.
+    return first_filled or Table(iter(()))
+
+
+def _count_rows(package: Package, path: str, shared: "_SharedStrings") -> int:
+    """The rows that certainly hold a value. Unparsed, they take a fraction of the time."""
+
+    def is_filled(row: bytes) -> bool:
+        values = (found[1] for found in _VALUE.finditer(row))
+        return any(not (it.isdigit() and shared.is_blank(int(it))) for it in values)
+
+    return count_filled(filter(is_filled, package.split(path, _ROW_END)))
 
 
 def _links(package: Package, part: str) -> dict[str, tuple[str, str]]:
@@ -120,6 +150,9 @@ class _SharedStrings:
 
     def __getitem__(self, index: int) -> str:
         return self._bytes[self._ends[index] : self._ends[index + 1]].decode()
+
+    def is_blank(self, index: int) -> bool:
+        return index + 1 < len(self._ends) and not self[index].strip()
 
     def on_start(self, element: str, attributes: Attributes) -> None:
         if element == "rPh":
