@@ -9,6 +9,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recado.domain.refusal import Refusal
+from recado.scheduler_api.console import serving as console
 from recado.scheduler_api.errors import error_response
 from recado.scheduler_api.openapi import DescribedApp
 from recado.scheduler_api.routes import campaigns, directory, notifications, queue, scheduled
@@ -29,6 +30,7 @@ def create_app() -> FastAPI:
     )
     for module in (queue, scheduled, campaigns, directory, notifications):
         app.router.routes.extend(module.routes.router.routes)
+    app.router.routes.extend(console.routes())
     return app
 
 

@@ -75,6 +75,7 @@ def _describe(stack: Stack) -> dict[str, object]:
 def _banner(stack: Stack, demo: bool) -> str:
     gateway = "Simulated gateway" if stack.gateway_process else "Gateway"
     places = {
+        "Console": f"{stack.api_url}/",
         "API": f"{stack.api_url}/api/v1",
         "Socket": stack.notifier_url,
         "Monitor": stack.monitor_url,
@@ -87,7 +88,8 @@ def _banner(stack: Stack, demo: bool) -> str:
     lines = ["", "recado is ready.", "", *(f"  {k:<19}{v}" for k, v in places.items()), ""]
     if demo:
         token = demo_token(stack)
-        lines += ["Demo token:", token, "", "Console:", f"{stack.api_url}/#token={token}", ""]
+        lines += ["Demo token:", token, ""]
+        lines += ["Sign in to the console:", f"{stack.api_url}/#token={token}&ticket=1", ""]
         lines += ["Schedule a chat 5 seconds ahead:", curl_line(stack.api_url, token), ""]
         if stack.gateway_process:
             lines += [f"Watch it arrive at {stack.gateway_url}/", ""]

@@ -217,6 +217,7 @@ class Stack:
             "RECADO_JWT_SECRET": state.secret("jwt"),
             "RECADO_WEBHOOK_SECRET": state.secret("webhook"),
             "RECADO_WEBHOOK_URL": "",
+            "RECADO_NOTIFIER_URL": "",
             **self._overrides,
             **{name: self._overrides.get(name) or value for name, value in own.items()},
         }
@@ -229,6 +230,9 @@ class Stack:
         ):
             monitor = address(variables["RECADO_HOST"], ports["connection-monitor"])
             variables["RECADO_WEBHOOK_URL"] = f"http://{monitor}/webhooks/evolution"
+        if "notifier" in ports and "RECADO_NOTIFIER_URL" not in self._overrides:
+            notifier = address(variables["RECADO_HOST"], ports["notifier"])
+            variables["RECADO_NOTIFIER_URL"] = f"ws://{notifier}/ws"
         self.environment = {
             name: value
             for name, value in variables.items()

@@ -1,0 +1,83 @@
+// Loads what every page needs, and picks the page.
+
+import { get } from "./core/api.js";
+import { clockIn } from "./core/clock.js";
+import { aboutHolds, useLive } from "./core/live.js";
+import { html, useEffect, useMemo, useState } from "./core/preact.js";
+import { go, place } from "./core/router.js";
+import { can, signedOut } from "./core/session.js";
+import { connect } from "./core/socket.js";
+import { t } from "./core/words.js";
+import { Workspace } from "./core/workspace.js";
+import { CampaignsPage } from "./pages/campaigns/page.js";
+import { NotificationsPage } from "./pages/notifications.js";
+import { QueuePage } from "./pages/queue/page.js";
+import { ScheduledPage } from "./pages/scheduled/page.js";
+import { SettingsPage } from "./pages/settings/page.js";
+import { announceNews } from "./ui/announcements.js";
+import { Dialogs } from "./ui/dialog.js";
+import { Page } from "./ui/page.js";
+import { Doorstep, Shell } from "./ui/shell.js";
+import { Empty, Loaded } from "./ui/states.js";
+import { Toasts } from "./ui/toasts.js";
+
+const ACCOUNT_KEY = "recado.account";
+const reads = can("MESSAGE_READ");
+const PAGES = [
+  { name: "scheduled", icon: "clock", view: ScheduledPage, allowed: reads || can("MESSAGE_CREATE") },
+  { name: "queue", icon: "queue", view: QueuePage, allowed: reads, needsAccount: true },
+  { name: "campaigns", icon: "megaphone", view: CampaignsPage, allowed: reads, needsAccount: true },
+  { name: "notifications", icon: "bell", view: NotificationsPage, allowed: reads },
+  { name: "settings", icon: "sliders", view: SettingsPage, allowed: reads || can("TENANT_ADMIN") },
+];
+
+export function App() {
+  const why = signedOut.use();
+  if (!why) return html`<${SignedIn} />`;
+  return html`<${Doorstep}><h1>${t(`signedOut.${why}.title`)}</h1><p>${t(`signedOut.${why}.text`)}</p><//>`;
+}
+
+async function loadWorkspace() {
+  const [settings, accounts] = await Promise.all([get("/settings"), reads ? get("/whatsapp/accounts") : { results: [] }]);
+  return { settings, accounts: accounts.results };
+}
+
+function SignedIn() {
+  const workspace = useLive(loadWorkspace, [], aboutHolds);
+  useEffect(() => {
+    if (!reads) return undefined;
+    connect();
+    return announceNews();
+  }, []);
+  if (workspace.data) return html`<${Console} ...${workspace.data} />`;
+  return html`<${Doorstep}><h1 class="unseen">recado</h1><${Loaded} from=${workspace} /><//>`;
+}
+
+function Console({ settings, accounts }) {
+  const { path, query } = place.use();
+  const [chosenId, setChosenId] = useState(sessionStorage.getItem(ACCOUNT_KEY));
+  const account = accounts.find(({ id }) => id === chosenId) ?? accounts[0];
+  const clock = useMemo(() => clockIn(settings.timezone), [settings.timezone]);
+  const menu = PAGES.filter((page) => page.allowed && (account || !page.needsAccount));
+  const page = PAGES.find(({ name }) => path === `/${name}`) ?? menu[0] ?? PAGES[0];
+
+  function chooseAccount(id) {
+    sessionStorage.setItem(ACCOUNT_KEY, id);
+    setChosenId(id);
+    if (page.needsAccount) go(path, { replace: true });
+  }
+
+  const lack = !page.allowed ? "forbidden" : page.needsAccount && !account ? "noAccount" : null;
+  return html`
+    <${Workspace.Provider} value=${{ settings, clock, accounts, account }}>
+      <${Shell} menu=${menu} current=${page.name} onAccount=${chooseAccount}>
+        ${lack
+          ? html`<${Page} name=${page.name}>
+              <div class="card"><${Empty} icon=${page.icon} title=${t(`${lack}.title`)} text=${t(`${lack}.text`)} /></div>
+            <//>`
+          : html`<${page.view} key=${account?.id} query=${query} />`}
+      <//>
+      <${Dialogs} />
+      <${Toasts} />
+    <//>`;
+}

@@ -1,0 +1,24 @@
+const MIB = 1024 * 1024;
+
+export const MEDIA_BYTES = 64 * MIB;
+export const LIST_BYTES = 32 * MIB;
+export const inMebibytes = (bytes) => bytes / MIB;
+
+// WhatsApp shows only these in the chat; anything else must travel as a document.
+const MEDIA_TYPES = { "image/jpeg": "image", "image/png": "image", "image/webp": "image", "video/mp4": "video" };
+
+export const mediaTypeOf = (file) => MEDIA_TYPES[file.type] ?? "document";
+
+export function base64Of(file) {
+  return new Promise((resolve, reject) => {
+    const reader = new FileReader();
+    reader.onload = () => resolve(reader.result.slice(reader.result.lastIndexOf(",") + 1));
+    reader.onerror = () => reject(reader.error);
+    reader.readAsDataURL(file);
+  });
+}
+
+/** A copy in memory, so that what is sent is what was checked, even if the file is saved again. */
+export async function snapshotOf(file) {
+  return new File([await file.arrayBuffer()], file.name, { type: file.type });
+}

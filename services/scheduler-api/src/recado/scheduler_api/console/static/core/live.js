@@ -1,0 +1,94 @@
+// Reads that keep themselves fresh. A frame only says that something is stale, and the API says
+// what is true, so a thousand frames a second cost no more requests than one.
+
+import { useCallback, useLayoutEffect, useRef, useState } from "./preact.js";
+import { onFrame } from "./socket.js";
+
+const LEAST_REST_MS = 1000;
+// A slow answer earns the server a longer rest.
+const REST_PER_MS_TAKEN = 3;
+const LONGEST_REST_MS = 5000;
+// Estimates drift and settings change without a frame, and the socket may be down.
+const BACKSTOP_MS = 30_000;
+
+const readers = new Set();
+
+/** For after the user's own change, which should show without a rest. */
+export const refreshAll = () => readers.forEach((reader) => reader.refreshNow());
+
+const allStale = () => readers.forEach((reader) => reader.markStale());
+setInterval(allStale, BACKSTOP_MS);
+document.addEventListener("visibilitychange", allStale);
+addEventListener("online", allStale);
+onFrame((frame) => {
+  const unknownGap = frame.event === "ready" || frame.event === "resync";
+  for (const reader of readers) if (unknownGap || reader.staleOn(frame)) reader.markStale();
+});
+
+/** Has at most one request under way, rests after each, and is idle in a hidden tab. */
+class Reader {
+  #stale = false;
+  #urgent = false;
+  #loading = false;
+  #rest = null;
+
+  constructor(load, staleOn) {
+    Object.assign(this, { load, staleOn });
+  }
+
+  markStale() {
+    this.#stale = true;
+    this.#advance();
+  }
+
+  refreshNow() {
+    this.#urgent = true;
+    this.#advance();
+  }
+
+  async #advance() {
+    const due = this.#urgent || (this.#stale && this.#rest === null && !document.hidden);
+    if (!due || this.#loading || !readers.has(this)) return;
+    clearTimeout(this.#rest);
+    this.#stale = this.#urgent = false;
+    this.#loading = true;
+    const began = performance.now();
+    const failed = await this.load();
+    this.#loading = false;
+    this.#stale ||= failed;
+    const earned = Math.max(LEAST_REST_MS, REST_PER_MS_TAKEN * (performance.now() - began));
+    const rested = () => {
+      this.#rest = null;
+      this.#advance();
+    };
+    this.#rest = setTimeout(rested, failed ? LONGEST_REST_MS : Math.min(earned, LONGEST_REST_MS));
+    this.#advance();
+  }
+}
+
+/**
+ * `{data, error, retry}` of `load()`, which runs again when `inputs` change or `staleOn(frame)`
+ * is true. A failed refresh keeps the last data.
+ */
+export function useLive(load, inputs, staleOn = () => false) {
+  const identity = JSON.stringify(inputs);
+  const [state, setState] = useState({});
+  const reader = useRef();
+  useLayoutEffect(() => {
+    const mine = new Reader(async () => {
+      const outcome = await load().then((data) => ({ data, error: null }), (error) => ({ error }));
+      if (readers.has(mine)) setState((last) => ({ ...(last.identity === identity && last), identity, ...outcome }));
+      return Boolean(outcome.error && !outcome.error.refused);
+    }, staleOn);
+    readers.add(mine);
+    reader.current = mine;
+    mine.refreshNow();
+    return () => readers.delete(mine);
+  }, [identity]);
+  const retry = useCallback(() => reader.current.refreshNow(), []);
+  return { ...(state.identity === identity && state), retry };
+}
+
+export const aboutScheduled = ({ event }) => event.startsWith("scheduled_message_");
+export const aboutHolds = ({ event }) => event.startsWith("whatsapp_queue_") || event === "notification";
+export const aboutAccount = (id) => ({ data }) => (data?.item ?? data)?.account_id === id;

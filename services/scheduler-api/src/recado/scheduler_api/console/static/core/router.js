@@ -1,0 +1,37 @@
+// The address bar holds the page and its filters, so reload, back and bookmarks all work.
+
+import { present } from "./api.js";
+import { html } from "./preact.js";
+import { store } from "./store.js";
+
+const here = () => ({ path: location.pathname, query: Object.fromEntries(new URLSearchParams(location.search)) });
+
+export const place = store(here());
+addEventListener("popstate", () => place.set(here()));
+
+export function href(path, query = {}) {
+  const search = String(new URLSearchParams(present(query)));
+  return search ? `${path}?${search}` : path;
+}
+
+export function go(url, { replace = false } = {}) {
+  history[replace ? "replaceState" : "pushState"](null, "", url);
+  place.set(here());
+}
+
+/** Changes some of the page's filters, and goes back to its first page unless one is given. */
+export function filter(changes, options) {
+  const { path, query } = place.get();
+  go(href(path, { ...query, page: null, ...changes }), options);
+}
+
+export const pageNumber = (query) => Math.max(1, Number.parseInt(query.page, 10) || 1);
+
+// The token is this tab's alone, so a link always opens here.
+export function Link({ to, children, ...rest }) {
+  const follow = (event) => {
+    event.preventDefault();
+    go(to);
+  };
+  return html`<a href=${to} onClick=${follow} ...${rest}>${children}</a>`;
+}

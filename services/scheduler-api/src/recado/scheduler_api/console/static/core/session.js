@@ -1,0 +1,31 @@
+// Who is signed in. The claims only decide what is shown: the API checks every request.
+
+import { TOKEN_KEY } from "./link.js";
+import { store } from "./store.js";
+
+export const token = sessionStorage.getItem(TOKEN_KEY);
+const claims = readClaims();
+
+/** Null while signed in; otherwise "missing", "invalid" or "expired". */
+export const signedOut = store(token === null ? "missing" : claims ? null : "invalid");
+export const userName = String(claims?.name || claims?.sub || "");
+
+export const can = (permission) => Array.isArray(claims?.permissions) && claims.permissions.includes(permission);
+
+export function tokenWasRefused() {
+  signedOut.set(claims.exp * 1000 <= Date.now() ? "expired" : "invalid");
+}
+
+export function signOut() {
+  sessionStorage.clear();
+  location.replace("/");
+}
+
+function readClaims() {
+  try {
+    const bytes = atob(token.split(".")[1].replaceAll("-", "+").replaceAll("_", "/"));
+    return JSON.parse(new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0))));
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,32 @@
+import { get } from "../../core/api.js";
+import { aboutAccount, useLive } from "../../core/live.js";
+import { html } from "../../core/preact.js";
+import { pageNumber } from "../../core/router.js";
+import { can } from "../../core/session.js";
+import { t } from "../../core/words.js";
+import { useWorkspace } from "../../core/workspace.js";
+import { openDialog } from "../../ui/dialog.js";
+import { List } from "../../ui/list.js";
+import { Page } from "../../ui/page.js";
+import { Empty } from "../../ui/states.js";
+import { HoldBanner } from "../queue/hold-banner.js";
+import { Campaign } from "./campaign.js";
+import { ListDrop, NewCampaignDialog } from "./new.js";
+
+const CAMPAIGNS_SHOWN = 10;
+
+export function CampaignsPage({ query }) {
+  const { account } = useWorkspace();
+  const asked = { account_id: account.id, page: pageNumber(query), limit: CAMPAIGNS_SHOWN };
+  const campaigns = useLive(() => get("/whatsapp/campaigns", asked), [asked], aboutAccount(account.id));
+  const empty = html`<${Empty} icon="megaphone" title=${t("campaigns.empty.title")} text=${t("campaigns.empty.text")} />`;
+  return html`
+    <${Page} name="campaigns">
+      <${HoldBanner} hold=${account.pauseReason} />
+      ${can("MESSAGE_CREATE") && html`<${ListDrop} set=${(file) => openDialog(NewCampaignDialog, { file })} />`}
+      <section class="card">
+        <${List} from=${campaigns} label=${t("page.campaigns")} empty=${empty}
+          row=${(campaign) => html`<${Campaign} key=${campaign.id} campaign=${campaign} />`} />
+      </section>
+    <//>`;
+}

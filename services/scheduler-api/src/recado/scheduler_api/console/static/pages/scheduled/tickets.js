@@ -1,0 +1,60 @@
+// Only admins may read tickets. Everyone else knows one by its id.
+
+import { get, path } from "../../core/api.js";
+import { aboutScheduled, useLive } from "../../core/live.js";
+import { html, useState } from "../../core/preact.js";
+import { filter } from "../../core/router.js";
+import { can } from "../../core/session.js";
+import { t } from "../../core/words.js";
+import { Button } from "../../ui/button.js";
+import { Dialog, openDialog } from "../../ui/dialog.js";
+import { Icon } from "../../ui/icon.js";
+import { List } from "../../ui/list.js";
+import { Badge } from "../../ui/page.js";
+import { Empty } from "../../ui/states.js";
+
+const TICKETS_SHOWN = 8;
+
+function Summary({ id, ticket, fault }) {
+  return html`
+    <span class="ticket">
+      <span class="to">
+        <strong>${t("ticket.name", { id })}</strong>
+        ${ticket && html`<${Badge} tone=${ticket.status === "open" ? "info" : ""}>${t(`ticket.${ticket.status}`)}<//>`}
+      </span>
+      ${ticket && html`<span class="hint">${[ticket.contactId, ticket.number, ticket.lastMessage?.body].filter(Boolean).join(" · ")}</span>`}
+      ${fault && html`<span class="fault">${fault}</span>`}
+    </span>`;
+}
+
+export function TicketCard({ id }) {
+  const { data, error } = useLive(async () => can("TENANT_ADMIN") && get(path`/tickets/${id}`), [id], aboutScheduled);
+  return html`
+    <div class="card ticket-card">
+      <span class="emblem"><${Icon} name="ticket" /></span>
+      <${Summary} id=${id} ticket=${data} fault=${error?.status === 404 && t("error.ticketNotFound")} />
+      <${Button} look="quiet" icon="close" label=${t("ticket.all")} onClick=${() => filter({ ticket: null })} />
+    </div>`;
+}
+
+export function PickTicketButton({ pick }) {
+  return can("TENANT_ADMIN") && html`<${Button} icon="ticket" onClick=${() => openDialog(TicketPicker, { pick })}>${t("ticket.pick")}<//>`;
+}
+
+function TicketPicker({ pick, close }) {
+  const [page, setPage] = useState(1);
+  const tickets = useLive(() => get("/tickets", { page, limit: TICKETS_SHOWN }), [page]);
+  function choose(id) {
+    close();
+    pick(id);
+  }
+  const row = (ticket) => html`
+    <li key=${ticket.id}>
+      <button type="button" class="option" onClick=${() => choose(ticket.id)}><${Summary} id=${ticket.id} ticket=${ticket} /></button>
+    </li>`;
+  const empty = html`<${Empty} icon="ticket" title=${t("ticket.empty.title")} text=${t("ticket.empty.text")} />`;
+  return html`
+    <${Dialog} title=${t("ticket.pick.title")} close=${close}>
+      <div class="scroll"><${List} from=${tickets} label=${t("ticket.pick")} row=${row} empty=${empty} onPage=${setPage} /></div>
+    <//>`;
+}

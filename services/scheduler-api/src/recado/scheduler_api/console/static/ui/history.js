@@ -1,0 +1,65 @@
+// A message's whole text, and its events as a timeline.
+
+import { get } from "../core/api.js";
+import { explainFailure } from "../core/explain.js";
+import { aboutHolds, useLive } from "../core/live.js";
+import { html } from "../core/preact.js";
+import { t } from "../core/words.js";
+import { useWorkspace } from "../core/workspace.js";
+import { Dialog } from "./dialog.js";
+import { Loaded } from "./states.js";
+
+const TONES = {
+  MessageSent: "good",
+  MessageDelivered: "good",
+  MessageRead: "good",
+  TicketMessageCreated: "good",
+  MessageHeld: "warn",
+  SendUnconfirmed: "warn",
+  SendFailed: "bad",
+};
+
+function particulars({ type, data }, clock) {
+  const at = (key, time) => time && t(key, { time: clock.moment(time) });
+  switch (type) {
+    case "MessageScheduled":
+      return [at("history.due", data.scheduledAt)];
+    case "MessageEdited":
+      return [data.body && t("history.newText"), at("history.due", data.scheduledAt)];
+    case "MessageCancelled":
+    case "CancelRequested":
+      return [t(`cancelReason.${data.reason}`)];
+    case "MessageHeld":
+      return [t(`block.${data.reason}`)];
+    case "MessageDeferred":
+      return [at("history.next", data.until)];
+    case "SendFailed":
+      return [explainFailure(data.error), at("history.next", data.retryAt)];
+    case "SendUnconfirmed":
+      return [t("failure.unconfirmed")];
+    default:
+      return [];
+  }
+}
+
+export function History({ id, text, historyRoute, close }) {
+  const { clock } = useWorkspace();
+  const staleOn = (frame) => aboutHolds(frame) || (frame.data.item?._id ?? frame.data.id) === id;
+  const history = useLive(() => get(historyRoute), [historyRoute], staleOn);
+  return html`
+    <${Dialog} title=${t("history.title")} close=${close}>
+      <div class="fields" tabindex="0" role="group" aria-label=${t("history.title")}>
+        ${text && html`<p class="bubble" dir="auto">${text}</p>`}
+        <${Loaded} from=${history}>${({ results }) => html`
+          <ol class="timeline">
+            ${results.map((entry) => html`
+              <li key=${entry.id} class=${TONES[entry.type]}>
+                <strong>${t(`event.${entry.type}`)}</strong>
+                <time datetime=${entry.time}>${clock.moment(entry.time, { seconds: true })}</time>
+                <p>${particulars(entry, clock).filter(Boolean).join(" ")}</p>
+              </li>`)}
+          </ol>`}
+        <//>
+      </div>
+    <//>`;
+}

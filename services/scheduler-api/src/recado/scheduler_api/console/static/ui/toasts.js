@@ -1,0 +1,22 @@
+import { html } from "../core/preact.js";
+import { store } from "../core/store.js";
+import { Icon } from "./icon.js";
+
+const MOST_SHOWN = 3;
+const SHOWN_MS = { good: 4000, bad: 9000 };
+
+const toasts = store([]);
+
+export function toast(text, tone = "good") {
+  const entry = { text, tone };
+  toasts.set([...toasts.get().filter((other) => other.text !== text), entry].slice(-MOST_SHOWN));
+  setTimeout(() => toasts.get().includes(entry) && toasts.set(toasts.get().filter((other) => other !== entry)), SHOWN_MS[tone]);
+}
+
+export function Toasts() {
+  return html`
+    <div class="toasts" role="status" aria-atomic="false">
+      ${toasts.use().map(({ text, tone }) => html`
+        <p key=${text} class="toast ${tone}"><${Icon} name=${tone === "good" ? "check" : "alert"} />${text}</p>`)}
+    </div>`;
+}
