@@ -1,0 +1,218 @@
+"""Two dispatchers and two senders, with no periodic check or sweep to hide a missed wake-up."""
+
+import asyncio
+import json
+from collections import defaultdict
+
+import pytest
+
+from recado.devstack.gateway.control import GatewayControl
+from tests.queue.steps import (
+    arrivals,
+    bell,
+    campaign,
+    change,
+    gaps,
+    get,
+    post,
+    until,
+    waiting_jobs,
+)
+from tests.scheduled.steps import seconds_of
+from tests.support.stacks import quick_stack
+from tests.support.tenant import data, fresh_number, refusal
+from tests.support.waiting import eventually
+
+QUIET_SECONDS = 2
+ORIGIN = "https://desk.example"
+
+
+@pytest.fixture(scope="module")
+async def stack(infrastructure, tmp_path_factory):
+    async with quick_stack(
+        tmp_path_factory.mktemp("replicated"),
+        infrastructure,
+        replicas={"dispatcher": 2, "whatsapp-sender": 2, "notifier": 0},
+        environment={
+            "RECADO_CONNECTION_CHECK_SECONDS": "100000",
+            "RECADO_SWEEP_SECONDS": "600",
+            "RECADO_SEND_TIMEOUT_SECONDS": "600",
+            "RECADO_STALE_CLAIM_SECONDS": "900",
+            "RECADO_RETRY_BASE_SECONDS": "2",
+            "RECADO_NOTIFICATION_QUIET_SECONDS": str(QUIET_SECONDS),
+            "RECADO_MEDIA_HOSTS": "files.internal",
+            "RECADO_CORS_ORIGINS": ORIGIN,
+        },
+    ) as it:
+        yield it
+        assert [process.name for process in it.processes if process.died] == []
+
+
+@pytest.fixture
+async def gateway(stack):
+    async with GatewayControl(stack.gateway_url) as control:
+        yield control
+        await control.configure(down=None, refuse_key=False)
+
+
+async def test_50_accounts_keep_order_and_pace_while_another_hangs(tenant, gateway):
+    pace = {"whatsapp_delay_min": 0.3, "whatsapp_delay_max": 0.6}
+    stuck, *accounts = await asyncio.gather(*(tenant.account(str(n), **pace) for n in range(51)))
+    await gateway.fault("hang", stuck.instance)
+    await campaign(tenant, 20, account_id=stuck.id)
+    await eventually(lambda: gateway.calls(stuck.instance))
+
+    await asyncio.gather(*(campaign(tenant, 20, account_id=it.id) for it in accounts))
+
+    for account in accounts:
+        await arrivals(gateway, account, 20, timeout=90, interval=0.3)
+    by_instance = defaultdict(list)
+    for call in await gateway.calls():
+        by_instance[call.instance].append(call)
+    for calls in (by_instance[account.instance] for account in accounts):
+        assert [int(call.text) for call in calls] == list(range(20))
+        assert min(gaps(calls)) >= 0.3
+        assert max(gaps(calls)) - min(gaps(calls)) > 0.1
+    assert [call.ended_at for call in by_instance[stuck.instance]] == [None]
+    stats = await get(tenant, "queue/stats", account_id=stuck.id)
+    assert (stats["processing"], stats["pending"]) == (1, 19)
+
+
+async def test_a_disconnection_in_mid_campaign_costs_nothing_and_the_webhook_resumes_it(
+    tenant, gateway
+):
+    account = await tenant.account(whatsapp_delay_min=0.2, whatsapp_delay_max=0.3)
+    await campaign(tenant, 8)
+    await arrivals(gateway, account, 1)
+
+    await gateway.disconnect(account.instance, webhook=False)
+
+    await until(tenant, "queue/stats", pause_reason="disconnected", pending=0, processing=0)
+    await tenant.enqueue("8", kind="marketing")
+    jobs = await waiting_jobs(tenant)
+    assert len(jobs) + len(await gateway.received(account.instance)) == 9
+    assert {(it["status"], it["attempts"], bool(it["error_message"])) for it in jobs} == {
+        ("paused", 0, True)
+    }
+    assert await bell(tenant) == ["whatsapp_disconnected"]
+
+    await gateway.connect(account.instance)
+
+    calls = await arrivals(gateway, account, 9)
+    assert [call.text for call in calls] == list("012345678")
+    assert min(gaps(calls)) >= 0.2
+    assert await bell(tenant) == ["whatsapp_disconnected", "whatsapp_reconnected"]
+
+
+async def test_a_resume_by_hand_checks_the_connection_itself(tenant, gateway):
+    account = await tenant.account(whatsapp_delay_min=600, whatsapp_delay_max=600)
+    await gateway.disconnect(account.instance)
+    await tenant.enqueue()
+    await tenant.enqueue()
+    await until(tenant, "queue/stats", pause_reason="disconnected", paused=2)
+    await gateway.connect(account.instance, webhook=False)
+
+    assert (await post(tenant, "queue/resume"))["pause_reason"] is None
+
+    await until(tenant, "queue/stats", sent=1)
+    [job] = await waiting_jobs(tenant)
+    assert (job["status"], job["error_message"]) == ("pending", None)
+
+
+async def test_a_flapping_phone_rings_once_a_quiet_time_and_ends_on_the_truth(tenant, gateway):
+    account = await tenant.account()
+    for state in ("close", "open", "close", "open", "close"):
+        await gateway.set_state(account.instance, state)
+        await until(tenant, "queue/stats", queue_paused=state == "close")
+
+    async def settled():
+        notices = data(await tenant.api.get("/notifications"))["results"]
+        return notices[0]["type"] == "whatsapp_disconnected" and notices
+
+    notices = await eventually(settled)
+    assert len(notices) >= 3
+    for later, earlier in zip(notices, notices[2:], strict=False):
+        assert later["type"] == earlier["type"]
+        assert seconds_of(later["created_at"]) - seconds_of(earlier["created_at"]) >= QUIET_SECONDS
+
+
+@pytest.mark.parametrize("outage", [{"down": "reset"}, {"refuse_key": True}], ids=["down", "key"])
+async def test_an_outage_holds_the_queue_uses_no_attempt_and_ends_by_itself(
+    tenant, gateway, outage
+):
+    account = await tenant.account(whatsapp_pause_on_disconnect=False)
+    await gateway.configure(**outage)
+    await campaign(tenant, 5)
+
+    await until(tenant, "queue/stats", pause_reason="gateway_unreachable", paused=5)
+    assert {job["attempts"] for job in await waiting_jobs(tenant)} == {0}
+    assert await bell(tenant) == ["gateway_unreachable"]
+    assert refusal(await tenant.api.post("/whatsapp/queue/resume")) == (409, "notConnected")
+    await gateway.configure(down=None, refuse_key=False)
+
+    assert [call.text for call in await arrivals(gateway, account, 5)] == list("01234")
+
+
+async def test_a_backoff_holds_up_its_own_recipient_and_no_other(tenant, gateway):
+    account, number = await tenant.account(whatsapp_queue_enabled=False), fresh_number()
+    await gateway.fault("server_error", account.instance)
+    for text, to in [("first", number), ("second", number), ("other", fresh_number())]:
+        await tenant.enqueue(text, number=to)
+
+    await change(tenant, whatsapp_queue_enabled=True)
+
+    calls = await arrivals(gateway, account, 3)
+    assert [call.text for call in calls] == ["other", "first", "second"]
+
+
+async def test_the_operator_can_allow_a_media_host(tenant, gateway):
+    account, url = await tenant.account(), "http://files.internal/hello.ogg"
+    await post(tenant, "send-audio", number=fresh_number(), audio=url)
+    [call] = await arrivals(gateway, account, 1)
+    assert call.media.url == url
+
+
+async def test_a_listed_origin_may_call_and_read_errors_too(tenant):
+    asks = {"Access-Control-Request-Method": "POST"}
+    asks["Access-Control-Request-Headers"] = "authorization, content-type, idempotency-key"
+    answers = [
+        await tenant.api.options("/whatsapp/send-message", headers={"Origin": ORIGIN} | asks),
+        await tenant.api.get("/settings", headers={"Origin": ORIGIN, "Authorization": ""}),
+        await tenant.api.get("/nowhere", headers={"Origin": ORIGIN}),
+        await tenant.api.get("/settings", headers={"Origin": "https://other.example"}),
+    ]
+    allowed = [(it.status_code, it.headers.get("access-control-allow-origin")) for it in answers]
+    assert allowed == [(200, ORIGIN), (401, ORIGIN), (404, ORIGIN), (200, None)]
+
+
+async def test_logs_have_the_lines_that_operators_search_for_and_nothing_private(
+    stack, tenant, gateway
+):
+    account, text = await tenant.account(whatsapp_queue_enabled=False), "for your eyes only"
+    number, absent = fresh_number(), fresh_number()
+    await gateway.not_on_whatsapp(absent)
+    await gateway.disconnect(account.instance)
+    await change(tenant, whatsapp_queue_enabled=True)
+    for to in (number, absent):
+        await tenant.enqueue(text, number=to)
+    await until(tenant, "queue/stats", pause_reason="disconnected")
+    await gateway.connect(account.instance)
+    await until(tenant, "queue/stats", sent=1, failed=1)
+    await get(tenant, "queue", number=number)
+    await gateway.inbound(account.instance, number, text)
+    await tenant.publish(f"{text} {number}".encode())
+
+    def logs():
+        return "".join(it.log_path.read_text() for group in stack.replicas.values() for it in group)
+
+    await eventually(lambda: "command_dead_lettered" in logs())
+    entries = [json.loads(line) for line in logs().splitlines()]
+    assert {entry["event"] for entry in entries if entry.get("tenant") == tenant.id} >= {
+        "Queue disabled for user",
+        "WhatsApp disconnected, pausing queue",
+        "WhatsApp message sent successfully",
+        "Next WhatsApp job delay set",
+        "User queue resumed automatically after reconnection",
+    }
+    secrets = (stack.jwt_secret, stack.environment["RECADO_WEBHOOK_SECRET"], stack.database_url)
+    assert [it for it in (text, number[2:], absent[2:], *secrets) if it in logs()] == []
