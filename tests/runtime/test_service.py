@@ -57,6 +57,32 @@ async def test_readiness_names_what_is_false_broken_or_stuck(service, http, monk
         assert (await http.get("/other")).status_code == 404
 
 
+@pytest.mark.parametrize(
+    "start",
+    [
+        b"GET /",
+        b"GET / HTTP/1.1\r\nX: ",
+        b"POST / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nX: ",
+    ],
+    ids=["path", "header", "trailer"],
+)
+async def test_a_large_body_passes_but_endless_headers_are_cut_off(service, http, port, start):
+    async def drain(scope, receive, send):
+        if scope["type"] == "http":
+            while (await receive()).get("more_body"):
+                pass
+            await asgi.respond(send, 200, "text/plain", b"read")
+
+    async with service.serve_asgi(drain):
+        assert (await http.post("/", content=bytes(1_000_000))).text == "read"
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        for piece in (start, b"a" * (asgi.MOST_HEADER_BYTES + 1)):
+            writer.write(piece)
+            await http.get("/healthz")  # The server has read the piece by the time it answers.
+        assert b"over 64 KiB" in await reader.read()
+        writer.close()
+
+
 async def test_stopping_turns_unready_and_finishes_the_requests_under_way(service, http):
     begun = asyncio.Event()
 

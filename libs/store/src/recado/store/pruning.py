@@ -5,6 +5,7 @@ from datetime import timedelta
 from recado.store.database import Database
 
 _CHUNK = 5000
+_UPLOADS_PER_CHUNK = 100  # Each may be 64 MiB.
 
 # A room's last row stays, because its next `seq` is counted from it.
 _FRAMES = f"""
@@ -19,29 +20,31 @@ _ANSWERS = f"""
         SELECT key FROM answer WHERE keep_until < now() LIMIT {_CHUNK}
     ))
 """
-_UPLOADS = """
-    DELETE FROM upload WHERE saved_at < now() - $1::interval
-    AND NOT EXISTS (SELECT FROM message WHERE upload_key = upload.key AND stage = 'open')
-    AND NOT EXISTS (
-        SELECT FROM message WHERE upload_key = upload.key AND sort_at > now() - $1::interval
-    )
+# Its age is tested again on the locked row: a new job with the same bytes may have just renewed it.
+_UPLOADS = f"""
+    DELETE FROM upload WHERE saved_at < now() - $1::interval AND key = ANY(ARRAY(
+        SELECT key FROM upload old WHERE saved_at < now() - $1::interval AND NOT EXISTS (
+            SELECT FROM message
+            WHERE upload_key = old.key AND (stage = 'open' OR sort_at > now() - $1::interval)
+        ) LIMIT {_UPLOADS_PER_CHUNK}
+    ))
 """
 
 
 async def prune(database: Database, *, frames: timedelta, uploads: timedelta) -> dict[str, int]:
     """`uploads` counts from the end of the last job that used one."""
     return {
-        "frames": await _delete_all(database, _FRAMES, frames),
-        "answers": await _delete_all(database, _ANSWERS),
-        "uploads": await _delete_all(database, _UPLOADS, uploads),
+        "frames": await _delete_all(database, _FRAMES, _CHUNK, frames),
+        "answers": await _delete_all(database, _ANSWERS, _CHUNK),
+        "uploads": await _delete_all(database, _UPLOADS, _UPLOADS_PER_CHUNK, uploads),
     }
 
 
-async def _delete_all(database: Database, sql: str, *args: object) -> int:
+async def _delete_all(database: Database, sql: str, chunk: int, *args: object) -> int:
     total = 0
     while True:
         async with database.connection(300) as connection:
             deleted = int((await connection.execute(sql, *args)).split()[-1])
         total += deleted
-        if deleted < _CHUNK:
+        if deleted < chunk:
             return total

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from recado.dispatcher import gauges
 from recado.dispatcher.loop import Loop
 from recado.dispatcher.passes import Passes
 from recado.dispatcher.settings import Settings
@@ -46,5 +47,6 @@ async def main(service: Service, settings: Settings) -> None:
                 service.spawn(loop.run(), loop.name)
             every(service, settings.sweep_seconds, "sweep", passes.sweep)
             every(service, settings.prune_seconds, "prune", passes.prune)
+            every(service, settings.sweep_seconds, "gauges", lambda: gauges.measure(core))
             await service.stopping.wait()
             await service.close()

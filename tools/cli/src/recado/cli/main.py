@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from recado.cli.campaign import campaign
 from recado.cli.running import run_command
 
 app = typer.Typer(
@@ -119,6 +120,54 @@ def release(tenant: Tenant = None, account: Account = None) -> None:
     from recado.cli import sending
 
     run_command(sending.set_hold, tenant, account, False)
+
+
+@app.command()
+def status(as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] = False) -> None:
+    """Show what is overdue, paused, unconfirmed and lagging."""
+    from recado.cli.status import show_status
+
+    run_command(show_status, as_json)
+
+
+@app.command()
+def doctor() -> None:
+    """Check Postgres, Kafka, the gateway and the settings, and name each remedy."""
+    from recado.cli.doctor import examine
+
+    run_command(examine)
+
+
+dead_letters = typer.Typer(
+    help="List or retry the commands that could not be read or applied.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
+app.add_typer(dead_letters, name="dead-letters")
+
+
+@dead_letters.command("list")
+def list_dead_letters(
+    everything: Annotated[bool, typer.Option("--all", help="Also those already retried.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Show whole values.")] = False,
+) -> None:
+    """Show each dead letter's id, origin, reason and value."""
+    from recado.cli.dead_letters import list_letters
+
+    run_command(list_letters, everything, full)
+
+
+@dead_letters.command("retry")
+def retry_dead_letters(
+    ids: Annotated[list[str] | None, typer.Argument(help="Only these, such as 0:17.")] = None,
+) -> None:
+    """Put dead letters back on the commands topic. No command is applied twice."""
+    from recado.cli.dead_letters import retry_letters
+
+    run_command(retry_letters, ids or [])
+
+
+app.command()(campaign)
 
 
 def main() -> None:

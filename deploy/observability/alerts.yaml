@@ -1,0 +1,100 @@
+# Prometheus rules. docs/operations.md says what to do for each.
+# Every dispatcher reports the same installation-wide gauges, hence max(). Where one Prometheus
+# watches several installations, add a namespace matcher to each metric.
+groups:
+  - name: recado
+    rules:
+      - alert: RecadoServiceDown
+        expr: |
+          absent(recado_running{component="scheduler-api"})
+          or absent(recado_running{component="dispatcher"})
+          or absent(recado_running{component="whatsapp-sender"})
+          or absent(recado_running{component="connection-monitor"})
+          or absent(recado_running{component="notifier"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "No replica of {{ $labels.component }} answers."
+
+      - alert: RecadoPostgresUnavailable
+        expr: time() - max(recado_measured_timestamp_seconds) > 120
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No dispatcher has been able to read Postgres for two minutes.
+
+      - alert: RecadoMessagesOverdue
+        expr: max(recado_overdue_seconds) > 60
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Messages could leave, and nothing is sending them.
+
+      - alert: RecadoOutboxStuck
+        expr: max(recado_outbox_age_seconds) > 60
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Events are not reaching Kafka.
+
+      - alert: RecadoGatewayUnreachable
+        expr: max(recado_paused_accounts{reason="gateway_unreachable"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The gateway is down or refuses recado's key, and queues are held.
+
+      - alert: RecadoConsumerStuck
+        expr: |
+          max by (topic) (recado_consumer_up) == 0
+          or sum by (topic) (increase(recado_consumer_failures_total[2m])) > 5
+        for: 3m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.topic }} is not being consumed."
+
+      - alert: RecadoConsumerLag
+        expr: max by (topic) (recado_consumer_lag) > 1000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A replica is over 1,000 records behind on {{ $labels.topic }}."
+
+      - alert: RecadoSendsLate
+        expr: histogram_quantile(0.99, sum by (le) (rate(recado_lateness_seconds_bucket[5m]))) > 10
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1% of sends leave more than 10 s after they could have.
+
+      - alert: RecadoSendsFailing
+        expr: |
+          sum(increase(recado_outcomes_total{outcome="failed"}[15m])) > 10
+          and sum(increase(recado_outcomes_total{outcome="failed"}[15m]))
+            > 0.2 * sum(increase(recado_outcomes_total{outcome=~"sent|failed"}[15m]))
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Over a fifth of messages are failing.
+
+      - alert: RecadoSendsUnconfirmed
+        expr: |
+          max(recado_unconfirmed_messages) > 0
+          and sum(increase(recado_outcomes_total{outcome="unconfirmed"}[1h])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: It is not known whether some messages were sent.
+
+      - alert: RecadoAccountsPaused
+        expr: max by (reason) (recado_paused_accounts{reason=~"operator|failing|disconnected"}) > 0
+        for: 1h
+        labels: {severity: warning}
+        annotations:
+          summary: "Accounts have been held for an hour: {{ $labels.reason }}."
+
+      - alert: RecadoDeadLetters
+        expr: sum(increase(recado_dead_letters_total[30m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Commands could not be read or applied.

@@ -1,0 +1,153 @@
+"""The state of the whole installation, for metrics and `recado status`.
+
+It reads the accounts' summaries and never a healthy backlog, so its cost follows the accounts.
+"""
+
+from collections import Counter
+from collections.abc import AsyncIterator
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from recado.contracts.words import HOLDS_BY_PRECEDENCE, Hold
+from recado.domain import pacing
+from recado.domain.accounts import Account
+from recado.domain.directory import Tenant
+from recado.store import keys
+from recado.store.database import Database
+from recado.store.holds import standing_holds
+from recado.store.tables import ACCOUNTS, TENANTS
+
+OVERDUE_AFTER = timedelta(seconds=5)
+# A count of rows stops here, so that measuring an incident does not add to it.
+MOST_COUNTED = 100_000
+EXAMPLES = 10
+_ACCOUNTS_PER_READ = 200
+
+
+class Stall(Struct, frozen=True):
+    """An account that could have sent since then, or with no account, a tenant's unposted notes."""
+
+    tenant: str
+    account: str | None
+    since: datetime
+
+
+class Overview(Struct, frozen=True):
+    at: datetime
+    waiting_messages: int
+    overdue_messages: int
+    # Oldest first.
+    stalls: list[Stall]
+    paused_accounts: dict[Hold, int]
+    unconfirmed_messages: int
+    outbox_rows: int
+    outbox_age_seconds: float
+
+    @property
+    def overdue_accounts(self) -> int:
+        return sum(stall.account is not None for stall in self.stalls)
+
+    @property
+    def overdue_seconds(self) -> float:
+        return (self.at - self.stalls[0].since).total_seconds() if self.stalls else 0
+
+
+_BUSY_ACCOUNTS = f"""
+    SELECT key, state,
+           (SELECT state FROM tenant WHERE tenant.key = split_part(account.key, '/', 1) || '/')
+    FROM account WHERE key > $1 AND (offer_at IS NOT NULL OR state LIKE '%"lines":%')
+    ORDER BY key LIMIT {_ACCOUNTS_PER_READ}
+"""
+_DUE_IN_LINES = f"""
+    SELECT count(*) FROM (
+        SELECT FROM unnest($1::text[]) line, LATERAL (
+            SELECT FROM message WHERE line_key = line AND ready_at <= $2 OFFSET 0
+        ) due LIMIT {MOST_COUNTED}
+    ) counted
+"""
+# A timer that the dispatcher has tried is put off by at most 30 s.
+_UNPOSTED = f"""
+    SELECT split_part(key, '/', 1), count(*), min(ready_at) FROM (
+        SELECT key, ready_at, line_key FROM message
+        WHERE timer_at <= now() + interval '30 seconds' ORDER BY timer_at LIMIT {MOST_COUNTED}
+    ) timed WHERE line_key IS NULL AND ready_at <= $1 GROUP BY 1
+"""
+# Nobody can dismiss one, so only those of the last day count: they are still being looked up.
+_UNCONFIRMED = "FROM message WHERE lookup_at IS NOT NULL AND stage = 'failed'"
+_TOTALS = f"""
+    SELECT (SELECT count(*) FROM (SELECT {_UNCONFIRMED} LIMIT {MOST_COUNTED}) counted),
+           (SELECT count(*) FROM (SELECT FROM outbox ORDER BY position LIMIT {MOST_COUNTED}) old),
+           (SELECT now() - at FROM outbox ORDER BY position LIMIT 1)
+"""
+_PAUSED = "FROM account WHERE pause_reason IS NOT NULL AND state NOT LIKE '%\"removed\":true%'"
+
+
+async def measure(database: Database, stale_claim: timedelta) -> Overview:
+    now = await database.now()
+    cutoff = now - OVERDUE_AFTER
+    waiting, stalls, stalled_lines = 0, list[Stall](), list[str]()
+    async for tenant, account, zone in _busy_accounts(database):
+        waiting += sum(line.waiting for line in account.lines.values())
+        since = _unserved_since(account, zone, now, stale_claim)
+        if since is not None and since <= cutoff:
+            stalls.append(Stall(tenant, account.id, since))
+            stalled_lines += [
+                keys.part(tenant) + keys.line(account.id, name)
+                for name, line in account.lines.items()
+                if not pacing.line_block(account, zone, now, line.kind, line.campaign_id, now)
+            ]
+    overdue = await database.value(_DUE_IN_LINES, stalled_lines, cutoff)
+
+    unposted = await database.fetch(_UNPOSTED, cutoff)
+    held = await standing_holds(database) if unposted else []
+    for prefix, count, since in unposted:
+        tenant = keys.split(prefix)[0]
+        if (None, None) not in held and (tenant, None) not in held:
+            stalls.append(Stall(tenant, None, since))
+            overdue += count
+
+    paused = Counter(
+        dict(await database.fetch(f"SELECT pause_reason, count(*) {_PAUSED} GROUP BY 1"))
+    )
+    ((unconfirmed, outbox_rows, outbox_age),) = await database.fetch(_TOTALS)
+    return Overview(
+        at=now,
+        waiting_messages=waiting,
+        overdue_messages=overdue,
+        stalls=sorted(stalls, key=lambda stall: stall.since),
+        paused_accounts={reason: paused[reason] for reason in HOLDS_BY_PRECEDENCE},
+        unconfirmed_messages=unconfirmed,
+        outbox_rows=outbox_rows,
+        outbox_age_seconds=max(0, outbox_age.total_seconds()) if outbox_age else 0,
+    )
+
+
+async def some_paused(database: Database, reason: Hold) -> list[tuple[str, str]]:
+    sql = f"SELECT key {_PAUSED} AND pause_reason = $1 LIMIT {EXAMPLES}"
+    return sorted(keys.split(key) for (key,) in await database.fetch(sql, reason))
+
+
+async def some_unconfirmed(database: Database) -> list[tuple[str, str]]:
+    rows = await database.fetch(f"SELECT key {_UNCONFIRMED} ORDER BY lookup_at LIMIT {EXAMPLES}")
+    return [keys.split(key) for (key,) in rows]
+
+
+async def _busy_accounts(database: Database) -> AsyncIterator[tuple[str, Account, str]]:
+    """In pages, so that the dispatcher's other work gets its turns in between."""
+    last_key = ""
+    while rows := await database.fetch(_BUSY_ACCOUNTS, last_key):
+        tenants = {it: TENANTS.decode(it) if it else Tenant() for it in {row[2] for row in rows}}
+        for key, state, tenant_state in rows:
+            yield keys.split(key)[0], ACCOUNTS.decode(state), tenants[tenant_state].zone
+        last_key = rows[-1][0]
+
+
+def _unserved_since(
+    account: Account, zone: str, now: datetime, stale_claim: timedelta
+) -> datetime | None:
+    """Not `offer_at`, which each offer and each new message moves up to the present."""
+    needed_at = pacing.wake_at(account, zone, now, stale_claim)
+    if needed_at is None or needed_at > now:
+        return None
+    return pacing.wake_at(account, zone, account.resumed_at or account.bound_at, stale_claim)

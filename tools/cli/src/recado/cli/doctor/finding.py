@@ -1,0 +1,8 @@
+from typing import Literal, NamedTuple
+
+
+class Finding(NamedTuple):
+    """A warning or a failure names its remedy. None holds a secret."""
+
+    level: Literal["ok", "skip", "warn", "FAIL"]
+    text: str

@@ -1,0 +1,54 @@
+"""Settings that are each valid, but may not do what their operator means."""
+
+from collections.abc import AsyncIterator
+from urllib.parse import urlsplit
+
+from recado.cli.doctor.finding import Finding
+from recado.runtime.jwks import KeySet, KeysUnavailable
+from recado.runtime.settings import SendingSettings, TokenSettings, WebhookSettings
+
+GOOD_SECRET_LENGTH = 32
+WEBHOOK_PATH = "/webhooks/evolution"
+
+
+async def check_tokens(settings: TokenSettings) -> AsyncIterator[Finding]:
+    if settings.jwt_secret and len(settings.jwt_secret) < GOOD_SECRET_LENGTH:
+        yield Finding("warn", "RECADO_JWT_SECRET is short; make one with `openssl rand -hex 32`.")
+    elif settings.jwt_secret:
+        yield Finding("ok", "HS256 tokens are verified with RECADO_JWT_SECRET.")
+    if settings.jwks_url:
+        yield await _published_keys(KeySet(settings.jwks_url))
+        if urlsplit(settings.jwks_url).scheme == "http":
+            yield Finding("warn", "Anyone on the path can replace the keys; use https for JWKS.")
+
+
+async def _published_keys(keys: KeySet) -> Finding:
+    try:
+        await keys.find(None)
+    except KeysUnavailable:
+        return Finding("FAIL", "RECADO_JWKS_URL gives no key set; check the address and provider.")
+    if not keys.current():
+        return Finding("FAIL", "RECADO_JWKS_URL lists no public signing key; publish one.")
+    return Finding("ok", f"RECADO_JWKS_URL lists {len(keys.current())} signing key(s).")
+
+
+async def check_webhook(settings: WebhookSettings) -> AsyncIterator[Finding]:
+    if settings.webhook_url is None:
+        yield Finding("ok", "It is on. Without RECADO_WEBHOOK_URL, you register it at the gateway.")
+    elif not urlsplit(settings.webhook_url).path.endswith(WEBHOOK_PATH):
+        yield Finding("warn", f"End RECADO_WEBHOOK_URL in {WEBHOOK_PATH}, unless a proxy maps it.")
+    else:
+        yield Finding("ok", "It is on, and recado registers it on instances that have none.")
+
+
+async def check_timing(settings: SendingSettings) -> AsyncIterator[Finding]:
+    timeout, stale = settings.send_timeout_seconds, settings.stale_claim_seconds
+    # A sender ends its call at nine tenths of the stale age, whatever the timeout.
+    if stale * 0.9 < timeout:
+        yield Finding(
+            "FAIL",
+            f"A claim goes stale at {stale:g} s, which cuts short a send that may take {timeout:g} "
+            "s; set RECADO_STALE_CLAIM_SECONDS to twice RECADO_SEND_TIMEOUT_SECONDS or more.",
+        )
+    else:
+        yield Finding("ok", f"A send may take {timeout:g} s; a claim goes stale at {stale:g} s.")
