@@ -1,0 +1,549 @@
+"""Random histories of the real use cases, held to the promises by a record kept apart from them."""
+
+import json
+import os
+import sys
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from itertools import count
+
+from hypothesis import HealthCheck, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
+
+from recado.contracts import events as ev
+from recado.contracts.directory import AccountInput, TenantSettings, TicketInput
+from recado.contracts.queue import QueueSettings, TextInput
+from recado.contracts.scheduled import EditInput, ScheduleInput
+from recado.domain import gateway
+from recado.domain.accounts import jobs_key, recorded_part
+from recado.domain.policy import Policy
+from recado.domain.refusal import Refusal
+from recado.store import keys, log, questions
+from recado.store.projections import project
+from recado.store.session import START, Missing, Selection
+from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES, PROJECTIONS, TALLIES, TENANTS
+from recado.usecases import claims, directory, fences, holds, jobs, messages, outcomes, timers
+from recado.usecases.tx import OFFER_LEASE, Tx
+
+BEGINNING = datetime(2030, 1, 7, 12, tzinfo=UTC)
+POLICY = Policy()
+OWNERS = {"a": "ana", "b": "bia"}
+NUMBERS = ["5511988880001", "5511988880002"]
+# What the sender reports, and whether the contact got the message.
+ENDINGS = {
+    "accepted": (None, True),
+    "unknown but sent": (gateway.Unknown("Timed out."), True),
+    "unknown": (gateway.Unknown("Timed out."), False),
+    "try later": (gateway.TryLater("500."), False),
+    "refused": (gateway.Refused("Bad request."), False),
+    "closed": (gateway.Offline("closed", "Connection Closed."), False),
+    "unreachable": (gateway.Offline("unreachable", "Down."), False),
+    "not called": (gateway.NotCalled(), False),
+}
+
+accounts = st.sampled_from("aaab")
+numbers = st.sampled_from(NUMBERS)
+tickets = st.sampled_from(["t", "u"])
+delays = st.sampled_from([0.01, 0.01, 3, 100, 4000])
+connections = st.sampled_from(["open"] * 4 + ["closed", "unreachable"])
+endings = st.sampled_from(["try later", *ENDINGS])
+picks = st.integers(0, 4)
+rarely = st.sampled_from([False] * 4 + [True])
+# The wait before a claim, how its call ends, and whether the sender stalls before recording that.
+sender_steps = st.lists(
+    st.tuples(st.sampled_from([16, 301, 0.02]), endings, rarely),
+    min_size=2,
+    max_size=5,
+)
+
+
+class Memory:
+    """Stands where Postgres would: keeps committed rows, and loads what a use case lacks."""
+
+    def __init__(self):
+        self.rows = defaultdict(dict)
+
+    def attempt(self, use_case, position, now):
+        tx = Tx(POLICY, "tenant", position, now, (now - BEGINNING).total_seconds())
+        self._load(tx)
+        while True:
+            mark = tx.mark()
+            try:
+                result = use_case(tx)
+            except Missing:
+                tx.undo_to(mark)
+                self._load(tx)
+            else:
+                tx.finish()
+                return tx, result
+
+    def commit(self, tx):
+        for table, changed in tx.changed.items():
+            self.rows[table] |= changed
+
+    def _load(self, tx):
+        for table, ids in tx.wanted_rows.items():
+            tx.stored[table] |= {id: self.rows[table].get(id) for id in ids}
+        for scope, key in tx.wanted_selections:
+            found = {id: it for id, it in self.rows[MESSAGES].items() if scope.key_of(it) == key}
+            tx.stored[MESSAGES] |= found
+            tx.selections[scope, key] = Selection(START, len(found) + 1, list(found), None)
+        for question, value in tx.wanted_answers:
+            matches = {
+                questions.ACCOUNT_KEY_OF_INSTANCE: lambda it, name: it.instance == name,
+                questions.ACCOUNT_KEYS_OF_TENANT: lambda *_: True,
+            }[question]
+            bound = self.rows[BINDINGS].items()
+            found = [tx.prefix + id for id, it in bound if matches(it, value) and not it.removed]
+            tx.answers[question, value] = found
+
+
+@dataclass
+class Wish:
+    """What a message's author has been promised."""
+
+    author: str
+    text: str
+    due: datetime
+    account: str | None
+    ticket: str | None = None
+    sends_allowed: int = 1
+    called_off: bool = False
+    told: str | None = None
+
+
+@dataclass
+class Call:
+    send: claims.Send
+    at: datetime
+    gateway_id: str
+    outcome: gateway.Outcome
+    reached_contact: bool
+    ended_at: datetime | None = None
+
+
+class Recado(RuleBasedStateMachine):
+    def __init__(self, seen):
+        super().__init__()
+        self.seen = seen
+        self.live, self.replayed = Memory(), Memory()
+        self.now, self.serials = BEGINNING, count(1)
+        self.wishes, self.calls = {}, []
+        self.paused, self.least_gap, self.tickets = set(), {}, {}
+        rules = {"minLeadTimeMinutes": 0, "maxPendingPerTicket": 6}
+        patch = TenantSettings(timezone="UTC", scheduledMessages=rules)
+        self.run(lambda tx: directory.change_settings(tx, patch))
+        for account in OWNERS:
+            self.bind(account)
+        for ticket in ("t", "u"):
+            self.change_ticket(ticket, "open", NUMBERS[0])
+
+    @property
+    def messages(self):
+        return self.live.rows[MESSAGES]
+
+    def run(self, use_case):
+        """One transaction. Returns None for a refusal."""
+        position = next(self.serials)
+        try:
+            tx, result = self.live.attempt(use_case, position, self.now)
+        except Refusal:
+            return None
+        self.live.commit(tx)
+        for entry in tx.entries:
+            self.witness(entry.event)
+        for user, frame in tx.frames:
+            self.hear(user, json.loads(frame))
+        for line in log.read_lines(log.encode_entries(tx)):
+            again, _ = self.replayed.attempt(
+                lambda it, line=line: project(it, line.event()), position, line.time
+            )
+            self.replayed.commit(again)
+        return result
+
+    def witness(self, event):
+        self.seen[type(event).__name__] += 1
+        if isinstance(event, ev.MessageScheduled):
+            ticket = event.post and event.post.ticket_id
+            wish = Wish(event.user_id, event.body, event.scheduled_at, event.account_id, ticket)
+            self.wishes[event.id] = wish
+            if event.series and event.series.id != event.id:
+                assert not self.wishes[event.series.id].called_off, "a cancelled series went on"
+        elif isinstance(event, ev.SendStarted):
+            wish = self.wishes[event.id]
+            assert self.now >= wish.due, "early"
+            assert not wish.called_off, "sent after a cancel"
+            assert wish.account not in self.paused, "sent while paused"
+
+    def hear(self, user, frame):
+        data = frame["data"]
+        item = data.get("item", data)
+        if wish := self.wishes.get(item.get("_id") or item.get("id")):
+            assert user == wish.author, "another user heard of it"
+            wish.told = item.get("status") or frame["event"].rpartition("_")[2]
+        elif frame["event"] == "whatsapp_queue_changed":
+            for id, wish in self.wishes.items():
+                if wish.author == user and not wish.ticket:
+                    wish.told = self.messages[id].status
+
+    def pick(self, index, *statuses):
+        """One of the latest messages, in one of those states if there is any."""
+        ids = [id for id in self.wishes if self.messages[id].status in statuses] or [*self.wishes]
+        id = ids[-1 - index % len(ids)]
+        return id, self.wishes[id], "scheduled" if self.wishes[id].ticket else "job"
+
+    def call_off(self, covers):
+        for wish in filter(covers, self.wishes.values()):
+            wish.called_off = True
+
+    def later(self, seconds):
+        return (self.now + timedelta(seconds=seconds)).isoformat()
+
+    def check(self, account, connection):
+        return holds.Check(account, connection, (self.now - BEGINNING).total_seconds())
+
+    # What authors do
+
+    @rule(
+        author=st.sampled_from(["ana", "caio"]),
+        ticket=tickets,
+        delay=delays,
+        note=rarely,
+        repeats=rarely,
+    )
+    def schedule(self, author, ticket, delay, note, repeats):
+        request = ScheduleInput(
+            ticket_id=ticket,
+            body=f"text {next(self.serials)}",
+            scheduled_at=self.later(delay),
+            message_type="note" if note else "chat",
+            signature=False,
+            recurrence={"every": "day", "count": 2} if repeats else None,
+        )
+        if message := self.run(lambda tx: messages.schedule(tx, author, request)):
+            assert message.due_at.isoformat() == request.scheduled_at
+
+    @rule(
+        account=accounts,
+        recipients=st.lists(numbers, min_size=1, max_size=4),
+        kind=st.sampled_from(["individual", "due_notice", "marketing"]),
+        delay=st.none() | delays,
+        expires=rarely,
+    )
+    def enqueue(self, account, recipients, kind, delay, expires):
+        for number in recipients:
+            request = TextInput(
+                number=number,
+                message=f"text {next(self.serials)}",
+                kind=kind,
+                send_at=delay and self.later(delay),
+                expires_at=self.later((delay or 0) + 40) if expires else None,
+            )
+            self.run(lambda tx, it=request: jobs.enqueue(tx, OWNERS[account], account, it, None))
+
+    @precondition(lambda self: self.wishes)
+    @rule(index=picks, delay=st.none() | delays)
+    def edit(self, index, delay):
+        id, wish, _ = self.pick(index, "pending", "processing")
+        text = f"text {next(self.serials)}"
+        request = EditInput(body=text, scheduled_at=delay and self.later(delay))
+        assert not self.run(lambda tx: messages.edit(tx, "stranger", id, request))
+        if self.run(lambda tx: messages.edit(tx, wish.author, id, request)):
+            wish.text = text
+            wish.due = self.now + timedelta(seconds=delay) if delay else wish.due
+
+    @precondition(lambda self: self.wishes)
+    @rule(index=picks)
+    def cancel(self, index):
+        id, wish, origin = self.pick(index, "pending", "processing")
+        assert not self.run(lambda tx: messages.cancel(tx, "stranger", id, origin))
+        if self.run(lambda tx: messages.cancel(tx, wish.author, id, origin)):
+            wish.called_off = True
+
+    @precondition(lambda self: any(it.status == "failed" for it in self.messages.values()))
+    @rule(index=picks)
+    def retry(self, index):
+        id, wish, origin = self.pick(index, "failed")
+        assert not self.run(lambda tx: messages.retry(tx, "stranger", id, origin))
+        assert self.run(lambda tx: messages.retry(tx, wish.author, id, origin))
+        wish.sends_allowed += 1
+        wish.called_off = False
+
+    # What owners and the host do
+
+    @rule(account=accounts)
+    def clear(self, account):
+        if self.run(lambda tx: jobs.clear(tx, OWNERS[account], account)) is not None:
+            self.call_off(lambda wish: wish.account == account and not wish.ticket)
+
+    @rule(account=accounts, pause=rarely, connection=connections)
+    def pause_or_resume(self, account, pause, connection):
+        owner, check = OWNERS[account], self.check(account, connection)
+        if pause and self.run(lambda tx: holds.pause(tx, owner, account)):
+            self.paused.add(account)
+        elif not pause and self.run(lambda tx: holds.resume(tx, owner, account, check)):
+            self.paused.discard(account)
+
+    @rule(
+        account=accounts,
+        least=st.sampled_from([0, 0, 2, 50]),
+        spread=st.sampled_from([0, 10]),
+        keeps_trying=rarely,
+        limit=st.sampled_from([None, "window", "cap"]),
+    )
+    def change_pace(self, account, least, spread, keeps_trying, limit):
+        patch = QueueSettings(
+            whatsapp_delay_min=least,
+            whatsapp_delay_max=least + spread,
+            whatsapp_pause_on_disconnect=not keeps_trying,
+            send_window={"from": "13:00", "to": "18:00"} if limit == "window" else None,
+            daily_cap=1 if limit == "cap" else None,
+        )
+        owner = OWNERS[account]
+        if self.run(lambda tx: jobs.change_settings(tx, tx.own_account(owner, account), patch)):
+            self.least_gap[account] = least
+
+    @rule(zone=st.sampled_from(["UTC", "Europe/Madrid", "America/Sao_Paulo"]))
+    def change_zone(self, zone):
+        self.run(lambda tx: directory.change_settings(tx, TenantSettings(timezone=zone)))
+
+    @rule(ticket=tickets, status=st.sampled_from(["open", "resolved", "gone"]), number=numbers)
+    def change_ticket(self, ticket, status, number):
+        if status == "gone":
+            changed = self.run(lambda tx: directory.delete_ticket(tx, ticket))
+        else:
+            request = TicketInput(contact_id="c", status=status, account_id="a", number=number)
+            changed = self.run(lambda tx: directory.put_ticket(tx, ticket, request))
+        if changed:
+            was, old_number = self.tickets.get(ticket, (status, number))
+            if status not in ("open", was):
+                self.call_off(lambda wish: wish.ticket == ticket)
+            elif number != old_number:
+                self.call_off(lambda wish: wish.ticket == ticket and wish.account)
+            self.tickets[ticket] = (status, number)
+
+    def bind(self, account):
+        request = AccountInput(instance=account, owner_user_id=OWNERS[account])
+        assert self.run(lambda tx: directory.put_account(tx, account, request))
+        self.least_gap.setdefault(account, 5)
+
+    @rule(account=accounts, remove=rarely)
+    def bind_or_remove(self, account, remove):
+        if not remove:
+            self.bind(account)
+        elif self.run(lambda tx: directory.delete_account(tx, account)):
+            self.call_off(lambda wish: wish.account == account)
+            self.paused.discard(account)
+            del self.least_gap[account]
+
+    # What the services do
+
+    @rule(seconds=st.sampled_from([0.02, 1, 16, 61, 301, 301, 4000, 90_000]))
+    def dispatch_after(self, seconds):
+        self.now += timedelta(seconds=seconds)
+        for id, message in list(self.messages.items()):
+            if message.timer_at and message.timer_at <= self.now:
+                self.run(lambda tx, id=id: timers.attend_to(tx, id))
+
+    @precondition(lambda self: self.live.rows[TENANTS][""].fences)
+    @rule()
+    def work_off_a_fence(self):
+        self.run(fences.advance_oldest)
+
+    @rule(account=accounts, connection=connections)
+    def check_connection(self, account, connection):
+        self.run(lambda tx: holds.observe(tx, account, self.check(account, connection)))
+
+    @rule(account=accounts, connection=connections, steps=sender_steps)
+    def serve(self, account, connection, steps):
+        for seconds, ending, stalls in steps:
+            self.now += timedelta(seconds=seconds)
+            if (call := self.claim(account, connection, ending)) and not stalls:
+                self.record(call)
+
+    @rule(account=accounts, number=numbers, steps=sender_steps)
+    def serve_a_backlog(self, account, number, steps):
+        self.enqueue(account, [number] * 3, "individual", None, False)
+        self.schedule("ana", "t", 0.01, False, False)
+        self.serve(account, "open", steps)
+
+    @rule(account=accounts, ending=endings, meanwhile=st.sampled_from(["clear", "retry", "send"]))
+    def outlive_a_claim(self, account, ending, meanwhile):
+        self.enqueue(account, NUMBERS[:1], "individual", None, False)
+        self.now += timedelta(seconds=61)
+        if call := self.claim(account, "open", ending):
+            self.now += POLICY.stale_claim
+            self.claim(account, "open", ending)
+            if meanwhile == "clear":
+                self.clear(account)
+            else:
+                self.retry(0)
+            if meanwhile == "send":
+                self.serve(account, "open", [(61, "accepted", True)])
+            self.record(call)
+
+    def claim(self, account, connection, ending):
+        claim_id, check = f"claim-{next(self.serials)}", self.check(account, connection)
+        found = self.run(lambda tx: claims.claim(tx, account, check, claim_id))
+        earlier = [it for it in self.calls if it.send.attempt.account_id == account]
+        if isinstance(found, claims.Stale):
+            self.seen["stale"] += 1
+            assert self.now >= earlier[-1].at + POLICY.stale_claim
+            earlier[-1].ended_at = self.now
+            self.run(lambda tx: outcomes.record(tx, found.attempt, gateway.Unknown("Lost.")))
+        if not isinstance(found, claims.Send):
+            return None
+        again = self.run(lambda tx: claims.claim(tx, account, check, claim_id))
+        assert (again.attempt, again.outgoing) == (found.attempt, found.outgoing)
+        self.judge(found, earlier)
+        outcome, reached = ENDINGS[ending]
+        call = Call(found, self.now, claim_id, outcome or gateway.Accepted(claim_id), reached)
+        self.calls.append(call)
+        return call
+
+    def judge(self, send, earlier):
+        wish = self.wishes[send.message.id]
+        assert send.outgoing.text == wish.text, "old text"
+        if wish.ticket:
+            assert send.outgoing.address.startswith(self.tickets[wish.ticket][1]), "misdirected"
+        assert all(it.ended_at for it in earlier), "two claims at once"
+        ends = [it.ended_at for it in earlier if not isinstance(it.outcome, gateway.NotCalled)]
+        gap = timedelta(seconds=self.least_gap[wish.account])
+        assert not ends or self.now >= ends[-1] + gap, "a burst"
+        its_own = [it.outcome for it in earlier if it.send.message.id == send.message.id]
+        maybe_sent = sum(isinstance(it, gateway.Accepted | gateway.Unknown) for it in its_own)
+        assert maybe_sent < wish.sends_allowed, "twice"
+
+    def record(self, call):
+        call.ended_at = call.ended_at or self.now
+        self.run(lambda tx: outcomes.record(tx, call.send.attempt, call.outcome))
+
+    @precondition(lambda self: self.calls)
+    @rule(index=picks)
+    def record_late_or_again(self, index):
+        call = self.calls[-1 - index % len(self.calls)]
+        self.record(call)
+        before = dict(self.messages)
+        self.record(call)
+        assert self.messages == before
+
+    @precondition(lambda self: any(it.reached_contact for it in self.calls))
+    @rule(index=picks)
+    def hear_of_a_send_from_the_gateway(self, index):
+        reached = [it for it in self.calls if it.reached_contact]
+        call = reached[-1 - index % len(reached)]
+        sent, account = call.send.outgoing, call.send.attempt.account_id
+        sighting = gateway.Sighting(call.gateway_id, (sent.address,), "text", sent.text, call.at)
+        self.run(lambda tx: outcomes.take_sighting(tx, account, sighting))
+
+    # What always holds
+
+    @invariant()
+    def an_account_has_one_claim_and_it_is_its_message_under_way(self):
+        under_way = [it for it in self.messages.values() if it.status == "processing"]
+        held = [it for it in self.live.rows[ACCOUNTS].values() if it.claim]
+        assert sorted((it.account_id, it.id, it.claim_id) for it in under_way) == sorted(
+            (it.id, it.claim.message_id, it.claim.id) for it in held
+        )
+
+    @invariant()
+    def only_what_reached_the_contact_is_called_sent(self):
+        reached = {it.send.message.id for it in self.calls if it.reached_contact}
+        sent = {id for id, it in self.messages.items() if it.status == "sent" and it.account_id}
+        assert sent <= reached
+
+    @invariant()
+    def totals_equal_a_recount(self):
+        recount = Counter()
+        for it in self.messages.values():
+            if it.post:
+                recount[keys.authored(it.author), it.status] += 1
+                recount[keys.ticket(it.post.ticket_id), it.status] += 1
+            else:
+                recount[(it.account_id, jobs_key(it.kind, it.author)), it.status] += 1
+        totals = dict(self.live.rows[TALLIES])
+        for id, account in self.live.rows[ACCOUNTS].items():
+            totals |= {(id, key): counts for key, counts in account.jobs.items()}
+        statuses = ("pending", "processing", "sent", "failed", "cancelled")
+        assert recount == Counter({(k, s): it.of(s) for k, it in totals.items() for s in statuses})
+
+    @invariant()
+    def line_summaries_count_and_bound_their_messages(self):
+        for id, account in self.live.rows[ACCOUNTS].items():
+            waiting = [
+                it for it in self.messages.values() if (it.account_id, it.status) == (id, "pending")
+            ]
+            counted = {name: line.waiting for name, line in account.lines.items()}
+            assert counted == Counter(it.line for it in waiting)
+            for it in waiting:
+                line = account.lines[it.line]
+                assert (line.first, line.arrival) <= (it.ready_at, it.arrival)
+                assert it.ready_at <= line.last
+
+    @invariant()
+    def no_account_could_send_before_its_wake_up(self):
+        for id, account in self.live.rows[ACCOUNTS].items():
+            far = self.now + timedelta(days=30)
+            just_before = (account.offer_at or far) - OFFER_LEASE - timedelta(milliseconds=1)
+            # A connection that returns wakes the account by itself.
+            if just_before >= self.now and account.connection in ("open", "unknown"):
+                for at in (self.now, just_before):
+                    check = holds.Check(id, "open", (at - BEGINNING).total_seconds())
+                    _, found = self.live.attempt(
+                        lambda tx, id=id, check=check: claims.claim(tx, id, check, "probe"), 0, at
+                    )
+                    assert isinstance(found, outcomes.Wait), f"{id} sleeps until {account.offer_at}"
+
+    @invariant()
+    def the_log_rebuilds_the_same_state(self):
+        for table in PROJECTIONS:
+            live, replayed = self.live.rows[table], self.replayed.rows[table]
+            if table is ACCOUNTS:
+                live, replayed = ([*map(recorded_part, it.values())] for it in (live, replayed))
+            assert live == replayed
+
+    def teardown(self):
+        """Nothing is lost: on a good day each message ends, and its author is told how."""
+        if sys.exception():
+            return
+        for _ in range(20 + 2 * len(self.wishes)):
+            while self.run(fences.advance_oldest):
+                pass
+            if not any(it.is_open for it in self.messages.values()):
+                break
+            self.dispatch_after(7 * 3600)
+            for account in self.least_gap:
+                self.change_pace(account, 0, 0, False, None)
+                self.pause_or_resume(account, False, "open")
+            for id, account in list(self.live.rows[ACCOUNTS].items()):
+                offered = account.offer_at and account.offer_at <= self.now
+                if offered and (call := self.claim(id, "open", "accepted")):
+                    self.record(call)
+        for id, wish in self.wishes.items():
+            assert self.messages[id].status in ("sent", "cancelled", "failed"), "lost"
+            assert wish.told == self.messages[id].status, "its author was not told"
+
+
+def test_no_history_breaks_a_promise(monkeypatch):
+    monkeypatch.setattr(fences, "CHUNK", 2)  # So that bulk cancels are often left half done.
+    seen = Counter()
+    run_state_machine_as_test(
+        lambda: Recado(seen),
+        settings=settings(
+            max_examples=120 * int(os.environ.get("THOROUGHNESS", "1")),
+            stateful_step_count=60,
+            derandomize=True,
+            deadline=None,
+            suppress_health_check=list(HealthCheck),
+        ),
+    )
+    rare = ("stale", "SendAborted", "MessageRetried", "MessageDeferred", "CancelRequested")
+    assert not [name for name in (*rare, "MessageSent", "MessageEdited") if not seen[name]]
