@@ -21,7 +21,9 @@ def _decode_model(shape: type[BaseModel], value: Any) -> BaseModel:
     return shape.model_validate(value)
 
 
-encode = msgspec.json.Encoder(enc_hook=_encode_model).encode
+_ENCODER = msgspec.json.Encoder(enc_hook=_encode_model)
+encode = _ENCODER.encode
+encode_lines = _ENCODER.encode_lines
 
 
 def decoder(shape: type[T]) -> Callable[[str | bytes], T]:

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import count
 from typing import Any
 
 from recado.domain.directory import Tenant
 from recado.store import keys
+from recado.store.columns import pack, unpacking
 from recado.store.database import Connection
 from recado.store.questions import Question, Scope
 from recado.store.session import START, Selection, Session
@@ -60,14 +62,12 @@ async def load(connection: Connection, sessions: Sequence[Session]) -> None:
         session.installation = session.installation or installation
 
 
-def _arguments(question: Question, asked: list[Asked]) -> list[list[Any]]:
+def _arguments(question: Question, asked: list[Asked]) -> list[str]:
     scoped = isinstance(question, Scope)
-    return [
-        [session.prefix + value if scoped else value for session, value, _, _ in asked],
-        [since[0] for _, _, since, _ in asked],
-        [since[1] for _, _, since, _ in asked],
-        [most for _, _, _, most in asked],
-    ]
+    return pack(
+        (session.prefix + value if scoped else value, since[0], since[1], most)
+        for session, value, since, most in asked
+    )
 
 
 def _hand_out(question: Question, answers: Iterable[tuple[Asked, list[str]]]) -> None:
@@ -86,16 +86,20 @@ def _hand_out(question: Question, answers: Iterable[tuple[Asked, list[str]]]) ->
 
 @cache
 def _statement(tables: tuple[Table[Any], ...], questions: tuple[Question, ...]) -> str:
+    parameters = (f"${n}" for n in count(1))
     parts = [
         f"SELECT {part}, key, NULL::bigint, state FROM {table.name}"
-        f" WHERE key = ANY(${part + 1}::text[])"
+        f" WHERE key = ANY({next(parameters)}::text[])"
         for part, table in enumerate(tables)
     ]
-    for part, question in enumerate(questions):
-        n = len(tables) + 4 * part
-        parts.append(
-            f"SELECT {part}, NULL::text, q.n, found.text FROM unnest(${n + 1}::text[],"
-            f" ${n + 2}::timestamptz[], ${n + 3}::bigint[], ${n + 4}::int[]) WITH ORDINALITY"
-            f" q(value, at, number, most, n), LATERAL ({question.sql} OFFSET 0) found(text)"
-        )
+    parts += [
+        f"""
+        SELECT {part}, NULL::text, q.n, found.text FROM (
+            SELECT value, at::timestamptz, number::bigint, most::int, n
+            FROM ROWS FROM ({unpacking(parameters, 4)})
+                WITH ORDINALITY asked(value, at, number, most, n) OFFSET 0
+        ) q, LATERAL ({question.sql} OFFSET 0) found(text)
+        """
+        for part, question in enumerate(questions)
+    ]
     return " UNION ALL ".join(parts)

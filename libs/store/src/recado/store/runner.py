@@ -30,6 +30,7 @@ class Runner(Generic[S]):
     def __init__(
         self, database: Database, new_session: NewSession[S], committed: Callable[[S], None]
     ) -> None:
+        self._loop = asyncio.get_running_loop()
         self._database = database
         self._new_session = new_session
         self._committed = committed
@@ -43,7 +44,7 @@ class Runner(Generic[S]):
     ) -> asyncio.Future[T]:
         """Resolves after the commit. Raises what the use case raised, or `Unavailable`."""
         call = _Call(use_case, sequence)
-        call.future = asyncio.get_running_loop().create_future()
+        call.future = self._loop.create_future()
         queue = self._queues.get(tenant)
         if queue is None:
             queue = self._queues[tenant] = deque()

@@ -7,7 +7,8 @@ from itertools import count
 from typing import Any
 
 from recado.store import log
-from recado.store.codec import encode
+from recado.store.codec import encode_lines
+from recado.store.columns import pack, unpacking
 from recado.store.database import Connection
 from recado.store.session import Session
 from recado.store.tables import Table
@@ -23,15 +24,16 @@ _APPEND = """
 _NUMBER_FRAMES = """
     framed AS (
         INSERT INTO frame (room, last_seq, frames)
-        SELECT new.room, new.size + coalesce(
+        SELECT new.room, new.size::int + coalesce(
             (SELECT last_seq FROM frame WHERE room = new.room ORDER BY last_seq DESC LIMIT 1), 0
         ), new.frames
-        FROM unnest({}::text[], {}::int[], {}::bytea[]) new(room, size, frames)
+        FROM unnest({}::text[], {}::text[], {}::bytea[]) new(room, size, frames)
     )
 """
 
 
 async def write(connection: Connection, sessions: Sequence[Session]) -> None:
+    states: defaultdict[Table[Any], list[Any]] = defaultdict(list)
     rows: defaultdict[Table[Any], list[tuple[Any, ...]]] = defaultdict(list)
     commits, rooms = [], []
     for session in sessions:
@@ -39,8 +41,9 @@ async def write(connection: Connection, sessions: Sequence[Session]) -> None:
         for table, changed in session.changed.items():
             if changed:
                 index = table.index
+                states[table] += changed.values()
                 rows[table] += [
-                    (prefix + row_id, encode(state).decode(), *index(prefix, state, now))
+                    (prefix + row_id, *index(prefix, state, now))
                     for row_id, state in changed.items()
                 ]
         if session.entries:
@@ -48,13 +51,15 @@ async def write(connection: Connection, sessions: Sequence[Session]) -> None:
         by_user = defaultdict(list)
         for user, frame in session.frames:
             by_user[user].append(frame)
-        rooms += [(prefix + user, len(its), b"\n".join(its)) for user, its in by_user.items()]
+        rooms += [(prefix + user, str(len(its)), b"\n".join(its)) for user, its in by_user.items()]
 
     tables = sorted(rows, key=lambda table: table.name)
-    parts: list[Sequence[tuple[Any, ...]]] = [*(rows[table] for table in tables), commits, rooms]
-    columns = [column for part in parts for column in zip(*part, strict=True)]
-    if columns:
-        await connection.execute(_statement(tuple(tables), bool(commits), bool(rooms)), *columns)
+    arguments: list[Any] = []
+    for table in tables:
+        arguments += [encode_lines(states[table])[:-1].decode(), *pack(rows[table])]
+    arguments += [*zip(*commits, strict=True), *zip(*rooms, strict=True)]
+    if arguments:
+        await connection.execute(_statement(tuple(tables), bool(commits), bool(rooms)), *arguments)
 
 
 @cache
@@ -62,8 +67,14 @@ def _statement(tables: tuple[Table[Any], ...], has_events: bool, has_frames: boo
     parameters = (f"${n}" for n in count(1))
     parts = []
     for table in tables:
-        arrays = ", ".join(f"{next(parameters)}::{kind}[]" for kind in table.columns.values())
-        parts.append(f"put_{table.name} AS ({upsert(table, f'SELECT * FROM unnest({arrays})')})")
+        states = f"string_to_table({next(parameters)}, E'\\n')"
+        indexed = [name for name in table.columns if name != "state"]
+        source = (
+            f"SELECT {', '.join(f'{name}::{kind}' for name, kind in table.columns.items())}"
+            f" FROM ROWS FROM ({states}, {unpacking(parameters, len(indexed))})"
+            f" new(state, {', '.join(indexed)})"
+        )
+        parts.append(f"put_{table.name} AS ({upsert(table, source)})")
     for part, present in ((_APPEND, has_events), (_NUMBER_FRAMES, has_frames)):
         if present:
             parts.append(part.format(*(next(parameters) for _ in range(3))))
