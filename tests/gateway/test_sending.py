@@ -29,7 +29,7 @@ async def client_of(handle_socket, scheme="http"):
             yield client
 
 
-@pytest.mark.parametrize("instance", ["shop", "a/b?c#d", "loja são {1} 100%", ".."])
+@pytest.mark.parametrize("instance", ["shop", "a/b?c#d", "loja são {1} 100%", "a.."])
 async def test_a_text_reaches_the_phone_of_the_named_instance(send, control, instance):
     outcome = await send(instance=instance, quoted_id="3A1", quoted_text="oi")
     [call] = await control.received(instance)
@@ -143,16 +143,26 @@ async def test_a_hung_instance_does_not_hold_up_another(send, control):
 
 
 @pytest.mark.parametrize("fields", [{}, {"form": "image", "upload": b"png"}])
-async def test_no_byte_is_written_once_the_deadline_has_passed(send, fields):
-    seen = asyncio.get_running_loop().create_future()
+async def test_no_byte_is_written_once_the_deadline_has_passed(send, control, fields):
+    assert await send(start_in=-1, **fields) == NotCalled()
+    assert isinstance(await send(text="later"), Accepted)
+    assert len(await control.calls()) == 1
 
-    async def record(reader, writer):
-        seen.set_result(await reader.read())
-        writer.close()
 
-    async with client_of(record) as client:
-        assert await send(via=client, start_in=-1, **fields) == NotCalled()
-        assert await seen == b""  # It connected, so the check came after connecting.
+@pytest.mark.parametrize("ending", ["close", "abort"])
+async def test_a_reused_connection_that_ends_after_the_request_is_not_tried_again(send, ending):
+    requests = []
+
+    async def answer_only_the_check(reader, writer):
+        while (request := await reader.read(4096)).startswith(b"GET"):
+            writer.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+        requests.append(request)
+        getattr(writer.transport, ending)()
+
+    async with client_of(answer_only_the_check) as client:
+        assert await client.connection("shop") == "closed"
+        assert isinstance(await send(via=client), Unknown)
+    assert len(requests) == 1
 
 
 async def test_an_upload_cut_short_was_certainly_not_sent(send):

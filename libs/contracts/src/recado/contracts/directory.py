@@ -91,6 +91,12 @@ class AccountInput(CamelRequest):
     instance: Id
     owner_user_id: Id
 
+    @model_validator(mode="after")
+    def _instance_fits_in_a_path(self) -> Self:
+        if self.instance in (".", ".."):
+            raise ValueError("instance must be a name, not a step in a path")
+        return self
+
 
 class AccountRecord(Camel):
     id: str

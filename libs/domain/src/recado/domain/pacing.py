@@ -14,6 +14,8 @@ from recado.domain.accounts import Account, Line, Usage, usage_after
 from recado.domain.messages import RETRY_MARK, Message
 from recado.domain.windows import local_day, next_day_start, open_span
 
+# A claim may be committed this long before its time, so that the commit adds no lateness.
+CLAIM_AHEAD = timedelta(milliseconds=20)
 LANE: dict[Kind, int] = {"individual": 0, "due_notice": 1, "marketing": 2, "remarketing": 2}
 
 

@@ -3,12 +3,13 @@
 import asyncio
 import time
 from datetime import UTC, datetime, timedelta
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
-import aiohttp
-from yarl import URL
+from pyreqwest.client import ClientBuilder
+from pyreqwest.exceptions import PyreqwestError, TransportError
+from pyreqwest.request import RequestBuilder
 
 from recado.domain.gateway import (
     Connection,
@@ -27,17 +28,20 @@ from recado.evolution.shapes import dig
 from recado.evolution.webhooks import EVENTS, SECRET_HEADER
 
 # Node closes an idle connection at 5 s. A send racing that close would have an unknown outcome.
-_KEEP_ALIVE_SECONDS = 2.0
-_CONNECT_SECONDS = 10.0
+_KEEP_ALIVE = timedelta(seconds=2)
+_CONNECT_WITHIN = timedelta(seconds=3)
 _CHECK_SECONDS = 4.0
-_CHECK_RETRY_PAUSES = (0.05, 0.25)
+_CHECK_RETRY_PAUSES = (0, 0.05, 0.25)
 _QUERY_SECONDS = 10.0
 _HISTORY_PAGE_SIZE = 200
 _HISTORY_PAGES = 10
 _CLOCK_SKEW = timedelta(minutes=1)
 
 # ValueError: an answer that is not JSON, or an address or key that HTTP cannot carry.
-_CALL_FAILURES = (aiohttp.ClientError, OSError, ValueError)
+_CALL_FAILURES = (PyreqwestError, OSError, ValueError)
+# The library raises ConnectError and ConnectTimeoutError also after a request has left. Only this
+# cause, hyper's, says that there never was a connection to write to.
+_NEVER_CONNECTED = {"message": "client error (Connect)"}
 
 
 class Gateway:
@@ -45,34 +49,32 @@ class Gateway:
 
     def __init__(self, url: str, key: str) -> None:
         self._base = url.rstrip("/")
-        self._key = key
+        # It has no limit on connections, so calls to a hung instance make no others wait.
+        self._client = (
+            ClientBuilder()
+            .default_headers({"apikey": key, "content-type": "application/json"})
+            .user_agent("recado")
+            .no_proxy()
+            # A redirect would repeat a send, and hand the key to another host.
+            .follow_redirects(False)
+            .connect_timeout(_CONNECT_WITHIN)
+            .pool_idle_timeout(_KEEP_ALIVE)
+            .build()
+        )
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        await self._session.close()
-
-    @cached_property
-    def _session(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            # No limit: calls to a hung instance must not make the others wait for a connection.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_SECONDS),
-            # The automatic headers stay: aiohttp spends more on skipping them than on sending them.
-            headers={"apikey": self._key},
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
-        )
+        await self._client.close()
 
     async def connection(self, instance: str) -> Connection:
         """What the gateway says of the instance, within about 4 seconds. Never raises."""
         give_up_at = time.monotonic() + _CHECK_SECONDS
         for pause in (*_CHECK_RETRY_PAUSES, None):
             try:
-                answer = await self._call(
-                    "GET", "instance/connectionState", instance, give_up_at - time.monotonic()
-                )
-                return answers.read_connection(*answer)
+                request = self._request("GET", "instance/connectionState", instance)
+                return answers.read_connection(*await _call(request, give_up_at - time.monotonic()))
             except _CALL_FAILURES:
                 if pause is None or time.monotonic() + pause >= give_up_at:
                     break
@@ -88,15 +90,18 @@ class Gateway:
         start_by: float,
         timeout: float,
     ) -> Outcome:
-        """Makes at most one call, and none after `start_by` (monotonic). Never raises."""
+        """Makes at most one call, and begins none after `start_by` (monotonic). Never raises."""
         try:
-            route, body = build_send(outgoing, upload, start_by)
+            route, body = build_send(outgoing, upload)
         except ValueError:
             return Refused("The message has invalid characters or an invalid media URL.")
+        request = body.put_in(self._request("POST", route, instance))
+        if time.monotonic() > start_by:
+            return NotCalled()
         try:
-            answer = await self._call("POST", route, instance, timeout, data=body)
+            answer = await _call(request, timeout)
         except Exception as error:  # Whatever broke, how far the body got decides the outcome.
-            return _interrupted(body, start_by, error)
+            return _interrupted(body, error)
         finally:
             body.withdraw()
         return answers.read_send(*answer, to_group=outgoing.address.endswith("@g.us"))
@@ -158,42 +163,34 @@ class Gateway:
         return "recado"
 
     async def _query(self, method: str, route: str, instance: str, json: Any = None) -> Any:
-        status, body = await self._call(method, route, instance, _QUERY_SECONDS, json=json)
+        request = self._request(method, route, instance)
+        status, body = await _call(request.body_json(json) if json else request, _QUERY_SECONDS)
         if status not in (200, 201):
             raise ValueError(f"The gateway answered HTTP {status}.")
         return shapes.parse(body)
 
-    async def _call(
-        self, method: str, route: str, instance: str, timeout: float, **body: Any
-    ) -> tuple[int, bytes]:
-        url = _url(self._base, route, instance)
-        async with (
-            asyncio.timeout(timeout),
-            # A redirect would repeat a send, and hand the key to another host.
-            self._session.request(method, url, allow_redirects=False, **body) as response,
-        ):
-            return response.status, await response.read()
+    def _request(self, method: str, route: str, instance: str) -> RequestBuilder:
+        return self._client.request(method, _url(self._base, route, instance))
+
+
+async def _call(request: RequestBuilder, seconds: float) -> tuple[int, bytes]:
+    response = await request.timeout(timedelta(0, max(seconds, 0))).build().send()
+    return response.status, bytes(await response.bytes())
 
 
 @lru_cache(maxsize=65_536)
-def _url(base: str, route: str, instance: str) -> URL:
-    # Dots too, or a name of ".." would be a step up the path.
-    name = quote(instance, safe="").replace(".", "%2E")
-    return URL(str(URL(base)).rstrip("/") + f"/{route}/{name}", encoded=True)
+def _url(base: str, route: str, instance: str) -> str:
+    return f"{base}/{route}/{quote(instance, safe='')}"
 
 
-def _interrupted(body: SendBody, start_by: float, error: Exception) -> Outcome:
-    if body.finished:
-        if isinstance(error, TimeoutError):
-            return Unknown("The gateway did not answer in time.")
-        return Unknown("The connection to the gateway broke before it answered.")
-    if body.started:
+def _interrupted(body: SendBody, error: Exception) -> Outcome:
+    if isinstance(error, TransportError) and _NEVER_CONNECTED in (error.details["causes"] or ()):
+        return Offline("unreachable", "The gateway cannot be reached.")
+    if not body.finished:
         return TryLater("The upload to the gateway was cut short.")
-    if time.monotonic() > start_by:
-        return NotCalled()
-    if isinstance(error, aiohttp.ClientSSLError):
-        return Offline("unreachable", "No secure connection to the gateway could be made.")
-    return Offline("unreachable", "The gateway cannot be reached.")
+    if isinstance(error, TimeoutError):
+        return Unknown("The gateway did not answer in time.")
+    return Unknown("The connection to the gateway broke before it answered.")
 
 
 def _is_current(webhook: Any, url: str, secret: str) -> bool:

@@ -30,8 +30,9 @@ class Send(Struct, frozen=True, gc=False):
     attempt: Attempt
     message: Message
     outgoing: Outgoing
-    # When it could first have left (monotonic): its own time, or the end of the account's gap.
+    # When the call may begin (monotonic), and how much sooner it could have.
     free: float
+    late_by: float
     # Whether the account could send again the moment that this call ends.
     has_more: bool
 
@@ -55,7 +56,7 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
             return outcomes.record(tx, attempt, NotCalled())
     if (held := account.claim) is not None:
         if held.id == claim_id:
-            return _order(tx, account, tx.message(held.message_id), account.call_ended_at)
+            return _order(tx, account, tx.message(held.message_id), held.at + pacing.CLAIM_AHEAD)
         if held.at + tx.policy.stale_claim <= tx.now:
             return Stale(Attempt(account_id, account.instance, held.message_id, held.id), held.at)
         return outcomes.wait(tx, account_id)
@@ -67,7 +68,7 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
     for _ in range(STEPS):
         account = tx.account(account_id)
         turn = pacing.next_turn(account, zone, tx.now, without=behind_backlog)
-        if turn is None or turn[1] > tx.now:
+        if turn is None or turn[1] > tx.now + pacing.CLAIM_AHEAD:
             look_again = [*behind_backlog.values(), *(turn[1:] if turn else ())]
             return outcomes.wait(tx, account_id, not_before=min(look_again, default=None))
         name, line = turn[0], account.lines[turn[0]]
@@ -84,7 +85,7 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
         else:
             if rest:
                 _move_head(tx, account, name, rest[0])
-            return _start(tx, account, head, claim_id)
+            return _start(tx, account, head, claim_id, turn[1])
     return outcomes.wait(tx, account_id)
 
 
@@ -117,10 +118,9 @@ def _deferral(tx: Tx, account: Account, message: Message) -> datetime | None:
     return until if until > tx.now else None
 
 
-def _start(tx: Tx, account: Account, message: Message, claim_id: str) -> Send | Wait:
-    free_at = pacing.gap_ends_at(account)
+def _start(tx: Tx, account: Account, message: Message, claim_id: str, at: datetime) -> Send | Wait:
     tx.emit(ev.SendStarted(**message.ref(), claim_id=claim_id))
-    order = _order(tx, tx.account(account.id), tx.message(message.id), free_at)
+    order = _order(tx, tx.account(account.id), tx.message(message.id), at)
     if account.connection == "open":
         return order
     # Without the pause on disconnection, a closed connection costs an attempt, but no call.
@@ -128,7 +128,7 @@ def _start(tx: Tx, account: Account, message: Message, claim_id: str) -> Send | 
     return outcomes.wait(tx, account.id)
 
 
-def _order(tx: Tx, account: Account, message: Message, free_at: datetime | None) -> Send:
+def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
     assert message.address is not None
     assert account.claim is not None
     quoted_id = quoted_text = None
@@ -148,13 +148,14 @@ def _order(tx: Tx, account: Account, message: Message, free_at: datetime | None)
         quoted_id,
         quoted_text,
     )
-    free_at = max(
-        message.ready_at, free_at or message.ready_at, account.resumed_at or message.ready_at
+    free_since = max(
+        filter(None, (message.ready_at, pacing.gap_ends_at(account), account.resumed_at))
     )
     return Send(
         Attempt(account.id, account.instance, message.id, account.claim.id),
         message,
         outgoing,
-        free=tx.monotonic_of(free_at),
+        free=tx.monotonic_of(at),
+        late_by=0 if at > tx.now else (tx.now - free_since).total_seconds(),
         has_more=not account.delay_max and any(it.first <= tx.now for it in account.lines.values()),
     )

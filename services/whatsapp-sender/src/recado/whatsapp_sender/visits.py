@@ -11,6 +11,7 @@ import msgspec
 import structlog
 
 from recado.domain.gateway import Accepted, Unknown
+from recado.domain.pacing import CLAIM_AHEAD
 from recado.evolution.client import Gateway
 from recado.store.database import Unavailable
 from recado.usecases import claims, outcomes
@@ -23,9 +24,11 @@ from recado.whatsapp_sender.calls import Calls
 
 log = structlog.get_logger()
 
-# The connection is checked this long before a message's time, so that the check adds no lateness.
-CHECK_AHEAD_SECONDS = 0.025
+# Claims are asked for on a beat, half to all of CLAIM_AHEAD before their time, so that those close
+# together share a transaction. The connection is checked one beat before.
+BEAT_SECONDS = CLAIM_AHEAD.total_seconds() / 2
 LONGEST_PAUSE_SECONDS = 2.0
+_TIMER_SLACK_SECONDS = 0.001
 _SENDER_LOST = Unknown("Its sender stopped before the gateway's answer was recorded.")
 
 
@@ -91,9 +94,10 @@ class Visits:
         """Stays for as long as the account's next message is only a moment away."""
         unrecorded: list[UseCase[Wait]] = []
         while turn.until is not None and not self._stopping.is_set():
-            await _sleep_until(turn.until - CHECK_AHEAD_SECONDS)
+            beat = (turn.until // BEAT_SECONDS - 1) * BEAT_SECONDS + _TIMER_SLACK_SECONDS
+            await _sleep_until(beat - BEAT_SECONDS)
             check = await check_connection(self._gateway, turn.instance)
-            await _sleep_until(turn.until)
+            await _sleep_until(beat)
             claim = partial(claims.claim, account_id=account_id, check=check, claim_id=new_id())
             asked = time.monotonic()
             found = await self._commit(tenant, account_id, [*unrecorded, claim])
@@ -139,6 +143,5 @@ class Visits:
 
 
 async def _sleep_until(monotonic: float) -> None:
-    # The loop's timers count whole milliseconds, and may fire up to one early.
-    while (left := monotonic - time.monotonic()) > 0:
+    if (left := monotonic - time.monotonic()) > 0:
         await asyncio.sleep(left)

@@ -44,7 +44,7 @@ def scheduled_record(session: Session, message: Message) -> ScheduledMessage:
             "parent_id": post.parent_id,
             "scheduled_at": message.due_at,
             "timezone_snapshot": post.timezone,
-            "claimed_at": message.claimed_at,
+            "claimed_at": message.claimed_at and max(message.claimed_at, message.due_at),
             "sent_message_id": message.ticket_message_id,
             "attempt_count": message.attempts,
             "last_error": message.error,
