@@ -9,6 +9,8 @@ from decimal import Decimal
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import chain, islice
+from operator import length_hint
+from unicodedata import normalize
 
 from msgspec import Struct
 
@@ -104,6 +106,8 @@ def _table_entries(
     if not head:
         return
     layout = find_layout([cells for _, cells in head], number_column, variables)
+    if length_hint(rows) - layout.first_data > MAX_RECIPIENTS:
+        raise too_many_recipients()
     columns = _columns_of(variables, layout.names)
     _require_all(variables, columns, layout.names)
     width = len(layout.names)
@@ -250,7 +254,7 @@ def _undressed(number: str) -> str:
 
 
 def _digest(recipient: Recipient) -> bytes:
-    message = f"{contact_of(recipient.address)} {recipient.text}"
+    message = f"{contact_of(recipient.address)} {normalize('NFC', recipient.text)}"
     return blake2b(message.encode(errors="surrogatepass"), digest_size=16).digest()
 
 

@@ -125,3 +125,8 @@ async def account_ids(database: Database, tenant: str | None) -> list[tuple[str,
         "SELECT key FROM binding WHERE starts_with(key, $1) AND phase IS NOT NULL", prefix
     )
     return [keys.split(row[0]) for row in rows]
+
+
+async def knows_tenant(database: Database, tenant: str) -> bool:
+    sql = "SELECT EXISTS (SELECT FROM log WHERE tenant = $1) OR EXISTS (SELECT FROM tenant WHERE key = $2)"
+    return bool(await database.value(sql, tenant, keys.part(tenant)))

@@ -3,6 +3,7 @@
 import asyncio
 from functools import partial
 
+from recado.domain.refusal import Refusal
 from recado.store import lists
 from recado.store.holds import hold_installation
 from recado.usecases import holds
@@ -11,6 +12,8 @@ from recado.usecases.core import Core
 
 async def set_hold(core: Core, tenant: str | None, account_id: str | None, *, held: bool) -> int:
     """Returns how many accounts it concerns. When it returns, none of them can claim any more."""
+    if held and tenant is not None and not await lists.knows_tenant(core.database, tenant):
+        raise Refusal("notFound", "No tenant has this id, so nothing was held; check its spelling.")
     if tenant is None:
         await hold_installation(core.database, held)
     else:

@@ -1,9 +1,11 @@
 """The HTTP application."""
 
 import re
+import warnings
 from urllib.parse import unquote
 
 from fastapi import FastAPI, Request, Response
+from pydantic.warnings import UnsupportedFieldAttributeWarning
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
@@ -19,6 +21,8 @@ _SLASH_OR_PERCENT = re.compile(r"%(2F|25)", re.IGNORECASE)
 
 
 def create_app() -> FastAPI:
+    # FastAPI silences this for its own body fields, but the contracts build theirs later.
+    warnings.filterwarnings("ignore", category=UnsupportedFieldAttributeWarning)
     app = DescribedApp(
         title="recado",
         version="1",

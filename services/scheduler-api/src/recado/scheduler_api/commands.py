@@ -55,6 +55,8 @@ async def use_case_for(
 def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
     try:
         if command.account_id is None:
+            if QueueSettings.model_fields.keys() & (command.model_extra or {}):
+                raise Refusal("invalidRequest", "account_id: is required for a queue's settings.")
             return directory.change_settings(tx, TenantSettings.model_validate(command.model_extra))
         patch = QueueSettings.model_validate(command.model_extra)
     except ValidationError as error:

@@ -54,9 +54,11 @@ async def set_hold(tenant: str | None, account: str | None, held: bool) -> None:
     if account is not None and tenant is None:
         fail("--account needs --tenant, since an account's id is unique only within its tenant.")
     async with open_core(load(StoreSettings), "cli") as core:
+        was_held = (tenant, account) in await standing_holds(core.database)
         count = await operator.set_hold(core, tenant, account, held=held)
         standing = await standing_holds(core.database)
-    print(f"{'Held' if held else 'Released'} {_scope(tenant, account)} ({count} account(s)).")
+    done = "Held" if held else "Released" if was_held else "There was no hold on"
+    print(f"{done} {_scope(tenant, account)} ({count} account(s)).")
     for other in standing:
         if other != (tenant, account):
             print(f"Still held: {_scope(*other)}.")
