@@ -21,3 +21,18 @@ def spread(values: Sequence[float]) -> str:
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     lines = [header, ["---"] * len(header), *rows]
     print("\n" + "\n".join(f"| {' | '.join(line)} |" for line in lines), flush=True)
+
+
+class Sheet:
+    """Figures by what they measure, in the order of their first appearance."""
+
+    def __init__(self) -> None:
+        self._rows: dict[str, list[float]] = {}
+
+    def add(self, title: str, values: Sequence[float]) -> None:
+        self._rows.setdefault(title, []).extend(values)
+        print(f"{title}: {spread(values)}", flush=True)
+
+    def print(self) -> None:
+        if self._rows:
+            table(["Work", "recado"], [[title, spread(it)] for title, it in self._rows.items()])

@@ -72,7 +72,9 @@ class Connection(asyncio.Protocol):
             desk.arrivals.append((time.time(), body))
             desk.serial += 1
             if desk.latency:
-                asyncio.get_running_loop().call_later(desk.latency, self._write, _SENT % desk.serial)
+                asyncio.get_running_loop().call_later(
+                    desk.latency, self._write, _SENT % desk.serial
+                )
             else:
                 self._write(_SENT % desk.serial)
         elif url.startswith(b"/bench/"):

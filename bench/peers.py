@@ -20,7 +20,7 @@ REDIS = ("--appendonly", "yes", "--appendfsync", "always", "--save", "", "--hz",
 def install() -> None:
     for program in ("node", "npm", "redis-server"):
         if not shutil.which(program):
-            raise SystemExit(f"The peers need {program}; install it, or leave out the part `peers`.")
+            raise SystemExit(f"The peers need {program}; install it, or pass --alone.")
     subprocess.run(["npm", "install", "--silent", "--no-package-lock"], cwd=FOLDER, check=True)
 
 
@@ -46,7 +46,16 @@ def peer(rig: Rig, database_url: str, engine: str, *settings: int) -> Contender:
         numbers = (job.messages, job.accounts, lead * 1000, job.spread_seconds * 1000, *settings)
         variables = {"GATEWAY_URL": rig.stack.gateway_url, "DATABASE_URL": database_url}
         async with (
-            _process("redis-server", "--port", port, "--bind", "127.0.0.1", *REDIS, cwd=folder, stdout=subprocess.DEVNULL) as redis,
+            _process(
+                "redis-server",
+                "--port",
+                port,
+                "--bind",
+                "127.0.0.1",
+                *REDIS,
+                cwd=folder,
+                stdout=subprocess.DEVNULL,
+            ) as redis,
             _process(
                 "node",
                 "peer.mjs",

@@ -31,6 +31,10 @@ class Account:
     id: str
     owner: str
 
+    @property
+    def instance(self) -> str:
+        return f"{self.tenant}-{self.id}"
+
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -41,7 +45,9 @@ def number(serial: int) -> str:
     return f"55119{80_000_000 + serial}"
 
 
-async def until(condition: Callable[[], Awaitable[bool]], seconds: float, every: float = 0.1) -> None:
+async def until(
+    condition: Callable[[], Awaitable[bool]], seconds: float, every: float = 0.1
+) -> None:
     async with asyncio.timeout(seconds):
         while not await condition():
             await asyncio.sleep(every)
@@ -69,7 +75,12 @@ def cpu_seconds(pid: int) -> float:
 
 class Rig:
     def __init__(
-        self, stack: Stack, http: aiohttp.ClientSession, publisher: Publisher, database: Any, gateway_pid: int
+        self,
+        stack: Stack,
+        http: aiohttp.ClientSession,
+        publisher: Publisher,
+        database: Any,
+        gateway_pid: int,
     ) -> None:
         self.stack = stack
         self.http = http
@@ -99,25 +110,26 @@ class Rig:
     async def call(self, account: Account, line: str, body: Any = None, **request: Any) -> Any:
         return json.loads(await self.raw(account, line, json=body, **request))["data"]
 
-    async def accounts(self, count: int, *, tenants: int = TENANTS, gap: float = 0) -> list[Account]:
+    async def accounts(
+        self, count: int, *, tenants: int = TENANTS, gap: float = 0
+    ) -> list[Account]:
         """New ones, each with an owner of its own."""
         run = uuid.uuid4().hex[:6]
         made = [Account(f"{run}-{n % tenants}", f"account-{n}", f"user-{n}") for n in range(count)]
-
-        async def bind(account: Account) -> None:
-            binding = {"instance": f"{account.tenant}-{account.id}", "ownerUserId": account.owner}
-            await self.call(account, f"PUT /whatsapp/accounts/{account.id}", binding)
-            pace = {"whatsapp_delay_min": gap, "whatsapp_delay_max": gap}
-            await self.call(account, "PATCH /whatsapp/settings", pace)
-
-        await each(made, bind, 64)
+        await each(made, lambda account: self.bind(account, gap=gap), 64)
         return made
+
+    async def bind(self, account: Account, *, gap: float) -> None:
+        binding = {"instance": account.instance, "ownerUserId": account.owner}
+        await self.call(account, f"PUT /whatsapp/accounts/{account.id}", binding)
+        pace = {"whatsapp_delay_min": gap, "whatsapp_delay_max": gap}
+        await self.call(account, "PATCH /whatsapp/settings", pace)
 
     def command(self, account: Account, kind: str, **data: Any) -> tuple[bytes, bytes]:
         envelope = {"specversion": "1.0", "id": uuid.uuid4().hex, "source": "bench", "type": kind}
         data = {"userId": account.owner, "account_id": account.id, **data}
         value = json.dumps({**envelope, "tenantid": account.tenant, "data": data})
-        return f"{account.tenant}/{account.id}".encode(), value.encode()
+        return f"{account.tenant}/{account.owner}".encode(), value.encode()
 
     async def publish(self, commands: list[tuple[bytes, bytes]]) -> None:
         await self._publisher.publish(f"{self.stack.topic_prefix}commands", commands, timeout=120)

@@ -128,5 +128,8 @@ async def account_ids(database: Database, tenant: str | None) -> list[tuple[str,
 
 
 async def knows_tenant(database: Database, tenant: str) -> bool:
-    sql = "SELECT EXISTS (SELECT FROM log WHERE tenant = $1) OR EXISTS (SELECT FROM tenant WHERE key = $2)"
+    sql = """
+        SELECT EXISTS (SELECT FROM log WHERE tenant = $1)
+            OR EXISTS (SELECT FROM tenant WHERE key = $2)
+    """
     return bool(await database.value(sql, tenant, keys.part(tenant)))

@@ -1,0 +1,57 @@
+"""Runs the benchmark, or some of its parts, and prints the tables of docs/performance.md."""
+
+import argparse
+import gc
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+import psutil
+import uvloop
+
+from bench import features, idle, intake, large, peers, plot, race, rig, sockets
+from bench.figures import Sheet
+
+PARTS = ("idle", "race", "features", "intake", "sockets", "large")
+
+
+async def main(options: argparse.Namespace) -> None:
+    parts, rounds, sheet = options.parts or PARTS, options.rounds, Sheet()
+    memory = psutil.virtual_memory().total / 2**30
+    print(
+        f"{os.cpu_count()} cores, {platform.machine()}, {memory:.0f} GiB, Python {platform.python_version()}"
+    )
+    with tempfile.TemporaryDirectory(prefix="recado-bench-") as directory:
+        async with rig.started(Path(directory)) as bench:
+            accounts = await bench.accounts(race.BURST.accounts, tenants=options.tenants)
+            if "idle" in parts:
+                await idle.run(bench, sheet)
+            if "race" in parts:
+                result = await race.run(bench, accounts, rounds, with_peers=not options.alone)
+                if options.plot:
+                    plot.draw(result, options.plot)
+            if "features" in parts:
+                await features.run(bench)
+            if "intake" in parts:
+                await intake.run(bench, sheet, accounts, rounds)
+            if "sockets" in parts:
+                await sockets.run(bench, sheet, rounds)
+            if "large" in parts:
+                await large.run(bench, sheet, accounts, rounds)
+    sheet.print()
+
+
+parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+parser.add_argument("parts", nargs="*", help=f"any of {', '.join(PARTS)}; all by default")
+parser.add_argument("--rounds", type=int, default=3)
+parser.add_argument("--tenants", type=int, default=rig.TENANTS, help="that the accounts belong to")
+parser.add_argument("--alone", action="store_true", help="race without the peers")
+parser.add_argument("--plot", type=Path, help="where to draw the race")
+arguments = parser.parse_args()
+if unknown := set(arguments.parts) - set(PARTS):
+    parser.error(f"there is no part {min(unknown)}")
+if not arguments.alone and "race" in (arguments.parts or PARTS):
+    peers.install()
+gc.set_threshold(200_000, 100, 100)  # A pause of this process would count against the contender.
+uvloop.run(main(arguments))

@@ -1,0 +1,130 @@
+"""Every other feature through each interface that has it, with few messages waiting and many."""
+
+import base64
+import io
+import json
+import os
+import time
+from collections.abc import Awaitable, Callable
+
+from websockets.asyncio.client import connect
+
+from bench import lists
+from bench.figures import figure, table
+from bench.intake import open_ticket
+from bench.rig import Account, Rig, number, timed
+
+SIZES = (10, 100_000)
+Note = Callable[[str, Awaitable[object]], Awaitable[None]]
+
+
+async def run(rig: Rig) -> None:
+    rows: dict[str, list[str]] = {}
+
+    async def note(title: str, work: Awaitable[object]) -> None:
+        rows.setdefault(title, []).append(figure(1000 * await timed(work)))
+        print(f"{title}: {rows[title][-1]} ms", flush=True)
+        await rig.at_rest()
+
+    for size in SIZES:
+        (account,) = await rig.accounts(1, gap=10)
+        await _jobs(rig, account, size, note)
+        await _chats(rig, account, size, note)
+    table(
+        ["Milliseconds", *(f"{size:,} waiting" for size in SIZES)],
+        [[k, *v] for k, v in rows.items()],
+    )
+
+
+async def _jobs(rig: Rig, account: Account, size: int, note: Note) -> None:
+    def rest(line: str, body: object = None) -> Awaitable[bytes]:
+        return rig.raw(account, line, json=body)
+
+    async def cli(*arguments: str) -> None:
+        variables = {
+            "RECADO_API_URL": rig.stack.api_url,
+            "RECADO_TOKEN": rig.token(account.tenant, account.owner),
+        }
+        (await rig.stack.cli(*arguments, environment=variables)).check_returncode()
+
+    later = lists.in_days(1)
+    sheet = rig.stack.directory / "list.csv"
+    sheet.write_bytes(lists.as_csv(size))
+    await note(
+        "`recado campaign --dry-run` of as many rows",
+        cli("campaign", str(sheet), "--message", lists.MESSAGE, "--dry-run"),
+    )
+    campaign = await lists.start_campaign(rig, account, lists.as_json(size, send_at=later), size)
+    await rig.at_rest()
+    path = f"/whatsapp/campaigns/{campaign}"
+    text = {"number": number(1), "message": "Hello", "send_at": later}
+    await note("REST: add a job", rest("POST /whatsapp/send-message", text))
+    await note("REST: delete a job", rest(f"DELETE /whatsapp/queue/{campaign}-2"))
+    await note("REST: pause the queue", rest("POST /whatsapp/queue/pause"))
+    await note("REST: resume the queue", rest("POST /whatsapp/queue/resume"))
+    await note("Kafka: PauseQueue", rig.apply([rig.command(account, "PauseQueue")]))
+    await note("Kafka: ResumeQueue", rig.apply([rig.command(account, "ResumeQueue")]))
+    await note("REST: pause a campaign", rest(f"POST {path}/pause"))
+    await note("REST: resume a campaign", rest(f"POST {path}/resume"))
+    await note("REST: set a daily cap", rest("PATCH /whatsapp/settings", {"daily_cap": 200}))
+    await note(
+        "REST: the last job's time under that cap", rest(f"GET /whatsapp/queue/{campaign}-{size}")
+    )
+    await note("REST: results.csv", rest(f"GET {path}/results.csv"))
+    await note("REST: opt a number out", rest(f"PUT /whatsapp/opt-outs/{number(3)}"))
+    await note("Webhook: an opt-out word", _reply(rig, account, number(4), "SAIR"))
+    content = base64.b64encode(os.urandom(size * 600)).decode()
+    media = json.dumps({**text, "media": content, "media_type": "document"}).encode()
+    await note(
+        "REST: upload 6 KB and 60 MB",
+        rig.raw(account, "POST /whatsapp/send-media", data=io.BytesIO(media)),
+    )
+    for command in ("--help", "token", "status", "doctor", "schedule-list", "process-queue"):
+        await note(f"`recado {command}`", cli(command))
+    for command in ("hold", "release"):
+        await note(f"`recado {command} --tenant`", cli(command, "--tenant", account.tenant))
+    await note("REST: clear the queue", rest("POST /whatsapp/queue/clear"))
+
+
+async def _chats(rig: Rig, account: Account, size: int, note: Note) -> None:
+    await open_ticket(rig, account)
+    chat = {"ticketId": "1", "body": "Hello", "scheduledAt": lists.in_days(1)}
+    await rig.apply(
+        [rig.command(account, "ScheduleMessage", id=f"m{n}", **chat) for n in range(size)]
+    )
+    await rig.at_rest()
+    await note("Socket: catch up on as many frames", _catch_up(rig, account))
+    for title, line, body in (
+        ("schedule a chat", "POST /scheduled-messages/create", chat),
+        ("edit a chat", "PATCH /scheduled-messages/update/m0", {"body": "Hi"}),
+        ("cancel a chat", "PATCH /scheduled-messages/cancel/m0", None),
+        ("the last page of mine", f"GET /scheduled-messages/mine?page={size // 10}", None),
+    ):
+        await note(f"REST: {title}", rig.raw(account, line, json=body))
+    for kind in ("EditMessage", "CancelMessage"):
+        await note(f"Kafka: {kind}", rig.apply([rig.command(account, kind, id="m1", body="Hi")]))
+    await note("REST: delete the ticket", rig.raw(account, "DELETE /tickets/1"))
+
+
+async def _reply(rig: Rig, account: Account, sender: str, text: str) -> None:
+    data = {
+        "key": {"remoteJid": f"{sender}@s.whatsapp.net", "fromMe": False, "id": "3A0F"},
+        "message": {"conversation": text},
+        "messageType": "conversation",
+        "messageTimestamp": int(time.time()),
+    }
+    async with rig.http.post(
+        f"{rig.stack.monitor_url}/webhooks/evolution",
+        json={"event": "messages.upsert", "instance": account.instance, "data": data},
+        headers={"x-recado-secret": rig.stack.environment["RECADO_WEBHOOK_SECRET"]},
+    ) as answer:
+        answer.raise_for_status()
+
+
+async def _catch_up(rig: Rig, account: Account) -> None:
+    async with connect(rig.stack.notifier_url, proxy=None) as socket:
+        await socket.send(
+            json.dumps({"token": rig.token(account.tenant, account.owner), "after": 0})
+        )
+        for _ in range(json.loads(await socket.recv())["seq"]):
+            await socket.recv()
