@@ -26,6 +26,7 @@ async def test_a_paused_campaign_waits_while_others_go_and_resumes_at_the_pace(q
 
 
 async def test_after_a_cancel_only_the_call_under_way_finishes(queue):
+    await queue.pace(0.05)
     campaign = await queue.campaign(1200)
     other = await queue.campaign(1, "Other")
     await queue.received(3)

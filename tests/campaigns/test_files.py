@@ -108,7 +108,6 @@ async def test_a_fault_late_in_a_big_file_leaves_nothing(queue):
     book = Workbook()
     for row in rows:
         book.active.append(row)
-    book.active["B3002"] = "far too long"
     cell = book.active["B3002"]
     cell._value, cell.data_type = "one", "n"  # Not a number: only reading this far shows it.
     file = BytesIO()
@@ -125,3 +124,9 @@ async def test_a_list_past_the_limits_is_refused(queue):
     for file in (too_many, b"1" * (32 << 20) + b"1"):
         assert refusal(await queue.upload(file)) == (413, "tooLarge")
     assert (await queue.stats())["total"] == 0
+
+
+async def test_a_repeat_is_found_however_its_accents_are_encoded(queue):
+    file = "phone,name\n11999990001,Jo\u00e3o\n11999990001,Joa\u0303o\n"
+    report = data(await queue.upload(file, "Hi {{name}}", dry_run="true"))
+    assert [it["reason"] for it in report["rejected"]] == ["duplicate"]

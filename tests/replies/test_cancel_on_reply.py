@@ -98,10 +98,14 @@ async def test_a_reply_written_while_the_phone_was_offline_stops_an_overdue_foll
     await queue.stats(pause_reason="disconnected")
     jobs = [await follow_up(queue, number, send_at=None) for number in (replied, silent)]
     await gateway.inbound(queue.instance, replied, "Already paid")
+    reconnected = time.time()
     await gateway.connect(queue.instance)
     await queue.job(jobs[0], **REPLIED)
     await queue.job(jobs[1], status="sent")
-    assert [call.number for call in await queue.received(1)] == [f"{silent}@s.whatsapp.net"]
+    [call] = await queue.received(1)
+    assert call.number == f"{silent}@s.whatsapp.net"
+    grace = float(queue.tenant.stack.environment["RECADO_REPLY_GRACE_SECONDS"])
+    assert call.began_at >= reconnected + grace
 
 
 async def test_a_follow_up_is_refused_while_the_webhook_is_off(make_stack, make_tenant):

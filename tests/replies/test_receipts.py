@@ -94,3 +94,15 @@ async def test_delivery_outweighs_an_error_receipt_whichever_comes_first(queue):
     await deliver(queue, receipt(job, "ERROR"), receipt(job, "DELIVERY_ACK"))
     after = await queue.job(job)
     assert (after["status"], bool(after["delivered_at"])) == ("sent", True)
+
+
+async def test_a_chat_that_was_delivered_after_all_is_on_its_ticket_once(queue):
+    ticket = await queue.tenant.ticket(queue.account)
+    chat = await queue.scheduled(await queue.tenant.schedule(ticket, after=1), status="sent")
+    [call] = await queue.received(1)
+    sent = {"gateway_message_id": call.gateway_id, "number": ticket.number}
+    await deliver(queue, receipt(sent, "ERROR"))
+    await queue.scheduled(chat, status="failed")
+    await deliver(queue, receipt(sent, "READ"))
+    await queue.scheduled(chat, status="sent", lastError=None, sentMessageId=chat["sentMessageId"])
+    assert (await queue.get(f"/tickets/{ticket.id}/messages"))["meta"]["total"] == 1

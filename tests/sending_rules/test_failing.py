@@ -1,13 +1,18 @@
 from tests.support.tenant import fresh_number
 
 
+async def refuse(queue, times):
+    await queue.gateway.fault("answer", queue.instance, status=413, times=times)
+
+
 async def test_five_bad_sends_in_a_row_stop_the_queue_until_its_owner_resumes_it(queue, gateway):
     socket = await queue.tenant.listen()
-    await gateway.fault("reset", queue.instance, times=6)
+    await gateway.fault("reset", queue.instance)
+    await refuse(queue, 5)
     campaign = await queue.campaign(8)
     await queue.stats(pause_reason="failing", failed=5, paused=3, connection="open")
     await socket.wait_for("notification", item={"type": "whatsapp_failing", "account_id": "main"})
-    await queue.progress(campaign, blocked_by="failing")
+    await queue.progress(campaign, blocked_by="failing", unconfirmed=1)
 
     await gateway.disconnect(queue.instance)
     await queue.stats(connection="closed", pause_reason="failing")
@@ -19,9 +24,9 @@ async def test_five_bad_sends_in_a_row_stop_the_queue_until_its_owner_resumes_it
     await queue.stats(pause_reason=None, failed=6, sent=2)
 
 
-async def test_a_good_send_starts_the_count_again(queue, gateway):
+async def test_a_good_send_starts_the_count_again(queue):
     for round in (1, 2):
-        await gateway.fault("reset", queue.instance, times=4)
+        await refuse(queue, 4)
         await queue.campaign(5)
         await queue.stats(sent=round, failed=4 * round, pause_reason=None)
 
@@ -33,7 +38,7 @@ async def test_numbers_that_are_not_on_whatsapp_neither_count_nor_break_the_run(
     await queue.campaign(absent)
     await queue.stats(failed=6, pause_reason=None)
 
-    await gateway.fault("reset", queue.instance, times=None)
+    await refuse(queue, None)
     await queue.campaign(
         [*(fresh_number() for _ in range(4)), absent[0], fresh_number(), absent[1]]
     )

@@ -1,5 +1,6 @@
-from tests.campaigns.queues import gaps
-from tests.support.tenant import data, fresh_number
+from tests.campaigns.queues import gaps, when
+from tests.support.tenant import data, fresh_number, in_seconds
+from tests.support.waiting import eventually
 
 
 async def test_chats_and_individual_jobs_go_before_notices_and_those_before_marketing(queue):
@@ -36,3 +37,15 @@ async def test_a_reply_is_next_behind_ten_thousand_marketing_jobs_after_the_norm
     await queue.act(campaign, "pause")
     assert [call.text for call in calls[:3]] == ["Offer", "Reply", "Offer"]
     assert min(gaps(calls)) >= 1
+
+
+async def test_a_job_with_send_at_takes_its_place_by_due_time_not_by_arrival(queue):
+    await queue.pause()
+    due = in_seconds(2)
+    await queue.tenant.enqueue("second", send_at=due)
+    await queue.tenant.enqueue("first")
+    await eventually(lambda: when(in_seconds(-0.1)) > when(due))
+    await queue.tenant.enqueue("third", send_at=in_seconds(-3600))
+    assert [job["message"] for job in await queue.jobs()] == ["first", "second", "third"]
+    await queue.resume()
+    assert await queue.texts(3) == ["first", "second", "third"]

@@ -106,7 +106,7 @@ def _count_rows(package: Package, path: str, shared: "_SharedStrings") -> int:
         values = (found[1] for found in _VALUE.finditer(row))
         return any(not (it.isdigit() and shared.is_blank(int(it))) for it in values)
 
-    return count_filled(filter(is_filled, package.split(path, _ROW_END)))
+    return count_filled(row for row in package.split(path, _ROW_END) if is_filled(row))
 
 
 def _links(package: Package, part: str) -> dict[str, tuple[str, str]]:

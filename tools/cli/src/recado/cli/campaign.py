@@ -58,7 +58,7 @@ def campaign(
     if rejected and rejected.exists() and rejected.samefile(file):
         raise typer.BadParameter("it would overwrite the recipients.", param_hint="--rejected")
     fields = {
-        "name": name or file.name,
+        "name": name,
         "message": message,
         "kind": kind,
         "number_column": number_column,

@@ -12,6 +12,8 @@ from recado.sheets.writing import BOM, csv_chunk
 OK, FAILED, NOT_ALL_SENT, INTERRUPTED = 0, 1, 3, 130
 POLL_SECONDS = 0.5
 UPLOAD_PAUSES_SECONDS = (1, 2, 4)
+# The API keeps this answer under the key, so the same command would get it back unchecked.
+_NO_ROW_ACCEPTED = "Nothing was sent. Mend the file, or after changing a setting add --again."
 
 
 def run_campaign(
@@ -39,7 +41,7 @@ def run_campaign(
         if report.id is None:
             if report.accepted:
                 screen.expected_finish(report.expected_finish)
-            screen.say("Dry run: nothing was sent." if report.dry_run else state)
+            screen.say("Dry run: nothing was sent." if report.dry_run else _NO_ROW_ACCEPTED)
             return status if report.accepted else FAILED
         record = api.progress(report.id)
         _announce(record, report, latest, screen)

@@ -33,12 +33,17 @@ def prepare_upload(
     key: str | None,
     again: bool,
 ) -> Upload:
-    form = {name: value for name, value in fields.items() if value is not None}
     files = {"file": _read(file, limits.LIST_BYTES)}
+    form = {"name": files["file"][0]}
+    form |= {name: value for name, value in fields.items() if value is not None}
     if media is not None and media.lower().startswith(("http://", "https://")):
         form["media"] = media
     elif media is not None:
         files["media"] = _read(Path(media), limits.MEDIA_BYTES)
+    try:
+        "".join([*form.values(), account or ""]).encode()
+    except UnicodeEncodeError:
+        fail("An option's text is not in this terminal's encoding. Convert it to UTF-8.")
     if key is None and again:
         key = uuid4().hex
     elif key is None:
@@ -59,4 +64,4 @@ def _read(path: Path, most: int) -> tuple[str, bytes]:
         fail(f"Cannot read {str(path)!r}: {error.strerror}.")
     if len(content) > most:
         fail(f"{str(path)!r} is over the limit of {most // limits.MIB} MiB.")
-    return path.name, content
+    return path.name.encode(errors="replace").decode(), content
