@@ -169,3 +169,8 @@ def test_the_manual_quotes_the_example_as_it_is():
     quoted = re.search(r"```python\n(.*?)```", (ROOT / "docs/client.md").read_text(), re.DOTALL)
     lines = [line.strip() for line in (ROOT / "examples/client.py").read_text().splitlines()]
     assert "\n".join(line.strip() for line in quoted[1].splitlines()) in "\n".join(lines)
+
+
+async def test_a_token_read_from_a_file_may_end_in_a_line_break(stack, tenant):
+    async with Client(stack.api_url, tenant.token() + "\n") as recado:
+        assert (await recado.scheduled()).results == []

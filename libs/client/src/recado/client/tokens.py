@@ -22,10 +22,10 @@ class Tokens:
 
     async def current(self) -> str:
         if isinstance(self._source, str):
-            return self._source
+            return self._source.strip()
         async with self._fetching:
             if time.time() >= self.renew_at:
-                self._token = await self._source()
+                self._token = (await self._source()).strip()
                 self.renew_at = (time.time() + _expiry(self._token)) / 2
             return self._token
 
