@@ -20,7 +20,8 @@ async def main(options: argparse.Namespace) -> None:
     parts, rounds, sheet = options.parts or PARTS, options.rounds, Sheet()
     memory = psutil.virtual_memory().total / 2**30
     print(
-        f"{os.cpu_count()} cores, {platform.machine()}, {memory:.0f} GiB, Python {platform.python_version()}"
+        f"{os.cpu_count()} cores, {platform.machine()}, {memory:.0f} GiB,",
+        f"Python {platform.python_version()}",
     )
     with tempfile.TemporaryDirectory(prefix="recado-bench-") as directory:
         async with rig.started(Path(directory)) as bench:

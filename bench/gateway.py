@@ -65,7 +65,7 @@ class Connection(asyncio.Protocol):
     def on_message_complete(self) -> None:
         desk, url, body = self._desk, self._url, self._body
         self._url = self._body = b""
-        if url.startswith(b"/instance/"):
+        if url.startswith(b"/instance/connectionState/"):
             desk.checks += 1
             self._write(_OPEN)
         elif url.startswith(b"/message/sendText/"):
@@ -77,6 +77,8 @@ class Connection(asyncio.Protocol):
                 )
             else:
                 self._write(_SENT % desk.serial)
+        elif url.startswith(b"/instance/fetchInstances"):
+            self._write(_answer(b"200 OK", b"[]"))
         elif url.startswith(b"/bench/"):
             self._write(_answer(b"200 OK", json.dumps(desk.control(url.decode())).encode()))
         else:
