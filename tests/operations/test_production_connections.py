@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import re
 import shutil
 import tempfile
 import time
@@ -181,6 +182,16 @@ async def test_messages_flow_through_tls_scram_pgbouncer_and_a_key_rotation(
     assert "ALTER ROLE CURRENT_USER SET enable_seqscan = off" in report
     assert "prepared statements" not in report
     assert "LISTEN" not in report
+    for statement in re.findall(r"ALTER ROLE[^;\n]+", report):
+        await sql(tls_postgres.url, statement)
+    await sql(
+        tls_postgres.url,
+        "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity"
+        " WHERE backend_type = 'client backend' AND pid <> pg_backend_pid()",
+    )
+    report = await recado(stack, "doctor", RECADO_DATABASE_LISTEN_URL="")
+    assert "ALTER ROLE" not in report
+    assert "RECADO_DATABASE_LISTEN_URL" in report
     (tmp_path / "other").mkdir()
     write_certificate(tmp_path / "other")
     impostor = f"{tls_postgres.url}{VERIFIED}{tmp_path}/other/cert.pem"

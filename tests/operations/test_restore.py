@@ -37,7 +37,9 @@ async def test_a_restore_under_a_hold_loses_no_command_and_sends_nothing_twice(
 
     services = [replica for group in stack.replicas.values() for replica in group]
     await asyncio.gather(*(it.terminate() for it in services))
-    await postgres("pg_restore", "--clean", "-1", "-d", stack.database_url, tmp_path / "dump")
+    await postgres(
+        "pg_restore", "--clean", "--if-exists", "-1", "-d", stack.database_url, tmp_path / "dump"
+    )
     await recado(stack, "hold")
     kafka = KafkaSettings(kafka_servers=stack.kafka_servers, topic_prefix=stack.topic_prefix)
     async with bookmarks(kafka, "scheduler-api", f"{stack.topic_prefix}commands") as marks:
