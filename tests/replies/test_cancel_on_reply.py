@@ -106,6 +106,8 @@ async def test_a_reply_written_while_the_phone_was_offline_stops_an_overdue_foll
     assert call.number == f"{silent}@s.whatsapp.net"
     grace = float(queue.tenant.stack.environment["RECADO_REPLY_GRACE_SECONDS"])
     assert call.began_at >= reconnected + grace
+    history = (await queue.get(f"/whatsapp/queue/{jobs[1]['id']}/history"))["results"]
+    assert [it["type"] for it in history].count("MessageDeferred") <= 1
 
 
 async def test_a_follow_up_is_refused_while_the_webhook_is_off(make_stack, make_tenant):
