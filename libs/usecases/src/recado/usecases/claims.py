@@ -80,7 +80,7 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
             endings.cancel(tx, head, reason)
         elif is_behind_backlog(tx, head):
             behind_backlog[name] = tx.now + _patience(tx.now - head.updated_at)
-        elif until := _deferral(tx, account, head):
+        elif until := _deferral(tx, account, head, turn[1]):
             tx.emit(ev.MessageDeferred(**head.ref(), until=until))
         else:
             if rest:
@@ -106,16 +106,16 @@ def _move_head(tx: Tx, account: Account, name: str, head: Message) -> None:
     tx.put(ACCOUNTS, account.id, replace(account, lines={**account.lines, name: line}))
 
 
-def _deferral(tx: Tx, account: Account, message: Message) -> datetime | None:
+def _deferral(tx: Tx, account: Account, message: Message, at: datetime) -> datetime | None:
     """It waits out its recipient's backoff, and as a follow-up, replies received while offline."""
-    until = tx.now
+    until = at
     if message.cancel_on_reply and account.restored_at is not None:
         until = max(until, account.restored_at + tx.policy.reply_grace)
     if pacing.has_retries(account):
         for other in tx.select(IN_BACKOFF, keys.within(account.id, message.contact or ""), 8):
-            if other.ready_at > tx.now and other.due_at <= tx.now:
+            if other.ready_at > at and other.due_at <= at:
                 until = max(until, other.ready_at + timedelta(microseconds=1))
-    return until if until > tx.now else None
+    return until if until > at else None
 
 
 def _start(tx: Tx, account: Account, message: Message, claim_id: str, at: datetime) -> Send | Wait:

@@ -58,13 +58,13 @@ async def set_hold(tenant: str | None, account: str | None, held: bool) -> None:
         count = await operator.set_hold(core, tenant, account, held=held)
         standing = await standing_holds(core.database)
     done = "Held" if held else "Released" if was_held else "There was no hold on"
-    print(f"{done} {_scope(tenant, account)} ({count} account(s)).")
+    print(f"{done} {scope_in_words(tenant, account)} ({count} account(s)).")
     for other in standing:
         if other != (tenant, account):
-            print(f"Still held: {_scope(*other)}.")
+            print(f"Still held: {scope_in_words(*other)}.")
 
 
-def _scope(tenant: str | None, account: str | None) -> str:
+def scope_in_words(tenant: str | None, account: str | None) -> str:
     if tenant is None:
         return "all sending"
     return f"tenant {tenant!r}" if account is None else f"account {account!r} of tenant {tenant!r}"

@@ -9,7 +9,7 @@ from typing import Any
 from recado.cli.dead_letters import GROUP as DEAD_LETTER_GROUP
 from recado.cli.running import fail
 from recado.cli.sending import OfferSettings
-from recado.cli.sending import _scope as scope
+from recado.cli.sending import scope_in_words as scope
 from recado.cli.terminal import printable
 from recado.runtime.kafka import KafkaUnavailable, Topics, group_lag
 from recado.runtime.settings import load
