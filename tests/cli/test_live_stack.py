@@ -103,6 +103,11 @@ async def test_a_tenants_hold_spares_other_tenants(stack, tenant, make_tenant):
     await eventually(lambda: has_sent(tenant, 1))
 
 
+async def test_a_hold_on_a_mistyped_tenant_fails_rather_than_reassure(stack):
+    run = await stack.cli("hold", "--tenant=mistyped")
+    assert (run.returncode, run.stdout, "nothing was held" in run.stderr) == (1, "", True)
+
+
 async def test_replay_finds_and_mends_planted_differences_while_sending_goes_on(
     stack, tenant, gateway
 ):

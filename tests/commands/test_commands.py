@@ -166,6 +166,12 @@ async def test_a_refused_command_is_rejected_with_the_rest_code(tenant, gateway)
     assert includes(record, {"_id": "mine", "body": "Hello", "status": "pending"})
 
 
+async def test_a_queues_setting_without_its_account_names_the_missing_field(tenant):
+    events = await tenant.events()
+    await tenant.command("UpdateSettings", {"userId": "agent", "whatsapp_delay_min": 0})
+    assert "account_id" in (await events.wait_for("CommandRejected"))["data"]["detail"]
+
+
 async def test_a_text_cut_through_an_emoji_is_rejected_to_its_author(tenant):
     await tenant.account()
     events = await tenant.events()
