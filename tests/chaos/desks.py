@@ -1,0 +1,55 @@
+"""The tenants and accounts of a run. A desk is one user, with one account and one room."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from tests.chaos.history import Account
+
+LEAST_GAPS = (0.1, 0.03, 0, 0.06, 0.02)
+DESKS_PER_TENANT = 4
+# Enough for some to fall on each replica's partitions.
+PROBES = 8
+
+
+@dataclass(frozen=True)
+class Desk:
+    name: str
+    tenant: str
+    token: str
+    uses_kafka: bool = False
+
+
+def midday_zone():
+    """A zone where it is now about noon, so that no cap or window meets midnight in a run."""
+    return f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
+
+
+async def open_desks(stack, rest, history, messages):
+    """The desks that take the load, and the idle ones on which recoveries are timed."""
+    count = min(max(messages // 500, 10), 48)
+
+    async def open_desk(name, tenant, account, uses_kafka=False):
+        desk = Desk(name, tenant, stack.token(tenant, name), uses_kafka)
+        history.accounts[name] = account
+        rules = {"minLeadTimeMinutes": 0, "maxPendingPerAgent": 100_000}
+        settings = {"timezone": midday_zone(), "defaultCountry": "BR", "scheduledMessages": rules}
+        await rest.ask(desk, "PATCH", "/settings", settings)
+        binding = {"instance": name, "ownerUserId": name}
+        await rest.ask(desk, "PUT", f"/whatsapp/accounts/{name}", binding)
+        pace = {
+            "whatsapp_delay_min": account.least_gap,
+            "whatsapp_delay_max": account.least_gap * 1.5,
+            "daily_cap": account.cap,
+        }
+        await rest.ask(desk, "PATCH", "/whatsapp/settings", pace)
+        return desk
+
+    def loaded(n):
+        cap = max(messages // count // 8, 1) if n % 7 == 2 else None
+        account = Account(LEAST_GAPS[n % len(LEAST_GAPS)], cap)
+        return open_desk(f"desk-{n}", f"tenant-{n // DESKS_PER_TENANT}", account, n % 4 != 0)
+
+    desks = await asyncio.gather(*map(loaded, range(count)))
+    probes = [open_desk(f"probe-{n}", "probes", Account(0)) for n in range(PROBES)]
+    return desks, await asyncio.gather(*probes)

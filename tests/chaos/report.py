@@ -1,0 +1,66 @@
+"""A run's findings as text."""
+
+from collections import Counter
+
+from tests.chaos.checker import ALLOWANCES, VIOLATIONS
+
+EXAMPLES = 3
+
+
+def report(history, findings):
+    lines = [_totals(history), "", "Violations"]
+    for name in VIOLATIONS:
+        details = findings.violations.get(name, [])
+        lines += [_row(len(details), name), *(f"{'':11}{it}" for it in details[:EXAMPLES])]
+    lines += ["", "Within the promises' limits"]
+    lines += [_row(findings.allowances[name], name) for name in ALLOWANCES]
+    lines += ["", f"Unconfirmed: {findings.unconfirmed.total():,}"]
+    lines += [_row(count, cause) for cause, count in findings.unconfirmed.most_common()]
+    return "\n".join([*lines, "", "Recovery, in seconds", *_recoveries(history)])
+
+
+def _row(figure, name):
+    return f"{figure:>7,}  {name}"
+
+
+def _listed(counts):
+    return ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
+
+
+def _totals(history):
+    accepted = [it for it in history.messages.values() if it.wordings[0].verdict == "yes"]
+    done = Counter(stop.name for stop in history.stops)
+    done["edit"] = sum(it.verdict == "yes" for message in accepted for it in message.wordings[1:])
+    done["cancel"] = sum(message.cancel == "yes" for message in accepted)
+    done["receipt"] = sum(record.delivered for record in history.records)
+    frames = sum(len(room.frames) for room in history.rooms.values())
+    verbs = (fault.name.partition(" ")[0] for fault in history.faults)
+    faults = Counter(verb if verb in ("kill", "freeze") else "at the gateway" for verb in verbs)
+    # Any other message that is still waiting is reported as lost.
+    statuses = Counter(record.status for record in history.records)
+    return "\n".join(
+        [
+            f"Accepted  {len(accepted):,}: {_listed(Counter(it.type for it in accepted))}",
+            f"Ended     {_listed(statuses)} (a series' next day stays pending)",
+            f"Also      {_listed(done)}",
+            f"Seen      {len(history.calls):,} gateway calls, {frames:,} frames",
+            f"Faults    {len(history.faults)}: {_listed(faults)}",
+        ]
+    )
+
+
+def _recoveries(history):
+    for fault in history.faults:
+        if fault.recovery is not None:
+            victim = fault.name.removeprefix("kill ")
+            since = "the restart of" if victim in ("postgres", "kafka") else "SIGKILL of one"
+            meaning = f"from {since} {victim} until every idle account had sent"
+            yield _row(round(fault.recovery, 1), meaning)
+    frozen = [fault for fault in history.faults if fault.name == "freeze scheduler-api"]
+    waits = [
+        answered - asked
+        for asked, answered in history.unavailable
+        if not any(fault.began < answered and asked < (fault.ended or answered) for fault in frozen)
+    ]
+    if waits:
+        yield _row(round(max(waits), 1), f"the slowest of {len(waits):,} answers of 503")

@@ -1,0 +1,235 @@
+"""What users do. Each story notes what it asks for before it asks, and then what it was told."""
+
+import asyncio
+import itertools
+import time
+import uuid
+from datetime import UTC, datetime
+from random import Random
+
+from tests.chaos.history import Message, Stop, Wording, text_of
+
+DAY = 86_400
+SHUT_WINDOW = {"from": "02:00", "to": "03:00"}
+
+
+def iso(seconds):
+    return datetime.fromtimestamp(seconds, UTC).isoformat()
+
+
+def soon(seconds):
+    return round(time.time() + seconds, 3)
+
+
+class Stories:
+    """Each takes a desk and a random generator of its own, so a seed fixes all their choices."""
+
+    def __init__(self, history, rest, topics):
+        self._history = history
+        self._rest = rest
+        self._topics = topics
+        self._serials = itertools.count(1)
+        self.refused = 0
+
+    async def job(self, desk, rng):
+        kind = rng.choice(("individual", "individual", "due_notice", "marketing", "remarketing"))
+        message = self._new(desk, "job", soon(rng.choice((0, 0, 1, 3))), kind=kind)
+        message.has_priority = not (desk.uses_kafka or message.capped)
+        await self._enqueue(desk, rng, message)
+
+    async def probe(self, desk, rng):
+        message = self._new(desk, "job", soon(0))
+        await self._enqueue(desk, rng, message)
+        return message.tag
+
+    async def cancelled_job(self, desk, rng):
+        message = self._new(desk, "job", soon(wait := rng.uniform(0, 2)))
+        if id := await self._enqueue(desk, rng, message):
+            await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
+            await self._cancel(desk, rng, message, id, "DELETE", f"/whatsapp/queue/{id}")
+
+    async def expiring_job(self, desk, rng):
+        message = self._new(desk, "job", soon(2), kind=rng.choice(("individual", "marketing")))
+        message.expires = soon(2 + rng.uniform(0.05, 2))
+        await self._enqueue(desk, rng, message, expires_at=iso(message.expires))
+
+    async def series(self, desk, rng):
+        """A daily job that began almost a day ago goes now, and again in a few seconds."""
+        message = self._new(desk, "job", soon(0), repeats=soon(rng.uniform(2, 8)))
+        rule = {"every": "day", "count": 2}
+        await self._enqueue(desk, rng, message, send_at=iso(message.repeats - DAY), recurrence=rule)
+
+    async def answered_follow_up(self, desk, rng):
+        message = self._new(desk, "job", soon(wait := rng.uniform(0.5, 3)))
+        if await self._enqueue(desk, rng, message, cancel_on_reply=True):
+            await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
+            stop = self._stop("reply", desk, {"number": message.number}, cancels=True)
+            stop.answered = (await self._write_in(desk, message.number, "Thanks")).at
+
+    async def opt_out(self, desk, rng):
+        first = self._new(desk, "job", soon(wait := rng.uniform(0, 2)), kind="marketing")
+        await self._enqueue(desk, rng, first)
+        await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
+        scope = {"number": first.number, "marketing": True}
+        stop = self._stop("opt-out", desk, scope, cancels=True, covers_later_messages=True)
+        if rng.random() < 0.5:
+            answer = await self._write_in(desk, first.number, "Sair")
+        else:
+            answer = await self._rest.ask(desk, "PUT", f"/whatsapp/opt-outs/{first.number}")
+        stop.answered = answer.at
+        for kind in ("remarketing", "due_notice"):
+            later = self._new(desk, "job", soon(0), kind=kind, number=first.number)
+            await self._enqueue(desk, rng, later)
+
+    async def ticket(self, desk, rng):
+        """Chats and notes on one ticket, edited and cancelled close to their time."""
+        ticket, number = f"ticket-{next(self._serials)}", self._number()
+        body = {"contactId": ticket, "accountId": desk.name, "number": number}
+        await self._rest.ask(desk, "PUT", f"/tickets/{ticket}", body)
+
+        async def resolve(wait):
+            await asyncio.sleep(wait)
+            stop = self._stop("resolve", desk, {"ticket": ticket}, cancels=True)
+            # What is scheduled on a resolved ticket is cancelled at its claim.
+            stop.covers_later_messages = True
+            resolved = body | {"status": "resolved"}
+            stop.answered = (await self._rest.ask(desk, "PUT", f"/tickets/{ticket}", resolved)).at
+
+        steps = [self._scheduled(desk, Random(rng.random()), ticket, number) for _ in range(5)]
+        await asyncio.gather(*steps, *([resolve(rng.uniform(1, 4))] if rng.random() < 0.15 else ()))
+
+    async def campaign(self, desk, rng):
+        name, due = f"campaign-{next(self._serials)}", soon(rng.choice((0, 1)))
+        rows = [
+            self._new(desk, "job", due, kind="marketing", campaign=name)
+            for _ in range(rng.randint(10, 40))
+        ]
+        recipients = [{"number": row.number, "text": text_of(row.tag, 0)} for row in rows]
+        body = {"name": name, "message": "{{text}}", "recipients": recipients, "send_at": iso(due)}
+        answer = await self._rest.ask(desk, "POST", "/whatsapp/campaigns", body, creates=True)
+        for row in rows:
+            self._note(row.wordings[0], answer)
+        if answer.verdict != "yes":
+            return
+        path, scope = f"/whatsapp/campaigns/{answer.data['id']}", {"campaign": name}
+        await asyncio.sleep(rng.uniform(0, 2))
+        if (chance := rng.random()) < 0.2:
+            stop = self._stop("campaign's cancel", desk, scope, cancels=True)
+            stop.answered = (await self._rest.ask(desk, "POST", f"{path}/cancel")).at
+        elif chance < 0.5:
+            stop = self._stop("campaign's pause", desk, scope)
+            stop.answered = (await self._rest.ask(desk, "POST", f"{path}/pause")).at
+            await _hold(stop, rng)
+            await self._rest.ask(desk, "POST", f"{path}/resume")
+
+    async def pause(self, desk, rng):
+        stop = self._stop("pause", desk, {}, covers_later_messages=True)
+        path = "/whatsapp/queue/pause"
+        stop.answered = (await self._either(desk, rng, ("POST", path), ("PauseQueue", {}))).at
+        await _hold(stop, rng)
+        resume = ("POST", "/whatsapp/queue/resume"), ("ResumeQueue", {})
+        # Only REST answers a resume that finds nothing to lift.
+        if (await self._either(desk, rng, *resume)).verdict != "yes":
+            while (await self._rest.ask(desk, *resume[0])).verdict != "yes":
+                await asyncio.sleep(1)
+
+    async def shut_window(self, desk, rng):
+        stop = self._stop("window's close", desk, {"capped": True}, covers_later_messages=True)
+        path = "/whatsapp/settings"
+        stop.answered = (await self._rest.ask(desk, "PATCH", path, {"send_window": SHUT_WINDOW})).at
+        await _hold(stop, rng)
+        await self._rest.ask(desk, "PATCH", path, {"send_window": None})
+
+    async def clear(self, desk, rng):
+        stop = self._stop("clear", desk, {"type": "job"}, cancels=True)
+        stop.answered = (await self._rest.ask(desk, "POST", "/whatsapp/queue/clear")).at
+
+    async def _scheduled(self, desk, rng, ticket, number):
+        type, wait = rng.choice(("chat", "chat", "chat", "note")), rng.uniform(1, 4)
+        message = self._new(desk, type, soon(wait), ticket=ticket, number=number)
+        body = {"ticketId": ticket, "messageType": type, **_wording_fields(message)}
+        path = "/scheduled-messages"
+        id = await self._create(desk, rng, message, f"{path}/create", "ScheduleMessage", body)
+        while id and rng.random() < 0.3:
+            await _close_to_its_time(message, rng)
+            message.wordings.append(Wording(time.time(), soon(rng.uniform(0.5, 3))))
+            edit = _wording_fields(message)
+            request, command = ("PATCH", f"{path}/update/{id}", edit), {"id": id, **edit}
+            answer = await self._either(desk, rng, request, ("EditMessage", command))
+            message.wordings[-1].answered, message.wordings[-1].verdict = answer.at, answer.verdict
+        if id and rng.random() < 0.15:
+            await _close_to_its_time(message, rng)
+            await self._cancel(desk, rng, message, id, "PATCH", f"{path}/cancel/{id}")
+
+    def _number(self):
+        return f"551197{next(self._serials):07d}"
+
+    def _new(self, desk, type, due, *, number=None, **fields):
+        tag, wordings = f"m{next(self._serials)}", [Wording(time.time(), due)]
+        message = Message(tag, desk.name, type, wordings, number=number or self._number(), **fields)
+        self._history.messages[tag] = message
+        return message
+
+    def _stop(self, name, desk, scope, **fields):
+        self._history.stops.append(stop := Stop(name, desk.name, scope, time.time(), **fields))
+        return stop
+
+    def _note(self, creation, answer):
+        creation.answered, creation.verdict = answer.at, answer.verdict
+        self.refused += answer.verdict != "yes"
+        return answer.verdict == "yes"
+
+    async def _enqueue(self, desk, rng, message, **fields):
+        body = {
+            "number": message.number,
+            "message": text_of(message.tag, 0),
+            "kind": message.kind,
+            "send_at": iso(message.wordings[0].due),
+            **fields,
+        }
+        path = "/whatsapp/send-message"
+        return await self._create(desk, rng, message, path, "EnqueueMessage", body)
+
+    async def _create(self, desk, rng, message, path, type, body):
+        """The new message's id, or None if it was refused."""
+        command = (type, {"id": message.tag, **body})
+        answer = await self._either(desk, rng, ("POST", path, body), command, creates=True)
+        if not self._note(message.wordings[0], answer):
+            return None
+        return answer.data.get("id") or answer.data["_id"] if answer.data else message.tag
+
+    async def _cancel(self, desk, rng, message, id, *request):
+        message.cancel = "unanswered"
+        answer = await self._either(desk, rng, request, ("CancelMessage", {"id": id}))
+        message.cancel = answer.verdict
+
+    async def _either(self, desk, rng, request, command, *, creates=False):
+        if desk.uses_kafka and rng.random() < 0.5:
+            return await self._topics.ask(desk, *command, copies=2 if rng.random() < 0.05 else 1)
+        return await self._rest.ask(desk, *request, creates=creates)
+
+    async def _write_in(self, desk, number, text):
+        """Forwards a contact's message as the gateway words it, to learn when recado had it."""
+        key = {"remoteJid": f"{number}@s.whatsapp.net", "fromMe": False, "id": uuid.uuid4().hex}
+        data = {
+            "key": key,
+            "message": {"conversation": text},
+            "messageType": "conversation",
+            "messageTimestamp": int(time.time()),
+        }
+        event = {"event": "messages.upsert", "instance": desk.name, "data": data}
+        return await self._rest.forward_webhook(event)
+
+
+def _wording_fields(message):
+    text = text_of(message.tag, len(message.wordings) - 1)
+    return {"body": text, "scheduledAt": iso(message.wordings[-1].due)}
+
+
+async def _close_to_its_time(message, rng):
+    await asyncio.sleep(max(message.wordings[-1].due - time.time(), 0) * rng.uniform(0.3, 1.1))
+
+
+async def _hold(stop, rng):
+    await asyncio.sleep(rng.uniform(0.5, 2.5))
+    stop.until = time.time()

@@ -1,0 +1,27 @@
+import subprocess
+import sys
+
+import msgspec
+import pytest
+
+from tests.chaos.history import History
+
+MESSAGES = 1000
+
+
+@pytest.mark.timeout(600)
+def test_the_promises_hold_through_one_fault_of_each_kind(tmp_path, pytestconfig):
+    options = [f"--messages={MESSAGES}", "--spacing=0.5", f"--dir={tmp_path}"]
+    run = subprocess.run(
+        [sys.executable, "-m", "tests.chaos", *options],
+        cwd=pytestconfig.rootpath,
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stdout + run.stderr
+
+    # A run in which little happened would pass too.
+    history = msgspec.json.decode((tmp_path / "history.json").read_bytes(), type=History)
+    assert len(history.records) >= MESSAGES
+    assert sum(call.received for call in history.calls) > MESSAGES / 4
+    assert len({fault.name for fault in history.faults}) == len(history.faults) > 20

@@ -1,0 +1,39 @@
+"""Why a message ended unconfirmed, and whether recado could have known better."""
+
+_UNCLEAR_ANSWERS = {
+    "hang": "the gateway hung without sending",
+    "reset": "the gateway cut the connection without sending",
+    "proxy": "a proxy answered 5xx, and the gateway had not sent",
+    "timed_out": "the gateway timed out without sending",
+    "slow": "the gateway stalled, and then did not send",
+}
+
+
+def explain(seen, message):
+    """The cause, and whether it is one that no sender could have seen through."""
+    claim = next(it for it in reversed(seen.claims[message.tag]) if it.outcome == "SendUnconfirmed")
+    calls = [
+        call
+        for call in seen.calls_on[message.account]
+        if call.began >= claim.began and seen.claim_of(call) is claim
+    ]
+    faults = {fault.name for fault in seen.faults_during(claim.began, claim.ended)}
+    killed, frozen = "kill whatsapp-sender" in faults, "freeze whatsapp-sender" in faults
+    if not calls:
+        if killed:
+            return "no call reached the gateway, because its sender was killed", True
+        if "close the gateway's port" in faults:
+            return "the gateway's port closed under the call", True
+        return "no call reached the gateway, and its sender lived to say so", False
+    call = calls[-1]
+    if call.in_history:
+        return "the gateway's history has it", False
+    if call.gateway_id:
+        return "the gateway sent it and kept no row", True
+    if call.fault in _UNCLEAR_ANSWERS:
+        return _UNCLEAR_ANSWERS[call.fault], True
+    if killed or frozen:
+        return "the gateway refused it, and its sender was killed or frozen before it knew", True
+    if call.text is None and "take the gateway down" in faults:
+        return "the gateway was down, and took the call without reading it", True
+    return "the gateway refused it clearly", False
