@@ -9,6 +9,8 @@ const words = await (await fetch(`/console/words/${languageOf(locale)}.json`)).j
 const numbers = new Intl.NumberFormat(locale);
 
 export const number = (value) => numbers.format(value);
+/** The API gives a number as international digits, or as a JID. */
+export const phone = (address) => (/^\d+$/.test(address) ? `+${address}` : address);
 export const hasWords = (key) => key in words;
 
 /** Fills each `{name}` from `values`. With a `count` of 1, the key's `.one` form is used. */

@@ -6,6 +6,9 @@ import { useWorkspace } from "../core/workspace.js";
 import { Icon } from "./icon.js";
 import { toast } from "./toasts.js";
 
+/** The second click of a double click may land on whatever the first one brought up. */
+export const isRepeatClick = (event) => event.detail > 1;
+
 /** With `label` and no children it shows only its icon. */
 export function Button({ icon, label, look = "", busy = false, children, ...rest }) {
   return html`
@@ -44,5 +47,5 @@ export function useAction(onError) {
 export function ActionButton({ action, ...rest }) {
   const { settings } = useWorkspace();
   const [busy, run] = useAction((error) => toast(explainError(error, settings.scheduledMessages).text, "bad"));
-  return html`<${Button} busy=${busy} onClick=${() => run(action)} ...${rest} />`;
+  return html`<${Button} busy=${busy} onClick=${(event) => isRepeatClick(event) || run(action)} ...${rest} />`;
 }

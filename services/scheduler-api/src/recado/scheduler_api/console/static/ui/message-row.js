@@ -50,7 +50,7 @@ export function MessageRow({ message, to, tags, seconds = false, children }) {
 
 function Retry({ retryRoute, unconfirmed }) {
   const action = (key) => api("POST", retryRoute, { key }).then(() => toast(t("retry.done")));
-  const button = { look: "quiet", icon: "retry", label: t("retry.verb") };
+  const button = { look: "quiet", icon: "send", label: t("retry.verb") };
   if (!unconfirmed) return html`<${ActionButton} ...${button} action=${action} />`;
   const question = { title: t("retry.unconfirmed.title"), text: t("retry.unconfirmed.text"), verb: t("retry.anyway"), action };
   return html`<${Button} ...${button} onClick=${() => confirm(question)} />`;

@@ -1,7 +1,7 @@
 // What a dry run found.
 
 import { html, useState } from "../../core/preact.js";
-import { hasWords, number, t } from "../../core/words.js";
+import { hasWords, number, phone, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { pageOf, Pager } from "../../ui/list.js";
 
@@ -23,7 +23,7 @@ export function Report({ report: { accepted, rejected, samples, expected_finish:
         <ul class="samples">
           ${samples.map((sample) => html`
             <li>
-              <p class="hint">${t("report.row")} ${sample.row} · ${sample.number}</p>
+              <p class="hint">${t("report.row")} ${sample.row} · ${phone(sample.number)}</p>
               <p class="bubble" dir="auto">${sample.message || t("content.media")}</p>
             </li>`)}
         </ul>

@@ -3,7 +3,7 @@ import { aboutAccount, useLive } from "../../core/live.js";
 import { html } from "../../core/preact.js";
 import { filter, pageNumber } from "../../core/router.js";
 import { can } from "../../core/session.js";
-import { t } from "../../core/words.js";
+import { phone, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
 import { confirm } from "../../ui/dialog.js";
@@ -63,13 +63,13 @@ function Row({ job, hold }) {
     job.file_name,
   ];
   const remove = () => confirm({
-    title: t("queue.delete.title", { number: job.number }),
+    title: t("queue.delete.title", { number: phone(job.number) }),
     text: job.recurrence ? t("cancel.series") : t("cancel.text"),
     verb: t("queue.delete"),
     action: () => api("DELETE", path`/whatsapp/queue/${job.id}`).then(() => toast(t("cancel.done"))),
   });
   return html`
-    <${MessageRow} message=${message} to=${job.number} tags=${tags} seconds>
+    <${MessageRow} message=${message} to=${phone(job.number)} tags=${tags} seconds>
       ${can("MESSAGE_DELETE") && html`<${Button} look="quiet" icon="trash" label=${t("queue.delete")} onClick=${remove} />`}
     <//>`;
 }

@@ -1,7 +1,7 @@
 import { api } from "../../core/api.js";
 import { base64Of, inMebibytes, MEDIA_BYTES, mediaTypeOf } from "../../core/files.js";
 import { html } from "../../core/preact.js";
-import { t } from "../../core/words.js";
+import { phone, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Dialog } from "../../ui/dialog.js";
 import { Choice, Input, More, optionsOf, Pair, Select, TextArea } from "../../ui/fields.js";
@@ -41,7 +41,7 @@ export function SendDialog({ close }) {
     };
     const job = await api("POST", `/whatsapp/${route}`, { query: { account_id: account.id }, body, key });
     close();
-    toast(t("send.done", { number: job.number }));
+    toast(t("send.done", { number: phone(job.number) }));
   }
   return html`
     <${Dialog} title=${t("send.title")} close=${close}>

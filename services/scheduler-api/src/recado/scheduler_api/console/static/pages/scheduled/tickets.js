@@ -5,7 +5,7 @@ import { aboutScheduled, useLive } from "../../core/live.js";
 import { html, useState } from "../../core/preact.js";
 import { filter } from "../../core/router.js";
 import { can } from "../../core/session.js";
-import { t } from "../../core/words.js";
+import { phone, t } from "../../core/words.js";
 import { Button } from "../../ui/button.js";
 import { Dialog, openDialog } from "../../ui/dialog.js";
 import { Icon } from "../../ui/icon.js";
@@ -22,7 +22,7 @@ function Summary({ id, ticket, fault }) {
         <strong>${t("ticket.name", { id })}</strong>
         ${ticket && html`<${Badge} tone=${ticket.status === "open" ? "info" : ""}>${t(`ticket.${ticket.status}`)}<//>`}
       </span>
-      ${ticket && html`<span class="hint">${[ticket.contactId, ticket.number, ticket.lastMessage?.body].filter(Boolean).join(" · ")}</span>`}
+      ${ticket && html`<span class="hint">${[ticket.contactId, phone(ticket.number), ticket.lastMessage?.body].filter(Boolean).join(" · ")}</span>`}
       ${fault && html`<span class="fault">${fault}</span>`}
     </span>`;
 }

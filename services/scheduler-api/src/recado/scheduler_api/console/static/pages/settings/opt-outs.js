@@ -2,7 +2,7 @@ import { api, get, path } from "../../core/api.js";
 import { useLive } from "../../core/live.js";
 import { html, useState } from "../../core/preact.js";
 import { can } from "../../core/session.js";
-import { t } from "../../core/words.js";
+import { phone, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
 import { confirm, Dialog, openDialog } from "../../ui/dialog.js";
@@ -16,14 +16,14 @@ export function OptOuts() {
   const [page, setPage] = useState(1);
   const optOuts = useLive(() => get("/whatsapp/opt-outs", { page }), [page]);
   const remove = (number) => confirm({
-    title: t("optOuts.remove.title", { number }),
+    title: t("optOuts.remove.title", { number: phone(number) }),
     text: t("optOuts.remove.text"),
     verb: t("optOuts.remove"),
-    action: () => api("DELETE", path`/whatsapp/opt-outs/${number}`),
+    action: () => api("DELETE", path`/whatsapp/opt-outs/${phone(number)}`),
   });
   const row = ({ number, source, created_at: at }) => html`
     <li key=${number} class="opt-out">
-      <div><strong>${number}</strong><p class="hint">${t(`optOuts.${source}`)} · ${clock.moment(at)}</p></div>
+      <div><strong>${phone(number)}</strong><p class="hint">${t(`optOuts.${source}`)} · ${clock.moment(at)}</p></div>
       ${can("MESSAGE_DELETE") && html`<${Button} look="quiet" icon="trash" label=${t("optOuts.remove")} onClick=${() => remove(number)} />`}
     </li>`;
   const empty = html`<${Empty} icon="check" title=${t("optOuts.empty")} />`;

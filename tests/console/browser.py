@@ -1,0 +1,70 @@
+"""The machine's own Chromium, and what the console's tests do with a page."""
+
+import shutil
+from datetime import datetime, timedelta
+from pathlib import Path
+from zoneinfo import ZoneInfo
+
+from axe_playwright_python.async_playwright import Axe
+
+MARKUP = '<img src=x onerror="document.title=1">'
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_MAC_APPS = [
+    f"/Applications/{app}.app/Contents/MacOS/{app}" for app in ("Google Chrome", "Chromium")
+]
+
+
+def chromium_path():
+    found = next(filter(None, map(shutil.which, [*_NAMES, *_MAC_APPS])), None)
+    assert found, "Chromium is not on the PATH: run scripts/setup-browser."
+    return Path(found)
+
+
+def wall_time(seconds, zone="America/Sao_Paulo"):
+    """What a person in `zone` would type for `seconds` from now."""
+    at = datetime.now(ZoneInfo(zone)) + timedelta(seconds=seconds)
+    return at.strftime("%Y-%m-%dT%H:%M:%S").removesuffix(":00")
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def field(scope, label):
+    return scope.get_by_label(label, exact=True)
+
+
+def row(page, text):
+    return page.get_by_role("main").get_by_role("listitem").filter(has_text=text)
+
+
+def dialog(page):
+    return page.get_by_role("dialog").last
+
+
+def csv_file(name, lines):
+    return {"name": name, "mimeType": "text/csv", "buffer": "\n".join(lines).encode()}
+
+
+async def assert_accessible(page):
+    """axe finds nothing serious, and nothing sticks out sideways."""
+    __tracebackhide__ = True
+    violations = (await Axe().run(page)).response["violations"]
+    serious = {
+        violation["id"]: [node["html"] for node in violation["nodes"]]
+        for violation in violations
+        if violation["impact"] in ("serious", "critical")
+    }
+    assert not serious, page.url
+    assert (
+        await page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+    )

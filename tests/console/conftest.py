@@ -1,0 +1,53 @@
+import pytest
+from playwright.async_api import async_playwright, expect
+
+pytest.register_assert_rewrite("tests.console.browser")
+
+from tests.console.browser import FLAGS, chromium_path  # noqa: E402
+
+PATIENCE_MS = 30_000
+expect.set_options(timeout=PATIENCE_MS)
+
+
+@pytest.fixture(scope="session")
+async def browser():
+    async with async_playwright() as playwright:
+        yield await playwright.chromium.launch(executable_path=chromium_path(), args=FLAGS)
+
+
+@pytest.fixture
+async def new_page(browser):
+    """Opens a tab. A script's error, a missing word or a breach of the CSP fails the test."""
+    contexts, faults = [], []
+
+    def note(message):
+        expected = ("Failed to load resource", "WebSocket connection to")
+        if message.type == "error" and not message.text.startswith(expected):
+            faults.append(message.text)
+
+    async def make(**options):
+        defaults = {"locale": "en-GB", "timezone_id": "America/Sao_Paulo"}
+        contexts.append(await browser.new_context(**defaults | options))
+        page = await contexts[-1].new_page()
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("console", note)
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        return page
+
+    yield make
+    for context in contexts:
+        await context.close()
+    assert not faults
+
+
+@pytest.fixture
+async def console(new_page, tenant):
+    """Opens the console by a sign-in link, as the tenant's "agent" unless given a token."""
+
+    async def open(path="/", *, token=None, ticket=None, page=None, **options):
+        page = page or await new_page(**options)
+        link = f"{tenant.stack.api_url}{path}#token={token or tenant.token()}"
+        await page.goto(link + (f"&ticket={ticket}" if ticket else ""))
+        return page
+
+    return open

@@ -1,0 +1,76 @@
+import json
+import re
+from pathlib import Path
+from typing import get_args
+
+import pytest
+
+from recado.contracts import words as contract
+from recado.contracts.campaigns import CampaignRecord
+from recado.contracts.errors import ErrorCode
+from recado.contracts.events import EVENTS, MessageEvent, TicketMessageCreated
+from recado.domain import outcomes, recipients
+from recado.evolution import answers, client
+from recado.scheduler_api.console.serving import STATIC
+from recado.usecases import campaign_intake, claims
+from recado.whatsapp_sender import calls
+
+WORDS = {path.stem: json.loads(path.read_bytes()) for path in (STATIC / "words").iterdir()}
+SCRIPTS = "".join(it.read_text() for it in STATIC.rglob("*.js") if "vendor" not in it.parts)
+
+
+def found_in(modules, pattern):
+    found = re.findall(pattern, "".join(Path(it.__file__).read_text() for it in modules))
+    assert found
+    return found
+
+
+@pytest.mark.parametrize("language", ["es", "pt"])
+def test_each_language_has_the_same_keys_and_placeholders(language):
+    def placeholders(words):
+        return {key: set(re.findall(r"(?<!{){(\w+)}", text)) for key, text in words.items()}
+
+    assert placeholders(WORDS[language]) == placeholders(WORDS["en"])
+    assert all(WORDS[language].values())
+
+
+def test_every_code_of_the_contract_has_words():
+    history = (MessageEvent, TicketMessageCreated)
+    rejections = found_in([recipients, campaign_intake], r'(?:entry|number),\s+"(\w+)",')
+    codes = {
+        "error.{}": get_args(ErrorCode),
+        "status.{}": get_args(contract.JobStatus),
+        "cancelReason.{}": get_args(contract.CancelReason),
+        "block.{}": get_args(contract.Block),
+        "hold.{}.title": get_args(contract.Hold),
+        "hold.{}.text": get_args(contract.Hold),
+        "connection.{}": get_args(contract.ConnectionState),
+        "kind.{}": contract.KINDS,
+        "kind.{}.hint": contract.KINDS,
+        "content.{}": get_args(contract.MediaType),
+        "notification.{}.title": get_args(contract.NotificationType),
+        "notification.{}.text": get_args(contract.NotificationType),
+        "campaignStatus.{}": get_args(CampaignRecord.model_fields["status"].annotation),
+        "event.{}": [name for name, shape in EVENTS.items() if issubclass(shape, history)],
+        "rejected.{}": [*rejections, "invalidNumber", "countryRequired"],
+    }
+    assert all(codes.values())
+    needed = {key.format(code) for key, group in codes.items() for code in group}
+    assert needed - WORDS["en"].keys() == set()
+
+
+def test_every_sentence_of_a_failed_send_has_words():
+    patterns = dict(re.findall(r'^  \[/(.+)/, "(\w+)"\],$', SCRIPTS, re.MULTILINE))
+    sentences = found_in(
+        [answers, client, claims, calls], r'(?:Refused|TryLater|Offline)\((?:"\w+", )?f?"([^"]+)"'
+    )
+    sentences += [outcomes.NEVER_CALLED, outcomes.REFUSED_BY_WHATSAPP]
+
+    assert [it for it in sentences if not re.search("|".join(patterns), it)] == []
+    assert {f"failure.{name}" for name in patterns.values()} <= WORDS["en"].keys()
+
+
+def test_every_key_that_a_script_names_has_words():
+    named = set(re.findall(r'\bt\("([\w.]+)"', SCRIPTS))
+    assert named
+    assert named - WORDS["en"].keys() == set()
