@@ -99,10 +99,10 @@ def _check_fate(seen, found, message):
             found.add(LOST, f"{tag} is {record.status}, and no event said so")
         elif record.status == "cancelled" and not _had_cause_to_cancel(seen, message, record):
             found.add(LOST, f"{tag} was cancelled, and nobody asked for that")
-        elif record.status == "failed" and not seen.claims[tag]:
+        elif record.status == "failed" and all(it.id != record.id for it in seen.claims[tag]):
             found.add(LOST, f"{tag} failed without a try")
         elif record.status == "failed" and record.unconfirmed:
-            cause, is_excused = explain(seen, message)
+            cause, is_excused = explain(seen, message, record)
             found.unconfirmed[cause] += 1
             if not is_excused:
                 found.add(NEEDLESS_DOUBT, f"{tag}: {cause}")

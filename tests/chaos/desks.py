@@ -46,7 +46,7 @@ async def open_desks(stack, rest, history, messages):
         return desk
 
     def loaded(n):
-        cap = max(messages // count // 8, 1) if n % 7 == 2 else None
+        cap = max(messages // count // 8, 1) if n % 10 in (2, 9) else None
         account = Account(LEAST_GAPS[n % len(LEAST_GAPS)], cap)
         return open_desk(f"desk-{n}", f"tenant-{n // DESKS_PER_TENANT}", account, n % 4 != 0)
 

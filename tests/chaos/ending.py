@@ -92,12 +92,15 @@ async def read_calls(gateway):
 async def mark_provable(stack, history):
     """Seeks unconfirmed messages in the gateway's history. Returns the accounts that have one."""
     in_doubt = {record.tag for record in history.records if record.unconfirmed}
+    # The other message of its series has the same text.
+    accounted_for = {None, *(record.gateway_id for record in history.records)}
     accounts, headers = set(), {"apikey": stack.environment["RECADO_GATEWAY_KEY"]}
     async with httpx.AsyncClient(
         base_url=stack.gateway_url, headers=headers, timeout=30, trust_env=False
     ) as gateway:
         for call in history.calls:
-            if call.gateway_id and read_text(call.text)[0] in in_doubt:
+            call.in_history = False
+            if call.gateway_id not in accounted_for and read_text(call.text)[0] in in_doubt:
                 search = {"where": {"key": {"id": call.gateway_id}}}
                 found = await gateway.post(f"/chat/findMessages/{call.account}", json=search)
                 call.in_history = found.json()["messages"]["total"] > 0

@@ -13,10 +13,10 @@ _ENDS_A_CLAIM = {"MessageSent", "SendFailed", "SendUnconfirmed", "SendAborted"}
 class Claim:
     """From a SendStarted event to the event that told its outcome."""
 
+    id: str
     tag: str
     began: float
     ended: float = math.inf
-    outcome: str | None = None
 
 
 class Evidence:
@@ -40,9 +40,9 @@ class Evidence:
             claim = None
             for event in self.events[record.id]:
                 if event.type == "SendStarted":
-                    yield (claim := Claim(record.tag, event.at))
+                    yield (claim := Claim(record.id, record.tag, event.at))
                 elif event.type in _ENDS_A_CLAIM and claim:
-                    claim.ended, claim.outcome = event.at, event.type
+                    claim.ended = event.at
                     claim = None
 
     def claim_of(self, call):

@@ -14,7 +14,7 @@ MESSAGE_STORIES = {
     "opt_out": 3,
     "campaign": 3,
 }
-OWNER_STORIES = {"pause": 6, "shut_window": 3, "clear": 1}
+OWNER_STORIES = {"pause": 12, "shut_window": 6, "clear": 1}
 MOST_STORIES = 1500
 TICK_SECONDS = 0.02
 

@@ -53,7 +53,10 @@ async def run(directory, history, *, seed, messages, faults, spacing, say):
             )
         )
         gateway = await enter(GatewayControl(stack.gateway_url))
-        await gateway.configure(webhook_retry_seconds=1, webhook_jitter_seconds=0.2)
+        # With instant answers, a fault would seldom find a sender in the middle of a call.
+        await gateway.configure(
+            latency_seconds=0.02, webhook_retry_seconds=1, webhook_jitter_seconds=0.2
+        )
         rest, topics = await enter(Rest(stack, history)), await enter(Topics(stack, history))
         desks, probes = await open_desks(stack, rest, history, messages)
         everyone = [*desks, *probes]

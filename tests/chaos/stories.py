@@ -113,7 +113,7 @@ class Stories:
             return
         path, scope = f"/whatsapp/campaigns/{answer.data['id']}", {"campaign": name}
         await asyncio.sleep(rng.uniform(0, 2))
-        if (chance := rng.random()) < 0.2:
+        if (chance := rng.random()) < 0.15:
             stop = self._stop("campaign's cancel", desk, scope, cancels=True)
             stop.answered = (await self._rest.ask(desk, "POST", f"{path}/cancel")).at
         elif chance < 0.5:

@@ -9,9 +9,9 @@ _UNCLEAR_ANSWERS = {
 }
 
 
-def explain(seen, message):
+def explain(seen, message, record):
     """The cause, and whether it is one that no sender could have seen through."""
-    claim = next(it for it in reversed(seen.claims[message.tag]) if it.outcome == "SendUnconfirmed")
+    claim = next(it for it in reversed(seen.claims[message.tag]) if it.id == record.id)
     calls = [
         call
         for call in seen.calls_on[message.account]
