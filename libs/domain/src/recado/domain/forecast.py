@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from itertools import accumulate
 from math import ceil, inf
+from typing import Protocol
 
 from msgspec import Struct
 
@@ -21,6 +22,11 @@ _PAUSED_RANKS = 100
 _LATEST_ARRIVAL = 1 << 63
 
 
+class Times(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> float: ...
+
+
 class Stream(Struct):
     """The waiting messages of one rank, in order, as runs that become ready together.
 
@@ -29,7 +35,7 @@ class Stream(Struct):
 
     rank: int
     capped: bool
-    ready: Sequence[float]
+    ready: Times
     ends: Sequence[int]
 
 

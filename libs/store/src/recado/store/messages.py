@@ -14,10 +14,20 @@ from recado.store.snapshot import Snapshot
 from recado.store.tables import MESSAGES
 
 STAGES = ("open", "sent", "failed", "cancelled")
-# A place in a line: microseconds since Postgres's epoch, and arrival.
-RawPlace = tuple[int, int]
+# A waiting message's place is packed, since there may be a million: its ready time in microseconds
+# since Postgres's epoch, its arrival, and its line's number. The bytes sort as the messages do.
+_PLACE = struct.Struct(">qqi")
+ARRIVAL, LINE = slice(8, 16), slice(16, 20)
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
-EPOCH_SECONDS = _EPOCH.timestamp()
+_EPOCH_SECONDS = _EPOCH.timestamp()
+
+
+def ready_time(place: bytes) -> float:
+    return _EPOCH_SECONDS + int.from_bytes(place[:8], signed=True) / 1e6
+
+
+def packed(value: int, part: slice) -> bytes:
+    return value.to_bytes(part.stop - part.start)
 
 
 class Where(Struct, frozen=True):
@@ -124,12 +134,14 @@ async def sent_by_hour(
 
 async def places_in_lines(
     view: Snapshot[Any], lines: Sequence[tuple[str, datetime, int]], most: int
-) -> list[list[RawPlace]]:
-    """The first places of each (line, lower bound). Packed, since there may be a million."""
+) -> list[list[bytes]]:
+    """The first places of each (line, lower bound). Lines are numbered from 0, as given."""
     rows = await view.connection.fetch(
         """
         SELECT (
-            SELECT string_agg(timestamptz_send(ready_at) || int8send(arrival), '') FROM (
+            SELECT string_agg(timestamptz_send(ready_at) || int8send(arrival), int4send(n::int - 1))
+                || int4send(n::int - 1)
+            FROM (
                 SELECT ready_at, arrival FROM message
                 WHERE line_key = asked.line AND (ready_at, arrival) >= (asked.at, asked.number)
                 ORDER BY ready_at, arrival LIMIT $4
@@ -142,10 +154,14 @@ async def places_in_lines(
         [line[2] for line in lines],
         most,
     )
-    return [list(struct.iter_unpack(">qq", row[0] or b"")) for row in rows]
+    size, packs = _PLACE.size, (row[0] or b"" for row in rows)
+    return [[pack[at : at + size] for at in range(0, len(pack), size)] for pack in packs]
 
 
-async def at_places(view: Snapshot[Any], places: Sequence[tuple[str, RawPlace]]) -> list[Message]:
+async def at_places(
+    view: Snapshot[Any], lines: Sequence[str], places: Sequence[bytes]
+) -> list[Message]:
+    unpacked = list(map(_PLACE.unpack, places))
     rows = await view.connection.fetch(
         """
         SELECT (
@@ -154,9 +170,9 @@ async def at_places(view: Snapshot[Any], places: Sequence[tuple[str, RawPlace]])
         ) FROM unnest($1::text[], $2::timestamptz[], $3::bigint[])
             WITH ORDINALITY asked(line, at, number, n) ORDER BY n
         """,
-        [view.prefix + line for line, _ in places],
-        [_EPOCH + timedelta(microseconds=place[0]) for _, place in places],
-        [place[1] for _, place in places],
+        [view.prefix + lines[line] for _, _, line in unpacked],
+        [_EPOCH + timedelta(microseconds=ready) for ready, _, _ in unpacked],
+        [arrival for _, arrival, _ in unpacked],
     )
     return [MESSAGES.decode(row[0]) for row in rows]
 

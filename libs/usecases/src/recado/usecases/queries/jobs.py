@@ -89,15 +89,15 @@ class _Listing:
         total = sum(line.waiting for line in lines.values())
         # An earlier owner's jobs stand in the same lines until their cancellation has caught up.
         if not self._contact and total <= self.counts.pending and not view.session.tenant.fences:
-            return total, lambda entry: entry[2] in lines
+            return total, waiting.in_lines(self.account, lines)
         if not self.counts.pending or not lines:
-            return 0, lambda _: False
+            return 0, waiting.with_arrivals(())
         line_keys = [keys.line(self.account.id, name) for name in lines]
         arrivals = await stored.arrivals_in_lines(
             view, replace(self.where, stages=["open"]), line_keys
         )
         arrivals.discard(self.under_way.arrival if self.under_way else 0)
-        return len(arrivals), lambda entry: entry[1] in arrivals
+        return len(arrivals), waiting.with_arrivals(arrivals)
 
     async def ended(self, view: View) -> tuple[int, Where]:
         stages = [s for s in _ENDED if self._only.status in (None, s) and self.counts.of(s)]
@@ -141,7 +141,7 @@ async def one(view: View, user: str, job_id: str) -> Job:
     expected_at = None
     if job.status == "pending":
         found = await waiting.in_sending_order(
-            view, account, under_way, lambda entry: entry[1] == job.arrival, 0, 1
+            view, account, under_way, waiting.with_arrivals([job.arrival]), 0, 1
         )
         expected_at = found[0][1]
     return job_record(view.session, job, expected_at)
