@@ -8,6 +8,7 @@ import yaml
 
 from recado.devstack.service import SERVICES
 from recado.runtime.settings import SendingSettings
+from recado.scheduler_api.console.serving import PAGES
 from tests.deploy.chart import (
     ALERTS,
     CHART,
@@ -184,7 +185,7 @@ def test_each_selector_picks_the_pods_of_its_own_service(complete):
     ("path", "service"),
     [
         *((path, "recado-scheduler-api") for path in ("/api/v1/settings", "/openapi.json")),
-        *((path, "recado-scheduler-api") for path in ("/", "/queue", "/console/app.js")),
+        *((path, "recado-scheduler-api") for path in (*PAGES, "/console/config.json")),
         ("/ws", "recado-notifier"),
         ("/webhooks/evolution", "recado-connection-monitor"),
         *((path, None) for path in ("/metrics", "/metrics/", "/healthz", "/readyz")),
