@@ -20,11 +20,15 @@ async def drain(rest, history, desk):
     if account.cap:
         account.cap_until = time.time()
         await rest.ask(desk, "PATCH", "/whatsapp/settings", {"daily_cap": None})
-    left, moved_at = None, time.monotonic()
+    left, counted, moved_at = None, None, time.monotonic()
     while time.monotonic() - moved_at < PATIENCE_SECONDS:
         stats = (await rest.ask(desk, "GET", "/whatsapp/queue/stats")).data
         if stats["pause_reason"] == "failing":
             await rest.ask(desk, "POST", "/whatsapp/queue/resume")
+        if stats["sent"] != counted:  # The lists cost more, and say nothing new while it moves.
+            counted, moved_at = stats["sent"], time.monotonic()
+            await asyncio.sleep(1)
+            continue
         open_now = await _open_ids(rest, desk)
         # The lists are read one by one, so a message may slip between two of them once.
         if not open_now and left == set():

@@ -33,7 +33,9 @@ class Evidence:
         self.calls_on = _grouped(calls, lambda call: call.account)
         claims = sorted(self._claims(), key=lambda claim: claim.began)
         self.claims = _grouped(claims, lambda claim: claim.tag)
-        self.claims_on = _grouped(claims, lambda claim: history.messages[claim.tag].account)
+        # A note is claimed too, but takes no turn in its account's queue.
+        queued = (claim for claim in claims if history.messages[claim.tag].type != "note")
+        self.claims_on = _grouped(queued, lambda claim: history.messages[claim.tag].account)
 
     def _claims(self):
         for record in self.history.records:

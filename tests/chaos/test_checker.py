@@ -364,6 +364,15 @@ def test_an_unconfirmed_message_is_explained_by_its_cause(call, cause):
     assert (found.violations, found.unconfirmed) == ({}, {cause: 1})
 
 
+def test_a_call_that_the_gateway_never_read_is_not_put_down_to_a_note():
+    (sample := Sample()).doubt(at=24.9)
+    sample.history.calls.append(Call("a", None, 25.1, 29, received=False))
+    sample.history.faults.append(Fault("take the gateway down", "gateway", 24, 30))
+    found = check(sample.history)
+    cause = "the gateway was down, and took the call without reading it"
+    assert (found.violations, found.unconfirmed) == ({}, {cause: 1})
+
+
 def test_the_checker_imports_nothing_of_recado(pytestconfig):
     script = "import sys, tests.chaos.checker; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=pytestconfig.rootpath)
