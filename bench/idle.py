@@ -12,6 +12,7 @@ SECONDS = 60
 
 
 async def run(rig: Rig, sheet: Sheet) -> None:
+    await rig.use_senders(1)
     pids = {name: rig.pids[name] for name in SERVICES}
     await asyncio.sleep(5)  # Until every new account has had its first check.
     before = rig.cpu(pids)

@@ -21,8 +21,8 @@ def draw(race: Race, path: Path) -> None:
             values = [getattr(run, field) for run in runs]
             middle = median(values)
             reach = [[middle - min(values)], [max(values) - middle]]
-            colour = "#0f766e" if name == "recado" else "#a8a29e"
-            bars = axes.bar(name, middle, color=colour, yerr=reach, capsize=4)
+            colour = "#0f766e" if name.startswith("recado") else "#a8a29e"
+            bars = axes.bar(name.replace(", ", ",\n"), middle, color=colour, yerr=reach, capsize=4)
             axes.bar_label(bars, [figure(middle)], padding=2)
         axes.set_title(title, fontsize=10)
         axes.margins(y=0.15)

@@ -34,6 +34,7 @@ async def run(rig: Rig, accounts: list[Account], rounds: int, *, with_peers: boo
             contenders = {"recado": recado(rig, accounts)}
             if job is BURST:
                 await measure(rig, contenders["recado"], job)
+                contenders["recado, one sender"] = recado(rig, accounts, senders=1)
             for engine, settings in options.items() if with_peers else ():
                 contenders[NAMES[engine]] = await _best(rig, url, engine, settings, job)
             runs: dict[str, list[Run]] = {name: [] for name in contenders}
@@ -65,7 +66,7 @@ def _report(race: Race) -> None:
     table(
         ["Work", *race.burst],
         [
-            [title, *(spread([getattr(run, field) for run in runs]) for runs in by_name.values())]
+            [title, *(_cell(by_name.get(name, []), field) for name in race.burst)]
             for title, by_name, field in rows
         ],
     )
@@ -73,6 +74,10 @@ def _report(race: Race) -> None:
         ["CPU for each message, µs", "In all", "By process"],
         [[name, *_cpu(runs)] for name, runs in race.burst.items()],
     )
+
+
+def _cell(runs: list[Run], field: str) -> str:
+    return spread([getattr(run, field) for run in runs]) if runs else ""
 
 
 def _cpu(runs: list[Run]) -> tuple[str, str]:

@@ -23,6 +23,7 @@ from recado.runtime.settings import KafkaSettings
 
 T = TypeVar("T")
 TENANTS = 20
+REBALANCE_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -86,9 +87,20 @@ class Rig:
         self.http = http
         self._publisher = publisher
         self._database = database
-        self.pids = {process.name: process.pid for process in stack.processes}
-        self.pids["gateway"] = gateway_pid
+        self._gateway_pid = gateway_pid
         self.token = cache(stack.token)
+
+    @property
+    def pids(self) -> dict[str, int]:
+        running = {process.name: process.pid for process in self.stack.processes if process.running}
+        return {**running, "gateway": self._gateway_pid}
+
+    async def use_senders(self, count: int) -> None:
+        """One or two. Every other service has one replica."""
+        second = self.stack.service("whatsapp-sender", 1)
+        if second.running != (count == 2):
+            await (second.start() if count == 2 else second.terminate())
+            await asyncio.sleep(REBALANCE_SECONDS)
 
     def cpu(self, pids: dict[str, int] | None = None) -> dict[str, float]:
         return {name: cpu_seconds(pid) for name, pid in (pids or self.pids).items()}
@@ -168,7 +180,9 @@ async def started(directory: Path) -> AsyncIterator[Rig]:
     gateway = await asyncio.create_subprocess_exec(sys.executable, "-m", "bench.gateway", str(port))
     try:
         async with (
-            Stack(directory, gateway_url=f"http://127.0.0.1:{port}") as stack,
+            Stack(
+                directory, replicas={"whatsapp-sender": 2}, gateway_url=f"http://127.0.0.1:{port}"
+            ) as stack,
             aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(total=600)
             ) as http,

@@ -12,6 +12,7 @@ from bench.figures import percentile
 from bench.rig import Account, Rig, number, until
 
 SETTLE_SECONDS = 0.5
+SLOWEST_INTAKE_PER_SECOND = 4500
 
 
 @dataclass(frozen=True)
@@ -70,10 +71,11 @@ async def measure(rig: Rig, contender: Contender, job: Job) -> Run:
     )
 
 
-def recado(rig: Rig, accounts: list[Account], *, lead_per_message: float = 1 / 4000) -> Contender:
+def recado(rig: Rig, accounts: list[Account], senders: int = 2) -> Contender:
     @asynccontextmanager
     async def load(job: Job) -> AsyncIterator[Loaded]:
-        first = int((time.time() + 2 + job.messages * lead_per_message) * 1000)
+        await rig.use_senders(senders)
+        first = int((time.time() + 1.5 + job.messages / SLOWEST_INTAKE_PER_SECOND) * 1000)
         commands = []
         for serial in range(job.messages):
             due = first + int(job.spread_seconds * 1000 * serial / job.messages)

@@ -53,6 +53,7 @@ class Posted(Struct, frozen=True):
     ticket_id: str
     arrival: int
     message: TicketMessage
+    contact: str | None
 
 
 class OptOut(Struct, frozen=True):

@@ -40,7 +40,7 @@ class Fence(Struct, frozen=True, omit_defaults=True):
             message.arrival <= self.through
             and message.campaign_id not in self.spared
             and self.ticket_id in (None, post and post.ticket_id)
-            and self.account_id in (None, message.account_id)
+            and (self.account_id in (None, message.account_id) or self._answers_note(message))
             and self.campaign_id in (None, message.campaign_id)
             and self.author in (None, message.author)
             and (self.contacts is None or message.contact in self.contacts)
@@ -49,6 +49,10 @@ class Fence(Struct, frozen=True, omit_defaults=True):
             and (self.only != "marketing" or message.kind in MARKETING)
             and (self.replied_at is None or _is_answered(message, self.replied_at))
         )
+
+    def _answers_note(self, message: Message) -> bool:
+        """A note waits on no account, so any reply of its contact counts."""
+        return self.replied_at is not None and message.account_id is None
 
 
 def _is_answered(message: Message, replied_at: datetime) -> bool:

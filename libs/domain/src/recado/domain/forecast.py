@@ -20,6 +20,8 @@ HORIZON_SECONDS = 5 * 366 * 86_400
 # Paused campaigns are forecast as if they were resumed behind everything else.
 _PAUSED_RANKS = 100
 _LATEST_ARRIVAL = 1 << 63
+# A newcomer's time is worked out under its tenant's lock, so days beyond these are extrapolated.
+_NEWCOMER_STEPS = 40
 
 
 class Times(Protocol):
@@ -117,11 +119,16 @@ def time_of_newcomer(
     account: Account, zone: str, now: datetime, name: str, ready: datetime
 ) -> datetime | None:
     """When a message that has just joined a line leaves, from the same summary."""
-    return _time_behind(account, zone, now, name, (ready, _LATEST_ARRIVAL))
+    return _time_behind(account, zone, now, name, (ready, _LATEST_ARRIVAL), _NEWCOMER_STEPS)
 
 
 def _time_behind(
-    account: Account, zone: str, now: datetime, name: str, place: tuple[datetime, int]
+    account: Account,
+    zone: str,
+    now: datetime,
+    name: str,
+    place: tuple[datetime, int],
+    steps: int | None = None,
 ) -> datetime | None:
     own_rank = rank_of(account, name, account.lines[name])
     runs: dict[int, list[tuple[float, int]]] = {own_rank: []}
@@ -143,7 +150,19 @@ def _time_behind(
         ready, sizes = zip(*sorted(parts), strict=True)
         streams.append(Stream(rank, capped[rank], ready, list(accumulate(sizes))))
     last = sum(size for _, size in runs[own_rank]) - 1
+    played: list[Stretch] = []
     for stretch in play(account, zone, now, streams):
-        if stretch.rank == own_rank and stretch.stop > last:
-            return stretch.time_of(last)
+        if stretch.rank == own_rank:
+            if stretch.stop > last:
+                return stretch.time_of(last)
+            played.append(stretch)
+            if len(played) == steps:
+                return _extrapolated(played[len(played) // 2], stretch, last)
     return None
+
+
+def _extrapolated(earlier: Stretch, later: Stretch, index: int) -> datetime | None:
+    if earlier.at is None or later.at is None:
+        return None
+    ahead = (index - later.start) * (later.at - earlier.at) / (later.start - earlier.start)
+    return datetime.fromtimestamp(later.at + ahead, UTC) if ahead < HORIZON_SECONDS else None

@@ -50,7 +50,7 @@ def draw_gap(account: Account, chance: float) -> float:
 
 
 def mean_gap(account: Account) -> float:
-    return draw_gap(account, 0.5)
+    return round(draw_gap(account, 0.5), 6)
 
 
 def gap_ends_at(account: Account) -> datetime | None:
@@ -109,7 +109,10 @@ def next_turn(
 def wake_at(account: Account, zone: str, now: datetime, stale_claim: timedelta) -> datetime | None:
     """When a sender should next look at the account."""
     if account.claim is not None:
-        return account.claim.at + stale_claim
+        # Rounded down while it is far off, so that one send after another leaves the index alone.
+        stale_at = account.claim.at + stale_claim
+        rounded = stale_at.replace(second=0, microsecond=0)
+        return rounded if rounded > now + stale_claim / 2 else stale_at
     turn = next_turn(account, zone, now)
     return turn and turn[1]
 

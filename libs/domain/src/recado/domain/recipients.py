@@ -168,6 +168,8 @@ def _cell(cells: list[str], column: int) -> str:
 def _json_text(value: object) -> str:
     match value:
         case str():
+            if "\x00" in value:
+                raise Refusal("invalidRequest", "recipients: a value contains a NUL character.")
             return value.strip()
         case bool():
             return str(value).lower()

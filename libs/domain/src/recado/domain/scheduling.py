@@ -1,6 +1,6 @@
 """When a message may be asked for, whether it may still go, and what follows it in a series."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 
 from recado.contracts import events as ev
 from recado.contracts.calendar import Recurrence
@@ -12,6 +12,8 @@ from recado.domain.messages import Message
 from recado.domain.recurrence import Rule, next_occurrence
 from recado.domain.refusal import Refusal
 from recado.domain.times import read_time, zone_of
+
+_END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
 
 
 def check_feature(rules: SchedulingSettings, message_type: MessageType) -> None:
@@ -102,6 +104,11 @@ def decide_successor(
     due = next_occurrence(rule, first=series.first, zone=zone, after=after, made=series.occurrence)
     if due is None:
         return None
+    expires_at = None
+    if message.expires_at is not None:
+        # A first occurrence that was read late is due later than the time that it was meant for.
+        meant_for = series.first if series.occurrence == 1 else message.due_at
+        expires_at = due + min(message.expires_at - meant_for, _END_OF_TIME - due)
     return ev.MessageScheduled(
         **message.ref() | {"id": new_id},
         body=message.body,
@@ -111,7 +118,7 @@ def decide_successor(
         address=message.address,
         post=message.post,
         media=message.media,
-        expires_at=message.expires_at and due + (message.expires_at - message.due_at),
+        expires_at=expires_at,
         series=series.model_copy(update={"occurrence": series.occurrence + 1}),
         cancel_on_reply=message.cancel_on_reply,
         campaign_id=message.campaign_id,

@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from pyreqwest.client import ClientBuilder
 from pyreqwest.exceptions import PyreqwestError, TransportError
+from pyreqwest.http import Url
 from pyreqwest.request import RequestBuilder
 
 from recado.domain.gateway import (
@@ -55,6 +56,10 @@ class Gateway:
             .default_headers({"apikey": key, "content-type": "application/json"})
             .user_agent("recado")
             .no_proxy()
+            .gzip(False)
+            .brotli(False)
+            .zstd(False)
+            .deflate(False)
             # A redirect would repeat a send, and hand the key to another host.
             .follow_redirects(False)
             .connect_timeout(_CONNECT_WITHIN)
@@ -179,8 +184,8 @@ async def _call(request: RequestBuilder, seconds: float) -> tuple[int, bytes]:
 
 
 @lru_cache(maxsize=65_536)
-def _url(base: str, route: str, instance: str) -> str:
-    return f"{base}/{route}/{quote(instance, safe='')}"
+def _url(base: str, route: str, instance: str) -> Url:
+    return Url(f"{base}/{route}/{quote(instance, safe='')}")
 
 
 def _interrupted(body: SendBody, error: Exception) -> Outcome:

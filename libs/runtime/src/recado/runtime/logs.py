@@ -34,14 +34,15 @@ class _Output:
 
     def write(self, line: bytes) -> None:
         self._lines.append(line)
+        if self._scheduled_on is not None and self._scheduled_on.is_running():
+            return
         try:
             loop = asyncio.get_running_loop()
         except RuntimeError:
             self.flush()
             return
-        if self._scheduled_on is not loop:
-            self._scheduled_on = loop
-            loop.call_soon(self.flush)
+        self._scheduled_on = loop
+        loop.call_soon(self.flush)
 
     debug = info = warning = error = critical = write
 

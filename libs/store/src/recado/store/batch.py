@@ -28,11 +28,21 @@ _WAIT_TO_LOCK = _LOCK.format("pg_advisory_xact_lock(hashtextextended(tenant, 0))
 
 
 class Work(Generic[S]):
-    """One call of a use case. Calls with the same `sequence` take effect in the order given."""
+    """One call of a use case. Calls with the same `sequence` take effect in the order given.
 
-    __slots__ = ("error", "result", "sequence", "use_case")
+    A caller that knows what the sequence will read says so in `prefetch`, which saves the runs
+    that would only find that out.
+    """
 
-    def __init__(self, use_case: Callable[[S], Any], sequence: Hashable | None = None) -> None:
+    __slots__ = ("error", "prefetch", "result", "sequence", "use_case")
+
+    def __init__(
+        self,
+        use_case: Callable[[S], Any],
+        sequence: Hashable | None = None,
+        prefetch: Callable[[S], None] | None = None,
+    ) -> None:
+        self.prefetch = prefetch
         self.use_case = use_case
         self.sequence = sequence
         self.result: Any = None
@@ -87,6 +97,9 @@ def _advance(session: S, calls: list[Work[S]]) -> list[Work[S]] | None:
 
     The calls behind that one are run too, only to learn what they lack, and then undone.
     """
+    if session.installation is None and calls[0].prefetch is not None:
+        calls[0].prefetch(session)
+        return calls
     stop = None
     for number, call in enumerate(calls):
         mark = session.mark()

@@ -1,14 +1,15 @@
 """Hands committed events to Kafka: one relay at a time, in each tenant's order."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 
 import msgspec
 
 from recado.contracts.frames import room_key
-from recado.store.database import BEGIN_LOCKING, Database
+from recado.store.database import BEGIN_LOCKING, WORK_SECONDS, Database
 
 Record = tuple[bytes, bytes]
-STORED_BYTES_PER_PASS = 400_000
+BYTES_PER_PASS = 2_000_000
+_PASS_SECONDS = 300
 
 # Rows are deleted, never followed by a cursor: transactions commit out of order. Tenants take
 # turns, so that one's campaign does not delay another's news.
@@ -16,13 +17,13 @@ _NEXT = f"""
     WITH oldest AS (SELECT position, tenant FROM outbox ORDER BY position LIMIT 2000),
     turns AS (
         SELECT position, row_number() OVER (PARTITION BY tenant ORDER BY position) AS turn,
-               (SELECT pg_column_size(events) FROM log WHERE log.position = oldest.position) AS size
+               (SELECT octet_length(events) FROM log WHERE log.position = oldest.position) AS size
         FROM oldest
     ),
     sized AS (SELECT *, sum(size) OVER (ORDER BY turn, position) - size AS before FROM turns),
     taken AS (
         DELETE FROM outbox WHERE position = ANY(
-            ARRAY(SELECT position FROM sized WHERE before < {STORED_BYTES_PER_PASS})
+            ARRAY(SELECT position FROM sized WHERE before < {BYTES_PER_PASS})
         ) RETURNING position
     )
     SELECT (SELECT events FROM log WHERE log.position = taken.position),
@@ -47,19 +48,33 @@ async def relay(
     database: Database, publish: Callable[[Sequence[Record]], Awaitable[None]]
 ) -> bool | None:
     """One pass. Returns whether more is waiting, or None while another relay is at work."""
-    async with database.connection() as connection:
+    async with database.connection(_PASS_SECONDS) as connection:
         # Losing this commit only publishes the same events again.
-        await connection.execute(f"{BEGIN_LOCKING}; SET LOCAL synchronous_commit = off")
+        begin = f"{BEGIN_LOCKING}; SET LOCAL synchronous_commit = off"
+        await connection.execute(begin, timeout=WORK_SECONDS)
         more = None
         if await connection.fetchval("SELECT pg_try_advisory_xact_lock(1, 1)"):
             rows = await connection.fetch(_NEXT)
             more = bool(rows and rows[0][1])
-            records = []
-            for events, _ in rows:
-                for line in events.split(b"\n"):
-                    event = _addressed(line)
-                    records.append((room_key(event.tenantid, event.data.userId), line))
-            if records:
+            for number, records in enumerate(_portions(row[0] for row in rows)):
+                if number:
+                    await connection.execute("SELECT")  # Or Postgres takes this process for frozen.
                 await publish(records)
         await connection.execute("COMMIT")
         return more
+
+
+def _portions(log_rows: Iterable[bytes]) -> Iterator[list[Record]]:
+    """One row can be far larger than Kafka takes within a timeout."""
+    records: list[Record] = []
+    size = 0
+    for events in log_rows:
+        for line in events.split(b"\n"):
+            event = _addressed(line)
+            records.append((room_key(event.tenantid, event.data.userId), line))
+            size += len(line)
+            if size >= BYTES_PER_PASS:
+                yield records
+                records, size = [], 0
+    if records:
+        yield records

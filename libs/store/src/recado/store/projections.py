@@ -1,7 +1,7 @@
 """Applies an event to the projections. Live writes and replay both come through here."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -23,22 +23,12 @@ from recado.store.tables import (
     POSTS,
     TALLIES,
     Binding,
-    Table,
 )
-
-T = TypeVar("T")
 
 
 def project(session: Session, event: ev.Event) -> str:
     """Returns the id of what the event is about."""
     return _PROJECTORS[type(event)](session, event)
-
-
-def existing(session: Session, table: Table[T], row_id: str) -> T:
-    state = session.get(table, row_id)
-    if state is None:
-        raise LookupError(f"{table.name} {row_id} is missing")
-    return state
 
 
 def prefetch_around(session: Session, message: Message) -> None:
@@ -61,7 +51,7 @@ def _message_scheduled(session: Session, event: ev.MessageScheduled) -> str:
 
 
 def _message_changed(session: Session, event: ev.MessageEvent) -> str:
-    old = existing(session, MESSAGES, event.id)
+    old = session.existing(MESSAGES, event.id)
     new = messages.evolve(old, event, session.now, session.position)
     session.put(MESSAGES, new.id, new)
     _follow(session, old, new, event)
@@ -70,12 +60,12 @@ def _message_changed(session: Session, event: ev.MessageEvent) -> str:
 
 def _follow(session: Session, old: Message | None, new: Message, event: ev.Event) -> None:
     if new.account_id is not None:
-        account = existing(session, ACCOUNTS, new.account_id)
+        account = session.existing(ACCOUNTS, new.account_id)
         followed = accounts.follow(account, old, new, event, session.now)
         if followed is not account:
             session.put(ACCOUNTS, account.id, followed)
     if new.campaign_id is not None:
-        campaign = existing(session, CAMPAIGNS, new.campaign_id)
+        campaign = session.existing(CAMPAIGNS, new.campaign_id)
         session.put(CAMPAIGNS, campaign.id, campaigns.follow(campaign, old, new))
     was = old.status if old else None
     if new.post is not None and was != new.status:
@@ -86,8 +76,9 @@ def _follow(session: Session, old: Message | None, new: Message, event: ev.Event
 
 
 def _ticket_message_created(session: Session, event: ev.TicketMessageCreated) -> str:
-    arrival = existing(session, MESSAGES, event.scheduled_message_id).arrival
-    session.put(POSTS, event.message.id, Posted(event.ticket_id, arrival, event.message))
+    source = session.existing(MESSAGES, event.scheduled_message_id)
+    posted = Posted(event.ticket_id, source.arrival, event.message, source.contact)
+    session.put(POSTS, event.message.id, posted)
     return event.scheduled_message_id
 
 
@@ -99,7 +90,7 @@ def _account_bound(session: Session, event: ev.AccountBound) -> str:
 
 
 def _account_changed(session: Session, event: ev.AccountEvent) -> str:
-    account = accounts.evolve(existing(session, ACCOUNTS, event.account_id), event, session.now)
+    account = accounts.evolve(session.existing(ACCOUNTS, event.account_id), event, session.now)
     session.put(ACCOUNTS, account.id, account)
     match event:
         case ev.AccountRemoved():
@@ -112,7 +103,7 @@ def _account_changed(session: Session, event: ev.AccountEvent) -> str:
         case ev.CampaignAccepted():
             session.put(CAMPAIGNS, event.campaign_id, campaigns.begin(event, session.now))
         case ev.CampaignEvent():
-            campaign = existing(session, CAMPAIGNS, event.campaign_id)
+            campaign = session.existing(CAMPAIGNS, event.campaign_id)
             session.put(CAMPAIGNS, campaign.id, campaigns.evolve(campaign, event))
     return account.id
 
@@ -124,7 +115,7 @@ def _opted_out(session: Session, event: ev.ContactOptedOut) -> str:
 
 
 def _opted_in(session: Session, event: ev.ContactOptedIn) -> str:
-    lifted = replace(existing(session, OPT_OUTS, event.contact), lifted=True)
+    lifted = replace(session.existing(OPT_OUTS, event.contact), lifted=True)
     session.put(OPT_OUTS, event.contact, lifted)
     return event.contact
 

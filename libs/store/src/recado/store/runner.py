@@ -14,6 +14,8 @@ from recado.store.database import BEGIN_LOCKING, Database, Unavailable
 
 T = TypeVar("T")
 CALLS_PER_BATCH = 1000
+# With a full batch queued, Python works on one while Postgres works on another.
+QUICK_LANES = 2
 # Each takes a slot in Postgres's lock table, which holds 6,400 by default.
 TENANTS_PER_BATCH = 256
 
@@ -24,8 +26,8 @@ class _Call(Work[S]):
 
 
 class Runner(Generic[S]):
-    """Has two lanes. One never waits for a lock; tenants that another process holds move to the
-    other, which does. So one busy or frozen tenant does not hold up the rest."""
+    """Its quick lanes never wait for a lock; tenants that another process holds move to a lane
+    that does. So one busy or frozen tenant does not hold up the rest."""
 
     def __init__(
         self, database: Database, new_session: NewSession[S], committed: Callable[[S], None]
@@ -35,31 +37,39 @@ class Runner(Generic[S]):
         self._new_session = new_session
         self._committed = committed
         self._queues: dict[str, deque[_Call[S]]] = {}
+        self._queued = 0
         self._running: set[str] = set()
         self._contended: set[str] = set()
-        self._lanes: dict[bool, asyncio.Task[None]] = {}
+        self._lanes: dict[bool, set[object]] = {False: set(), True: set()}
 
     def run(
-        self, tenant: str, use_case: Callable[[S], T], sequence: Hashable | None = None
+        self,
+        tenant: str,
+        use_case: Callable[[S], T],
+        sequence: Hashable | None = None,
+        prefetch: Callable[[S], None] | None = None,
     ) -> asyncio.Future[T]:
         """Resolves after the commit. Raises what the use case raised, or `Unavailable`."""
-        call = _Call(use_case, sequence)
+        call = _Call(use_case, sequence, prefetch)
         call.future = self._loop.create_future()
         queue = self._queues.get(tenant)
         if queue is None:
             queue = self._queues[tenant] = deque()
         queue.append(call)
+        self._queued += 1
         if tenant not in self._running:
             self._open_lane(wait=tenant in self._contended)
         return call.future
 
     def _open_lane(self, *, wait: bool) -> None:
-        if wait not in self._lanes:
-            self._lanes[wait] = asyncio.create_task(self._drive(wait), name="runner")
+        lanes = self._lanes[wait]
+        if not lanes or (not wait and len(lanes) < QUICK_LANES and self._queued >= CALLS_PER_BATCH):
+            lanes.add(self._loop.create_task(self._drive(wait), name="runner"))
 
     async def _drive(self, wait: bool) -> None:
         try:
             while taken := self._take(wait):
+                self._queued = sum(map(len, self._queues.values()))
                 self._running.update(taken)
                 self._contended.difference_update(taken)
                 try:
@@ -72,25 +82,28 @@ class Runner(Generic[S]):
                 finally:
                     self._running.difference_update(taken)
                 if self._queues:
-                    self._open_lane(wait=not wait)
+                    self._open_lane(wait=False)
+                if self._contended:
+                    self._open_lane(wait=True)
+                if len(self._lanes[wait]) > 1 and self._queued < CALLS_PER_BATCH:
+                    break
         finally:
-            del self._lanes[wait]
+            self._lanes[wait].discard(asyncio.current_task())
 
     def _take(self, wait: bool) -> dict[str, list[_Call[S]]]:
-        tenants = [
-            tenant
-            for tenant in self._queues
-            if tenant not in self._running and (tenant in self._contended) == wait
-        ][:TENANTS_PER_BATCH]
+        """The tenant that has waited longest, and as many others as fit in whole."""
         taken: dict[str, list[_Call[S]]] = {}
         room = CALLS_PER_BATCH
-        for tenant in sorted(tenants, key=lambda tenant: len(self._queues[tenant])):
-            queue = self._queues.pop(tenant)
-            share = room // (len(tenants) - len(taken))
-            taken[tenant] = [queue.popleft() for _ in range(min(share, len(queue)))]
-            room -= len(taken[tenant])
-            if queue:
-                self._queues[tenant] = queue
+        for tenant, queue in list(self._queues.items()):
+            is_free = tenant not in self._running and (tenant in self._contended) == wait
+            if is_free and (not taken or len(queue) <= room):
+                taken[tenant] = [queue.popleft() for _ in range(min(room, len(queue)))]
+                room -= len(taken[tenant])
+                del self._queues[tenant]
+                if queue:
+                    self._queues[tenant] = queue
+                if not room or len(taken) == TENANTS_PER_BATCH:
+                    break
         return taken
 
     async def _settle(self, taken: dict[str, list[_Call[S]]], wait: bool) -> None:
@@ -98,11 +111,17 @@ class Runner(Generic[S]):
             await self._transact(taken, wait)
         except Unavailable:
             raise
-        except Exception as error:
+        except Exception:
             # Some call's data cannot be written. Halve the batch until it stands alone.
             calls = [(tenant, call) for tenant in taken for call in taken[tenant]]
             if len(calls) == 1:
-                _fail([calls[0][1]], error)
+                try:
+                    # One that lost a race for a unique value now sees the winner, and is refused.
+                    await self._transact(taken, wait=True)
+                except Unavailable:
+                    raise
+                except Exception as error:
+                    _fail([calls[0][1]], error)
                 return
             for half in (calls[: len(calls) // 2], calls[len(calls) // 2 :]):
                 part: dict[str, list[_Call[S]]] = {}

@@ -103,6 +103,12 @@ class Session:
                 raise Missing
         return state
 
+    def existing(self, table: Table[T], row_id: str) -> T:
+        state: T | None = self.changed[table].get(row_id) or self.get(table, row_id)
+        if state is None:
+            raise LookupError(f"{table.name} {row_id} is missing")
+        return state
+
     def prefetch(self, table: Table[Any], row_id: str) -> None:
         """Has a row come along with the next load, which saves a round trip and nothing else."""
         if row_id not in self.stored[table]:
@@ -140,11 +146,14 @@ class Session:
                 found.sort()
                 return [entry[2] for entry in found[:count]]
             since, most = known.since, max(most, known.most * 4)
+        self.prefetch_selection(scope, key, most, since)
+        raise Missing
+
+    def prefetch_selection(self, scope: Scope, key: str, count: int, since: Place) -> None:
         wanted = self.wanted_selections.get((scope, key))
         if wanted is not None:
-            since, most = min(since, wanted[0]), max(most, wanted[1])
-        self.wanted_selections[scope, key] = (since, most)
-        raise Missing
+            since, count = min(since, wanted[0]), max(count, wanted[1])
+        self.wanted_selections[scope, key] = (since, count)
 
     def _changed_into(self, scope: Scope, key: str) -> set[str]:
         """At least the messages that this transaction has moved into a scope."""

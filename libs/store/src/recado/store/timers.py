@@ -61,22 +61,29 @@ async def lease_offers(
 
 
 async def lease_timers(database: Database, table: Table[Any], most: int) -> list[Ref]:
-    # A message that keeps waiting is looked at less and less often.
-    lease = "interval '1 second'"
+    lease, due = "interval '1 second'", _due(table.name, "timer_at")
     if table is MESSAGES:
+        # A message that keeps waiting is looked at less and less often.
         lease = "least(greatest((now() - ready_at) / 2, '0.2 seconds'), '30 seconds')"
+        # Those to be posted come first and in order, even while a whole campaign expires.
+        due = f"""
+            SELECT * FROM (
+                SELECT key, timer_at FROM message WHERE timer_at <= now() AND line_key IS NULL
+                ORDER BY timer_at, arrival LIMIT $1 FOR UPDATE SKIP LOCKED
+            ) posts UNION ALL SELECT * FROM ({due}) others
+        """
     rows = await database.fetch(
         f"""
-        WITH due AS MATERIALIZED ({_due(table.name, "timer_at")}),
+        WITH due AS MATERIALIZED ({due}),
         leased AS (
             UPDATE {table.name} SET timer_at = now() + {lease}
             WHERE key = ANY(ARRAY(SELECT key FROM due))
         )
-        SELECT key FROM due ORDER BY due, key
+        SELECT key FROM due
         """,
         most,
     )
-    return [keys.split(key) for (key,) in rows]
+    return [keys.split(key) for key in dict.fromkeys(row[0] for row in rows)]
 
 
 async def lease_lookups(database: Database, most: int) -> list[Ref]:

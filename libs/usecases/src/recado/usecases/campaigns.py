@@ -41,11 +41,10 @@ def resume(tx: Tx, user: str, campaign_id: str) -> None:
 
 def cancel(tx: Tx, user: str, campaign_id: str) -> None:
     campaign = own_campaign(tx, user, campaign_id)
-    if campaign.counts.open:
-        scans = [Scan("group", keys.campaign(campaign_id))]
-        fences.put_up(tx, Fence("agent", campaign_id=campaign_id), scans)
-        if not campaign.cancelled:
-            tx.emit(ev.CampaignCancelled(**campaign.ref()))
+    scans = [Scan("group", keys.campaign(campaign_id))]
+    fences.put_up(tx, Fence("agent", campaign_id=campaign_id), scans)
+    if campaign.counts.open and not campaign.cancelled:
+        tx.emit(ev.CampaignCancelled(**campaign.ref()))
 
 
 def retry_chunk(
@@ -58,7 +57,8 @@ def retry_chunk(
     account = tx.own_account(user, campaign.account_id)
     found = tx.select(FAILED_IN_GROUP, keys.campaign(campaign_id), fences.CHUNK, since)
     found = [job for job in found if FAILED_IN_GROUP.place_of(job) < until]
-    chosen = [job for job in found if include_unconfirmed or not job.unconfirmed]
+    # A failed occurrence of a series has been followed by the next, and is not made up for.
+    chosen = [it for it in found if not it.series and (include_unconfirmed or not it.unconfirmed)]
     jobs.check_room(account, len(chosen))
     for job in chosen:
         tx.emit(ev.MessageRetried(**job.ref()), in_bulk=True)

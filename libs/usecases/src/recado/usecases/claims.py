@@ -7,12 +7,13 @@ from msgspec.structs import replace
 
 from recado.contracts import events as ev
 from recado.domain import pacing
-from recado.domain.accounts import Account
+from recado.domain.accounts import Account, Line
 from recado.domain.gateway import NotCalled, Offline, Outgoing
 from recado.domain.messages import Message
 from recado.store import keys
+from recado.store.projections import prefetch_around
 from recado.store.questions import APPLIED_OFFSET, IN_BACKOFF, LINE
-from recado.store.tables import ACCOUNTS, POSTS
+from recado.store.tables import ACCOUNTS, MESSAGES, POSTS
 from recado.usecases import endings, holds, outcomes
 from recado.usecases.holds import Check
 from recado.usecases.outcomes import Attempt, Wait
@@ -33,8 +34,8 @@ class Send(Struct, frozen=True, gc=False):
     # When the call may begin (monotonic), and how much sooner it could have.
     free: float
     late_by: float
-    # Whether the account could send again the moment that this call ends.
-    has_more: bool
+    # The line that the account could send from again the moment that this call ends.
+    goes_on_with: tuple[str, Line] | None
 
 
 class Stale(Struct, frozen=True):
@@ -64,12 +65,12 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
     if not (is_fresh and holds.observe(tx, account_id, check)):
         return outcomes.wait(tx, account_id)
 
-    zone, behind_backlog = tx.tenant.zone, dict[str, datetime]()
+    zone, passed_over = tx.tenant.zone, dict[str, datetime]()
     for _ in range(STEPS):
         account = tx.account(account_id)
-        turn = pacing.next_turn(account, zone, tx.now, without=behind_backlog)
+        turn = pacing.next_turn(account, zone, tx.now, without=passed_over)
         if turn is None or turn[1] > tx.now + pacing.CLAIM_AHEAD:
-            look_again = [*behind_backlog.values(), *(turn[1:] if turn else ())]
+            look_again = [*passed_over.values(), *(turn[1:] if turn else ())]
             return outcomes.wait(tx, account_id, not_before=min(look_again, default=None))
         name, line = turn[0], account.lines[turn[0]]
         bound = (line.first, line.arrival)
@@ -79,7 +80,9 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
         elif reason := endings.stop_reason(tx, head):
             endings.cancel(tx, head, reason)
         elif is_behind_backlog(tx, head):
-            behind_backlog[name] = tx.now + _patience(tx.now - head.updated_at)
+            passed_over[name] = tx.now + _patience(tx.now - head.updated_at)
+        elif head.campaign_id and (grace_ends := _grace_ends(tx, account, head)) > turn[1]:
+            passed_over[name] = grace_ends
         elif until := _deferral(tx, account, head, turn[1]):
             tx.emit(ev.MessageDeferred(**head.ref(), until=until))
         else:
@@ -106,11 +109,16 @@ def _move_head(tx: Tx, account: Account, name: str, head: Message) -> None:
     tx.put(ACCOUNTS, account.id, replace(account, lines={**account.lines, name: line}))
 
 
-def _deferral(tx: Tx, account: Account, message: Message, at: datetime) -> datetime | None:
-    """It waits out its recipient's backoff, and as a follow-up, replies received while offline."""
-    until = at
+def _grace_ends(tx: Tx, account: Account, message: Message) -> datetime:
+    """After a reconnection, a follow-up waits for the replies that were written meanwhile."""
     if message.cancel_on_reply and account.restored_at is not None:
-        until = max(until, account.restored_at + tx.policy.reply_grace)
+        return account.restored_at + tx.policy.reply_grace
+    return message.due_at
+
+
+def _deferral(tx: Tx, account: Account, message: Message, at: datetime) -> datetime | None:
+    """Until when it steps aside: for its grace, or for its recipient's backoff."""
+    until = max(at, _grace_ends(tx, account, message))
     if pacing.has_retries(account):
         for other in tx.select(IN_BACKOFF, keys.within(account.id, message.contact or ""), 8):
             if other.ready_at > at and other.due_at <= at:
@@ -134,7 +142,11 @@ def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
     quoted_id = quoted_text = None
     if message.post is not None and message.post.parent_id is not None:
         parent = tx.get(POSTS, message.post.parent_id)
-        if parent and parent.ticket_id == message.post.ticket_id:
+        # The ticket may have had another contact then, whose words must not be quoted to this one.
+        if parent and (parent.ticket_id, parent.contact) == (
+            message.post.ticket_id,
+            message.contact,
+        ):
             quoted_id = parent.message.gateway_message_id
             quoted_text = quoted_id and parent.message.body
     media = message.media
@@ -157,5 +169,21 @@ def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
         outgoing,
         free=tx.monotonic_of(at),
         late_by=0 if at > tx.now else (tx.now - free_since).total_seconds(),
-        has_more=not account.delay_max and any(it.first <= tx.now for it in account.lines.values()),
+        goes_on_with=None if account.delay_max else _ready_line(tx, account, message.line),
     )
+
+
+def _ready_line(tx: Tx, account: Account, name: str) -> tuple[str, Line] | None:
+    line = account.lines.get(name)
+    return (name, line) if line is not None and line.first <= tx.now else None
+
+
+def prefetch_after(tx: Tx, send: Send) -> None:
+    """What recording this send reads, and the claim that follows it at once."""
+    account_id = send.attempt.account_id
+    tx.prefetch(ACCOUNTS, account_id)
+    tx.prefetch(MESSAGES, send.message.id)
+    prefetch_around(tx, send.message)
+    if send.goes_on_with is not None:
+        name, line = send.goes_on_with
+        tx.prefetch_selection(LINE, keys.line(account_id, name), 2, (line.first, line.arrival))

@@ -35,7 +35,9 @@ def observe(tx: Tx) -> None:
         if outcome := _OUTCOME_OF.get(type(event)):
             outcome = "retried" if outcome == "failed" and _will_retry(event) else outcome
             outcomes[outcome] = outcomes.get(outcome, 0) + 1
-        if type(event) in _LOGGED:
+        if type(event) is ev.MessageSent:
+            _log_sent(tx.tenant_id, event)
+        elif type(event) in _LOGGED:
             _log(tx.tenant_id, event)
     for outcome, count in outcomes.items():
         OUTCOMES.labels(outcome).inc(count)
@@ -45,22 +47,16 @@ def _will_retry(event: ev.Event) -> bool:
     return isinstance(event, ev.SendFailed) and event.retry_at is not None
 
 
+def _log_sent(tenant: str, event: ev.MessageSent) -> None:
+    account = event.account_id
+    line = "WhatsApp message sent successfully" if account else "message_posted"
+    log.info(line, tenant=tenant, account=account, message=event.id)
+    if event.gap is not None:
+        log.info("Next WhatsApp job delay set", tenant=tenant, account=account, seconds=event.gap)
+
+
 def _log(tenant: str, event: ev.Event) -> None:
     match event:
-        case ev.MessageSent(account_id=None):
-            log.info("message_posted", tenant=tenant, message=event.id)
-        case ev.MessageSent():
-            account = event.account_id
-            log.info(
-                "WhatsApp message sent successfully",
-                tenant=tenant,
-                account=account,
-                message=event.id,
-            )
-            if event.gap is not None:
-                log.info(
-                    "Next WhatsApp job delay set", tenant=tenant, account=account, seconds=event.gap
-                )
         case ev.SendEnded():
             log.warning(
                 "send_not_confirmed",

@@ -12,7 +12,6 @@ from recado.domain.gateway import Inbound, Receipt
 from recado.domain.keywords import is_opt_out
 from recado.domain.numbers import PHONE_SUFFIX, contact_of, to_address
 from recado.domain.refusal import Refusal
-from recado.store.projections import existing
 from recado.store.tables import ALIASES, ANSWERS, OPT_OUTS, Answer
 from recado.usecases import endings, fences, outcomes
 from recado.usecases.once import answer_key
@@ -59,7 +58,7 @@ def delete_opt_out(tx: Tx, user: str, number: str) -> OptOut:
         raise Refusal("notFound", "The number is not on the opt-out list.")
     for contact in listed:
         tx.emit(ev.ContactOptedIn(user_id=user, contact=contact))
-    return existing(tx, OPT_OUTS, listed[0])
+    return tx.existing(OPT_OUTS, listed[0])
 
 
 def _listed_address(tx: Tx, number: str) -> str:
@@ -90,7 +89,7 @@ def _opt_out(tx: Tx, user: str, address: str, source: Literal["keyword", "manual
                 )
             )
     _cancel_for(tx, Fence("opted_out", only="marketing"), address)
-    return existing(tx, OPT_OUTS, contact_of(forms[0]))
+    return tx.existing(OPT_OUTS, contact_of(forms[0]))
 
 
 def _cancel_for(tx: Tx, fence: Fence, address: str) -> None:
@@ -107,5 +106,5 @@ def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:
     tx.put(ALIASES, lid, phone)
     for contact in (contact_of(phone), lid):
         if endings.has_opted_out(tx, contact):
-            _opt_out(tx, user, phone, existing(tx, OPT_OUTS, contact).source)
+            _opt_out(tx, user, phone, tx.existing(OPT_OUTS, contact).source)
             return

@@ -14,7 +14,7 @@ from recado.domain.messages import Message
 from recado.domain.policy import Policy
 from recado.domain.refusal import Refusal
 from recado.store import keys
-from recado.store.projections import existing, project
+from recado.store.projections import project
 from recado.store.questions import ACCOUNT_KEYS_OF_OWNER
 from recado.store.session import Entry, Session
 from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES
@@ -83,10 +83,10 @@ class Tx(Session):
             accounts[account_id] = replace(account, offer_at=offer_at, timer_at=timer_at)
 
     def message(self, message_id: str) -> Message:
-        return existing(self, MESSAGES, message_id)
+        return self.existing(MESSAGES, message_id)
 
     def account(self, account_id: str) -> Account:
-        return existing(self, ACCOUNTS, account_id)
+        return self.existing(ACCOUNTS, account_id)
 
     def bound_account(self, account_id: str) -> Account:
         account = self.get(ACCOUNTS, account_id)

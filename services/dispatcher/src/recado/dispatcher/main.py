@@ -20,7 +20,7 @@ async def main(service: Service, settings: Settings) -> None:
         Publisher(settings) as publisher,
     ):
         passes = Passes(core, publisher, settings)
-        relay = Loop("relay", passes.relay, rest=0.015)
+        relay = Loop("relay", passes.relay, rest=0.025)
         offers = Loop("offers", passes.offer, rest=0.025)
         timers = Loop("timers", passes.fire_timers, rest=0.05)
 

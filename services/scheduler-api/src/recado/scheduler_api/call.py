@@ -97,7 +97,12 @@ class Call(Request):
 
     async def run_bulk(self, use_case: UseCase[T]) -> T:
         """For a use case that may cancel more than one transaction can."""
-        result, more = await self.run(lambda tx: (use_case(tx), bool(tx.tenant.fences)))
+
+        def run(tx: Tx) -> tuple[T, bool]:
+            earlier = tx.next_arrival()
+            return use_case(tx), any(fence.through > earlier for fence in tx.tenant.fences)
+
+        result, more = await self.run(run)
         if more:
             await fences.catch_up(self.wiring.core, self.tenant, CATCH_UP_SECONDS)
         return result

@@ -93,15 +93,18 @@ class Visits:
     async def _serve(self, tenant: str, account_id: str, turn: Wait) -> None:
         """Stays for as long as the account's next message is only a moment away."""
         unrecorded: list[UseCase[Wait]] = []
+        prefetch = None
         while turn.until is not None and not self._stopping.is_set():
             beat = (turn.until // BEAT_SECONDS - 1) * BEAT_SECONDS + _TIMER_SLACK_SECONDS
-            await _sleep_until(beat - BEAT_SECONDS)
+            if (left := beat - BEAT_SECONDS - time.monotonic()) > 0:
+                await asyncio.sleep(left)
             check = await check_connection(self._gateway, turn.instance)
-            await _sleep_until(beat)
+            if (left := beat - time.monotonic()) > 0:
+                await asyncio.sleep(left)
             claim = partial(claims.claim, account_id=account_id, check=check, claim_id=new_id())
             asked = time.monotonic()
-            found = await self._commit(tenant, account_id, [*unrecorded, claim])
-            unrecorded = []
+            found = await self._commit(tenant, account_id, [*unrecorded, claim], prefetch)
+            unrecorded, prefetch = [], None
             if isinstance(found, Send):
                 outcome, sightings = await self._calls.make(tenant, found, asked)
             elif isinstance(found, Stale):
@@ -113,19 +116,25 @@ class Visits:
             record = partial(
                 outcomes.record, attempt=found.attempt, outcome=outcome, sightings=sightings
             )
-            if isinstance(found, Send) and found.has_more and isinstance(outcome, Accepted):
+            if isinstance(found, Send) and found.goes_on_with and isinstance(outcome, Accepted):
                 # With no gap to wait out, this outcome and the next claim share a transaction.
-                unrecorded = [record]
+                unrecorded, prefetch = [record], partial(claims.prefetch_after, send=found)
             else:
                 turn = await self._commit(tenant, account_id, [record])
         if unrecorded:
             await self._commit(tenant, account_id, unrecorded)
 
-    async def _commit(self, tenant: str, account_id: str, steps: Sequence[UseCase[Any]]) -> Any:
+    async def _commit(
+        self,
+        tenant: str,
+        account_id: str,
+        steps: Sequence[UseCase[Any]],
+        prefetch: UseCase[None] | None = None,
+    ) -> Any:
         """The last step's result. Each is safe to repeat, so this tries until Postgres is back."""
         pause = 0.05
         while True:
-            calls = [self._core.run(tenant, step, account_id) for step in steps]
+            calls = [self._core.run(tenant, step, account_id, prefetch) for step in steps]
             try:
                 result = await calls[-1]
             except Unavailable:
@@ -140,8 +149,3 @@ class Visits:
                         "outcome_not_recorded", tenant=tenant, account=account_id, exc_info=error
                     )
             return result
-
-
-async def _sleep_until(monotonic: float) -> None:
-    if (left := monotonic - time.monotonic()) > 0:
-        await asyncio.sleep(left)

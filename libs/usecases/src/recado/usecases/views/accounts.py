@@ -12,7 +12,6 @@ from recado.domain import forecast, pacing
 from recado.domain.accounts import Account, Line, jobs_key
 from recado.domain.campaigns import Campaign
 from recado.domain.counts import NO_COUNTS, Counts, total_of
-from recado.store.projections import existing
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS
 
@@ -46,7 +45,7 @@ def queue_stats(account: Account) -> QueueStats:
 
 
 def campaign_record(session: Session, campaign: Campaign) -> CampaignRecord:
-    account, counts = existing(session, ACCOUNTS, campaign.account_id), campaign.counts
+    account, counts = session.existing(ACCOUNTS, campaign.account_id), campaign.counts
     zone, now = session.tenant.zone, session.now
     lines = [name for name, line in account.lines.items() if line.campaign_id == campaign.id]
     finishes = [forecast.finish_of(account, zone, now, name) for name in lines]

@@ -6,13 +6,13 @@ from recado.contracts import events as ev
 from recado.contracts import frames
 from recado.domain.messages import Message
 from recado.store.codec import to_json
-from recado.store.projections import existing
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS, NOTICES
 from recado.usecases.views.messages import job_status, scheduled_record
 from recado.usecases.views.notifications import notification_record
 
-_UNSEEN = frozenset({ev.CancelRequested, ev.MessageDeferred})
+# A claim is followed by its outcome within moments, and would double a busy room's frames.
+_UNSEEN = frozenset({ev.SendStarted, ev.CancelRequested, ev.MessageDeferred})
 _CAMPAIGN_NEWS: dict[type[ev.Event], str] = {
     ev.CampaignAccepted: "campaign",
     ev.CampaignPaused: "campaign_paused",
@@ -28,7 +28,7 @@ def frame_for(session: Session, event: ev.Event, message: Message | None) -> byt
         return None
     if message.post is not None:
         return _scheduled_frame(session, event, message, message.post.ticket_id)
-    account = existing(session, ACCOUNTS, message.account_id or "")
+    account = session.existing(ACCOUNTS, message.account_id or "")
     status, error = job_status(message, account)
     update = frames.JobUpdated(
         id=message.id, account_id=account.id, status=status, error_message=error
@@ -40,8 +40,6 @@ def _scheduled_frame(
     session: Session, event: ev.Event, message: Message, ticket_id: str
 ) -> bytes | None:
     ref = {"id": message.id, "ticket_id": ticket_id}
-    if message.status == "processing":
-        return None
     if type(event) is ev.MessageSent:
         sent = frames.ScheduledSent(**ref, message_id=message.ticket_message_id or "")
         return _frame(b"scheduled_message_sent", sent)
@@ -70,7 +68,7 @@ def _other_frame(session: Session, event: ev.Event) -> bytes | None:
         case ev.CampaignEvent():
             return _queue_frame(b"whatsapp_queue_changed", event, _CAMPAIGN_NEWS[type(event)])
         case ev.NotificationIssued():
-            item = notification_record(existing(session, NOTICES, event.id), None)
+            item = notification_record(session.existing(NOTICES, event.id), None)
             return _frame(b"notification", frames.NotificationItem(item=item))
         case ev.CommandRejected() if event.user_id:
             refusal = frames.CommandRefusal(

@@ -11,7 +11,6 @@ from recado.domain import pacing
 from recado.domain.accounts import Account
 from recado.domain.messages import Message
 from recado.domain.numbers import display_number
-from recado.store.projections import existing
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS
 
@@ -60,7 +59,7 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
     """`expected_at` is only shown while the job waits."""
     assert message.account_id is not None
     assert message.address is not None
-    status, error = job_status(message, existing(session, ACCOUNTS, message.account_id))
+    status, error = job_status(message, session.existing(ACCOUNTS, message.account_id))
     media = message.media
     job_type: JobType = "text" if media is None else "audio" if media.type == "audio" else "media"
     return Job.model_validate(

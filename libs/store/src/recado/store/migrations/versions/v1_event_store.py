@@ -39,6 +39,8 @@ CREATE INDEX message_backoff ON message (backoff_key) WHERE backoff_key IS NOT N
 CREATE INDEX message_doubt ON message (doubt_key) WHERE doubt_key IS NOT NULL;
 CREATE INDEX message_upload ON message (upload_key) WHERE upload_key IS NOT NULL;
 CREATE INDEX message_timer ON message (timer_at) WHERE timer_at IS NOT NULL;
+CREATE INDEX message_post_timer ON message (timer_at, arrival)
+    WHERE timer_at IS NOT NULL AND line_key IS NULL;
 CREATE INDEX message_lookup ON message (lookup_at) WHERE lookup_at IS NOT NULL;
 
 CREATE TABLE account (
