@@ -24,7 +24,7 @@ dev: setup
 test: setup
 	@scripts/setup-browser
 	@scripts/setup-tools
-	PATH="$(CURDIR)/.venv/tools/bin:$$PATH" $(BIN)/python -m pytest $(ARGS)
+	PATH="$(CURDIR)/.venv/tools/bin:$$PATH" $(BIN)/python -m pytest -n 3 --dist loadscope $(ARGS)
 
 lint: venv
 	$(BIN)/ruff check .

@@ -113,3 +113,10 @@ async def test_nobody_else_sees_or_changes_a_campaign(queue, stack, make_tenant)
             answers.append(await client.post(f"{path}/{action}"))
         assert set(map(refusal, answers)) == {(404, "notFound")}
     await queue.progress(campaign, status="scheduled", pending=2)
+
+
+async def test_a_nul_in_a_recipients_value_is_refused(queue):
+    recipients = [{"number": fresh_number(), "name": "a\x00b"}]
+    body = {"name": "Offers", "message": "Hi {{name}}", "recipients": recipients}
+    assert refusal(await queue.api.post(CAMPAIGNS, json=body)) == (400, "invalidRequest")
+    await queue.stats(total=0)

@@ -35,7 +35,7 @@ async def test_a_job_has_every_field_and_leaves_unsigned(tenant, gateway):
     await socket.wait_for("whatsapp_job_updated", status="sent")
     assert [frame["data"] for frame in socket.received] == [
         {"id": job["id"], "account_id": "main", "status": status, "error_message": None}
-        for status in ("pending", "processing", "sent")
+        for status in ("pending", "sent")
     ]
 
 

@@ -132,3 +132,24 @@ async def test_a_follow_up_is_refused_while_the_webhook_is_off(make_stack, make_
     }.items():
         assert refusal(await tenant.api.post(path, json=body)) == (400, "webhookNotConfigured")
     data(await tenant.api.post("/whatsapp/send-message", json=job))
+
+
+async def test_a_reply_cancels_a_note_that_asked_for_it(queue, gateway):
+    ticket = await queue.tenant.ticket(queue.account)
+    note = await queue.tenant.schedule(ticket, after=3600, messageType="note", cancelOnReply=True)
+    await gateway.inbound(queue.instance, ticket.number, "Here I am")
+    await queue.scheduled(note, status="cancelled", cancelReason="contact_replied")
+
+
+async def test_a_campaign_of_follow_ups_waits_out_the_grace_without_an_event(queue, gateway):
+    await gateway.disconnect(queue.instance)
+    await queue.stats(pause_reason="disconnected")
+    campaign = await queue.campaign(3, cancel_on_reply=True)
+    back_at = time.time()
+    await gateway.connect(queue.instance)
+
+    calls = await queue.received(3)
+    assert [call.text for call in calls] == ["Offer 1", "Offer 2", "Offer 3"]
+    assert calls[0].began_at >= back_at + 1
+    history = await queue.get(f"/whatsapp/queue/{campaign['id']}-1/history")
+    assert "MessageDeferred" not in [event["type"] for event in history["results"]]

@@ -173,3 +173,12 @@ async def test_deleting_an_account_cancels_all_on_it_and_giving_it_away_its_jobs
     assert (job["status"], job["cancel_reason"]) == ("cancelled", "account_removed")
     await socket.first(lambda frame: frame["event"].startswith("whatsapp_"), "news", 20)
     assert refusal(await tenant.api.get("/whatsapp/queue")) == (404, "accountNotFound")
+
+
+async def test_of_many_tenants_that_bind_one_instance_at_once_one_gets_it(stack, make_tenant):
+    tenants = [await make_tenant(stack) for _ in range(6)]
+    binding = {"instance": tenants[0].id, "ownerUserId": "agent"}
+    answers = await asyncio.gather(
+        *(it.api.put("/whatsapp/accounts/a", json=binding) for it in tenants)
+    )
+    assert sorted(answer.status_code for answer in answers) == [200, 409, 409, 409, 409, 409]

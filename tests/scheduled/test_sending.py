@@ -17,7 +17,7 @@ from tests.scheduled.steps import (
     update,
 )
 from tests.support.inbox import includes
-from tests.support.tenant import data, refusal
+from tests.support.tenant import data, in_seconds, refusal
 from tests.support.waiting import eventually
 
 
@@ -209,3 +209,25 @@ async def test_a_number_that_is_not_on_whatsapp_fails_at_once(tenant, gateway):
 
     assert includes(failed, {"status": "failed", "attemptCount": 1, "unconfirmed": False})
     assert "WhatsApp" in failed["lastError"]
+
+
+async def test_what_was_said_to_an_earlier_contact_is_not_quoted_to_the_next(tenant, gateway):
+    account = await tenant.account()
+    ticket = await tenant.ticket(account)
+    first = await ended(tenant.api, await schedule_now(tenant.api, ticket))
+    await tenant.ticket(account, id=ticket.id)
+
+    await ended(tenant.api, await schedule_now(tenant.api, ticket, parentId=first["sentMessageId"]))
+
+    assert [call.quoted_id for call in await gateway.received(account.instance)] == [None, None]
+
+
+async def test_chats_of_one_instant_are_posted_in_the_order_of_their_creation(tenant):
+    ticket, events = await tenant.ticket(), await tenant.events()
+    chat = {"userId": "agent", "ticketId": ticket.id, "scheduledAt": in_seconds(2)}
+    for own_id in "cba":
+        await tenant.command("ScheduleMessage", chat | {"id": own_id, "body": own_id})
+
+    await events.wait_for("TicketMessageCreated", subject="a")
+    created = events.named("TicketMessageCreated")
+    assert [it["data"]["scheduledMessageId"] for it in created] == ["c", "b", "a"]

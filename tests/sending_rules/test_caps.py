@@ -54,3 +54,18 @@ async def test_a_cap_counts_what_may_have_left_today_even_before_it_was_set(queu
     await queue.set(daily_cap=3)
     await queue.progress(await queue.campaign(2, "Second {{n}}"), sent=1, blocked_by="cap")
     assert await queue.settled() == ["Offer 3", "Second 1"]
+
+
+async def test_a_job_behind_months_of_capped_days_is_given_about_its_day(queue):
+    await queue.pause()
+    await queue.set(daily_cap=2)
+    await queue.campaign(300)
+    job = await queue.tenant.enqueue(kind="marketing")
+    exact = when((await queue.job(job))["scheduled_at"])
+    assert exact > when(job["created_at"]) + timedelta(days=149)
+    assert abs(when(job["scheduled_at"]) - exact) < timedelta(days=1)
+
+
+async def test_a_gap_too_small_to_count_is_no_gap(queue):
+    await queue.set(whatsapp_delay_min=0, whatsapp_delay_max=1e-310)
+    await queue.job(await queue.tenant.enqueue(), status="sent")

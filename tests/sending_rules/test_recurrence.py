@@ -123,3 +123,31 @@ async def test_a_rule_with_an_unknown_field_is_refused_not_repeated_for_ever(que
     job = {"number": fresh_number(), "message": "Hello", "recurrence": {"every": "week"} | slip}
     answer = await queue.api.post("/whatsapp/send-message", json=job)
     assert refusal(answer) == (400, "invalidRequest")
+
+
+async def test_an_expiry_at_the_end_of_time_does_not_stop_the_account(queue):
+    rule = {"every": "year", "interval": 1000}
+    waiting = await next_job(queue, recurrence=rule, expires_at="9000-12-31T00:00Z")
+    assert when(waiting["expires_at"]).year == 9999
+
+
+async def test_a_series_read_after_its_first_expiry_keeps_its_lifetime(queue):
+    published = datetime.now(UTC).replace(microsecond=0) - timedelta(minutes=15)
+    expiry = published + timedelta(minutes=10)
+    fields = {"userId": "agent", "number": fresh_number(), "message": "Hi", "recurrence": DAILY}
+    late = command(queue.tenant.id, "EnqueueMessage", fields | {"expires_at": expiry.isoformat()})
+    stamp = int(published.timestamp() * 1000)
+    await queue.tenant.publish(json.dumps(late).encode(), timestamp_ms=stamp)
+
+    await queue.stats(cancelled=1, pending=1)
+    [waiting] = await queue.jobs(status="pending")
+    assert when(waiting["scheduled_at"]) == published + DAY
+    assert when(waiting["expires_at"]) == expiry + DAY
+
+
+async def test_a_campaigns_retry_does_not_make_up_for_failed_occurrences(queue, gateway):
+    number = fresh_number()
+    await gateway.not_on_whatsapp(number)
+    campaign = await queue.campaign([number], recurrence=DAILY)
+    await queue.progress(campaign, failed=1, pending=1)
+    assert (await queue.act(campaign, "retry"))["retried"] == 0

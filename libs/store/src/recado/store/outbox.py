@@ -9,7 +9,7 @@ from recado.store.database import BEGIN_LOCKING, WORK_SECONDS, Database
 
 Record = tuple[bytes, bytes]
 BYTES_PER_PASS = 2_000_000
-_PASS_SECONDS = 300
+_PASS_SECONDS = 60
 
 # Rows are deleted, never followed by a cursor: transactions commit out of order. Tenants take
 # turns, so that one's campaign does not delay another's news.
