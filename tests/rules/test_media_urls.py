@@ -2,7 +2,7 @@
 
 import pytest
 
-from recado.domain.media_urls import check_media_url, check_resolved, name_to_resolve
+from recado.domain.media_urls import check_resolved, name_to_resolve
 from recado.domain.refusal import Refusal
 
 
@@ -19,13 +19,13 @@ from recado.domain.refusal import Refusal
 )
 def test_a_host_that_is_not_public_is_refused(host):
     with pytest.raises(Refusal, match="mediaUrlNotAllowed"):
-        check_media_url(f"http://{host}/a.png", ["files.example.com"])
+        name_to_resolve(f"http://{host}/a.png", ["files.example.com"])
 
 
 @pytest.mark.parametrize("url", ["file:///a.png", "ftp://example.com/a", "example.com/a", ""])
 def test_only_http_urls_are_accepted(url):
     with pytest.raises(Refusal, match="mediaUrlNotAllowed"):
-        check_media_url(url, ["example.com"])
+        name_to_resolve(url, ["example.com"])
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_only_a_public_name_is_left_to_resolve(url, name):
 
 def test_a_host_allowed_with_a_port_is_allowed_on_that_port_only():
     with pytest.raises(Refusal, match="mediaUrlNotAllowed"):
-        check_media_url("http://10.0.0.5:8081/a.png", ["10.0.0.5:8080"])
+        name_to_resolve("http://10.0.0.5:8081/a.png", ["10.0.0.5:8080"])
 
 
 def test_one_private_address_among_a_names_addresses_refuses_it():

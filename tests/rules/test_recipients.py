@@ -2,7 +2,6 @@ from itertools import count
 
 import pytest
 
-from recado.domain import recipients
 from recado.domain.recipients import Recipient, recipients_of_list, recipients_of_table
 from recado.domain.refusal import Refusal
 
@@ -143,6 +142,6 @@ def test_json_recipients_follow_the_same_rules():
 
 def test_reading_stops_just_past_the_limit():
     outcomes = recipients_of_list(({} for _ in count()), "Oi", country=None)
-    assert all(next(outcomes) for _ in range(recipients.MAX_RECIPIENTS))
+    assert all(next(outcomes) for _ in range(200_000))
     with pytest.raises(Refusal, match="tooLarge"):
         next(outcomes)

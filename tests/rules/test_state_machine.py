@@ -31,7 +31,8 @@ from recado.store.projections import project
 from recado.store.session import START, Missing, Selection
 from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES, PROJECTIONS, TALLIES, TENANTS
 from recado.usecases import claims, directory, fences, holds, jobs, messages, outcomes, timers
-from recado.usecases.tx import OFFER_LEASE, Tx
+from recado.usecases.tx import Tx
+from recado.usecases.waiting import OFFER_LEASE, Wait
 
 BEGINNING = datetime(2030, 1, 7, 12, tzinfo=UTC)
 POLICY = Policy()
@@ -500,7 +501,7 @@ class Recado(RuleBasedStateMachine):
                     _, found = self.live.attempt(
                         lambda tx, id=id, check=check: claims.claim(tx, id, check, "probe"), 0, at
                     )
-                    assert isinstance(found, outcomes.Wait), f"{id} sleeps until {account.offer_at}"
+                    assert isinstance(found, Wait), f"{id} sleeps until {account.offer_at}"
 
     @invariant()
     def the_log_rebuilds_the_same_state(self):

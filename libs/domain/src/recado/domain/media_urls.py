@@ -28,13 +28,11 @@ _SPECIAL = tuple(
 _NAT64 = ip_network("64:ff9b::/96")
 
 
-def check_media_url(url: str, allowed_hosts: Collection[str]) -> None:
-    """Refuses all but http(s) URLs of public hosts and of `allowed_hosts` (host or host:port)."""
-    name_to_resolve(url, allowed_hosts)
-
-
 def name_to_resolve(url: str, allowed_hosts: Collection[str]) -> str | None:
-    """Checks the URL, and gives its host if that is a name whose addresses are still to check."""
+    """Refuses all but http(s) URLs of public hosts and of `allowed_hosts` (host or host:port).
+
+    Gives the host if that is a name whose addresses are still to check.
+    """
     host, port = _host_and_port(url)
     if any(_allows(entry, host, port) for entry in allowed_hosts):
         return None

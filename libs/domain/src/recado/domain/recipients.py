@@ -14,12 +14,10 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
+from recado.contracts.limits import LIST_ROWS, TEXT_CHARACTERS
 from recado.domain.number_column import HEADER_ROWS, SCIENTIFIC, columns_named, find_layout, listed
 from recado.domain.numbers import contact_of, to_address
 from recado.domain.refusal import Refusal
-
-MAX_RECIPIENTS = 200_000
-MAX_TEXT_CHARACTERS = 65_536
 
 _LONGEST_NUMBER_SHOWN = 100
 _MOST_VARIABLES = 200
@@ -95,7 +93,7 @@ def recipients_of_list(
 
 
 def too_many_recipients() -> Refusal:
-    return Refusal("tooLarge", f"The list has over {MAX_RECIPIENTS:,} recipients. Split it.")
+    return Refusal("tooLarge", f"The list has over {LIST_ROWS:,} recipients. Split it.")
 
 
 def _table_entries(
@@ -106,7 +104,7 @@ def _table_entries(
     if not head:
         return
     layout = find_layout([cells for _, cells in head], number_column, variables)
-    if length_hint(rows) - layout.first_data > MAX_RECIPIENTS:
+    if length_hint(rows) - layout.first_data > LIST_ROWS:
         raise too_many_recipients()
     columns = _columns_of(variables, layout.names)
     _require_all(variables, columns, layout.names)
@@ -187,7 +185,7 @@ def _judge(
     first_rows: dict[bytes, int] = {}
     count, needs_country = 0, False
     for count, entry in enumerate(entries, 1):
-        if count > MAX_RECIPIENTS:
+        if count > LIST_ROWS:
             raise too_many_recipients()
         outcome = _outcome(entry, message, country, from_file=from_file)
         if isinstance(outcome, Rejected):
@@ -234,10 +232,8 @@ def _outcome(
         )
     if empty := [name for name, value in entry.values.items() if not value]:
         return _reject(entry, "missingValue", f"The row has no value for {listed(empty)}.")
-    if message.length(entry.values) > MAX_TEXT_CHARACTERS:
-        return _reject(
-            entry, "textTooLong", f"The text is over {MAX_TEXT_CHARACTERS:,} characters."
-        )
+    if message.length(entry.values) > TEXT_CHARACTERS:
+        return _reject(entry, "textTooLong", f"The text is over {TEXT_CHARACTERS:,} characters.")
     text = message.render(entry.values)
     if text.isspace():
         return _reject(entry, "missingValue", "The text is blank.")

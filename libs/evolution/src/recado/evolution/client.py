@@ -167,6 +167,15 @@ class Gateway:
             return "pending"
         return "recado"
 
+    async def list_instances(self) -> tuple[int, bytes]:
+        """The raw answer of the one route that looks at the key first. Raises `ConnectionError`."""
+        try:
+            request = self._client.get(f"{self._base}/instance/fetchInstances")
+            return await _call(request, _QUERY_SECONDS)
+        except _CALL_FAILURES as error:
+            causes = error.details["causes"] if isinstance(error, TransportError) else None
+            raise ConnectionError(causes[-1]["message"] if causes else "no answer") from None
+
     async def _query(self, method: str, route: str, instance: str, json: Any = None) -> Any:
         request = self._request(method, route, instance)
         status, body = await _call(request.body_json(json) if json else request, _QUERY_SECONDS)

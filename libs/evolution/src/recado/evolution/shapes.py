@@ -8,7 +8,6 @@ from typing import Any
 from recado.domain.gateway import Form, ReceiptStatus, Sighting
 
 MAX_ID_LENGTH = 128
-MAX_TEXT_LENGTH = 65_536
 
 # Not msgspec: it refuses the halved emoji that JavaScript writes as a lone surrogate.
 # Floats, because int() refuses a very long number.

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from typing import Any
 
+from recado.contracts.limits import TEXT_CHARACTERS
 from recado.domain.gateway import ConnectionHint, Inbound, Receipt, Report
 from recado.evolution import shapes
 from recado.evolution.shapes import dig
@@ -66,7 +67,7 @@ def _inbound(data: Any) -> Inbound | None:
         gateway_id,
         phone=_ending("@s.whatsapp.net", addresses),
         lid=_ending("@lid", addresses),
-        text=shapes.form_and_text(message)[1][: shapes.MAX_TEXT_LENGTH],
+        text=shapes.form_and_text(message)[1][:TEXT_CHARACTERS],
         # A reply with an unreadable time is still a reply, and may be an opt-out.
         at=shapes.moment(dig(data, "messageTimestamp")) or datetime.now(UTC).replace(microsecond=0),
     )

@@ -263,7 +263,7 @@ class SendingSettings(SettingsGroup):
         "Keep it above the send timeout.",
     )
     sweep_seconds: float = Field(
-        default=30, gt=0, description="How often overdue messages and stale claims are sought."
+        default=30, gt=0, description="How often overdue accounts are offered again."
     )
     connection_check_seconds: float = Field(
         default=60, gt=0, description="How often each account's connection is checked."

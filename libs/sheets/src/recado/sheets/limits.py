@@ -4,17 +4,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from recado.contracts.limits import LIST_ROWS
 from recado.domain.number_column import HEADER_ROWS
-from recado.domain.recipients import MAX_RECIPIENTS, too_many_recipients
+from recado.domain.recipients import too_many_recipients
 from recado.domain.refusal import Refusal
 
 Row = tuple[int, list[str]]
 
-MAX_BYTES = 32 << 20
 MAX_ROW_CHARACTERS = 1 << 20
 _LAST_SPREADSHEET_ROW = 1 << 20
 # It leaves room for titles and a header: the exact count is made once those are known.
-_MOST_FILLED = MAX_RECIPIENTS + HEADER_ROWS
+_MOST_FILLED = LIST_ROWS + HEADER_ROWS
 
 
 @dataclass(frozen=True)

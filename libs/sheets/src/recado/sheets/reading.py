@@ -1,8 +1,9 @@
 """An uploaded CSV or XLSX file as rows of text."""
 
+from recado.contracts.limits import LIST_BYTES
 from recado.domain.refusal import Refusal
 from recado.sheets.delimited import read_delimited
-from recado.sheets.limits import MAX_BYTES, Table
+from recado.sheets.limits import Table
 from recado.sheets.workbook import read_workbook
 
 _OTHER_FORMATS = {
@@ -24,8 +25,8 @@ def read_table(data: bytes, *, country: str | None = None) -> Table:
     `country` decides how a workbook's short dates and decimal marks are written. A Refusal may
     come at any row, so nothing is certain until the last has been read.
     """
-    if len(data) > MAX_BYTES:
-        raise Refusal("tooLarge", f"The file is over {MAX_BYTES >> 20} MiB. Split the list.")
+    if len(data) > LIST_BYTES:
+        raise Refusal("tooLarge", f"The file is over {LIST_BYTES >> 20} MiB. Split the list.")
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return read_workbook(data, country)
     for signature, kind in _OTHER_FORMATS.items():

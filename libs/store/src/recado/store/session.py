@@ -125,9 +125,12 @@ class Session:
         """The answer as of the transaction's start."""
         answer = self.answers.get((question, value))
         if answer is None:
-            self.wanted_answers.add((question, value))
+            self.prefetch_answer(question, value)
             raise Missing
         return answer
+
+    def prefetch_answer(self, question: Question, value: str) -> None:
+        self.wanted_answers.add((question, value))
 
     def select(self, scope: Scope, key: str, count: int, since: Place = START) -> list[Message]:
         """The first `count` messages of a scope from `since`, with this transaction's changes."""

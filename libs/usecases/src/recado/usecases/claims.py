@@ -16,11 +16,12 @@ from recado.store.questions import APPLIED_OFFSET, IN_BACKOFF, LINE
 from recado.store.tables import ACCOUNTS, MESSAGES, POSTS
 from recado.usecases import endings, holds, outcomes
 from recado.usecases.holds import Check
-from recado.usecases.outcomes import Attempt, Wait
+from recado.usecases.outcomes import Attempt
 from recado.usecases.tx import Tx
+from recado.usecases.waiting import Wait, wait
 
 # Heads that one claim may cancel or defer before it lets others have the tenant's lock.
-STEPS = 64
+HEADS_PER_CLAIM = 64
 CHECK_IS_GOOD_FOR_SECONDS = 10
 _DISCONNECTED = Offline("closed", "WhatsApp is disconnected.")
 
@@ -32,7 +33,7 @@ class Send(Struct, frozen=True, gc=False):
     message: Message
     outgoing: Outgoing
     # When the call may begin (monotonic), and how much sooner it could have.
-    free: float
+    may_begin_at: float
     late_by: float
     # The line that the account could send from again the moment that this call ends.
     goes_on_with: tuple[str, Line] | None
@@ -60,18 +61,18 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
             return _order(tx, account, tx.message(held.message_id), held.at + pacing.CLAIM_AHEAD)
         if held.at + tx.policy.stale_claim <= tx.now:
             return Stale(Attempt(account_id, account.instance, held.message_id, held.id), held.at)
-        return outcomes.wait(tx, account_id)
+        return wait(tx, account_id)
     is_fresh = tx.monotonic - check.began < CHECK_IS_GOOD_FOR_SECONDS
     if not (is_fresh and holds.observe(tx, account_id, check)):
-        return outcomes.wait(tx, account_id)
+        return wait(tx, account_id)
 
     zone, passed_over = tx.tenant.zone, dict[str, datetime]()
-    for _ in range(STEPS):
+    for _ in range(HEADS_PER_CLAIM):
         account = tx.account(account_id)
         turn = pacing.next_turn(account, zone, tx.now, without=passed_over)
         if turn is None or turn[1] > tx.now + pacing.CLAIM_AHEAD:
             look_again = [*passed_over.values(), *(turn[1:] if turn else ())]
-            return outcomes.wait(tx, account_id, not_before=min(look_again, default=None))
+            return wait(tx, account_id, not_before=min(look_again, default=None))
         name, line = turn[0], account.lines[turn[0]]
         bound = (line.first, line.arrival)
         head, *rest = tx.select(LINE, keys.line(account_id, name), min(2, line.waiting), bound)
@@ -89,7 +90,7 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
             if rest:
                 _move_head(tx, account, name, rest[0])
             return _start(tx, account, head, claim_id, turn[1])
-    return outcomes.wait(tx, account_id)
+    return wait(tx, account_id)
 
 
 def is_behind_backlog(tx: Tx, message: Message) -> bool:
@@ -133,7 +134,7 @@ def _start(tx: Tx, account: Account, message: Message, claim_id: str, at: dateti
         return order
     # Without the pause on disconnection, a closed connection costs an attempt, but no call.
     outcomes.end_claim(tx, order.message, _DISCONNECTED)
-    return outcomes.wait(tx, account.id)
+    return wait(tx, account.id)
 
 
 def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
@@ -167,7 +168,7 @@ def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
         Attempt(account.id, account.instance, message.id, account.claim.id),
         message,
         outgoing,
-        free=tx.monotonic_of(at),
+        may_begin_at=tx.monotonic_of(at),
         late_by=0 if at > tx.now else (tx.now - free_since).total_seconds(),
         goes_on_with=None if account.delay_max else _ready_line(tx, account, message.line),
     )
@@ -186,4 +187,6 @@ def prefetch_after(tx: Tx, send: Send) -> None:
     prefetch_around(tx, send.message)
     if send.goes_on_with is not None:
         name, line = send.goes_on_with
+        if send.message.backlog_source is not None:
+            tx.prefetch_answer(APPLIED_OFFSET, send.message.backlog_source)
         tx.prefetch_selection(LINE, keys.line(account_id, name), 2, (line.first, line.arrival))

@@ -1,7 +1,7 @@
 """Records how a call ended, and any proof or receipt that comes later."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import datetime
 from random import random
 
 from msgspec import Struct
@@ -17,10 +17,9 @@ from recado.store import keys
 from recado.store.questions import BY_GATEWAY_ID, IN_DOUBT
 from recado.store.tables import ACCOUNTS
 from recado.usecases import endings, holds
-from recado.usecases.tx import OFFER_LEASE, Tx
+from recado.usecases.tx import Tx
+from recado.usecases.waiting import Wait, wait
 
-# The dispatcher offers this far ahead, and a sender stays with an account for this long.
-LOOK_AHEAD = timedelta(milliseconds=250)
 EARLY_RECEIPTS_KEPT = 16
 DOUBTS_COMPARED = 50
 
@@ -30,26 +29,6 @@ class Attempt(Struct, frozen=True, gc=False):
     instance: str
     message_id: str
     claim_id: str
-
-
-class Wait(Struct, frozen=True, gc=False):
-    """Nothing to send now. With `until` (monotonic), the sender stays and tries again then."""
-
-    instance: str
-    until: float | None
-
-
-def wait(tx: Tx, account_id: str, *, not_before: datetime | None = None) -> Wait:
-    account = tx.account(account_id)
-    tx.put(ACCOUNTS, account_id, account)  # Ends the lease of the offer that brought the sender.
-    at = pacing.wake_at(account, tx.tenant.zone, tx.now, tx.policy.stale_claim)
-    if at is not None and not_before is not None:
-        at = max(at, not_before)
-    if at is None or at > tx.now + LOOK_AHEAD:
-        tx.no_offer_before[account_id] = not_before or tx.now
-        return Wait(account.instance, None)
-    tx.no_offer_before[account_id] = at + OFFER_LEASE
-    return Wait(account.instance, tx.monotonic_of(at))
 
 
 def record(tx: Tx, attempt: Attempt, outcome: Outcome, sightings: Sequence[Sighting] = ()) -> Wait:

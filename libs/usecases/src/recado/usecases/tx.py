@@ -1,7 +1,7 @@
 """The transaction that a use case works in."""
 
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import TypeVar
 
 from msgspec import Struct
@@ -21,8 +21,6 @@ from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES
 from recado.usecases.views.frames import frame_for
 
 T = TypeVar("T")
-# How long a sender that has been offered an account, or stays with it, has before the next offer.
-OFFER_LEASE = timedelta(seconds=2)
 
 
 class Cause(Struct, frozen=True, gc=False):

@@ -12,7 +12,7 @@ from recado.connection_monitor.settings import Settings
 from recado.domain.accounts import Account
 from recado.domain.gateway import Connection
 from recado.evolution.client import Gateway
-from recado.store import lists, timers
+from recado.store import lists, periodic
 from recado.store.database import Unavailable
 from recado.usecases import holds, webhooks
 from recado.usecases.core import Core
@@ -38,7 +38,7 @@ class Checks:
     async def check_next_share(self) -> None:
         database = self._core.database
         try:
-            start, stop = await timers.take_turn(
+            start, stop = await periodic.record_run(
                 database, "connection-check", timedelta(seconds=self._interval)
             )
             due = await self._accounts_between(start, stop)

@@ -11,15 +11,15 @@ import structlog
 
 from recado.dispatcher.settings import Settings
 from recado.runtime.kafka import Publisher, Topics
-from recado.store import outbox, pruning, timers
+from recado.store import outbox, periodic, pruning, timers
 from recado.store.database import Unavailable
 from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS, Table
 from recado.usecases import fences, holds
 from recado.usecases.core import Core
 from recado.usecases.offers import offer_records
-from recado.usecases.outcomes import LOOK_AHEAD
 from recado.usecases.timers import attend_to
-from recado.usecases.tx import OFFER_LEASE, Tx
+from recado.usecases.tx import Tx
+from recado.usecases.waiting import LOOK_AHEAD, OFFER_LEASE
 
 log = structlog.get_logger()
 
@@ -87,7 +87,7 @@ class Passes:
 
     async def sweep(self) -> None:
         """The backstop. A stale claim needs none: it wakes its account like anything else."""
-        await timers.take_turn(
+        await periodic.record_run(
             self._database, "sweep", timedelta(seconds=self._settings.sweep_seconds)
         )
         await self._database.end_frozen_holders()
@@ -95,7 +95,9 @@ class Passes:
 
     async def prune(self) -> None:
         settings = self._settings
-        await timers.take_turn(self._database, "prune", timedelta(seconds=settings.prune_seconds))
+        await periodic.record_run(
+            self._database, "prune", timedelta(seconds=settings.prune_seconds)
+        )
         deleted = await pruning.prune(
             self._database,
             frames=timedelta(hours=settings.frame_retention_hours),

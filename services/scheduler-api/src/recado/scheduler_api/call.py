@@ -22,7 +22,7 @@ from recado.usecases.once import Once, answer_key, answer_once, data_of
 from recado.usecases.tx import Cause, Tx
 
 T = TypeVar("T")
-# The contract promises an answer, if only a 503, within 6 s.
+# The API promises an answer, if only a 503, within 6 s.
 ANSWER_SECONDS = 5.5
 CATCH_UP_SECONDS = 20
 LONGEST_KEY = 255

@@ -40,7 +40,7 @@ class Calls:
     async def make(self, tenant: str, send: Send, asked: float) -> tuple[Outcome, list[Sighting]]:
         """`asked` is when the claim was first asked for, so the claim is no older than that."""
         # The loop's timers count whole milliseconds, and may fire before their time.
-        while (left := send.free - time.monotonic()) > 0:
+        while (left := send.may_begin_at - time.monotonic()) > 0:
             await asyncio.sleep(left)
         message = send.message
         if message.media is not None and message.media.upload_id is not None:
@@ -60,7 +60,7 @@ class Calls:
         now, start_by = time.monotonic(), self._start_by(asked, within)
         if now > start_by:
             return NotCalled()
-        LATENESS.observe(now - send.free + send.late_by)
+        LATENESS.observe(now - send.may_begin_at + send.late_by)
         # The call must be over before another sender may give the claim up and send the next.
         timeout = min(self._timeout, asked + self._stale_after * 0.9 - now)
         attempt = send.attempt

@@ -19,7 +19,7 @@ from recado.usecases.claims import Send, Stale
 from recado.usecases.core import Core, UseCase
 from recado.usecases.holds import check_connection
 from recado.usecases.ids import new_id
-from recado.usecases.outcomes import LOOK_AHEAD, Wait
+from recado.usecases.waiting import LOOK_AHEAD, Wait
 from recado.whatsapp_sender.calls import Calls
 
 log = structlog.get_logger()

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from recado.cli.running import fail
 from recado.runtime.settings import DatabaseSettings, KafkaSettings, SendingSettings, load
-from recado.store import timers
+from recado.store import periodic, timers
 from recado.store.holds import standing_holds
 from recado.usecases import operator
 from recado.usecases.core import open_core
@@ -12,7 +12,7 @@ from recado.usecases.offers import offer_records
 
 CONNECT_AND_PUBLISH_SECONDS = 15
 _TASKS = {
-    "sweep": ("dispatcher", "offers again whatever is overdue; stale claims are settled"),
+    "sweep": ("dispatcher", "offers again whatever is overdue"),
     "connection-check": ("connection-monitor", "checks every account, spread over the interval"),
     "prune": ("dispatcher", "deletes old frames, idempotency keys and media"),
 }
@@ -39,7 +39,7 @@ async def process_queue(count: int) -> None:
 
 async def list_tasks() -> None:
     async with open_core(load(StoreSettings), "cli") as core:
-        runs, now = await timers.last_runs(core.database), await core.database.now()
+        runs, now = await periodic.last_runs(core.database), await core.database.now()
     print(f"{'TASK':18}{'SERVICE':20}{'EVERY':9}{'NEXT RUN (UTC)':22}WHAT IT DOES")
     for name, (service, purpose) in _TASKS.items():
         every, next_run = "?", "has not run yet"

@@ -1,4 +1,4 @@
-"""One Postgres and one Kafka: at the given addresses, else in containers, else from binaries."""
+"""One Postgres and one Kafka: at the given addresses, else from binaries, else in containers."""
 
 import os
 import uuid
@@ -14,6 +14,7 @@ from recado.devstack.containers import KafkaContainer, PostgresContainer, docker
 from recado.devstack.errors import StackError
 from recado.devstack.kafka import LocalKafka, kafka_admin
 from recado.devstack.postgres import LocalPostgres
+from recado.devstack.prerequisites import missing
 from recado.devstack.process import Process, together
 
 
@@ -95,27 +96,30 @@ class Infrastructure:
     def _choose_servers(self) -> None:
         if self.database_url and self.kafka_servers:
             return
-        containers = not self._own_processes and docker_answers()
 
-        def in_container(name: str) -> bool:
-            """Data stays where it first went, whether or not Docker is running today."""
+        def in_container(name: str, programs: set[str]) -> bool:
+            """Data stays where it first went, whatever is installed or running today."""
+            marker = self.directory / f"{name}.in-docker"
             if (self.directory / name).exists():
                 return False
-            marker = self.directory / f"{name}.in-docker"
-            if marker.exists() and not containers:
-                raise StackError(f"The {name} data of {self.directory} is in Docker: start Docker.")
-            if containers:
+            if not marker.exists() and not programs & missing().keys():
+                return False
+            if not self._own_processes and docker_answers():
                 marker.touch()
-            return containers
+            elif marker.exists():
+                raise StackError(f"The {name} data of {self.directory} is in Docker: start Docker.")
+            return marker.exists()
 
         self.directory.mkdir(parents=True, exist_ok=True)
         if not self.database_url:
-            postgres_kind = PostgresContainer if in_container("postgres") else LocalPostgres
+            postgres_kind = (
+                PostgresContainer if in_container("postgres", {"postgres"}) else LocalPostgres
+            )
             postgres = postgres_kind(self.directory, self._postgres_settings)
             self._servers.append(postgres)
             self.database_url = postgres.url
         if not self.kafka_servers:
-            kafka_kind = KafkaContainer if in_container("kafka") else LocalKafka
+            kafka_kind = KafkaContainer if in_container("kafka", {"java", "maven"}) else LocalKafka
             kafka = kafka_kind(self.directory, self._kafka_properties)
             self._servers.append(kafka)
             self.kafka_servers = kafka.servers

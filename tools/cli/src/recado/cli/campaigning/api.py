@@ -13,6 +13,7 @@ from recado.cli.campaigning.upload import Upload
 from recado.cli.running import DEV_ENVIRONMENT, fail
 from recado.contracts.answers import Data, Page
 from recado.contracts.campaigns import CampaignRecord, CampaignReport
+from recado.contracts.errors import Error
 
 Shape = TypeVar("Shape", bound=BaseModel)
 _PATH = "/whatsapp/campaigns"
@@ -25,11 +26,6 @@ class Refused(Exception):
 
 class NoAnswer(Exception):
     """The request may or may not have been applied."""
-
-
-class _Error(BaseModel):
-    message: str
-    detail: str
 
 
 class CampaignApi:
@@ -68,7 +64,7 @@ class CampaignApi:
         try:
             if answer.is_success:
                 return shape.model_validate(Data[Any].model_validate_json(answer.content).data)
-            refusal = _Error.model_validate_json(answer.content)
+            refusal = Error.model_validate_json(answer.content)
         except ValidationError:
             raise Refused(
                 f"{place} answered {answer.status_code}, but not as recado does. Check --url."

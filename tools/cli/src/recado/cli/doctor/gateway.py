@@ -1,32 +1,22 @@
 from collections.abc import AsyncIterator
 
-import aiohttp
-
 from recado.cli.doctor.finding import Finding
 from recado.evolution import shapes
+from recado.evolution.client import Gateway
 from recado.runtime.settings import GatewaySettings
-
-TIMEOUT_SECONDS = 10
 
 
 async def check(settings: GatewaySettings) -> AsyncIterator[Finding]:
-    """Lists the instances: every other route looks for its instance before it looks at the key."""
     try:
-        async with aiohttp.request(
-            "GET",
-            f"{settings.gateway_url.rstrip('/')}/instance/fetchInstances",
-            headers={"apikey": settings.gateway_key.get_secret_value()},
-            allow_redirects=False,
-            timeout=aiohttp.ClientTimeout(total=TIMEOUT_SECONDS),
-        ) as answer:
-            yield _read(answer.status, await answer.read())
-    except aiohttp.ClientSSLError:
-        yield Finding("FAIL", "TLS failed; check the address's scheme, or set SSL_CERT_FILE.")
-    except (aiohttp.ClientError, OSError, ValueError) as error:
+        async with Gateway(
+            settings.gateway_url, settings.gateway_key.get_secret_value()
+        ) as gateway:
+            yield _read(*await gateway.list_instances())
+    except ConnectionError as error:
         yield Finding(
             "FAIL",
-            f"It cannot be reached ({type(error).__name__}); "
-            "check that it is running, and RECADO_GATEWAY_URL.",
+            f"It cannot be reached ({error}); check that it is running, and RECADO_GATEWAY_URL. "
+            "A private certificate authority goes in SSL_CERT_FILE.",
         )
 
 
