@@ -12,7 +12,7 @@ from websockets.asyncio.client import connect
 from bench import lists
 from bench.figures import figure, table
 from bench.intake import open_ticket
-from bench.rig import Account, Rig, number, timed
+from bench.rig import Account, Rig, number, timed, until
 
 SIZES = (10, 100_000)
 Note = Callable[[str, Awaitable[object]], Awaitable[None]]
@@ -83,6 +83,7 @@ async def _jobs(rig: Rig, account: Account, size: int, note: Note) -> None:
         await note(f"`recado {command}`", cli(command))
     for command in ("hold", "release"):
         await note(f"`recado {command} --tenant`", cli(command, "--tenant", account.tenant))
+    await _reconnect(rig, account, note)
     await note("REST: clear the queue", rest("POST /whatsapp/queue/clear"))
 
 
@@ -106,6 +107,25 @@ async def _chats(rig: Rig, account: Account, size: int, note: Note) -> None:
     await note("REST: delete the ticket", rig.raw(account, "DELETE /tickets/1"))
 
 
+async def _reconnect(rig: Rig, account: Account, note: Note) -> None:
+    async def report(state: str) -> None:
+        await rig.gateway(f"state/{state}")
+        await _webhook(rig, account, "connection.update", {"state": state})
+
+    async def arrived() -> bool:
+        return bool(await rig.gateway("count"))
+
+    async def come_back() -> None:
+        await report("open")
+        await until(arrived, 30, 0.002)
+
+    await rig.gateway("reset/0")
+    await report("close")
+    await rig.call(account, "POST /whatsapp/send-message", {"number": number(1), "message": "Hi"})
+    await rig.at_rest()
+    await note("Webhook: from a reconnection to the first send", come_back())
+
+
 async def _reply(rig: Rig, account: Account, sender: str, text: str) -> None:
     data = {
         "key": {"remoteJid": f"{sender}@s.whatsapp.net", "fromMe": False, "id": "3A0F"},
@@ -113,9 +133,13 @@ async def _reply(rig: Rig, account: Account, sender: str, text: str) -> None:
         "messageType": "conversation",
         "messageTimestamp": int(time.time()),
     }
+    await _webhook(rig, account, "messages.upsert", data)
+
+
+async def _webhook(rig: Rig, account: Account, event: str, data: object) -> None:
     async with rig.http.post(
         f"{rig.stack.monitor_url}/webhooks/evolution",
-        json={"event": "messages.upsert", "instance": account.instance, "data": data},
+        json={"event": event, "instance": account.instance, "data": data},
         headers={"x-recado-secret": rig.stack.environment["RECADO_WEBHOOK_SECRET"]},
     ) as answer:
         answer.raise_for_status()

@@ -18,7 +18,12 @@ def _answer(status: bytes, body: bytes) -> bytes:
     return head % (status, len(body)) + body
 
 
-_OPEN = _answer(b"200 OK", b'{"instance":{"instanceName":"bench","state":"open"}}')
+_STATES = {
+    state: _answer(
+        b"200 OK", b'{"instance":{"instanceName":"bench","state":"%b"}}' % state.encode()
+    )
+    for state in ("open", "close")
+}
 _SENT = _answer(
     b"201 Created",
     b'{"key":{"remoteJid":"5511900000000@s.whatsapp.net","fromMe":true,"id":"3EB0%s"},'
@@ -32,11 +37,15 @@ class Desk:
         self.checks = 0
         self.serial = 0
         self.latency = 0.0
+        self.state = _STATES["open"]
 
     def control(self, path: str) -> Any:
         match path.split("/")[2:]:
             case ["reset", latency]:
                 self.arrivals, self.checks, self.latency = [], 0, float(latency)
+                return {}
+            case ["state", state]:
+                self.state = _STATES[state]
                 return {}
             case ["count"]:
                 return len(self.arrivals)
@@ -67,7 +76,7 @@ class Connection(asyncio.Protocol):
         self._url = self._body = b""
         if url.startswith(b"/instance/connectionState/"):
             desk.checks += 1
-            self._write(_OPEN)
+            self._write(desk.state)
         elif url.startswith(b"/message/sendText/"):
             desk.arrivals.append((time.time(), body))
             desk.serial += 1
