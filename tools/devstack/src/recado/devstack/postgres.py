@@ -130,7 +130,7 @@ class LocalPostgres:
         os.chown(self._home, user.pw_uid, user.pw_gid)
         self._options |= {"user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
         if sys.platform == "linux":
-            # That user may not be allowed through the folders above, a home, say. An inherited
+            # That user may not be allowed through the folders above this one. An inherited
             # descriptor leads to this one folder, and nobody's permissions have to be widened.
             self._options["pass_fds"] = [self._home_descriptor]
             self._home_for_server = f"/proc/self/fd/{self._home_descriptor}"
