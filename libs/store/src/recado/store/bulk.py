@@ -12,6 +12,8 @@ from recado.store.writing import write
 
 T = TypeVar("T")
 BULK_SECONDS = 600
+# The whole may take minutes, but a step that takes longer than this has lost Postgres.
+STEP_SECONDS = 5.5
 
 
 class Bulk(Generic[S]):
@@ -48,7 +50,9 @@ async def bulk(
     database: Database, tenant: str, new_session: NewSession[S]
 ) -> AsyncIterator[Bulk[S]]:
     async with database.connection(BULK_SECONDS) as connection:
-        await connection.execute("BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'")
+        await connection.execute(
+            "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'", timeout=STEP_SECONDS
+        )
         yield Bulk(connection, tenant, new_session)
         if connection.is_in_transaction():
             await connection.execute("ROLLBACK")

@@ -1,10 +1,11 @@
 """Takes in a campaign's recipients, whole or not at all, without holding up anyone meanwhile."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import datetime
 from functools import partial
 from itertools import islice
+from typing import TypeVar
 
 from msgspec.structs import asdict, replace
 
@@ -18,7 +19,7 @@ from recado.domain.numbers import contact_of, display_number
 from recado.domain.recipients import Recipient, Rejected
 from recado.domain.refusal import Refusal
 from recado.store import lists
-from recado.store.bulk import bulk
+from recado.store.bulk import STEP_SECONDS, bulk
 from recado.store.codec import to_json
 from recado.store.tables import TENANTS
 from recado.usecases import jobs, messages
@@ -27,6 +28,7 @@ from recado.usecases.ids import new_id
 from recado.usecases.once import Once, answer_once, data_of, earlier_answer
 from recado.usecases.tx import Cause, Tx
 
+T = TypeVar("T")
 ROWS_PER_CHUNK = 500
 CHARACTERS_PER_CHUNK = 2_000_000
 SAMPLES = 5
@@ -63,18 +65,18 @@ class Intake:
     async def run(self, account_id: str | None, read: ReadRecipients, once: Once | None) -> bytes:
         """Returns the report, as JSON."""
         core, tenant = self._core, self._tenant
-        if once and (answer := await core.read(tenant, partial(earlier_answer, once=once))):
+        if once and (answer := await _step(core.read(tenant, partial(earlier_answer, once=once)))):
             return data_of(answer)
-        country = await core.read(tenant, partial(self._plan, account_id=account_id))
+        country = await _step(core.read(tenant, partial(self._plan, account_id=account_id)))
         chunks = self._chunks(await asyncio.to_thread(read, country))
         if self._options.dry_run:
             async for _ in chunks:
                 pass
-            return to_json(await core.read(tenant, self._rehearse))
+            return to_json(await _step(core.read(tenant, self._rehearse)))
         async with bulk(core.database, tenant, core.new_tx) as rows:
             async for chunk in chunks:
-                await rows.add(partial(self._create_jobs, recipients=chunk))
-            return await rows.accept(partial(self._accept_once, once=once))
+                await _step(rows.add(partial(self._create_jobs, recipients=chunk)))
+            return await _step(rows.accept(partial(self._accept_once, once=once)))
 
     def _plan(self, tx: Tx, account_id: str | None) -> str | None:
         self._account_id = tx.own_account(self._user, account_id).id
@@ -88,7 +90,9 @@ class Intake:
             opted_out: set[str] = set()
             if self._options.kind in MARKETING:
                 contacts = [contact_of(row.address) for row in chunk if isinstance(row, Recipient)]
-                opted_out = await lists.opted_out_among(self._core.database, self._tenant, contacts)
+                opted_out = await _step(
+                    lists.opted_out_among(self._core.database, self._tenant, contacts)
+                )
             accepted = []
             for row in chunk:
                 if isinstance(row, Recipient) and contact_of(row.address) in opted_out:
@@ -188,6 +192,11 @@ class Intake:
             expected_finish=finish,
             dry_run=self._options.dry_run,
         )
+
+
+async def _step(work: Awaitable[T]) -> T:
+    async with asyncio.timeout(STEP_SECONDS):
+        return await work
 
 
 def _next_chunk(rows: Iterator[Recipient | Rejected]) -> list[Recipient | Rejected]:
