@@ -52,12 +52,13 @@ class Evidence:
         return next((claim for claim in reversed(claims) if claim.began <= call.began), None)
 
     def landed_late(self, call):
-        """Whether it was still open after recado had waited out its timeout and given it up."""
+        """Whether the gateway was still at it after it had timed out or lost its connection."""
         claim = self.claim_of(call)
-        return (
-            claim is not None
-            and claim.ended - claim.began >= self.history.send_timeout
-            and claim.ended < call.ended
+        if claim is None or claim.ended >= call.ended:
+            return False
+        return claim.ended - claim.began >= self.history.send_timeout or any(
+            fault.name == "close the gateway's port" and call.began < fault.began < claim.ended
+            for fault in self.history.faults
         )
 
     def may_be_cancelled_in_bulk(self, message):
