@@ -1,6 +1,6 @@
 """A request that the rules turn down."""
 
-from recado.contracts.errors import STATUS_OF, ErrorCode
+from recado.contracts.errors import STATUS_OF, Error, ErrorCode
 
 
 class Refusal(Exception):
@@ -15,3 +15,6 @@ class Refusal(Exception):
     @property
     def status(self) -> int:
         return STATUS_OF[self.code]
+
+    def as_error(self) -> Error:
+        return Error(statusCode=self.status, message=self.code, detail=self.detail)

@@ -7,13 +7,11 @@ from typing import Generic, TypeVar
 
 from recado.store import batch
 from recado.store.batch import NewSession, S, Work
-from recado.store.database import BEGIN_LOCKING, Connection, Database
+from recado.store.database import ANSWER_SECONDS, BEGIN_LOCKING, Connection, Database
 from recado.store.writing import write
 
 T = TypeVar("T")
 BULK_SECONDS = 600
-# The whole may take minutes, but a step that takes longer than this has lost Postgres.
-STEP_SECONDS = 5.5
 
 
 class Bulk(Generic[S]):
@@ -51,7 +49,7 @@ async def bulk(
 ) -> AsyncIterator[Bulk[S]]:
     async with database.connection(BULK_SECONDS) as connection:
         await connection.execute(
-            "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'", timeout=STEP_SECONDS
+            "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'", timeout=ANSWER_SECONDS
         )
         yield Bulk(connection, tenant, new_session)
         if connection.is_in_transaction():

@@ -13,6 +13,8 @@ Connection: TypeAlias = "PoolConnectionProxy[asyncpg.Record]"
 
 CONNECT_SECONDS = 3.0
 WORK_SECONDS = 20.0
+# The wait for one step of a request, since callers are promised at least a 503 within 6 s.
+ANSWER_SECONDS = 5.5
 # A frozen process gives up its locks after this long, and those who wait for them outlast it.
 FROZEN_SECONDS = 4
 BEGIN_LOCKING = (

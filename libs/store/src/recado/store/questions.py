@@ -46,6 +46,11 @@ class Scope(Question):
         time = message.ready_at if self._by_ready_time else tables.sort_time(message)
         return time, message.arrival
 
+    def place_after(self, message: Message) -> tuple[datetime, int]:
+        """Where a selection goes on from once it has dealt with this message."""
+        time, arrival = self.place_of(message)
+        return time, arrival + 1
+
 
 LINE = Scope("line_key", tables.line_key, by_ready_time=True)
 OPEN_IN_LIST = Scope("list_key", tables.list_key, stage="open")

@@ -19,8 +19,9 @@ from recado.domain.numbers import contact_of, display_number
 from recado.domain.recipients import Recipient, Rejected
 from recado.domain.refusal import Refusal
 from recado.store import lists
-from recado.store.bulk import STEP_SECONDS, bulk
+from recado.store.bulk import bulk
 from recado.store.codec import to_json
+from recado.store.database import ANSWER_SECONDS
 from recado.store.tables import TENANTS
 from recado.usecases import jobs, messages
 from recado.usecases.core import Core
@@ -195,7 +196,7 @@ class Intake:
 
 
 async def _step(work: Awaitable[T]) -> T:
-    async with asyncio.timeout(STEP_SECONDS):
+    async with asyncio.timeout(ANSWER_SECONDS):
         return await work
 
 

@@ -66,5 +66,4 @@ def retry_chunk(
         tx.emit(ev.QueueChanged(**account.ref(), reason="campaign_retried"))
     if len(found) < fences.CHUNK:
         return Retried(len(chosen), None)
-    time, arrival = FAILED_IN_GROUP.place_of(found[-1])
-    return Retried(len(chosen), (time, arrival + 1))
+    return Retried(len(chosen), FAILED_IN_GROUP.place_after(found[-1]))

@@ -182,7 +182,6 @@ def _ready_line(tx: Tx, account: Account, name: str) -> tuple[str, Line] | None:
 def prefetch_after(tx: Tx, send: Send) -> None:
     """What recording this send reads, and the claim that follows it at once."""
     account_id = send.attempt.account_id
-    tx.prefetch(ACCOUNTS, account_id)
     tx.prefetch(MESSAGES, send.message.id)
     prefetch_around(tx, send.message)
     if send.goes_on_with is not None:

@@ -78,8 +78,7 @@ def _advance(tx: Tx, fence: Fence) -> None:
         if len(found) < asked_for:
             del scans[0]
         else:
-            time, arrival = scope.place_of(found[-1])
-            scans[0] = replace(scan, after=(time, arrival + 1))
+            scans[0] = replace(scan, after=scope.place_after(found[-1]))
     for account_id, author in told:
         tx.emit(ev.QueueChanged(account_id=account_id, user_id=author, reason="clear"))
     rest = (replace(fence, scans=tuple(scans)),) if scans else ()

@@ -14,13 +14,12 @@ from recado.domain.gateway import ConnectionHint, Inbound, Receipt, Report, Sigh
 from recado.domain.refusal import Refusal
 from recado.evolution.webhooks import SECRET_HEADER, read_webhook
 from recado.store import lists
-from recado.store.database import Unavailable
+from recado.store.database import ANSWER_SECONDS, Unavailable
 from recado.usecases import outcomes, replies
 from recado.usecases.core import Core
 from recado.usecases.tx import Tx
 
 PATH = "/webhooks/evolution"
-STORE_SECONDS = 5.5
 
 
 def create_app(core: Core, checks: Checks, secret: SecretStr | None) -> ASGIApp:
@@ -49,13 +48,8 @@ def create_app(core: Core, checks: Checks, secret: SecretStr | None) -> ASGIApp:
             await take(Request(scope, receive))
             response = JSONResponse({"data": {}})
         except Refusal as refusal:
-            error = {
-                "statusCode": refusal.status,
-                "message": refusal.code,
-                "detail": refusal.detail,
-            }
             headers = {"Retry-After": "2"} if refusal.status == 503 else None
-            response = JSONResponse(error, refusal.status, headers)
+            response = JSONResponse(refusal.as_error().model_dump(), refusal.status, headers)
         await response(scope, receive, send)
 
     return app
@@ -75,7 +69,7 @@ async def _body(request: Request) -> bytes:
 
 
 async def _apply(core: Core, checks: Checks, instance: str, report: Report) -> None:
-    async with asyncio.timeout(STORE_SECONDS):
+    async with asyncio.timeout(ANSWER_SECONDS):
         owned = await lists.account_of_instance(core.database, instance)
         if owned is None:
             return

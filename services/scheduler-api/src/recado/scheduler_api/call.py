@@ -16,14 +16,13 @@ from recado.domain.refusal import Refusal
 from recado.runtime.auth import Caller
 from recado.scheduler_api.wiring import Wiring
 from recado.store.codec import to_json
+from recado.store.database import ANSWER_SECONDS
 from recado.usecases import fences
 from recado.usecases.core import UseCase, View
 from recado.usecases.once import Once, answer_key, answer_once, data_of
 from recado.usecases.tx import Cause, Tx
 
 T = TypeVar("T")
-# The API promises an answer, if only a 503, within 6 s.
-ANSWER_SECONDS = 5.5
 CATCH_UP_SECONDS = 20
 LONGEST_KEY = 255
 # Each JSON value takes up to a hundred times more memory than its text.
@@ -55,9 +54,12 @@ class Call(Request):
                 "tooLarge", f"The request is over this route's {self.max_bytes // limits.MIB} MiB."
             )
 
-    async def stream(self) -> AsyncGenerator[bytes, None]:
+    def check_declared_size(self) -> None:
         declared = self.headers.get("content-length", "")
         self.check_size(int(declared) if declared.isdigit() else 0)
+
+    async def stream(self) -> AsyncGenerator[bytes, None]:
+        self.check_declared_size()
         size = 0
         async for chunk in super().stream():
             size += len(chunk)

@@ -62,8 +62,7 @@ class _FormParser(MultiPartParser):
 def check_declared_size(call: Call) -> None:
     if not _is_multipart(call):
         call.max_bytes = limits.LIST_BYTES
-    declared = call.headers.get("content-length", "")
-    call.check_size(int(declared) if declared.isdigit() else 0)
+    call.check_declared_size()
 
 
 async def read(call: Call) -> CampaignRequest:

@@ -9,7 +9,6 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import ValidationError
 from starlette.requests import ClientDisconnect
 
-from recado.contracts.errors import Error
 from recado.domain.refusal import Refusal
 from recado.runtime.auth import KeysUnavailable, Unauthorized
 from recado.store.database import Unavailable
@@ -31,9 +30,10 @@ _PLAINER = {
 
 
 def error_response(refusal: Refusal) -> Response:
-    error = Error(statusCode=refusal.status, message=refusal.code, detail=refusal.detail)
     headers = _HEADERS.get(refusal.status)
-    return Response(error.model_dump_json(), refusal.status, headers, "application/json")
+    return Response(
+        refusal.as_error().model_dump_json(), refusal.status, headers, "application/json"
+    )
 
 
 def refusal_for(error: Exception) -> Refusal:
