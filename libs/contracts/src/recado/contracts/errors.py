@@ -2,7 +2,9 @@
 
 from typing import Literal, get_args
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
+
+from .reasons import Params, Reason
 
 BadRequest = Literal[
     "invalidRequest",
@@ -54,3 +56,5 @@ class Error(BaseModel):
     statusCode: int
     message: ErrorCode
     detail: str
+    reason: Reason | None = Field(default=None, exclude_if=lambda it: it is None)
+    params: Params | None = Field(default=None, exclude_if=lambda it: it is None)

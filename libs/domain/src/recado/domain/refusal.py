@@ -1,20 +1,48 @@
 """A request that the rules turn down."""
 
 from recado.contracts.errors import STATUS_OF, Error, ErrorCode
+from recado.contracts.reasons import Params, Reason
 
 
 class Refusal(Exception):
-    """`detail` names the cause and the remedy in a sentence, and holds no text or phone number."""
+    """`detail` names the cause and the remedy in a sentence, and holds no text or phone number.
 
-    def __init__(self, code: ErrorCode, detail: str) -> None:
+    A code that covers several causes comes with a `reason`, and with the names and figures of
+    the sentence as `params`, so that a caller can word it in another language.
+    """
+
+    def __init__(
+        self,
+        code: ErrorCode,
+        detail: str,
+        reason: Reason | None = None,
+        /,
+        **params: str | int | float | list[str],
+    ) -> None:
         super().__init__(code, detail)
         self.code: ErrorCode = code
-        # It may quote a field's name as the caller spelt it, and must be fit to store and send.
-        self.detail = detail.replace("\x00", "?").encode(errors="replace").decode()
+        self.detail = _storable(detail)
+        self.reason = reason
+        self.params: Params = {}
+        for name, value in params.items():
+            if isinstance(value, list):
+                value = [_storable(item) for item in value]
+            self.params[name] = _storable(value) if isinstance(value, str) else value
 
     @property
     def status(self) -> int:
         return STATUS_OF[self.code]
 
     def as_error(self) -> Error:
-        return Error(statusCode=self.status, message=self.code, detail=self.detail)
+        return Error(
+            statusCode=self.status,
+            message=self.code,
+            detail=self.detail,
+            reason=self.reason,
+            params=self.params if self.reason else None,
+        )
+
+
+def _storable(text: str) -> str:
+    """A refusal may quote a field's name as the caller spelt it, and is stored and sent."""
+    return text.replace("\x00", "?").encode(errors="replace").decode()

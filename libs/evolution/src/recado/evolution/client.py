@@ -7,10 +7,7 @@ from functools import lru_cache
 from typing import Any, Literal, Self
 from urllib.parse import quote
 
-from pyreqwest.client import ClientBuilder
-from pyreqwest.exceptions import PyreqwestError, TransportError
-from pyreqwest.http import Url
-from pyreqwest.request import RequestBuilder
+import msgspec
 
 from recado.domain.gateway import (
     Connection,
@@ -26,11 +23,9 @@ from recado.domain.gateway import (
 from recado.evolution import answers, shapes
 from recado.evolution.sending import SendBody, build_send
 from recado.evolution.shapes import dig
+from recado.evolution.transport import NoAnswer, Transport
 from recado.evolution.webhooks import EVENTS, SECRET_HEADER
 
-# Node closes an idle connection at 5 s. A send racing that close would have an unknown outcome.
-_KEEP_ALIVE = timedelta(seconds=2)
-_CONNECT_WITHIN = timedelta(seconds=3)
 _CHECK_SECONDS = 4.0
 _CHECK_RETRY_PAUSES = (0, 0.05, 0.25)
 _QUERY_SECONDS = 10.0
@@ -38,48 +33,30 @@ _HISTORY_PAGE_SIZE = 200
 _HISTORY_PAGES = 10
 _CLOCK_SKEW = timedelta(minutes=1)
 
-# ValueError: an answer that is not JSON, or an address or key that HTTP cannot carry.
-_CALL_FAILURES = (PyreqwestError, OSError, ValueError)
-# The library raises ConnectError and ConnectTimeoutError also after a request has left. Only this
-# cause, hyper's, says that there never was a connection to write to.
-_NEVER_CONNECTED = {"message": "client error (Connect)"}
+# ValueError: an answer that is not JSON.
+_CALL_FAILURES = (NoAnswer, ValueError)
 
 
 class Gateway:
     """An async context manager. Nothing connects until the first call."""
 
     def __init__(self, url: str, key: str) -> None:
-        self._base = url.rstrip("/")
-        # It has no limit on connections, so calls to a hung instance make no others wait.
-        self._client = (
-            ClientBuilder()
-            .default_headers({"apikey": key, "content-type": "application/json"})
-            .user_agent("recado")
-            .no_proxy()
-            .gzip(False)
-            .brotli(False)
-            .zstd(False)
-            .deflate(False)
-            # A redirect would repeat a send, and hand the key to another host.
-            .follow_redirects(False)
-            .connect_timeout(_CONNECT_WITHIN)
-            .pool_idle_timeout(_KEEP_ALIVE)
-            .build()
-        )
+        self._transport = Transport(url, key)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *exc_info: object) -> None:
-        await self._client.close()
+        await self._transport.close()
 
     async def connection(self, instance: str) -> Connection:
         """What the gateway says of the instance, within about 4 seconds. Never raises."""
         give_up_at = time.monotonic() + _CHECK_SECONDS
         for pause in (*_CHECK_RETRY_PAUSES, None):
             try:
-                request = self._request("GET", "instance/connectionState", instance)
-                return answers.read_connection(*await _call(request, give_up_at - time.monotonic()))
+                path = _path("instance/connectionState", instance)
+                answer = await self._transport.call("GET", path, give_up_at - time.monotonic())
+                return answers.read_connection(answer.status, answer.body)
             except _CALL_FAILURES:
                 if pause is None or time.monotonic() + pause >= give_up_at:
                     break
@@ -100,16 +77,19 @@ class Gateway:
             route, body = build_send(outgoing, upload)
         except ValueError:
             return Refused("The message has invalid characters or an invalid media URL.")
-        request = body.put_in(self._request("POST", route, instance))
         if time.monotonic() > start_by:
             return NotCalled()
         try:
-            answer = await _call(request, timeout)
-        except Exception as error:  # Whatever broke, how far the body got decides the outcome.
+            answer = await self._transport.call(
+                "POST", _path(route, instance), timeout, body.content()
+            )
+        except NoAnswer as error:
             return _interrupted(body, error)
         finally:
             body.withdraw()
-        return answers.read_send(*answer, to_group=outgoing.address.endswith("@g.us"))
+        return answers.read_send(
+            answer.status, answer.body, to_group=outgoing.address.endswith("@g.us")
+        )
 
     async def sent_since(
         self, instance: str, since: datetime, *, until: datetime | None = None
@@ -169,40 +149,28 @@ class Gateway:
 
     async def list_instances(self) -> tuple[int, bytes]:
         """The raw answer of the one route that looks at the key first. Raises `ConnectionError`."""
-        try:
-            request = self._client.get(f"{self._base}/instance/fetchInstances")
-            return await _call(request, _QUERY_SECONDS)
-        except _CALL_FAILURES as error:
-            causes = error.details["causes"] if isinstance(error, TransportError) else None
-            raise ConnectionError(causes[-1]["message"] if causes else "no answer") from None
+        answer = await self._transport.call("GET", "instance/fetchInstances", _QUERY_SECONDS)
+        return answer.status, answer.body
 
     async def _query(self, method: str, route: str, instance: str, json: Any = None) -> Any:
-        request = self._request(method, route, instance)
-        status, body = await _call(request.body_json(json) if json else request, _QUERY_SECONDS)
-        if status not in (200, 201):
-            raise ValueError(f"The gateway answered HTTP {status}.")
-        return shapes.parse(body)
-
-    def _request(self, method: str, route: str, instance: str) -> RequestBuilder:
-        return self._client.request(method, _url(self._base, route, instance))
-
-
-async def _call(request: RequestBuilder, seconds: float) -> tuple[int, bytes]:
-    response = await request.timeout(timedelta(0, max(seconds, 0))).build().send()
-    return response.status, bytes(await response.bytes())
+        body = json and msgspec.json.encode(json)
+        answer = await self._transport.call(method, _path(route, instance), _QUERY_SECONDS, body)
+        if answer.status not in (200, 201):
+            raise ValueError(f"The gateway answered HTTP {answer.status}.")
+        return shapes.parse(answer.body)
 
 
 @lru_cache(maxsize=65_536)
-def _url(base: str, route: str, instance: str) -> Url:
-    return Url(f"{base}/{route}/{quote(instance, safe='')}")
+def _path(route: str, instance: str) -> str:
+    return f"{route}/{quote(instance, safe='')}"
 
 
-def _interrupted(body: SendBody, error: Exception) -> Outcome:
-    if isinstance(error, TransportError) and _NEVER_CONNECTED in (error.details["causes"] or ()):
+def _interrupted(body: SendBody, error: NoAnswer) -> Outcome:
+    if error.never_connected:
         return Offline("unreachable", "The gateway cannot be reached.")
     if not body.finished:
         return TryLater("The upload to the gateway was cut short.")
-    if isinstance(error, TimeoutError):
+    if error.timed_out:
         return Unknown("The gateway did not answer in time.")
     return Unknown("The connection to the gateway broke before it answered.")
 

@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import msgspec
-from pyreqwest.request import RequestBuilder
 
 from recado.domain.gateway import Outgoing
 from recado.evolution.filenames import document_name
+from recado.evolution.transport import Stream
 
 _UPLOAD_STEP = 3 * 64 * 1024  # A multiple of 3, so that the pieces of base64 join up.
 
@@ -27,11 +27,10 @@ class SendBody:
         """Hand out no more, so that `finished` stays true to what left."""
         self._withdrawn = True
 
-    def put_in(self, request: RequestBuilder) -> RequestBuilder:
+    def content(self) -> bytes | Stream:
         if not self._upload:
-            return request.body_bytes(self._json)
-        size = len(self._json) + (len(self._upload) + 2) // 3 * 4
-        return request.header("content-length", str(size)).body_stream(self._pieces())
+            return self._json
+        return Stream(len(self._json) + (len(self._upload) + 2) // 3 * 4, self._pieces())
 
     async def _pieces(self) -> AsyncIterator[bytes]:
         yield self._json[:-2]

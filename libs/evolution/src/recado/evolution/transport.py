@@ -1,0 +1,96 @@
+"""HTTP to the gateway. Only this file knows which library makes the calls."""
+
+from collections.abc import AsyncIterator
+from datetime import timedelta
+from functools import lru_cache
+
+from msgspec import Struct
+from pyreqwest.client import ClientBuilder
+from pyreqwest.exceptions import PyreqwestError, TransportError
+from pyreqwest.http import Url
+from pyreqwest.response import Response
+
+# Node closes an idle connection at 5 s. A send racing that close would have an unknown outcome.
+_KEEP_ALIVE = timedelta(seconds=2)
+_CONNECT_WITHIN = timedelta(seconds=3)
+# The library raises ConnectError and ConnectTimeoutError also after a request has left. Only this
+# cause, hyper's, says that there never was a connection to write to.
+_NEVER_CONNECTED = {"message": "client error (Connect)"}
+
+
+class NoAnswer(ConnectionError):
+    """The request may have reached the gateway, unless `never_connected`."""
+
+    def __init__(self, cause: str, *, never_connected: bool, timed_out: bool) -> None:
+        super().__init__(cause)
+        self.never_connected = never_connected
+        self.timed_out = timed_out
+
+
+class Stream(Struct, frozen=True):
+    """A body that is handed over piece by piece."""
+
+    size: int
+    pieces: AsyncIterator[bytes]
+
+
+class Answer(Struct, frozen=True):
+    status: int
+    body: bytes
+    _response: Response
+
+    @property
+    def date(self) -> str | None:
+        """The Date header, which tells the time on the gateway's clock."""
+        return self._response.get_header("date")
+
+
+class Transport:
+    """Nothing connects until the first call."""
+
+    def __init__(self, url: str, key: str) -> None:
+        self._base = url.rstrip("/")
+        # It has no limit on connections, so calls to a hung instance make no others wait.
+        self._client = (
+            ClientBuilder()
+            .default_headers({"apikey": key, "content-type": "application/json"})
+            .user_agent("recado")
+            .no_proxy()
+            .gzip(False)
+            .brotli(False)
+            .zstd(False)
+            .deflate(False)
+            # A redirect would repeat a send, and hand the key to another host.
+            .follow_redirects(False)
+            .connect_timeout(_CONNECT_WITHIN)
+            .pool_idle_timeout(_KEEP_ALIVE)
+            .build()
+        )
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def call(
+        self, method: str, path: str, seconds: float, body: bytes | Stream | None = None
+    ) -> Answer:
+        """Makes one request, and never repeats it. Raises `NoAnswer`."""
+        try:
+            request = self._client.request(method, _url(self._base, path))
+            if isinstance(body, Stream):
+                request = request.header("content-length", str(body.size)).body_stream(body.pieces)
+            elif body is not None:
+                request = request.body_bytes(body)
+            response = await request.timeout(timedelta(0, max(seconds, 0))).build().send()
+            return Answer(response.status, bytes(await response.bytes()), response)
+        except (PyreqwestError, OSError, ValueError) as error:
+            causes = (error.details["causes"] if isinstance(error, TransportError) else None) or []
+            raise NoAnswer(
+                causes[-1]["message"] if causes else "no answer",
+                never_connected=_NEVER_CONNECTED in causes,
+                timed_out=isinstance(error, TimeoutError),
+            ) from None
+
+
+@lru_cache(maxsize=65_536)
+def _url(base: str, path: str) -> Url:
+    return Url(f"{base}/{path}")
