@@ -134,7 +134,16 @@ async def test_a_refused_command_is_rejected_with_the_rest_code(tenant, gateway)
         ("CancelMessage", {"userId": "colleague", "id": "mine"}, "notPending"),
         ("EnqueueMessage", job(number="12"), "invalidNumber"),
         ("EnqueueMessage", job(type="sticker"), "invalidRequest"),
-        ("EnqueueMessage", job(type="audio", audio="ftp://93.184.215.14/a"), "mediaUrlNotAllowed"),
+        (
+            "EnqueueMessage",
+            {
+                "userId": "agent",
+                "number": "+12025550101",
+                "type": "audio",
+                "audio": "ftp://files.example/a",
+            },
+            "mediaUrlNotAllowed",
+        ),
         ("EnqueueMessage", job(userId="colleague", account_id="main"), "accountNotFound"),
         ("PauseQueue", {"userId": "colleague", "account_id": "main"}, "accountNotFound"),
         ("ResumeQueue", {"userId": "agent"}, "notConnected"),

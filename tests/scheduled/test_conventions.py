@@ -68,17 +68,25 @@ async def test_an_integer_id_is_read_as_its_digits(tenant):
 async def test_a_request_that_cannot_be_read_gets_a_code_and_a_sentence(tenant):
     ticket = await tenant.ticket()
     request = {"ticketId": ticket.id, "messageType": "chat", "scheduledAt": in_seconds(HOUR)}
-    for path, content, status, code in [
-        ("create", "{", 400, "invalidRequest"),
-        ("create", "", 400, "invalidRequest"),
-        ("create", "[]", 400, "invalidRequest"),
-        ("create", json.dumps(request | {"body": "\ud83d"}), 400, "invalidRequest"),
-        ("create", json.dumps(request | {"body": "x" * 10_000_000}), 413, "tooLarge"),
-        ("nowhere", "{}", 404, "notFound"),
+    for path, content, status, code, reason in [
+        ("create", "{", 400, "invalidRequest", "notJson"),
+        ("create", "", 400, "invalidRequest", "required"),
+        ("create", "[]", 400, "invalidRequest", "wrongType"),
+        ("create", json.dumps(request | {"body": "\ud83d"}), 400, "invalidRequest", "notJson"),
+        (
+            "create",
+            json.dumps(request | {"body": "x" * 10_000_000}),
+            413,
+            "tooLarge",
+            "requestTooLarge",
+        ),
+        ("nowhere", "{}", 404, "notFound", None),
     ]:
         answer = await tenant.api.post(f"/scheduled-messages/{path}", content=content)
         error = answer.json()
         assert error.pop("detail").endswith(".")
+        assert (error.pop("reason", None), "params" in error) == (reason, reason is not None)
+        error.pop("params", None)
         assert (answer.status_code, error) == (status, {"statusCode": status, "message": code})
     longest = "👋" * 65_536
     assert data(await create(tenant.api, ticket, body=longest))["body"] == longest

@@ -172,7 +172,7 @@ async def test_an_edit_changes_only_what_it_names_and_checks_the_time_again(tena
     await tenant.configure(scheduledMessages={"minLeadTimeMinutes": 5})
     record = data(await create(tenant.api, await tenant.ticket(), signature=False))
 
-    edited = data(await update(tenant.api, record, body="New", signature=True))
+    edited = data(await update(tenant.api, record, body="New"))
 
     assert edited == record | {"body": "New", "updatedAt": edited["updatedAt"]}
     assert seconds_of(edited["updatedAt"]) > seconds_of(record["updatedAt"])

@@ -1,6 +1,7 @@
 """What a call can raise."""
 
 from recado.contracts.errors import ErrorCode
+from recado.contracts.reasons import Params, Reason
 
 
 class RecadoError(Exception):
@@ -8,13 +9,22 @@ class RecadoError(Exception):
 
 
 class Refused(RecadoError):
-    """recado said no, and changed nothing. `code` is stable; `detail` is for people."""
+    """recado said no, and changed nothing. `code` and `reason` are stable, and `detail` is not."""
 
-    def __init__(self, status: int, code: ErrorCode, detail: str) -> None:
+    def __init__(
+        self,
+        status: int,
+        code: ErrorCode,
+        detail: str,
+        reason: Reason | None = None,
+        params: Params | None = None,
+    ) -> None:
         super().__init__(f"{code}: {detail}")
         self.status = status
         self.code = code
         self.detail = detail
+        self.reason = reason
+        self.params = params or {}
 
 
 class Unavailable(RecadoError):

@@ -66,7 +66,13 @@ class Transport:
 def _verdict(answer: httpx.Response, doubted_key: str | None) -> RecadoError:
     try:
         error = answer.json()
-        refused = Refused(answer.status_code, error["message"], error["detail"])
+        refused = Refused(
+            answer.status_code,
+            error["message"],
+            error["detail"],
+            error.get("reason"),
+            error.get("params"),
+        )
     except (ValueError, KeyError, TypeError):
         reason = f"The answer {answer.status_code} is not recado's; check the address and proxies."
         return Unavailable(reason, doubted_key) if doubted_key else RecadoError(reason)

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
+from pydantic_core import PydanticCustomError
 
 from .fields import Request, Time
 
@@ -27,8 +28,6 @@ class SendWindow(BaseModel):
 class Recurrence(Request):
     """Repeats a message's first time. `count` includes the first."""
 
-    model_config = ConfigDict(extra="forbid")
-
     every: Period
     interval: Annotated[StrictInt, Field(ge=1, le=1000)] = 1
     weekdays: Annotated[tuple[Weekday, ...], Field(min_length=1, max_length=7)] | None = None
@@ -38,5 +37,7 @@ class Recurrence(Request):
     @model_validator(mode="after")
     def _weekdays_need_weeks(self) -> Self:
         if self.weekdays and self.every != "week":
-            raise ValueError("weekdays goes with every: week")
+            raise PydanticCustomError(
+                "needsField", "goes with every: week", {"field": "weekdays", "needs": "every"}
+            )
         return self

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import AliasChoices, ConfigDict, Field
 
 from .directory import AccountInput, TicketInput, UserInput
-from .fields import Id, Label, Request, Snake
+from .fields import IGNORES_OTHER_FIELDS, Id, Label, Request, Snake
 from .queue import AudioInput, MediaInput, TextInput
 from .scheduled import EditInput, ScheduleInput
 
@@ -51,25 +51,23 @@ class EditMessage(EditInput, ByUser, OnTarget):
 class CancelMessage(ByUser, OnTarget):
     """Cancels a scheduled message or a job."""
 
-
-class Enqueue(Creation):
-    account_id: Id | None = None
+    model_config = IGNORES_OTHER_FIELDS
 
 
-class EnqueueText(TextInput, Enqueue):
+class EnqueueText(TextInput, Creation):
     type: Literal["text"] = "text"
 
 
-class EnqueueMedia(MediaInput, Enqueue):
+class EnqueueMedia(MediaInput, Creation):
     type: Literal["media"]
 
 
-class EnqueueAudio(AudioInput, Enqueue):
+class EnqueueAudio(AudioInput, Creation):
     type: Literal["audio"]
 
 
 class PauseQueue(OnAccount):
-    pass
+    model_config = IGNORES_OTHER_FIELDS
 
 
 class ResumeQueue(OnAccount):
@@ -87,15 +85,15 @@ class UpdateSettings(Request):
 
 
 class UpsertUser(UserInput, OnTarget):
-    pass
+    model_config = IGNORES_OTHER_FIELDS
 
 
 class UpsertTicket(TicketInput, OnTarget):
-    pass
+    model_config = IGNORES_OTHER_FIELDS
 
 
 class DeleteTicket(OnTarget):
-    pass
+    model_config = IGNORES_OTHER_FIELDS
 
 
 class UpsertAccount(AccountInput, OnTarget):

@@ -4,8 +4,9 @@ from datetime import datetime
 from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
+from pydantic_core import PydanticCustomError
 
-from .fields import Camel, CamelRequest, Id, Label, Name, Number, Text
+from .fields import IGNORES_OTHER_FIELDS, Camel, CamelRequest, Id, Label, Name, Number, Text
 from .words import ConnectionState, Hold, SendType, WebhookState
 
 Policy = Literal["cancel", "send"]
@@ -44,6 +45,8 @@ class TenantSettings(Camel):
 
 
 class UserInput(CamelRequest):
+    model_config = IGNORES_OTHER_FIELDS
+
     username: Name
     first_name: Label | None = None
     last_name: Label | None = None
@@ -56,6 +59,8 @@ class UserRecord(UserInput):
 
 
 class TicketInput(CamelRequest):
+    model_config = IGNORES_OTHER_FIELDS
+
     contact_id: Id
     status: TicketStatus = "open"
     account_id: Id | None = None
@@ -64,7 +69,9 @@ class TicketInput(CamelRequest):
     @model_validator(mode="after")
     def _account_needs_number(self) -> Self:
         if self.account_id is not None and self.number is None:
-            raise ValueError("number is required on a ticket with an accountId")
+            raise PydanticCustomError(
+                "required", "is required on a ticket with an accountId", {"field": "number"}
+            )
         return self
 
 
@@ -94,7 +101,9 @@ class AccountInput(CamelRequest):
     @model_validator(mode="after")
     def _instance_fits_in_a_path(self) -> Self:
         if self.instance in (".", ".."):
-            raise ValueError("instance must be a name, not a step in a path")
+            raise PydanticCustomError(
+                "reservedId", "must be a name, not a step in a path", {"field": "instance"}
+            )
         return self
 
 

@@ -8,6 +8,7 @@ from .directory import TicketMessage
 from .errors import ErrorCode
 from .fields import Camel, Snake
 from .queue import QueueSettings
+from .reasons import Params, Reason
 from .words import (
     CancelReason,
     Hold,
@@ -304,6 +305,8 @@ class CommandRejected(Event):
     id: str | None = None
     message: ErrorCode
     detail: str
+    reason: Reason | None = None
+    params: Params | None = None
 
 
 class SendDue(Camel):

@@ -1,5 +1,6 @@
 """Field types and base classes that every shape shares."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Annotated, Any
 
@@ -14,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticCustomError
 
 from .limits import TEXT_CHARACTERS
 
@@ -24,13 +26,13 @@ def _digits_of_integer(value: object) -> object:
 
 def _without_nul(text: str) -> str:
     if "\x00" in text:
-        raise ValueError("must not contain a NUL character")
+        raise PydanticCustomError("notText", "must not contain a NUL character")
     return text
 
 
 def _not_blank(text: str) -> str:
     if not text or text.isspace():
-        raise ValueError("must not be blank")
+        raise PydanticCustomError("blank", "must not be blank")
     return text
 
 
@@ -82,28 +84,42 @@ def _folded(name: str) -> str:
     return name.replace("_", "").replace("-", "").lower()
 
 
+def near_miss(name: str, known: Iterable[str]) -> str | None:
+    """The known field that an unknown one was probably meant as."""
+    meant = {_folded(other): other for other in known}
+    if "sendat" in meant:
+        meant["scheduledat"] = meant["sendat"]
+    return meant.get(_folded(name))
+
+
 @cache
-def _spellings(shape: type[BaseModel]) -> tuple[frozenset[str], dict[str, str]]:
+def _names(shape: type[BaseModel]) -> tuple[list[str], frozenset[str]]:
     wire_names = [field.alias or name for name, field in shape.model_fields.items()]
-    meant = {_folded(name): name for name in wire_names}
-    if "send_at" in wire_names:
-        meant["scheduledat"] = "send_at"
-    return frozenset([*wire_names, *shape.model_fields]), meant
+    return wire_names, frozenset([*wire_names, *shape.model_fields])
 
 
 class Request(Snake):
-    """Unknown fields are ignored, but a misspelt `send_at` would send at once, so it is refused."""
+    """An unknown field is refused, because dropping it could change what the request means."""
+
+    model_config = ConfigDict(extra="forbid")
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_misspelt_fields(cls, data: Any) -> Any:
+        """This names the right spelling, and holds also where other fields are ignored."""
         if isinstance(data, dict):
-            known, meant = _spellings(cls)
-            for name in data.keys() - known:
-                if _folded(name) in meant:
-                    raise ValueError(f"the field is spelt {meant[_folded(name)]}")
+            wire_names, accepted = _names(cls)
+            for name in data.keys() - accepted:
+                if meant := near_miss(name, wire_names):
+                    context = {"field": name, "meant": meant}
+                    raise PydanticCustomError("unknownField", "the field is spelt {meant}", context)
         return data
 
 
 class CamelRequest(Camel, Request):
     pass
+
+
+# For the host's own records, which have many more fields, and for requests that stop a message,
+# which would leave if they were refused.
+IGNORES_OTHER_FIELDS = ConfigDict(extra="ignore")

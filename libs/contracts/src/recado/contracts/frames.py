@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, StrictInt, StrictStr
 from .errors import ErrorCode
 from .fields import Camel, Snake
 from .notifications import Notification
+from .reasons import Params, Reason
 from .scheduled import ScheduledMessage
 from .words import CancelReason, JobStatus
 
@@ -64,6 +65,8 @@ class CommandRefusal(Camel):
     id: str | None
     message: ErrorCode
     detail: str
+    reason: Reason | None = None
+    params: Params | None = None
 
 
 FRAMES: dict[str, type[BaseModel]] = {

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr
 
 from .calendar import Recurrence, SendWindow
-from .fields import Caption, Name, Number, Request, Snake, Text, Time
+from .fields import Caption, Id, Name, Number, Request, Snake, Text, Time
 from .words import Block, CancelReason, ConnectionState, Hold, JobStatus, Kind, MediaType
 
 JobType = Literal["text", "media", "audio"]
@@ -16,6 +16,7 @@ Cap = Annotated[StrictInt, Field(ge=1, le=10_000_000)]
 
 
 class JobOptions(Request):
+    account_id: Id | None = Field(default=None, description="Needed by an owner of several.")
     kind: Kind = "individual"
     send_at: Time | None = None
     expires_at: Time | None = None

@@ -3,7 +3,55 @@
 from typing import Literal
 
 from .lists import ListReason
+from .words import ConnectionCause
 
-RequestReason = Literal["unknownField"]
-Reason = Literal[RequestReason, ListReason]
+# With these, the param `field` names the field, query parameter or header at fault.
+FieldReason = Literal[
+    "required",
+    "unknownField",
+    "repeatedField",
+    "conflictingValues",
+    "wrongType",
+    "wrongFormat",
+    "invalidValue",
+    "notAChoice",
+    "blank",
+    "notText",
+    "tooShort",
+    "tooLong",
+    "belowLeast",
+    "aboveMost",
+    "needsField",
+    "unknownZone",
+    "unknownCountry",
+    "reservedId",
+    "notOnWhatsAppTicket",
+    "unsupportedInstance",
+]
+TimeReason = Literal[
+    "notATime",
+    "dateAlone",
+    "noSuchTime",
+    "yearOutOfRange",
+    "skippedTime",
+    "repeatedTime",
+    "beforeSending",
+    "noZone",
+    "zoneInUse",
+]
+MediaReason = Literal[
+    "malformedUrl", "hostNotPublic", "notUrlOrBase64", "emptyFile", "notAudio", "mediaTooLarge"
+]
+RequestReason = Literal[
+    "notJson",
+    "cutShort",
+    "requestTooLarge",
+    "tooManyValues",
+    "nothingToChange",
+    "missingPermission",
+    "contactToken",
+    "authorInactive",
+    "campaignCancelled",
+]
+Reason = Literal[FieldReason, TimeReason, MediaReason, RequestReason, ListReason, ConnectionCause]
 Params = dict[str, str | int | float | list[str]]

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Self
 
 from pydantic import Field, StrictBool, model_validator
+from pydantic_core import PydanticCustomError
 
 from .calendar import Recurrence
 from .fields import Camel, CamelRequest, Id, Text, Time
@@ -29,7 +30,7 @@ class EditInput(CamelRequest):
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
         if self.body is None and self.scheduled_at is None:
-            raise ValueError("give body, scheduledAt or both")
+            raise PydanticCustomError("nothingToChange", "give body, scheduledAt or both")
         return self
 
 

@@ -29,6 +29,15 @@ HOLDS_BY_PRECEDENCE: tuple[Hold, ...] = get_args(Hold)
 Block = Literal[Hold, "campaign_paused", "window", "cap", "retry"]
 
 ConnectionState = Literal["unknown", "open", "closed", "unreachable"]
+# Why a connection is not open. The first makes it `closed`, and the others `unreachable`.
+ConnectionCause = Literal[
+    "disconnected",
+    "gateway_unreachable",
+    "key_refused",
+    "unlicensed",
+    "not_a_gateway",
+    "instance_not_found",
+]
 # Whose webhook an instance has: `off` while recado registers none, `pending` until it has looked.
 WebhookState = Literal["off", "pending", "recado", "other"]
 NotificationType = Literal[

@@ -72,14 +72,24 @@ def display_name(user: UserInput) -> str:
 
 def checked_country(code: str, field_name: str) -> str:
     if not is_country(code.upper()):
-        raise Refusal("invalidRequest", f"{field_name}: give a two-letter code such as BR or MX.")
+        raise Refusal(
+            "invalidRequest",
+            f"{field_name}: give a two-letter code such as BR or MX.",
+            "unknownCountry",
+            field=field_name,
+        )
     return code.upper()
 
 
 def with_settings(tenant: Tenant, patch: TenantSettings) -> Tenant:
     changes = {name: getattr(patch, name) for name in patch.model_fields_set}
     if patch.timezone is not None and not is_zone(patch.timezone):
-        raise Refusal("invalidRequest", "timezone: give an IANA name such as America/Sao_Paulo.")
+        raise Refusal(
+            "invalidRequest",
+            "timezone: give an IANA name such as America/Sao_Paulo.",
+            "unknownZone",
+            field="timezone",
+        )
     if patch.default_country is not None:
         changes["default_country"] = checked_country(patch.default_country, "defaultCountry")
     changes["scheduled_messages"] = tenant.settings.scheduled_messages.model_copy(

@@ -58,6 +58,7 @@ def _host_and_port(url: str) -> tuple[str, int | None]:
         "mediaUrlNotAllowed",
         f"The media URL must be a well-formed http:// or https:// address of at most "
         f"{_LONGEST_URL:,} characters, without backslashes or line breaks.",
+        "malformedUrl",
     )
     if len(url) > _LONGEST_URL or not _HTTP_URL.match(url) or _AMBIGUOUS.search(url):
         raise malformed
@@ -88,4 +89,5 @@ def _not_public() -> Refusal:
         "mediaUrlNotAllowed",
         "The media URL's host is not public. Upload the file as base64, or have the operator add "
         "the host to RECADO_MEDIA_HOSTS.",
+        "hostNotPublic",
     )

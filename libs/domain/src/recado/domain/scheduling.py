@@ -65,7 +65,12 @@ def read_expiry(text: str | None, due: datetime, zone: str | None, field: str) -
 
 def check_expiry(expires_at: datetime | None, due: datetime, field: str) -> None:
     if expires_at is not None and expires_at <= due:
-        raise Refusal("invalidDate", f"{field} must be later than the time of sending.")
+        raise Refusal(
+            "invalidDate",
+            f"{field} must be later than the time of sending.",
+            "beforeSending",
+            field=field,
+        )
 
 
 def begin_series(
@@ -78,7 +83,12 @@ def begin_series(
     if recurrence.until is not None:
         until = read_time(recurrence.until, zone, "recurrence.until")
         if until < due:
-            raise Refusal("invalidDate", "recurrence.until must not be before the first time.")
+            raise Refusal(
+                "invalidDate",
+                "recurrence.until must not be before the first time.",
+                "beforeSending",
+                field="recurrence.until",
+            )
     return ev.Series(
         id=series_id,
         first=due,

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
+from recado.contracts.reasons import TimeReason
 from recado.domain.refusal import Refusal
 
 FIRST_YEAR = 1900
@@ -35,9 +36,15 @@ def zone_of(name: str | None) -> ZoneInfo:
         raise Refusal(
             "timezoneRequired",
             "The tenant has no time zone. Set timezone in its settings, such as America/Sao_Paulo.",
+            "noZone",
         )
     if not is_zone(name):
-        raise Refusal("invalidRequest", "timezone must be an IANA name, such as America/Sao_Paulo.")
+        raise Refusal(
+            "invalidRequest",
+            "timezone must be an IANA name, such as America/Sao_Paulo.",
+            "unknownZone",
+            field="timezone",
+        )
     return ZoneInfo(name)
 
 
@@ -51,34 +58,52 @@ def read_time(text: str, zone: str | None, field: str) -> datetime:
             "timezoneRequired",
             f"{field} has no offset and the tenant has no time zone. Add an offset, {_EXAMPLE}, "
             "or set timezone in the tenant's settings.",
+            "noZone",
+            field=field,
         )
 
     local = written.replace(tzinfo=zone_of(zone))
     by_old_offset, by_new_offset = (local.replace(fold=fold).astimezone(UTC) for fold in (0, 1))
     if by_old_offset > by_new_offset:
-        raise _invalid(field, f"does not exist in {zone}: the clock skips it. Choose another time")
+        raise _invalid(
+            field,
+            f"does not exist in {zone}: the clock skips it. Choose another time",
+            "skippedTime",
+            zone=zone,
+        )
     if by_old_offset < by_new_offset:
         choices = f"{local.isoformat()} or {local.replace(fold=1).isoformat()}"
-        raise _invalid(field, f"happens twice in {zone}: the clock repeats it. Write {choices}")
+        raise _invalid(
+            field,
+            f"happens twice in {zone}: the clock repeats it. Write {choices}",
+            "repeatedTime",
+            zone=zone,
+        )
     return by_old_offset
 
 
 def _parse(text: str, field: str) -> datetime:
     shape = _ISO_8601.fullmatch(text)
     if shape is None:
-        raise _invalid(field, f"must be an ISO 8601 date and time, {_EXAMPLE}")
+        raise _invalid(field, f"must be an ISO 8601 date and time, {_EXAMPLE}", "notATime")
     if shape["time"] is None:
-        raise _invalid(field, f"is a date alone. Add a time of day, {_EXAMPLE}")
+        raise _invalid(field, f"is a date alone. Add a time of day, {_EXAMPLE}", "dateAlone")
     try:
         written = datetime.fromisoformat(text)
     except ValueError:
         raise _invalid(
-            field, "names a day, a time of day or an offset that does not exist"
+            field, "names a day, a time of day or an offset that does not exist", "noSuchTime"
         ) from None
     if not FIRST_YEAR <= written.year <= LAST_YEAR:
-        raise _invalid(field, f"must be in a year from {FIRST_YEAR} to {LAST_YEAR}")
+        raise _invalid(
+            field,
+            f"must be in a year from {FIRST_YEAR} to {LAST_YEAR}",
+            "yearOutOfRange",
+            least=FIRST_YEAR,
+            most=LAST_YEAR,
+        )
     return written
 
 
-def _invalid(field: str, cause: str) -> Refusal:
-    return Refusal("invalidDate", f"{field} {cause}.")
+def _invalid(field: str, cause: str, reason: TimeReason, **params: str | int) -> Refusal:
+    return Refusal("invalidDate", f"{field} {cause}.", reason, field=field, **params)

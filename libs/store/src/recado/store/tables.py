@@ -9,6 +9,7 @@ from msgspec import Raw, Struct
 
 from recado.contracts.directory import UserInput
 from recado.contracts.errors import ErrorCode
+from recado.contracts.reasons import Params, Reason
 from recado.domain.accounts import Account
 from recado.domain.campaigns import Campaign
 from recado.domain.counts import Counts
@@ -40,6 +41,8 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     fingerprint: str = ""
     data: Raw = Raw(b"null")
     refusal: tuple[ErrorCode, str] | None = None
+    reason: Reason | None = None
+    params: Params = {}
 
 
 class Table(Generic[T]):

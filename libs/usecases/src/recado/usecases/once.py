@@ -61,7 +61,13 @@ def answer_once(
         if refusal.code == "queueFull" and refused is None:
             raise  # Its Retry-After asks for the same request again.
         tx.undo_to(mark)
-        answer = Answer(keep_until, once.fingerprint, refusal=(refusal.code, refusal.detail))
+        answer = Answer(
+            keep_until,
+            once.fingerprint,
+            refusal=(refusal.code, refusal.detail),
+            reason=refusal.reason,
+            params=refusal.params,
+        )
         if refused is not None:
             refused(tx, refusal)
     tx.put(ANSWERS, once.key, answer)
@@ -70,5 +76,5 @@ def answer_once(
 
 def data_of(answer: Answer) -> bytes:
     if answer.refusal is not None:
-        raise Refusal(*answer.refusal)
+        raise Refusal(*answer.refusal, answer.reason, **answer.params)
     return bytes(answer.data)

@@ -50,9 +50,8 @@ class Call(Request):
 
     def check_size(self, size: int) -> None:
         if size > self.max_bytes:
-            raise Refusal(
-                "tooLarge", f"The request is over this route's {self.max_bytes // limits.MIB} MiB."
-            )
+            detail = f"The request is over this route's {self.max_bytes // limits.MIB} MiB."
+            raise Refusal("tooLarge", detail, "requestTooLarge", most=self.max_bytes)
 
     def check_declared_size(self) -> None:
         declared = self.headers.get("content-length", "")
@@ -73,11 +72,15 @@ class Call(Request):
                 body.count(b"{") + body.count(b"[") > _MOST_CONTAINERS
                 or body.count(b",") > _MOST_COMMAS
             ):
-                raise Refusal("tooLarge", "The body has too many values; split the request.")
+                raise Refusal(
+                    "tooLarge", "The body has too many values; split the request.", "tooManyValues"
+                )
             try:
                 self._json = from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
             except ValueError as error:
-                raise Refusal("invalidRequest", f"body: is not valid JSON ({error}).") from None
+                raise Refusal(
+                    "invalidRequest", f"body: is not valid JSON ({error}).", "notJson"
+                ) from None
         return self._json
 
     def once(self, *content: object) -> Once | None:
@@ -86,7 +89,13 @@ class Call(Request):
         if key is None:
             return None
         if not 0 < len(key) <= LONGEST_KEY:
-            raise Refusal("invalidRequest", f"Idempotency-Key: give 1 to {LONGEST_KEY} characters.")
+            raise Refusal(
+                "invalidRequest",
+                f"Idempotency-Key: give 1 to {LONGEST_KEY} characters.",
+                "tooLong" if key else "blank",
+                field="Idempotency-Key",
+                most=LONGEST_KEY,
+            )
         asked = (self.scope["path"], self.query_params.get("account_id"), *content)
         fingerprint = blake2b(msgspec.json.encode(asked, order="sorted"), digest_size=16)
         keep = timedelta(hours=self.wiring.settings.idempotency_key_hours)

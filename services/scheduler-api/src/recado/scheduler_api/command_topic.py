@@ -182,6 +182,8 @@ def _reject(tx: Tx, refusal: Refusal, envelope: CommandEnvelope) -> None:
             id=_id_or_none(data.get("id")),
             message=refusal.code,
             detail=refusal.detail,
+            reason=refusal.reason,
+            params=refusal.params if refusal.reason else None,
         )
     )
 

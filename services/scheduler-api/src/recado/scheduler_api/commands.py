@@ -24,7 +24,9 @@ def read_command(envelope: cmd.CommandEnvelope) -> Request:
     if envelope.type == "EnqueueMessage" and isinstance(envelope.data, dict):
         shape = cmd.ENQUEUE_BY_TYPE.get(str(envelope.data.get("type") or "text"))
     if shape is None:
-        raise Refusal("invalidRequest", "type: give text, media or audio.")
+        raise Refusal(
+            "invalidRequest", "type: give text, media or audio.", "notAChoice", field="type"
+        )
     try:
         return shape.model_validate(envelope.data)
     except ValidationError as error:
@@ -56,13 +58,20 @@ def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
     try:
         if command.account_id is None:
             if QueueSettings.model_fields.keys() & (command.model_extra or {}):
-                raise Refusal("invalidRequest", "account_id: is required for a queue's settings.")
+                raise Refusal(
+                    "invalidRequest",
+                    "account_id: is required for a queue's settings.",
+                    "required",
+                    field="account_id",
+                )
             return directory.change_settings(tx, TenantSettings.model_validate(command.model_extra))
         patch = QueueSettings.model_validate(command.model_extra)
     except ValidationError as error:
         raise invalid_data(error) from None
     if command.user_id is None:
-        raise Refusal("invalidRequest", "userId: is required with account_id.")
+        raise Refusal(
+            "invalidRequest", "userId: is required with account_id.", "required", field="userId"
+        )
     return jobs.change_settings(tx, tx.own_account(command.user_id, command.account_id), patch)
 
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote, unquote_to_bytes
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
+from starlette.datastructures import QueryParams
 
 from recado.contracts import limits
 from recado.contracts.answers import Data
@@ -16,10 +17,14 @@ from recado.domain.refusal import Refusal
 from recado.runtime.tracing import span
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.errors import error_response, refusal_for
+from recado.scheduler_api.request_fields import ACCOUNT_ID, KnownFields, move_account_to_query
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Response]])
 Id = Annotated[PathId, Path()]
-AccountId = Annotated[PathId | None, Query(description="Needed by an owner of several accounts.")]
+AccountId = Annotated[
+    PathId | None,
+    Query(description="Needed by an owner of several accounts. It may be in the body instead."),
+]
 PageNumber = Annotated[int, Query(ge=1, le=10**12)]
 PageSize = Annotated[int, Query(ge=1, le=100)]
 
@@ -37,6 +42,22 @@ class GuardedRoute(APIRoute):
         rules = self.openapi_extra or {}
         permission, max_bytes = rules["x-permission"], rules["x-max-bytes"]
         name, takes_json = f"{min(self.methods or ())} {self.path}", self.body_field is not None
+        reads_own_body = "requestBody" in rules
+        in_query = {parameter.alias for parameter in self.dependant.query_params}
+        takes_account = ACCOUNT_ID in in_query
+        if self.path.startswith("/api/v1/whatsapp/"):
+            in_query.add(ACCOUNT_ID)  # An owner of several accounts may add it to every request.
+        known = KnownFields(in_query, rules.get("x-ignores-unknown-fields", False))
+
+        async def check_fields(call: Call) -> None:
+            if query := call.scope["query_string"]:
+                known.check_query(QueryParams(query))
+            if reads_own_body or not await call.body():
+                return
+            if not takes_json:
+                await known.check_unused_body(call)
+            elif isinstance(body := await call.json(), dict) and takes_account:
+                move_account_to_query(call, body)
 
         async def guarded(request: Request) -> Response:
             scope = request.scope
@@ -51,8 +72,7 @@ class GuardedRoute(APIRoute):
                 with span(name, call.headers.get("traceparent")) as call.traceparent:
                     await _admit(call, permission)
                     _check_address(scope["raw_path"] + b"?" + scope["query_string"])
-                    if takes_json and await call.body():
-                        await call.json()
+                    await check_fields(call)
                     return await handle(call)
             except Exception as error:
                 return error_response(refusal_for(error))
@@ -66,9 +86,14 @@ async def _admit(call: Call, permission: str | None) -> None:
         raise Refusal("unauthorized", "Send a token, as Authorization: Bearer <JWT>.")
     call.caller = caller = await call.wiring.authenticator.caller(token.strip())
     if caller.is_contact:
-        raise Refusal("forbidden", "A contact's token cannot be used here.")
+        raise Refusal("forbidden", "A contact's token cannot be used here.", "contactToken")
     if permission is not None and permission not in caller.permissions:
-        raise Refusal("forbidden", f"The token lacks the permission {permission}.")
+        raise Refusal(
+            "forbidden",
+            f"The token lacks the permission {permission}.",
+            "missingPermission",
+            permission=permission,
+        )
 
 
 def _check_address(address: bytes) -> None:
@@ -76,7 +101,9 @@ def _check_address(address: bytes) -> None:
     try:
         unquote_to_bytes(address).decode()
     except UnicodeDecodeError:
-        raise Refusal("invalidRequest", "The path and the query must be UTF-8 text.") from None
+        raise Refusal(
+            "invalidRequest", "The path and the query must be UTF-8 text.", "notText", field="path"
+        ) from None
 
 
 class Routes:
@@ -91,6 +118,7 @@ class Routes:
         *,
         status: int = 200,
         idempotent: bool = False,
+        stops_messages: bool = False,
         max_bytes: int = limits.REQUEST_BYTES,
         openapi: dict[str, Any] | None = None,
     ) -> Callable[[Handler], Handler]:
@@ -101,6 +129,7 @@ class Routes:
             "x-max-bytes": max_bytes,
             "security": [{"token": []}],
             **({"parameters": [_IDEMPOTENCY_KEY]} if idempotent else {}),
+            **({"x-ignores-unknown-fields": True} if stops_messages else {}),
             **(openapi or {}),
         }
         refused = {"model": Error, "description": "Refused; `message` is a stable code."}

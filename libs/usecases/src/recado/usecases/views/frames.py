@@ -71,9 +71,7 @@ def _other_frame(session: Session, event: ev.Event) -> bytes | None:
             item = notification_record(session.existing(NOTICES, event.id), None)
             return _frame(b"notification", frames.NotificationItem(item=item))
         case ev.CommandRejected() if event.user_id:
-            refusal = frames.CommandRefusal(
-                command_id=event.command_id, id=event.id, message=event.message, detail=event.detail
-            )
+            refusal = frames.CommandRefusal.model_validate(dict(event))
             return _frame(b"command_rejected", refusal)
     return None
 

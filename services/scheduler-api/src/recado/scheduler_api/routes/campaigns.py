@@ -8,6 +8,7 @@ from recado.contracts.answers import Page
 from recado.contracts.campaigns import CampaignRecord, CampaignReport, CampaignRetried, RetryInput
 from recado.scheduler_api import campaign_requests
 from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.request_fields import one_account
 from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Routes
 from recado.store.session import START, Place
 from recado.usecases import campaigns
@@ -25,6 +26,12 @@ async def _record(call: Call, campaign_id: str) -> CampaignRecord:
     return await call.read(lambda tx: queries.one(tx, call.user, campaign_id))
 
 
+def _check_has_account(tx: Tx, user: str, account_id: str | None) -> None:
+    """This comes before the body is read, and the body may yet say which account it is."""
+    if account_id is not None or not tx.account_ids_of(user):
+        tx.own_account(user, account_id)
+
+
 async def _change(call: Call, campaign_id: str, change: Callable[[Tx, str, str], None]) -> Response:
     await call.run_bulk(lambda tx: change(tx, call.user, campaign_id))
     return answer(await _record(call, campaign_id))
@@ -39,12 +46,15 @@ async def _change(call: Call, campaign_id: str, change: Callable[[Tx, str, str],
     max_bytes=campaign_requests.MAX_BYTES,
     openapi=campaign_requests.openapi(),
 )
-async def create_campaign(call: Call, account_id: AccountId = None) -> Response:
+async def create_campaign(
+    call: Call, account_id: AccountId = None, dry_run: bool = False
+) -> Response:
     """Recipients come as JSON, or as a CSV or XLSX `file`. A dry run answers 200."""
     campaign_requests.check_declared_size(call)
-    await call.read(lambda tx: tx.own_account(call.user, account_id))
+    await call.read(partial(_check_has_account, user=call.user, account_id=account_id))
     request = await campaign_requests.read(call)
     options, wiring = request.options, call.wiring
+    account_id = one_account(account_id, options.account_id)
     once = None if options.dry_run else call.once(request.identity)
     async with wiring.campaign_slots:
         media = await wiring.media.take(
@@ -81,7 +91,7 @@ async def get_campaign_results(call: Call, id: Id) -> Response:
     return StreamingResponse(chunks, headers=headers, media_type="text/csv")
 
 
-@routes("POST /{id}/pause", "MESSAGE_UPDATE", CampaignRecord)
+@routes("POST /{id}/pause", "MESSAGE_UPDATE", CampaignRecord, stops_messages=True)
 async def pause_campaign(call: Call, id: Id) -> Response:
     return await _change(call, id, campaigns.pause)
 
@@ -91,7 +101,7 @@ async def resume_campaign(call: Call, id: Id) -> Response:
     return await _change(call, id, campaigns.resume)
 
 
-@routes("POST /{id}/cancel", "MESSAGE_UPDATE", CampaignRecord)
+@routes("POST /{id}/cancel", "MESSAGE_UPDATE", CampaignRecord, stops_messages=True)
 async def cancel_campaign(call: Call, id: Id) -> Response:
     return await _change(call, id, campaigns.cancel)
 

@@ -69,7 +69,7 @@ async def get_ticket(call: Call, id: Id) -> Response:
     return await _ticket(call, await call.read(lambda tx: directory.live_ticket(tx, id)))
 
 
-@routes("DELETE /tickets/{id}", "TENANT_ADMIN", TicketRecord)
+@routes("DELETE /tickets/{id}", "TENANT_ADMIN", TicketRecord, stops_messages=True)
 async def delete_ticket(call: Call, id: Id) -> Response:
     return await _ticket(call, await call.run_bulk(lambda tx: directory.delete_ticket(tx, id)))
 

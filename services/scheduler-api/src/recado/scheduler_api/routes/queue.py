@@ -101,7 +101,7 @@ async def get_activity(call: Call, account_id: AccountId = None) -> Response:
     return answer(await call.query(lambda view: queries.activity(view, call.user, account_id)))
 
 
-@routes("POST /queue/pause", "MESSAGE_UPDATE", QueueStats)
+@routes("POST /queue/pause", "MESSAGE_UPDATE", QueueStats, stops_messages=True)
 async def pause_queue(call: Call, account_id: AccountId = None) -> Response:
     return answer(queue_stats(await call.run(lambda tx: holds.pause(tx, call.user, account_id))))
 
@@ -114,7 +114,7 @@ async def resume_queue(call: Call, account_id: AccountId = None) -> Response:
     return answer(queue_stats(resumed))
 
 
-@routes("POST /queue/clear", "MESSAGE_DELETE", Cleared)
+@routes("POST /queue/clear", "MESSAGE_DELETE", Cleared, stops_messages=True)
 async def clear_queue(call: Call, account_id: AccountId = None) -> Response:
     return answer(
         Cleared(cleared=await call.run_bulk(lambda tx: jobs.clear(tx, call.user, account_id)))
@@ -126,7 +126,7 @@ async def get_job(call: Call, id: Id) -> Response:
     return answer(await call.query(lambda view: queries.one(view, call.user, id)))
 
 
-@routes("DELETE /queue/{id}", "MESSAGE_DELETE", Job)
+@routes("DELETE /queue/{id}", "MESSAGE_DELETE", Job, stops_messages=True)
 async def cancel_job(call: Call, id: Id) -> Response:
     return answer(await call.run(lambda tx: _record(tx, messages.cancel(tx, call.user, id, "job"))))
 
@@ -167,7 +167,7 @@ async def list_opt_outs(call: Call, page: PageNumber = 1, limit: PageSize = 10) 
     )
 
 
-@routes("PUT /opt-outs/{number}", "MESSAGE_UPDATE", OptOutRecord)
+@routes("PUT /opt-outs/{number}", "MESSAGE_UPDATE", OptOutRecord, stops_messages=True)
 async def put_opt_out(call: Call, number: Id) -> Response:
     entry = await call.run_bulk(lambda tx: replies.put_opt_out(tx, call.user, number))
     return answer(directory_queries.opt_out_record(entry))

@@ -43,7 +43,7 @@ async def edit_message(call: Call, id: Id, body: EditInput) -> Response:
     return answer(await call.run(lambda tx: record(tx, messages.edit(tx, call.user, id, body))))
 
 
-@routes("PATCH /cancel/{id}", "MESSAGE_DELETE", ScheduledMessage)
+@routes("PATCH /cancel/{id}", "MESSAGE_DELETE", ScheduledMessage, stops_messages=True)
 async def cancel_message(call: Call, id: Id) -> Response:
     return answer(
         await call.run(lambda tx: record(tx, messages.cancel(tx, call.user, id, "scheduled")))

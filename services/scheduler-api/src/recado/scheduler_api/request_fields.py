@@ -1,0 +1,86 @@
+"""Sees to it that no query parameter is dropped unseen, nor a field of a body with no model."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from pydantic import TypeAdapter, ValidationError
+from starlette.datastructures import QueryParams
+
+from recado.contracts.fields import Id, near_miss
+from recado.domain.refusal import Refusal
+from recado.scheduler_api.call import Call
+from recado.scheduler_api.errors import invalid
+
+ACCOUNT_ID = "account_id"
+_ID = TypeAdapter[str](Id)
+
+
+@dataclass(frozen=True)
+class KnownFields:
+    """With `stops_messages`, only a near miss is refused: the message would otherwise leave."""
+
+    in_query: Collection[str]
+    stops_messages: bool
+
+    def check_query(self, query: QueryParams) -> None:
+        # A name that starts with an underscore is a cache buster, which means nothing to recado.
+        names = [name for name in query if not name.startswith("_")]
+        self._check_names(names, self.in_query, "query parameter")
+        for name in names:
+            values = query.getlist(name)
+            means_one_thing = name not in self.in_query or len(set(values)) == 1
+            if len(values) > 1 and not (self.stops_messages and means_one_thing):
+                detail = f"{name}: is given more than once."
+                raise Refusal("invalidRequest", detail, "repeatedField", field=name)
+
+    async def check_unused_body(self, call: Call) -> None:
+        """For a route that takes no body, other than to name the account."""
+        try:
+            body = await call.json()
+        except Refusal:
+            if self.stops_messages:
+                return
+            raise
+        if isinstance(body, dict):
+            known = {ACCOUNT_ID}.intersection(self.in_query)
+            self._check_names(body, known, "field")
+            if known:
+                move_account_to_query(call, body)
+        elif body and not self.stops_messages:
+            detail = "body: must be a JSON object."
+            raise Refusal("invalidRequest", detail, "wrongType", field="body")
+
+    def _check_names(self, names: Iterable[str], known: Collection[str], what: str) -> None:
+        for name in names:
+            if name in known:
+                continue
+            field = name[:64]
+            if meant := near_miss(name, known):
+                detail = f"{field}: the {what} is spelt {meant}."
+                raise Refusal("invalidRequest", detail, "unknownField", field=field, meant=meant)
+            if not self.stops_messages:
+                detail = f"{field}: is not a known {what}."
+                raise Refusal("invalidRequest", detail, "unknownField", field=field)
+
+
+def move_account_to_query(call: Call, body: dict[str, object]) -> None:
+    """Routes read the account from the query, wherever the caller put it."""
+    given = body.pop(ACCOUNT_ID, None)
+    if given is None:
+        return
+    try:
+        in_body = _ID.validate_python(given)
+    except ValidationError as error:
+        raise invalid([{**fault, "loc": [ACCOUNT_ID]} for fault in error.errors()]) from None
+    in_query = QueryParams(call.scope["query_string"]).get(ACCOUNT_ID)
+    one_account(in_query, in_body)
+    if in_query is None:
+        call.scope["query_string"] += f"&{ACCOUNT_ID}={quote(in_body)}".encode()
+
+
+def one_account(in_query: str | None, in_body: str | None) -> str | None:
+    if in_query is not None and in_body not in (None, in_query):
+        detail = "account_id: the query and the body name different accounts; give one."
+        raise Refusal("invalidRequest", detail, "conflictingValues", field=ACCOUNT_ID)
+    return in_query or in_body
