@@ -13,6 +13,7 @@ x-gateway: &gateway
   RECADO_GATEWAY_KEY: ${RECADO_GATEWAY_KEY:?set it in deploy/.env}
 x-webhook: &webhook
   RECADO_WEBHOOK_URL: ${RECADO_WEBHOOK_URL:-}
+  RECADO_SECRETS_KEY: ${RECADO_SECRETS_KEY:-}
   RECADO_WEBHOOK_SECRET: ${RECADO_WEBHOOK_SECRET:-}
 
 x-container: &container

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from recado.devstack.service import SERVICES
-from recado.runtime.settings import SendingSettings
+from recado.runtime.settings import MediaSettings, SendingSettings
 from recado.scheduler_api.console.serving import PAGES
 from tests.deploy.chart import (
     ALERTS,
@@ -81,6 +81,11 @@ def test_the_sending_figures_cannot_differ_between_services():
         assert plain_variables(container).items() >= figures.items()
     own = SCHEMA["definitions"]["service"]["properties"]["settings"]["propertyNames"]["enum"]
     assert not figures.keys() & own
+
+
+def test_the_media_hosts_cannot_differ_between_services():
+    own = SCHEMA["definitions"]["service"]["properties"]["settings"]["propertyNames"]["enum"]
+    assert not variables(MediaSettings) & set(own)
 
 
 def test_a_setting_arrives_as_it_was_written():
@@ -195,6 +200,20 @@ def test_the_ingress_routes_only_the_public_paths(complete, path, service):
     assert backend_of(of_kind(complete, "Ingress")[None], path) == service
 
 
+@pytest.mark.parametrize(
+    ("secret", "service"),
+    [
+        ("RECADO_SECRETS_KEY", "recado-connection-monitor"),
+        ("RECADO_WEBHOOK_SECRET", "recado-connection-monitor"),
+        ("RECADO_JWT_SECRET", None),
+    ],
+)
+def test_the_ingress_routes_the_webhook_with_either_of_its_secrets(secret, service):
+    ingress = {"enabled": True, "host": "recado.example.com"}
+    manifests = render(values={**LEAST, "ingress": ingress, "secrets": {secret: REFERENCE}})
+    assert backend_of(of_kind(manifests, "Ingress")[None], "/webhooks/evolution") == service
+
+
 def test_the_network_policy_lets_in_only_those_named():
     client = {"podSelector": {"matchLabels": {"app": "helpdesk"}}}
     values = {**LEAST, "networkPolicy": {"enabled": True, "clients": [client]}}
@@ -237,7 +256,10 @@ def test_long_release_names_give_valid_and_distinct_names():
         ("settings.RECADO_GATEWAY_KEY=plain", "RECADO_GATEWAY_KEY"),
         ("settings.RECADO_SEND_TIMEOUT_SECONDS=2m", "RECADO_SEND_TIMEOUT_SECONDS"),
         ("secrets.RECADO_DATABASE_URL=null", "secrets.RECADO_DATABASE_URL"),
-        ("secrets.RECADO_WEBHOOK_SECRET=null", "secrets.RECADO_WEBHOOK_SECRET"),
+        (
+            "secrets.RECADO_SECRETS_KEY=null,secrets.RECADO_WEBHOOK_SECRET=null",
+            "secrets.RECADO_SECRETS_KEY or secrets.RECADO_WEBHOOK_SECRET",
+        ),
         ("services.dispatcher.settings.RECADO_MAX_ATTEMPTS=9", "RECADO_MAX_ATTEMPTS"),
         ("services.dispatcher.extraEnv[0].name=RECADO_MAX_ATTEMPTS", "extraEnv"),
         ("services.dispatcher.replicaCount=3", "replicaCount"),

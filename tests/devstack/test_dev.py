@@ -136,6 +136,7 @@ async def test_data_secrets_and_pending_messages_survive_a_stop(dev, number):
     await dev.start()
 
     assert (dev.env["jwtSecret"], dev.env["api"]) == (before["jwtSecret"], before["api"])
+    assert dev.env["variables"]["RECADO_SECRETS_KEY"] == before["variables"]["RECADO_SECRETS_KEY"]
     assert dev.call("GET", "/settings")["timezone"] == "Europe/Lisbon"
     assert dev.status_of(record) == "pending"
     dev.call("PATCH", "/whatsapp/settings", {"whatsapp_delay_min": 0, "whatsapp_delay_max": 0})

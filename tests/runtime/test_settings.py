@@ -11,6 +11,7 @@ class Everything(
     groups.TokenSettings,
     groups.GatewaySettings,
     groups.WebhookSettings,
+    groups.MediaSettings,
     groups.SendingSettings,
 ):
     pass
@@ -58,7 +59,10 @@ def test_every_missing_variable_is_named_at_once():
         ("JWT_SECRET", "", "RECADO_JWT_SECRET or RECADO_JWKS_URL"),
         ("JWKS_URL", "https://hunter2.test/keys", "RECADO_JWT_AUDIENCE"),
         ("GATEWAY_URL", "http://u:p@host:hunter2", "RECADO_GATEWAY_URL"),
-        ("WEBHOOK_URL", "https://hunter2.test", "RECADO_WEBHOOK_SECRET"),
+        ("WEBHOOK_URL", "https://hunter2.test", "RECADO_SECRETS_KEY or RECADO_WEBHOOK_SECRET"),
+        ("SECRETS_KEY", "hunter2" * 4 + "    ", "RECADO_SECRETS_KEY is under 32"),
+        ("REPLY_READ_SECONDS", "31", "RECADO_REPLY_READ_SECONDS"),
+        ("REPLY_READ_SECONDS", "0.0", "RECADO_REPLY_READ_SECONDS"),
         ("SWEEP_SECONDS", "nan", "RECADO_SWEEP_SECONDS"),
     ],
 )
@@ -75,6 +79,12 @@ def test_values_are_read_as_people_type_them(read):
     assert settings.kafka_servers == "one:9092,two:9092"
     assert settings.gateway_key.get_secret_value() == "hunter2"
     assert settings.database_url.get_secret_value() == REQUIRED["DATABASE_URL"]
+
+
+@pytest.mark.parametrize("name", ["SECRETS_KEY", "WEBHOOK_SECRET"])
+def test_either_secret_is_enough_for_the_webhook(read, name):
+    settings = read(WEBHOOK_URL="https://recado.test", **{name: "k" * 32 + "\n"})
+    assert getattr(settings, name.lower()).get_secret_value() == "k" * 32
 
 
 def test_printed_settings_hold_no_secret(read):

@@ -14,8 +14,9 @@ imagePullSecrets: []
 settings: {}
 
 # Keys of Secrets that exist before the install. A service gets only those that it reads.
-# Add RECADO_WEBHOOK_SECRET for replies and receipts, RECADO_KAFKA_PASSWORD for SASL, and
-# RECADO_DATABASE_LISTEN_URL behind PgBouncer. With JWKS alone, set RECADO_JWT_SECRET to null.
+# Add RECADO_SECRETS_KEY for the gateway's webhook, RECADO_WEBHOOK_SECRET for a forwarder that
+# serves all instances, RECADO_KAFKA_PASSWORD for SASL, and RECADO_DATABASE_LISTEN_URL behind
+# PgBouncer. With JWKS alone, set RECADO_JWT_SECRET to null.
 secrets:
   RECADO_DATABASE_URL: {name: recado, key: database-url}
   RECADO_GATEWAY_KEY: {name: recado, key: gateway-key}

@@ -24,6 +24,7 @@ secrets:
   RECADO_DATABASE_LISTEN_URL: {name: recado-postgres, key: direct-url}
   RECADO_KAFKA_PASSWORD: {name: recado-kafka, key: password}
   RECADO_GATEWAY_KEY: {name: recado, key: gateway-key}
+  RECADO_SECRETS_KEY: {name: recado, key: secrets-key}
   RECADO_WEBHOOK_SECRET: {name: recado, key: webhook-secret}
   RECADO_JWT_SECRET: null
 

@@ -20,7 +20,7 @@ scheduler-api:
 notifier:
   /ws: Exact
 {{- end }}
-{{- if and (index .Values.services "connection-monitor").enabled .Values.secrets.RECADO_WEBHOOK_SECRET }}
+{{- if and (index .Values.services "connection-monitor").enabled (or .Values.secrets.RECADO_SECRETS_KEY .Values.secrets.RECADO_WEBHOOK_SECRET) }}
 connection-monitor:
   /webhooks/evolution: Exact
 {{- end }}

@@ -1,6 +1,7 @@
 {{- /* Refuses, with a remedy, values with which a pod could not start. */ -}}
 {{- $settings := .Values.settings -}}
 {{- $secrets := .Values.secrets -}}
+{{- $hasWebhook := or $secrets.RECADO_SECRETS_KEY $secrets.RECADO_WEBHOOK_SECRET -}}
 {{- $readers := include "recado.readers" . | fromYaml -}}
 {{- $pods := include "recado.services" . | fromYaml -}}
 {{- if .Values.migration.enabled -}}
@@ -33,8 +34,8 @@
 {{- if and $settings.RECADO_JWKS_URL (not (and $settings.RECADO_JWT_ISSUER $settings.RECADO_JWT_AUDIENCE)) -}}
   {{- fail "settings.RECADO_JWKS_URL needs both RECADO_JWT_ISSUER and RECADO_JWT_AUDIENCE." -}}
 {{- end -}}
-{{- if and $settings.RECADO_WEBHOOK_URL (not $secrets.RECADO_WEBHOOK_SECRET) -}}
-  {{- fail "settings.RECADO_WEBHOOK_URL needs secrets.RECADO_WEBHOOK_SECRET." -}}
+{{- if and $settings.RECADO_WEBHOOK_URL (not $hasWebhook) -}}
+  {{- fail "settings.RECADO_WEBHOOK_URL needs secrets.RECADO_SECRETS_KEY or secrets.RECADO_WEBHOOK_SECRET." -}}
 {{- end -}}
 {{- if ne (empty $settings.RECADO_KAFKA_USERNAME) (empty $secrets.RECADO_KAFKA_PASSWORD) -}}
   {{- fail "SASL needs both settings.RECADO_KAFKA_USERNAME and secrets.RECADO_KAFKA_PASSWORD." -}}
@@ -53,7 +54,7 @@
   {{- if and .enabled (not .clients) $.Values.ingress.enabled (or (hasKey $pods "scheduler-api") (hasKey $pods "notifier")) -}}
     {{- fail "The NetworkPolicy would block the Ingress: name its controller in networkPolicy.clients." -}}
   {{- end -}}
-  {{- if and .enabled (not .webhookCallers) $secrets.RECADO_WEBHOOK_SECRET (hasKey $pods "connection-monitor") -}}
+  {{- if and .enabled (not .webhookCallers) $hasWebhook (hasKey $pods "connection-monitor") -}}
     {{- fail "The NetworkPolicy would block the gateway's webhook: set networkPolicy.webhookCallers." -}}
   {{- end -}}
   {{- if and .enabled (not .scrapers) $.Values.serviceMonitor.enabled -}}

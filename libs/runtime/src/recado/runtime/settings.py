@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 PREFIX = "RECADO_"
 MIN_JWT_SECRET_LENGTH = 16
+MIN_SECRETS_KEY_LENGTH = 32
 
 
 class SettingsError(Exception):
@@ -229,9 +230,15 @@ class GatewaySettings(SettingsGroup):
 
 
 class WebhookSettings(SettingsGroup):
+    secrets_key: SecretStr | None = Field(
+        default=None,
+        description="The key from which each account's webhook secret is made. "
+        "Make one with `openssl rand -hex 32`.",
+    )
     webhook_secret: HeaderSecret | None = Field(
         default=None,
-        description="What the gateway must send in x-recado-secret. Unset, the webhook is off.",
+        description="What a forwarder that serves all instances sends in x-recado-secret. "
+        "It never goes to a gateway.",
     )
     webhook_url: HttpAddress | None = Field(
         default=None,
@@ -239,11 +246,32 @@ class WebhookSettings(SettingsGroup):
         "Set, binding an account registers it on an instance that has no webhook.",
     )
 
+    @field_validator("secrets_key")
+    @classmethod
+    def _refuse_short_key(cls, value: SecretStr | None) -> SecretStr | None:
+        if value is None:
+            return None
+        # A line break that came with the key from a file must not make it another key.
+        key = value.get_secret_value().strip()
+        if len(key) < MIN_SECRETS_KEY_LENGTH:
+            raise ValueError(
+                f"is under {MIN_SECRETS_KEY_LENGTH} characters; "
+                "make one with `openssl rand -hex 32`"
+            )
+        return SecretStr(key)
+
     @model_validator(mode="after")
     def _check_webhook(self) -> Self:
-        if self.webhook_url and not self.webhook_secret:
-            raise ValueError("RECADO_WEBHOOK_URL needs RECADO_WEBHOOK_SECRET")
+        if self.webhook_url and not (self.secrets_key or self.webhook_secret):
+            raise ValueError("RECADO_WEBHOOK_URL needs RECADO_SECRETS_KEY or RECADO_WEBHOOK_SECRET")
         return self
+
+
+class MediaSettings(SettingsGroup):
+    media_hosts: CommaList = Field(
+        default=[],
+        description="Hosts (or host:port) that media URLs may name although they are not public.",
+    )
 
 
 class SendingSettings(SettingsGroup):
@@ -271,8 +299,15 @@ class SendingSettings(SettingsGroup):
     reply_grace_seconds: float = Field(
         default=15,
         ge=0,
-        description="How long follow-ups with cancelOnReply wait after a reconnection, "
-        "for replies that came while the phone was offline.",
+        description="How long marketing and follow-ups with cancelOnReply wait after a "
+        "reconnection, for replies and opt-outs that came while the phone was offline.",
+    )
+    reply_read_seconds: float = Field(
+        default=30,
+        gt=0,
+        le=30,
+        description="How recently an account's incoming messages must have been read "
+        "for marketing or a follow-up to leave.",
     )
     notification_quiet_seconds: float = Field(
         default=300,

@@ -24,6 +24,7 @@ _TITLES: dict[type[groups.SettingsGroup], str] = {
     groups.TokenSettings: "Tokens",
     groups.GatewaySettings: "The gateway",
     groups.WebhookSettings: "The webhook",
+    groups.MediaSettings: "Media",
     groups.SendingSettings: "Sending",
 }
 

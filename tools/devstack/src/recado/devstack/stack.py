@@ -215,6 +215,7 @@ class Stack:
         variables = {
             **os.environ,
             "RECADO_JWT_SECRET": state.secret("jwt"),
+            "RECADO_SECRETS_KEY": state.secret("secrets-key"),
             "RECADO_WEBHOOK_SECRET": state.secret("webhook"),
             "RECADO_WEBHOOK_URL": "",
             "RECADO_NOTIFIER_URL": "",
@@ -225,7 +226,7 @@ class Stack:
         if (
             simulated
             and "connection-monitor" in ports
-            and variables["RECADO_WEBHOOK_SECRET"]
+            and (variables["RECADO_SECRETS_KEY"] or variables["RECADO_WEBHOOK_SECRET"])
             and "RECADO_WEBHOOK_URL" not in self._overrides
         ):
             monitor = address(variables["RECADO_HOST"], ports["connection-monitor"])
