@@ -9,11 +9,9 @@ from recado.contracts import words as contract
 from recado.contracts.campaigns import CampaignRecord
 from recado.contracts.errors import ErrorCode
 from recado.contracts.events import EVENTS, MessageEvent, TicketMessageCreated
-from recado.domain import outcomes, recipients
-from recado.evolution import answers, client
+from recado.domain import recipients
 from recado.scheduler_api.console.serving import STATIC
-from recado.usecases import campaign_intake, claims
-from recado.whatsapp_sender import calls
+from recado.usecases import campaign_intake
 
 WORDS = {path.stem: json.loads(path.read_bytes()) for path in (STATIC / "words").iterdir()}
 SCRIPTS = "".join(it.read_text() for it in STATIC.rglob("*.js") if "vendor" not in it.parts)
@@ -41,6 +39,7 @@ def test_every_code_of_the_contract_has_words():
         "error.{}": get_args(ErrorCode),
         "status.{}": get_args(contract.JobStatus),
         "cancelReason.{}": get_args(contract.CancelReason),
+        "failure.{}": get_args(contract.FailureCode),
         "block.{}": get_args(contract.Block),
         "hold.{}.title": get_args(contract.Hold),
         "hold.{}.text": get_args(contract.Hold),
@@ -57,17 +56,6 @@ def test_every_code_of_the_contract_has_words():
     assert all(codes.values())
     needed = {key.format(code) for key, group in codes.items() for code in group}
     assert needed - WORDS["en"].keys() == set()
-
-
-def test_every_sentence_of_a_failed_send_has_words():
-    patterns = dict(re.findall(r'^  \[/(.+)/, "(\w+)"\],$', SCRIPTS, re.MULTILINE))
-    sentences = found_in(
-        [answers, client, claims, calls], r'(?:Refused|TryLater|Offline)\((?:"\w+", )?f?"([^"]+)"'
-    )
-    sentences += [outcomes.NEVER_CALLED, outcomes.REFUSED_BY_WHATSAPP]
-
-    assert [it for it in sentences if not re.search("|".join(patterns), it)] == []
-    assert {f"failure.{name}" for name in patterns.values()} <= WORDS["en"].keys()
 
 
 def test_every_key_that_a_script_names_has_words():

@@ -22,7 +22,7 @@ from recado.contracts import events as ev
 from recado.contracts.directory import AccountInput, TenantSettings, TicketInput
 from recado.contracts.queue import QueueSettings, TextInput
 from recado.contracts.scheduled import EditInput, ScheduleInput
-from recado.domain import gateway
+from recado.domain import gateway, hearing
 from recado.domain.accounts import jobs_key, recorded_part
 from recado.domain.policy import Policy
 from recado.domain.refusal import Refusal
@@ -30,12 +30,24 @@ from recado.store import keys, log, questions
 from recado.store.projections import project
 from recado.store.session import START, Missing, Selection
 from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES, PROJECTIONS, TALLIES, TENANTS
-from recado.usecases import claims, directory, fences, holds, jobs, messages, outcomes, timers
+from recado.usecases import (
+    claims,
+    directory,
+    errands,
+    fences,
+    holds,
+    instances,
+    jobs,
+    messages,
+    outcomes,
+    timers,
+)
 from recado.usecases.tx import Tx
 from recado.usecases.waiting import OFFER_LEASE, Wait
 
 BEGINNING = datetime(2030, 1, 7, 12, tzinfo=UTC)
 POLICY = Policy()
+MOST_ON_TICKET = 6
 OWNERS = {"a": "ana", "b": "bia"}
 NUMBERS = ["5511988880001", "5511988880002"]
 # What the sender reports, and whether the contact got the message.
@@ -45,8 +57,8 @@ ENDINGS = {
     "unknown": (gateway.Unknown("Timed out."), False),
     "try later": (gateway.TryLater("500."), False),
     "refused": (gateway.Refused("Bad request."), False),
-    "closed": (gateway.Offline("closed", "Connection Closed."), False),
-    "unreachable": (gateway.Offline("unreachable", "Down."), False),
+    "closed": (gateway.Offline("disconnected"), False),
+    "unreachable": (gateway.Offline("gateway_unreachable"), False),
     "not called": (gateway.NotCalled(), False),
 }
 
@@ -54,7 +66,7 @@ accounts = st.sampled_from("aaab")
 numbers = st.sampled_from(NUMBERS)
 tickets = st.sampled_from(["t", "u"])
 delays = st.sampled_from([0.01, 0.01, 3, 100, 4000])
-connections = st.sampled_from(["open"] * 4 + ["closed", "unreachable"])
+connections = st.sampled_from(["open"] * 4 + ["disconnected", "gateway_unreachable"])
 endings = st.sampled_from(["try later", *ENDINGS])
 picks = st.integers(0, 4)
 rarely = st.sampled_from([False] * 4 + [True])
@@ -137,9 +149,9 @@ class Recado(RuleBasedStateMachine):
         self.seen = seen
         self.live, self.replayed = Memory(), Memory()
         self.now, self.serials = BEGINNING, count(1)
-        self.wishes, self.calls = {}, []
+        self.wishes, self.calls, self.read_at = {}, [], {}
         self.paused, self.least_gap, self.tickets = set(), {}, {}
-        rules = {"minLeadTimeMinutes": 0, "maxPendingPerTicket": 6}
+        rules = {"minLeadTimeMinutes": 0, "maxPendingPerTicket": MOST_ON_TICKET}
         patch = TenantSettings(timezone="UTC", scheduledMessages=rules)
         self.run(lambda tx: directory.change_settings(tx, patch))
         for account in OWNERS:
@@ -274,9 +286,12 @@ class Recado(RuleBasedStateMachine):
     def retry(self, index):
         id, wish, origin = self.pick(index, "failed")
         assert not self.run(lambda tx: messages.retry(tx, "stranger", id, origin))
-        assert self.run(lambda tx: messages.retry(tx, wish.author, id, origin))
-        wish.sends_allowed += 1
-        wish.called_off = False
+        open_on_ticket = self.live.rows[TALLIES].get(keys.ticket(wish.ticket))
+        if self.run(lambda tx: messages.retry(tx, wish.author, id, origin)):
+            wish.sends_allowed += 1
+            wish.called_off = False
+        else:
+            assert open_on_ticket.open == MOST_ON_TICKET
 
     # What owners and the host do
 
@@ -333,7 +348,8 @@ class Recado(RuleBasedStateMachine):
 
     def bind(self, account):
         request = AccountInput(instance=account, owner_user_id=OWNERS[account])
-        assert self.run(lambda tx: directory.put_account(tx, account, request))
+        supported = instances.Inspection(account, answered=True)
+        assert self.run(lambda tx: directory.put_account(tx, account, request, supported))
         self.least_gap.setdefault(account, 5)
 
     @rule(account=accounts, remove=rarely)
@@ -394,6 +410,9 @@ class Recado(RuleBasedStateMachine):
     def claim(self, account, connection, ending):
         claim_id, check = f"claim-{next(self.serials)}", self.check(account, connection)
         found = self.run(lambda tx: claims.claim(tx, account, check, claim_id))
+        if isinstance(found, errands.ReadReplies):
+            self.read_replies(account)
+            found = self.run(lambda tx: claims.claim(tx, account, check, claim_id))
         earlier = [it for it in self.calls if it.send.attempt.account_id == account]
         if isinstance(found, claims.Stale):
             self.seen["stale"] += 1
@@ -410,11 +429,22 @@ class Recado(RuleBasedStateMachine):
         self.calls.append(call)
         return call
 
+    def read_replies(self, account):
+        def record(tx):
+            known = tx.account(account).hearing
+            read = hearing.Read(tx.now, None, known.recent_send, found=True)
+            tx.put_hearing(account, hearing.after_read(known, read, connected=True))
+
+        self.run(record)
+        self.read_at[account] = self.now
+
     def judge(self, send, earlier):
         wish = self.wishes[send.message.id]
         assert send.outgoing.text == wish.text, "old text"
         if wish.ticket:
             assert send.outgoing.address.startswith(self.tickets[wish.ticket][1]), "misdirected"
+        if send.message.kind == "marketing":
+            assert self.now - self.read_at[wish.account] <= POLICY.reply_read, "unheard"
         assert all(it.ended_at for it in earlier), "two claims at once"
         ends = [it.ended_at for it in earlier if not isinstance(it.outcome, gateway.NotCalled)]
         gap = timedelta(seconds=self.least_gap[wish.account])

@@ -7,7 +7,7 @@ from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
 from pydantic_core import PydanticCustomError
 
 from .fields import IGNORES_OTHER_FIELDS, Camel, CamelRequest, Id, Label, Name, Number, Text
-from .words import ConnectionState, Hold, SendType, WebhookState
+from .words import ConnectionCause, ConnectionState, HeardBy, Hold, SendType, WebhookState
 
 Policy = Literal["cancel", "send"]
 TicketStatus = Literal["open", "resolved"]
@@ -40,6 +40,10 @@ class TenantSettings(Camel):
         "SAIR",
         "PARAR",
         "BAJA",
+        "PARE",
+        "CANCELAR",
+        "DESCADASTRAR",
+        "UNSUBSCRIBE",
     )
     scheduled_messages: SchedulingSettings = Field(default_factory=SchedulingSettings)
 
@@ -112,5 +116,14 @@ class AccountRecord(Camel):
     instance: str
     owner_user_id: str
     connection: ConnectionState
+    connection_cause: ConnectionCause | None
     pause_reason: Hold | None
     webhook: WebhookState
+    replies_heard_by: HeardBy | None
+
+
+class AccountWebhook(Camel):
+    """What a system that forwards the account's events from the gateway needs."""
+
+    url: str | None
+    secret: str

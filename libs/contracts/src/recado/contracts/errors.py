@@ -20,7 +20,6 @@ BadRequest = Literal[
     "countryRequired",
     "invalidNumber",
     "mediaUrlNotAllowed",
-    "webhookNotConfigured",
 ]
 Forbidden = Literal["forbidden", "featureDisabled"]
 Missing = Literal["notFound", "notPending", "notFailed", "ticketNotFound", "accountNotFound"]

@@ -11,6 +11,9 @@ from .queue import QueueSettings
 from .reasons import Params, Reason
 from .words import (
     CancelReason,
+    ConnectionCause,
+    Deferral,
+    FailureCode,
     Hold,
     Kind,
     MediaType,
@@ -55,14 +58,27 @@ class Post(Camel):
 
 
 class Media(Camel):
-    """Either `url`, or `upload_id` for bytes that recado keeps outside the log."""
+    """Either `url`, or `upload_id` for bytes that recado keeps outside the log.
+
+    `mime_type` is the caller's word, and `found_type` is what an upload's first bytes say.
+    """
 
     type: Literal[MediaType, "audio"]
     url: str | None = None
     upload_id: str | None = None
     upload_size: int = 0
     mime_type: str | None = None
+    found_type: str | None = None
     file_name: str | None = None
+
+
+class SentFile(Camel):
+    """The bytes that one call hands to the gateway. Only a document has a name."""
+
+    sha256: str
+    size: int
+    mime_type: str | None = None
+    name: str | None = None
 
 
 class Series(Camel):
@@ -130,9 +146,10 @@ class CancelRequested(MessageEvent):
 
 
 class MessageDeferred(MessageEvent):
-    """It waits out another message's backoff, or for replies received while offline."""
+    """It waits out another message's backoff, or for a file to be fetched."""
 
     until: datetime
+    reason: Deferral = "retry"
 
 
 class MessageHeld(MessageEvent):
@@ -149,6 +166,7 @@ class SendStarted(MessageEvent):
     """The claim: from here the message can no longer be edited or cancelled."""
 
     claim_id: str
+    file: SentFile | None = None
 
 
 class SendEnded(MessageEvent):
@@ -170,13 +188,19 @@ class SendFailed(SendEnded):
     """Not sent. With `retry_at` it is tried again then; without, the message has failed."""
 
     error: str
+    error_code: FailureCode
     retry_at: datetime | None = None
 
 
 class SendUnconfirmed(SendEnded):
-    """The outcome is unknown. recado does not send it again by itself."""
+    """The outcome is unknown. recado does not send it again by itself.
+
+    Until `may_land_until` the gateway may still be working on the call, so the account waits.
+    """
 
     error: str
+    error_code: Literal["unknown_outcome"] = "unknown_outcome"
+    may_land_until: datetime | None = None
 
 
 class SendAborted(SendEnded):
@@ -222,6 +246,12 @@ class WebhookChecked(AccountEvent):
     webhook: WebhookState
 
 
+class InstanceInspected(AccountEvent):
+    """The instance turned out to be of a kind that recado cannot send through, or can again."""
+
+    supported: bool
+
+
 class ConnectionConfirmed(AccountEvent):
     """The first check of a newly bound instance found it open."""
 
@@ -230,6 +260,7 @@ class ConnectionLost(AccountEvent):
     """With `distrust_until`, a send found it so, and `open` is not believed before that time."""
 
     connection: Literal["closed", "unreachable"]
+    cause: ConnectionCause | None = None
     distrust_until: datetime | None = None
 
 
@@ -257,6 +288,15 @@ class QueueChanged(AccountEvent):
 class NotificationIssued(AccountEvent):
     id: str
     type: NotificationType
+    cause: ConnectionCause | None = None
+
+
+class NotificationRenewed(AccountEvent):
+    """A recent notification has become true again, and is the newest once more."""
+
+    id: str
+    type: NotificationType
+    cause: ConnectionCause | None = None
 
 
 class CampaignEvent(AccountEvent):

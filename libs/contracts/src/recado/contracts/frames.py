@@ -9,7 +9,7 @@ from .fields import Camel, Snake
 from .notifications import Notification
 from .reasons import Params, Reason
 from .scheduled import ScheduledMessage
-from .words import CancelReason, JobStatus
+from .words import CancelReason, FailureCode, JobStatus, MessageErrorCode
 
 CLOSE_UNAUTHORIZED = 4401
 CLOSE_TRY_AGAIN = 1013
@@ -41,6 +41,7 @@ class ScheduledCancelled(ScheduledRef):
 
 class ScheduledFailed(ScheduledRef):
     error: str
+    error_code: FailureCode | None = None
     unconfirmed: bool
 
 
@@ -49,6 +50,7 @@ class JobUpdated(Snake):
     account_id: str
     status: JobStatus
     error_message: str | None
+    error_code: MessageErrorCode | None = None
 
 
 class QueueNews(Snake):
@@ -80,6 +82,7 @@ FRAMES: dict[str, type[BaseModel]] = {
     "whatsapp_queue_resumed": QueueNews,
     "whatsapp_queue_changed": QueueNews,
     "notification": NotificationItem,
+    "notification_renewed": NotificationItem,
     "command_rejected": CommandRefusal,
 }
 

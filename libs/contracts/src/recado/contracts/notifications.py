@@ -4,12 +4,13 @@ from datetime import datetime
 
 from .answers import PageMeta, Results
 from .fields import Snake
-from .words import NotificationType
+from .words import ConnectionCause, NotificationType
 
 
 class Notification(Snake):
     id: str
     type: NotificationType
+    cause: ConnectionCause | None = None
     title: str
     message: str
     account_id: str

@@ -7,7 +7,17 @@ from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr
 
 from .calendar import Recurrence, SendWindow
 from .fields import Caption, Id, Name, Number, Request, Snake, Text, Time
-from .words import Block, CancelReason, ConnectionState, Hold, JobStatus, Kind, MediaType
+from .words import (
+    Block,
+    CancelReason,
+    ConnectionCause,
+    ConnectionState,
+    Hold,
+    JobStatus,
+    Kind,
+    MediaType,
+    MessageErrorCode,
+)
 
 JobType = Literal["text", "media", "audio"]
 Source = Annotated[StrictStr, Field(min_length=1, description="An http(s) address, or base64.")]
@@ -60,6 +70,7 @@ class Job(Snake):
     sent_at: datetime | None
     attempts: int
     error_message: str | None
+    error_code: MessageErrorCode | None = None
     cancel_reason: CancelReason | None
     unconfirmed: bool
     gateway_message_id: str | None
@@ -90,6 +101,7 @@ class QueueStats(JobCounts):
     queue_paused: bool
     pause_reason: Hold | None
     connection: ConnectionState
+    connection_cause: ConnectionCause | None
 
 
 class HourlySends(Snake):
@@ -114,6 +126,9 @@ class QueueSettings(Snake):
     daily_cap: Cap | None = None
     warm_up: Annotated[tuple[Cap, ...], Field(max_length=366)] | None = Field(
         default=None, description="Caps for successive days of sending, from when it is set."
+    )
+    host_handles_replies: StrictBool = Field(
+        default=False, description="The host applies opt-outs and replies, so none is waited for."
     )
 
 

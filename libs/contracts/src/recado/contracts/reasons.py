@@ -52,6 +52,7 @@ RequestReason = Literal[
     "contactToken",
     "authorInactive",
     "campaignCancelled",
+    "webhookOff",
 ]
 Reason = Literal[FieldReason, TimeReason, MediaReason, RequestReason, ListReason, ConnectionCause]
 Params = dict[str, str | int | float | list[str]]

@@ -8,7 +8,7 @@ from pydantic_core import PydanticCustomError
 
 from .calendar import Recurrence
 from .fields import Camel, CamelRequest, Id, Text, Time
-from .words import Block, CancelReason, MessageType, SendType, Status
+from .words import Block, CancelReason, FailureCode, MessageType, SendType, Status
 
 
 class ScheduleInput(CamelRequest):
@@ -57,6 +57,7 @@ class ScheduledMessage(Camel):
     sent_at: datetime | None
     attempt_count: int
     last_error: str | None
+    error_code: FailureCode | None = None
     queue_job_id: str
     created_at: datetime
     updated_at: datetime

@@ -24,9 +24,22 @@ CancelReason = Literal[
     "opted_out",
 ]
 
-Hold = Literal["operator", "manual", "failing", "disabled", "disconnected", "gateway_unreachable"]
+Hold = Literal[
+    "operator",
+    "manual",
+    "failing",
+    "disabled",
+    "unsupported_instance",
+    "disconnected",
+    "gateway_unreachable",
+]
 HOLDS_BY_PRECEDENCE: tuple[Hold, ...] = get_args(Hold)
-Block = Literal[Hold, "campaign_paused", "window", "cap", "retry"]
+Pause = Literal[Hold, "campaign_paused"]
+# Why one message has stepped aside, so that others can go on.
+Deferral = Literal["retry", "fetching_media", "earlier_message"]
+Block = Literal[
+    Pause, "replies_unheard", "window", "cap", "awaiting_replies", Deferral, "unknown_outcome"
+]
 
 ConnectionState = Literal["unknown", "open", "closed", "unreachable"]
 # Why a connection is not open. The first makes it `closed`, and the others `unreachable`.
@@ -38,8 +51,26 @@ ConnectionCause = Literal[
     "not_a_gateway",
     "instance_not_found",
 ]
+FailureCode = Literal[
+    "not_on_whatsapp",
+    "refused",
+    "media_unavailable",
+    "empty_audio",
+    "gateway_error",
+    "unknown_outcome",
+    "not_called",
+    ConnectionCause,
+]
+# Why a message is paused, or why its last attempt failed.
+MessageErrorCode = Literal[FailureCode, Pause]
+HeardBy = Literal["history", "webhook", "host"]
 # Whose webhook an instance has: `off` while recado registers none, `pending` until it has looked.
 WebhookState = Literal["off", "pending", "recado", "other"]
 NotificationType = Literal[
-    "whatsapp_disconnected", "whatsapp_reconnected", "whatsapp_failing", "gateway_unreachable"
+    "whatsapp_disconnected",
+    "whatsapp_reconnected",
+    "whatsapp_failing",
+    "gateway_unreachable",
+    "unsupported_instance",
+    "replies_unheard",
 ]

@@ -11,19 +11,28 @@ from recado.contracts.calendar import SendWindow
 from recado.contracts.queue import QueueSettings
 from recado.contracts.words import (
     HOLDS_BY_PRECEDENCE,
+    ConnectionCause,
     ConnectionState,
+    HeardBy,
     Hold,
     Kind,
     NotificationType,
     WebhookState,
 )
 from recado.domain.counts import NO_COUNTS, Counts
-from recado.domain.gateway import ReceiptStatus
-from recado.domain.messages import Message
+from recado.domain.gateway import Connection, ReceiptStatus
+from recado.domain.hearing import Hearing
+from recado.domain.messages import MARKETING, Message
 
 BAD_SENDS_KEPT = 12
 GIVEN_UP_KEPT = 3
+NOTICE_OF_HOLD: dict[Hold, NotificationType] = {
+    "failing": "whatsapp_failing",
+    "unsupported_instance": "unsupported_instance",
+}
 _DEFAULTS = QueueSettings()
+_NOTHING_HEARD = Hearing()
+News = tuple[NotificationType, ConnectionCause | None]
 
 
 class Line(Struct, frozen=True, array_like=True, gc=False):
@@ -39,6 +48,15 @@ class Line(Struct, frozen=True, array_like=True, gc=False):
     first: datetime
     arrival: int
     last: datetime
+    needs_replies: bool = False
+
+
+def line_of(message: Message) -> Line:
+    """The line that this message would make by itself."""
+    ready = message.ready_at
+    return Line(
+        message.kind, message.campaign_id, 1, ready, message.arrival, ready, message.needs_replies
+    )
 
 
 class Claim(Struct, frozen=True, array_like=True, gc=False):
@@ -62,6 +80,7 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     bound_at: datetime
     removed: bool = False
     webhook: WebhookState = "pending"
+    unsupported: bool = False
 
     delay_min: float = _DEFAULTS.whatsapp_delay_min
     delay_max: float = _DEFAULTS.whatsapp_delay_max
@@ -70,10 +89,11 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     send_window: SendWindow | None = None
     daily_cap: int | None = None
     warm_up: tuple[int, ...] | None = None
+    host_handles_replies: bool = False
 
     connection: ConnectionState = "unknown"
+    connection_cause: ConnectionCause | None = None
     connection_at: datetime | None = None
-    restored_at: datetime | None = None
     distrust_until: datetime | None = None
     closed_sends: int = 0
     holds: tuple[Hold, ...] = ()
@@ -84,14 +104,20 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     # The latest claims that ended as unconfirmed, whose holders may yet return.
     given_up: tuple[Claim, ...] = ()
     call_ended_at: datetime | None = None
+    # The message whose call the gateway may be working on until `call_ended_at`, which lies ahead.
+    may_land: str | None = None
     gap: float = 0
     usage: Usage | None = None
     sends: int = 0
     bad_sends: tuple[int, ...] = ()
 
     notified_at: dict[NotificationType, datetime] = {}
+    notice_ids: dict[NotificationType, str] = {}
+    # Of the notifications about the connection: the last one issued, and the one now on top.
     connection_notice: NotificationType | None = None
-    failing_notice_given: bool = False
+    newest_news: News | None = None
+    # The notifications given for holds that still stand.
+    holds_told: tuple[NotificationType, ...] = ()
 
     lines: dict[str, Line] = {}
     # By `jobs_key`, so that a new owner sees none of an earlier one's.
@@ -101,12 +127,32 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     offer_at: datetime | None = None
     timer_at: datetime | None = None
     checked_at: datetime | None = None
+    # When to ask what kind of instance it is. None until that has been asked once.
+    inspect_at: datetime | None = None
+    hearing: Hearing = _NOTHING_HEARD
     sighted_id: str | None = None
     early_receipts: tuple[tuple[str, ReceiptStatus], ...] = ()
 
     @property
     def pause_reason(self) -> Hold | None:
         return self.holds[0] if self.holds else None
+
+    @property
+    def last_seen(self) -> Connection | None:
+        return "open" if self.connection == "open" else self.connection_cause
+
+    @property
+    def has_webhook(self) -> bool:
+        return self.webhook == "recado" or self.hearing.has_events
+
+    @property
+    def heard_by(self) -> HeardBy | None:
+        """How a STOP or a reply would be heard just now, if at all."""
+        if self.host_handles_replies:
+            return "host"
+        if self.hearing.history_off_since is not None:
+            return "webhook" if self.has_webhook else None
+        return None if self.hearing.failing_since else "history"
 
     @property
     def settings(self) -> QueueSettings:
@@ -118,6 +164,7 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
             send_window=self.send_window,
             daily_cap=self.daily_cap,
             warm_up=self.warm_up,
+            host_handles_replies=self.host_handles_replies,
         )
 
     def ref(self) -> dict[str, Any]:
@@ -137,6 +184,8 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
         offer_at=None,
         timer_at=None,
         checked_at=None,
+        inspect_at=None,
+        hearing=_NOTHING_HEARD,
         sighted_id=None,
         early_receipts=(),
     )
@@ -156,6 +205,7 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             jobs=account.jobs,
             claim=account.claim,
             call_ended_at=account.call_ended_at,
+            may_land=account.may_land,
             sends=account.sends,
         )
     if account.owner != event.user_id:
@@ -163,8 +213,11 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             account,
             owner=event.user_id,
             notified_at={},
+            notice_ids={},
             connection_notice=None,
-            failing_notice_given=False,
+            newest_news=None,
+            holds_told=(),
+            hearing=replace(account.hearing, owner_told=False),
         )
     if account.instance != event.instance:
         account = replace(
@@ -172,7 +225,11 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             instance=event.instance,
             bound_at=at,
             webhook="pending",
+            unsupported=False,
+            inspect_at=None,
+            hearing=_NOTHING_HEARD,
             connection="unknown",
+            connection_cause=None,
             connection_at=at,
             distrust_until=None,
             closed_sends=0,
@@ -188,16 +245,23 @@ def evolve(account: Account, event: ev.AccountEvent, at: datetime) -> Account:
             return _with_settings(account, event.settings)
         case ev.WebhookChecked():
             return replace(account, webhook=event.webhook)
+        case ev.InstanceInspected():
+            return replace(account, unsupported=not event.supported)
         case ev.ConnectionConfirmed():
             return replace(account, connection="open", connection_at=at)
         case ev.ConnectionRestored():
             return replace(
-                account, connection="open", connection_at=at, restored_at=at, distrust_until=None
+                account,
+                connection="open",
+                connection_cause=None,
+                connection_at=at,
+                distrust_until=None,
             )
         case ev.ConnectionLost():
             return replace(
                 account,
                 connection=event.connection,
+                connection_cause=event.cause,
                 connection_at=at,
                 distrust_until=event.distrust_until,
                 closed_sends=account.closed_sends + 1 if event.distrust_until else 0,
@@ -207,19 +271,20 @@ def evolve(account: Account, event: ev.AccountEvent, at: datetime) -> Account:
             return replace(account, holds=tuple(h for h in HOLDS_BY_PRECEDENCE if h in held))
         case ev.QueueResumed():
             if event.reason == "failing":
-                account = replace(account, bad_sends=(), failing_notice_given=False)
+                account = replace(account, bad_sends=())
+            notice = NOTICE_OF_HOLD.get(event.reason)
             # The first job leaves at once, which the present minimum gap still bounds.
             return replace(
                 account,
                 holds=tuple(h for h in account.holds if h != event.reason),
+                holds_told=tuple(told for told in account.holds_told if told != notice),
                 gap=0,
                 resumed_at=at,
             )
         case ev.NotificationIssued():
-            account = replace(account, notified_at={**account.notified_at, event.type: at})
-            if event.type == "whatsapp_failing":
-                return replace(account, failing_notice_given=True)
-            return replace(account, connection_notice=event.type)
+            return _notified(account, event, at)
+        case ev.NotificationRenewed():
+            return replace(account, newest_news=(event.type, event.cause))
         case ev.CampaignAccepted():
             return _with_campaign(account, event)
         case ev.CampaignPaused():
@@ -230,6 +295,19 @@ def evolve(account: Account, event: ev.AccountEvent, at: datetime) -> Account:
         case ev.QueueChanged():
             return account
     raise TypeError(f"{type(event).__name__} does not change an account")
+
+
+def _notified(account: Account, event: ev.NotificationIssued, at: datetime) -> Account:
+    account = replace(
+        account,
+        notified_at={**account.notified_at, event.type: at},
+        notice_ids={**account.notice_ids, event.type: event.id},
+    )
+    if event.type in NOTICE_OF_HOLD.values():
+        return replace(account, holds_told=(*account.holds_told, event.type))
+    if event.type == "replies_unheard":
+        return replace(account, hearing=replace(account.hearing, owner_told=True))
+    return replace(account, connection_notice=event.type, newest_news=(event.type, event.cause))
 
 
 def follow(
@@ -243,15 +321,14 @@ def follow(
         if old and was == "pending":
             _leave(lines, old.line)
         if new.status == "pending":
-            ready = new.ready_at
-            _join(lines, new.line, Line(new.kind, new.campaign_id, 1, ready, new.arrival, ready))
+            _join(lines, new.line, line_of(new))
     if new.post is None and was != new.status:
         key = jobs_key(new.kind, new.author)
         counts = account.jobs.get(key, NO_COUNTS).moved(was, new.status)
         changes["jobs"] = {**account.jobs, key: counts}
     if type(event) is ev.SendStarted:
         changes["claim"] = Claim(event.claim_id, new.id, at)
-        changes["sighted_id"] = None
+        changes["sighted_id"] = changes["may_land"] = None
     elif type(event) in _SEND_ENDINGS:
         changes |= _after_send(account, event, at)
     return replace(account, **changes) if changes else account
@@ -278,6 +355,13 @@ def _after_send(account: Account, event: ev.SendEnded, at: datetime) -> dict[str
     if event.gap is not None:
         changes["call_ended_at"] = at
         changes["gap"] = event.gap
+    if type(event) is ev.SendUnconfirmed and event.may_land_until is not None:
+        changes |= {"call_ended_at": event.may_land_until, "may_land": event.id}
+    elif account.may_land is not None and account.call_ended_at is not None:
+        if succeeded and account.may_land == event.id:
+            changes |= {"call_ended_at": min(at, account.call_ended_at), "may_land": None}
+        elif event.gap is not None:
+            changes["call_ended_at"] = max(at, account.call_ended_at)
     if event.cap_day is not None:
         changes["usage"] = usage_after(account.usage, event.cap_day, 1)
     if succeeded and account.closed_sends:
@@ -312,7 +396,16 @@ def _join(lines: dict[str, Line], name: str, joining: Line) -> None:
 def _with_campaign(account: Account, event: ev.CampaignAccepted) -> Account:
     lines = dict(account.lines)
     due = event.send_at
-    rows = Line(event.kind, event.campaign_id, event.accepted, due, event.arrival, due)
+    # The event does not say whether the rows are follow-ups. The claim learns that from the first.
+    rows = Line(
+        event.kind,
+        event.campaign_id,
+        event.accepted,
+        due,
+        event.arrival,
+        due,
+        event.kind in MARKETING,
+    )
     _join(lines, event.campaign_id, rows)
     key = jobs_key(event.kind, event.user_id)
     counts = account.jobs.get(key, NO_COUNTS).moved(None, "pending", event.accepted)
@@ -333,5 +426,6 @@ def _with_settings(account: Account, settings: QueueSettings) -> Account:
         send_window=settings.send_window,
         daily_cap=settings.daily_cap,
         warm_up=settings.warm_up,
+        host_handles_replies=settings.host_handles_replies,
         usage=usage,
     )

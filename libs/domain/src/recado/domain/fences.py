@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from recado.contracts.words import CancelReason
 from recado.domain.messages import MARKETING, Message
+from recado.domain.replies import answers
 
 
 class Scan(Struct, frozen=True, array_like=True):
@@ -33,6 +34,8 @@ class Fence(Struct, frozen=True, omit_defaults=True):
     replied_at: datetime | None = None
     # Campaigns whose upload began before the fence and was accepted after it.
     spared: tuple[str, ...] = ()
+    # Only of a cleared queue: how many of its waiting jobs have yet to be recorded as cancelled.
+    jobs_left: int | None = None
 
     def covers(self, message: Message) -> bool:
         post = message.post
@@ -47,18 +50,12 @@ class Fence(Struct, frozen=True, omit_defaults=True):
             and (self.only != "chats" or (post is not None and post.message_type == "chat"))
             and (self.only != "jobs" or post is None)
             and (self.only != "marketing" or message.kind in MARKETING)
-            and (self.replied_at is None or _is_answered(message, self.replied_at))
+            and (self.replied_at is None or answers(self.replied_at, message))
         )
 
     def _answers_note(self, message: Message) -> bool:
         """A note waits on no account, so any reply of its contact counts."""
         return self.replied_at is not None and message.account_id is None
-
-
-def _is_answered(message: Message, replied_at: datetime) -> bool:
-    asked_at = message.series.started_at if message.series else message.created_at
-    # WhatsApp's timestamps are whole seconds.
-    return message.cancel_on_reply and asked_at.replace(microsecond=0) <= replied_at
 
 
 def fenced_reason(message: Message, fences: tuple[Fence, ...]) -> CancelReason | None:

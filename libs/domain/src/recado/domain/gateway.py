@@ -5,11 +5,21 @@ from typing import Literal
 
 from msgspec import Struct
 
-# `closed` also covers an instance that is connecting, not loaded or unknown to the gateway.
-# `unreachable` is a gateway that is down, unlicensed or refuses recado's key.
-Connection = Literal["open", "closed", "unreachable"]
+from recado.contracts.words import ConnectionCause, FailureCode
+
+# What a check finds. `disconnected` also covers an instance that is connecting or not loaded yet.
+Connection = Literal["open", ConnectionCause]
 Form = Literal["text", "image", "video", "document", "audio"]
 ReceiptStatus = Literal["delivered", "read", "error"]
+
+WHY_NOT_CONNECTED: dict[ConnectionCause, str] = {
+    "disconnected": "WhatsApp is disconnected.",
+    "gateway_unreachable": "The gateway cannot be reached.",
+    "key_refused": "The gateway refuses recado's key.",
+    "unlicensed": "The gateway's licence is not activated.",
+    "not_a_gateway": "Something other than the gateway answers at its address.",
+    "instance_not_found": "The gateway has no instance of this account's name.",
+}
 
 
 class Outgoing(Struct, frozen=True, gc=False):
@@ -18,9 +28,9 @@ class Outgoing(Struct, frozen=True, gc=False):
     address: str  # A JID.
     form: Form
     text: str
-    media_url: str | None = None
     mime_type: str | None = None
     file_name: str | None = None
+    # An earlier message of the account's own.
     quoted_id: str | None = None
     quoted_text: str | None = None
 
@@ -33,20 +43,24 @@ class Refused(Struct, frozen=True, gc=False):
     """Not sent, and can never work."""
 
     error: str
-    not_on_whatsapp: bool = False
+    code: FailureCode = "refused"
 
 
 class TryLater(Struct, frozen=True, gc=False):
     """Certainly not sent, and may work later. Uses an attempt."""
 
     error: str
+    code: FailureCode = "gateway_error"
 
 
 class Offline(Struct, frozen=True, gc=False):
     """Not sent, because the phone or the gateway is away."""
 
-    connection: Literal["closed", "unreachable"]
-    error: str
+    code: ConnectionCause
+
+    @property
+    def error(self) -> str:
+        return WHY_NOT_CONNECTED[self.code]
 
 
 class NotCalled(Struct, frozen=True, gc=False):
@@ -54,9 +68,13 @@ class NotCalled(Struct, frozen=True, gc=False):
 
 
 class Unknown(Struct, frozen=True, gc=False):
-    """The request may have been sent. Never repeated without a person's say."""
+    """The request may have been sent. Never repeated without a person's say.
+
+    Until `may_land_until` (monotonic), the gateway may still be working on it.
+    """
 
     error: str
+    may_land_until: float | None = None
 
 
 Outcome = Accepted | Refused | TryLater | Offline | NotCalled | Unknown
@@ -69,8 +87,15 @@ class Sighting(Struct, frozen=True):
     addresses: tuple[str, ...]  # Every JID the gateway gave for the recipient.
     form: Form
     text: str
-    at: datetime  # Whole seconds, by the gateway's clock.
+    at: datetime  # Whole seconds.
     receipt: ReceiptStatus | None = None
+    file_name: str | None = None
+    # Only of a file that the gateway passes on unchanged.
+    file_sha256: str | None = None
+
+    @property
+    def lid(self) -> str | None:
+        return next((address for address in self.addresses if address.endswith("@lid")), None)
 
 
 class Receipt(Struct, frozen=True):
@@ -86,7 +111,8 @@ class Inbound(Struct, frozen=True):
     phone: str | None  # `<digits>@s.whatsapp.net`
     lid: str | None  # `<digits>@lid`
     text: str
-    at: datetime  # Whole seconds, by WhatsApp's clock.
+    at: datetime  # Whole seconds, by a clock that is not recado's.
+    quoted_id: str | None = None
 
 
 class ConnectionHint(Struct, frozen=True):
@@ -94,3 +120,7 @@ class ConnectionHint(Struct, frozen=True):
 
 
 Report = Sighting | Receipt | Inbound | ConnectionHint
+
+
+class GatewayFailed(Exception):
+    """A question to the gateway got no usable answer."""

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import datetime
 
 from recado.contracts import events as ev
-from recado.contracts.words import HOLDS_BY_PRECEDENCE, Hold
+from recado.contracts.words import HOLDS_BY_PRECEDENCE, ConnectionCause, Hold
 from recado.domain.accounts import Account
 from recado.domain.gateway import Connection, Offline
 from recado.domain.policy import Policy
@@ -28,6 +28,7 @@ def decide_holds(
         "manual": "manual" in account.holds or "manual" in add,
         "failing": "failing" in account.holds or _is_failing(account),
         "disabled": not account.queue_enabled,
+        "unsupported_instance": account.unsupported,
         "disconnected": account.connection == "closed" and account.pause_on_disconnect,
         "gateway_unreachable": account.connection == "unreachable",
     }
@@ -53,19 +54,19 @@ def _is_failing(account: Account) -> bool:
 def is_outdated(account: Account, seen: Connection, began_at: datetime) -> bool:
     """Whether a check disagrees with an observation made since it began."""
     observed = (account.connection_at, account.checked_at)
-    return seen != account.connection and any(at and began_at < at for at in observed)
+    return seen != account.last_seen and any(at and began_at < at for at in observed)
 
 
 def decide_check(
     account: Account, seen: Connection, now: datetime, *, by_hand: bool = False
 ) -> ev.AccountEvent | None:
-    if seen == account.connection:
+    if seen == account.last_seen:
         # A gateway that admits the loss will be believed when it reports the return.
         if seen != "open" and account.distrust_until is not None:
-            return ev.ConnectionLost(**account.ref(), connection=seen)
+            return _lost(account, seen)
         return None
     if seen != "open":
-        return ev.ConnectionLost(**account.ref(), connection=seen)
+        return _lost(account, seen)
     if account.connection == "unknown":
         return ev.ConnectionConfirmed(**account.ref())
     # Without the pause nothing waits for the monitor, and each try has its own backoff.
@@ -81,4 +82,15 @@ def decide_offline(
     """A failed send is trusted over a state of `open`, for longer each time in a row."""
     repeats = min(account.closed_sends, _MOST_DOUBLINGS)
     until = now + policy.backoff(repeats) if repeats else now
-    return ev.ConnectionLost(**account.ref(), connection=outcome.connection, distrust_until=until)
+    return _lost(account, outcome.code, until)
+
+
+def _lost(
+    account: Account, cause: ConnectionCause, distrust_until: datetime | None = None
+) -> ev.ConnectionLost:
+    return ev.ConnectionLost(
+        **account.ref(),
+        connection="closed" if cause == "disconnected" else "unreachable",
+        cause=cause,
+        distrust_until=distrust_until,
+    )

@@ -7,14 +7,20 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recado.contracts import events as ev
-from recado.contracts.words import CancelReason, Kind, Origin, Status
+from recado.contracts.words import CancelReason, Deferral, FailureCode, Kind, Origin, Status
 from recado.domain.gateway import Form
 from recado.domain.numbers import contact_of
 
 MARKETING: tuple[Kind, ...] = ("marketing", "remarketing")
-CHAT_LINE = "chat"
 RETRY_MARK = "+retry"
+_CHAT_LINE = "chat"
 _LATER_MARK = "+later"
+_FOLLOW_UP_MARK = "+followup"
+CHAT_LINES = tuple(
+    _CHAT_LINE + follow_up + retry
+    for follow_up in ("", _FOLLOW_UP_MARK)
+    for retry in ("", RETRY_MARK)
+)
 # A chat that is still waiting this long after its time may be held, and its author wants to know.
 HELD_NOTICE_AFTER = timedelta(milliseconds=500)
 
@@ -47,9 +53,12 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
 
     attempts: int = 0
     retry_at: datetime | None = None
+    deferred_for: Deferral | None = None
     error: str | None = None
+    error_code: FailureCode | None = None
     claim_id: str | None = None
     claimed_at: datetime | None = None
+    sent_file: ev.SentFile | None = None
     # The claim whose outcome is unknown, for as long as proof of it still matters.
     doubted_claim_id: str | None = None
     doubted_since: datetime | None = None
@@ -60,6 +69,8 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
     ordinal: int | None = None
     sent_at: datetime | None = None
     gateway_id: str | None = None
+    # WhatsApp refused the send `gateway_id`, and a receipt may yet say that it arrived.
+    refused_by_receipt: bool = False
     ticket_message_id: str | None = None
     delivered_at: datetime | None = None
     read_at: datetime | None = None
@@ -83,11 +94,19 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def line(self) -> str:
         """The part of its account's queue that it stands in. Each line is first in, first out."""
-        name = self.campaign_id or (self.kind if self.post is None else CHAT_LINE)
+        name = self.campaign_id or (self.kind if self.post is None else _CHAT_LINE)
+        if self.cancel_on_reply and self.campaign_id is None:
+            name += _FOLLOW_UP_MARK  # It may have to wait for replies while the others go on.
         if self.retry_at is not None:
             return name + RETRY_MARK
         # Jobs for later stand apart, so that the others' line can be counted as all due.
-        return name + _LATER_MARK if name == self.kind and self.due_at > self.created_at else name
+        is_for_later = self.due_at > self.created_at and not (self.campaign_id or self.post)
+        return name + _LATER_MARK if is_for_later else name
+
+    @property
+    def needs_replies(self) -> bool:
+        """Whether a STOP or a reply would keep it from leaving."""
+        return self.cancel_on_reply or self.kind in MARKETING
 
     @property
     def form(self) -> Form:
@@ -164,6 +183,8 @@ def _changes(message: Message, event: Any, at: datetime) -> dict[str, Any]:
             "claim_id": event.claim_id,
             "claimed_at": at,
             "attempts": message.attempts + 1,
+            "sent_file": event.file,
+            "deferred_for": None,
             **_NO_DOUBT,
         }
     if kind is ev.MessageSent:
@@ -172,30 +193,32 @@ def _changes(message: Message, event: Any, at: datetime) -> dict[str, Any]:
             "sent_at": message.sent_at or at,
             "gateway_id": event.gateway_message_id,
             "ticket_message_id": event.ticket_message_id,
-            "error": None,
+            "refused_by_receipt": False,
+            **_NO_ERROR,
             **_ended(event),
         }
     if kind is ev.SendFailed and event.retry_at is None:
-        return {"status": "failed", "error": event.error, **_ended(event)}
+        refused = message.refused_by_receipt or message.status == "sent"
+        return {"status": "failed", "refused_by_receipt": refused, **_error(event), **_ended(event)}
     if kind is ev.SendFailed:
-        return {**_PENDING_AGAIN, "error": event.error, "retry_at": event.retry_at}
+        return {**_PENDING_AGAIN, **_error(event), "retry_at": event.retry_at}
     if kind is ev.SendUnconfirmed:
         return {
             "status": "failed",
-            "error": event.error,
+            **_error(event),
             **_ended(event),
             "doubted_claim_id": event.claim_id,
             "doubted_since": message.claimed_at,
         }
     if kind is ev.SendAborted:
         attempts = message.attempts - 1
-        error = message.error if attempts and not message.unconfirmed else None
-        return {**_PENDING_AGAIN, **_NO_DOUBT, "attempts": attempts, "error": error}
+        error = {} if attempts and not message.unconfirmed else _NO_ERROR
+        return {**_PENDING_AGAIN, **_NO_DOUBT, **error, "attempts": attempts}
     if kind is ev.MessageRetried:
         return {
             **_PENDING_AGAIN,
             "attempts": 0,
-            "error": None,
+            **_NO_ERROR,
             "retry_at": None,
             "sent_at": None,
             "cancel_requested": None,
@@ -207,7 +230,7 @@ def _changes(message: Message, event: Any, at: datetime) -> dict[str, Any]:
     if kind is ev.CancelRequested:
         return {"cancel_requested": event.reason}
     if kind is ev.MessageDeferred:
-        return {"retry_at": event.until}
+        return {"retry_at": event.until, "deferred_for": event.reason}
     if kind is ev.MessageHeld:
         return {"held_notice_given": True}
     if kind is ev.MessageDelivered:
@@ -218,7 +241,12 @@ def _changes(message: Message, event: Any, at: datetime) -> dict[str, Any]:
 
 
 _NO_DOUBT = {"doubted_claim_id": None, "doubted_since": None}
+_NO_ERROR = {"error": None, "error_code": None}
 _PENDING_AGAIN = {"status": "pending", "claim_id": None, "claimed_at": None}
+
+
+def _error(event: ev.SendFailed | ev.SendUnconfirmed) -> dict[str, Any]:
+    return {"error": event.error, "error_code": event.error_code}
 
 
 def _ended(event: ev.SendEnded) -> dict[str, Any]:
@@ -230,7 +258,7 @@ def _edits(message: Message, event: ev.MessageEdited) -> dict[str, Any]:
     if event.backlog_source is not None:
         changes |= {"backlog_source": event.backlog_source, "backlog_end": event.backlog_end}
     if event.body is not None and event.body != message.body:
-        changes |= {"body": event.body, **_NO_DOUBT}
+        changes |= {"body": event.body, "refused_by_receipt": False, **_NO_DOUBT}
     if event.scheduled_at is not None and event.scheduled_at != message.due_at:
         changes |= {"due_at": event.scheduled_at, "held_notice_given": False}
         if message.retry_at is not None and message.retry_at < event.scheduled_at:

@@ -1,11 +1,16 @@
-"""The bell: what an account's owner is owed, and when it may ring."""
+"""What an account's owner must be told, and when.
 
-from datetime import datetime, timedelta
+An account gets at most one notification of a type in each quiet period. When the connection
+changes back within it, the earlier notification is renewed, so that the newest is always true.
+"""
+
+from datetime import datetime
 
 from msgspec import Struct
 
-from recado.contracts.words import NotificationType
-from recado.domain.accounts import Account
+from recado.contracts.words import ConnectionCause, NotificationType
+from recado.domain.accounts import NOTICE_OF_HOLD, Account, News
+from recado.domain.policy import Policy
 
 
 class Notice(Struct, frozen=True):
@@ -14,29 +19,56 @@ class Notice(Struct, frozen=True):
     type: NotificationType
     account_id: str
     created_at: datetime
+    cause: ConnectionCause | None = None
 
 
-def owed(
-    account: Account, quiet: timedelta, now: datetime
-) -> list[tuple[datetime, NotificationType]]:
-    """Each truth that the latest notifications do not tell, and the earliest time to tell it."""
+class Owed(Struct, frozen=True):
+    at: datetime
+    type: NotificationType
+    cause: ConnectionCause | None = None
+    renews: str | None = None
+
+
+def owed(account: Account, policy: Policy, now: datetime) -> list[Owed]:
     if account.removed:
         return []
-    untold: list[NotificationType] = []
-    truth = _connection_truth(account)
-    if truth is not None and truth != account.connection_notice:
-        untold.append(truth)
-    if "failing" in account.holds and not account.failing_notice_given:
-        untold.append("whatsapp_failing")
-    told = account.notified_at
-    return [(told[kind] + quiet if kind in told else now, kind) for kind in untold]
+
+    def earliest(kind: NotificationType) -> datetime:
+        told_at = account.notified_at.get(kind)
+        return now if told_at is None else told_at + policy.notification_quiet
+
+    found = []
+    if (news := _connection_news(account)) is not None:
+        kind, at = news[0], earliest(news[0])
+        if news != account.newest_news and at > now:
+            found.append(Owed(now, *news, renews=account.notice_ids[kind]))
+        elif news != account.newest_news or kind != account.connection_notice:
+            found.append(Owed(at, *news))
+    for hold in account.holds:
+        if (notice := NOTICE_OF_HOLD.get(hold)) and notice not in account.holds_told:
+            found.append(Owed(earliest(notice), notice))
+    if (held_at := _first_held_unheard(account, policy)) is not None:
+        found.append(Owed(max(held_at, earliest("replies_unheard")), "replies_unheard"))
+    return found
 
 
-def _connection_truth(account: Account) -> NotificationType | None:
-    if "disconnected" in account.holds:
-        return "whatsapp_disconnected"
-    if "gateway_unreachable" in account.holds:
-        return "gateway_unreachable"
-    if account.connection == "open" and account.connection_notice is not None:
-        return "whatsapp_reconnected"
+def _connection_news(account: Account) -> News | None:
+    if account.connection == "closed":
+        return "whatsapp_disconnected", None
+    if account.connection == "unreachable":
+        return "gateway_unreachable", account.connection_cause
+    # A gateway may say `open` while its sends fail, so after such a failure a send must prove it.
+    awaits_proof = account.closed_sends and account.lines and not account.holds
+    if account.connection == "open" and account.newest_news and not awaits_proof:
+        return "whatsapp_reconnected", None
     return None
+
+
+def _first_held_unheard(account: Account, policy: Policy) -> datetime | None:
+    hearing = account.hearing
+    if account.heard_by is not None or hearing.owner_told or account.holds:
+        return None
+    due = min((line.first for line in account.lines.values() if line.needs_replies), default=None)
+    if due is None or hearing.history_off_since or hearing.failing_since is None:
+        return due
+    return max(due, hearing.failing_since + policy.reply_read)  # One failed read is no news.

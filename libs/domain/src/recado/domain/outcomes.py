@@ -1,6 +1,6 @@
 """What the end of a call means for its message."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -12,18 +12,21 @@ from recado.domain.gateway import (
     NotCalled,
     Offline,
     Outcome,
+    ReceiptStatus,
     Refused,
-    Sighting,
     TryLater,
     Unknown,
 )
 from recado.domain.messages import Message
-from recado.domain.numbers import contact_of
 from recado.domain.policy import Policy
 from recado.domain.windows import local_day
 
-NEVER_CALLED = "Not sent: its sender stalled before the call. It is safe to send it again."
-REFUSED_BY_WHATSAPP = "WhatsApp refused the message after the gateway had taken it."
+_NEVER_CALLED = TryLater(
+    "Not sent: its sender stalled before the call. It is safe to send it again.", "not_called"
+)
+_REFUSED_BY_WHATSAPP = Refused("WhatsApp refused the message after the gateway had taken it.")
+# These say something about the number or the file, and nothing about the account.
+_NO_SIGN_OF_FAILING = ("not_on_whatsapp", "media_unavailable", "empty_audio")
 
 
 def decide_outcome(
@@ -35,8 +38,9 @@ def decide_outcome(
     zone: str,
     chance: float,
     policy: Policy,
+    time_of: Callable[[float], datetime],
 ) -> ev.SendEnded:
-    """The outcome of the claim that the message is under."""
+    """The outcome of the claim that the message is under. `time_of` reads a monotonic time."""
     fields: dict[str, Any] = message.ref()
     fields["claim_id"] = message.claim_id
     if isinstance(outcome, NotCalled):
@@ -48,22 +52,20 @@ def decide_outcome(
         if pacing.is_capped(message.kind):
             fields["cap_day"] = local_day(zone, now)
         if isinstance(outcome, Unknown):
+            until = None if outcome.may_land_until is None else time_of(outcome.may_land_until)
+            fields["may_land_until"] = until if until and until > now else None
             return ev.SendUnconfirmed(**fields, error=outcome.error)
         return ev.MessageSent(**fields, gateway_message_id=outcome.gateway_id)
-    if isinstance(outcome, Refused):
-        counted = None if outcome.not_on_whatsapp else ordinal
-        return ev.SendFailed(**fields, error=outcome.error, ordinal=counted)
     if isinstance(outcome, Offline) and holds_queue(account, outcome):
         return ev.SendAborted(**fields)
-    if message.attempts < policy.max_attempts:
-        retry_at = now + policy.backoff(message.attempts)
-        return ev.SendFailed(**fields, error=outcome.error, retry_at=retry_at)
-    counted = ordinal if isinstance(outcome, TryLater) else None
-    return ev.SendFailed(**fields, error=outcome.error, ordinal=counted)
+    if not isinstance(outcome, Refused) and message.attempts < policy.max_attempts:
+        return _failed(outcome, **fields, retry_at=now + policy.backoff(message.attempts))
+    counts = not isinstance(outcome, Offline) and outcome.code not in _NO_SIGN_OF_FAILING
+    return _failed(outcome, **fields, ordinal=ordinal if counts else None)
 
 
 def holds_queue(account: Account, outcome: Offline) -> bool:
-    return outcome.connection == "unreachable" or account.pause_on_disconnect
+    return outcome.code != "disconnected" or account.pause_on_disconnect
 
 
 def decide_late_outcome(
@@ -84,18 +86,31 @@ def decide_late_outcome(
         return None
     if isinstance(outcome, NotCalled | Offline) and may_return:
         return ev.SendAborted(**fields)
-    error = NEVER_CALLED if isinstance(outcome, NotCalled) else outcome.error
-    return ev.SendFailed(**fields, error=error)
+    return _failed(_NEVER_CALLED if isinstance(outcome, NotCalled) else outcome, **fields)
 
 
-def look_alikes(message: Message, since: datetime, sightings: Iterable[Sighting]) -> list[Sighting]:
-    """Outgoing messages with this one's recipient and content, from after its claim."""
-    since = since.replace(microsecond=0)
-    return [
-        sighting
-        for sighting in sightings
-        if sighting.at >= since
-        and sighting.form == message.form
-        and sighting.text == message.outgoing_text
-        and any(contact_of(address) == message.contact for address in sighting.addresses)
-    ]
+def decide_receipt(message: Message, status: ReceiptStatus) -> list[ev.MessageEvent]:
+    """Receipts repeat and come in any order, so none moves a message back, and delivery wins."""
+    if status == "error":
+        if message.status != "sent" or message.delivered_at is not None:
+            return []
+        return [_failed(_REFUSED_BY_WHATSAPP, **message.ref(), ordinal=message.ordinal)]
+    events: list[ev.MessageEvent] = []
+    # A retry that still waits is needless, now that the first copy is known to have arrived.
+    if message.refused_by_receipt and message.status in ("failed", "pending"):
+        events.append(
+            ev.MessageSent(
+                **message.ref(), gateway_message_id=message.gateway_id, ordinal=message.ordinal
+            )
+        )
+    elif message.status != "sent":
+        return []
+    if message.delivered_at is None:
+        events.append(ev.MessageDelivered(**message.ref()))
+    if status == "read" and message.read_at is None:
+        events.append(ev.MessageRead(**message.ref()))
+    return events
+
+
+def _failed(outcome: Refused | TryLater | Offline, **fields: Any) -> ev.SendFailed:
+    return ev.SendFailed(**fields, error=outcome.error, error_code=outcome.code)

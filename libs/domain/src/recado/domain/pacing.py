@@ -9,8 +9,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from recado.contracts.words import Block, Kind
-from recado.domain.accounts import Account, Line, Usage, usage_after
+from recado.contracts.words import Block, Kind, Pause
+from recado.domain.accounts import Account, Line, Usage, line_of, usage_after
 from recado.domain.messages import RETRY_MARK, Message
 from recado.domain.windows import local_day, next_day_start, open_span
 
@@ -98,12 +98,38 @@ def next_turn(
         if name in without or line.campaign_id in account.paused_campaigns:
             continue
         at = line.first if line.first > free else free
+        if line.needs_replies:
+            if (heard_at := _replies_heard_at(account, at)) is None:
+                continue
+            at = heard_at
         if is_capped(line.kind) and has_limits(account):
             at = opening(account, zone, at, account.usage).at
         turn = (at, rank(name, line), line.first, line.arrival, name)
         if best is None or turn < best:
             best = turn
     return None if best is None else (best[4], best[0])
+
+
+def _replies_heard_at(account: Account, at: datetime) -> datetime | None:
+    """From when marketing and follow-ups are worth trying, or None while nothing is heard."""
+    hearing = account.hearing
+    if account.heard_by is None and hearing.history_off_since:
+        return None
+    read_again_at = hearing.read_again_at if account.heard_by in (None, "history") else None
+    return max(filter(None, (at, hearing.grace_ends_at, read_again_at)))
+
+
+def needs_reading(account: Account, now: datetime, max_age: timedelta) -> bool:
+    """Whether the gateway's history must be read before marketing or a follow-up leaves."""
+    hearing = account.hearing
+    if account.heard_by in ("host", "webhook"):
+        return False
+    if hearing.read_at is None or hearing.failing_since or hearing.read_at + max_age < now:
+        return True
+    if hearing.grace_ends_at and hearing.read_at + 2 * CLAIM_AHEAD < hearing.grace_ends_at:
+        return True
+    # The first send shows whether there is a history at all, so the second waits to see that.
+    return not (hearing.history_shown or account.has_webhook or hearing.recent_send is None)
 
 
 def wake_at(account: Account, zone: str, now: datetime, stale_claim: timedelta) -> datetime | None:
@@ -117,26 +143,32 @@ def wake_at(account: Account, zone: str, now: datetime, stale_claim: timedelta) 
     return turn and turn[1]
 
 
-def pause_of(account: Account, campaign_id: str | None) -> Block | None:
+def pause_of(account: Account, campaign_id: str | None) -> Pause | None:
     if account.holds:
         return account.holds[0]
     return "campaign_paused" if campaign_id in account.paused_campaigns else None
 
 
-def line_block(
-    account: Account, zone: str, now: datetime, kind: Kind, campaign_id: str | None, ready: datetime
-) -> Block | None:
-    if pause := pause_of(account, campaign_id):
+def line_block(account: Account, zone: str, now: datetime, line: Line) -> Block | None:
+    if pause := pause_of(account, line.campaign_id):
         return pause
-    if is_capped(kind) and has_limits(account):
-        return opening(account, zone, max(now, ready), account.usage).blocked_by
+    if line.needs_replies and account.heard_by is None:
+        return "replies_unheard"
+    at = max(now, line.first)
+    is_limited = is_capped(line.kind) and has_limits(account)
+    if is_limited and (block := opening(account, zone, at, account.usage).blocked_by):
+        return block
+    if line.needs_replies and _replies_heard_at(account, at) != at:
+        return "awaiting_replies"
+    if account.may_land and account.call_ended_at and account.call_ended_at > at:
+        return "unknown_outcome"
     return None
 
 
 def blocked_by(message: Message, account: Account | None, zone: str, now: datetime) -> Block | None:
     if message.status != "pending" or account is None:
         return None
-    block = line_block(account, zone, now, message.kind, message.campaign_id, message.ready_at)
+    block = line_block(account, zone, now, line_of(message))
     if block is None and message.retry_at is not None and message.retry_at > now:
-        return "retry"
+        return message.deferred_for or "retry"
     return block

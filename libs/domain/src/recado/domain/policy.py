@@ -8,10 +8,11 @@ from msgspec import Struct
 class Policy(Struct, frozen=True):
     max_attempts: int = 3
     retry_base: timedelta = timedelta(seconds=30)
+    send_timeout: timedelta = timedelta(seconds=90)
     stale_claim: timedelta = timedelta(minutes=5)
     reply_grace: timedelta = timedelta(seconds=15)
+    reply_read: timedelta = timedelta(seconds=30)
     notification_quiet: timedelta = timedelta(minutes=5)
-    hears_replies: bool = False
 
     def backoff(self, failures: int) -> timedelta:
         """The wait after that many failures in a row: the base, doubling, for at most a day."""

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from recado.contracts import events as ev
+from recado.contracts import limits
 from recado.contracts.calendar import Recurrence
 from recado.contracts.directory import SchedulingSettings, TenantSettings, UserInput
 from recado.contracts.words import CancelReason, MessageType
@@ -53,6 +54,24 @@ def check_limits(rules: SchedulingSettings, *, on_ticket: int, by_agent: int) ->
             "agentLimitReached",
             f"You already have {by_agent} pending message(s); cancel one first.",
         )
+
+
+def check_room(account: Account, more: int) -> None:
+    if sum(counts.pending for counts in account.jobs.values()) + more > limits.WAITING_JOBS:
+        raise Refusal(
+            "queueFull",
+            f"An account holds at most {limits.WAITING_JOBS:,} waiting jobs; let some leave first.",
+        )
+
+
+def check_author(rules: SchedulingSettings, author: UserInput | None) -> None:
+    if _is_stopped_as_inactive(rules, author):
+        detail = "You are marked as inactive, so the message would be cancelled; ask an admin."
+        raise Refusal("forbidden", detail, "authorInactive")
+
+
+def _is_stopped_as_inactive(rules: SchedulingSettings, author: UserInput | None) -> bool:
+    return author is not None and not author.active and rules.on_owner_inactive == "cancel"
 
 
 def read_expiry(text: str | None, due: datetime, zone: str | None, field: str) -> datetime | None:
@@ -147,7 +166,7 @@ def policy_reason(
         return "ticket_deleted"
     if ticket.status == "resolved" and rules.on_ticket_resolved == "cancel":
         return "ticket_resolved"
-    if author is not None and not author.active and rules.on_owner_inactive == "cancel":
+    if _is_stopped_as_inactive(rules, author):
         return "owner_inactive"
     meant_for = (message.post.contact_id, message.account_id, message.contact)
     if message.post.message_type == "chat" and ticket.recipient != meant_for:

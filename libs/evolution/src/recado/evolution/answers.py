@@ -10,6 +10,7 @@ from typing import Any
 
 import msgspec
 
+from recado.contracts.words import ConnectionCause
 from recado.domain.gateway import (
     Accepted,
     Connection,
@@ -42,60 +43,82 @@ _decode_state = msgspec.json.Decoder(_StateAnswer).decode
 
 
 def read_connection(status: int, body: bytes) -> Connection:
-    if status == 404:
-        return "closed"
     if status != 200:
-        return "unreachable"
+        return _why_not_served(status, _parsed(body))
     try:
-        return "open" if _decode_state(body).instance.state == "open" else "closed"
-    except (ValueError, RecursionError):  # Something else answers at the gateway's address.
-        return "unreachable"
+        return "open" if _decode_state(body).instance.state == "open" else "disconnected"
+    except (ValueError, RecursionError):
+        return "not_a_gateway"
 
 
-def read_send(status: int, body: bytes, *, to_group: bool) -> Outcome:
-    try:
-        answer = shapes.parse(body)
-    except ValueError:
-        answer = None
+def _why_not_served(status: int, answer: Any) -> ConnectionCause:
+    if status == 404 and str(_detail(answer)).endswith("instance does not exist"):
+        return "instance_not_found"
+    if status in (401, 403):
+        return "key_refused"
+    if dig(answer, "code") == "LICENSE_REQUIRED":
+        return "unlicensed"
+    return "gateway_unreachable" if status >= 500 or status in (408, 429) else "not_a_gateway"
+
+
+def read_send(status: int, body: bytes, *, to_group: bool, timeout_at: float) -> Outcome:
+    """`timeout_at` (monotonic) is when the call would have timed out."""
+    answer = _parsed(body)
     if not 200 <= status < 300:
-        return _read_failure(status, answer, to_group)
-    if gateway_id := shapes.identifier(dig(answer, "key", "id")):
-        return Accepted(gateway_id)
-    return Unknown("The gateway reported success but gave no message id.")
+        return _read_failure(status, answer, to_group, timeout_at)
+    gateway_id = shapes.identifier(dig(answer, "key", "id"))
+    if gateway_id is None:
+        return Unknown("The gateway reported success but gave no message id.")
+    if shapes.is_empty_recording(answer):
+        return Refused(
+            "The gateway found no sound in the file, and sent an empty voice note.", "empty_audio"
+        )
+    return Accepted(gateway_id)
 
 
-def _read_failure(status: int, answer: Any, to_group: bool) -> Outcome:
+def _parsed(body: bytes) -> Any:
+    try:
+        return shapes.parse(body)
+    except ValueError:
+        return None
+
+
+def _detail(answer: Any) -> Any:
     message = dig(answer, "response", "message")
-    detail = message[0] if isinstance(message, list) and message else message
+    return message[0] if isinstance(message, list) and message else message
+
+
+def _read_failure(status: int, answer: Any, to_group: bool, timeout_at: float) -> Outcome:
+    detail = _detail(answer)
     text = detail if isinstance(detail, str) else ""
+    is_gateways_own = detail is not None and dig(answer, "status") == status
+
     match status:
         case 400 if dig(detail, "exists") is False:
-            return Refused("The number is not on WhatsApp.", not_on_whatsapp=True)
+            return Refused("The number is not on WhatsApp.", "not_on_whatsapp")
         case 400 | 500 if _NO_SOCKET.fullmatch(text):
-            return Offline("closed", "The phone is not connected to WhatsApp.")
-        case 401 | 403:
-            return Offline("unreachable", f"The gateway refuses recado's key (HTTP {status}).")
-        case 404 if text.endswith("instance does not exist"):
-            return Offline("closed", "The gateway has no instance of this account's name.")
-        case 404:
-            return Offline("unreachable", "No gateway answers at the configured address (404).")
+            return Offline("disconnected")
+        case 401 | 403 | 404:
+            return Offline(_why_not_served(status, answer))
         case 503 if dig(answer, "code") == "LICENSE_REQUIRED":
-            return Offline("unreachable", "The gateway's licence is not activated.")
+            return Offline("unlicensed")
         case 400 if isinstance(detail, list):
             return Refused("The gateway refused the message as malformed.")
         case 400 if text == "Text is required":
             return Refused("The gateway refused the message because its text is blank.")
         case 400 if text.startswith(_BAD_MEDIA):
-            return Refused("The gateway refused the media: it is not a file or a URL it accepts.")
+            return Refused("The gateway refused the media: it is not a file that it accepts.")
         case 413:
             return Refused("The message is too large for the gateway.")
         case 429:
             return TryLater("The gateway is taking too many requests.")
         case 400 if to_group and text == "[object Object]":
             return TryLater("The gateway could not find the group.")
-        case 500 if message is not None and dig(answer, "status") == 500:
+        case 500 if is_gateways_own:
             return TryLater("The gateway could not check the number or prepare the media.")
         case 400 if text == "Error: Timed Out":
             return Unknown("The gateway timed out while writing to WhatsApp.")
-        case _:
-            return Unknown(f"The gateway failed (HTTP {status}), perhaps after sending.")
+    # A proxy that gives up does not stop the gateway behind it.
+    proxy_gave_up = not is_gateways_own and (status >= 500 or status in (408, 499))
+    error = f"The gateway failed (HTTP {status}), perhaps after sending."
+    return Unknown(error, timeout_at if proxy_gave_up else None)

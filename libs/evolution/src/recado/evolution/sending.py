@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 
 from recado.domain.gateway import Outgoing
-from recado.evolution.filenames import document_name
 from recado.evolution.transport import Stream
 
 _UPLOAD_STEP = 3 * 64 * 1024  # A multiple of 3, so that the pieces of base64 join up.
+_MOST_LEADING_BOXES = 32
 
 
 class SendBody:
@@ -45,7 +45,9 @@ def build_send(outgoing: Outgoing, upload: bytes | None) -> tuple[str, SendBody]
     """The route and the body. Unused fields are left out, because the gateway refuses nulls."""
     fields: dict[str, Any] = {"number": outgoing.address}
     if outgoing.quoted_id:
-        fields["quoted"] = {"key": {"id": outgoing.quoted_id, "remoteJid": outgoing.address}}
+        # Without `fromMe`, WhatsApp shows the quoted words as the contact's own.
+        key = {"id": outgoing.quoted_id, "remoteJid": outgoing.address, "fromMe": True}
+        fields["quoted"] = {"key": key}
         if outgoing.quoted_text:  # Without it, the quote depends on the gateway's history.
             fields["quoted"]["message"] = {"conversation": outgoing.quoted_text}
     if outgoing.form == "text":
@@ -54,17 +56,34 @@ def build_send(outgoing: Outgoing, upload: bytes | None) -> tuple[str, SendBody]
         fields["linkPreview"] = False
         return "message/sendText", SendBody(fields, None)
 
-    source = "" if upload else outgoing.media_url or ""
+    mime_type = outgoing.mime_type
     if outgoing.form == "audio":
-        fields["audio"] = source
-        return "message/sendWhatsAppAudio", SendBody(fields, upload)
+        if not _has_index_at_end(upload or b""):
+            fields["audio"] = ""
+            return "message/sendWhatsAppAudio", SendBody(fields, upload)
+        # The gateway converts a voice note from a pipe, and this would come out empty. As an
+        # audio file it is passed on whole.
+        mime_type = "audio/mp4"
 
     fields["mediatype"] = outgoing.form
     if outgoing.text:
         fields["caption"] = outgoing.text
-    if outgoing.mime_type:
-        fields["mimetype"] = outgoing.mime_type
-    if outgoing.form == "document":  # No other form shows a name, and one can spoil the type.
-        fields["fileName"] = document_name(outgoing)
-    fields["media"] = source
+    if mime_type:
+        fields["mimetype"] = mime_type
+    if outgoing.file_name:
+        fields["fileName"] = outgoing.file_name
+    fields["media"] = ""
     return "message/sendMedia", SendBody(fields, upload)
+
+
+def _has_index_at_end(content: bytes) -> bool:
+    """Whether this is an MP4 file in which the sound (`mdat`) comes before its index (`moov`)."""
+    if content[4:8] != b"ftyp":
+        return False
+    at = 0
+    for _ in range(_MOST_LEADING_BOXES):
+        size, name = int.from_bytes(content[at : at + 4]), content[at + 4 : at + 8]
+        if name in (b"mdat", b"moov") or size < 8:
+            return name == b"mdat"
+        at += size
+    return False

@@ -1,11 +1,13 @@
 """Reads the gateway's loosely shaped JSON. A value of the wrong shape counts as absent."""
 
+import base64
 import json
 import re
 from datetime import UTC, datetime
 from typing import Any
 
-from recado.domain.gateway import Form, ReceiptStatus, Sighting
+from recado.contracts.limits import TEXT_CHARACTERS
+from recado.domain.gateway import Form, Inbound, ReceiptStatus, Sighting
 
 MAX_ID_LENGTH = 128
 
@@ -25,8 +27,28 @@ _WRAPPERS = (
     "ephemeralMessage",
     "viewOnceMessage",
     "viewOnceMessageV2",
+    "viewOnceMessageV2Extension",
     "documentWithCaptionMessage",
 )
+# The gateway converts pictures and voice notes, so only these keep their digest.
+_SENT_UNCHANGED = ("documentMessage", "videoMessage")
+# Where each kind of tap on a button or a list has the label that the contact chose.
+_LABELS = (
+    ("buttonsResponseMessage", "selectedDisplayText"),
+    ("templateButtonReplyMessage", "selectedDisplayText"),
+    ("listResponseMessage", "title"),
+    ("interactiveResponseMessage", "body", "text"),
+)
+# What a contact can say to us. Edits, pins, reactions, votes and the like come as messages too,
+# and new kinds of those keep appearing, so it is the replies that are listed.
+_SAYS_SOMETHING = re.compile(
+    r"conversation|(extendedText|image|video|ptv|audio|document|album|sticker|lottieSticker"
+    r"|stickerPack|contact|contactsArray|location|liveLocation|pollCreation|event|groupInvite|order"
+    r"|product|sendPayment|requestPayment|buttons|list|template|interactive|buttonsResponse"
+    r"|listResponse|templateButtonReply|interactiveResponse)Message(V[0-9])?"
+)
+# An Ogg file with headers and no sound is 121 bytes long.
+_EMPTY_RECORDING_BYTES = 200
 # Strongest first: a message that was delivered was not refused after all.
 _RECEIPTS: dict[str, ReceiptStatus] = {
     "PLAYED": "read",
@@ -72,14 +94,47 @@ def chat_addresses(key: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def moment(seconds: Any) -> datetime | None:
-    if isinstance(seconds, dict):  # A protobuf Long that was serialised as it stood.
-        seconds = seconds.get("low")
+def ending(suffix: str, addresses: tuple[str, ...]) -> str | None:
+    return next((address for address in addresses if address.endswith(suffix)), None)
+
+
+def _whole_number(value: Any) -> int | None:
+    if isinstance(value, dict):  # A protobuf Long that was serialised as it stood.
+        value = value.get("low")
     try:
-        whole = int(seconds)
+        return int(value)
     except (TypeError, ValueError, OverflowError):
         return None
-    return datetime.fromtimestamp(whole, UTC) if 0 < whole < _LAST_SECOND else None
+
+
+def moment(seconds: Any) -> datetime | None:
+    whole = _whole_number(seconds)
+    return datetime.fromtimestamp(whole, UTC) if whole and 0 < whole < _LAST_SECOND else None
+
+
+def _digest(value: Any) -> str | None:
+    """Bytes come as base64, or as JavaScript serialises a Buffer or a Uint8Array."""
+    try:
+        if isinstance(value, str):
+            digest = base64.b64decode(value)
+        else:
+            digest = bytes(
+                map(
+                    int,
+                    value["data"]
+                    if "data" in value
+                    else (value[str(n)] for n in range(len(value))),
+                )
+            )
+    except (TypeError, ValueError, KeyError, OverflowError):
+        return None
+    return digest.hex() if len(digest) == 32 else None
+
+
+def is_empty_recording(record: Any) -> bool:
+    size = _whole_number(dig(record, "message", "audioMessage", "fileLength"))
+    seconds = dig(record, "message", "audioMessage", "seconds")
+    return size is not None and size < _EMPTY_RECORDING_BYTES and not seconds
 
 
 def receipt_status(*statuses: Any) -> ReceiptStatus | None:
@@ -107,12 +162,40 @@ def sighting(record: Any) -> Sighting | None:
     key = dig(record, "key")
     gateway_id = identifier(dig(key, "id"))
     addresses = chat_addresses(key)
-    form, text = form_and_text(content(record))
+    message = content(record)
+    form, text = form_and_text(message)
     at = moment(dig(record, "messageTimestamp"))
     if not (dig(key, "fromMe") is True and gateway_id and addresses and form and at):
         return None
     statuses = (dig(update, "status") for update in items(dig(record, "MessageUpdate")))
-    return Sighting(gateway_id, addresses, form, text, at, receipt_status(*statuses))
+    file = message.get(f"{form}Message") if f"{form}Message" in _SENT_UNCHANGED else None
+    name, digest = _clean(dig(file, "fileName")) or None, _digest(dig(file, "fileSha256"))
+    return Sighting(gateway_id, addresses, form, text, at, receipt_status(*statuses), name, digest)
+
+
+def inbound(record: Any) -> Inbound | None:
+    """What a contact wrote in a private chat, from a history row or a `messages.upsert` event."""
+    key = dig(record, "key")
+    gateway_id = identifier(dig(key, "id"))
+    chat = jid(dig(key, "remoteJid"))
+    if not gateway_id or not chat or chat.endswith("@g.us") or dig(key, "fromMe"):
+        return None
+    message = content(record)
+    kind = next(filter(_SAYS_SOMETHING.fullmatch, message), None)
+    if kind is None:
+        return None
+    addresses = (*chat_addresses(key), jid(dig(key, "senderPn")) or "")
+    labels = (_clean(dig(message, *path)) for path in _LABELS)
+    context = dig(record, "contextInfo") or dig(message, kind, "contextInfo")
+    return Inbound(
+        gateway_id,
+        phone=ending("@s.whatsapp.net", addresses),
+        lid=ending("@lid", addresses),
+        text=(form_and_text(message)[1] or next(filter(None, labels), ""))[:TEXT_CHARACTERS],
+        # A reply with an unreadable time is still a reply, and may be an opt-out.
+        at=moment(dig(record, "messageTimestamp")) or datetime.now(UTC).replace(microsecond=0),
+        quoted_id=identifier(dig(context, "stanzaId")),
+    )
 
 
 def _clean(text: Any) -> str:

@@ -1,43 +1,58 @@
 """What the gateway's webhook events mean."""
 
-from datetime import UTC, datetime
+import re
 from typing import Any
 
-from recado.contracts.limits import TEXT_CHARACTERS
-from recado.domain.gateway import ConnectionHint, Inbound, Receipt, Report
+from recado.domain.gateway import ConnectionHint, Receipt, Report
 from recado.evolution import shapes
 from recado.evolution.shapes import dig
 
+PATH = "/webhooks/evolution"
 SECRET_HEADER = "x-recado-secret"
 EVENTS = ("CONNECTION_UPDATE", "MESSAGES_UPSERT", "MESSAGES_UPDATE", "SEND_MESSAGE")
+# With its base64 option on, the gateway puts a message's whole file in the event.
+MAX_BYTES_WITH_FILE = 160 * 1024 * 1024
 
 _MAX_INSTANCE_LENGTH = 255
-_NOT_A_REPLY = {"reactionMessage", "protocolMessage", "editedMessage", "pollUpdateMessage"}
+_FILE = re.compile(rb'("base64"\s*:\s*")[^"]+')
 
 
-def read_webhook(body: bytes) -> tuple[str, Report] | None:
-    """The instance's name and its report, or None for an event that recado ignores.
-
-    Raises ValueError if the body is not a JSON object.
-    """
-    envelope = shapes.parse(body)
-    if not isinstance(envelope, dict):
-        raise ValueError("The body of a webhook must be a JSON object.")
-    instance = shapes.identifier(envelope.get("instance"), _MAX_INSTANCE_LENGTH)
-    report = _report(envelope.get("event"), envelope.get("data"))
-    return (instance, report) if instance and report else None
+class MalformedWebhook(ValueError):
+    """Its text says which part is not as the gateway sends it."""
 
 
-def _report(event: Any, data: Any) -> Report | None:
+def without_file(body_so_far: bytes) -> bytes:
+    """Drops the file, which recado has no use for, also from a body that is still coming in."""
+    return _FILE.sub(rb"\1", body_so_far)
+
+
+def read_webhook(body: bytes) -> tuple[str, Report | None]:
+    """The instance's name, and its report unless the event is one that recado ignores."""
+    try:
+        envelope = shapes.parse(body)
+    except ValueError:
+        raise MalformedWebhook("body: must be JSON") from None
+    event, data = dig(envelope, "event"), dig(envelope, "data")
+    instance = shapes.identifier(dig(envelope, "instance"), _MAX_INSTANCE_LENGTH)
+    if not (isinstance(event, str) and instance):
+        raise MalformedWebhook("body: must be the gateway's own, with event, instance and data")
+    return instance, _report(event.lower().replace("_", "."), data)
+
+
+def _report(event: str, data: Any) -> Report | None:
     match event:
         case "connection.update":
             return ConnectionHint()
+        case "send.message" | "messages.upsert" if dig(data, "key", "id") is None:
+            raise MalformedWebhook("data: must be one message, with key.id")
         case "send.message":
             return shapes.sighting(data)
+        case "messages.upsert":
+            return shapes.inbound(data)
+        case "messages.update" if dig(data, "keyId") is None:
+            raise MalformedWebhook("data: must be one update, with keyId")
         case "messages.update":
             return _receipt(data)
-        case "messages.upsert":
-            return _inbound(data)
         case _:
             return None
 
@@ -50,28 +65,4 @@ def _receipt(data: Any) -> Receipt | None:
         return None
     if str(dig(data, "remoteJid")).endswith("@broadcast"):
         return None
-    return Receipt(gateway_id, status, _ending("@lid", shapes.chat_addresses(data)))
-
-
-def _inbound(data: Any) -> Inbound | None:
-    key = dig(data, "key")
-    gateway_id = shapes.identifier(dig(key, "id"))
-    chat = shapes.jid(dig(key, "remoteJid"))
-    message = shapes.content(data)
-    if not gateway_id or not chat or chat.endswith("@g.us") or dig(key, "fromMe"):
-        return None
-    if not message or not _NOT_A_REPLY.isdisjoint(message):
-        return None
-    addresses = (*shapes.chat_addresses(key), shapes.jid(dig(key, "senderPn")) or "")
-    return Inbound(
-        gateway_id,
-        phone=_ending("@s.whatsapp.net", addresses),
-        lid=_ending("@lid", addresses),
-        text=shapes.form_and_text(message)[1][:TEXT_CHARACTERS],
-        # A reply with an unreadable time is still a reply, and may be an opt-out.
-        at=shapes.moment(dig(data, "messageTimestamp")) or datetime.now(UTC).replace(microsecond=0),
-    )
-
-
-def _ending(suffix: str, addresses: tuple[str, ...]) -> str | None:
-    return next((address for address in addresses if address.endswith(suffix)), None)
+    return Receipt(gateway_id, status, shapes.ending("@lid", shapes.chat_addresses(data)))

@@ -7,6 +7,8 @@ from urllib.parse import unquote
 
 # Every tenant's key ends in a slash, so this is no tenant's.
 INSTALLATION = "*"
+# All of a tenant's waiting occurrences of a series share this key.
+SERIES = "series"
 
 
 def part(text: str) -> str:
@@ -47,3 +49,7 @@ def campaign(campaign_id: str) -> str:
 
 def within(account_id: str, value: str) -> str:
     return part(account_id) + value
+
+
+def behind(account_id: str, contact: str) -> str:
+    return within(account_id, contact) + "+behind"

@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recado.contracts.words import HOLDS_BY_PRECEDENCE, Hold
 from recado.domain import pacing
@@ -95,7 +96,7 @@ async def measure(database: Database, stale_claim: timedelta) -> Overview:
             stalled_lines += [
                 keys.part(tenant) + keys.line(account.id, name)
                 for name, line in account.lines.items()
-                if not pacing.line_block(account, zone, now, line.kind, line.campaign_id, now)
+                if not pacing.line_block(account, zone, now, replace(line, first=now))
             ]
     overdue = await database.value(_DUE_IN_LINES, stalled_lines, cutoff)
 

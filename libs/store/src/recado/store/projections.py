@@ -11,6 +11,7 @@ from recado.domain.counts import NO_COUNTS
 from recado.domain.directory import OptOut, Posted
 from recado.domain.messages import Message
 from recado.domain.notifications import Notice
+from recado.domain.numbers import contact_of
 from recado.store import keys
 from recado.store.session import Session
 from recado.store.tables import (
@@ -55,7 +56,17 @@ def _message_changed(session: Session, event: ev.MessageEvent) -> str:
     new = messages.evolve(old, event, session.now, session.position)
     session.put(MESSAGES, new.id, new)
     _follow(session, old, new, event)
+    if old.ticket_message_id and new.status == "sent" and new.gateway_id != old.gateway_id:
+        _resent(session, new)
     return new.id
+
+
+def _resent(session: Session, message: Message) -> None:
+    """A chat that is sent again keeps its ticket message, and quotes must name the new copy."""
+    posted = session.get(POSTS, message.ticket_message_id or "")
+    if posted is not None:
+        renamed = posted.message.model_copy(update={"gateway_message_id": message.gateway_id})
+        session.put(POSTS, renamed.id, replace(posted, message=renamed))
 
 
 def _follow(session: Session, old: Message | None, new: Message, event: ev.Event) -> None:
@@ -97,8 +108,10 @@ def _account_changed(session: Session, event: ev.AccountEvent) -> str:
             session.put(
                 BINDINGS, account.id, Binding(account.instance, account.owner, removed=True)
             )
-        case ev.NotificationIssued():
-            notice = Notice(event.id, event.user_id, event.type, account.id, session.now)
+        case ev.NotificationIssued() | ev.NotificationRenewed():
+            notice = Notice(
+                event.id, event.user_id, event.type, account.id, session.now, event.cause
+            )
             session.put(NOTICES, notice.id, notice)
         case ev.CampaignAccepted():
             session.put(CAMPAIGNS, event.campaign_id, campaigns.begin(event, session.now))
@@ -109,14 +122,17 @@ def _account_changed(session: Session, event: ev.AccountEvent) -> str:
 
 
 def _opted_out(session: Session, event: ev.ContactOptedOut) -> str:
-    opt_out = OptOut(event.contact, event.address, event.source, session.now, event.alias_of)
-    session.put(OPT_OUTS, event.contact, opt_out)
+    # The event may be older than the rule that makes two numbers one contact.
+    contact, alias_of = contact_of(event.contact), event.alias_of and contact_of(event.alias_of)
+    session.put(
+        OPT_OUTS, contact, OptOut(contact, event.address, event.source, session.now, alias_of)
+    )
     return event.contact
 
 
 def _opted_in(session: Session, event: ev.ContactOptedIn) -> str:
-    lifted = replace(session.existing(OPT_OUTS, event.contact), lifted=True)
-    session.put(OPT_OUTS, event.contact, lifted)
+    contact = contact_of(event.contact)
+    session.put(OPT_OUTS, contact, replace(session.existing(OPT_OUTS, contact), lifted=True))
     return event.contact
 
 

@@ -29,6 +29,14 @@ _UPLOADS = f"""
         ) LIMIT {_UPLOADS_PER_CHUNK}
     ))
 """
+# A campaign's file stays for as long as any of its rows waits.
+_DOWNLOADS = f"""
+    DELETE FROM download WHERE keep_until < now() AND key = ANY(ARRAY(
+        SELECT key FROM download old WHERE keep_until < now() AND NOT EXISTS (
+            SELECT FROM message WHERE group_key = old.group_key AND stage = 'open'
+        ) LIMIT {_UPLOADS_PER_CHUNK}
+    ))
+"""
 
 
 async def prune(database: Database, *, frames: timedelta, uploads: timedelta) -> dict[str, int]:
@@ -37,6 +45,7 @@ async def prune(database: Database, *, frames: timedelta, uploads: timedelta) ->
         "frames": await _delete_all(database, _FRAMES, _CHUNK, frames),
         "answers": await _delete_all(database, _ANSWERS, _CHUNK),
         "uploads": await _delete_all(database, _UPLOADS, _UPLOADS_PER_CHUNK, uploads),
+        "downloads": await _delete_all(database, _DOWNLOADS, _UPLOADS_PER_CHUNK),
     }
 
 

@@ -59,6 +59,7 @@ FAILED_IN_GROUP = Scope("group_key", tables.group_key, stage="failed")
 OPEN_FOR_CONTACT = Scope("contact_key", lambda message: message.contact, stage="open")
 BY_GATEWAY_ID = Scope("gateway_key", tables.gateway_key)
 IN_BACKOFF = Scope("backoff_key", tables.backoff_key)
+IN_SERIES = Scope("series_key", tables.series_key)
 IN_DOUBT = Scope("doubt_key", tables.doubt_key)
 
 # The names that stored fences know their scans by.
@@ -75,3 +76,4 @@ ACCOUNT_KEYS_OF_TENANT = Question(
 )
 ACCOUNT_KEY_OF_INSTANCE = Question("SELECT key FROM binding WHERE instance = q.value")
 APPLIED_OFFSET = Question("SELECT applied::text FROM command_progress WHERE source = q.value")
+ANY_MESSAGE_TO_CONTACT = Question("SELECT key FROM message WHERE contact_key = q.value LIMIT 1")

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from recado.domain.accounts import Account, recorded_part
 from recado.store import batch, keys, log
 from recado.store.batch import Work
-from recado.store.database import Connection, Database
+from recado.store.database import PLANNER_SETTINGS, Connection, Database
 from recado.store.projections import project
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS, PROJECTIONS, Table
@@ -50,6 +50,15 @@ async def replay(database: Database, *, repair: bool) -> AsyncIterator[Replayed]
                 await _replace(connection, schema, result)
                 await connection.execute("COMMIT")
             yield result
+
+
+async def rebuild_in_place(connection: Connection) -> None:
+    """For a migration, whose transaction keeps everyone else out until it is done."""
+    await connection.execute(f"TRUNCATE {', '.join(table.name for table in PROJECTIONS)}")
+    tenants = await connection.fetch("SELECT DISTINCT tenant FROM log")
+    await connection.execute(PLANNER_SETTINGS.replace("SET ", "SET LOCAL "))
+    for (tenant,) in tenants:
+        await _rebuild(connection, tenant)
 
 
 async def _tenants(connection: Connection) -> list[str]:

@@ -14,8 +14,10 @@ from recado.domain.accounts import Account
 from recado.domain.campaigns import Campaign
 from recado.domain.counts import Counts
 from recado.domain.directory import OptOut, Posted, Tenant, Ticket
+from recado.domain.media_files import Download
 from recado.domain.messages import Message
 from recado.domain.notifications import Notice
+from recado.domain.replies import Replies
 from recado.store import keys
 from recado.store.codec import decoder
 
@@ -91,9 +93,16 @@ def group_key(message: Message) -> str | None:
 
 
 def backoff_key(message: Message) -> str | None:
-    if message.retry_at is None or message.error is None or not message.is_open:
+    """One key has a contact's messages that others wait for, and another has those others."""
+    if message.retry_at is None or not message.is_open:
         return None
-    return keys.within(message.account_id or "", message.contact or "")
+    is_waited_for = message.error is not None or message.deferred_for == "fetching_media"
+    key_of = keys.within if is_waited_for else keys.behind
+    return key_of(message.account_id or "", message.contact or "")
+
+
+def series_key(message: Message) -> str | None:
+    return keys.SERIES if message.series is not None and message.is_open else None
 
 
 def gateway_key(message: Message) -> str | None:
@@ -116,7 +125,7 @@ def sort_time(message: Message) -> datetime:
 def _index_message(prefix: str, message: Message, _: datetime) -> tuple[Any, ...]:
     line, group, gateway = line_key(message), group_key(message), gateway_key(message)
     backoff, doubt = backoff_key(message), doubt_key(message)
-    upload = message.media and message.media.upload_id
+    upload, series = message.media and message.media.upload_id, series_key(message)
     return (
         stage_of(message),
         message.arrival,
@@ -130,6 +139,7 @@ def _index_message(prefix: str, message: Message, _: datetime) -> tuple[Any, ...
         backoff and prefix + backoff,
         doubt and prefix + doubt,
         upload and prefix + upload,
+        series and prefix + series,
         message.timer_at,
         doubt and message.updated_at + _FIRST_LOOKUP,
     )
@@ -164,6 +174,18 @@ TICKETS = Table(
 )
 # A contact's `@lid` and its phone JID, each under the other's contact key.
 ALIASES = Table("contact_alias", str)
+# By contact key.
+REPLIES = Table("reply", Replies)
+# The bytes are in a column of their own, which `downloads.py` reads and writes.
+DOWNLOADS = Table(
+    "download",
+    Download,
+    {"group_key": TEXT, "keep_until": TIME},
+    lambda prefix, it, _: (
+        it.campaign_id and prefix + keys.campaign(it.campaign_id),
+        it.keep_until,
+    ),
+)
 ANSWERS = Table("answer", Answer, {"keep_until": TIME}, lambda _, answer, __: (answer.keep_until,))
 
 MESSAGES = Table(
@@ -182,6 +204,7 @@ MESSAGES = Table(
         "backoff_key": TEXT,
         "doubt_key": TEXT,
         "upload_key": TEXT,
+        "series_key": TEXT,
         "timer_at": TIME,
         "lookup_at": TIME,
     },

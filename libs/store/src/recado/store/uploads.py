@@ -3,7 +3,7 @@
 from recado.store import keys
 from recado.store.database import Database
 
-_TRANSFER_SECONDS = 60
+TRANSFER_SECONDS = 60
 
 
 async def save(database: Database, tenant: str, upload_id: str, content: bytes) -> None:
@@ -11,14 +11,14 @@ async def save(database: Database, tenant: str, upload_id: str, content: bytes) 
     key = keys.part(tenant) + upload_id
     if await database.fetch("UPDATE upload SET saved_at = now() WHERE key = $1 RETURNING 1", key):
         return
-    async with database.connection(_TRANSFER_SECONDS) as connection:
+    async with database.connection(TRANSFER_SECONDS) as connection:
         await connection.execute(
             "INSERT INTO upload (key, content) VALUES ($1, $2) ON CONFLICT DO NOTHING", key, content
         )
 
 
 async def read(database: Database, tenant: str, upload_id: str) -> bytes | None:
-    async with database.connection(_TRANSFER_SECONDS) as connection:
+    async with database.connection(TRANSFER_SECONDS) as connection:
         content: bytes | None = await connection.fetchval(
             "SELECT content FROM upload WHERE key = $1", keys.part(tenant) + upload_id
         )

@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 from recado.contracts import events as ev
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignOptions, CampaignReport, RejectedRow, Sample
-from recado.domain import accounts, forecast
+from recado.domain import accounts, forecast, scheduling
 from recado.domain.directory import checked_country
 from recado.domain.messages import MARKETING
 from recado.domain.numbers import contact_of, display_number
@@ -171,7 +171,7 @@ class Intake:
 
     def _acceptance(self, tx: Tx) -> ev.CampaignAccepted:
         account = tx.own_account(self._user, self._account_id)
-        jobs.check_room(account, self._accepted)
+        scheduling.check_room(account, self._accepted)
         return ev.CampaignAccepted(
             **account.ref(),
             campaign_id=self._id,

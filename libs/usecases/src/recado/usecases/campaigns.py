@@ -10,7 +10,7 @@ from recado.store import keys
 from recado.store.questions import FAILED_IN_GROUP
 from recado.store.session import Place
 from recado.store.tables import ACCOUNTS, CAMPAIGNS
-from recado.usecases import fences, jobs
+from recado.usecases import endings, fences, messages
 from recado.usecases.tx import Tx
 
 
@@ -52,18 +52,17 @@ def retry_chunk(
 ) -> Retried:
     """`until` keeps a job that fails again meanwhile from being retried a second time."""
     campaign = own_campaign(tx, user, campaign_id)
-    if campaign.cancelled:
-        raise Refusal("notPending", "The campaign was cancelled; start a new one.")
+    messages.check_not_cancelled(campaign)
     account = tx.own_account(user, campaign.account_id)
     found = tx.select(FAILED_IN_GROUP, keys.campaign(campaign_id), fences.CHUNK, since)
     found = [job for job in found if FAILED_IN_GROUP.place_of(job) < until]
     # A failed occurrence of a series has been followed by the next, and is not made up for.
     chosen = [it for it in found if not it.series and (include_unconfirmed or not it.unconfirmed)]
-    jobs.check_room(account, len(chosen))
     for job in chosen:
-        tx.emit(ev.MessageRetried(**job.ref()), in_bulk=True)
+        endings.prefetch_stop_reason(tx, job)
+    queued = sum(messages.send_again(tx, job, in_bulk=True) for job in chosen)
     if chosen:
         tx.emit(ev.QueueChanged(**account.ref(), reason="campaign_retried"))
     if len(found) < fences.CHUNK:
-        return Retried(len(chosen), None)
-    return Retried(len(chosen), FAILED_IN_GROUP.place_after(found[-1]))
+        return Retried(queued, None)
+    return Retried(queued, FAILED_IN_GROUP.place_after(found[-1]))

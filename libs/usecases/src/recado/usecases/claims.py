@@ -1,5 +1,6 @@
 """The claim: the last step before a call, at which the present state decides what is sent."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 
 from msgspec import Struct
@@ -8,13 +9,15 @@ from msgspec.structs import replace
 from recado.contracts import events as ev
 from recado.domain import pacing
 from recado.domain.accounts import Account, Line
-from recado.domain.gateway import NotCalled, Offline, Outgoing
+from recado.domain.gateway import NotCalled, Offline, Outcome, Outgoing, TryLater
+from recado.domain.media_files import download_id, sent_file
 from recado.domain.messages import Message
 from recado.store import keys
 from recado.store.projections import prefetch_around
 from recado.store.questions import APPLIED_OFFSET, IN_BACKOFF, LINE
-from recado.store.tables import ACCOUNTS, MESSAGES, POSTS
-from recado.usecases import endings, holds, outcomes
+from recado.store.tables import ACCOUNTS, DOWNLOADS, MESSAGES, POSTS, backoff_key
+from recado.usecases import endings, errands, holds, outcomes
+from recado.usecases.errands import Errand, FetchMedia
 from recado.usecases.holds import Check
 from recado.usecases.outcomes import Attempt
 from recado.usecases.tx import Tx
@@ -23,7 +26,8 @@ from recado.usecases.waiting import Wait, wait
 # Heads that one claim may cancel or defer before it lets others have the tenant's lock.
 HEADS_PER_CLAIM = 64
 CHECK_IS_GOOD_FOR_SECONDS = 10
-_DISCONNECTED = Offline("closed", "WhatsApp is disconnected.")
+_COMPARED_IN_BACKOFF = 8
+_LONGEST_PATIENCE = timedelta(seconds=2)
 
 
 class Send(Struct, frozen=True, gc=False):
@@ -46,8 +50,13 @@ class Stale(Struct, frozen=True):
     since: datetime
 
 
-def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale | Wait:
-    """The sender chooses `claim_id`, so asking again after an uncertain commit is safe."""
+def claim(
+    tx: Tx, account_id: str, check: Check, claim_id: str, slow: Collection[str] = ()
+) -> Send | Stale | Wait | Errand:
+    """The sender chooses `claim_id`, so asking again after an uncertain commit is safe.
+
+    `slow` has the keys of the errands that the sender is still busy with.
+    """
     account = tx.get(ACCOUNTS, account_id)
     if account is None:
         return Wait(check.instance, None)
@@ -66,6 +75,17 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
     if not (is_fresh and holds.observe(tx, account_id, check)):
         return wait(tx, account_id)
 
+    return _claim_next(tx, account_id, claim_id, slow)
+
+
+def _claim_next(
+    tx: Tx, account_id: str, claim_id: str, slow: Collection[str]
+) -> Send | Wait | Errand:
+    """Looks at the head of the line whose turn it is, until one is free to leave.
+
+    A head that can never leave is cancelled. One that must wait for its own sake steps aside,
+    and one that waits for something that its whole line needs has the line passed over.
+    """
     zone, passed_over = tx.tenant.zone, dict[str, datetime]()
     for _ in range(HEADS_PER_CLAIM):
         account = tx.account(account_id)
@@ -73,23 +93,33 @@ def claim(tx: Tx, account_id: str, check: Check, claim_id: str) -> Send | Stale 
         if turn is None or turn[1] > tx.now + pacing.CLAIM_AHEAD:
             look_again = [*passed_over.values(), *(turn[1:] if turn else ())]
             return wait(tx, account_id, not_before=min(look_again, default=None))
-        name, line = turn[0], account.lines[turn[0]]
+        name, at = turn
+        line = account.lines[name]
         bound = (line.first, line.arrival)
         head, *rest = tx.select(LINE, keys.line(account_id, name), min(2, line.waiting), bound)
-        if (head.ready_at, head.arrival) != bound:
-            _move_head(tx, account, name, head)
-        elif reason := endings.stop_reason(tx, head):
-            endings.cancel(tx, head, reason)
-        elif is_behind_backlog(tx, head):
-            passed_over[name] = tx.now + _patience(tx.now - head.updated_at)
-        elif head.campaign_id and (grace_ends := _grace_ends(tx, account, head)) > turn[1]:
-            passed_over[name] = grace_ends
-        elif until := _deferral(tx, account, head, turn[1]):
-            tx.emit(ev.MessageDeferred(**head.ref(), until=until))
-        else:
-            if rest:
+        if (head.ready_at, head.arrival) != bound or head.needs_replies != line.needs_replies:
+            _move_head(tx, account, name, head)  # The turn went by a guess, so it is drawn again.
+            continue
+
+        message = _first_due(tx, account, head, at)
+        if reason := endings.stop_reason(tx, message):
+            endings.cancel(tx, message, reason)
+        elif is_behind_backlog(tx, message):
+            passed_over[name] = tx.now + _patience(tx.now - message.updated_at)
+        elif deferral := _behind_earlier_message(tx, account, message, at):
+            tx.emit(deferral)
+        elif (errand := errands.errand_for(tx, account, message)) is None:
+            if rest and message is head:
                 _move_head(tx, account, name, rest[0])
-            return _start(tx, account, head, claim_id, turn[1])
+            return _start(tx, account, message, claim_id, at)
+        elif errand.key not in slow:
+            wait(tx, account_id)
+            return errand
+        elif isinstance(errand, FetchMedia) and message.campaign_id is None:
+            until = tx.now + errands.STEP_ASIDE_FOR
+            tx.emit(ev.MessageDeferred(**message.ref(), until=until, reason="fetching_media"))
+        else:
+            passed_over[name] = tx.now + _LONGEST_PATIENCE
     return wait(tx, account_id)
 
 
@@ -102,39 +132,77 @@ def is_behind_backlog(tx: Tx, message: Message) -> bool:
 
 
 def _patience(waited: timedelta) -> timedelta:
-    return min(max(waited / 2, timedelta(milliseconds=50)), timedelta(seconds=2))
+    return min(max(waited / 2, timedelta(milliseconds=50)), _LONGEST_PATIENCE)
 
 
 def _move_head(tx: Tx, account: Account, name: str, head: Message) -> None:
-    line = replace(account.lines[name], first=head.ready_at, arrival=head.arrival)
+    line = replace(
+        account.lines[name],
+        first=head.ready_at,
+        arrival=head.arrival,
+        needs_replies=head.needs_replies,
+    )
     tx.put(ACCOUNTS, account.id, replace(account, lines={**account.lines, name: line}))
 
 
-def _grace_ends(tx: Tx, account: Account, message: Message) -> datetime:
-    """After a reconnection, a follow-up waits for the replies that were written meanwhile."""
-    if message.cancel_on_reply and account.restored_at is not None:
-        return account.restored_at + tx.policy.reply_grace
-    return message.due_at
+def _first_due(tx: Tx, account: Account, head: Message, at: datetime) -> Message:
+    """Messages that waited behind one other are ready together, and leave in order of due time."""
+    key = keys.behind(account.id, head.contact or "")
+    if backoff_key(head) == key:
+        for other in tx.select(IN_BACKOFF, key, _COMPARED_IN_BACKOFF):
+            if other.id == head.id:
+                break
+            is_blocked = pacing.blocked_by(other, account, tx.tenant.zone, at)
+            if pacing.LANE[other.kind] == pacing.LANE[head.kind] and not is_blocked:
+                return other
+    return head
 
 
-def _deferral(tx: Tx, account: Account, message: Message, at: datetime) -> datetime | None:
-    """Until when it steps aside: for its grace, or for its recipient's backoff."""
-    until = max(at, _grace_ends(tx, account, message))
-    if pacing.has_retries(account):
-        for other in tx.select(IN_BACKOFF, keys.within(account.id, message.contact or ""), 8):
-            if other.ready_at > at and other.due_at <= at:
-                until = max(until, other.ready_at + timedelta(microseconds=1))
-    return until if until > at else None
+def _behind_earlier_message(
+    tx: Tx, account: Account, message: Message, at: datetime
+) -> ev.MessageDeferred | None:
+    """A contact gets their messages in order, so this waits for one that has stepped aside."""
+    if not pacing.has_retries(account):
+        return None
+    key = keys.within(account.id, message.contact or "")
+    others = tx.select(IN_BACKOFF, key, _COMPARED_IN_BACKOFF)
+    earlier = [other for other in others if other.due_at <= at < other.ready_at]
+    if not earlier:
+        return None
+    last = max(earlier, key=lambda other: other.ready_at)
+    return ev.MessageDeferred(
+        **message.ref(),
+        until=last.ready_at + timedelta(microseconds=1),
+        reason="earlier_message" if last.deferred_for == "fetching_media" else "retry",
+    )
 
 
 def _start(tx: Tx, account: Account, message: Message, claim_id: str, at: datetime) -> Send | Wait:
-    tx.emit(ev.SendStarted(**message.ref(), claim_id=claim_id))
-    order = _order(tx, tx.account(account.id), tx.message(message.id), at)
-    if account.connection == "open":
-        return order
-    # Without the pause on disconnection, a closed connection costs an attempt, but no call.
-    outcomes.end_claim(tx, order.message, _DISCONNECTED)
+    """What is known to fail costs an attempt, but no call."""
+    file: ev.SentFile | None = None
+    failure: Outcome | None = None
+    if account.connection != "open":
+        failure = Offline("disconnected")  # Only without the pause on disconnection.
+    elif message.media is not None:
+        file, failure = _file_of(tx, message, message.media)
+    tx.emit(ev.SendStarted(**message.ref(), claim_id=claim_id, file=file))
+    if failure is None:
+        return _order(tx, tx.account(account.id), tx.message(message.id), at)
+    outcomes.end_claim(tx, tx.message(message.id), failure)
     return wait(tx, account.id)
+
+
+def _file_of(
+    tx: Tx, message: Message, media: ev.Media
+) -> tuple[ev.SentFile | None, Outcome | None]:
+    if media.upload_id is not None:
+        return sent_file(media, media.upload_id, media.upload_size, media.found_type), None
+    download = tx.existing(DOWNLOADS, download_id(message))
+    if download.error is None:
+        return download.file, None
+    # A failed fetch is used up, so that the next attempt fetches again.
+    tx.put(DOWNLOADS, download_id(message), replace(download, keep_until=tx.now))
+    return None, TryLater(download.error, "media_unavailable")
 
 
 def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
@@ -150,14 +218,13 @@ def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
         ):
             quoted_id = parent.message.gateway_message_id
             quoted_text = quoted_id and parent.message.body
-    media = message.media
+    file = message.sent_file
     outgoing = Outgoing(
         message.address,
         message.form,
         message.outgoing_text,
-        media.url if media else None,
-        media.mime_type if media else None,
-        media.file_name if media else None,
+        file.mime_type if file else None,
+        file.name if file else None,
         quoted_id,
         quoted_text,
     )

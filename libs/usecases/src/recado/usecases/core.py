@@ -25,7 +25,9 @@ class CoreSettings(Protocol):
     database_pool_size: int
     max_attempts: int
     retry_base_seconds: float
+    send_timeout_seconds: float
     stale_claim_seconds: float
+    reply_read_seconds: float
     reply_grace_seconds: float
     notification_quiet_seconds: float
 
@@ -46,16 +48,15 @@ class Core:
 
 
 @asynccontextmanager
-async def open_core(
-    settings: CoreSettings, name: str, *, hears_replies: bool = False
-) -> AsyncIterator[Core]:
+async def open_core(settings: CoreSettings, name: str) -> AsyncIterator[Core]:
     policy = Policy(
         max_attempts=settings.max_attempts,
         retry_base=timedelta(seconds=settings.retry_base_seconds),
+        send_timeout=timedelta(seconds=settings.send_timeout_seconds),
+        reply_read=timedelta(seconds=settings.reply_read_seconds),
         stale_claim=timedelta(seconds=settings.stale_claim_seconds),
         reply_grace=timedelta(seconds=settings.reply_grace_seconds),
         notification_quiet=timedelta(seconds=settings.notification_quiet_seconds),
-        hears_replies=hears_replies,
     )
     url = settings.database_url.get_secret_value()
     async with Database(url, name=name, pool_size=settings.database_pool_size) as database:

@@ -1,13 +1,16 @@
 """How a message ends, and what follows from that: a ticket message, or the series' next one."""
 
+from msgspec.structs import replace
+
 from recado.contracts import events as ev
 from recado.contracts.directory import TicketMessage
 from recado.contracts.words import CancelReason
 from recado.domain import scheduling
 from recado.domain.fences import fenced_reason
 from recado.domain.messages import MARKETING, Message
+from recado.domain.replies import is_answered
 from recado.store.projections import prefetch_around
-from recado.store.tables import OPT_OUTS, TICKETS, USERS
+from recado.store.tables import OPT_OUTS, POSTS, REPLIES, TENANTS, TICKETS, USERS
 from recado.usecases.ids import new_id
 from recado.usecases.tx import Tx
 
@@ -21,20 +24,32 @@ def stop_reason(tx: Tx, message: Message) -> CancelReason | None:
         return reason
     if message.expires_at is not None and message.expires_at <= tx.now:
         return "expired"
+    prefetch_stop_reason(tx, message)
+    if message.cancel_on_reply and is_answered(
+        message, tx.get(REPLIES, message.contact or "") or {}
+    ):
+        return "contact_replied"
     if message.post is not None:
-        prefetch_around(tx, message)
-        tx.prefetch(USERS, message.author)
         ticket, author = tx.get(TICKETS, message.post.ticket_id), tx.get(USERS, message.author)
         rules = tenant.settings.scheduled_messages
         if reason := scheduling.policy_reason(message, rules, ticket, author):
             return reason
-    elif message.kind in MARKETING:
-        prefetch_around(tx, message)
-        if has_opted_out(tx, message.contact or ""):
-            return "opted_out"
+    elif message.kind in MARKETING and has_opted_out(tx, message.contact or ""):
+        return "opted_out"
     if message.account_id is not None:
         return scheduling.account_reason(message, tx.account(message.account_id))
     return None
+
+
+def prefetch_stop_reason(tx: Tx, message: Message) -> None:
+    prefetch_around(tx, message)
+    if message.cancel_on_reply:
+        tx.prefetch(REPLIES, message.contact or "")
+    if message.post is not None:
+        tx.prefetch(TICKETS, message.post.ticket_id)
+        tx.prefetch(USERS, message.author)
+    elif message.kind in MARKETING:
+        tx.prefetch(OPT_OUTS, message.contact or "")
 
 
 def has_opted_out(tx: Tx, contact: str) -> bool:
@@ -44,6 +59,7 @@ def has_opted_out(tx: Tx, contact: str) -> bool:
 
 def cancel(tx: Tx, message: Message, reason: CancelReason, *, in_bulk: bool = False) -> None:
     tx.emit(ev.MessageCancelled(**message.ref(), reason=reason), in_bulk=in_bulk)
+    _count_off_a_clear(tx, message)
     if reason == "expired":
         _continue_series(tx, message)
     elif reason == "owner_inactive":
@@ -61,9 +77,23 @@ def cancel(tx: Tx, message: Message, reason: CancelReason, *, in_bulk: bool = Fa
         _post(tx, message, note)
 
 
+def _count_off_a_clear(tx: Tx, job: Message) -> None:
+    tenant = tx.tenant
+    for clear in tenant.fences:
+        # A clear did not count a job that was being sent.
+        if clear.jobs_left and clear.covers(job) and job.cancel_requested is None:
+            counted = replace(clear, jobs_left=clear.jobs_left - 1)
+            fences = tuple(counted if it is clear else it for it in tenant.fences)
+            tx.put(TENANTS, "", replace(tenant, fences=fences))
+            return
+
+
 def end_send(tx: Tx, message: Message, event: ev.SendEnded) -> None:
     """Records how a send ended. `message` is the state from before it."""
-    if message.post is not None and isinstance(event, ev.MessageSent):
+    if isinstance(event, ev.MessageSent) and _is_on_its_ticket(tx, message):
+        event.ticket_message_id = message.ticket_message_id
+        tx.emit(event)
+    elif isinstance(event, ev.MessageSent) and message.post is not None:
         event.ticket_message_id = new_id()
         tx.emit(event)
         posted = {
@@ -83,6 +113,12 @@ def end_send(tx: Tx, message: Message, event: ev.SendEnded) -> None:
         _continue_series(tx, message)
     elif reason := fenced_reason(after, tx.tenant.fences):
         cancel(tx, after, reason)
+
+
+def _is_on_its_ticket(tx: Tx, message: Message) -> bool:
+    """A chat that WhatsApp refused was posted when the gateway took it, unless edited since."""
+    posted = tx.get(POSTS, message.ticket_message_id) if message.ticket_message_id else None
+    return posted is not None and posted.message.body == message.outgoing_text
 
 
 def _post(tx: Tx, message: Message, posted: TicketMessage) -> None:

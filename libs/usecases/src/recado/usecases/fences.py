@@ -81,6 +81,7 @@ def _advance(tx: Tx, fence: Fence) -> None:
             scans[0] = replace(scan, after=scope.place_after(found[-1]))
     for account_id, author in told:
         tx.emit(ev.QueueChanged(account_id=account_id, user_id=author, reason="clear"))
-    rest = (replace(fence, scans=tuple(scans)),) if scans else ()
     others = tuple(other for other in tx.tenant.fences if other.id != fence.id)
+    present = (it for it in tx.tenant.fences if it.id == fence.id)
+    rest = tuple(replace(it, scans=tuple(scans)) for it in present if scans)
     tx.put(TENANTS, "", replace(tx.tenant, fences=rest + others))

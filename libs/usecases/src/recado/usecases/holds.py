@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from recado.contracts import events as ev
 from recado.contracts.words import Hold
-from recado.domain import holds, notifications
+from recado.domain import hearing, holds, notifications
 from recado.domain.accounts import Account
-from recado.domain.gateway import Connection
+from recado.domain.gateway import WHY_NOT_CONNECTED, Connection
 from recado.domain.refusal import Refusal
 from recado.evolution.client import Gateway
 from recado.store.tables import ACCOUNTS, TENANTS
@@ -40,11 +40,11 @@ def reconcile(
         by_operator = tx.held_by_operator(account_id)
         for event in holds.decide_holds(account, by_operator=by_operator, add=add, lift=lift):
             tx.emit(event)
-    for at, kind in notifications.owed(
-        tx.account(account_id), tx.policy.notification_quiet, tx.now
-    ):
-        if at <= tx.now:
-            tx.emit(ev.NotificationIssued(**account.ref(), id=new_id(), type=kind))
+    for owed in notifications.owed(tx.account(account_id), tx.policy, tx.now):
+        if owed.at <= tx.now:
+            event_type = ev.NotificationRenewed if owed.renews else ev.NotificationIssued
+            notice_id = owed.renews or new_id()
+            tx.emit(event_type(**account.ref(), id=notice_id, type=owed.type, cause=owed.cause))
     account = tx.account(account_id)
     tx.put(ACCOUNTS, account_id, account)  # Renews its wake-up and its timer.
     return account
@@ -64,6 +64,12 @@ def observe(tx: Tx, account_id: str, check: Check, *, by_hand: bool = False) -> 
     tx.put(ACCOUNTS, account_id, replace(account, checked_at=began_at))
     if event is not None:
         tx.emit(event)
+    if isinstance(event, ev.ConnectionRestored):
+        grace = tx.policy.reply_grace
+        tx.put_hearing(account_id, hearing.after_reconnection(account.hearing, tx.now, grace))
+    elif event is not None and check.connection == "instance_not_found":
+        # Whatever is made under this name next may be another kind of instance.
+        tx.put(ACCOUNTS, account_id, replace(tx.account(account_id), inspect_at=None))
     if event is not None or tx.held_by_operator(account_id) != ("operator" in account.holds):
         reconcile(tx, account_id)
     return True
@@ -76,11 +82,11 @@ def pause(tx: Tx, user: str, account_id: str | None) -> Account:
 def resume(tx: Tx, user: str, account_id: str | None, check: Check) -> Account:
     account = tx.own_account(user, account_id)
     observe(tx, account.id, check, by_hand=True)
-    if tx.account(account.id).connection != "open":
-        cause = "WhatsApp is disconnected; reconnect the phone"
-        if check.connection == "unreachable":
-            cause = "The gateway cannot be reached; wait for it"
-        raise Refusal("notConnected", f"{cause}, then resume again.")
+    account = tx.account(account.id)
+    if account.connection != "open":
+        cause = account.connection_cause or "disconnected"
+        detail = f"{WHY_NOT_CONNECTED[cause]} Resume again once that is mended."
+        raise Refusal("notConnected", detail, cause)
     return reconcile(tx, account.id, lift=holds.LIFTED_BY_HAND)
 
 

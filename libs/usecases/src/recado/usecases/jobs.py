@@ -3,9 +3,9 @@
 from datetime import datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recado.contracts import events as ev
-from recado.contracts import limits
 from recado.contracts.queue import (
     JobInput,
     JobOptions,
@@ -19,8 +19,9 @@ from recado.domain.fences import Fence
 from recado.domain.messages import MARKETING, Message
 from recado.domain.numbers import contact_of, to_address
 from recado.domain.refusal import Refusal
+from recado.domain.scheduling import check_room
 from recado.domain.times import read_time, zone_of
-from recado.store.tables import ACCOUNTS, OPT_OUTS
+from recado.store.tables import ACCOUNTS, OPT_OUTS, TENANTS
 from recado.usecases import endings, fences, holds, messages
 from recado.usecases.tx import Tx
 from recado.usecases.views.accounts import job_counts
@@ -81,21 +82,11 @@ def read_timing(tx: Tx, options: JobOptions, series_id: str) -> Timing:
         first = read_time(options.send_at, zone, "send_at")
         # A time that has passed means now, and does not jump the queue.
         due = first if first >= tx.asked_at else tx.now
-    if options.cancel_on_reply:
-        messages.check_replies_are_heard(tx)
     return Timing(
         due,
         scheduling.read_expiry(options.expires_at, max(first, tx.asked_at), zone, "expires_at"),
         scheduling.begin_series(options.recurrence, series_id, first, zone, tx.now),
     )
-
-
-def check_room(account: Account, more: int) -> None:
-    if sum(counts.pending for counts in account.jobs.values()) + more > limits.WAITING_JOBS:
-        raise Refusal(
-            "queueFull",
-            f"An account holds at most {limits.WAITING_JOBS:,} waiting jobs; let some leave first.",
-        )
 
 
 def first_estimate(tx: Tx, job: Message) -> datetime | None:
@@ -107,10 +98,26 @@ def first_estimate(tx: Tx, job: Message) -> datetime | None:
 
 
 def clear(tx: Tx, user: str, account_id: str | None) -> int:
-    account = tx.own_account(user, account_id)
-    fence = Fence("agent", account_id=account.id, author=user, only="jobs")
+    """Returns how many jobs it cancels, without those that an earlier request has cancelled."""
+    account, tenant = tx.own_account(user, account_id), tx.tenant
+    waiting = job_counts(account).pending
+    earlier = [
+        it
+        for it in tenant.fences
+        if it.jobs_left is not None and it.account_id == account.id and it.author == user
+    ]
+    cancelled = sum(clear.jobs_left or 0 for clear in earlier)
+    cancelled_campaigns = {it.campaign_id for it in tenant.fences if it.campaign_id}
+    for line in account.lines.values():
+        is_counted = any(line.arrival <= clear.through for clear in earlier)
+        if line.campaign_id in cancelled_campaigns and not is_counted:
+            cancelled += line.waiting
+    # The new clear covers all that the earlier one did, and takes its place.
+    others = tuple(it for it in tenant.fences if it not in earlier)
+    tx.put(TENANTS, "", replace(tenant, fences=others))
+    fence = Fence("agent", account_id=account.id, author=user, only="jobs", jobs_left=waiting)
     fences.put_up(tx, fence, fences.jobs_of(account))
-    return job_counts(account).pending
+    return max(waiting - cancelled, 0)
 
 
 def change_settings(tx: Tx, account: Account, patch: QueueSettings) -> QueueSettings:
@@ -121,6 +128,9 @@ def change_settings(tx: Tx, account: Account, patch: QueueSettings) -> QueueSett
             "invalidRequest",
             f"whatsapp_delay_min ({settings.whatsapp_delay_min:g}) must not be above "
             f"whatsapp_delay_max ({settings.whatsapp_delay_max:g}).",
+            "aboveMost",
+            field="whatsapp_delay_min",
+            most=settings.whatsapp_delay_max,
         )
     if patch.send_window is not None:
         zone_of(tx.tenant.settings.timezone)

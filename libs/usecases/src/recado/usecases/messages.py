@@ -2,10 +2,13 @@
 
 from typing import Any
 
+from msgspec.structs import replace
+
 from recado.contracts import events as ev
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.contracts.words import Origin
 from recado.domain import scheduling
+from recado.domain.campaigns import Campaign
 from recado.domain.counts import NO_COUNTS
 from recado.domain.directory import display_name
 from recado.domain.fences import fenced_reason
@@ -13,10 +16,12 @@ from recado.domain.messages import Message
 from recado.domain.refusal import Refusal
 from recado.store import keys
 from recado.store.projections import prefetch_around
-from recado.store.tables import MESSAGES, TALLIES, TICKETS, USERS
+from recado.store.tables import CAMPAIGNS, MESSAGES, TALLIES, TICKETS, USERS
 from recado.usecases import directory, endings
 from recado.usecases.ids import new_id
 from recado.usecases.tx import Tx
+
+_NOT_READABLE_BY_ID = ("stats", "activity", ".", "..")
 
 
 def schedule(
@@ -37,22 +42,16 @@ def schedule(
     expires_at = scheduling.read_expiry(request.expires_at, due, zone, "expiresAt")
     series = scheduling.begin_series(request.recurrence, message_id, due, zone, tx.now)
     ticket = directory.live_ticket(tx, request.ticket_id)
-    scheduling.check_limits(
-        rules,
-        on_ticket=(tx.get(TALLIES, on_ticket) or NO_COUNTS).open,
-        by_agent=(tx.get(TALLIES, by_agent) or NO_COUNTS).open,
-    )
+    _check_limits(tx, user, ticket.id)
     account_id = ticket.account_id if request.message_type == "chat" else None
     if account_id is not None:
         tx.bound_account(account_id)
-    if request.cancel_on_reply:
-        check_replies_are_heard(tx)
-        if ticket.account_id is None:
-            raise Refusal(
-                "invalidRequest", "cancelOnReply: replies are only heard on a WhatsApp ticket."
-            )
+    if request.cancel_on_reply and ticket.account_id is None:
+        detail = "cancelOnReply: replies are only heard on a WhatsApp ticket."
+        raise Refusal("invalidRequest", detail, "notOnWhatsAppTicket", field="cancelOnReply")
 
     author = tx.get(USERS, user)
+    scheduling.check_author(rules, author)
     post = ev.Post(
         ticket_id=ticket.id,
         contact_id=ticket.contact_id,
@@ -106,12 +105,30 @@ def retry(tx: Tx, user: str, message_id: str, origin: Origin) -> Message:
     message = own(tx, user, message_id, origin)
     if message is None or message.status != "failed":
         raise Refusal("notFailed", "You have no failed message with this id.")
-    prefetch_around(tx, message)
-    tx.emit(ev.MessageRetried(**message.ref()))
-    retried = tx.message(message_id)
-    if reason := endings.stop_reason(tx, retried):
-        endings.cancel(tx, retried, reason)
+    send_again(tx, message)
     return tx.message(message_id)
+
+
+def send_again(tx: Tx, failed: Message, *, in_bulk: bool = False) -> bool:
+    """The one rule for every retry. Returns false where the message is cancelled instead."""
+    prefetch_around(tx, failed)
+    if failed.campaign_id is not None:
+        check_not_cancelled(tx.existing(CAMPAIGNS, failed.campaign_id))
+    reason = endings.stop_reason(tx, replace(failed, cancel_requested=None))
+    if reason is None and failed.post is not None:
+        _check_limits(tx, failed.author, failed.post.ticket_id)
+    elif reason is None:
+        scheduling.check_room(tx.account(failed.account_id or ""), 1)
+    tx.emit(ev.MessageRetried(**failed.ref()), in_bulk=in_bulk)
+    if reason is not None:
+        endings.cancel(tx, tx.message(failed.id), reason, in_bulk=in_bulk)
+    return reason is None
+
+
+def check_not_cancelled(campaign: Campaign) -> None:
+    if campaign.cancelled:
+        detail = "The campaign was cancelled; start a new one."
+        raise Refusal("notPending", detail, "campaignCancelled")
 
 
 def own(tx: Tx, user: str, message_id: str, origin: Origin | None) -> Message | None:
@@ -124,6 +141,9 @@ def own(tx: Tx, user: str, message_id: str, origin: Origin | None) -> Message | 
 def unused_id(tx: Tx, own_id: str | None) -> str:
     if own_id is None:
         return new_id()
+    if own_id in _NOT_READABLE_BY_ID:
+        detail = "id: a path has another meaning for this word; choose another."
+        raise Refusal("invalidRequest", detail, "reservedId", field="id")
     if tx.get(MESSAGES, own_id) is not None:
         raise Refusal("idTaken", "A message already has this id; choose another.")
     return own_id
@@ -141,12 +161,12 @@ def _backlog_fields(tx: Tx) -> dict[str, Any]:
     return {"backlog_source": tx.cause.backlog_source, "backlog_end": tx.cause.backlog_end}
 
 
-def check_replies_are_heard(tx: Tx) -> None:
-    if not tx.policy.hears_replies:
-        raise Refusal(
-            "webhookNotConfigured",
-            "Cancelling on a reply needs the gateway's webhook; set RECADO_WEBHOOK_SECRET.",
-        )
+def _check_limits(tx: Tx, user: str, ticket_id: str) -> None:
+    scheduling.check_limits(
+        tx.tenant.settings.scheduled_messages,
+        on_ticket=(tx.get(TALLIES, keys.ticket(ticket_id)) or NO_COUNTS).open,
+        by_agent=(tx.get(TALLIES, keys.authored(user)) or NO_COUNTS).open,
+    )
 
 
 def _own_pending(tx: Tx, user: str, message_id: str, origin: Origin | None) -> Message:

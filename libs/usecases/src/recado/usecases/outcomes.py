@@ -8,11 +8,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recado.contracts import events as ev
+from recado.domain import hearing, outcomes, pacing
 from recado.domain import holds as hold_rules
-from recado.domain import outcomes, pacing
 from recado.domain.gateway import Accepted, Offline, Outcome, ReceiptStatus, Sighting, Unknown
 from recado.domain.messages import Message
 from recado.domain.numbers import contact_of
+from recado.domain.proof import look_alikes
 from recado.store import keys
 from recado.store.questions import BY_GATEWAY_ID, IN_DOUBT
 from recado.store.tables import ACCOUNTS
@@ -61,11 +62,16 @@ def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
         zone=tx.tenant.zone,
         chance=random(),
         policy=tx.policy,
+        time_of=tx.time_of,
     )
     endings.end_send(tx, message, event)
     if not isinstance(outcome, Accepted):
         holds.reconcile(tx, account.id)
-    elif account.early_receipts:
+        return
+    heard = hearing.after_send(account.hearing, outcome.gateway_id, tx.now)
+    if heard is not account.hearing:
+        tx.put_hearing(account.id, heard)
+    if account.early_receipts:
         _apply_early_receipts(tx, account.id, message.id)
 
 
@@ -78,7 +84,7 @@ def consider_sightings(tx: Tx, message_id: str, sightings: Sequence[Sighting]) -
     if claim is not None:
         # What a twin of it that is under way has just sent is no proof of this one.
         twin = tx.message(claim.message_id)
-        theirs = outcomes.look_alikes(twin, claim.at, sightings)
+        theirs = look_alikes(twin, claim.at, sightings, tx.policy)
         sightings = [sighting for sighting in sightings if sighting not in theirs]
     proof = _proof(tx, message, message.doubted_since, sightings)
     if proof is None:
@@ -100,7 +106,7 @@ def take_sighting(tx: Tx, account_id: str, sighting: Sighting) -> None:
                 return
     if account.claim is not None and account.sighted_id is None:
         under_way = tx.message(account.claim.message_id)
-        if outcomes.look_alikes(under_way, account.claim.at, [sighting]):
+        if look_alikes(under_way, account.claim.at, [sighting], tx.policy):
             tx.put(ACCOUNTS, account_id, replace(account, sighted_id=sighting.gateway_id))
 
 
@@ -113,28 +119,13 @@ def keep_early_receipt(tx: Tx, account_id: str, gateway_id: str, status: Receipt
 
 
 def apply_receipt(tx: Tx, message: Message, status: ReceiptStatus) -> None:
-    """Receipts repeat and come in any order, so none moves a message back, and delivery wins."""
-    if status != "error" and (message.status, message.error) == (
-        "failed",
-        outcomes.REFUSED_BY_WHATSAPP,
-    ):
-        again = ev.MessageSent(
-            **message.ref(),
-            gateway_message_id=message.gateway_id,
-            ticket_message_id=message.ticket_message_id,
-            ordinal=message.ordinal,
-        )
-        tx.emit(again)
-    elif message.status != "sent":
-        return
-    if status == "read" and message.read_at is None:
-        tx.emit(ev.MessageRead(**message.ref()))
-    elif status == "delivered" and message.delivered_at is None:
-        tx.emit(ev.MessageDelivered(**message.ref()))
-    elif status == "error" and message.delivered_at is None:
-        error = outcomes.REFUSED_BY_WHATSAPP
-        tx.emit(ev.SendFailed(**message.ref(), error=error, ordinal=message.ordinal))
-        holds.reconcile(tx, message.account_id or "")
+    for event in outcomes.decide_receipt(message, status):
+        if isinstance(event, ev.MessageSent):
+            endings.end_send(tx, message, event)
+        else:
+            tx.emit(event)
+        if isinstance(event, ev.SendFailed):
+            holds.reconcile(tx, message.account_id or "")
 
 
 def sent_as(tx: Tx, account_id: str, gateway_id: str) -> Message | None:
@@ -144,7 +135,7 @@ def sent_as(tx: Tx, account_id: str, gateway_id: str) -> Message | None:
 def _proof(
     tx: Tx, message: Message, since: datetime | None, sightings: Sequence[Sighting]
 ) -> Sighting | None:
-    for sighting in outcomes.look_alikes(message, since or tx.now, sightings):
+    for sighting in look_alikes(message, since or tx.now, sightings, tx.policy):
         if sent_as(tx, message.account_id or "", sighting.gateway_id) is None:
             return sighting
     return None
@@ -153,8 +144,7 @@ def _proof(
 def _end_doubt(tx: Tx, message: Message, outcome: Outcome, *, gap: float | None) -> None:
     last_fence_at = tx.tenant.last_fence_at
     may_return = last_fence_at is None or last_fence_at < (message.doubted_since or tx.now)
-    # A series' next occurrence is already pending, and a follow-up may have had its reply.
-    may_return = may_return and message.series is None and not message.cancel_on_reply
+    may_return = may_return and message.series is None  # Its next occurrence is already pending.
     event = outcomes.decide_late_outcome(message, outcome, gap=gap, may_return=may_return)
     if event is not None:
         endings.end_send(tx, message, event)

@@ -1,101 +1,85 @@
-"""What contacts' messages and receipts change: follow-ups, opt-outs and delivery times."""
+"""What contacts' messages and receipts change, whether a webhook or the history tells of them."""
 
-from datetime import timedelta
-from typing import Literal
+from datetime import datetime, timedelta
 
-from msgspec.structs import replace
-
-from recado.contracts import events as ev
-from recado.domain.directory import OptOut
-from recado.domain.fences import Fence, Scan
-from recado.domain.gateway import Inbound, Receipt
+from recado.domain import hearing
+from recado.domain.accounts import Account
+from recado.domain.fences import Fence
+from recado.domain.gateway import Inbound, Receipt, Sighting
 from recado.domain.keywords import is_opt_out
-from recado.domain.numbers import PHONE_SUFFIX, contact_of, to_address
-from recado.domain.refusal import Refusal
-from recado.store.tables import ALIASES, ANSWERS, OPT_OUTS, Answer
-from recado.usecases import endings, fences, outcomes
+from recado.domain.messages import Message
+from recado.domain.numbers import PHONE_SUFFIX, contact_of
+from recado.domain.replies import Replies, Reply, merged
+from recado.store.tables import ALIASES, ANSWERS, OPT_OUTS, REPLIES, Answer
+from recado.usecases import endings, opt_outs, outcomes
 from recado.usecases.once import answer_key
 from recado.usecases.tx import Tx
 
-# The gateway retries a webhook for about 20 minutes; a host that forwards them may take longer.
-OPT_OUT_REMEMBERED = timedelta(days=7)
+# A message's id is kept this long, so that reading it again changes nothing.
+REMEMBERED = timedelta(days=7)
 
 
-def take_inbound(tx: Tx, account_id: str, inbound: Inbound) -> None:
-    account = tx.account(account_id)
-    if inbound.at < account.bound_at.replace(microsecond=0):
-        return
-    if inbound.phone and inbound.lid:
-        _learn_pair(tx, account.owner, inbound.phone, inbound.lid)
+def take_inbound(
+    tx: Tx, account: Account, inbound: Inbound, came_after: datetime | None
+) -> str | None:
+    """Returns the sender's `@lid` if it is worth asking the gateway which number that is.
+
+    `came_after` is the latest time at which the message is known not to have come yet.
+    """
+    key = answer_key("inbound", account.id, inbound.gateway_id)
     address = inbound.phone or inbound.lid or ""
-    if is_opt_out(inbound.text, tx.tenant.settings.opt_out_keywords):
-        # A repeat of this webhook must not undo an admin's taking the number off the list.
-        key = answer_key("inbound", account_id, inbound.gateway_id)
-        if tx.get(ANSWERS, key) is None:
-            tx.put(ANSWERS, key, Answer(tx.now + OPT_OUT_REMEMBERED))
-            _opt_out(tx, account.owner, address, "keyword")
-    _cancel_for(tx, Fence("contact_replied", account_id=account_id, replied_at=inbound.at), address)
+    tx.prefetch(ANSWERS, key)
+    tx.prefetch(ALIASES, contact_of(address))
+    tx.prefetch(REPLIES, contact_of(address))
+    link(tx, account, inbound)
+    written_at = hearing.written_at(inbound.at, came_after)
+    if written_at < account.bound_at.replace(microsecond=0) or tx.get(ANSWERS, key) is not None:
+        return None
+
+    tx.put(ANSWERS, key, Answer(tx.now + REMEMBERED))
+    is_recent = inbound.at + REMEMBERED > tx.now
+    opts_out = is_opt_out(inbound.text, tx.tenant.settings.opt_out_keywords)
+    # An old STOP may have been applied before, and must not undo an admin's lifting it.
+    if opts_out and (is_recent or tx.get(OPT_OUTS, contact_of(address)) is None):
+        opt_outs.opt_out(tx, account.owner, address, "keyword")
+    is_new_sender = tx.get(REPLIES, contact_of(address)) is None
+    _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
+    is_unlinked = inbound.phone is None and tx.get(ALIASES, address) is None
+    return inbound.lid if is_unlinked and (is_new_sender or opts_out) else None
 
 
-def take_receipt(tx: Tx, account_id: str, receipt: Receipt) -> None:
-    message = outcomes.sent_as(tx, account_id, receipt.gateway_id)
+def take_receipt(tx: Tx, account: Account, receipt: Receipt) -> None:
+    message = outcomes.sent_as(tx, account.id, receipt.gateway_id)
     if message is None:
-        outcomes.keep_early_receipt(tx, account_id, receipt.gateway_id, receipt.status)
+        outcomes.keep_early_receipt(tx, account.id, receipt.gateway_id, receipt.status)
         return
-    if receipt.lid and message.address and message.address.endswith(PHONE_SUFFIX):
-        _learn_pair(tx, message.author, message.address, receipt.lid)
+    _link_recipient(tx, message, receipt.lid)
     outcomes.apply_receipt(tx, tx.message(message.id), receipt.status)
 
 
-def put_opt_out(tx: Tx, user: str, number: str) -> OptOut:
-    return _opt_out(tx, user, _listed_address(tx, number), "manual")
+def take_stored_send(tx: Tx, account: Account, sighting: Sighting) -> None:
+    link(tx, account, sighting)
+    message = sighting.receipt and outcomes.sent_as(tx, account.id, sighting.gateway_id)
+    if message and sighting.receipt:
+        outcomes.apply_receipt(tx, message, sighting.receipt)
 
 
-def delete_opt_out(tx: Tx, user: str, number: str) -> OptOut:
-    forms = _forms(tx, _listed_address(tx, number))
-    listed = [contact for contact in map(contact_of, forms) if endings.has_opted_out(tx, contact)]
-    if not listed:
-        raise Refusal("notFound", "The number is not on the opt-out list.")
-    for contact in listed:
-        tx.emit(ev.ContactOptedIn(user_id=user, contact=contact))
-    return tx.existing(OPT_OUTS, listed[0])
+def link(tx: Tx, account: Account, message: Inbound | Sighting) -> None:
+    """Learns which number an `@lid` is, from a message that has both or names a send of ours."""
+    if isinstance(message, Inbound):
+        phone, lid, sent_id = message.phone, message.lid, message.quoted_id
+    else:
+        phone = next((it for it in message.addresses if it.endswith(PHONE_SUFFIX)), None)
+        lid, sent_id = message.lid, message.gateway_id
+    if phone and lid:
+        _learn_pair(tx, account.owner, phone, lid)
+    elif lid and sent_id and (sent := outcomes.sent_as(tx, account.id, sent_id)):
+        _link_recipient(tx, sent, lid)
 
 
-def _listed_address(tx: Tx, number: str) -> str:
-    """The list shows international digits, and takes them back whatever the tenant's country."""
-    try:
-        return to_address(number, tx.tenant.settings.default_country)
-    except Refusal:
-        if number.isascii() and number.isdigit():
-            return to_address(number, None)
-        raise
-
-
-def _forms(tx: Tx, address: str) -> list[str]:
-    """A contact's known addresses, the phone number first."""
-    alias = tx.get(ALIASES, contact_of(address))
-    return sorted(filter(None, (address, alias)), key=lambda form: not form.endswith(PHONE_SUFFIX))
-
-
-def _opt_out(tx: Tx, user: str, address: str, source: Literal["keyword", "manual"]) -> OptOut:
-    forms = _forms(tx, address)
-    for form in forms:
-        contact, alias_of = contact_of(form), None if form == forms[0] else contact_of(forms[0])
-        known = tx.get(OPT_OUTS, contact)
-        if known is None or known.lifted or known.alias_of != alias_of:
-            tx.emit(
-                ev.ContactOptedOut(
-                    user_id=user, contact=contact, address=form, source=source, alias_of=alias_of
-                )
-            )
-    _cancel_for(tx, Fence("opted_out", only="marketing"), address)
-    return tx.existing(OPT_OUTS, contact_of(forms[0]))
-
-
-def _cancel_for(tx: Tx, fence: Fence, address: str) -> None:
-    contacts = tuple(map(contact_of, _forms(tx, address)))
-    scans = [Scan("contact", contact) for contact in contacts]
-    fences.put_up(tx, replace(fence, contacts=contacts), scans)
+def _link_recipient(tx: Tx, sent: Message, lid: str | None) -> None:
+    if lid and sent.address and sent.address.endswith(PHONE_SUFFIX):
+        _learn_pair(tx, sent.author, sent.address, lid)
 
 
 def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:
@@ -104,7 +88,23 @@ def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:
         return
     tx.put(ALIASES, contact_of(phone), lid)
     tx.put(ALIASES, lid, phone)
-    for contact in (contact_of(phone), lid):
+    # What either address has said so far now counts for both.
+    contacts = (contact_of(phone), lid)
+    for contact in contacts:
+        tx.prefetch(REPLIES, contact)
+        tx.prefetch(OPT_OUTS, contact)
+    for contact in contacts:
         if endings.has_opted_out(tx, contact):
-            _opt_out(tx, user, phone, tx.existing(OPT_OUTS, contact).source)
-            return
+            opt_outs.opt_out(tx, user, phone, tx.existing(OPT_OUTS, contact).source)
+            break
+    if replies := merged(*(tx.get(REPLIES, contact) or {} for contact in contacts)):
+        _note_replies(tx, phone, replies)
+
+
+def _note_replies(tx: Tx, address: str, news: Replies) -> None:
+    """The times are kept for a follow-up that is retried, or a contact who is linked, later."""
+    for contact in map(contact_of, opt_outs.forms_of(tx, address)):
+        tx.put(REPLIES, contact, merged(tx.get(REPLIES, contact) or {}, news))
+    for account_id, reply in news.items():
+        fence = Fence("contact_replied", account_id=account_id, replied_at=reply.written_at)
+        opt_outs.cancel_for(tx, fence, address)

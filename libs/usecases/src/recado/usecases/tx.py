@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from recado.contracts import events as ev
 from recado.domain import notifications, pacing
 from recado.domain.accounts import Account
+from recado.domain.hearing import Hearing
 from recado.domain.messages import Message
 from recado.domain.policy import Policy
 from recado.domain.refusal import Refusal
@@ -76,8 +77,10 @@ class Tx(Session):
             offer_at = pacing.wake_at(account, zone, now, policy.stale_claim)
             if offer_at is not None:
                 offer_at = max(offer_at, self.no_offer_before.get(account_id, offer_at))
-            owed = notifications.owed(account, policy.notification_quiet, now)
-            timer_at = min(owed)[0] if owed else None
+            if account.hearing.owner_told and account.heard_by is not None:
+                account = replace(account, hearing=replace(account.hearing, owner_told=False))
+            owed = notifications.owed(account, policy, now)
+            timer_at = min(it.at for it in owed) if owed else None
             accounts[account_id] = replace(account, offer_at=offer_at, timer_at=timer_at)
 
     def message(self, message_id: str) -> Message:
@@ -85,6 +88,14 @@ class Tx(Session):
 
     def account(self, account_id: str) -> Account:
         return self.existing(ACCOUNTS, account_id)
+
+    def put_hearing(self, account_id: str, hearing: Hearing) -> None:
+        self.put(ACCOUNTS, account_id, replace(self.account(account_id), hearing=hearing))
+
+    def account_on(self, account_id: str, instance: str) -> Account | None:
+        """The account, unless it has been unbound since the gateway spoke of its instance."""
+        account = self.account(account_id)
+        return None if account.removed or account.instance != instance else account
 
     def bound_account(self, account_id: str) -> Account:
         account = self.get(ACCOUNTS, account_id)

@@ -2,37 +2,35 @@
 
 import asyncio
 import random
-import time
 from datetime import datetime, timedelta
 from functools import partial
 
 import structlog
 
 from recado.connection_monitor.settings import Settings
+from recado.connection_monitor.upkeep import Upkeep
 from recado.domain.accounts import Account
 from recado.domain.gateway import Connection
 from recado.evolution.client import Gateway
 from recado.store import lists, periodic
 from recado.store.database import Unavailable
-from recado.usecases import holds, webhooks
+from recado.usecases import holds
 from recado.usecases.core import Core
 
 log = structlog.get_logger()
 
 Owned = tuple[str, Account]
-WEBHOOK_TRUSTED_SECONDS = 1800
 OUTAGE_PROBES = 3
 TRIES = 3
 
 
 class Checks:
-    def __init__(self, core: Core, gateway: Gateway, settings: Settings) -> None:
+    def __init__(self, core: Core, gateway: Gateway, upkeep: Upkeep, settings: Settings) -> None:
         self._core = core
         self._gateway = gateway
         self._interval = settings.connection_check_seconds
-        self._hook = webhooks.hook_of(settings.webhook_url, settings.webhook_secret)
+        self._upkeep = upkeep
         self._slots = asyncio.Semaphore(settings.check_concurrency)
-        self._webhook_seen_at: dict[str, float] = {}
         self._has_run = False
 
     async def check_next_share(self) -> None:
@@ -47,9 +45,9 @@ class Checks:
             log.warning("postgres_unavailable", reason=str(error))
             return
         self._has_run = True
-        held = [owned for owned in urgent if owned[1].connection == "unreachable"]
+        held = [owned for owned in urgent if _is_outage(owned[1].last_seen)]
         fresh = [owned for owned in urgent if owned[1].connection != "unreachable"]
-        await asyncio.gather(self._check_all(due + fresh), self._probe_outage(held))
+        await asyncio.gather(self._check_all(due + fresh, stop), self._probe_outage(held, stop))
 
     async def _accounts_between(self, start: datetime, stop: datetime) -> list[Owned]:
         database = self._core.database
@@ -63,24 +61,27 @@ class Checks:
         ending = await lists.accounts_in_phase(database, first, 1)
         return ending + await lists.accounts_in_phase(database, 0, last)
 
-    async def _probe_outage(self, held: list[Owned]) -> None:
+    async def _probe_outage(self, held: list[Owned], now: datetime) -> None:
         """A few accounts stand for all that an outage holds, until the gateway answers again."""
         random.shuffle(held)
-        if {"open", "closed"} & set(await self._check_all(held[:OUTAGE_PROBES])):
-            await self._check_all(held[OUTAGE_PROBES:])
+        seen = await self._check_all(held[:OUTAGE_PROBES], now)
+        if any(it is not None and not _is_outage(it) for it in seen):
+            await self._check_all(held[OUTAGE_PROBES:], now)
 
-    async def _check_all(self, accounts: list[Owned]) -> list[Connection | None]:
+    async def _check_all(self, accounts: list[Owned], now: datetime) -> list[Connection | None]:
         distinct = {account.instance: (tenant, account) for tenant, account in accounts}
-        return await asyncio.gather(*(self._check_in_turn(*it) for it in distinct.values()))
+        return await asyncio.gather(*(self._check_in_turn(*it, now) for it in distinct.values()))
 
-    async def _check_in_turn(self, tenant: str, account: Account) -> Connection | None:
+    async def _check_in_turn(
+        self, tenant: str, account: Account, now: datetime
+    ) -> Connection | None:
         async with self._slots:
             try:
                 seen = await self.check(tenant, account, always_record=False)
-                if seen != "unreachable":
-                    await self._keep_webhook(tenant, account)
             except Unavailable:
                 return None
+            if seen in ("open", "disconnected"):
+                self._upkeep.start(tenant, account, now)
             return seen
 
     async def check(self, tenant: str, account: Account, *, always_record: bool) -> Connection:
@@ -88,7 +89,7 @@ class Checks:
         for _ in range(TRIES):
             check = await holds.check_connection(self._gateway, account.instance)
             # An operator's hold is looked at too, in case `recado release` was cut short.
-            is_news = check.connection != account.connection or "operator" in account.holds
+            is_news = check.connection != account.last_seen or "operator" in account.holds
             if not (
                 always_record or is_news or (account.distrust_until and check.connection != "open")
             ):
@@ -99,9 +100,7 @@ class Checks:
                 break
         return check.connection
 
-    async def _keep_webhook(self, tenant: str, account: Account) -> None:
-        seen_at = self._webhook_seen_at.get(account.instance)
-        is_trusted = seen_at is not None and time.monotonic() - seen_at < WEBHOOK_TRUSTED_SECONDS
-        if self._hook is not None and (account.webhook == "pending" or not is_trusted):
-            await webhooks.register(self._core, self._gateway, self._hook, tenant, account)
-            self._webhook_seen_at[account.instance] = time.monotonic()
+
+def _is_outage(seen: Connection | None) -> bool:
+    """Whether it is a fault of the whole gateway, and not of one instance."""
+    return seen not in (None, "open", "disconnected", "instance_not_found")

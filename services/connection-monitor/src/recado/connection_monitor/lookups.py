@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from recado.domain.accounts import Account
 from recado.domain.messages import Message
+from recado.domain.proof import search_ends_at
 from recado.evolution.client import Gateway
 from recado.store import timers
 from recado.store.database import Unavailable
@@ -37,7 +38,8 @@ class Lookups:
         # Another instance's history says nothing of this send.
         if since is None or account.removed or since < account.bound_at:
             return
-        if history := await self._gateway.sent_since(account.instance, since):
+        until = search_ends_at(since, self._core.policy)
+        if history := await self._gateway.history.sent_between(account.instance, since, until):
             await self._core.run(
                 tenant, lambda tx: outcomes.consider_sightings(tx, message_id, history)
             )

@@ -3,11 +3,13 @@
 from recado.connection_monitor.checks import Checks
 from recado.connection_monitor.lookups import Lookups
 from recado.connection_monitor.settings import Settings
-from recado.connection_monitor.webhook import create_app
+from recado.connection_monitor.upkeep import Upkeep
+from recado.connection_monitor.webhook import WebhookApp
 from recado.evolution.client import Gateway
 from recado.runtime.periodic import every
 from recado.runtime.service import Service
 from recado.usecases.core import open_core
+from recado.usecases.webhooks import Webhooks
 
 LONGEST_TICK_SECONDS = 2.0
 
@@ -17,11 +19,14 @@ async def main(service: Service, settings: Settings) -> None:
         open_core(settings, service.name) as core,
         Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
     ):
-        checks = Checks(core, gateway, settings)
+        webhooks = Webhooks(core, gateway, settings)
+        upkeep = Upkeep(core, gateway, webhooks, settings)
+        checks = Checks(core, gateway, upkeep, settings)
         service.ready_when("postgres", core.database.ready)
-        async with service.serve_asgi(create_app(core, checks, settings.webhook_secret)):
+        async with service.serve_asgi(WebhookApp(core, gateway, webhooks, checks)):
             tick = min(settings.connection_check_seconds / 2, LONGEST_TICK_SECONDS)
             every(service, tick, "connection-check", checks.check_next_share)
             every(service, tick, "look-up", Lookups(core, gateway).look_up_unconfirmed)
             await service.stopping.wait()
             await service.close()
+            upkeep.stop()

@@ -1,95 +1,133 @@
 """POST /webhooks/evolution. A 2xx means that the report is stored or ignored; a 503 asks again."""
 
 import asyncio
-import hmac
+from contextlib import suppress
+from typing import Literal, get_args
 
-from pydantic import SecretStr
+import structlog
+from prometheus_client import Counter
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from recado.connection_monitor.checks import Checks
 from recado.contracts import limits
+from recado.domain import hearing
+from recado.domain.accounts import Account
 from recado.domain.gateway import ConnectionHint, Inbound, Receipt, Report, Sighting
 from recado.domain.refusal import Refusal
-from recado.evolution.webhooks import SECRET_HEADER, read_webhook
+from recado.evolution import webhooks as wire
+from recado.evolution.client import Gateway
 from recado.store import lists
 from recado.store.database import ANSWER_SECONDS, Unavailable
-from recado.usecases import outcomes, replies
+from recado.usecases import history, outcomes, replies
 from recado.usecases.core import Core
 from recado.usecases.tx import Tx
+from recado.usecases.webhooks import Webhooks
 
-PATH = "/webhooks/evolution"
+log = structlog.get_logger()
+
+Taken = Literal["applied", "ignored", "unknown_instance"]
+_REFUSED = {400: "malformed", 401: "unauthorized", 413: "too_large", 503: "unavailable"}
+RESULTS = Counter("recado_webhooks", "The gateway's events, by what became of them.", ["result"])
+for _result in (*get_args(Taken), *_REFUSED.values()):
+    RESULTS.labels(_result)
+
+_WRONG_SECRET = f"The header {wire.SECRET_HEADER} is missing, wrong, or another instance's."
 
 
-def create_app(core: Core, checks: Checks, secret: SecretStr | None) -> ASGIApp:
-    async def take(request: Request) -> None:
-        if secret is None or (request.method, request.scope["path"]) != ("POST", PATH):
-            raise Refusal(
-                "notFound", f"Only POST {PATH} is served, with RECADO_WEBHOOK_SECRET set."
-            )
-        given = request.headers.get(SECRET_HEADER, "").encode("latin-1")
-        if not hmac.compare_digest(given, secret.get_secret_value().encode()):
-            raise Refusal("unauthorized", f"The header {SECRET_HEADER} is missing or wrong.")
-        try:
-            news = read_webhook(await _body(request))
-        except (ValueError, ClientDisconnect):
-            raise Refusal("invalidRequest", "body: must be a JSON object.") from None
-        if news is not None:
-            try:
-                await _apply(core, checks, *news)
-            except (Unavailable, TimeoutError):
-                raise Refusal("unavailable", "The database did not answer; try again.") from None
+class WebhookApp:
+    def __init__(self, core: Core, gateway: Gateway, webhooks: Webhooks, checks: Checks) -> None:
+        self._core = core
+        self._gateway = gateway
+        self._webhooks = webhooks
+        self._checks = checks
 
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return
         try:
-            await take(Request(scope, receive))
+            RESULTS.labels(await self._take(Request(scope, receive))).inc()
             response = JSONResponse({"data": {}})
         except Refusal as refusal:
+            if result := _REFUSED.get(refusal.status):
+                RESULTS.labels(result).inc()
+                log.warning("webhook_refused", result=result, reason=refusal.detail)
             headers = {"Retry-After": "2"} if refusal.status == 503 else None
             response = JSONResponse(refusal.as_error().model_dump(), refusal.status, headers)
         await response(scope, receive, send)
 
-    return app
+    async def _take(self, request: Request) -> Taken:
+        secrets = self._webhooks.secrets
+        if secrets is None or (request.method, request.scope["path"]) != ("POST", wire.PATH):
+            detail = f"Only POST {wire.PATH} is served, and only with RECADO_SECRETS_KEY set."
+            raise Refusal("notFound", detail)
+        secret = request.headers.get(wire.SECRET_HEADER, "")
+        if not secrets.is_genuine(secret):
+            raise Refusal("unauthorized", _WRONG_SECRET)
+        instance, report = await _read(request)
+        try:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                owned = await lists.account_of_instance(self._core.database, instance)
+            if owned is not None and secrets.opens(secret, *owned):
+                return await self._apply(*owned, report)
+        except (Unavailable, TimeoutError):
+            raise Refusal("unavailable", "The database did not answer; try again.") from None
+        if secrets.is_operators(secret):
+            return "unknown_instance"
+        if owned is None:
+            # The account may have been unbound while the gateway was away.
+            await self._webhooks.turn_off(instance, secret)
+        raise Refusal("unauthorized", _WRONG_SECRET)
+
+    async def _apply(self, tenant: str, account: Account, report: Report | None) -> Taken:
+        is_stored = isinstance(report, Inbound | Receipt | Sighting)
+        lid = None
+        if is_stored or hearing.after_event(account.hearing) != account.hearing:
+            async with asyncio.timeout(ANSWER_SECONDS):
+                lid = await self._core.run(tenant, lambda tx: _take_report(tx, account, report))
+        if isinstance(report, ConnectionHint):
+            await self._checks.check(tenant, account, always_record=True)
+        elif lid is not None:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(ANSWER_SECONDS):
+                    await history.link_lid(self._core, self._gateway, tenant, account, lid)
+        return "ignored" if report is None else "applied"
 
 
-async def _body(request: Request) -> bytes:
+async def _read(request: Request) -> tuple[str, Report | None]:
+    detail = "The event is over 1 MiB without its file, or over 160 MiB with it."
+    too_large = Refusal("tooLarge", detail, "requestTooLarge", most=limits.REQUEST_BYTES)
     declared = request.headers.get("content-length", "")
-    body = bytearray()
-    if not (declared.isdigit() and int(declared) > limits.REQUEST_BYTES):
+    if declared.isdigit() and int(declared) > wire.MAX_BYTES_WITH_FILE:
+        raise too_large
+    body, size = bytearray(), 0
+    try:
         async for chunk in request.stream():
             body += chunk
+            size += len(chunk)
             if len(body) > limits.REQUEST_BYTES:
-                break
-        else:
-            return bytes(body)
-    raise Refusal("tooLarge", "The webhook is over 1 MiB; turn its base64 option off.")
+                body = bytearray(wire.without_file(bytes(body)))
+            if len(body) > limits.REQUEST_BYTES or size > wire.MAX_BYTES_WITH_FILE:
+                raise too_large
+        return wire.read_webhook(bytes(body))
+    except ClientDisconnect:
+        raise Refusal("invalidRequest", "The request was cut short.", "cutShort") from None
+    except wire.MalformedWebhook as error:
+        raise Refusal("invalidRequest", f"{error}.", "wrongFormat", field="body") from None
 
 
-async def _apply(core: Core, checks: Checks, instance: str, report: Report) -> None:
-    async with asyncio.timeout(ANSWER_SECONDS):
-        owned = await lists.account_of_instance(core.database, instance)
-        if owned is None:
-            return
-        tenant, account = owned
-        if not isinstance(report, ConnectionHint):
-            await core.run(tenant, lambda tx: _take_report(tx, account.id, instance, report))
-            return
-    await checks.check(tenant, account, always_record=True)
-
-
-def _take_report(
-    tx: Tx, account_id: str, instance: str, report: Inbound | Receipt | Sighting
-) -> None:
-    account = tx.account(account_id)
-    if account.removed or account.instance != instance:
-        return
+def _take_report(tx: Tx, addressed: Account, report: Report | None) -> str | None:
+    account = tx.account_on(addressed.id, addressed.instance)
+    if account is None:
+        return None
+    if (heard := hearing.after_event(account.hearing)) != account.hearing:
+        tx.put_hearing(account.id, heard)
     match report:
         case Inbound():
-            replies.take_inbound(tx, account_id, report)
+            return replies.take_inbound(tx, account, report, tx.now)
         case Receipt():
-            replies.take_receipt(tx, account_id, report)
+            replies.take_receipt(tx, account, report)
         case Sighting():
-            outcomes.take_sighting(tx, account_id, report)
+            outcomes.take_sighting(tx, account.id, report)
+    return None

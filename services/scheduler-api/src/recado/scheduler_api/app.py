@@ -14,7 +14,14 @@ from recado.domain.refusal import Refusal
 from recado.scheduler_api.console import serving as console
 from recado.scheduler_api.errors import error_response
 from recado.scheduler_api.openapi import DescribedApp
-from recado.scheduler_api.routes import campaigns, directory, notifications, queue, scheduled
+from recado.scheduler_api.routes import (
+    accounts,
+    campaigns,
+    directory,
+    notifications,
+    queue,
+    scheduled,
+)
 from recado.scheduler_api.wiring import Wiring
 
 _SLASH_OR_PERCENT = re.compile(r"%(2F|25)", re.IGNORECASE)
@@ -32,7 +39,7 @@ def create_app() -> FastAPI:
         telemetry={"auto_configure": False},
         exception_handlers={HTTPException: _no_such_route},
     )
-    for module in (queue, scheduled, campaigns, directory, notifications):
+    for module in (queue, scheduled, campaigns, directory, accounts, notifications):
         app.router.routes.extend(module.routes.router.routes)
     app.router.routes.extend(console.routes())
     return app

@@ -70,8 +70,10 @@ class CommandTopic:
     async def _handle(self, records: Sequence[Any]) -> None:
         dead: list[tuple[Any, str]] = []
         ready: list[tuple[Any, str, UseCase[object]]] = []
+        started: list[asyncio.Task[Any]] = []
 
         async def settle() -> None:
+            await asyncio.gather(*started)
             # Queued in one go, so that none can overtake an earlier one that meets an outage.
             run = self._wiring.core.run
             calls = [run(tenant, use_case, record.partition) for record, tenant, use_case in ready]
@@ -90,19 +92,25 @@ class CommandTopic:
             except Refusal as refusal:
                 dead.append((record, refusal.detail))
             else:
-                use_case = await self._prepare(record, envelope, settle)
+                use_case = await self._prepare(record, envelope, settle, started)
                 ready.append((record, envelope.tenantid, use_case))
         await settle()
         await asyncio.gather(*(self._bury(record, reason) for record, reason in dead))
         await self._record({record.partition: record.offset + 1 for record in records})
 
     async def _prepare(
-        self, record: Any, envelope: CommandEnvelope, settle: Settle
+        self,
+        record: Any,
+        envelope: CommandEnvelope,
+        settle: Settle,
+        started: list[asyncio.Task[Any]],
     ) -> UseCase[object]:
         with span(envelope.type, envelope.traceparent or _traceparent(record)) as traceparent:
             try:
                 command = read_command(envelope)
-                use_case = await use_case_for(self._wiring, envelope.tenantid, command, settle)
+                use_case = await use_case_for(
+                    self._wiring, envelope.tenantid, command, settle, started
+                )
             except Refusal as refusal:
                 use_case = partial(_refuse, refusal=refusal)
         end = self.consumer.backlog_end(record.partition)

@@ -1,5 +1,6 @@
 """Each command's way into the use case that its REST route calls too."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -12,7 +13,7 @@ from recado.contracts.queue import QueueSettings
 from recado.domain.refusal import Refusal
 from recado.scheduler_api.errors import invalid_data
 from recado.scheduler_api.wiring import Wiring
-from recado.usecases import directory, holds, jobs, messages
+from recado.usecases import directory, holds, instances, jobs, messages
 from recado.usecases.core import UseCase
 from recado.usecases.tx import Tx
 
@@ -34,9 +35,12 @@ def read_command(envelope: cmd.CommandEnvelope) -> Request:
 
 
 async def use_case_for(
-    wiring: Wiring, tenant: str, command: Any, settle: Settle
+    wiring: Wiring, tenant: str, command: Any, settle: Settle, started: list[asyncio.Task[Any]]
 ) -> UseCase[object]:
-    """Does first what cannot be done in a transaction. `settle` waits for the earlier commands."""
+    """Does first what cannot be done in a transaction. `settle` waits for the earlier commands.
+
+    What it adds to `started` goes on meanwhile, and must have ended before the use case runs.
+    """
     kind = type(command)
     if kind in cmd.COMMANDS["EnqueueMessage"]:
         media = None if kind is cmd.EnqueueText else await wiring.media.take(tenant, command)
@@ -50,6 +54,10 @@ async def use_case_for(
         )
         check = await holds.check_connection(wiring.gateway, account.instance)
         return lambda tx: holds.resume(tx, command.user_id, account.id, check)
+    if kind is cmd.UpsertAccount:
+        asking = instances.inspect(wiring.gateway, command.instance, instances.AT_BINDING_SECONDS)
+        started.append(inspection := asyncio.create_task(asking))
+        return lambda tx: directory.put_account(tx, command.id, command, inspection.result())
     handler = _HANDLERS[kind]
     return lambda tx: handler(tx, command)
 
@@ -84,5 +92,4 @@ _HANDLERS: dict[type[Request], Callable[[Tx, Any], object]] = {
     cmd.UpsertUser: lambda tx, it: directory.put_user(tx, it.id, it),
     cmd.UpsertTicket: lambda tx, it: directory.put_ticket(tx, it.id, it),
     cmd.DeleteTicket: lambda tx, it: directory.delete_ticket(tx, it.id),
-    cmd.UpsertAccount: lambda tx, it: directory.put_account(tx, it.id, it),
 }

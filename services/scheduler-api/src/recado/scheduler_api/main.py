@@ -13,14 +13,14 @@ from recado.scheduler_api.settings import Settings
 from recado.scheduler_api.wiring import Wiring
 from recado.usecases.core import open_core
 from recado.usecases.media import MediaDesk
-from recado.usecases.webhooks import hook_of
+from recado.usecases.webhooks import Webhooks
 
 
 async def main(service: Service, settings: Settings) -> None:
     # A spreadsheet is read in a thread, which must not keep requests waiting for the interpreter.
     sys.setswitchinterval(0.001)
     async with (
-        open_core(settings, service.name, hears_replies=bool(settings.webhook_secret)) as core,
+        open_core(settings, service.name) as core,
         Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
         Publisher(settings) as publisher,
     ):
@@ -30,7 +30,7 @@ async def main(service: Service, settings: Settings) -> None:
             gateway,
             Authenticator(settings),
             MediaDesk(core.database, settings.media_hosts),
-            hook_of(settings.webhook_url, settings.webhook_secret),
+            Webhooks(core, gateway, settings),
         )
         commands = CommandTopic(wiring, publisher)
         # Not Kafka: REST accepts messages without it.

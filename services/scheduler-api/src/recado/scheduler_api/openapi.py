@@ -5,9 +5,8 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
-from recado.contracts import limits
 from recado.contracts.errors import STATUS_OF
-from recado.evolution.webhooks import SECRET_HEADER
+from recado.evolution.webhooks import MAX_BYTES_WITH_FILE, PATH, SECRET_HEADER
 
 Json = dict[str, Any]
 
@@ -30,7 +29,7 @@ _SECURITY_SCHEMES = {
         "type": "apiKey",
         "in": "header",
         "name": SECRET_HEADER,
-        "description": "The value of `RECADO_WEBHOOK_SECRET`.",
+        "description": "The account's own webhook secret, or `RECADO_WEBHOOK_SECRET`.",
     },
 }
 _ERRORS = {
@@ -68,7 +67,7 @@ def _completed(document: Json) -> Json:
                 operation["description"] = needs.strip()
             for parameter in operation.get("parameters", ()):
                 _drop_null(parameter["schema"])
-    document["paths"]["/webhooks/evolution"] = _webhook()
+    document["paths"][PATH] = _webhook()
     document["components"] |= {
         "securitySchemes": _SECURITY_SCHEMES,
         "responses": {name: _error(status, text) for status, (name, text) in _ERRORS.items()},
@@ -107,6 +106,7 @@ def _webhook() -> Json:
     events = "`connection.update`, `messages.upsert`, `messages.update` and `send.message`"
     report = {
         "type": "object",
+        "required": ["event", "instance"],
         "properties": {
             "event": {"description": f"{events} are read; any other is ignored."},
             "instance": {"description": "The account's name at the gateway."},
@@ -123,7 +123,7 @@ def _webhook() -> Json:
             "description": "Served by connection-monitor, and only while it has a secret.",
             "operationId": "take_gateway_event",
             "security": [{"webhookSecret": []}],
-            "x-max-bytes": limits.REQUEST_BYTES,
+            "x-max-bytes": MAX_BYTES_WITH_FILE,
             "requestBody": {"required": True, "content": _json(report)},
             "responses": {
                 "200": {"description": "Stored, or ignored.", "content": _json(taken)},

@@ -5,6 +5,7 @@ from recado.runtime.settings import (
     DatabaseSettings,
     GatewaySettings,
     KafkaSettings,
+    MediaSettings,
     SendingSettings,
     ServiceSettings,
     TokenSettings,
@@ -20,13 +21,10 @@ class Settings(
     GatewaySettings,
     WebhookSettings,
     SendingSettings,
+    MediaSettings,
 ):
     cors_origins: CommaList = Field(
         default=[], description="Origins whose pages may call the API, with commas between."
-    )
-    media_hosts: CommaList = Field(
-        default=[],
-        description="Hosts (or host:port) that media URLs may name although they are not public.",
     )
     idempotency_key_hours: float = Field(
         default=48, ge=24, description="How long an Idempotency-Key is remembered."

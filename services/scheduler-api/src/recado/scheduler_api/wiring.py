@@ -8,7 +8,7 @@ from recado.runtime.auth import Authenticator
 from recado.scheduler_api.settings import Settings
 from recado.usecases.core import Core
 from recado.usecases.media import MediaDesk
-from recado.usecases.webhooks import Hook
+from recado.usecases.webhooks import Webhooks
 
 # Each holds a connection and up to a few hundred MB while it is taken in.
 CAMPAIGNS_AT_ONCE = 2
@@ -21,7 +21,7 @@ class Wiring:
     gateway: Gateway
     authenticator: Authenticator
     media: MediaDesk
-    hook: Hook | None
+    webhooks: Webhooks
     campaign_slots: asyncio.Semaphore = field(
         default_factory=lambda: asyncio.Semaphore(CAMPAIGNS_AT_ONCE)
     )

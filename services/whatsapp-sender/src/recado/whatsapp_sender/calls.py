@@ -2,20 +2,22 @@
 
 import asyncio
 import time
+from contextlib import AsyncExitStack
 from datetime import datetime
 
 from prometheus_client import Histogram
 
-from recado.contracts.events import Media
-from recado.contracts.limits import MIB
+from recado.contracts.events import SentFile
 from recado.domain.gateway import NotCalled, Outcome, Refused, Sighting, Unknown
-from recado.domain.outcomes import look_alikes
+from recado.domain.media_files import download_id
+from recado.domain.proof import look_alikes, search_ends_at
 from recado.evolution.client import Gateway
 from recado.runtime.tracing import span
-from recado.store import uploads
-from recado.store.database import Database, Unavailable
+from recado.store import downloads, uploads
+from recado.store.database import Unavailable
 from recado.usecases.claims import Send
-from recado.whatsapp_sender.settings import Settings
+from recado.usecases.core import Core
+from recado.whatsapp_sender.file_room import FileRoom
 
 LATENESS = Histogram(
     "recado_lateness_seconds",
@@ -27,15 +29,17 @@ START_WITHIN_SECONDS = 5
 START_UPLOAD_WITHIN_SECONDS = 30
 # The gateway writes its history a moment after it sends.
 LOOK_UP_PAUSES = (0, 0.2, 0.6)
+_FILE_GONE = Refused("Its file is no longer kept. Send it again as a new job.", "media_unavailable")
 
 
 class Calls:
-    def __init__(self, database: Database, gateway: Gateway, settings: Settings) -> None:
-        self._database = database
+    def __init__(self, core: Core, gateway: Gateway, room: FileRoom) -> None:
+        self._database = core.database
+        self._policy = core.policy
         self._gateway = gateway
-        self._timeout = settings.send_timeout_seconds
-        self._stale_after = settings.stale_claim_seconds
-        self._upload_room = settings.sender_upload_mib * MIB
+        self._room = room
+        self._timeout = core.policy.send_timeout.total_seconds()
+        self._stale_after = core.policy.stale_claim.total_seconds()
 
     async def make(self, tenant: str, send: Send, asked: float) -> tuple[Outcome, list[Sighting]]:
         """`asked` is when the claim was first asked for, so the claim is no older than that."""
@@ -43,8 +47,8 @@ class Calls:
         while (left := send.may_begin_at - time.monotonic()) > 0:
             await asyncio.sleep(left)
         message = send.message
-        if message.media is not None and message.media.upload_id is not None:
-            outcome = await self._upload(tenant, send, asked, message.media)
+        if message.sent_file is not None:
+            outcome = await self._call_with_file(tenant, send, asked, message.sent_file)
         else:
             outcome = await self._call(send, asked, START_WITHIN_SECONDS)
         if isinstance(outcome, Unknown) and message.claimed_at is not None:
@@ -69,26 +73,34 @@ class Calls:
                 attempt.instance, send.outgoing, upload=upload, start_by=start_by, timeout=timeout
             )
 
-    async def _upload(self, tenant: str, send: Send, asked: float, media: Media) -> Outcome:
-        while self._upload_room < media.upload_size:
-            if time.monotonic() > self._start_by(asked, START_UPLOAD_WITHIN_SECONDS):
+    async def _call_with_file(
+        self, tenant: str, send: Send, asked: float, file: SentFile
+    ) -> Outcome:
+        media = send.message.media
+        upload_id = media.upload_id if media else None
+        patience = self._start_by(asked, START_UPLOAD_WITHIN_SECONDS) - time.monotonic()
+        async with AsyncExitStack() as room:
+            try:
+                await room.enter_async_context(self._room.taken(file.size, patience))
+                if upload_id is not None:
+                    content = await uploads.read(self._database, tenant, upload_id)
+                else:
+                    key = download_id(send.message)
+                    content = await downloads.read(self._database, tenant, key, file.sha256)
+            except (Unavailable, TimeoutError):
                 return NotCalled()
-            await asyncio.sleep(0.1)
-        self._upload_room -= media.upload_size
-        try:
-            content = await uploads.read(self._database, tenant, media.upload_id or "")
             if content is None:
-                return Refused("Its file is no longer kept. Send it again as a new job.")
+                return _FILE_GONE if upload_id else NotCalled()  # A URL is fetched again.
             return await self._call(send, asked, START_UPLOAD_WITHIN_SECONDS, content)
-        except Unavailable:
-            return NotCalled()
-        finally:
-            self._upload_room += media.upload_size
 
     async def _look_up(self, send: Send, since: datetime) -> list[Sighting]:
         for pause in LOOK_UP_PAUSES:
             await asyncio.sleep(pause)
-            history = await self._gateway.sent_since(send.attempt.instance, since)
-            if found := look_alikes(send.message, since, history):
+            history = await self.sent_after(send.attempt.instance, since)
+            if found := look_alikes(send.message, since, history, self._policy):
                 return found
         return []
+
+    async def sent_after(self, instance: str, claimed_at: datetime) -> list[Sighting]:
+        until = search_ends_at(claimed_at, self._policy)
+        return await self._gateway.history.sent_between(instance, claimed_at, until)

@@ -1,10 +1,15 @@
 """whatsapp-sender's wiring."""
 
+from recado.contracts.limits import MIB
 from recado.evolution.client import Gateway
+from recado.outbound.client import GuardedClient
 from recado.runtime.kafka import Consumer, Topics
 from recado.runtime.service import Service
 from recado.usecases.core import open_core
 from recado.whatsapp_sender.calls import Calls
+from recado.whatsapp_sender.errands import Errands
+from recado.whatsapp_sender.fetches import Fetches
+from recado.whatsapp_sender.file_room import FileRoom
 from recado.whatsapp_sender.settings import Settings
 from recado.whatsapp_sender.visits import Visits
 
@@ -16,9 +21,16 @@ async def main(service: Service, settings: Settings) -> None:
         service.serve_probes(),
         open_core(settings, service.name) as core,
         Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
+        GuardedClient(settings.media_hosts) as client,
     ):
-        calls = Calls(core.database, gateway, settings)
-        visits = Visits(core, gateway, calls, settings.sender_concurrency, service.stopping)
+        room = FileRoom(settings.sender_upload_mib * MIB)
+        calls = Calls(core, gateway, room)
+        errands = Errands(
+            core, gateway, Fetches(core.database, client, room, settings.media_fetch_seconds)
+        )
+        visits = Visits(
+            core, gateway, calls, errands, settings.sender_concurrency, service.stopping
+        )
         topic = Topics(settings.topic_prefix).send_due
         offers = Consumer(
             settings, topic, visits.take_offers, group=GROUP, at_least_once=False, max_records=5000

@@ -21,6 +21,7 @@ from recado.usecases.holds import check_connection
 from recado.usecases.ids import new_id
 from recado.usecases.waiting import LOOK_AHEAD, Wait
 from recado.whatsapp_sender.calls import Calls
+from recado.whatsapp_sender.errands import Errands
 
 log = structlog.get_logger()
 
@@ -48,11 +49,18 @@ _read_offer = msgspec.json.Decoder(_Offer).decode
 
 class Visits:
     def __init__(
-        self, core: Core, gateway: Gateway, calls: Calls, concurrency: int, stopping: asyncio.Event
+        self,
+        core: Core,
+        gateway: Gateway,
+        calls: Calls,
+        errands: Errands,
+        concurrency: int,
+        stopping: asyncio.Event,
     ) -> None:
         self._core = core
         self._gateway = gateway
         self._calls = calls
+        self._errands = errands
         self._slots = asyncio.Semaphore(concurrency)
         self._stopping = stopping
         self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
@@ -70,14 +78,18 @@ class Visits:
                 continue
             account = (offer.tenantid, offer.data.account_id)
             due = min(offer.data.due_at.timestamp() + to_monotonic, latest)
-            self._offered[account] = Wait(offer.data.instance, due)
-            if account not in self._tasks:
-                self._tasks[account] = asyncio.create_task(self._visit(account))
+            self._offer(account, Wait(offer.data.instance, due))
+
+    def _offer(self, account: tuple[str, str], turn: Wait) -> None:
+        self._offered[account] = turn
+        if account not in self._tasks:
+            self._tasks[account] = asyncio.create_task(self._visit(account))
 
     async def finish(self) -> None:
         """Once the service is stopping: waits until every send under way is recorded."""
         if self._tasks:
             await asyncio.wait(self._tasks.values())
+        await self._errands.abandon()
 
     async def _visit(self, account: tuple[str, str]) -> None:
         try:
@@ -101,7 +113,10 @@ class Visits:
             check = await check_connection(self._gateway, turn.instance)
             if (left := beat - time.monotonic()) > 0:
                 await asyncio.sleep(left)
-            claim = partial(claims.claim, account_id=account_id, check=check, claim_id=new_id())
+            slow = self._errands.slow((tenant, account_id))
+            claim = partial(
+                claims.claim, account_id=account_id, check=check, claim_id=new_id(), slow=slow
+            )
             asked = time.monotonic()
             found = await self._commit(tenant, account_id, [*unrecorded, claim], prefetch)
             unrecorded, prefetch = [], None
@@ -109,9 +124,14 @@ class Visits:
                 outcome, sightings = await self._calls.make(tenant, found, asked)
             elif isinstance(found, Stale):
                 outcome = _SENDER_LOST
-                sightings = await self._gateway.sent_since(found.attempt.instance, found.since)
-            else:
+                sightings = await self._calls.sent_after(found.attempt.instance, found.since)
+            elif isinstance(found, Wait):
                 turn = found
+                continue
+            else:
+                turn = Wait(found.account.instance, time.monotonic())
+                come_back = partial(self._offer, (tenant, account_id), turn)
+                await self._errands.run(tenant, found, come_back)
                 continue
             record = partial(
                 outcomes.record, attempt=found.attempt, outcome=outcome, sightings=sightings

@@ -66,7 +66,7 @@ def _result(account: Account, zone: ZoneInfo, job: Message) -> list[str]:
     def local(at: datetime | None) -> str:
         return at.astimezone(zone).isoformat(timespec="seconds") if at else ""
 
-    status, error = job_status(job, account)
+    status, error, _ = job_status(job, account)
     return [
         *(str(job.row), display_number(job.address or ""), status, job.body),
         *(local(job.sent_at), local(job.delivered_at), local(job.read_at)),

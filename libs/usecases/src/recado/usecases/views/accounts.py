@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from recado.contracts.campaigns import CampaignRecord
 from recado.contracts.directory import AccountRecord
@@ -22,6 +22,8 @@ def account_record(account: Account, *, registers_webhooks: bool) -> AccountReco
         instance=account.instance,
         owner_user_id=account.owner,
         connection=account.connection,
+        connection_cause=account.connection_cause,
+        replies_heard_by=account.heard_by,
         pause_reason=account.pause_reason,
         webhook=account.webhook if registers_webhooks else "off",
     )
@@ -41,6 +43,7 @@ def queue_stats(account: Account) -> QueueStats:
         queue_paused=bool(account.holds),
         pause_reason=account.pause_reason,
         connection=account.connection,
+        connection_cause=account.connection_cause,
     )
 
 
@@ -49,14 +52,17 @@ def campaign_record(session: Session, campaign: Campaign) -> CampaignRecord:
     zone, now = session.tenant.zone, session.now
     lines = [name for name, line in account.lines.items() if line.campaign_id == campaign.id]
     finishes = [forecast.finish_of(account, zone, now, name) for name in lines]
-    block = pacing.line_block(account, zone, now, campaign.kind, campaign.id, campaign.send_at)
+    block = None
+    if lines:
+        rows = replace(account.lines[lines[0]], first=campaign.send_at)
+        block = pacing.line_block(account, zone, now, rows)
     paused = counts.pending if pacing.pause_of(account, campaign.id) else 0
     return CampaignRecord.model_validate(
         asdict(campaign)
         | _split(counts, paused)
         | {
             "status": _campaign_status(campaign, session),
-            "blocked_by": block if lines else None,
+            "blocked_by": block,
             "expected_finish": max(filter(None, finishes), default=None) if all(finishes) else None,
         }
     )

@@ -29,9 +29,9 @@ def frame_for(session: Session, event: ev.Event, message: Message | None) -> byt
     if message.post is not None:
         return _scheduled_frame(session, event, message, message.post.ticket_id)
     account = session.existing(ACCOUNTS, message.account_id or "")
-    status, error = job_status(message, account)
+    status, error, code = job_status(message, account)
     update = frames.JobUpdated(
-        id=message.id, account_id=account.id, status=status, error_message=error
+        id=message.id, account_id=account.id, status=status, error_message=error, error_code=code
     )
     return _frame(b"whatsapp_job_updated", update)
 
@@ -48,7 +48,12 @@ def _scheduled_frame(
         return _frame(b"scheduled_message_cancelled", cancelled)
     if message.status == "failed":
         error, unconfirmed = message.error or "", message.unconfirmed
-        failed = frames.ScheduledFailed(**ref, error=error, unconfirmed=unconfirmed)
+        failed = frames.ScheduledFailed(
+            **ref,
+            error=error,
+            error_code=message.error_code,
+            unconfirmed=unconfirmed,
+        )
         return _frame(b"scheduled_message_failed", failed)
     item = frames.ScheduledItem(item=scheduled_record(session, message))
     is_new = type(event) is ev.MessageScheduled
@@ -67,9 +72,12 @@ def _other_frame(session: Session, event: ev.Event) -> bytes | None:
             return _queue_frame(b"whatsapp_queue_changed", event, event.reason)
         case ev.CampaignEvent():
             return _queue_frame(b"whatsapp_queue_changed", event, _CAMPAIGN_NEWS[type(event)])
-        case ev.NotificationIssued():
+        case ev.NotificationIssued() | ev.NotificationRenewed():
             item = notification_record(session.existing(NOTICES, event.id), None)
-            return _frame(b"notification", frames.NotificationItem(item=item))
+            name = (
+                b"notification" if type(event) is ev.NotificationIssued else b"notification_renewed"
+            )
+            return _frame(name, frames.NotificationItem(item=item))
         case ev.CommandRejected() if event.user_id:
             refusal = frames.CommandRefusal.model_validate(dict(event))
             return _frame(b"command_rejected", refusal)

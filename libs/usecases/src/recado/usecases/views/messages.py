@@ -6,19 +6,21 @@ from recado.contracts.calendar import Recurrence
 from recado.contracts.events import Series
 from recado.contracts.queue import Job, JobType
 from recado.contracts.scheduled import ScheduledMessage
-from recado.contracts.words import Block, JobStatus
+from recado.contracts.words import JobStatus, MessageErrorCode, Pause
 from recado.domain import pacing
 from recado.domain.accounts import Account
+from recado.domain.gateway import WHY_NOT_CONNECTED
 from recado.domain.messages import Message
 from recado.domain.numbers import display_number
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS
 
-_WHY_PAUSED: dict[Block, str] = {
+_WHY_PAUSED: dict[Pause, str] = {
     "operator": "The operator has stopped sending.",
     "manual": "The queue was paused by hand.",
     "failing": "The queue stopped after five failed sends in a row. Check the phone, then resume.",
     "disabled": "The queue is switched off in the account's settings.",
+    "unsupported_instance": "The account's instance is of a kind that recado cannot send through.",
     "disconnected": "WhatsApp is disconnected. The queue resumes when the phone is back.",
     "gateway_unreachable": "The gateway cannot be reached. The queue resumes when it is back.",
     "campaign_paused": "Its campaign is paused.",
@@ -47,6 +49,7 @@ def scheduled_record(session: Session, message: Message) -> ScheduledMessage:
             "sent_message_id": message.ticket_message_id,
             "attempt_count": message.attempts,
             "last_error": message.error,
+            "error_code": message.error_code,
             "queue_job_id": message.id,
             "updated_at": message.updated_at,
             "status": message.status,
@@ -59,7 +62,7 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
     """`expected_at` is only shown while the job waits."""
     assert message.account_id is not None
     assert message.address is not None
-    status, error = job_status(message, session.existing(ACCOUNTS, message.account_id))
+    status, error, error_code = job_status(message, session.existing(ACCOUNTS, message.account_id))
     media = message.media
     job_type: JobType = "text" if media is None else "audio" if media.type == "audio" else "media"
     return Job.model_validate(
@@ -74,6 +77,7 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
             "scheduled_at": expected_at if message.status == "pending" else message.due_at,
             "attempts": message.attempts,
             "error_message": error,
+            "error_code": error_code,
             "gateway_message_id": message.gateway_id,
             "campaign_id": message.campaign_id,
             "media_type": media.type if media and job_type == "media" else None,
@@ -83,11 +87,16 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
     )
 
 
-def job_status(message: Message, account: Account) -> tuple[JobStatus, str | None]:
+def job_status(
+    message: Message, account: Account
+) -> tuple[JobStatus, str | None, MessageErrorCode | None]:
     """`paused` is derived here, which is why a pause costs the same whatever is waiting."""
-    if message.status == "pending" and (pause := pacing.pause_of(account, message.campaign_id)):
-        return "paused", _WHY_PAUSED[pause]
-    return message.status, message.error
+    if message.status != "pending" or not (pause := pacing.pause_of(account, message.campaign_id)):
+        return message.status, message.error, message.error_code
+    cause = account.connection_cause
+    if pause == "gateway_unreachable" and cause and cause != pause:
+        return "paused", f"{WHY_NOT_CONNECTED[cause]} The queue resumes once that is mended.", cause
+    return "paused", _WHY_PAUSED[pause], pause
 
 
 def _shared_fields(session: Session, message: Message) -> dict[str, object]:

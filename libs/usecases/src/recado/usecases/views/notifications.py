@@ -4,12 +4,13 @@ from datetime import datetime
 
 from recado.contracts.notifications import Notification
 from recado.contracts.words import NotificationType
+from recado.domain.gateway import WHY_NOT_CONNECTED
 from recado.domain.notifications import Notice
 
 _WORDS: dict[NotificationType, tuple[str, str]] = {
     "whatsapp_disconnected": (
         "WhatsApp is disconnected",
-        "The queue is paused and nothing is lost. It resumes when the phone is back.",
+        "Nothing can leave until the phone is back.",
     ),
     "whatsapp_reconnected": (
         "WhatsApp is connected again",
@@ -23,14 +24,28 @@ _WORDS: dict[NotificationType, tuple[str, str]] = {
         "The WhatsApp gateway cannot be reached",
         "The queue is paused and nothing is lost. It resumes when the gateway is back.",
     ),
+    "unsupported_instance": (
+        "The account's instance is not supported",
+        "Its messages would read as sent when they were not, so the queue is paused. "
+        "Have the account bound to a WHATSAPP-BAILEYS instance.",
+    ),
+    "replies_unheard": (
+        "Replies cannot be heard",
+        "Marketing and follow-ups wait for as long as a STOP or a reply would go unheard. "
+        "Have the gateway's history or its webhook turned on.",
+    ),
 }
 
 
 def notification_record(notice: Notice, read_at: datetime | None) -> Notification:
     title, message = _WORDS[notice.type]
+    if notice.cause is not None and notice.cause != notice.type:
+        title = WHY_NOT_CONNECTED[notice.cause].removesuffix(".")
+        message = "The queue is paused and nothing is lost. It resumes once that is mended."
     return Notification(
         id=notice.id,
         type=notice.type,
+        cause=notice.cause,
         title=title,
         message=message,
         account_id=notice.account_id,

@@ -21,7 +21,7 @@ from recado.contracts.words import Kind
 from recado.domain.messages import Message
 from recado.scheduler_api.call import Call, answer
 from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Routes
-from recado.usecases import holds, jobs, messages, replies
+from recado.usecases import holds, jobs, messages, opt_outs
 from recado.usecases.queries import Paging
 from recado.usecases.queries import directory as directory_queries
 from recado.usecases.queries import jobs as queries
@@ -169,11 +169,11 @@ async def list_opt_outs(call: Call, page: PageNumber = 1, limit: PageSize = 10) 
 
 @routes("PUT /opt-outs/{number}", "MESSAGE_UPDATE", OptOutRecord, stops_messages=True)
 async def put_opt_out(call: Call, number: Id) -> Response:
-    entry = await call.run_bulk(lambda tx: replies.put_opt_out(tx, call.user, number))
+    entry = await call.run_bulk(lambda tx: opt_outs.put_opt_out(tx, call.user, number))
     return answer(directory_queries.opt_out_record(entry))
 
 
 @routes("DELETE /opt-outs/{number}", "MESSAGE_DELETE", OptOutRecord)
 async def delete_opt_out(call: Call, number: Id) -> Response:
-    entry = await call.run(lambda tx: replies.delete_opt_out(tx, call.user, number))
+    entry = await call.run(lambda tx: opt_outs.delete_opt_out(tx, call.user, number))
     return answer(directory_queries.opt_out_record(entry))

@@ -78,9 +78,11 @@ class GatewayControl:
         seconds: float = 1,
         status: int = 502,
         body: Any = None,
+        text: str | None = None,
     ) -> None:
         """Spoils the next `times` sends that would have worked, or all of them if None."""
-        await self._post("faults", model.Fault(kind, instance, times, sent, seconds, status, body))
+        fault = model.Fault(kind, instance, times, sent, seconds, status, text, body)
+        await self._post("faults", fault)
 
     async def clear_faults(self, instance: str | None = None) -> None:
         await self._post("faults/clear", model.FaultScope(instance))
@@ -88,6 +90,10 @@ class GatewayControl:
     async def configure(self, **changes: Any) -> None:
         """Changes fields of `model.Settings`, for all instances."""
         await self._post("settings", changes)
+
+    async def configure_instance(self, instance: str, **changes: Any) -> None:
+        """Changes fields of `model.InstanceChange`."""
+        await self._post("instances", {"instance": instance, **changes})
 
     async def outage(self, seconds: float) -> None:
         """Closes the port for a while, for this control API too."""
@@ -111,11 +117,12 @@ class GatewayControl:
         from_me: bool = False,
         group: str | None = None,
         quoted_id: str | None = None,
+        message: dict[str, Any] | None = None,
     ) -> str:
         """A contact writes. Returns the message's id."""
         timestamp = int(at.timestamp()) if at else None
         order = model.ContactMessage(
-            instance, number, text, addressing, timestamp, from_me, group, quoted_id
+            instance, number, text, addressing, timestamp, from_me, group, quoted_id, message
         )
         return msgspec.json.decode(await self._post("inbound", order), type=model.Reply).gateway_id
 

@@ -48,6 +48,7 @@ class ControlApi:
             web.get("/sim/settings", _handler(model.Order, lambda _: world.settings)),
             web.post("/sim/settings", _handler(dict, self._configure)),
             web.post("/sim/state", _handler(model.StateChange, self._whatsapp.change_state)),
+            web.post("/sim/instances", _handler(model.InstanceChange, self._change_instance)),
             web.post("/sim/faults", _handler(model.Fault, self._add_fault)),
             web.post("/sim/faults/clear", _handler(model.FaultScope, self._clear_faults)),
             web.post("/sim/numbers", _handler(model.Number, self._register)),
@@ -68,7 +69,9 @@ class ControlApi:
 
     def _instances(self) -> list[model.InstanceView]:
         return [
-            model.InstanceView(each.name, each.state, each.token, each.webhook, each.received)
+            model.InstanceView(
+                each.name, each.state, each.token, each.webhook, each.received, each.history_queries
+            )
             for each in self._world.instances.values()
         ]
 
@@ -95,6 +98,12 @@ class ControlApi:
         present = msgspec.structs.asdict(self._world.settings)
         self._world.settings = msgspec.convert(present | changes, model.Settings)
         return self._world.settings
+
+    def _change_instance(self, change: model.InstanceChange) -> None:
+        instance = self._world.instance(change.instance)
+        for name, value in msgspec.structs.asdict(change).items():
+            if name != "instance" and value is not None:
+                setattr(instance, name, value)
 
     def _add_fault(self, fault: model.Fault) -> None:
         self._world.faults.setdefault(fault.instance, []).append(fault)

@@ -2,6 +2,7 @@
 
 import time
 from datetime import UTC, datetime
+from email.utils import formatdate
 from typing import Annotated
 
 import msgspec
@@ -12,7 +13,7 @@ from recado.devstack.gateway import wire
 from recado.devstack.gateway.addresses import create_jid
 from recado.devstack.gateway.history import Search, find_messages
 from recado.devstack.gateway.model import Call
-from recado.devstack.gateway.sends import CALL, Sends
+from recado.devstack.gateway.sends import CALL, GOES_ON, Sends
 from recado.devstack.gateway.whatsapp import WhatsApp
 from recado.devstack.gateway.wire import Rejection, Silence, answer
 from recado.devstack.gateway.world import OWN_JID, Instance, Json, World
@@ -64,9 +65,10 @@ class EvolutionApi:
             else:
                 if call:
                     call.status = response.status
+                response.headers["Date"] = formatdate(self._world.clock(), usegmt=True)
                 return response
             finally:
-                if call:
+                if call and not request.get(GOES_ON):
                     call.ended_at = time.time()
                     self._world.log(call)
 
@@ -74,8 +76,8 @@ class EvolutionApi:
 
     async def _serve(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         settings = self._world.settings
-        if settings.down == "proxy":
-            return wire.proxy_page(502)
+        if settings.down in ("proxy", "not_found"):
+            return wire.proxy_page(502 if settings.down == "proxy" else 404)
         if settings.down == "hang":
             await wire.caller_gone(request)
         if settings.down:
@@ -108,12 +110,16 @@ class EvolutionApi:
     async def _connection_state(self, request: web.Request) -> web.Response:
         instance = self._instance(request)
         shown = {"instanceName": instance.name}
-        if instance.state != "missing":
+        if instance.integration != "WHATSAPP-BAILEYS":
+            shown["state"] = "open"
+        elif instance.state != "missing":
             shown["state"] = _SHOWN_STATES.get(instance.state, instance.state)
         return answer({"instance": shown})
 
     async def _fetch_instances(self, request: web.Request) -> web.Response:
         key, name = request.headers["apikey"], request.query.get("instanceName")
+        if name and key == self._world.key:
+            self._world.instance(name)
         rows = [
             _instance_row(instance)
             for instance in self._world.instances.values()
@@ -132,13 +138,13 @@ class EvolutionApi:
         webhook = msgspec.convert((await wire.read_fields(request)).get("webhook"), _Webhook)
         if webhook.enabled and webhook.events is None:
             raise Rejection(500, wire.undefined("length"))
-        now = datetime.now(UTC)
+        now, kept_headers = datetime.now(UTC), (instance.webhook or {}).get("headers")
         instance.webhook = {
             "id": f"webhook-{instance.id}",
             "url": webhook.url,
-            "headers": webhook.headers,
+            "headers": kept_headers if webhook.headers is None else webhook.headers,
             "enabled": webhook.enabled,
-            "events": webhook.events or [],
+            "events": (webhook.enabled and webhook.events) or [],
             "webhookByEvents": webhook.by_events,
             "webhookBase64": webhook.base64,
             "instanceId": instance.id,
@@ -148,11 +154,16 @@ class EvolutionApi:
         return answer(instance.webhook, 201)
 
     async def _find_webhook(self, request: web.Request) -> web.Response:
-        return answer(self._instance(request).webhook)
+        instance = self._instance(request)
+        return answer(None if instance.state == "missing" else instance.webhook)
 
     async def _find_messages(self, request: web.Request) -> web.Response:
         search = msgspec.convert(await wire.read_fields(request), Search)
-        return answer({"messages": find_messages(self._instance(request).rows.values(), search)})
+        instance = self._instance(request)
+        instance.history_queries += 1
+        if instance.history_fails or (self._world.settings.mysql and search.where.key):
+            raise Rejection(500, "PrismaClientKnownRequestError")
+        return answer({"messages": find_messages(instance.rows.values(), search)})
 
     async def _whatsapp_numbers(self, request: web.Request) -> web.Response:
         """Its failures are all 400, and not in the usual shape."""
@@ -189,7 +200,7 @@ def _instance_row(instance: Instance) -> Json:
         "name": instance.name,
         "connectionStatus": "open" if paired else "close",  # Blind to transient drops.
         "ownerJid": OWN_JID,
-        "integration": "WHATSAPP-BAILEYS",
+        "integration": instance.integration,
         "token": instance.token,
         "disconnectionReasonCode": 401 if instance.logged_out else None,
     }

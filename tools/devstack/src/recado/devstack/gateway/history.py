@@ -37,6 +37,9 @@ def find_messages(rows: Iterable[Json], search: Search) -> Json:
     found = [row for row in rows if _matches(row, search.where)]
     found.sort(key=lambda row: row["messageTimestamp"])
     found.reverse()
+    if search.page > 1:
+        # Postgres leaves rows of one second in any order, so later pages repeat and skip some.
+        found.sort(key=lambda row: (row["messageTimestamp"], row["id"]), reverse=True)
     start = (search.page - 1) * search.offset
     return {
         "total": len(found),

@@ -13,6 +13,7 @@ State = Literal[
 ]
 Status = Literal["ERROR", "PENDING", "SERVER_ACK", "DELIVERY_ACK", "READ", "PLAYED"]
 Addressing = Literal["phone", "lid_2.3.7", "lid_2.3.6", "sender_pn", "bare_lid"]
+Integration = Literal["WHATSAPP-BAILEYS", "WHATSAPP-BUSINESS", "EVOLUTION"]
 FaultKind = Literal[
     "hang",
     "reset",
@@ -26,6 +27,8 @@ FaultKind = Literal[
     "empty",
     "error_receipt",
     "lost",
+    "cut",
+    "proxy_gives_up",
 ]
 
 
@@ -38,7 +41,9 @@ class Settings(Order):
     number_cache: bool = True
     refuse_key: bool = False
     unlicensed: bool = False
-    down: Literal["reset", "proxy", "hang"] | None = None
+    down: Literal["reset", "proxy", "hang", "not_found"] | None = None
+    clock_behind_seconds: Annotated[float, Meta(ge=-86_400, le=86_400)] = 0
+    mysql: bool = False
     latency_seconds: Seconds = 0
     auto_receipts: tuple[Status, ...] = ()
     webhook_copies: Annotated[int, Meta(ge=0, le=100)] = 1
@@ -54,13 +59,24 @@ class StateChange(Order):
     seconds: Seconds | None = None  # Then it is `open` again.
 
 
+class InstanceChange(Order):
+    """What is left out stays as it is."""
+
+    instance: Name
+    integration: Integration | None = None
+    history: bool | None = None
+    history_fails: bool | None = None
+    loses_webhooks: bool | None = None
+
+
 class Fault(Order):
     kind: FaultKind
     instance: Name | None = None  # None: any instance.
     times: Annotated[int, Meta(ge=1)] | None = 1  # None: until cleared.
     sent: bool = False  # For hang, reset, proxy, answer and timed_out.
-    seconds: Seconds = 1  # For slow and late.
-    status: Annotated[int, Meta(ge=200, le=599)] = 502  # For proxy and answer.
+    seconds: Seconds = 1  # For slow, late, cut and proxy_gives_up.
+    status: Annotated[int, Meta(ge=200, le=599)] = 502  # For proxy, proxy_gives_up and answer.
+    text: str | None = None  # It then strikes only a send with this text.
     body: Any = None  # For answer.
 
 
@@ -84,6 +100,7 @@ class ContactMessage(Order):
     from_me: bool = False
     group: str | None = None
     quoted_id: str | None = None
+    message: dict[str, Any] | None = None  # In place of the text: a tap, a pin, an edit.
 
 
 class ReceiptOrder(Order):
@@ -103,6 +120,7 @@ class Media(Struct, gc=False):
     sha256: str | None
     mime_type: str | None
     file_name: str | None
+    is_voice_note: bool = False
 
 
 class Call(Struct, gc=False):
@@ -119,6 +137,7 @@ class Call(Struct, gc=False):
     type: str = "text"
     text: str = ""
     quoted_id: str | None = None
+    quoted_from_me: bool = False
     media: Media | None = None
     gateway_id: str | None = None
     fault: FaultKind | None = None
@@ -138,3 +157,4 @@ class InstanceView(Struct):
     token: str
     webhook: dict[str, Any] | None
     received: int
+    history_queries: int

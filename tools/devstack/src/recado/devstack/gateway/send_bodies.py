@@ -18,6 +18,9 @@ _TYPES: dict[str, type] = {
     "quoted": dict,
     "mentioned": list,
 }
+# What ffmpeg makes of a file with no sound in it, and of an MP4 whose index comes last.
+EMPTY_VOICE_NOTE_SIZES = (0, 121)
+_LONGEST_URL = 2084
 _URL_WITH_DOTTED_HOST = re.compile(r"https?://[^/?#\s.]+\.[^/?#\s]+([/?#]\S*)?")
 
 
@@ -37,7 +40,7 @@ def read_send(route: str, fields: Json, call: Call) -> None:
     else:
         call.type = "audio"
         voice = {"mimetype": "audio/ogg; codecs=opus"}
-        call.media = _media("audio", fields.get("file") or fields.get("audio", ""), voice)
+        call.media = _media("voice note", fields.get("file") or fields.get("audio", ""), voice)
 
 
 def _schema_problems(route: str, fields: Json) -> list[str]:
@@ -63,7 +66,11 @@ def _media(form: str, source: Any, fields: Json) -> Media:
     mime_type = (mimetypes.guess_type(name)[0] or "false") if name else fields.get("mimetype")
     if form == "image":
         mime_type = "image/jpeg"
-    if isinstance(source, str) and _URL_WITH_DOTTED_HOST.fullmatch(source):
+    if (
+        isinstance(source, str)
+        and len(source) <= _LONGEST_URL
+        and _URL_WITH_DOTTED_HOST.fullmatch(source)
+    ):
         return Media(source, None, None, mime_type, name)  # Never fetched.
     try:
         content = source if isinstance(source, bytes) else base64.b64decode(source, validate=True)
@@ -73,4 +80,16 @@ def _media(form: str, source: Any, fields: Json) -> Media:
         raise Rejection(400, ["Owned media must be a url or base64"])
     if form == "document" and not name and isinstance(source, str):
         raise Rejection(400, ["For base64 the file name must be informed."])
-    return Media(None, len(content), hashlib.sha256(content).hexdigest(), mime_type, name)
+    size = _converted_size(content) if form == "voice note" else len(content)
+    return Media(
+        None, size, hashlib.sha256(content).hexdigest(), mime_type, name, form == "voice note"
+    )
+
+
+def _converted_size(content: bytes) -> int:
+    """The gateway pipes a voice note through ffmpeg, and sends whatever comes out."""
+    if content.lstrip().startswith(b"<"):
+        return EMPTY_VOICE_NOTE_SIZES[0]
+    if content[4:8] == b"ftyp" and not 0 <= content.find(b"moov") < content.find(b"mdat"):
+        return EMPTY_VOICE_NOTE_SIZES[1]
+    return len(content)

@@ -1,19 +1,22 @@
 """The send routes, in the gateway's order of steps, with faults where they really strike."""
 
 import asyncio
+import time
 
 from aiohttp import web
 
 from recado.devstack.gateway import wire
 from recado.devstack.gateway.addresses import create_jid
 from recado.devstack.gateway.model import Call, Fault
-from recado.devstack.gateway.send_bodies import read_send
+from recado.devstack.gateway.send_bodies import EMPTY_VOICE_NOTE_SIZES, read_send
 from recado.devstack.gateway.webhooks import Webhooks
 from recado.devstack.gateway.whatsapp import WhatsApp
 from recado.devstack.gateway.wire import Rejection, Silence, undefined
 from recado.devstack.gateway.world import Instance, Json, World, new_message_id
 
 CALL = web.RequestKey("call", Call)
+# Set where the caller has had its answer and the gateway is still working on the call.
+GOES_ON = web.RequestKey("goes_on", bool)
 
 _METHODS = {
     "sendText": "textMessage",
@@ -34,9 +37,16 @@ class Sends:
         instance = self._world.instance(call.instance)
         fields = await wire.read_fields(request)
         read_send(route, fields, call)
+        if route == "sendWhatsAppAudio" and call.media and call.media.url:
+            _fetch_voice_note(call.media.url)
+        if instance.integration != "WHATSAPP-BAILEYS":
+            call.gateway_id = new_message_id("wamid.")
+            key = {"remoteJid": create_jid(call.number), "fromMe": True, "id": call.gateway_id}
+            return wire.answer(instance.record(key, _content(call), at=self._world.clock()), 201)
         if route != "sendWhatsAppAudio" and (quoted := fields.get("quoted")):
             known = "message" in quoted or quoted["key"]["id"] in instance.rows
             call.quoted_id = quoted["key"]["id"] if known else None
+            call.quoted_from_me = quoted["key"].get("fromMe") is True
         if instance.state == "missing":
             raise Rejection(500, undefined(_METHODS[route]))
         if call.media:
@@ -44,8 +54,14 @@ class Sends:
         call.jid = self._recipient(instance, call.number)
         _need_socket(instance, 400, "presenceSubscribe" if fields.get("delay") else "sendMessage")
 
-        fault = self._world.take_fault(instance.name)
+        fault = self._world.take_fault(instance.name, call.text)
         call.fault = fault.kind if fault else None
+        if fault and fault.kind in ("cut", "proxy_gives_up"):
+            request[GOES_ON] = True
+            self._world.spawn(self._send_unwatched(instance, call, fault))
+            if fault.kind == "cut":
+                raise Silence
+            return wire.proxy_page(fault.status)
         wait = fields.get("delay", 0) / 1000 + self._world.settings.latency_seconds
         if fault and fault.kind == "slow":
             wait += fault.seconds
@@ -57,6 +73,13 @@ class Sends:
             record = await self._send(instance, call)
         self._world.log(call)
         return await _spoil(request, fault, record) if fault else wire.answer(record, 201)
+
+    async def _send_unwatched(self, instance: Instance, call: Call, fault: Fault) -> None:
+        await asyncio.sleep(fault.seconds)
+        call.ended_at = time.time()
+        if instance.state == "open":
+            await self._send(instance, call)
+        self._world.log(call)
 
     def _recipient(self, instance: Instance, number: str) -> str:
         if true_jid := self._whatsapp.look_up(instance, number):
@@ -72,7 +95,7 @@ class Sends:
         call.received = call.fault not in ("error_receipt", "lost")
         self._world.log(call)
         key: Json = {"remoteJid": call.jid, "fromMe": True, "id": gateway_id}
-        record = instance.record(key, _content(call))
+        record = instance.record(key, _content(call), at=self._world.clock())
         instance.sent_to[gateway_id] = key["remoteJid"]
         if call.fault in ("database_error", "timed_out"):  # Both strike before the row is written.
             return record
@@ -94,11 +117,29 @@ def _need_socket(instance: Instance, status: int, method: str) -> None:
         raise Rejection(status, ["Error: Connection Closed"])
 
 
+def _fetch_voice_note(url: str) -> None:
+    """The media host's status becomes the gateway's. A URL that ends in `/404` stands for one."""
+    status = url.rpartition("/")[2]
+    if status in ("400", "401", "403", "404", "410", "502", "503"):
+        message = f"Request failed with status code {status}"
+        raise Rejection(int(status), message, title="Internal Server Error")
+
+
 def _content(call: Call) -> Json:
-    if call.media is None:
+    media = call.media
+    if media is None:
         return {"conversation": call.text}
-    facts = {"mimetype": call.media.mime_type, "fileName": call.media.file_name}
-    facts["caption"] = call.text
+    facts: Json = {"mimetype": media.mime_type, "caption": call.text}
+    if call.type == "document":
+        facts["fileName"] = media.file_name
+    if media.size is not None and media.sha256 is not None:
+        digest = bytes.fromhex(media.sha256)
+        if call.type == "image" or media.is_voice_note:
+            digest = digest[::-1]  # These are re-encoded, so the digest is another.
+        facts["fileSha256"] = {str(n): byte for n, byte in enumerate(digest)}
+        facts["fileLength"] = {"low": media.size, "high": 0, "unsigned": True}
+        if call.type == "audio":
+            facts["seconds"] = int(media.size not in EMPTY_VOICE_NOTE_SIZES)
     return {f"{call.type}Message": {name: value for name, value in facts.items() if value}}
 
 

@@ -27,6 +27,8 @@ class Webhooks:
         webhook = instance.webhook
         if not (webhook and webhook["enabled"] and webhook["url"].startswith("http")):
             return []
+        if instance.loses_webhooks:
+            return []
         if webhook["events"] and event.upper().replace(".", "_") not in webhook["events"]:
             return []
         url = webhook["url"] + (f"/{event.replace('.', '-')}" if webhook["webhookByEvents"] else "")

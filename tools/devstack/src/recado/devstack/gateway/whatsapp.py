@@ -65,7 +65,8 @@ class WhatsApp:
             key |= {"remoteJid": order.group, "participant": lid_of(jid), "participantAlt": jid}
         else:
             key |= _addressed(jid, order.addressing)
-        stored = instance.record(key, {"conversation": order.text}, at=order.timestamp)
+        at = self._world.clock() if order.timestamp is None else order.timestamp
+        stored = instance.record(key, order.message or {"conversation": order.text}, at=at)
         if order.quoted_id:
             stored["contextInfo"] = {"stanzaId": order.quoted_id}
         shown = stored
@@ -82,7 +83,7 @@ class WhatsApp:
     ) -> list[asyncio.Event]:
         jid = instance.sent_to[gateway_id]
         row = instance.rows.get(gateway_id)
-        if jid.endswith("@g.us") or (row is None and self._world.settings.history):
+        if jid.endswith("@g.us") or (row is None and self._world.keeps_history(instance)):
             return []
         data = {
             "keyId": gateway_id,

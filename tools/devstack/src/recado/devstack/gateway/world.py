@@ -1,6 +1,7 @@
 """Everything the simulated gateway remembers."""
 
 import asyncio
+import base64
 import secrets
 import time
 import uuid
@@ -10,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from recado.devstack.gateway.addresses import Directory
-from recado.devstack.gateway.model import Call, Fault, Reply, Settings, State
+from recado.devstack.gateway.model import Call, Fault, Integration, Reply, Settings, State
 
 Json = dict[str, Any]
 
@@ -27,6 +28,11 @@ class Instance:
     state: State = "open"
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
     token: str = field(default_factory=lambda: secrets.token_hex(16))
+    integration: Integration = "WHATSAPP-BAILEYS"
+    history: bool = True
+    history_fails: bool = False
+    history_queries: int = 0
+    loses_webhooks: bool = False
     logged_out: bool = False
     webhook: Json | None = None
     rows: dict[str, Json] = field(default_factory=dict)  # The database, by message id.
@@ -36,7 +42,7 @@ class Instance:
     held: deque[tuple[Json, Json]] = field(default_factory=deque)  # Inbound, while offline.
     reconnection: asyncio.TimerHandle | None = None
 
-    def record(self, key: Json, message: Json, *, at: int | None = None) -> Json:
+    def record(self, key: Json, message: Json, *, at: float) -> Json:
         """A message as the 201 body and the webhooks show it."""
         return {
             "key": key,
@@ -45,7 +51,7 @@ class Instance:
             "message": message,
             "contextInfo": {},
             "messageType": next(iter(message)),
-            "messageTimestamp": int(time.time()) if at is None else at,
+            "messageTimestamp": int(at),
             "instanceId": self.id,
             "source": "web" if key["fromMe"] else "ios",
         }
@@ -69,6 +75,12 @@ class World:
             self.instances[name] = Instance(name)
         return self.instances[name]
 
+    def clock(self) -> float:
+        return time.time() - self.settings.clock_behind_seconds
+
+    def keeps_history(self, instance: Instance) -> bool:
+        return self.settings.history and instance.history
+
     def log(self, call: Call) -> None:
         """Lists a call, once, as soon as it is known whether the phone received it."""
         if not call.cursor:
@@ -79,22 +91,35 @@ class World:
             instance.received += call.received
 
     def store(self, instance: Instance, record: Json) -> None:
-        if self.settings.history:
-            row = record | {"id": secrets.token_hex(12), "MessageUpdate": []}
+        if self.keeps_history(instance):
+            row = _as_stored(record) | {"id": secrets.token_hex(12), "MessageUpdate": []}
             del row["status"]
             instance.rows[record["key"]["id"]] = row
 
-    def take_fault(self, instance: str) -> Fault | None:
+    def take_fault(self, instance: str, text: str) -> Fault | None:
         """Counted faults go before standing ones, and an instance's own before everyone's."""
         queues = [self.faults.get(scope, []) for scope in (instance, None)]
         for queue in queues:
             for index, fault in enumerate(queue):
-                if fault.times is not None:
+                if fault.times is not None and fault.text in (None, text):
                     fault.times -= 1
                     return fault if fault.times else queue.pop(index)
-        return next((queue[-1] for queue in queues if queue), None)
+        standing = (fault for queue in queues for fault in reversed(queue))
+        return next((fault for fault in standing if fault.text in (None, text)), None)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
         self.tasks.add(task)
         task.add_done_callback(self.tasks.discard)
+
+
+def _as_stored(value: Any) -> Any:
+    """An answer or an event has a digest as a Uint8Array, and a row has it as base64."""
+    if not isinstance(value, dict):
+        return value
+    return {
+        name: base64.b64encode(bytes(item.values())).decode()
+        if name == "fileSha256" and isinstance(item, dict)
+        else _as_stored(item)
+        for name, item in value.items()
+    }

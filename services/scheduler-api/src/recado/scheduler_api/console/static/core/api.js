@@ -6,9 +6,9 @@ const READ_TIMEOUT_MS = 20_000;
 
 /** `code` is the API's stable code, or "offline". `status` is 0 when no answer came. */
 export class ApiError extends Error {
-  constructor(code, detail = "", status = 0) {
+  constructor(code, detail = "", status = 0, reason = null) {
     super(code);
-    Object.assign(this, { code, detail, status });
+    Object.assign(this, { code, detail, status, reason });
   }
 
   /** Whether the request certainly changed nothing. */
@@ -43,7 +43,7 @@ export async function api(method, route, { query = {}, body, key, read = readDat
   // A proxy's error page is not JSON.
   const error = await response.json().catch(() => ({}));
   const code = error.message ?? (response.status === 413 ? "tooLarge" : "unavailable");
-  throw new ApiError(code, error.detail, response.status);
+  throw new ApiError(code, error.detail, response.status, error.reason);
 }
 
 export const get = (route, query) => api("GET", route, { query });

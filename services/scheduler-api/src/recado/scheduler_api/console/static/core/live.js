@@ -90,5 +90,6 @@ export function useLive(load, inputs, staleOn = () => false) {
 }
 
 export const aboutScheduled = ({ event }) => event.startsWith("scheduled_message_");
-export const aboutHolds = ({ event }) => event.startsWith("whatsapp_queue_") || event === "notification";
+export const aboutNotifications = ({ event }) => event.startsWith("notification");
+export const aboutHolds = (frame) => frame.event.startsWith("whatsapp_queue_") || aboutNotifications(frame);
 export const aboutAccount = (id) => ({ data }) => (data?.item ?? data)?.account_id === id;

@@ -1,5 +1,6 @@
 import { api, get, path } from "../core/api.js";
-import { useLive } from "../core/live.js";
+import { explainCause } from "../core/explain.js";
+import { aboutNotifications, useLive } from "../core/live.js";
 import { html } from "../core/preact.js";
 import { pageNumber } from "../core/router.js";
 import { t } from "../core/words.js";
@@ -13,7 +14,7 @@ import { Empty } from "../ui/states.js";
 
 export function NotificationsPage({ query }) {
   const asked = { page: pageNumber(query), limit: PAGE_SIZE };
-  const notifications = useLive(() => get("/notifications", asked), [asked], ({ event }) => event === "notification");
+  const notifications = useLive(() => get("/notifications", asked), [asked], aboutNotifications);
   const actions = notifications.data?.meta.unread > 0 && html`
     <${ActionButton} icon="check" action=${() => api("POST", "/notifications/read-all")}>${t("notifications.readAll")}<//>`;
   const empty = html`<${Empty} icon="bell" title=${t("notifications.empty.title")} text=${t("notifications.empty.text")} />`;
@@ -25,7 +26,7 @@ export function NotificationsPage({ query }) {
     <//>`;
 }
 
-function Row({ item: { id, type, account_id: account, read_at: readAt, created_at: createdAt } }) {
+function Row({ item: { id, type, cause, account_id: account, read_at: readAt, created_at: createdAt } }) {
   const { clock } = useWorkspace();
   const tone = toneOfNotification(type);
   const markRead = () => api("POST", path`/notifications/${id}/read`);
@@ -34,7 +35,7 @@ function Row({ item: { id, type, account_id: account, read_at: readAt, created_a
       <span class="emblem ${tone}"><${Icon} name=${tone === "good" ? "check" : "alert"} /></span>
       <div>
         <p class="to"><strong>${t(`notification.${type}.title`)}</strong>${!readAt && html`<${Badge} tone="info">${t("notifications.new")}<//>`}</p>
-        <p>${t(`notification.${type}.text`)}</p>
+        <p>${explainCause(cause)}${t(`notification.${type}.text`)}</p>
         <p class="hint"><time datetime=${createdAt}>${clock.moment(createdAt)}</time> · ${t("notifications.account", { account })}</p>
       </div>
       ${!readAt && html`<${ActionButton} look="quiet" icon="check" label=${t("notifications.read")} action=${markRead} />`}

@@ -32,11 +32,11 @@ function particulars({ type, data }, clock) {
     case "MessageHeld":
       return [t(`block.${data.reason}`)];
     case "MessageDeferred":
-      return [at("history.next", data.until)];
+      return [(data.reason ?? "retry") === "retry" ? at("history.next", data.until) : t(`block.${data.reason}`)];
     case "SendFailed":
-      return [explainFailure(data.error), at("history.next", data.retryAt)];
+      return [explainFailure(data.errorCode), at("history.next", data.retryAt)];
     case "SendUnconfirmed":
-      return [t("failure.unconfirmed")];
+      return [explainFailure("unknown_outcome")];
     default:
       return [];
   }

@@ -1,7 +1,7 @@
 // What surrounds every page: the menu, the account, the socket's state and the bell.
 
 import { get } from "../core/api.js";
-import { useLive } from "../core/live.js";
+import { aboutNotifications, useLive } from "../core/live.js";
 import { html, useEffect, useRef } from "../core/preact.js";
 import { Link } from "../core/router.js";
 import { can, signOut, userName } from "../core/session.js";
@@ -68,7 +68,7 @@ function SocketState() {
 }
 
 function Bell({ current }) {
-  const { data } = useLive(() => get("/notifications", { limit: 1 }), [], ({ event }) => event === "notification");
+  const { data } = useLive(() => get("/notifications", { limit: 1 }), [], aboutNotifications);
   const count = data?.meta.unread;
   const label = count ? t("shell.unread", { count }) : t("page.notifications");
   return html`

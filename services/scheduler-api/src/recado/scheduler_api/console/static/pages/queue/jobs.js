@@ -48,7 +48,7 @@ function Row({ job, hold }) {
     ...job,
     at: job.sent_at ?? job.scheduled_at,
     text: job.message,
-    error: job.error_message,
+    errorCode: job.error_code,
     cancelReason: job.cancel_reason,
     // The banner has already said it.
     blockedBy: job.blocked_by === hold ? null : job.blocked_by,

@@ -80,7 +80,7 @@ function Row({ record }) {
     id,
     at: record.sentAt ?? record.scheduledAt,
     text: record.body,
-    error: record.lastError,
+    errorCode: record.errorCode,
     historyRoute: path`/scheduled-messages/history/${id}`,
     retryRoute: path`/scheduled-messages/retry/${id}`,
   };

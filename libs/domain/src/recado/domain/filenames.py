@@ -5,9 +5,9 @@ import re
 from functools import cache
 from urllib.parse import unquote, urlsplit
 
-from recado.domain.gateway import Outgoing
-
 _EXTENSION = re.compile(r"\.[0-9]?[A-Za-z][A-Za-z0-9]{0,7}\Z")
+# A URL that ends so names the program that serves the file.
+_SCRIPTS = (".php", ".asp", ".aspx", ".ashx", ".jsp", ".cgi")
 _OFFICE = "application/vnd.openxmlformats-officedocument"
 _MISSING_FROM_PYTHON = {
     ".docx": f"{_OFFICE}.wordprocessingml.document",
@@ -24,19 +24,25 @@ _MISSING_FROM_PYTHON = {
 }
 
 
-def document_name(outgoing: Outgoing) -> str:
+def document_name(
+    given: str | None, declared_type: str | None, url: str | None, found_type: str | None = None
+) -> str:
     """The given name, else the URL's, with an extension added where it has no known one."""
-    types = _types()
-    mime_type = (outgoing.mime_type or "").partition(";")[0].strip()
-    declared = None if mime_type == "application/octet-stream" else types.guess_extension(mime_type)
-    in_url = unquote(urlsplit(outgoing.media_url or "").path).rpartition("/")[2]
-    name = (outgoing.file_name or "").strip() or in_url or "document"
+    in_url = unquote(urlsplit(url or "").path).rpartition("/")[2]
+    name = (given or "").strip() or in_url or "document"
     if _known_extension(name):
         return name
-    if extension := declared or _known_extension(in_url):
+    if extension := _extension_of(declared_type) or _known_extension(in_url):
         return name + extension
     # The gateway knows more extensions than we do, and a phone opens a file by its extension.
-    return name if _EXTENSION.search(name) else name + ".bin"
+    if _EXTENSION.search(name) and not name.lower().endswith(_SCRIPTS):
+        return name
+    return name + (_extension_of(found_type) or ".bin")
+
+
+def _extension_of(mime_type: str | None) -> str | None:
+    bare = (mime_type or "").partition(";")[0].strip()
+    return None if bare == "application/octet-stream" else _types().guess_extension(bare)
 
 
 def _known_extension(name: str) -> str | None:

@@ -1,0 +1,77 @@
+"""What a message's file is, judged by its first bytes, and how it is handed to the gateway."""
+
+from datetime import datetime
+
+import filetype
+from msgspec import Struct
+
+from recado.contracts.events import Media, SentFile
+from recado.domain.filenames import document_name
+from recado.domain.messages import Message
+
+HEAD_BYTES = 8192
+# Browsers and phones record sound in these as well as in the audio types.
+_RECORDING_CONTAINERS = (
+    "video/mp4",
+    "video/webm",
+    "video/3gpp",
+    "video/x-matroska",
+    "video/x-ms-wmv",
+)
+_AUDIO_UNKNOWN_TO_FILETYPE = (b"#!AMR", b"caff")
+
+
+class Download(Struct, frozen=True, omit_defaults=True):
+    """What fetching a media URL gave: a file, or the sentence that says why not."""
+
+    keep_until: datetime
+    campaign_id: str | None = None
+    file: SentFile | None = None
+    error: str | None = None
+
+
+def download_id(message: Message) -> str:
+    """The rows of a campaign share one download for each time that it recurs."""
+    if message.campaign_id is None:
+        return f"m/{message.id}"
+    return f"c/{message.campaign_id}/{message.series.occurrence if message.series else 1}"
+
+
+def type_of(head: bytes) -> str | None:
+    mime_type: str | None = filetype.guess_mime(head[:HEAD_BYTES])
+    return mime_type
+
+
+def is_audio(head: bytes) -> bool:
+    mime_type = type_of(head)
+    if mime_type is not None:
+        return mime_type in _RECORDING_CONTAINERS or (
+            mime_type.startswith("audio/") and mime_type != "audio/midi"
+        )
+    # An MP3 needs no header: its first frame begins with eleven set bits. FF FE is UTF-16 text.
+    is_mpeg_frame = b"\xff\xe0" <= head[:2] < b"\xff\xfe"
+    return is_mpeg_frame or head.startswith(_AUDIO_UNKNOWN_TO_FILETYPE)
+
+
+def sent_file(media: Media, sha256: str, size: int, found_type: str | None) -> SentFile:
+    """What the caller said of the file wins over `found_type`, and so does the URL's extension."""
+    name = None
+    if media.type == "document":
+        name = document_name(media.file_name, media.mime_type, media.url, found_type)
+    return SentFile(sha256=sha256, size=size, mime_type=media.mime_type or found_type, name=name)
+
+
+def fault_of_fetched(media: Media, head: bytes, served_as: str) -> str | None:
+    """Why what a URL gave cannot be the file that was meant, if it cannot."""
+    if not head:
+        return "it is empty"
+    if media.type == "audio" and not is_audio(head):
+        return "it is not audio"
+    # A link that has expired or needs a login often answers 200 with a page that says so.
+    is_page = served_as == "text/html" and head.lstrip().lower().startswith(
+        (b"<!doctype", b"<html")
+    )
+    name = document_name(media.file_name, media.mime_type, media.url, served_as)
+    if is_page and not (media.type == "document" and name.lower().endswith((".html", ".htm"))):
+        return "it is a web page"
+    return None

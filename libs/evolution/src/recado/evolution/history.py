@@ -1,0 +1,129 @@
+"""Reads the messages that the gateway has stored for an instance."""
+
+import math
+import time
+from collections.abc import AsyncIterator
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recado.domain.gateway import GatewayFailed, Inbound, Sighting
+from recado.evolution import shapes
+from recado.evolution.questions import ask, path_of
+from recado.evolution.shapes import dig
+from recado.evolution.transport import Transport
+
+_PAGE_SIZE = 500
+_ROWS_ABOUT_A_LID = 20
+_OPEN_ENDED = timedelta(days=1)
+# A window is this much wider than asked, so that a small difference of clocks needs no new query.
+_CLOCK_MARGIN = timedelta(seconds=20)
+# WhatsApp stamps incoming messages, so a gateway's clock that is barely behind says little of them.
+_CLEARLY_BEHIND = timedelta(seconds=3)
+
+
+class Page(Struct, frozen=True):
+    """Times are on recado's clock. `newest_at` also counts rows that mean nothing to recado."""
+
+    messages: list[Sighting | Inbound]
+    newest_at: datetime | None
+
+
+class History:
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+        self._clock_behind = timedelta()
+
+    async def pages(
+        self, instance: str, since: datetime, until: datetime | None = None
+    ) -> AsyncIterator[Page]:
+        """At least the messages of that span, newest first, some twice. Raises `GatewayFailed`.
+
+        The filter is by time alone, because one on the key fails where the gateway runs on MySQL.
+        """
+        while True:
+            behind = self._clock_behind
+            first = since - max(behind, timedelta()) - _CLOCK_MARGIN
+            last = (until or datetime.now(UTC) + _OPEN_ENDED) - min(behind, timedelta())
+            async for page in self._pages(instance, first, last + _CLOCK_MARGIN):
+                yield page
+            if abs(self._clock_behind - behind) < _CLOCK_MARGIN:
+                return
+
+    async def sent_between(self, instance: str, since: datetime, until: datetime) -> list[Sighting]:
+        """Outgoing messages, oldest first. A miss proves nothing, so this never raises."""
+        found: dict[str, Sighting] = {}
+        try:
+            async for page in self.pages(instance, since, until):
+                found |= {it.gateway_id: it for it in page.messages if isinstance(it, Sighting)}
+        except GatewayFailed:
+            pass
+        oldest_first = reversed(found.values())  # This keeps the order within one second.
+        return sorted(oldest_first, key=lambda seen: seen.at)
+
+    async def about(self, instance: str, lid: str) -> list[Sighting | Inbound]:
+        """The latest messages to and from an `@lid`, however old. Raises `GatewayFailed`."""
+        key = {"remoteJid": lid, "remoteJidAlt": lid}
+        rows, _ = await self._find(instance, {"key": key}, _ROWS_ABOUT_A_LID)
+        return self._page(rows).messages
+
+    async def _pages(self, instance: str, first: datetime, last: datetime) -> AsyncIterator[Page]:
+        """Goes back by time, since page numbers can skip rows that share their second."""
+        size = _PAGE_SIZE
+        while True:
+            window = {"gte": _iso(first), "lte": _iso(last)}
+            rows, total = await self._find(instance, {"messageTimestamp": window}, size)
+            yield self._page(rows)
+            if len(rows) >= total:
+                return
+            oldest = min(_times(rows), default=last)
+            if oldest < last:
+                last = oldest
+            elif len(rows) < size:
+                raise GatewayFailed("its history does not give all of its rows")
+            else:
+                size *= 4  # One second has more rows than a page holds.
+
+    async def _find(self, instance: str, where: Any, size: int) -> tuple[list[Any], float]:
+        asked_at = time.time()
+        query = {"where": where, "page": 1, "offset": size}
+        found, answer = await ask(self._transport, path_of("chat/findMessages", instance), query)
+        rows, total = dig(found, "messages", "records"), dig(found, "messages", "total")
+        if not (isinstance(rows, list) and isinstance(total, float)):
+            raise GatewayFailed("the answer is not a page of messages")
+        self._note_clock(answer.date, asked_at)
+        return rows, total
+
+    def _note_clock(self, date: str | None, asked_at: float) -> None:
+        """The header has whole seconds, and was written between the question and now."""
+        try:
+            theirs = parsedate_to_datetime(date or "").timestamp()
+        except ValueError:
+            return
+        behind = 0
+        if theirs + 1 < asked_at:
+            behind = math.ceil(asked_at - theirs)
+        elif theirs > time.time():
+            behind = -math.floor(theirs - time.time())
+        self._clock_behind = timedelta(seconds=behind)
+
+    def _page(self, rows: list[Any]) -> Page:
+        behind = self._clock_behind
+        messages: list[Sighting | Inbound] = []
+        for row in rows:
+            if found := shapes.sighting(row) or shapes.inbound(row):
+                is_shifted = isinstance(found, Sighting) or behind >= _CLEARLY_BEHIND
+                messages.append(replace(found, at=found.at + behind) if is_shifted else found)
+        newest_at = max(_times(rows), default=None)
+        return Page(messages, newest_at and newest_at + behind)
+
+
+def _times(rows: list[Any]) -> list[datetime]:
+    return [at for row in rows if (at := shapes.moment(dig(row, "messageTimestamp")))]
+
+
+def _iso(at: datetime) -> str:
+    return at.astimezone(UTC).isoformat(timespec="seconds")

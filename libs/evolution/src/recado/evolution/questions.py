@@ -1,0 +1,33 @@
+"""Asks the gateway something about one instance."""
+
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+
+from recado.domain.gateway import GatewayFailed
+from recado.evolution import shapes
+from recado.evolution.transport import Answer, NoAnswer, Transport
+
+QUERY_SECONDS = 10.0
+
+
+@lru_cache(maxsize=65_536)
+def path_of(route: str, instance: str) -> str:
+    return f"{route}/{quote(instance, safe='')}"
+
+
+async def ask(transport: Transport, path: str, json: Any = None) -> tuple[Any, Answer]:
+    """The parsed answer, and the raw one. With `json` it is a POST. Raises `GatewayFailed`."""
+    method, body = ("GET", None) if json is None else ("POST", msgspec.json.encode(json))
+    try:
+        answer = await transport.call(method, path, QUERY_SECONDS, body)
+    except NoAnswer as error:
+        raise GatewayFailed("no answer") from error
+    if answer.status not in (200, 201):
+        raise GatewayFailed(f"HTTP {answer.status}")
+    try:
+        return shapes.parse(answer.body), answer
+    except ValueError:
+        raise GatewayFailed("the answer is not JSON") from None

@@ -1,0 +1,86 @@
+"""Reads and sets an instance's one webhook."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from recado.domain.gateway import GatewayFailed
+from recado.evolution import shapes
+from recado.evolution.questions import ask, path_of
+from recado.evolution.shapes import dig
+from recado.evolution.transport import Transport
+from recado.evolution.webhooks import EVENTS, SECRET_HEADER
+
+# The gateway keeps the headers when another system sets only its address. This one then differs.
+_URL_HEADER = "x-recado-url"
+
+
+class Registered(Struct, frozen=True):
+    url: str
+    headers: dict[str, Any]
+    is_on: bool
+    has_what_recado_needs: bool
+
+    @property
+    def secret(self) -> str:
+        return str(self.headers.get(SECRET_HEADER, ""))
+
+    @property
+    def url_set_by_recado(self) -> str | None:
+        return self.headers.get(_URL_HEADER)
+
+
+class Registration:
+    """Each method raises `GatewayFailed`."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport = transport
+
+    async def find(self, instance: str) -> Registered | None:
+        """None only where the instance certainly has no webhook."""
+        if found := await self._find(instance):
+            return found
+        # A gateway that is starting answers null for each instance that it has not loaded yet.
+        state, _ = await ask(self._transport, path_of("instance/connectionState", instance))
+        if dig(state, "instance", "state") is None:
+            raise GatewayFailed("the instance is not loaded")
+        return await self._find(instance)
+
+    async def turn_on(
+        self, instance: str, present: Registered | None, url: str, secret: str
+    ) -> None:
+        # An operator may have added headers for a proxy.
+        headers = (present.headers if present else {}) | {SECRET_HEADER: secret, _URL_HEADER: url}
+        await self._set(instance, url, headers, enabled=True)
+
+    async def turn_off(self, instance: str, present: Registered) -> None:
+        """A webhook cannot be deleted."""
+        kept = {name: it for name, it in present.headers.items() if name != SECRET_HEADER}
+        await self._set(instance, present.url, kept | {_URL_HEADER: present.url}, enabled=False)
+
+    async def _find(self, instance: str) -> Registered | None:
+        found, _ = await ask(self._transport, path_of("webhook/find", instance))
+        url, headers = dig(found, "url"), dig(found, "headers")
+        if found is None or url == "":
+            return None
+        if not isinstance(url, str):
+            raise GatewayFailed("the answer is not a webhook")
+        return Registered(
+            url,
+            headers if isinstance(headers, dict) else {},
+            is_on=dig(found, "enabled") is True,
+            has_what_recado_needs=all(it in shapes.items(dig(found, "events")) for it in EVENTS)
+            and not dig(found, "webhookByEvents")
+            and not dig(found, "webhookBase64"),
+        )
+
+    async def _set(self, instance: str, url: str, headers: Any, *, enabled: bool) -> None:
+        webhook = {
+            "enabled": enabled,
+            "url": url,
+            "headers": headers,
+            "byEvents": False,
+            "base64": False,
+            "events": EVENTS,
+        }
+        await ask(self._transport, path_of("webhook/set", instance), {"webhook": webhook})

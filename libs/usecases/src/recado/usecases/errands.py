@@ -1,0 +1,75 @@
+"""What a sender must do at the gateway or elsewhere before a message can be claimed."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from recado.contracts import events as ev
+from recado.domain import pacing
+from recado.domain.accounts import Account
+from recado.domain.media_files import Download, download_id
+from recado.domain.messages import Message
+from recado.store import keys
+from recado.store.questions import IN_BACKOFF
+from recado.store.tables import DOWNLOADS
+from recado.usecases.tx import Tx
+
+# A file fetched for one message is good for this long. A campaign's is good until it ends.
+DOWNLOAD_KEPT = timedelta(hours=1)
+# A message whose file is being fetched steps aside for this long, in case its sender dies.
+STEP_ASIDE_FOR = timedelta(seconds=75)
+_MOST_BROUGHT_BACK = 500
+
+
+class InspectInstance(Struct, frozen=True):
+    account: Account
+    key: str = "instance"
+
+
+class ReadReplies(Struct, frozen=True):
+    account: Account
+    key: str = "history"
+
+
+class FetchMedia(Struct, frozen=True):
+    account: Account
+    key: str
+    message: Message
+    keep_until: datetime
+
+
+Errand = InspectInstance | ReadReplies | FetchMedia
+
+
+def errand_for(tx: Tx, account: Account, message: Message) -> Errand | None:
+    if account.connection != "open":
+        return None  # No call will be made.
+    if account.inspect_at is None:
+        return InspectInstance(account)
+    if message.media and message.media.url and download_of(tx, message) is None:
+        return FetchMedia(account, download_id(message), message, tx.now + DOWNLOAD_KEPT)
+    if message.needs_replies and pacing.needs_reading(account, tx.now, tx.policy.reply_read):
+        return ReadReplies(account)
+    return None
+
+
+def download_of(tx: Tx, message: Message) -> Download | None:
+    download = tx.get(DOWNLOADS, download_id(message))
+    if download is None or download.keep_until > tx.now:
+        return download
+    return download if download.file and download.campaign_id else None
+
+
+def bring_back(tx: Tx, message_id: str) -> None:
+    """Its fetch has ended, so a message that stepped aside returns, with those behind it."""
+    message = tx.message(message_id)
+    if message.deferred_for != "fetching_media" or message.account_id is None:
+        return
+    behind = tx.select(
+        IN_BACKOFF, keys.behind(message.account_id, message.contact or ""), _MOST_BROUGHT_BACK
+    )
+    for delay, waiting in [(0, message), *((1, other) for other in behind)]:
+        if waiting.status == "pending" and waiting.ready_at > tx.now:
+            until = tx.now + timedelta(microseconds=delay)
+            reason = waiting.deferred_for or "retry"
+            tx.emit(ev.MessageDeferred(**waiting.ref(), until=until, reason=reason))

@@ -1,0 +1,72 @@
+"""What follows an account's check: its webhook, its kind of instance and its history."""
+
+import asyncio
+from datetime import datetime, timedelta
+
+import structlog
+
+from recado.connection_monitor.settings import Settings
+from recado.domain.accounts import Account
+from recado.evolution.client import Gateway
+from recado.store.database import Unavailable
+from recado.usecases import history, instances
+from recado.usecases.core import Core
+from recado.usecases.webhooks import Webhooks
+
+log = structlog.get_logger()
+
+# Where recado has the webhook, the history is only a backstop for lost events.
+_READ_BEHIND_WEBHOOK = timedelta(minutes=5)
+# Checks do not come at exact intervals, and a sender's recent read makes one needless.
+_SHARE_OF_INTERVAL = 0.75
+
+
+class Upkeep:
+    """Each account's runs in a task of its own, so that a long read delays no check."""
+
+    def __init__(
+        self, core: Core, gateway: Gateway, webhooks: Webhooks, settings: Settings
+    ) -> None:
+        self._core = core
+        self._gateway = gateway
+        self._webhooks = webhooks
+        self._interval = timedelta(seconds=settings.connection_check_seconds)
+        self._slots = asyncio.Semaphore(settings.check_concurrency)
+        self._tasks: dict[str, asyncio.Task[None]] = {}
+
+    def start(self, tenant: str, account: Account, now: datetime) -> None:
+        if account.instance not in self._tasks:
+            self._tasks[account.instance] = asyncio.create_task(self._run(tenant, account, now))
+
+    def stop(self) -> None:
+        for task in self._tasks.values():
+            task.cancel()
+
+    async def _run(self, tenant: str, account: Account, now: datetime) -> None:
+        core, gateway, instance = self._core, self._gateway, account.instance
+        try:
+            async with self._slots:
+                if account.inspect_at is None or account.inspect_at <= now:
+                    await instances.inspect_account(core, gateway, tenant, account.id, instance)
+                webhook = (await self._webhooks.keep(tenant, account)).webhook
+                if self._is_read_due(
+                    account, now, has_webhook=webhook == account.webhook == "recado"
+                ):
+                    await history.read_history(core, gateway, tenant, account)
+        except Unavailable:
+            pass  # The next check brings it round again.
+        except Exception:
+            log.exception("upkeep_failed", tenant=tenant, account=account.id)
+        finally:
+            del self._tasks[instance]
+
+    def _is_read_due(self, account: Account, now: datetime, *, has_webhook: bool) -> bool:
+        """Opt-outs cover the whole tenant, so an account that sends nothing is read too."""
+        hearing = account.hearing
+        if account.host_handles_replies:
+            return False
+        if hearing.read_at is None or hearing.failing_since is not None:
+            return True
+        interval = max(self._interval, _READ_BEHIND_WEBHOOK) if has_webhook else self._interval
+        slack = self._interval * (1 - _SHARE_OF_INTERVAL)
+        return hearing.read_at + interval - slack <= now

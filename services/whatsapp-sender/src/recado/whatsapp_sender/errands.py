@@ -1,0 +1,89 @@
+"""Runs the errands that claims ask for, and waits only briefly, so that none holds up a queue."""
+
+import asyncio
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from functools import partial
+
+import structlog
+
+from recado.evolution.client import Gateway
+from recado.store.database import Unavailable
+from recado.usecases import history, instances
+from recado.usecases.core import Core
+from recado.usecases.errands import Errand, FetchMedia, InspectInstance, ReadReplies, bring_back
+from recado.whatsapp_sender.fetches import Fetches, NoRoom
+
+log = structlog.get_logger()
+
+# An errand that ends within its patience leaves the order of sending as it was.
+_READ_PATIENCE_SECONDS = 2.0
+_FETCH_PATIENCE_SECONDS = 0.5
+# A run of slow files must not add up to a long wait for the text behind them.
+_FURTHER_PATIENCE_SECONDS = 0.05
+_FETCHES_PER_ACCOUNT = 32
+_PAUSE_AFTER_TROUBLE_SECONDS = 1.0
+
+AccountKey = tuple[str, str]
+
+
+class _OfAccount:
+    def __init__(self) -> None:
+        self.tasks: dict[str, asyncio.Task[None]] = {}
+        self.fetch_slots = asyncio.Semaphore(_FETCHES_PER_ACCOUNT)
+
+
+class Errands:
+    def __init__(self, core: Core, gateway: Gateway, fetches: Fetches) -> None:
+        self._core = core
+        self._gateway = gateway
+        self._fetches = fetches
+        self._running: dict[AccountKey, _OfAccount] = {}
+
+    def slow(self, account: AccountKey) -> Collection[str]:
+        """The keys of the account's errands that have outlasted their patience."""
+        running = self._running.get(account)
+        return frozenset(running.tasks) if running else ()
+
+    async def run(self, tenant: str, errand: Errand, when_late: Callable[[], None]) -> None:
+        """If the errand outlasts its patience it goes on, and `when_late` is called at its end."""
+        running = self._running.setdefault((tenant, errand.account.id), _OfAccount())
+        patience = _READ_PATIENCE_SECONDS
+        if isinstance(errand, FetchMedia):
+            patience = _FURTHER_PATIENCE_SECONDS if running.tasks else _FETCH_PATIENCE_SECONDS
+        task = running.tasks[errand.key] = asyncio.create_task(self._run(tenant, errand, running))
+        await asyncio.wait([task], timeout=patience)
+        if not task.done():
+            task.add_done_callback(lambda _: when_late())
+
+    async def abandon(self) -> None:
+        """Whoever serves the accounts next starts their errands again."""
+        tasks = [task for running in self._running.values() for task in running.tasks.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    async def _run(self, tenant: str, errand: Errand, running: _OfAccount) -> None:
+        core, gateway, account = self._core, self._gateway, errand.account
+        try:
+            match errand:
+                case InspectInstance():
+                    await instances.inspect_account(
+                        core, gateway, tenant, account.id, account.instance
+                    )
+                case ReadReplies():
+                    await history.read_history(core, gateway, tenant, account)
+                case FetchMedia():
+                    async with running.fetch_slots:
+                        await self._fetches.fetch(tenant, errand)
+        except Exception as error:
+            if not isinstance(error, Unavailable | NoRoom):
+                log.exception("errand_failed", tenant=tenant, account=account.id)
+            await asyncio.sleep(_PAUSE_AFTER_TROUBLE_SECONDS)  # The next claim asks for it again.
+        finally:
+            del running.tasks[errand.key]
+            if not running.tasks:
+                del self._running[tenant, account.id]
+            if isinstance(errand, FetchMedia) and errand.message.campaign_id is None:
+                with suppress(Unavailable):  # The message then comes back at its own time.
+                    await core.run(tenant, partial(bring_back, message_id=errand.message.id))
