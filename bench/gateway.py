@@ -87,7 +87,10 @@ class Connection(asyncio.Protocol):
             else:
                 self._write(_SENT % desk.serial)
         elif url.startswith(b"/instance/fetchInstances"):
-            self._write(_answer(b"200 OK", b"[]"))
+            row = b'{"name":"%b","integration":"WHATSAPP-BAILEYS"}' % url.partition(b"=")[2]
+            self._write(_answer(b"200 OK", b"[%b]" % row))
+        elif url.startswith(b"/chat/findMessages/"):
+            self._write(_answer(b"200 OK", b'{"messages":{"total":0,"pages":0,"records":[]}}'))
         elif url.startswith(b"/bench/"):
             self._write(_answer(b"200 OK", json.dumps(desk.control(url.decode())).encode()))
         else:

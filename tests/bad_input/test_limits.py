@@ -30,6 +30,7 @@ LIMITS = {
     "media-file": ("/api/v1/whatsapp/campaigns", FORM, part("media"), 64 * MIB),
     "form-field": ("/api/v1/whatsapp/campaigns", FORM, part("name"), MIB),
     "webhook": ("/webhooks/evolution", JSON, b'{"event":"', MIB),
+    "webhook-file": ("/webhooks/evolution", JSON, b'{"data":{"base64":"', 160 * MIB),
 }
 
 
@@ -77,7 +78,8 @@ async def pour(writer, answer, piece, most, service):
 async def test_a_body_declared_too_large_is_refused_before_any_of_it_is_sent(tenant, limit):
     path, content_type, _, most = LIMITS[limit]
     await tenant.account()
-    declared = 97 * MIB + 1 if content_type == FORM else most + 1
+    # A part's own limit shows only while it is read.
+    declared = (97 * MIB if content_type == FORM else 160 * MIB if "webhook" in limit else most) + 1
     headers = f"Content-Type: {content_type}", f"Content-Length: {declared}", "\r\n"
     async with begin_post(tenant, path, *headers) as (_, answer):
         assert b" 413 " in await asyncio.wait_for(answer, 20)
@@ -98,7 +100,7 @@ async def test_an_endless_chunked_body_is_refused_at_the_limit(stack, tenant, li
         written, growth = await pour(writer, answer, piece, most + IN_TRANSIT, service)
         assert b" 413 " in await asyncio.wait_for(answer, 20)
     assert written < most + IN_TRANSIT
-    assert growth < 1.5 * most + 16 * MIB
+    assert growth < 1.5 * (MIB if "webhook" in limit else most) + 16 * MIB
 
 
 @pytest.mark.parametrize("path", ["/api/v1/settings", "/webhooks/evolution"])

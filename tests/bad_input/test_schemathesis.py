@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, Phase, assume, given, seed, settings
 from schemathesis import GenerationMode, checks
 from schemathesis.core.failures import FailureGroup
 
+from tests.support.files import OGG, encoded
 from tests.support.tenant import data, fresh_number, in_seconds
 
 CHECKS = [
@@ -51,7 +52,7 @@ async def real_values(tenant, path):
         "expiresAt": None,
         "expires_at": None,
         "media": "aGk=",
-        "audio": "aGk=",
+        "audio": encoded(OGG),
         "timezone": "UTC",
         "defaultCountry": "BR",
     }

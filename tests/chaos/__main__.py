@@ -15,7 +15,7 @@ from tests.chaos.history import History
 from tests.chaos.report import report
 from tests.chaos.run import new_history, run
 
-SHORT = {"messages": 2000, "faults": 26, "spacing": 1.0}
+SHORT = {"messages": 2000, "faults": 27, "spacing": 1.0}
 LONG = {"messages": 50_000, "faults": 100, "spacing": 2.5}
 
 

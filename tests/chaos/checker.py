@@ -26,7 +26,7 @@ VIOLATIONS = (
 )
 ALLOWANCES = (
     UNDER_WAY := "a call already under way at a pause, a bulk cancel or an expiry",
-    LANDED_LATE := "a call of unknown outcome that landed late",
+    LANDED_LATE := "a call that landed after its timeout",
 )
 _EVENTS_OF = {
     "sent": {"MessageSent"},
@@ -167,6 +167,11 @@ def _check_gaps(seen, found, account, least):
         if not seen.landed_late(call):
             on_time.append(call)
             continue
+        for later in calls[index + 1 : index + 2]:
+            if later.began < seen.timeout_of(call):
+                found.add(
+                    SHORT_GAP, f"{account}: {tag_of(later)} began within {tag_of(call)}'s timeout"
+                )
         too_close = [
             later.began - earlier.ended < least - ROUNDING
             for earlier, later in pairwise(calls[max(index - 1, 0) : index + 2])

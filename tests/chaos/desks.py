@@ -18,6 +18,7 @@ class Desk:
     tenant: str
     token: str
     uses_kafka: bool = False
+    loses_webhooks: bool = False
 
 
 def midday_zone():
@@ -25,12 +26,13 @@ def midday_zone():
     return f"Etc/GMT{datetime.now(UTC).hour - 12:+d}"
 
 
-async def open_desks(stack, rest, history, messages):
+async def open_desks(stack, gateway, rest, history, messages):
     """The desks that take the load, and the idle ones on which recoveries are timed."""
     count = min(max(messages // 500, 10), 48)
 
-    async def open_desk(name, tenant, account, uses_kafka=False):
-        desk = Desk(name, tenant, stack.token(tenant, name), uses_kafka)
+    async def open_desk(name, tenant, account, uses_kafka=False, loses_webhooks=False):
+        desk = Desk(name, tenant, stack.token(tenant, name), uses_kafka, loses_webhooks)
+        await gateway.configure_instance(name, loses_webhooks=loses_webhooks)
         history.accounts[name] = account
         rules = {"minLeadTimeMinutes": 0, "maxPendingPerAgent": 100_000}
         settings = {"timezone": midday_zone(), "defaultCountry": "BR", "scheduledMessages": rules}
@@ -48,7 +50,9 @@ async def open_desks(stack, rest, history, messages):
     def loaded(n):
         cap = max(messages // count // 8, 1) if n % 10 in (2, 9) else None
         account = Account(LEAST_GAPS[n % len(LEAST_GAPS)], cap)
-        return open_desk(f"desk-{n}", f"tenant-{n // DESKS_PER_TENANT}", account, n % 4 != 0)
+        return open_desk(
+            f"desk-{n}", f"tenant-{n // DESKS_PER_TENANT}", account, n % 4 != 0, n % 3 == 1
+        )
 
     desks = await asyncio.gather(*map(loaded, range(count)))
     probes = [open_desk(f"probe-{n}", "probes", Account(0)) for n in range(PROBES)]

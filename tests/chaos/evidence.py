@@ -51,15 +51,13 @@ class Evidence:
         claims = self.claims[tag_of(call)] if call.text else self.claims_on[call.account]
         return next((claim for claim in reversed(claims) if claim.began <= call.began), None)
 
-    def landed_late(self, call):
-        """Whether the gateway was still at it after it had timed out or lost its connection."""
+    def timeout_of(self, call):
         claim = self.claim_of(call)
-        if claim is None or claim.ended >= call.ended:
-            return False
-        return claim.ended - claim.began >= self.history.send_timeout or any(
-            fault.name == "close the gateway's port" and call.began < fault.began < claim.ended
-            for fault in self.history.faults
-        )
+        return claim.began + self.history.send_timeout if claim else math.inf
+
+    def landed_late(self, call):
+        """Whether the gateway was still at it when its whole timeout had passed."""
+        return call.ended > self.timeout_of(call) and call.ended > self.claim_of(call).ended
 
     def may_be_cancelled_in_bulk(self, message):
         return any(

@@ -23,6 +23,7 @@ SPOILED_SENDS = {
     "reset after accepting": [("reset", {"sent": True, "times": 3}), ("empty", {})],
     "answer 5xx": [("server_error", {"times": 4}), ("proxy", {"sent": True}), ("proxy", {})],
     "send late": [("slow", {"seconds": 5}), ("late", {"seconds": 5}), ("slow", {"seconds": 0.5})],
+    "cut a call that goes on": [("cut", {"seconds": 2}), ("proxy_gives_up", {"seconds": 1.5})],
     "keep no row": [("database_error", {}), ("timed_out", {"sent": True})],
     "refuse by receipt": [("error_receipt", {})],
 }

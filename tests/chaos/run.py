@@ -14,7 +14,7 @@ from tests.chaos.ending import drain, hear_out, read_ending
 from tests.chaos.faults import Faults, order
 from tests.chaos.history import History
 from tests.chaos.load import run_load
-from tests.chaos.stories import Stories
+from tests.chaos.stories import REPLY_READ_SECONDS, Stories
 from tests.support.stacks import quick_stack
 
 SEND_TIMEOUT_SECONDS = 4
@@ -22,6 +22,7 @@ SETTINGS = {
     "RECADO_SEND_TIMEOUT_SECONDS": str(SEND_TIMEOUT_SECONDS),
     "RECADO_STALE_CLAIM_SECONDS": "7",
     "RECADO_KAFKA_PARTITIONS": "6",
+    "RECADO_REPLY_READ_SECONDS": str(REPLY_READ_SECONDS),
     "RECADO_SWEEP_SECONDS": "5",
 }
 # How long the callers may go on after the last fault with nothing new to show.
@@ -58,13 +59,13 @@ async def run(directory, history, *, seed, messages, faults, spacing, say):
             latency_seconds=0.02, webhook_retry_seconds=1, webhook_jitter_seconds=0.2
         )
         rest, topics = await enter(Rest(stack, history)), await enter(Topics(stack, history))
-        desks, probes = await open_desks(stack, rest, history, messages)
+        desks, probes = await open_desks(stack, gateway, rest, history, messages)
         everyone = [*desks, *probes]
         sockets = [Socket(stack, desk, history) for desk in everyone]
         for socket in sockets:
             in_background(socket.follow())
         in_background(_send_receipts(gateway, Random(f"receipts {seed}")))
-        stories = Stories(history, rest, topics)
+        stories = Stories(history, rest, topics, gateway)
 
         async def send_probes():
             tags = await asyncio.gather(*(stories.probe(desk, Random(0)) for desk in probes))

@@ -7,9 +7,11 @@ import uuid
 from datetime import UTC, datetime
 from random import Random
 
+from tests.chaos.faults import order
 from tests.chaos.history import Message, Stop, Wording, text_of
 
 DAY = 86_400
+REPLY_READ_SECONDS = 0.3
 SHUT_WINDOW = {"from": "02:00", "to": "03:00"}
 
 
@@ -24,7 +26,8 @@ def soon(seconds):
 class Stories:
     """Each takes a desk and a random generator of its own, so a seed fixes all their choices."""
 
-    def __init__(self, history, rest, topics):
+    def __init__(self, history, rest, topics, gateway):
+        self._gateway = gateway
         self._history = history
         self._rest = rest
         self._topics = topics
@@ -64,7 +67,7 @@ class Stories:
         if await self._enqueue(desk, rng, message, cancel_on_reply=True):
             await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
             stop = self._stop("reply", desk, {"number": message.number}, cancels=True)
-            stop.answered = (await self._write_in(desk, message.number, "Thanks")).at
+            stop.answered = await self._write_in(desk, message.number, "Thanks")
 
     async def opt_out(self, desk, rng):
         first = self._new(desk, "job", soon(wait := rng.uniform(0, 2)), kind="marketing")
@@ -73,10 +76,10 @@ class Stories:
         scope = {"number": first.number, "marketing": True}
         stop = self._stop("opt-out", desk, scope, cancels=True, covers_later_messages=True)
         if rng.random() < 0.5:
-            answer = await self._write_in(desk, first.number, "Sair")
+            stop.answered = await self._write_in(desk, first.number, "Sair")
         else:
-            answer = await self._rest.ask(desk, "PUT", f"/whatsapp/opt-outs/{first.number}")
-        stop.answered = answer.at
+            path = f"/whatsapp/opt-outs/{first.number}"
+            stop.answered = (await self._rest.ask(desk, "PUT", path)).at
         for kind in ("remarketing", "due_notice"):
             later = self._new(desk, "job", soon(0), kind=kind, number=first.number)
             await self._enqueue(desk, rng, later)
@@ -209,7 +212,13 @@ class Stories:
         return await self._rest.ask(desk, *request, creates=creates)
 
     async def _write_in(self, desk, number, text):
-        """Forwards a contact's message as the gateway words it, to learn when recado had it."""
+        """A contact writes. Returns the time from which recado is bound by it."""
+        if desk.loses_webhooks:
+            await order(self._gateway.inbound, desk.name, number, text)
+            # The gateway stores it only once the phone is there.
+            while (await order(self._gateway.instances))[desk.name].state != "open":
+                await asyncio.sleep(0.1)
+            return time.time() + REPLY_READ_SECONDS
         key = {"remoteJid": f"{number}@s.whatsapp.net", "fromMe": False, "id": uuid.uuid4().hex}
         data = {
             "key": key,
@@ -218,7 +227,7 @@ class Stories:
             "messageTimestamp": int(time.time()),
         }
         event = {"event": "messages.upsert", "instance": desk.name, "data": data}
-        return await self._rest.forward_webhook(event)
+        return (await self._rest.forward_webhook(event)).at
 
 
 def _wording_fields(message):

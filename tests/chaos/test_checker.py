@@ -334,16 +334,15 @@ def test_a_call_that_lands_after_it_was_given_up_is_allowed_and_counted():
     assert (found.violations, +found.allowances) == ({}, {checker.LANDED_LATE: 1})
 
 
-@pytest.mark.parametrize("was_cut", [True, False])
-def test_a_call_given_up_before_its_timeout_is_excused_only_by_a_cut_connection(was_cut):
+@pytest.mark.parametrize("lasts", [6.5, 100])
+def test_a_cut_connection_excuses_no_call_within_the_timeout(lasts):
     (sample := Sample()).doubt(at=60)
     sample.history.send_timeout = 90
-    sample.call("doubt", 60, lasts=6.5, fault="slow")
-    if was_cut:
-        sample.history.faults.append(Fault("close the gateway's port", "gateway's port", 62, 63))
+    sample.call("doubt", 60, lasts=lasts, fault="slow")
+    sample.history.faults.append(Fault("close the gateway's port", "gateway's port", 62, 63))
     sample.accept("next", due=60)
     sample.send("next", 66)
-    assert (checker.SHORT_GAP in check(sample.history).violations) != was_cut
+    assert checker.SHORT_GAP in check(sample.history).violations
 
 
 def test_a_late_call_excuses_no_gap_between_its_neighbours():

@@ -5,6 +5,8 @@ _UNCLEAR_ANSWERS = {
     "reset": "the gateway cut the connection without sending",
     "proxy": "a proxy answered 5xx, and the gateway had not sent",
     "timed_out": "the gateway timed out without sending",
+    "cut": "the connection was cut, and then the gateway did not send",
+    "proxy_gives_up": "a proxy gave up, and then the gateway did not send",
     "slow": "the gateway stalled, and then did not send",
 }
 

@@ -14,6 +14,7 @@ from recado.contracts.queue import AudioInput, MediaInput, QueueSettings, TextIn
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.devstack.demo import seed_once
 from tests.client.wire import wire_to
+from tests.support.files import OGG, encoded
 from tests.support.tenant import fresh_number, in_seconds
 from tests.support.waiting import eventually
 
@@ -78,7 +79,7 @@ async def test_the_queue_of_the_chosen_account_is_driven(stack, tenant, gateway)
         assert await recado.clear() == 1
         failing = await recado.send(TextInput(number=unknown, message="Hi"))
         await recado.send(MediaInput(number=number, media="aGk=", media_type="image"))
-        await recado.send(AudioInput(number=number, audio="aGk="))
+        await recado.send(AudioInput(number=number, audio=encoded(OGG)))
         assert not (await recado.resume()).queue_paused
 
         async def both_are_sent():

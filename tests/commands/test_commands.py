@@ -7,6 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from recado.contracts.events import EVENTS
+from tests.support.files import OGG, encoded
 from tests.support.inbox import includes
 from tests.support.tenant import data, fresh_number, in_seconds
 from tests.support.topics import command, read_topic
@@ -69,7 +70,10 @@ async def test_commands_alone_set_up_a_tenant_and_send_every_type(stack, make_te
         ("EnqueueMessage", job(message="Text")),
         ("EnqueueMessage", job(id="dropped")),
         ("EnqueueMessage", mine | {"type": "media", "number": fresh_number()} | picture),
-        ("EnqueueMessage", mine | {"type": "audio", "number": fresh_number(), "audio": "AAAA"}),
+        (
+            "EnqueueMessage",
+            mine | {"type": "audio", "number": fresh_number(), "audio": encoded(OGG)},
+        ),
         ("CancelMessage", {"userId": "agent", "id": "dropped"}),
         ("ScheduleMessage", chat(7, id="soon")),
         ("ScheduleMessage", chat(7, id="late")),

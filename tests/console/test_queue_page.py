@@ -5,6 +5,7 @@ import time
 from playwright.async_api import expect
 
 from tests.console.browser import button, dialog, field, row
+from tests.support.files import OGG
 from tests.support.tenant import data, fresh_number
 from tests.support.waiting import eventually
 
@@ -49,7 +50,7 @@ async def test_text_media_and_audio_reach_the_chosen_accounts_phone(console, ten
     account = await tenant.account("second")
     page = await console("/queue")
     await field(page, "WhatsApp account").select_option("second")
-    content = bytes(range(256))
+    content = OGG
 
     for type, mime_type in (("Text", None), ("Media", "application/pdf"), ("Audio", "audio/ogg")):
         await button(page, "Send a message").click()

@@ -60,8 +60,8 @@ class Hook:
     async def handle(self, request):
         if request.headers.get("x-recado-secret") != "secret":
             return web.Response(status=401)
-        if found := read_webhook(await request.read()):
-            self.reports.put_nowait(found[1])
+        if report := read_webhook(await request.read())[1]:
+            self.reports.put_nowait(report)
         return web.Response(status=self.statuses.pop(0) if self.statuses else 200)
 
     async def next(self):
@@ -72,5 +72,5 @@ class Hook:
 async def hook(gateway):
     hook = Hook()
     async with RawTestServer(hook.handle) as server:
-        assert await gateway.ensure_webhook("shop", str(server.make_url("/")), "secret") == "recado"
+        await gateway.webhook.turn_on("shop", None, str(server.make_url("/")), "secret")
         yield hook

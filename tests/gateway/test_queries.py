@@ -1,38 +1,64 @@
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from recado.evolution import client
+from recado.domain.gateway import GatewayFailed
+from recado.evolution import client, history
 from recado.evolution.client import Gateway
 
-URL = "https://recado.example/webhooks/evolution"
+URL = "http://127.0.0.1:9/webhooks/evolution"
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+NUMBER = "5511987654321"
+
+
+async def sent_since(gateway, since):
+    return await gateway.history.sent_between("shop", since, datetime.now(UTC))
+
+
+async def stored_since(gateway, since):
+    return [it async for page in gateway.history.pages("shop", since) for it in page.messages]
 
 
 @pytest.mark.parametrize("state", ["connecting", "close", "never_connected", "missing", "unknown"])
 async def test_only_an_open_instance_is_open(gateway, control, state):
     assert await gateway.connection("shop") == "open"
     await control.set_state("shop", state)
-    assert await gateway.connection("shop") == "closed"
+    cause = "instance_not_found" if state == "unknown" else "disconnected"
+    assert await gateway.connection("shop") == cause
 
 
 @pytest.mark.parametrize(
-    "trouble", [{"refuse_key": True}, {"unlicensed": True}, {"down": "proxy"}, {"down": "reset"}]
+    ("trouble", "cause"),
+    [
+        ({"refuse_key": True}, "key_refused"),
+        ({"unlicensed": True}, "unlicensed"),
+        ({"down": "not_found"}, "not_a_gateway"),
+        ({"down": "proxy"}, "gateway_unreachable"),
+        ({"down": "reset"}, "gateway_unreachable"),
+    ],
 )
-async def test_a_gateway_in_trouble_answers_no_question(gateway, control, send, trouble):
+async def test_a_gateway_in_trouble_answers_no_question(gateway, control, send, trouble, cause):
     await send()
     await control.configure(**trouble)
-    assert await gateway.connection("shop") == "unreachable"
-    assert await gateway.sent_since("shop", NOON) == []
-    assert await gateway.ensure_webhook("shop", URL, "secret") == "pending"
+
+    assert await gateway.connection("shop") == cause
+    assert await sent_since(gateway, NOON) == []
+    for question in (
+        stored_since(gateway, NOON),
+        gateway.webhook.find("shop"),
+        gateway.unsupported_kind("shop"),
+    ):
+        with pytest.raises(GatewayFailed):
+            await question
 
 
 async def test_a_check_of_a_hung_gateway_gives_up(gateway, control, monkeypatch):
     monkeypatch.setattr(client, "_CHECK_SECONDS", 0.2)
     await control.configure(down="hang")
-    assert await gateway.connection("shop") == "unreachable"
+    assert await gateway.connection("shop") == "gateway_unreachable"
 
 
 async def test_a_few_resets_are_not_an_outage():
@@ -56,39 +82,60 @@ async def test_the_history_shows_a_send_whose_answer_was_lost(gateway, control, 
     await control.receipt("shop", call.gateway_id, "READ")
     await control.receipt("shop", call.gateway_id, "DELIVERY_ACK")
     await control.inbound("shop", "551187654321", "thanks")
-    [seen] = await gateway.sent_since("shop", since)
+    [seen] = await sent_since(gateway, since)
     assert (seen.gateway_id, seen.addresses) == (call.gateway_id, ("551187654321@s.whatsapp.net",))
     assert (seen.form, seen.text, seen.receipt) == ("image", "caption", "read")
 
 
-async def test_a_long_history_keeps_its_oldest_messages(gateway, control, monkeypatch):
-    monkeypatch.setattr(client, "_HISTORY_PAGE_SIZE", 2)
-    monkeypatch.setattr(client, "_HISTORY_PAGES", 3)
-    for second in range(-1, 11):
-        at = NOON + timedelta(seconds=second)
-        await control.inbound("shop", "5511987654321", str(second), at=at, from_me=True)
-    found = await gateway.sent_since("shop", NOON, until=NOON + timedelta(seconds=9))
-    assert [seen.text for seen in found] == ["0", "1", "2", "3", "8", "9"]
+async def test_a_long_history_is_read_whole_also_where_many_rows_share_a_second(
+    gateway, control, monkeypatch
+):
+    monkeypatch.setattr(history, "_PAGE_SIZE", 3)
+    await control.configure(mysql=True)
+    seconds = [0, 1, 1, *[2] * 14, 3, 4, 4, 4, 5]
+    ids = {
+        await control.inbound("shop", NUMBER, "oi", at=NOON + timedelta(seconds=second))
+        for second in seconds
+    }
+
+    assert {it.gateway_id for it in await stored_since(gateway, NOON)} == ids
+
+
+@pytest.mark.parametrize("behind", [5, 600, -600])
+async def test_a_send_is_found_at_its_true_time_whatever_the_gateways_clock(
+    gateway, control, send, behind
+):
+    await control.configure(clock_behind_seconds=behind)
+    since = datetime.now(UTC).replace(microsecond=0)
+    await send()
+
+    [seen] = await sent_since(gateway, since)
+
+    assert since <= seen.at <= datetime.now(UTC) + timedelta(seconds=3)
+
+
+async def test_a_document_has_its_name_and_digest_and_a_picture_has_neither(gateway, send):
+    await send(form="document", upload=b"%PDF", file_name="bill.pdf")
+    await send(form="image", upload=b"png")
+
+    document, picture = await sent_since(gateway, NOON)
+
+    assert (document.file_name, document.file_sha256) == ("bill.pdf", sha256(b"%PDF").hexdigest())
+    assert (picture.file_name, picture.file_sha256) == (None, None)
 
 
 async def test_a_gateway_without_history_shows_nothing(gateway, control, send):
     await control.configure(history=False)
     await send()
-    assert await gateway.sent_since("shop", NOON) == []
+    assert await sent_since(gateway, NOON) == []
 
 
-async def test_our_webhook_is_refreshed_only_when_out_of_date(gateway, control):
-    rows = []
-    for secret in ("old", "old", "new"):
-        assert await gateway.ensure_webhook("shop", URL, secret) == "recado"
-        rows.append((await control.instances())["shop"].webhook)
-    assert rows[0] == rows[1]
-    assert rows[2]["headers"] == {"x-recado-secret": "new"}
+async def test_an_instance_that_is_not_loaded_is_not_taken_for_one_without_a_webhook(
+    gateway, control
+):
+    assert await gateway.webhook.find("shop") is None
+    await gateway.webhook.turn_on("shop", None, URL, "secret")
+    await control.set_state("shop", "missing")
 
-
-@pytest.mark.parametrize("enabled", [True, False])
-async def test_another_systems_webhook_is_never_replaced(gateway, http, enabled):
-    webhook = {"enabled": enabled, "url": "https://crm.example/hook", "events": []}
-    theirs = (await http.post("/webhook/set/shop", json={"webhook": webhook})).json()
-    assert await gateway.ensure_webhook("shop", URL, "secret") == "other"
-    assert (await http.get("/webhook/find/shop")).json() == theirs
+    with pytest.raises(GatewayFailed):
+        await gateway.webhook.find("shop")

@@ -10,10 +10,11 @@ from aiohttp.test_utils import RawTestServer
 from recado.domain.gateway import Accepted, NotCalled, Offline, Refused, TryLater, Unknown
 from recado.evolution.answers import read_send
 from recado.evolution.client import Gateway
+from tests.support.files import m4a
 
 NUMBER = "5511987654321"
 GROUP = "120363000000000001@g.us"
-IMAGE = {"form": "image", "media_url": "https://files.example/a.png"}
+IMAGE = {"form": "image", "upload": b"png"}
 
 
 def error(status, message):
@@ -35,6 +36,7 @@ async def test_a_text_reaches_the_phone_of_the_named_instance(send, control, ins
     [call] = await control.received(instance)
     assert outcome == Accepted(call.gateway_id)
     assert (call.number, call.text, call.quoted_id) == (f"{NUMBER}@s.whatsapp.net", "olá", "3A1")
+    assert call.quoted_from_me
 
 
 @pytest.mark.parametrize(
@@ -46,8 +48,8 @@ async def test_a_text_reaches_the_phone_of_the_named_instance(send, control, ins
         ("proxy", {"status": 413}, Refused, 0),
         ("answer", error(400, [["Invalid format"]]), Refused, 0),
         ("answer", error(400, ["For base64 the file name must be informed."]), Refused, 0),
-        ("proxy", {"status": 403}, Offline, 0),
-        ("proxy", {"status": 404}, Offline, 0),
+        ("proxy", {"status": 403}, TryLater, 0),
+        ("proxy", {"status": 404}, TryLater, 0),
         ("proxy", {"status": 429}, TryLater, 0),
         ("server_error", {}, TryLater, 0),
         ("answer", error(500, "Timed Out"), TryLater, 0),
@@ -86,36 +88,42 @@ async def test_a_phone_that_is_away_is_offline_in_every_form(send, control, stat
     await control.set_state("shop", state)
     voice = {"form": "audio", "text": "", "upload": b"ogg"}
     for fields in ({}, {"address": "5511900000001@s.whatsapp.net"}, IMAGE, voice):
-        assert (await send(**fields)).connection == "closed"
+        cause = "instance_not_found" if state == "unknown" else "disconnected"
+        assert await send(**fields) == Offline(cause)
     assert await control.received("shop") == []
 
 
-@pytest.mark.parametrize("setting", ["refuse_key", "unlicensed"])
-async def test_a_gateway_that_will_not_serve_is_unreachable(send, control, setting):
-    await control.configure(**{setting: True})
-    assert (await send()).connection == "unreachable"
+@pytest.mark.parametrize(
+    ("trouble", "cause"),
+    [
+        ({"refuse_key": True}, "key_refused"),
+        ({"unlicensed": True}, "unlicensed"),
+        ({"down": "not_found"}, "not_a_gateway"),
+    ],
+)
+async def test_a_gateway_that_will_not_serve_says_why(send, control, trouble, cause):
+    await control.configure(**trouble)
+    assert await send() == Offline(cause)
 
 
 async def test_a_closed_port_is_unreachable(send, control):
     await control.outage(60)
-    assert (await send()).connection == "unreachable"
+    assert await send() == Offline("gateway_unreachable")
 
 
 async def test_a_failed_tls_handshake_is_unreachable(send, simulator):
     async with Gateway(simulator.url.replace("http", "https"), "key") as client:
-        assert (await send(via=client, timeout=2)).connection == "unreachable"
+        assert await send(via=client, timeout=2) == Offline("gateway_unreachable")
 
 
 async def test_a_number_not_on_whatsapp_is_refused_as_such(send, control):
     await control.not_on_whatsapp(NUMBER)
-    assert (await send()).not_on_whatsapp
+    assert (await send()).code == "not_on_whatsapp"
 
 
-@pytest.mark.parametrize(
-    "fields", [{"text": " "}, {"text": "\ud83d"}, IMAGE | {"media_url": "http://app:8000/f"}]
-)
+@pytest.mark.parametrize("fields", [{"text": " "}, {"text": "\ud83d"}])
 async def test_a_message_that_can_never_work_is_refused(send, fields):
-    assert not (await send(**fields)).not_on_whatsapp
+    assert (await send(**fields)).code == "refused"
 
 
 async def test_an_unknown_group_is_tried_later(send, control):
@@ -160,7 +168,7 @@ async def test_a_reused_connection_that_ends_after_the_request_is_not_tried_agai
         getattr(writer.transport, ending)()
 
     async with client_of(answer_only_the_check) as client:
-        assert await client.connection("shop") == "closed"
+        assert await client.connection("shop") == "not_a_gateway"
         assert isinstance(await send(via=client), Unknown)
     assert len(requests) == 1
 
@@ -187,32 +195,41 @@ async def test_a_redirect_is_not_followed(send, simulator, control):
 @pytest.mark.parametrize("form", ["document", "audio"])
 async def test_an_upload_arrives_whole(send, control, form, size):
     upload = random.Random(size).randbytes(size)
-    await send(form=form, upload=upload)
+    await send(form=form, upload=upload, file_name="a.bin")
     [call] = await control.received()
     assert (call.type, call.media.sha256) == (form, hashlib.sha256(upload).hexdigest())
 
 
+@pytest.mark.parametrize("index_first", [True, False])
+async def test_a_recording_arrives_whole_wherever_its_index_is(send, control, index_first):
+    recording = m4a(index_first=index_first)
+    assert isinstance(await send(form="audio", text="", upload=recording), Accepted)
+    [call] = await control.received()
+    assert (call.media.size, call.media.is_voice_note) == (len(recording), index_first)
+
+
+async def test_a_voice_note_that_came_out_empty_is_not_called_sent(send):
+    assert (await send(form="audio", text="", upload=b"<html>")).code == "empty_audio"
+
+
 @pytest.mark.parametrize(
-    ("name", "mime_type", "url", "expected"),
+    ("kind", "options", "may_land"),
     [
-        (None, None, None, "document.bin"),
-        (None, "application/pdf", None, "document.pdf"),
-        ("Invoice 12.2026", "Application/PDF; x=1", None, "Invoice 12.2026.pdf"),
-        ("list.CSV", "application/vnd.ms-excel", None, "list.CSV"),
-        (None, None, "https://files.example/nota%20fiscal.pdf?s=1", "nota fiscal.pdf"),
-        ("Invoice", None, "https://files.example/1.pdf", "Invoice.pdf"),
+        ("reset", {}, True),
+        ("proxy", {"status": 502}, True),
+        ("proxy", {"status": 504}, True),
+        ("proxy", {"status": 400}, False),
+        ("timed_out", {}, False),
+        ("database_error", {}, False),
     ],
 )
-async def test_a_document_is_named_so_that_it_keeps_a_type(
-    send, control, name, mime_type, url, expected
+async def test_only_a_call_that_the_gateway_did_not_end_may_still_land(
+    send, control, kind, options, may_land
 ):
-    upload = None if url else b"%PDF"
-    await send(form="document", file_name=name, mime_type=mime_type, media_url=url, upload=upload)
-    [call] = await control.received()
-    assert call.media.file_name == expected
-    assert call.media.mime_type != "false"
+    await control.fault(kind, **options)
+    assert ((await send()).may_land_until is not None) == may_land
 
 
 def test_a_halved_emoji_in_the_answer_does_not_hide_a_success():
     body = rb'{"key": {"id": "3EB0"}, "message": {"conversation": "\ud83d"}}'
-    assert read_send(201, body, to_group=False) == Accepted("3EB0")
+    assert read_send(201, body, to_group=False, timeout_at=0) == Accepted("3EB0")

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from recado.devstack.gateway.addresses import lid_of
 from recado.domain.gateway import ConnectionHint, Inbound, Receipt
-from recado.evolution.webhooks import read_webhook
+from recado.evolution.webhooks import MalformedWebhook, read_webhook
 
 PHONE = "5511987654321@s.whatsapp.net"
 LID = lid_of(PHONE)
@@ -85,6 +85,11 @@ async def test_a_webhook_is_retried_after_a_server_error(control, hook):
         envelope(remoteJid="120363000000000001@g.us", remoteJidAlt=PHONE),
         envelope(remoteJid="status@broadcast", remoteJidAlt=PHONE),
         envelope(message={"reactionMessage": {"text": "x"}}),
+        envelope(
+            message={"secretEncryptedMessage": {"encPayload": "AA"}, "messageContextInfo": {}}
+        ),
+        envelope(message={"pinInChatMessage": {"type": 1}}),
+        envelope(message={"someFutureMessage": {"text": "STOP"}}),
         envelope(id="x" * 129),
         envelope("chats.update"),
         envelope("messages.update", fromMe=False),
@@ -92,7 +97,7 @@ async def test_a_webhook_is_retried_after_a_server_error(control, hook):
     ],
 )
 def test_what_is_no_reply_or_receipt_is_ignored(ignored):
-    assert read(ignored) is None
+    assert read(ignored) == ("shop", None)
 
 
 @pytest.mark.parametrize(
@@ -101,6 +106,11 @@ def test_what_is_no_reply_or_receipt_is_ignored(ignored):
         ({"conversation": "a\x00b\ud83d 😀"}, "ab 😀"),
         ({"imageMessage": {"caption": "look"}}, "look"),
         ({"stickerMessage": {}}, ""),
+        ({"pollCreationMessageV3": {"name": "Lunch?"}}, ""),
+        ({"buttonsResponseMessage": {"selectedButtonId": "7", "selectedDisplayText": "No"}}, "No"),
+        ({"templateButtonReplyMessage": {"selectedId": "7", "selectedDisplayText": "No"}}, "No"),
+        ({"listResponseMessage": {"title": "No", "singleSelectReply": {}}}, "No"),
+        ({"interactiveResponseMessage": {"body": {"text": "No"}}}, "No"),
         ({"ephemeralMessage": {"message": {"extendedTextMessage": {"text": "stop"}}}}, "stop"),
     ],
 )
@@ -111,8 +121,23 @@ def test_a_reply_has_clean_text_and_no_device_suffix(message, text):
 
 @pytest.mark.parametrize("body", [b"", b"[]", b"null", b"\xff", b"{", b"[" * 100_000], ids=len)
 def test_a_body_that_is_no_json_object_is_refused(body):
-    with pytest.raises(ValueError, match=r"JSON|Expecting"):
+    with pytest.raises(MalformedWebhook):
         read_webhook(body)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        {"body": envelope()},
+        envelope()["data"],
+        envelope() | {"data": [envelope()["data"]]},
+        envelope() | {"data": {"text": "STOP"}},
+        envelope("messages.update") | {"data": {}},
+    ],
+)
+def test_a_body_of_another_shape_is_refused(body):
+    with pytest.raises(MalformedWebhook):
+        read(body)
 
 
 ANY_JSON = st.recursive(
@@ -137,6 +162,9 @@ def test_any_json_in_any_place_gives_a_storable_report_or_none(event, data):
     value = envelope(event, fromMe=event != "messages.upsert")
     for holder, name in data.draw(st.lists(st.sampled_from(list(places(value))), max_size=3)):
         holder[name] = data.draw(ANY_JSON)
-    shown = repr(read(value))
+    try:
+        shown = repr(read(value))
+    except MalformedWebhook as error:
+        shown = repr(error)
     assert "\\x00" not in shown
     assert "\\ud83d" not in shown

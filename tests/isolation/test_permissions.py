@@ -10,7 +10,7 @@ from tests.support.tenant import refusal
 DEMANDED = {
     r"GET /settings": None,
     r"\w+ /(settings|users|tickets)\b.*": "TENANT_ADMIN",
-    r"(PUT|DELETE) /whatsapp/accounts/.*": "PLATFORM_ADMIN",
+    r"(PUT|DELETE) /whatsapp/accounts/.*|GET .*/webhook": "PLATFORM_ADMIN",
     r"GET .*|POST /notifications/.*": "MESSAGE_READ",
     r"POST .*/(create|send-\w+|campaigns|retry|retry/{id})": "MESSAGE_CREATE",
     r"DELETE .*|POST .*/clear|PATCH .*/cancel/{id}": "MESSAGE_DELETE",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from urllib.parse import quote
 
+from tests.support.files import OGG, encoded
 from tests.support.tenant import in_seconds
 
 TICKET, ACCOUNT, NUMBER = "ticket", "main", "5511977770001"
@@ -38,7 +39,7 @@ def field_values(instance):
     """A route's body is made of those that its schema has."""
     return {
         **dict.fromkeys(("body", "message", "name", "username", "contactId"), "intruding"),
-        **dict.fromkeys(("media", "audio"), "aGk="),
+        **dict.fromkeys(("media", "audio"), encoded(OGG)),
         **dict.fromkeys(("scheduledAt", "send_at"), in_seconds(7200)),
         "ticketId": TICKET,
         "accountId": ACCOUNT,

@@ -67,7 +67,7 @@ async def test_each_hold_is_lifted_by_its_own_cause_and_the_first_is_shown(tenan
 
 @pytest.fixture
 async def second_monitor(stack, tmp_path):
-    no_webhook = {"RECADO_WEBHOOK_SECRET": "", "RECADO_WEBHOOK_URL": ""}
+    no_webhook = {"RECADO_WEBHOOK_SECRET": "", "RECADO_SECRETS_KEY": "", "RECADO_WEBHOOK_URL": ""}
     async with extra_replica(stack, "connection-monitor", tmp_path, **no_webhook) as monitor:
         yield monitor
 
@@ -104,7 +104,16 @@ async def test_notifications_are_paged_newest_first_and_marked_read(tenant, gate
     assert page["meta"] == {"total": 3, "page": 1, "limit": 2, "unread": 3}
     assert [notice["account_id"] for notice in page["results"]] == ["c", "b"]
     notice = page["results"][0]
-    assert set(notice) == {"id", "type", "title", "message", "account_id", "read_at", "created_at"}
+    assert set(notice) == {
+        "id",
+        "type",
+        "cause",
+        "title",
+        "message",
+        "account_id",
+        "read_at",
+        "created_at",
+    }
     path = f"/notifications/{notice['id']}/read"
 
     assert refusal(await tenant.client("colleague").post(path)) == (404, "notFound")

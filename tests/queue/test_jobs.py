@@ -1,16 +1,13 @@
 import asyncio
-import base64
 import hashlib
 import json
 from datetime import datetime
 
 from tests.queue.steps import arrivals, get, post, until
 from tests.scheduled.steps import seconds_of
+from tests.support.files import OGG, encoded
 from tests.support.inbox import includes
 from tests.support.tenant import data, fresh_number, in_seconds, refusal
-
-# A public address that nothing here connects to: the simulated gateway fetches no media.
-PICTURE = "https://93.184.215.14/picture.png"
 
 
 async def test_a_job_has_every_field_and_leaves_unsigned(tenant, gateway):
@@ -34,7 +31,13 @@ async def test_a_job_has_every_field_and_leaves_unsigned(tenant, gateway):
     assert seconds_of(job["created_at"]) <= call.began_at <= seconds_of(sent["sent_at"])
     await socket.wait_for("whatsapp_job_updated", status="sent")
     assert [frame["data"] for frame in socket.received] == [
-        {"id": job["id"], "account_id": "main", "status": status, "error_message": None}
+        {
+            "id": job["id"],
+            "account_id": "main",
+            "status": status,
+            "error_message": None,
+            "error_code": None,
+        }
         for status in ("pending", "sent")
     ]
 
@@ -54,18 +57,16 @@ async def test_send_at_is_a_lower_bound_and_holds_up_no_other_job(tenant, gatewa
 
 async def test_media_and_audio_arrive_whole_and_their_bytes_stay_out_of_events(tenant, gateway):
     account, events, number = await tenant.account(), await tenant.events(), fresh_number()
-    content = bytes(range(256)) * 6000
-    encoded, digest = base64.b64encode(content).decode(), hashlib.sha256(content).hexdigest()
+    content = OGG * 6000
+    text, digest = encoded(content), hashlib.sha256(content).hexdigest()
     document = {"media_type": "document", "mime_type": "application/pdf", "file_name": "bill.pdf"}
 
     jobs = [
         await post(
-            tenant, "send-media", number=number, media=PICTURE, media_type="image", caption="Look"
+            tenant, "send-media", number=number, media=text, media_type="image", caption="Look"
         ),
-        await post(
-            tenant, "send-media", number=number, media=encoded, kind="due_notice", **document
-        ),
-        await post(tenant, "send-audio", number=number, audio=encoded, kind="remarketing"),
+        await post(tenant, "send-media", number=number, media=text, kind="due_notice", **document),
+        await post(tenant, "send-audio", number=number, audio=text, kind="remarketing"),
     ]
 
     assert [(job["type"], job["kind"]) for job in jobs] == [
@@ -74,29 +75,29 @@ async def test_media_and_audio_arrive_whole_and_their_bytes_stay_out_of_events(t
         ("audio", "remarketing"),
     ]
     picture, bill, audio = await arrivals(gateway, account, 3)
-    assert (picture.type, picture.text, picture.media.url) == ("image", "Look", PICTURE)
+    assert (picture.type, picture.text, picture.media.sha256) == ("image", "Look", digest)
     assert (bill.type, bill.media.sha256) == ("document", digest)
     assert (bill.media.mime_type, bill.media.file_name) == ("application/pdf", "bill.pdf")
     assert (audio.type, audio.media.sha256) == ("audio", digest)
     await events.wait_for("MessageSent", subject=jobs[-1]["id"])
-    assert encoded[:64] not in json.dumps(events.received)
+    assert text[:64] not in json.dumps(events.received)
 
 
 async def test_media_that_is_neither_a_public_url_nor_base64_is_refused(tenant, stack):
     await tenant.account()
     for source, code in [
         (f"{stack.gateway_url}/picture.png", "mediaUrlNotAllowed"),
-        ("ftp://93.184.215.14/picture.png", "mediaUrlNotAllowed"),
+        ("ftp://files.example/picture.png", "mediaUrlNotAllowed"),
         ("not base64!", "invalidRequest"),
     ]:
-        request = {
-            "number": fresh_number(),
-            "media": source,
-            "media_type": "image",
-            "audio": source,
-        }
-        for route in ("send-media", "send-audio"):
-            assert refusal(await tenant.api.post(f"/whatsapp/{route}", json=request)) == (400, code)
+        for route, fields in [
+            ("send-media", {"media": source, "media_type": "image"}),
+            ("send-audio", {"audio": source}),
+        ]:
+            answer = await tenant.api.post(
+                f"/whatsapp/{route}", json={"number": fresh_number(), **fields}
+            )
+            assert refusal(answer) == (400, code)
     assert (await get(tenant, "queue/stats"))["total"] == 0
 
 
@@ -183,7 +184,7 @@ async def test_an_idempotency_key_makes_one_job_or_campaign(tenant):
     number = fresh_number()
     for route, request in {
         "send-message": {"number": number, "message": "Hello"},
-        "send-audio": {"number": number, "audio": "AAAA"},
+        "send-audio": {"number": number, "audio": encoded(OGG)},
         "campaigns": {"name": "Sale", "message": "Hello", "recipients": [{"number": number}]},
     }.items():
         path, key = f"/whatsapp/{route}", {"Idempotency-Key": route}

@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import time
 from collections import defaultdict
+from datetime import UTC, datetime
+from itertools import pairwise
 
 import pytest
 
@@ -40,7 +43,6 @@ async def stack(infrastructure, tmp_path_factory):
             "RECADO_STALE_CLAIM_SECONDS": "900",
             "RECADO_RETRY_BASE_SECONDS": "2",
             "RECADO_NOTIFICATION_QUIET_SECONDS": str(QUIET_SECONDS),
-            "RECADO_MEDIA_HOSTS": "files.internal",
             "RECADO_CORS_ORIGINS": ORIGIN,
         },
     ) as it:
@@ -119,35 +121,48 @@ async def test_a_resume_by_hand_checks_the_connection_itself(tenant, gateway):
     assert (job["status"], job["error_message"]) == ("pending", None)
 
 
-async def test_a_flapping_phone_rings_once_a_quiet_time_and_ends_on_the_truth(tenant, gateway):
-    account = await tenant.account()
+async def test_a_flapping_phone_rings_once_a_quiet_time_and_the_newest_is_always_true(
+    tenant, gateway
+):
+    account, events = await tenant.account(), await tenant.events()
     for state in ("close", "open", "close", "open", "close"):
         await gateway.set_state(account.instance, state)
         await until(tenant, "queue/stats", queue_paused=state == "close")
+        newest = (await bell(tenant))[-1]
+        assert newest == ("whatsapp_reconnected" if state == "open" else "whatsapp_disconnected")
 
-    async def settled():
-        notices = data(await tenant.api.get("/notifications"))["results"]
-        return notices[0]["type"] == "whatsapp_disconnected" and notices
-
-    notices = await eventually(settled)
-    assert len(notices) >= 3
-    for later, earlier in zip(notices, notices[2:], strict=False):
-        assert later["type"] == earlier["type"]
-        assert seconds_of(later["created_at"]) - seconds_of(earlier["created_at"]) >= QUIET_SECONDS
+    # A disconnection that lasts rings again when the quiet time is over.
+    await eventually(lambda: len(events.named("NotificationIssued")) >= 3)
+    issued = events.named("NotificationIssued")
+    for kind in ("whatsapp_disconnected", "whatsapp_reconnected"):
+        times = [seconds_of(it["time"]) for it in issued if it["data"]["type"] == kind]
+        assert all(later - earlier >= QUIET_SECONDS for earlier, later in pairwise(times))
+    assert (await bell(tenant))[-1] == "whatsapp_disconnected"
 
 
-@pytest.mark.parametrize("outage", [{"down": "reset"}, {"refuse_key": True}], ids=["down", "key"])
-async def test_an_outage_holds_the_queue_uses_no_attempt_and_ends_by_itself(
-    tenant, gateway, outage
+@pytest.mark.parametrize(
+    ("outage", "cause"),
+    [
+        ({"down": "reset"}, "gateway_unreachable"),
+        ({"down": "not_found"}, "not_a_gateway"),
+        ({"refuse_key": True}, "key_refused"),
+    ],
+)
+async def test_an_outage_holds_the_queue_names_its_cause_and_uses_no_attempt(
+    tenant, gateway, outage, cause
 ):
     account = await tenant.account(whatsapp_pause_on_disconnect=False)
     await gateway.configure(**outage)
     await campaign(tenant, 5)
 
-    await until(tenant, "queue/stats", pause_reason="gateway_unreachable", paused=5)
-    assert {job["attempts"] for job in await waiting_jobs(tenant)} == {0}
-    assert await bell(tenant) == ["gateway_unreachable"]
-    assert refusal(await tenant.api.post("/whatsapp/queue/resume")) == (409, "notConnected")
+    await until(
+        tenant, "queue/stats", pause_reason="gateway_unreachable", connection_cause=cause, paused=5
+    )
+    assert {(it["attempts"], it["error_code"]) for it in await waiting_jobs(tenant)} == {(0, cause)}
+    [notice] = data(await tenant.api.get("/notifications"))["results"]
+    assert (notice["type"], notice["cause"]) == ("gateway_unreachable", cause)
+    resumed = await tenant.api.post("/whatsapp/queue/resume")
+    assert (*refusal(resumed), resumed.json()["reason"]) == (409, "notConnected", cause)
     await gateway.configure(down=None, refuse_key=False)
 
     assert [call.text for call in await arrivals(gateway, account, 5)] == list("01234")
@@ -165,11 +180,61 @@ async def test_a_backoff_holds_up_its_own_recipient_and_no_other(tenant, gateway
     assert [call.text for call in calls] == ["other", "first", "second"]
 
 
-async def test_the_operator_can_allow_a_media_host(tenant, gateway):
-    account, url = await tenant.account(), "http://files.internal/hello.ogg"
-    await post(tenant, "send-audio", number=fresh_number(), audio=url)
-    [call] = await arrivals(gateway, account, 1)
-    assert call.media.url == url
+async def test_messages_that_wait_out_one_backoff_leave_in_order_of_due_time(tenant, gateway):
+    account, number = await tenant.account(whatsapp_queue_enabled=False), fresh_number()
+    await gateway.fault("server_error", account.instance)
+    await tenant.enqueue("0", number=number)
+    start = time.time() + 1
+    for n in (3, 12, 1, 9, 5, 11, 2, 7, 10, 4, 8, 6):
+        due = datetime.fromtimestamp(start + n / 1000, UTC).isoformat()
+        await tenant.enqueue(str(n), number=number, send_at=due)
+    await eventually(lambda: time.time() > start + 0.1)
+    due_order = [job["message"] for job in await waiting_jobs(tenant)]
+
+    await change(tenant, whatsapp_queue_enabled=True)
+
+    assert [call.text for call in await arrivals(gateway, account, 13)] == due_order
+
+
+async def test_a_mistyped_instance_is_named_as_such_and_uses_no_attempt(tenant, gateway):
+    account = await tenant.account(whatsapp_pause_on_disconnect=False)
+    await gateway.set_state(account.instance, "unknown")
+
+    job = await tenant.enqueue()
+
+    found = await until(tenant, f"queue/{job['id']}", error_code="instance_not_found", attempts=0)
+    assert (found["status"], "no instance" in found["error_message"]) == ("paused", True)
+
+
+async def test_a_state_of_open_with_failing_sends_is_not_told_as_a_reconnection(tenant, gateway):
+    account, events = await tenant.account(), await tenant.events()
+    await gateway.set_state(account.instance, "stale_open")
+    job = await tenant.enqueue()
+    await until(tenant, "queue/stats", pause_reason="disconnected")
+
+    await post(tenant, "queue/resume")
+
+    await eventually(lambda: len(events.named("SendAborted")) >= 2)
+    assert await bell(tenant) == ["whatsapp_disconnected"]
+    await gateway.connect(account.instance, webhook=False)
+    await post(tenant, "queue/resume")
+    await until(tenant, f"queue/{job['id']}", status="sent")
+    await events.wait_for("NotificationIssued", data={"type": "whatsapp_reconnected"})
+
+
+@pytest.mark.parametrize("fault", ["cut", "proxy_gives_up"])
+async def test_the_account_waits_for_a_call_that_the_gateway_is_still_working_on(
+    tenant, gateway, fault
+):
+    account = await tenant.account(whatsapp_delay_min=0.3, whatsapp_delay_max=0.3)
+    await gateway.fault(fault, account.instance, seconds=3)
+    first, second = await tenant.enqueue("first"), await tenant.enqueue("second")
+
+    await until(tenant, f"queue/{second['id']}", blocked_by="unknown_outcome")
+
+    calls = await arrivals(gateway, account, 2)
+    assert ([call.text for call in calls], gaps(calls)[0] >= 0.3) == (["first", "second"], True)
+    await until(tenant, f"queue/{first['id']}", status="sent", error_code=None)
 
 
 async def test_a_listed_origin_may_call_and_read_errors_too(tenant):

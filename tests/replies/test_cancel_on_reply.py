@@ -4,7 +4,7 @@ import time
 import pytest
 
 from tests.replies.webhooks import deliver, inbound, not_the_contact
-from tests.support.tenant import data, fresh_number, in_seconds, refusal
+from tests.support.tenant import fresh_number, in_seconds
 
 REPLIED = {"status": "cancelled", "cancel_reason": "contact_replied"}
 
@@ -107,31 +107,7 @@ async def test_a_reply_written_while_the_phone_was_offline_stops_an_overdue_foll
     grace = float(queue.tenant.stack.environment["RECADO_REPLY_GRACE_SECONDS"])
     assert call.began_at >= reconnected + grace
     history = (await queue.get(f"/whatsapp/queue/{jobs[1]['id']}/history"))["results"]
-    assert [it["type"] for it in history].count("MessageDeferred") <= 1
-
-
-async def test_a_follow_up_is_refused_while_the_webhook_is_off(make_stack, make_tenant):
-    only_the_api = dict.fromkeys(
-        ("dispatcher", "whatsapp-sender", "connection-monitor", "notifier"), 0
-    )
-    stack = await make_stack(environment={"RECADO_WEBHOOK_SECRET": ""}, replicas=only_the_api)
-    tenant = await make_tenant(stack)
-    ticket = await tenant.ticket(await tenant.account())
-    job = {"number": ticket.number, "message": "Any news?"}
-    campaign = {"name": "Offers", "message": "Hi", "recipients": [{"number": ticket.number}]}
-    chat = {
-        "ticketId": ticket.id,
-        "body": "Hi",
-        "messageType": "chat",
-        "scheduledAt": in_seconds(60),
-    }
-    for path, body in {
-        "/whatsapp/send-message": job | {"cancel_on_reply": True},
-        "/whatsapp/campaigns": campaign | {"cancel_on_reply": True},
-        "/scheduled-messages/create": chat | {"cancelOnReply": True},
-    }.items():
-        assert refusal(await tenant.api.post(path, json=body)) == (400, "webhookNotConfigured")
-    data(await tenant.api.post("/whatsapp/send-message", json=job))
+    assert [it["type"] for it in history].count("MessageDeferred") == 0
 
 
 async def test_a_reply_cancels_a_note_that_asked_for_it(queue, gateway):

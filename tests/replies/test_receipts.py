@@ -1,3 +1,5 @@
+import pytest
+
 from tests.campaigns.queues import when
 from tests.replies.webhooks import deliver, receipt
 from tests.support.waiting import eventually
@@ -106,3 +108,40 @@ async def test_a_chat_that_was_delivered_after_all_is_on_its_ticket_once(queue):
     await deliver(queue, receipt(sent, "READ"))
     await queue.scheduled(chat, status="sent", lastError=None, sentMessageId=chat["sentMessageId"])
     assert (await queue.get(f"/tickets/{ticket.id}/messages"))["meta"]["total"] == 1
+
+
+async def test_a_read_that_overtakes_its_delivery_gives_both_events(queue):
+    job = await queue.job(await queue.tenant.enqueue(), status="sent")
+
+    await deliver(queue, receipt(job, "READ"), receipt(job, "DELIVERY_ACK"))
+
+    history = (await queue.get(f"/whatsapp/queue/{job['id']}/history"))["results"]
+    assert [it["type"] for it in history[-3:]] == ["MessageSent", "MessageDelivered", "MessageRead"]
+
+
+@pytest.mark.parametrize("first_arrives", [True, False])
+async def test_a_chat_retried_after_an_error_receipt_arrives_and_is_posted_once(
+    queue, gateway, first_arrives
+):
+    ticket = await queue.tenant.ticket(queue.account)
+    chat = await queue.tenant.schedule(ticket)
+    await queue.scheduled(chat, status="sent")
+    [first] = await queue.received(1)
+    sent = {"gateway_message_id": first.gateway_id, "number": ticket.number}
+    await deliver(queue, receipt(sent, "ERROR"))
+    await queue.scheduled(chat, status="failed", errorCode="refused")
+    await queue.pause()
+    await queue.post(f"/scheduled-messages/retry/{chat['_id']}")
+
+    if first_arrives:
+        await deliver(queue, receipt(sent, "DELIVERY_ACK"))
+    await queue.resume()
+
+    record = await queue.scheduled(chat, status="sent")
+    assert len(await queue.settled()) == (1 if first_arrives else 2)
+    [posted] = (await queue.get(f"/tickets/{ticket.id}/messages"))["results"]
+    last_copy = [call for call in await queue.received() if call.text != "probe"][-1]
+    assert (posted["_id"], posted["gatewayMessageId"]) == (
+        record["sentMessageId"],
+        last_copy.gateway_id,
+    )

@@ -119,7 +119,7 @@ def test_a_block_is_a_hold_then_a_paused_campaign_then_the_window_then_the_cap()
     }
     for expected in [*causes, None]:
         state = account(**{name: it for cause in causes.values() for name, it in cause.items()})
-        assert pacing.line_block(state, ZONE, NOON, "marketing", "c", NOON) == expected
+        assert pacing.line_block(state, ZONE, NOON, line("marketing", campaign="c")) == expected
         causes.pop(expected, None)
 
 

@@ -2,8 +2,7 @@
 
 import pytest
 
-from recado.domain.media_urls import check_resolved, name_to_resolve
-from recado.domain.refusal import Refusal
+from recado.domain.public_hosts import UrlNotAllowed, is_public, target_of
 
 
 @pytest.mark.parametrize(
@@ -18,36 +17,36 @@ from recado.domain.refusal import Refusal
     ],
 )
 def test_a_host_that_is_not_public_is_refused(host):
-    with pytest.raises(Refusal, match="mediaUrlNotAllowed"):
-        name_to_resolve(f"http://{host}/a.png", ["files.example.com"])
+    with pytest.raises(UrlNotAllowed):
+        target_of(f"http://{host}/a.png", ["files.example.com"])
 
 
 @pytest.mark.parametrize("url", ["file:///a.png", "ftp://example.com/a", "example.com/a", ""])
 def test_only_http_urls_are_accepted(url):
-    with pytest.raises(Refusal, match="mediaUrlNotAllowed"):
-        name_to_resolve(url, ["example.com"])
+    with pytest.raises(UrlNotAllowed):
+        target_of(url, ["example.com"])
 
 
 @pytest.mark.parametrize(
-    ("url", "name"),
+    ("url", "host", "is_listed"),
     [
-        ("HTTPS://user:pass@CDN.Example.com./a b.png?x=1", "cdn.example.com"),
-        ("https://ñandú.example.com/a.png", "xn--and-6ma2c.example.com"),
-        ("http://93.184.216.34/a.png", None),
-        ("http://minio:9000/a.png", None),
-        ("http://10.0.0.5:8080/a.png", None),
+        ("HTTPS://user:pass@CDN.Example.com./a b.png?x=1", "cdn.example.com", False),
+        ("https://ñandú.example.com/a.png", "xn--and-6ma2c.example.com", False),
+        ("http://93.184.216.34/a.png", "93.184.216.34", False),
+        ("http://minio:9000/a.png", "minio", True),
+        ("http://10.0.0.5:8080/a.png", "10.0.0.5", True),
     ],
 )
-def test_only_a_public_name_is_left_to_resolve(url, name):
-    assert name_to_resolve(url, ["MinIO", "10.0.0.5:8080"]) == name
+def test_a_public_or_listed_host_is_a_target(url, host, is_listed):
+    target = target_of(url, ["MinIO", "10.0.0.5:8080"])
+    assert (target.host, target.is_listed) == (host, is_listed)
 
 
 def test_a_host_allowed_with_a_port_is_allowed_on_that_port_only():
-    with pytest.raises(Refusal, match="mediaUrlNotAllowed"):
-        name_to_resolve("http://10.0.0.5:8081/a.png", ["10.0.0.5:8080"])
+    with pytest.raises(UrlNotAllowed):
+        target_of("http://10.0.0.5:8081/a.png", ["10.0.0.5:8080"])
 
 
-def test_one_private_address_among_a_names_addresses_refuses_it():
-    check_resolved(["93.184.216.34", "2606:2800:220:1::1"])
-    with pytest.raises(Refusal, match="mediaUrlNotAllowed"):
-        check_resolved(["93.184.216.34", "fe80::1%eth0"])
+def test_a_resolved_address_is_judged_by_itself():
+    addresses = ["93.184.216.34", "2606:2800:220:1::1", "fe80::1%eth0", "10.0.0.1"]
+    assert [*map(is_public, addresses)] == [True, True, False, False]

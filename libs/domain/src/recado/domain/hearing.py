@@ -92,7 +92,7 @@ def after_read(hearing: Hearing, read: Read, *, connected: bool) -> Hearing:
 
 def _judge_history(hearing: Hearing, read: Read) -> Hearing:
     sent = read.looked_for
-    since = sent.at if sent else hearing.history_off_since
+    since = hearing.history_off_since or (sent.at if sent else None)
     if since is None or (sent is not None and sent != hearing.recent_send):
         return hearing
     if read.found or (read.newest_at is not None and read.newest_at > since):
@@ -102,7 +102,7 @@ def _judge_history(hearing: Hearing, read: Read) -> Hearing:
     if read.began_at < sent.at + _STORED_WITHIN:
         wait_until = None if hearing.history_shown else sent.at + _STORED_WITHIN
         return replace(hearing, read_again_at=wait_until)
-    return replace(hearing, recent_send=None, history_shown=False, history_off_since=sent.at)
+    return replace(hearing, recent_send=None, history_shown=False, history_off_since=since)
 
 
 def after_failed_read(hearing: Hearing, now: datetime) -> Hearing:

@@ -71,7 +71,7 @@ def fault_of_fetched(media: Media, head: bytes, served_as: str) -> str | None:
     is_page = served_as == "text/html" and head.lstrip().lower().startswith(
         (b"<!doctype", b"<html")
     )
-    name = document_name(media.file_name, media.mime_type, media.url, served_as)
+    name = document_name(media.file_name, media.mime_type, media.url)
     if is_page and not (media.type == "document" and name.lower().endswith((".html", ".htm"))):
         return "it is a web page"
     return None

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from contextlib import suppress
 
 from aiohttp import web
 
@@ -163,5 +164,6 @@ async def _spoil(request: web.Request, fault: Fault, record: Json | None) -> web
         case "empty":
             return web.Response(status=201)
         case "late":
-            await asyncio.sleep(fault.seconds)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(wire.caller_gone(request), fault.seconds)
     return wire.answer(record, 201)
