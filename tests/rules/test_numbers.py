@@ -51,6 +51,22 @@ def refusal_code(raw, country, **options):
         ("+1 555 555 0100", None, "15555550100"),
         ("\u202a+55\u00a011 99999\u20110000\u202c", None, "5511999990000"),
         ("\u200e5511999990000", None, "5511999990000"),
+        ("+1 202\ufe0f 555 0101", None, "12025550101"),
+        ("\u27951\ufe0f\u20e3 202\u3164555\u00b70101", None, "12025550101"),
+        ("(31) 9877-0001", "BR", "553198770001"),
+        ("(31) 9 9877-0001", "BR", "5531998770001"),
+        ("(319) 877-0001", "BR", "553198770001"),
+        ("(31) 32220-001", "BR", "553132220001"),
+        ("0800 123 4567", "BR", "558001234567"),
+        ("+1 555 012 3456", None, "15550123456"),
+        ("+44 7700 900123", None, "447700900123"),
+        ("20.27.01.05", "DK", "4520270105"),
+        ("+225 07 00 00 01", None, "22507000001"),
+        ("07 00 00 01", "CI", "22507000001"),
+        ("22507000001", "CI", "22507000001"),
+        ("07 07 00 00 01", "CI", "2250707000001"),
+        ("97 00 00 01", "BJ", "22997000001"),
+        ("77 00 00 01", "CM", "23777000001"),
         ("5511999990000:12@s.whatsapp.net", "MX", "5511999990000"),
     ],
 )
@@ -107,6 +123,42 @@ def test_digits_that_may_be_another_countrys_need_a_plus(raw, country):
     assert refusal_code(raw, country) == "invalidNumber"
 
 
+@pytest.mark.parametrize(
+    ("raw", "country", "reason"),
+    [
+        ("(00) 00000-0000", "BR", "impossibleNumber"),
+        ("(20) 99999-0001", "BR", "impossibleNumber"),
+        ("+55 52 99822-4725", None, "impossibleNumber"),
+        ("(11) 38877-0001", "BR", "impossibleNumber"),
+        ("(11) 0877-0001", "BR", "impossibleNumber"),
+        ("+1 023 555 0101", None, "impossibleNumber"),
+        ("+52 01 2345 6789", None, "impossibleNumber"),
+        ("20-12345678-6", "AR", "impossibleNumber"),
+        ("000 000 000", "ES", "impossibleNumber"),
+        ("111 111 111", "PT", "impossibleNumber"),
+        ("+237 67 70 00 01", None, "impossibleNumber"),
+        ("(11) 98877-000", "BR", "missingDigit"),
+        ("+55 11 9 8877-000", None, "missingDigit"),
+        ("11 9 887-0001", "BR", "missingDigit"),
+        ("11 9 8870001", "BR", "missingDigit"),
+        ("119.876.543-21", "BR", "notAPhoneNumber"),
+        ("22.345.678-5", "CL", "notAPhoneNumber"),
+        ("2027-01-05", "DK", "notAPhoneNumber"),
+        ("25.01.2027", "DK", "notAPhoneNumber"),
+        ("14155552671", "BR", "foreignNumber"),
+        ("0051999990000", "BR", "ambiguousCountry"),
+        ("11 99999-0000 / 98888-0000", "BR", "notOneNumber"),
+        ("ana@example.com", "BR", "invalidJid"),
+        ("9" * 101, "BR", "numberTooLong"),
+    ],
+)
+def test_what_cannot_be_a_number_is_refused_with_its_reason(raw, country, reason):
+    with pytest.raises(Refusal) as refused:
+        to_address(raw, country)
+    assert (refused.value.code, refused.value.reason) == ("invalidNumber", reason)
+    assert refused.value.params["field"] == "number"
+
+
 def test_without_a_country_only_bare_digits_from_json_are_international():
     assert refusal_code("(51) 99999-0000", None) == "countryRequired"
     assert refusal_code("5511999990000", None, from_file=True) == "countryRequired"
@@ -126,6 +178,40 @@ def test_without_a_country_only_bare_digits_from_json_are_international():
 )
 def test_only_the_forms_of_one_contact_compare_equal(one, other, same):
     assert (contact_of(one) == contact_of(other)) is same
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("22507000001", "2250707000001"),
+        ("22589000001", "2250789000001"),
+        ("22544000001", "2250544000001"),
+        ("22502000001", "2250102000001"),
+        ("22520212345", "2252720212345"),
+        ("22997000001", "2290197000001"),
+        ("23777000001", "237677000001"),
+        ("23766000001", "237666000001"),
+        ("24106000001", "24166000001"),
+        ("24104000001", "24174000001"),
+    ],
+)
+def test_a_number_from_before_a_renumbering_is_the_same_contact(old, new):
+    assert [to_address(f"+{it}", None) for it in (old, new)] == [jid(old), jid(new)]
+    assert contact_of(jid(old)) == contact_of(jid(new)) == jid(old)
+
+
+@pytest.mark.parametrize(("code", "length"), [(225, 10), (229, 10), (237, 9), (241, 8)])
+def test_two_of_todays_numbers_are_never_one_contact(code, length):
+    numbers = [f"{code}{start:05}".ljust(3 + length, "1") for start in range(100_000)]
+    # Gabon's old numbers are as long as its new ones, and start with 0.
+    keys = [contact_of(jid(it)) for it in numbers if not it.startswith("2410")]
+    assert len(set(keys)) == len(keys)
+    assert list(map(contact_of, keys)) == keys
+
+
+def test_an_old_number_is_not_the_one_that_another_operator_gave_out_later():
+    assert contact_of(jid(2250507000001)) != contact_of(jid(22507000001))
+    assert contact_of(jid(237688000001)) != contact_of(jid(23788000001))
 
 
 def test_only_a_phone_is_displayed_as_digits():

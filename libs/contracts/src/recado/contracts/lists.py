@@ -2,4 +2,76 @@
 
 from typing import Literal
 
-ListReason = Literal["tooManyRecipients"]
+NumberReason = Literal[
+    "numberTooLong",
+    "notOneNumber",
+    "invalidJid",
+    "impossibleNumber",
+    "missingDigit",
+    "notAPhoneNumber",
+    "foreignNumber",
+    "ambiguousCountry",
+    "numberNeedsCountry",
+]
+FormReason = Literal[
+    "invalidForm",
+    "partTooLarge",
+    "repeatedPart",
+    "fileRequired",
+    "textRequired",
+    "objectRequired",
+    "dryRunDiffers",
+    "mediaRequired",
+    "unknownCountry",
+    "unknownEncoding",
+    "encodingNeedsCsv",
+]
+FileReason = Literal[
+    "fileTooLarge",
+    "tooManyRows",
+    "rowTooLong",
+    "workbookTooLarge",
+    "unsupportedFormat",
+    "damagedWorkbook",
+    "notText",
+    "wrongEncoding",
+    "unclosedQuote",
+]
+RecipientsReason = Literal[
+    "noRecipients",
+    "tooManyRecipients",
+    "tooMuchText",
+    "listNeedsCountry",
+    "nulInValue",
+    "noNumberColumn",
+    "unknownNumberColumn",
+    "ambiguousNumberColumn",
+    "tooManyVariables",
+    "unknownVariable",
+    "ambiguousVariable",
+    "malformedVariable",
+    "sendAtInRow",
+]
+ListReason = Literal[NumberReason, FormReason, FileReason, RecipientsReason]
+
+RejectedReason = Literal[
+    "invalidNumber",
+    "roundedNumber",
+    "countryRequired",
+    "missingValue",
+    "duplicate",
+    "optedOut",
+    "textTooLong",
+]
+RejectedCause = Literal[NumberReason, "noNumber", "emptyValue", "extraCells", "blankText"]
+
+WarningCode = Literal[
+    "severalNumbers",
+    "repeatedNumber",
+    "hiddenRows",
+    "otherSheets",
+    "ignoredOption",
+    "strayBraces",
+    "sendAtPassed",
+    "willExpire",
+]

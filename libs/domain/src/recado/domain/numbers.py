@@ -7,13 +7,16 @@ import phonenumbers
 from msgspec import Struct
 from phonenumbers import PhoneMetadata, PhoneNumber, PhoneNumberType, ValidationResult
 
+from recado.contracts.lists import NumberReason
+from recado.domain.number_shapes import fits_its_country, is_other_data, lacks_a_digit
 from recado.domain.refusal import Refusal
+from recado.domain.renumbering import RENUMBERED, new_form, old_form
 
 PHONE_SUFFIX = "@s.whatsapp.net"
 
 _LONGEST_INPUT = 100
 _MOST_DIGITS = 15
-_ARGENTINA, _BRAZIL, _MEXICO = 54, 55, 52
+_BRAZIL, _MEXICO = 55, 52
 _GROUP_OR_LID = re.compile(r"[0-9]{5,30}(?:(?:-[0-9]{1,20})?@g\.us|(?::[0-9]{1,5})?@lid)")
 _PHONE_JID = re.compile(r"\+?([1-9][0-9]{5,14})(?::[0-9]{1,5})?@(?:s\.whatsapp\.net|c\.us)")
 _DEVICE = re.compile(r":[0-9]+(?=@)")
@@ -21,8 +24,20 @@ _PUNCTUATION = re.compile(r"[ \t.\-()\[\]]")
 _DIGITS = re.compile(r"\+?[0-9]+")
 # Withdrawn in 2019, so the numbering plan no longer lists them, but still in address books.
 _OLD_MEXICAN_TRUNK = re.compile(r"^0(?:1|4[45])(?=[0-9]{10}$)")
-_LOOKALIKES = {"\N{FULLWIDTH PLUS SIGN}": "+", "\N{MINUS SIGN}": "-"}
-_PLAIN_BY_CATEGORY = {"Cf": "", "Zs": " ", "Pd": "-", "Ps": "(", "Pe": ")"}
+_LOOKALIKES = {
+    **dict.fromkeys("\N{FULLWIDTH PLUS SIGN}\N{HEAVY PLUS SIGN}", "+"),
+    **dict.fromkeys("\N{MINUS SIGN}\N{HYPHEN BULLET}", "-"),
+    **dict.fromkeys("\N{FULLWIDTH FULL STOP}\N{MIDDLE DOT}", "."),
+    **dict.fromkeys("\N{HANGUL FILLER}\N{BRAILLE PATTERN BLANK}", " "),
+}
+_PLAIN_BY_CATEGORY = {
+    # Direction marks, variation selectors and the frame of a keycap emoji take no room.
+    **dict.fromkeys(("Cf", "Mn", "Me"), ""),
+    "Zs": " ",
+    "Pd": "-",
+    "Ps": "(",
+    "Pe": ")",
+}
 
 
 class _Reading(Struct, frozen=True):
@@ -33,20 +48,27 @@ class _Reading(Struct, frozen=True):
 
     @property
     def is_assigned(self) -> bool:
-        """Only ever chooses between readings: whether a number exists is the gateway's to say."""
+        """Never refuses a number by itself: whether one exists is the gateway's to say."""
         return phonenumbers.is_valid_number(self.in_todays_form)
 
 
 def to_address(raw: str, country: str | None, *, from_file: bool = False) -> str:
     """The JID that a message for `raw` goes out to."""
     if len(raw) > _LONGEST_INPUT:
-        raise _invalid("is too long; give one number")
-    text = (raw if raw.isascii() else "".join(map(_plain, raw))).strip()
+        raise _invalid("numberTooLong", "is too long; give one number", limit=_LONGEST_INPUT)
+    text = without_typography(raw)
     if "@" in text:
         return _jid(text)
     digits = _PUNCTUATION.sub("", text)
     if not _DIGITS.fullmatch(digits):
-        raise _invalid("must be one number: digits, with only +, spaces, dots, dashes or brackets")
+        raise _invalid(
+            "notOneNumber",
+            "must be one number: digits, with only +, spaces, dots, dashes or brackets",
+        )
+    if is_other_data(text):
+        raise _invalid(
+            "notAPhoneNumber", "is written as a tax id or a date is. Give a phone number"
+        )
 
     if digits[0] == "+":
         reading = _international(digits[1:])
@@ -57,14 +79,22 @@ def to_address(raw: str, country: str | None, *, from_file: bool = False) -> str
             "countryRequired",
             "The number does not say which country it is in. Write it with + and its country "
             "code, or set the tenant's defaultCountry.",
+            "numberNeedsCountry",
+            field="number",
         )
     else:
         reading = _international(digits)
 
     if reading is None:
         raise _invalid(
+            "impossibleNumber",
             "is not a possible one. Include its area code, and start a number of another "
-            "country with + and its country code"
+            "country with + and its country code",
+        )
+    if lacks_a_digit(text, reading.digits):
+        raise _invalid(
+            "missingDigit",
+            "is written as a mobile of nine digits, but has eight. Add the missing one",
         )
     return reading.digits + PHONE_SUFFIX
 
@@ -73,7 +103,11 @@ def contact_of(address: str) -> str:
     """A key that is equal for the forms of one contact. For comparing only, never for sending."""
     if ":" in address:
         address = _DEVICE.sub("", address)
-    if len(address) != 13 + len(PHONE_SUFFIX) or not address.endswith(PHONE_SUFFIX):
+    if not address.endswith(PHONE_SUFFIX):
+        return address
+    if address.startswith(RENUMBERED):
+        return old_form(display_number(address)) + PHONE_SUFFIX
+    if len(address) != 13 + len(PHONE_SUFFIX):
         return address
     if address.startswith(("521", "549")):
         return address[:2] + address[3:]
@@ -91,8 +125,12 @@ def is_country(code: str) -> bool:
     return code in phonenumbers.SUPPORTED_REGIONS
 
 
+def without_typography(raw: str) -> str:
+    """Undoes the marks and look-alike signs that come with a pasted contact."""
+    return (raw if raw.isascii() else "".join(map(_plain, raw))).strip()
+
+
 def _plain(character: str) -> str:
-    """Undoes the typography that comes with a pasted contact."""
     if character.isdecimal():
         return str(int(character))
     plain = _PLAIN_BY_CATEGORY.get(unicodedata.category(character), character)
@@ -104,13 +142,20 @@ def _jid(text: str) -> str:
         return text
     if phone := _PHONE_JID.fullmatch(text):
         return phone[1] + PHONE_SUFFIX
-    raise _invalid("has an @ but is not digits followed by @s.whatsapp.net, @g.us or @lid")
+    raise _invalid(
+        "invalidJid", "has an @ but is not digits followed by @s.whatsapp.net, @g.us or @lid"
+    )
 
 
 def _as_dialled(digits: str, country: str) -> _Reading | None:
     plan = PhoneMetadata.metadata_for_region(country)
     if plan is None:
-        raise Refusal("invalidRequest", "The country must be a two-letter code such as BR or MX.")
+        raise Refusal(
+            "invalidRequest",
+            "The country must be a two-letter code such as BR or MX.",
+            "unknownCountry",
+            field="country",
+        )
     if abroad := _after_exit_code(digits, plan):
         return abroad
 
@@ -128,7 +173,9 @@ def _as_dialled(digits: str, country: str) -> _Reading | None:
             return reading
     if not digits.startswith(code) and (foreign := _international(digits)) and foreign.is_assigned:
         raise _invalid(
-            f"looks like one from outside {country}. Start it with + and its country code"
+            "foreignNumber",
+            f"looks like one from outside {country}. Start it with + and its country code",
+            country=country,
         )
     return possible[0] if possible else None
 
@@ -142,7 +189,10 @@ def _after_exit_code(digits: str, plan: PhoneMetadata) -> _Reading | None:
     may_be_padding = assigned and digits[:2] == "00" and plan.international_prefix != "00"
     padded = _international(f"{plan.country_code}{digits[2:]}") if may_be_padding else None
     if len(assigned) > 1 or (padded and padded.is_assigned):
-        raise _invalid("can be read as one of two countries. Start it with + and its country code")
+        raise _invalid(
+            "ambiguousCountry",
+            "can be read as one of two countries. Start it with + and its country code",
+        )
     return assigned[0] if assigned else None
 
 
@@ -158,11 +208,14 @@ def _international(digits: str) -> _Reading | None:
         number = PhoneNumber(_MEXICO, int(national[1:]))
     elif number.country_code == _BRAZIL and len(national) == 10 and national[2] in "6789":
         number = PhoneNumber(_BRAZIL, int(f"{national[:2]}9{national[2:]}"))
-    elif number.country_code == _ARGENTINA and national.startswith(("15", "915")):
-        return None  # A mobile as dialled within its own area: the right length, but no area code.
+    elif (renumbered := new_form(written)) != written:
+        number = phonenumbers.parse("+" + renumbered)
     if len(written) > _MOST_DIGITS or not _is_possible(number):
         return None
-    return _Reading(written, number)
+    reading = _Reading(written, number)
+    national = phonenumbers.national_significant_number(number)
+    fits = fits_its_country(number.country_code or 0, national)
+    return reading if fits or reading.is_assigned else None
 
 
 def _is_possible(number: PhoneNumber) -> bool:
@@ -176,5 +229,5 @@ def _is_possible(number: PhoneNumber) -> bool:
     )
 
 
-def _invalid(cause: str) -> Refusal:
-    return Refusal("invalidNumber", f"The number {cause}.")
+def _invalid(reason: NumberReason, cause: str, **params: str | int) -> Refusal:
+    return Refusal("invalidNumber", f"The number {cause}.", reason, field="number", **params)
