@@ -25,6 +25,13 @@ _OTHER_DATA = re.compile(
 _SHORT_OF_NINE = re.compile(r"(9\d{4}\D+\d{3}|(?<!\d)9\D+(\d{4}\D*\d{3}|\d{3}\D+\d{4}))$")
 
 
+def usual_number(digits: str) -> tuple[int, str] | None:
+    """The country code and the rest, of a number that has its country's shape as it stands."""
+    code = 1 if digits.startswith("1") else int(digits[:2] or 0)
+    shape, national = _NATIONAL_SHAPES.get(code), digits.removeprefix(str(code))
+    return (code, national) if shape and shape.fullmatch(national) else None
+
+
 def fits_its_country(country_code: int, national: str) -> bool:
     """`national` is in today's form."""
     if shape := _NATIONAL_SHAPES.get(country_code):

@@ -8,7 +8,7 @@ from msgspec import Struct
 from phonenumbers import PhoneMetadata, PhoneNumber, PhoneNumberType, ValidationResult
 
 from recado.contracts.lists import NumberReason
-from recado.domain.number_shapes import fits_its_country, is_other_data, lacks_a_digit
+from recado.domain.number_shapes import fits_its_country, is_other_data, lacks_a_digit, usual_number
 from recado.domain.refusal import Refusal
 from recado.domain.renumbering import RENUMBERED, new_form, old_form
 
@@ -197,6 +197,9 @@ def _after_exit_code(digits: str, plan: PhoneMetadata) -> _Reading | None:
 
 
 def _international(digits: str) -> _Reading | None:
+    # Parsing takes half of the time that a list's row costs, and most numbers do not need it.
+    if usual := usual_number(digits):
+        return _Reading(digits, PhoneNumber(usual[0], int(usual[1])))
     try:
         number = phonenumbers.parse("+" + digits)
     except phonenumbers.NumberParseException:
