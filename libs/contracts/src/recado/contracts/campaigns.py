@@ -6,7 +6,9 @@ from typing import Any, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 
 from .fields import Caption, Label, Name, Request, Snake
+from .lists import RejectedCause, RejectedReason, WarningCode
 from .queue import JobCounts, JobOptions, Source
+from .reasons import Params
 from .words import Block, Kind, MediaType
 
 
@@ -16,6 +18,9 @@ class CampaignOptions(JobOptions):
     kind: Kind = "marketing"
     country: Label | None = Field(default=None, description="Overrides the tenant's country.")
     number_column: Name | None = None
+    encoding: Name | None = Field(
+        default=None, description="Of a CSV file, such as `windows-1252`. Detected by default."
+    )
     media: Source | None = None
     media_type: MediaType | None = None
     mime_type: Name | None = None
@@ -40,8 +45,18 @@ class CampaignInput(CampaignOptions):
 class RejectedRow(Snake):
     row: int
     number: str
-    reason: str
+    reason: RejectedReason
     detail: str
+    cause: RejectedCause | None = Field(default=None, description="Where `reason` has several.")
+    params: Params = Field(default_factory=dict, description="The names and figures in `detail`.")
+
+
+class ListWarning(Snake):
+    """Something about accepted rows that their author may not have meant."""
+
+    code: WarningCode
+    count: int
+    rows: list[int] = Field(description="The first 100.")
 
 
 class Sample(Snake):
@@ -54,7 +69,10 @@ class CampaignReport(Snake):
     id: str | None = Field(description="Null for a dry run, and when no row was accepted.")
     accepted: int
     rejected: list[RejectedRow]
+    # An answer kept under an idempotency key may be older than the fields that have defaults.
+    warnings: list[ListWarning] = Field(default_factory=list)
     samples: list[Sample]
+    encoding: str | None = Field(default=None, description="What a CSV file was read in.")
     expected_finish: datetime | None
     dry_run: bool
 

@@ -2,23 +2,20 @@
 
 import re
 from collections.abc import Collection, Sequence
+from itertools import islice
 
 from msgspec import Struct
 
+from recado.domain.number_cells import looks_like_number
 from recado.domain.refusal import Refusal
 from recado.domain.words import folded, words_of
 
 HEADER_ROWS = 100
 """How many rows that are not empty are searched for the header."""
 
-SCIENTIFIC = re.compile(r"\+?[0-9](?:[.,][0-9]+)?[eE]\+?[0-9]{1,2}")
-
 _LONGEST_NAME = 80
 _MOST_NAMES_LISTED = 40
 _MOST_COLUMNS_SEARCHED = 500
-_NUMBER = re.compile(r"""[\s'="+(\[]*(?:\d[\s().\[\]\u2010-\u2015-]*){8,20}(?:,00?|"|@[a-z.]+)?""")
-_DATE = re.compile(r"\d{4}[-.]\d\d[-.]\d\d|\d\d[-.]\d\d[-.]\d{4}")
-_DIRECTION_MARKS = re.compile(r"[\u200b-\u200f\u202a-\u202e\u2066-\u2069\ufeff]")
 
 # Of two columns, the one more likely to be on WhatsApp wins.
 _VAGUE, _PHONE, _MOBILE, _WHATSAPP = 1, 2, 3, 4
@@ -44,16 +41,6 @@ class Layout(Struct, frozen=True):
     names: Sequence[str]
     number_column: int
     first_data: int
-
-
-def looks_like_number(cell: str) -> bool:
-    """Whether a cell was probably meant as a phone number, right or wrong."""
-    if len(cell) > _LONGEST_NAME:
-        return False
-    text = _DIRECTION_MARKS.sub("", cell).strip()
-    return bool(
-        (_NUMBER.fullmatch(text) and not _DATE.fullmatch(text)) or SCIENTIFIC.fullmatch(text)
-    )
 
 
 def holds_a_list(head: Rows) -> bool:
@@ -94,18 +81,27 @@ def find_layout(head: Rows, number_column: str | None, variables: Collection[str
 
     *_, index, columns = max(headers)
     if len(columns) > 1:
+        tied = [head[index][column] for column in columns]
         raise Refusal(
             "invalidRequest",
-            f"The phone numbers could be in any of the columns "
-            f"{listed([head[index][column] for column in columns])}. Name one in number_column; "
-            "if they have one name, rename the others.",
+            f"The phone numbers could be in any of the columns {listed(tied)}. Name one in "
+            "number_column; if they have one name, rename the others.",
+            "ambiguousNumberColumn",
+            field="number_column",
+            columns=shown(tied),
         )
     return Layout(head[index], columns[0], index + 1)
 
 
+def shown(names: Collection[str]) -> list[str]:
+    """As many names, and as much of each, as a refusal has room for."""
+    filled = (name.strip()[:_LONGEST_NAME] for name in names if name.strip())
+    return list(islice(filled, _MOST_NAMES_LISTED))
+
+
 def listed(names: Collection[str]) -> str:
-    shown = [f'"{name.strip()[:_LONGEST_NAME]}"' for name in names if name.strip()]
-    return ", ".join(shown[:_MOST_NAMES_LISTED]) + (", …" if shown[_MOST_NAMES_LISTED:] else "")
+    more = sum(1 for name in names if name.strip()) > _MOST_NAMES_LISTED
+    return ", ".join(f'"{name}"' for name in shown(names)) + (", …" if more else "")
 
 
 def columns_named(name: str, names: Sequence[str]) -> list[int]:
@@ -163,4 +159,7 @@ def _without_header(head: Rows, numbers: list[set[int]], asked: str | None) -> L
         "invalidRequest",
         f"{cause}. {found}. Head the numbers Phone, Telefone or Teléfono, or give their "
         "column's name in number_column.",
+        "unknownNumberColumn" if asked else "noNumberColumn",
+        field="number_column",
+        columns=shown(above),
     )
