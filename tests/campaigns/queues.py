@@ -108,7 +108,8 @@ class Queue:
     async def results(self, campaign):
         answer = await self.api.get(f"{CAMPAIGNS}/{campaign['id']}/results.csv")
         assert answer.headers["content-type"].startswith("text/csv")
-        return list(csv.DictReader(StringIO(answer.content.decode("utf-8-sig"), newline="")))
+        text = answer.content.decode("utf-8-sig")
+        return list(csv.DictReader(StringIO(text, newline=""), delimiter=text[len("row")]))
 
     async def received(self, at_least=0):
         """The finished calls that reached a phone, once there are that many."""

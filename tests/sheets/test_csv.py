@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from recado.domain.refusal import Refusal
 from recado.sheets.reading import read_table
-from recado.sheets.writing import csv_chunk
+from recado.sheets.writing import csv_chunk, separator_in
 
 SAMPLES = Path(__file__).parent / "samples"
 CLIENTS = [
@@ -19,8 +19,8 @@ CLIENTS = [
 ]
 
 
-def cells(data):
-    return [row for _, row in read_table(data, country="BR")]
+def cells(data, encoding=None):
+    return [row for _, row in read_table(data, country="BR", encoding=encoding)]
 
 
 @pytest.mark.parametrize("name", ["clientes.csv", "clientes.xlsx"])
@@ -28,7 +28,9 @@ def test_a_csv_and_a_workbook_read_the_same(name):
     assert cells((SAMPLES / name).read_bytes()) == CLIENTS
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp850"]
+)
 @pytest.mark.parametrize(
     ("separator", "ending"), [(",", "\n"), (";", "\r\n"), ("\t", "\r"), ("|", "\n")]
 )
@@ -45,7 +47,68 @@ def test_a_list_reads_the_same_however_it_was_saved(encoding, separator, ending)
     encoding=st.sampled_from(["utf-8", "utf-16", "cp1252"]),
 )
 def test_a_very_short_file_keeps_its_accents(name, encoding):
-    assert cells(f"{name};11999990001".encode(encoding)) == [[name, "11999990001"]]
+    # Letters at random are no language, so they cannot tell Windows-1252 from MS-DOS.
+    named = encoding if encoding == "cp1252" else None
+    assert cells(f"{name};11999990001".encode(encoding), named) == [[name, "11999990001"]]
+
+
+NAMES = (
+    "João Conceição Márcia Araújo José Antônio Inês Luís Mônica Érica Ângela Álvaro Gonçalves "
+    "Simões Patrícia Thaís Ítalo María Muñoz Peña Sofía Ramón Jesús Óscar Hernández Agüero "
+    "François Hélène Zoë Benoît Aïcha Müller JOÃO MUÑOZ O\u2019Brien"
+)
+
+
+@pytest.mark.parametrize("name", NAMES.split())
+def test_one_name_is_enough_for_windows_1252(name):
+    for before in ("", "Nome;Telefone\r\n"):
+        assert cells(f"{before}{name};11999990001".encode("cp1252"))[-1][0] == name
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1252", "windows-1252"), ("utf-8", "utf-8")])
+def test_the_only_accent_may_be_in_the_last_of_many_rows(encoding, name):
+    text = "Tel;Nome\r\n" + "11999990001;Ana Silva\r\n" * 100_000 + "11999990002;José"
+    table = read_table(text.encode(encoding))
+    assert (list(table)[-1][1], table.encoding) == (["11999990002", "José"], name)
+
+
+def test_a_list_saved_for_ms_dos_keeps_its_accents():
+    table = read_table("Nome;Tel\r\nSebastião Gonçalves;1\r\nLúcia Falcão;2\r\n".encode("cp850"))
+    assert [row[0] for _, row in table] == ["Nome", "Sebastião Gonçalves", "Lúcia Falcão"]
+    assert table.encoding == "cp850"
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "named"),
+    [
+        ("João", "mac-roman", "macintosh"),
+        ("Иван", "cp1251", "Windows-1251"),
+        ("Łukasz", "iso8859-2", "ISO-8859-2"),
+        ("João", "utf-8-sig", "UTF8"),
+    ],
+)
+def test_a_named_encoding_overrules_the_detected_one(name, saved, named):
+    assert cells(f"{name};11999990001".encode(saved), named) == [[name, "11999990001"]]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "reason"),
+    [
+        ("utf-8", "wrongEncoding"),
+        ("klingon", "unknownEncoding"),
+        ("punycode", "unknownEncoding"),
+        ("base64", "unknownEncoding"),
+    ],
+)
+def test_an_encoding_that_cannot_be_the_files_is_refused(encoding, reason):
+    with pytest.raises(Refusal) as refused:
+        cells("João;11999990001".encode("cp1252"), encoding)
+    assert (refused.value.reason, refused.value.params["field"]) == (reason, "encoding")
+
+
+@pytest.mark.parametrize("cell", ["11999990001 ::: 11999990002", "11999990001, 11999990002"])
+def test_a_cell_of_several_numbers_does_not_mislead_the_separator(cell):
+    assert cells(f"Tel;Nome\n{cell};Ana\n".encode()) == [["Tel", "Nome"], [cell, "Ana"]]
 
 
 @pytest.mark.parametrize(
@@ -99,6 +162,15 @@ def test_a_file_past_a_limit_is_refused_before_its_first_row(piece, times):
 )
 def test_a_written_cell_stays_text_in_a_spreadsheet(cell, written):
     assert list(csv.reader(StringIO(csv_chunk([[cell, "x"]]), newline=""))) == [[written, "x"]]
+
+
+def test_between_semicolons_a_formula_after_a_comma_stays_text():
+    assert csv_chunk([["a,=1+1", "b;c"]], ";") == 'a,\'=1+1;"b;c"\r\n'
+
+
+def test_the_separator_is_the_one_that_excel_expects_in_the_country():
+    assert {separator_in(it) for it in ("BR", "AR", "ES", "PT", "DE", "CI", "CH")} == {";"}
+    assert {separator_in(it) for it in ("US", "MX", "GB", "IN", "AC", None)} == {","}
 
 
 @pytest.mark.parametrize("name", ["\u202aSão\u202c", "É Иван", "😀", "€ João", "¿Qué?"])

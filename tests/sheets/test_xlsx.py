@@ -55,6 +55,11 @@ def test_shared_strings_and_formula_results_read_as_excel_shows_them():
     assert rows == [(1, ["João", "", "+55", "5511999990001"])]
 
 
+def test_cells_as_other_programs_write_them_are_read_once():
+    cells = '<c t="inlineStr"><v>Ana</v><is><t>Ana</t></is></c><c s=""><v>7</v></c>'
+    assert list(read_table(with_sheet(f"<a><row>{cells}</row></a>"))) == [(1, ["Ana", "7"])]
+
+
 @pytest.mark.parametrize(
     ("value", "number_format", "country", "text"),
     [
@@ -109,6 +114,26 @@ def test_hidden_and_empty_sheets_are_passed_over():
     book.create_sheet()["A1"] = "notes"
     book.active = 1
     assert list(read_table(saved(book))) == [(3, ["", "list"])]
+
+
+def test_hidden_rows_are_read_and_known_as_hidden():
+    book = Workbook()
+    for row in range(1, 4):
+        book.active.append([5511999990000 + row])
+    for row in (2, 9):
+        book.active.row_dimensions[row].hidden = True
+    table = read_table(saved(book))
+    assert ([row for row, _ in table], table.hidden) == ([1, 2, 3], {2})
+
+
+def test_further_lists_are_counted_and_a_damaged_one_does_no_harm():
+    book = holding(5511999990001)
+    book.create_sheet()["A1"] = "notes"
+    book.create_sheet()["A1"] = 5511999990002
+    cell = book.create_sheet()["A1"]
+    cell._value, cell.data_type = "one", "n"
+    table = read_table(saved(book))
+    assert (list(table), table.other_sheets) == ([(1, ["5511999990001"])], 1)
 
 
 def test_a_stray_cell_in_the_far_corner_costs_one_row():

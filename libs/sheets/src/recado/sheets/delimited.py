@@ -1,16 +1,15 @@
 """CSV, with whichever separator the spreadsheet that saved it prefers."""
 
 import csv
-import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from charset_normalizer import from_bytes
-
-from recado.domain.number_column import HEADER_ROWS, looks_like_number
+from recado.domain.number_cells import looks_like_number
+from recado.domain.number_column import HEADER_ROWS
 from recado.domain.refusal import Refusal
+from recado.sheets.decoding import decode
 from recado.sheets.limits import (
     MAX_ROW_CHARACTERS,
     Row,
@@ -20,7 +19,6 @@ from recado.sheets.limits import (
     row_too_long,
 )
 
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 # A tie goes to the earliest, which is the least likely to be part of a name or an amount.
 _SEPARATORS = "\t;|,"
 _SINGLE_COLUMN = "\x1f"
@@ -29,23 +27,8 @@ _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
 _SAMPLE_CHARACTERS = 1 << 18
 
 
-def read_delimited(data: bytes) -> Table:
-    # The library's scores are made for prose, and take UTF-8 with a pasted direction mark for
-    # Windows-1252. Given one byte to score, it settles on the first encoding that fits the file.
-    decoded = from_bytes(
-        data,
-        steps=1,
-        chunk_size=1,
-        threshold=math.inf,
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
-    ).best()
-    if decoded is None or "\0" in (text := str(decoded)):
-        raise Refusal(
-            "invalidRequest",
-            "The file is not text in UTF-8, UTF-16 or Windows-1252, or holds a NUL character. "
-            "Save the list as CSV UTF-8 or as XLSX.",
-        )
+def read_delimited(data: bytes, encoding: str | None) -> Table:
+    text, encoding = decode(data, encoding)
     if declared := _DECLARATION.match(text):
         # Excel hides this line, so row 1 is the next.
         text, separator = text[declared.end() :], declared[1]
@@ -53,7 +36,7 @@ def read_delimited(data: bytes) -> Table:
         separator = _separator_of(text[:_SAMPLE_CHARACTERS])
     # A pass costs little beside the work done on each row, and refuses a bad file before that.
     count = count_filled(filled_rows(_rows(text, separator)))
-    return Table(filled_rows(_rows(text, separator)), count)
+    return Table(filled_rows(_rows(text, separator)), count, encoding)
 
 
 def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:
@@ -76,6 +59,9 @@ def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:
             "invalidRequest",
             f"Row {row} has a quote that is not closed at the end of its cell, or a cell of over "
             f'{csv.field_size_limit():,} characters. Close the quote, and write one inside as "".',
+            "unclosedQuote",
+            field="file",
+            row=row,
         ) from None
 
 

@@ -1,12 +1,12 @@
 """How much of a file is read, whatever its format."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
 from recado.contracts.limits import LIST_ROWS
+from recado.domain.list_entries import too_many_recipients
 from recado.domain.number_column import HEADER_ROWS
-from recado.domain.recipients import too_many_recipients
 from recado.domain.refusal import Refusal
 
 Row = tuple[int, list[str]]
@@ -19,10 +19,17 @@ _MOST_FILLED = LIST_ROWS + HEADER_ROWS
 
 @dataclass(frozen=True)
 class Table:
-    """Rows to be read once. There are `at_least` so many, which lets too many be refused unread."""
+    """Rows to be read once. There are `at_least` so many, which lets too many be refused unread.
+
+    `hidden` has a hidden row's number by the time that row is read. `other_sheets` counts a
+    workbook's further lists, which are not read.
+    """
 
     rows: Iterator[Row]
     at_least: int = 0
+    encoding: str | None = None
+    hidden: Container[int] = ()
+    other_sheets: int = 0
 
     def __iter__(self) -> Iterator[Row]:
         return self.rows
@@ -41,10 +48,23 @@ def count_filled(rows: Iterable[object]) -> int:
 def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
     for seen, row in enumerate(rows, 1):
         if seen > _LAST_SPREADSHEET_ROW:
-            raise Refusal("tooLarge", "The file has over a million rows. Delete the empty ones.")
+            raise Refusal(
+                "tooLarge",
+                "The file has over a million rows. Delete the empty ones.",
+                "tooManyRows",
+                field="file",
+                limit=_LAST_SPREADSHEET_ROW,
+            )
         if "".join(row[1]).strip():
             yield row
 
 
 def row_too_long(row: int) -> Refusal:
-    return Refusal("tooLarge", f"Row {row} is over {MAX_ROW_CHARACTERS:,} characters long.")
+    return Refusal(
+        "tooLarge",
+        f"Row {row} is over {MAX_ROW_CHARACTERS:,} characters long.",
+        "rowTooLong",
+        field="file",
+        row=row,
+        limit=MAX_ROW_CHARACTERS,
+    )

@@ -107,6 +107,8 @@ def unpacks_too_large() -> Refusal:
         "tooLarge",
         "The workbook holds too much once unpacked. Keep only the rows and columns that the "
         "message needs, or save it as CSV.",
+        "workbookTooLarge",
+        field="file",
     )
 
 

@@ -7,10 +7,9 @@ on what a file unpacks into. So the few parts that a list needs are streamed her
 import posixpath
 import re
 import zlib
-from array import array
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import chain, islice
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
@@ -18,20 +17,10 @@ from zipfile import BadZipFile
 from recado.domain.number_column import HEADER_ROWS, holds_a_list
 from recado.domain.refusal import Refusal
 from recado.sheets.cell_formats import CellFormats
-from recado.sheets.limits import (
-    MAX_ROW_CHARACTERS,
-    Row,
-    Table,
-    count_filled,
-    filled_rows,
-    row_too_long,
-)
-from recado.sheets.package import MAX_UNPACKED_BYTES, Attributes, Package, unpacks_too_large
+from recado.sheets.limits import Row, Table, count_filled, filled_rows
+from recado.sheets.package import Attributes, Package
+from recado.sheets.worksheet import SharedStrings, Sheet
 
-_MAX_SHARED_BYTES = 64 << 20
-_MAX_COLUMNS = 16_384
-_MAX_PADDED_COLUMNS = 100
-_ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
 _ROW_END = re.compile(rb"</(?:\w{1,20}:)?row>")
 _VALUE = re.compile(rb"<(?:\w{1,20}:)?[vt](?: [^<>]{0,40})?>([0-9]{1,20}|[A-Za-z(+])")
 _DAMAGE = (
@@ -53,7 +42,7 @@ def read_workbook(data: bytes, country: str | None) -> Table:
         with _damage_refused():
             yield from table
 
-    return Table(rows(), table.at_least)
+    return replace(table, rows=rows())
 
 
 @contextmanager
@@ -65,6 +54,8 @@ def _damage_refused() -> Iterator[None]:
             "invalidRequest",
             "The workbook is damaged, incomplete or password-protected. Open it and save it "
             "again as XLSX without a password, or as CSV.",
+            "damagedWorkbook",
+            field="file",
         ) from None
 
 
@@ -75,6 +66,9 @@ def _list_of(package: Package, country: str | None) -> Table:
             "invalidRequest",
             "The file is a ZIP archive or a document (such as .ods, .numbers, .xlsb or .docx), "
             "not an XLSX workbook. Save the list as XLSX or CSV.",
+            "unsupportedFormat",
+            field="file",
+            format="zip",
         )
     links = _links(package, book)
     parts = dict(links.values())
@@ -82,24 +76,38 @@ def _list_of(package: Package, country: str | None) -> Table:
     formats = CellFormats(country, from_1904=from_1904)
     if "styles" in parts and parts["styles"] in package:
         package.scan(parts["styles"], formats.on_style_element)
-    shared = _SharedStrings()
+    shared = SharedStrings()
     if "sharedStrings" in parts and parts["sharedStrings"] in package:
         for _ in package.stream(parts["sharedStrings"], shared.on_start, shared.on_end):
             pass
 
     first_filled = None
-    for path in (path for kind, path in map(links.__getitem__, visible) if kind == "worksheet"):
-        rows = filled_rows(_Sheet(shared, formats).read(package, path))
+    paths = (path for kind, path in map(links.__getitem__, visible) if kind == "worksheet")
+    for path in paths:
+        sheet = Sheet(shared, formats)
+        rows = filled_rows(sheet.read(package, path))
         head = list(islice(rows, HEADER_ROWS))
+        table = Table(chain(head, rows), hidden=sheet.hidden)
         if holds_a_list([cells for _, cells in head]):
-            return Table(chain(head, rows), _count_rows(package, path, shared))
+            later = (Sheet(shared, formats).read(package, other) for other in paths)
+            at_least = _count_rows(package, path, shared)
+            return replace(table, at_least=at_least, other_sheets=_count_lists(later))
         if head and first_filled is None:
-            first_filled = Table(chain(head, rows))
+            first_filled = table
     # No sheet starts like a list, so there is nothing to choose by.
     return first_filled or Table(iter(()))
 
 
-def _count_rows(package: Package, path: str, shared: "_SharedStrings") -> int:
+def _count_lists(sheets: Iterator[Iterator[Row]]) -> int:
+    count = 0
+    # These sheets are not sent to, so a fault in one must not refuse the list.
+    with suppress(Refusal, *_DAMAGE):
+        for rows in sheets:
+            count += holds_a_list([cells for _, cells in islice(filled_rows(rows), HEADER_ROWS)])
+    return count
+
+
+def _count_rows(package: Package, path: str, shared: SharedStrings) -> int:
     """The rows that certainly hold a value. Unparsed, they take a fraction of the time."""
 
     def is_filled(row: bytes) -> bool:
@@ -138,126 +146,3 @@ def _visible_sheets(package: Package, book: str) -> tuple[list[str], bool]:
 
     package.scan(book, on_start)
     return sheets, from_1904
-
-
-class _SharedStrings:
-    """Packed end to end: a million small `str` objects would take several times the memory."""
-
-    def __init__(self) -> None:
-        self._bytes = bytearray()
-        self._ends = array("I", [0])
-        self._in_pronunciation = False
-
-    def __getitem__(self, index: int) -> str:
-        return self._bytes[self._ends[index] : self._ends[index + 1]].decode()
-
-    def is_blank(self, index: int) -> bool:
-        return index + 1 < len(self._ends) and not self[index].strip()
-
-    def on_start(self, element: str, attributes: Attributes) -> None:
-        if element == "rPh":
-            self._in_pronunciation = True
-
-    def on_end(self, element: str, text: str) -> None:
-        if element == "t" and not self._in_pronunciation:
-            self._bytes += _unescaped(text).encode()
-        elif element == "si":
-            self._ends.append(len(self._bytes))
-        elif element == "rPh":
-            self._in_pronunciation = False
-        if len(self._bytes) + self._ends.itemsize * len(self._ends) > _MAX_SHARED_BYTES:
-            raise unpacks_too_large()
-
-
-class _Sheet:
-    def __init__(self, shared: _SharedStrings, formats: CellFormats) -> None:
-        self._ready: list[Row] = []
-        self._shared = shared
-        self._formats = formats
-        self._width = 0
-        self._row = 0
-        self._cells: list[str] = []
-        self._column = -1
-        self._cell: Attributes = {}
-        self._value = ""
-        # A few bytes of XML can stand for a long shared string, or for thousands of empty cells.
-        self._row_size = self._ready_size = self._size = 0
-
-    def read(self, package: Package, path: str) -> Iterator[Row]:
-        for _ in package.stream(path, self.on_start, self.on_end):
-            yield from self._ready
-            self._ready.clear()
-
-    def on_start(self, element: str, attributes: Attributes) -> None:
-        if element == "c":
-            self._cell, self._value = attributes, ""
-            place = attributes.get("r")
-            self._column = _column_of(place) if place else self._column + 1
-        elif element == "row":
-            self._row = int(attributes.get("r", self._row + 1))
-            self._cells, self._column, self._row_size = [], -1, 0
-        elif element == "dimension":
-            corner = attributes.get("ref", "").rpartition(":")[2]
-            self._width = min(_column_of(corner) + 1, _MAX_PADDED_COLUMNS)
-
-    def on_end(self, element: str, text: str) -> None:
-        if element == "v" or element == "t":
-            self._value += text
-            if len(self._value) > MAX_ROW_CHARACTERS:
-                raise row_too_long(self._row)
-        elif element == "c":
-            if self._value:
-                self._put(self._text())
-        elif element == "row":
-            self._end_row()
-
-    def _text(self) -> str:
-        match self._cell.get("t", "n"):
-            case "s":
-                return self._shared[int(self._value)]
-            case "n":
-                return self._formats.number(self._value, int(self._cell.get("s", 0)))
-            case "d":
-                return self._formats.iso_date(self._value, int(self._cell.get("s", 0)))
-            case "b":
-                return "TRUE" if self._value in ("1", "true") else "FALSE"
-            case _:
-                return _unescaped(self._value)
-
-    def _put(self, text: str) -> None:
-        gap = self._column - len(self._cells)
-        if gap < 0 or self._column >= _MAX_COLUMNS:
-            raise ValueError("a cell is out of place")
-        if gap:
-            self._cells += [""] * gap
-        self._cells.append(text)
-        self._row_size += len(text) + 8 * gap
-        if self._row_size > MAX_ROW_CHARACTERS:
-            raise row_too_long(self._row)
-
-    def _end_row(self) -> None:
-        self._size += self._row_size
-        self._ready_size = self._row_size + (self._ready_size if self._ready else 0)
-        if self._size > MAX_UNPACKED_BYTES or self._ready_size > _MAX_SHARED_BYTES:
-            raise unpacks_too_large()
-        # As wide as the sheet, like a saved CSV: a column needs no name to belong to the table.
-        self._ready.append((self._row, self._cells + [""] * (self._width - len(self._cells))))
-
-
-def _column_of(place: str) -> int:
-    return _column_index(place.rstrip("0123456789$")[-4:])
-
-
-@lru_cache(maxsize=1024)
-def _column_index(letters: str) -> int:
-    number = 0
-    for letter in letters.upper().lstrip("$"):
-        number = number * 26 + ord(letter) - ord("A") + 1
-    return number - 1
-
-
-def _unescaped(text: str) -> str:
-    """Excel writes control characters, such as a pasted carriage return, as `_x000D_`."""
-    if "_x" not in text:
-        return text
-    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text).replace("\0", "")

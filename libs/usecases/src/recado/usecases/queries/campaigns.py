@@ -10,7 +10,7 @@ from recado.contracts.campaigns import CampaignRecord
 from recado.domain.accounts import Account
 from recado.domain.messages import Message
 from recado.domain.numbers import display_number
-from recado.sheets.writing import BOM, csv_chunk
+from recado.sheets.writing import BOM, csv_chunk, separator_in
 from recado.store import keys, lists
 from recado.store import messages as stored
 from recado.usecases.campaigns import own_campaign
@@ -44,20 +44,21 @@ async def page(
 async def results(core: Core, tenant: str, user: str, campaign_id: str) -> AsyncIterator[str]:
     """Refuses before it returns. A slow reader of the result holds no connection."""
 
-    def load(tx: Tx) -> tuple[Account, ZoneInfo]:
-        return tx.account(own_campaign(tx, user, campaign_id).account_id), ZoneInfo(tx.tenant.zone)
+    def load(tx: Tx) -> tuple[Account, ZoneInfo, str]:
+        account = tx.account(own_campaign(tx, user, campaign_id).account_id)
+        return account, ZoneInfo(tx.tenant.zone), separator_in(tx.tenant.settings.default_country)
 
     async with core.view(tenant) as view:
-        account, zone = await view.read(load)
+        account, zone, separator = await view.read(load)
         where = stored.Where("group_key", [keys.campaign(campaign_id)], stored.STAGES)
         row_keys = await stored.keys_by_arrival(view, where)
 
     async def chunks() -> AsyncIterator[str]:
-        yield BOM + csv_chunk([RESULT_COLUMNS])
+        yield BOM + csv_chunk([RESULT_COLUMNS], separator)
         for start in range(0, len(row_keys), RESULTS_PER_READ):
             async with core.view(tenant) as view:
                 jobs = await stored.by_keys(view, row_keys[start : start + RESULTS_PER_READ])
-            yield csv_chunk(map(partial(_result, account, zone), jobs))
+            yield csv_chunk(map(partial(_result, account, zone), jobs), separator)
 
     return chunks()
 
