@@ -4,6 +4,14 @@ from hashlib import sha256
 
 import pytest
 
+from recado.contracts.campaigns import CampaignOptions
+from recado.domain.policy import Policy
+from recado.domain.recipients import Recipient
+from recado.domain.refusal import Refusal
+from recado.store.database import Database
+from recado.usecases.campaign_intake import Intake, RecipientList
+from recado.usecases.core import Core
+from recado.usecases.tx import Cause
 from tests.campaigns.queues import CAMPAIGNS, when
 from tests.support.tenant import data, fresh_number, in_seconds, refusal
 
@@ -120,3 +128,18 @@ async def test_a_nul_in_a_recipients_value_is_refused(queue):
     body = {"name": "Offers", "message": "Hi {{name}}", "recipients": recipients}
     assert refusal(await queue.api.post(CAMPAIGNS, json=body)) == (400, "invalidRequest")
     await queue.stats(total=0)
+
+
+async def test_a_series_is_refused_if_the_zone_goes_while_its_rows_are_read(queue, stack):
+    loop = asyncio.get_running_loop()
+
+    def rows():
+        yield Recipient(1, "5511999990001@s.whatsapp.net", "Hello")
+        asyncio.run_coroutine_threadsafe(queue.tenant.configure(timezone=None), loop).result()
+
+    options = CampaignOptions(name="Bills", message="Hello", recurrence={"every": "month"})
+    async with Database(stack.database_url, name="test", pool_size=2) as database:
+        intake = Intake(Core(database, Policy()), queue.tenant.id, "agent", options, None, Cause())
+        with pytest.raises(Refusal, match="timezoneRequired"):
+            await intake.run(None, lambda country: RecipientList(rows()), None)
+    assert await queue.jobs() == (await queue.get(CAMPAIGNS))["results"] == []

@@ -7,23 +7,27 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from msgspec.structs import asdict, replace
+from msgspec import Struct
+from msgspec.structs import replace
 
 from recado.contracts import events as ev
 from recado.contracts import limits
-from recado.contracts.campaigns import CampaignOptions, CampaignReport, RejectedRow, Sample
-from recado.domain import accounts, forecast, scheduling
+from recado.contracts.campaigns import CampaignOptions, CampaignReport
+from recado.domain import campaign_forecast, forecast, scheduling
+from recado.domain.accounts import Account
 from recado.domain.directory import checked_country
 from recado.domain.messages import MARKETING
 from recado.domain.numbers import contact_of, display_number
 from recado.domain.recipients import Recipient, Rejected
 from recado.domain.refusal import Refusal
+from recado.domain.times import read_time, zone_of
 from recado.store import lists
 from recado.store.bulk import bulk
 from recado.store.codec import to_json
 from recado.store.database import ANSWER_SECONDS
 from recado.store.tables import TENANTS
 from recado.usecases import jobs, messages
+from recado.usecases.campaign_report import Tally
 from recado.usecases.core import Core
 from recado.usecases.ids import new_id
 from recado.usecases.once import Once, answer_once, data_of, earlier_answer
@@ -32,10 +36,18 @@ from recado.usecases.tx import Cause, Tx
 T = TypeVar("T")
 ROWS_PER_CHUNK = 500
 CHARACTERS_PER_CHUNK = 2_000_000
-SAMPLES = 5
+
+
+class RecipientList(Struct, frozen=True):
+    """The rows, and what reading their file showed."""
+
+    rows: Iterator[Recipient | Rejected]
+    encoding: str | None = None
+    other_sheets: int = 0
+
 
 # Given the country that numbers are dialled in.
-ReadRecipients = Callable[[str | None], Iterator[Recipient | Rejected]]
+ReadRecipients = Callable[[str | None], RecipientList]
 
 
 class Intake:
@@ -57,11 +69,9 @@ class Intake:
         self._media = media
         self._cause = cause
         self._id = new_id()
-        self._accepted = 0
         self._characters = 0
         self._first_arrival = 0
-        self._rejected: list[RejectedRow] = []
-        self._samples: list[Sample] = []
+        self._tally = Tally()
 
     async def run(self, account_id: str | None, read: ReadRecipients, once: Once | None) -> bytes:
         """Returns the report, as JSON."""
@@ -69,19 +79,26 @@ class Intake:
         if once and (answer := await _step(core.read(tenant, partial(earlier_answer, once=once)))):
             return data_of(answer)
         country = await _step(core.read(tenant, partial(self._plan, account_id=account_id)))
-        chunks = self._chunks(await asyncio.to_thread(read, country))
+        recipients = await asyncio.to_thread(read, country)
+        self._tally.encoding = recipients.encoding
+        self._tally.warn("otherSheets", recipients.other_sheets)
+        chunks = self._chunks(recipients.rows)
         if self._options.dry_run:
             async for _ in chunks:
                 pass
+            await self._warn_of_times()
             return to_json(await _step(core.read(tenant, self._rehearse)))
         async with bulk(core.database, tenant, core.new_tx) as rows:
             async for chunk in chunks:
                 await _step(rows.add(partial(self._create_jobs, recipients=chunk)))
+            await self._warn_of_times()
             return await _step(rows.accept(partial(self._accept_once, once=once)))
 
     def _plan(self, tx: Tx, account_id: str | None) -> str | None:
         self._account_id = tx.own_account(self._user, account_id).id
         self._timing = jobs.read_timing(tx, self._options, self._id)
+        send_at, zone = self._options.send_at, tx.tenant.settings.timezone
+        self._is_late = send_at is not None and read_time(send_at, zone, "send_at") < tx.asked_at
         if self._options.country:
             return checked_country(self._options.country, "country")
         return tx.tenant.settings.default_country
@@ -100,25 +117,41 @@ class Intake:
                     number = display_number(row.address)
                     row = Rejected(row.row, number, "optedOut", "The number has opted out.")
                 if isinstance(row, Rejected):
-                    self._rejected.append(RejectedRow(**asdict(row)))
+                    self._tally.reject(row)
                 else:
+                    self._tally.accept(row)
                     accepted.append(row)
-            self._count(accepted)
+            self._count_text(accepted)
             yield accepted
 
-    def _count(self, accepted: list[Recipient]) -> None:
-        self._accepted += len(accepted)
+    def _count_text(self, accepted: list[Recipient]) -> None:
         self._characters += sum(len(row.text) for row in accepted)
         if self._characters > limits.CAMPAIGN_TEXT_CHARACTERS:
             raise Refusal(
                 "tooLarge",
                 f"The campaign's messages come to over {limits.CAMPAIGN_TEXT_CHARACTERS:,} "
                 "characters. Shorten the message or split the list.",
+                "tooMuchText",
+                field="message",
+                limit=limits.CAMPAIGN_TEXT_CHARACTERS,
             )
-        self._samples += [
-            Sample(row=row.row, number=display_number(row.address), message=row.text)
-            for row in accepted[: SAMPLES - len(self._samples)]
-        ]
+
+    async def _warn_of_times(self) -> None:
+        rows, expires_at = self._tally.accepted_rows, self._timing.expires_at
+        if self._is_late:
+            self._tally.warn("sendAtPassed", len(rows), rows)
+        if expires_at is None or not rows:
+            return
+
+        def load(tx: Tx) -> tuple[Account, str, datetime]:
+            return tx.own_account(self._user, self._account_id), tx.tenant.zone, tx.now
+
+        # This takes many forecasts, so it is done before the tenant's lock is taken.
+        account, zone, now = await _step(self._core.read(self._tenant, load))
+        in_time = await asyncio.to_thread(
+            campaign_forecast.rows_before, account, zone, now, self._event(account), expires_at
+        )
+        self._tally.warn("willExpire", len(rows) - in_time, rows[in_time:])
 
     def _create_jobs(self, tx: Tx, recipients: list[Recipient]) -> None:
         tx.cause = self._cause
@@ -153,9 +186,9 @@ class Intake:
         return data_of(answer_once(tx, once, self._accept)), is_first
 
     def _accept(self, tx: Tx) -> CampaignReport:
-        if not self._accepted:
+        if not self._tally.accepted:
             return self._report(None, None)
-        tx.emit(self._acceptance(tx))
+        tx.emit(self._event(self._checked_account(tx)))
         if tenant_fences := tx.tenant.fences:
             spared = tuple(replace(it, spared=(*it.spared, self._id)) for it in tenant_fences)
             tx.put(TENANTS, "", replace(tx.tenant, fences=spared))
@@ -163,36 +196,38 @@ class Intake:
         return self._report(self._id, forecast.finish_of(account, tx.tenant.zone, tx.now, self._id))
 
     def _rehearse(self, tx: Tx) -> CampaignReport:
-        if not self._accepted:
+        if not self._tally.accepted:
             return self._report(None, None)
-        event = self._acceptance(tx).model_copy(update={"arrival": 1 << 62})
-        account = accounts.evolve(tx.account(self._account_id), event, tx.now)
-        return self._report(None, forecast.finish_of(account, tx.tenant.zone, tx.now, self._id))
+        account = self._checked_account(tx)
+        event = self._event(account)
+        finish = campaign_forecast.time_of_row(
+            account, tx.tenant.zone, tx.now, event, event.accepted
+        )
+        return self._report(None, finish)
 
-    def _acceptance(self, tx: Tx) -> ev.CampaignAccepted:
+    def _checked_account(self, tx: Tx) -> Account:
+        """Checks again what may have changed while the rows were read."""
         account = tx.own_account(self._user, self._account_id)
-        scheduling.check_room(account, self._accepted)
+        scheduling.check_room(account, self._tally.accepted)
+        if self._timing.series is not None:
+            zone_of(tx.tenant.settings.timezone)
+        return account
+
+    def _event(self, account: Account) -> ev.CampaignAccepted:
         return ev.CampaignAccepted(
             **account.ref(),
             campaign_id=self._id,
             name=self._options.name,
             message=self._options.message,
             kind=self._options.kind,
-            accepted=self._accepted,
-            rejected=len(self._rejected),
+            accepted=self._tally.accepted,
+            rejected=len(self._tally.rejected),
             send_at=self._timing.due,
             arrival=self._first_arrival,
         )
 
     def _report(self, campaign_id: str | None, finish: datetime | None) -> CampaignReport:
-        return CampaignReport(
-            id=campaign_id,
-            accepted=self._accepted,
-            rejected=self._rejected,
-            samples=self._samples,
-            expected_finish=finish,
-            dry_run=self._options.dry_run,
-        )
+        return self._tally.report(campaign_id, finish, dry_run=self._options.dry_run)
 
 
 async def _step(work: Awaitable[T]) -> T:

@@ -1,33 +1,27 @@
 """Reads a new campaign from either of its two forms: JSON, or multipart with a file."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
-from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignInput, CampaignOptions
-from recado.domain.recipients import (
-    Recipient,
-    Rejected,
-    recipients_of_list,
-    recipients_of_table,
-    too_many_recipients,
-)
+from recado.domain.list_entries import too_many_recipients
+from recado.domain.recipients import recipients_of_list, recipients_of_table
 from recado.domain.refusal import Refusal
+from recado.scheduler_api import campaign_form
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.errors import invalid_data
-from recado.sheets.reading import read_table
-from recado.usecases.campaign_intake import ReadRecipients
+from recado.sheets.reading import encoding_needs_csv, read_table
+from recado.usecases.campaign_intake import ReadRecipients, RecipientList
 
-MAX_BYTES = limits.LIST_BYTES + limits.MEDIA_BYTES + limits.REQUEST_BYTES
-_PART_BYTES = {"file": limits.LIST_BYTES, "media": limits.MEDIA_BYTES}
+MAX_BYTES = campaign_form.MAX_BYTES
+# Browsers send an untouched field as empty. An empty dry_run must not be taken for false.
+_KEPT_WHEN_EMPTY = ("message", "dry_run")
 _FLAGS = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
 
 
@@ -38,25 +32,6 @@ class CampaignRequest:
     media: bytes | None
     # What makes a repeat the same request.
     identity: object
-
-
-class _FormParser(MultiPartParser):
-    """Keeps files in memory, and stops at the first byte over a part's own limit."""
-
-    spool_max_size = MAX_BYTES
-    _part_size = 0
-
-    def on_part_begin(self) -> None:
-        super().on_part_begin()
-        self._part_size = 0
-
-    def on_part_data(self, data: bytes, start: int, end: int) -> None:
-        name = self._current_part.field_name
-        most = _PART_BYTES.get(name, limits.REQUEST_BYTES)
-        self._part_size += end - start
-        if self._part_size > most:
-            raise Refusal("tooLarge", f"The part {name[:64]} is over {most // limits.MIB} MiB.")
-        super().on_part_data(data, start, end)
 
 
 def check_declared_size(call: Call) -> None:
@@ -76,62 +51,93 @@ def _is_multipart(call: Call) -> bool:
     return call.headers.get("content-type", "").lower().startswith("multipart/")
 
 
-def _dry_run_in_query(call: Call) -> dict[str, Any]:
+def _with_dry_run_of_query(call: Call, fields: dict[str, Any]) -> dict[str, Any]:
     """Ignoring it there would send a campaign that was only meant to be tried."""
-    flag = call.query_params.get("dry_run")
-    return {} if flag is None else {"dry_run": _FLAGS.get(flag.lower(), flag)}
+    for text in call.query_params.getlist("dry_run"):
+        flag = _FLAGS.get(text.lower(), text)
+        if fields.get("dry_run", flag) != flag:
+            raise Refusal(
+                "invalidRequest",
+                "dry_run: is given twice, with different values. Give it once.",
+                "dryRunDiffers",
+                field="dry_run",
+            )
+        fields = fields | {"dry_run": flag}
+    return fields
+
+
+def _check_media_fields(options: CampaignOptions) -> None:
+    for name in ("media_type", "mime_type", "file_name"):
+        if options.media is None and getattr(options, name) is not None:
+            raise Refusal(
+                "invalidRequest",
+                f"{name}: describes media, and there is none. Add media, or leave {name} out.",
+                "mediaRequired",
+                field=name,
+            )
 
 
 async def _read_json(call: Call) -> CampaignRequest:
     body = await call.json()
     if isinstance(body, dict):
-        body |= _dry_run_in_query(call)
+        body = _with_dry_run_of_query(call, body)
         if isinstance(listed := body.get("recipients"), list) and len(listed) > limits.LIST_ROWS:
             raise too_many_recipients()
     campaign = CampaignInput.model_validate(body)
+    _check_media_fields(campaign)
+    if campaign.encoding is not None:
+        raise encoding_needs_csv()
 
-    def recipients(country: str | None) -> Iterator[Recipient | Rejected]:
-        return recipients_of_list(campaign.recipients, campaign.message, country=country)
+    def recipients(country: str | None) -> RecipientList:
+        rows = recipients_of_list(
+            campaign.recipients,
+            campaign.message,
+            number_column=campaign.number_column,
+            country=country,
+        )
+        return RecipientList(rows)
 
     return CampaignRequest(campaign, recipients, None, body)
 
 
 async def _read_form(call: Call) -> CampaignRequest:
-    try:
-        parser = _FormParser(
-            call.headers, call.stream(), max_files=2, max_fields=32, max_part_size=MAX_BYTES
-        )
-        form = await parser.parse()
-    except (MultiPartException, FormParserError, LookupError) as error:
-        raise Refusal("invalidRequest", f"body: is not a valid form ({error}).") from None
+    form = await campaign_form.read_parts(call)
     fields: dict[str, Any] = {
         name: _field_value(name, value)
         for name, value in form.items()
-        if isinstance(value, str) and (value or name == "message")
+        if isinstance(value, str) and (value or name in _KEPT_WHEN_EMPTY)
     }
     sheet, media = form.get("file"), form.get("media")
     if not isinstance(sheet, UploadFile):
-        raise Refusal("invalidRequest", "file: attach the recipients as a CSV or XLSX file.")
-    table, content = await sheet.read(), None
-    if isinstance(media, UploadFile) and media.filename:
+        detail = "file: attach the recipients as a CSV or XLSX file."
+        raise Refusal("invalidRequest", detail, "fileRequired", field="file")
+    file, content = await sheet.read(), None
+    # A browser sends a file field in which nothing was chosen with no name and no bytes.
+    if isinstance(media, UploadFile) and (media.filename or media.size):
         content = await media.read()
         family = (media.content_type or "").partition("/")[0]
         fields = {
             "media": sha256(content).hexdigest(),
             "media_type": family if family in ("image", "video") else "document",
             "mime_type": media.content_type,
-            "file_name": media.filename,
+            "file_name": media.filename or None,
         } | fields
     await form.close()
-    options = CampaignOptions.model_validate(fields | _dry_run_in_query(call))
+    options = CampaignOptions.model_validate(_with_dry_run_of_query(call, fields))
+    _check_media_fields(options)
 
-    def recipients(country: str | None) -> Iterator[Recipient | Rejected]:
-        rows = read_table(table, country=country)
-        return recipients_of_table(
-            rows, options.message, number_column=options.number_column, country=country
+    def recipients(country: str | None) -> RecipientList:
+        table = read_table(file, country=country, encoding=options.encoding)
+        rows = recipients_of_table(
+            table,
+            options.message,
+            number_column=options.number_column,
+            country=country,
+            hidden=table.hidden,
         )
+        return RecipientList(rows, table.encoding, table.other_sheets)
 
-    return CampaignRequest(options, recipients, content, (fields, sha256(table).hexdigest()))
+    return CampaignRequest(options, recipients, content, (fields, sha256(file).hexdigest()))
 
 
 def _field_value(name: str, text: str) -> object:
@@ -141,7 +147,8 @@ def _field_value(name: str, text: str) -> object:
         try:
             return from_json(text)
         except ValueError:
-            raise Refusal("invalidRequest", "recurrence: must be a JSON object.") from None
+            detail = "recurrence: must be a JSON object."
+            raise Refusal("invalidRequest", detail, "objectRequired", field=name) from None
     # Browsers send each line break in a form as CRLF.
     return text.replace("\r\n", "\n")
 
@@ -150,7 +157,7 @@ def openapi() -> dict[str, Any]:
     template = "#/components/schemas/{model}"
     as_json = CampaignInput.model_json_schema(ref_template=template)
     as_form = CampaignOptions.model_json_schema(ref_template=template)
-    del as_json["$defs"], as_form["$defs"]
+    del as_json["$defs"], as_form["$defs"], as_json["properties"]["encoding"]
     binary = {"type": "string", "format": "binary"}
     as_form["properties"] |= {
         "file": binary | {"description": "CSV or XLSX."},
