@@ -7,11 +7,14 @@ import signal
 from asyncio.subprocess import PIPE, STDOUT
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from recado.cli.campaigning.screen import WARNINGS
+from recado.contracts.lists import WarningCode
 from recado.devstack.service import CLI
 from tests.campaigns.fixtures import queue
 from tests.campaigns.queues import CAMPAIGNS, Queue
@@ -77,6 +80,21 @@ async def test_a_dry_run_shows_rejected_rows_samples_and_the_finish(queue, run, 
     assert (await queue.stats())["total"] == 0
 
 
+async def test_it_shows_warnings_and_the_encoding_which_can_be_named(queue, run, access, tmp_path):
+    rows = "".join(f"11999990001;Inês {n}\r" for n in range(13))
+    (tmp_path / "list.csv").write_bytes(f"Phone;Name\r{rows}".encode("mac-roman"))
+    status, output = await run(
+        "list.csv", "--message", "{{Name}}", "--encoding", "macintosh", "--dry-run", **access
+    )
+    words = " ".join(output.split())
+    assert (status, "Inês 0" in words, "Read as mac-roman." in words) == (0, True, True)
+    assert "repeatedNumber 12 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, ... An earlier row" in words
+
+
+def test_every_warning_has_a_sentence():
+    assert set(WARNINGS) == set(get_args(WarningCode))
+
+
 async def test_the_same_command_does_not_send_twice_unless_asked_to(queue, run, access):
     status, output = await run(EXAMPLE, *MESSAGE, "--wait", **access)
     assert (status, output.splitlines()[-1]) == (0, "3 sent, 0 failed, 0 cancelled.")
@@ -116,7 +134,7 @@ async def test_the_options_reach_the_campaign_and_a_pipe_does_not_wait(
         {"id": job["campaign_id"]}, name="list.csv", send_at="2099-01-05T12:00:00Z"
     )
     with (tmp_path / "out.csv").open(encoding="utf-8-sig") as saved:
-        assert [row["number"] for row in csv.DictReader(saved)] == ["'=1+1"] * 60
+        assert [row["number"] for row in csv.DictReader(saved, delimiter=";")] == ["'=1+1"] * 60
 
 
 async def test_on_a_terminal_cells_stay_text_and_ctrl_c_leaves_it_running(

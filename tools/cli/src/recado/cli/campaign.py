@@ -19,6 +19,9 @@ def campaign(
     ] = "marketing",
     number_column: Annotated[str | None, Option(help="[default: found by its name]")] = None,
     country: Annotated[str | None, Option(help="Such as BR.  [default: the tenant's]")] = None,
+    encoding: Annotated[
+        str | None, Option(help="Of a CSV file, such as windows-1252.  [default: detected]")
+    ] = None,
     send_at: Annotated[str | None, Option(help="Not before, such as 2030-01-31T09:00.")] = None,
     expires_at: Annotated[str | None, Option(help="What still waits then is cancelled.")] = None,
     recurrence: Annotated[str | None, Option(help='JSON, such as {"every": "month"}.')] = None,
@@ -63,6 +66,7 @@ def campaign(
         "kind": kind,
         "number_column": number_column,
         "country": country,
+        "encoding": encoding,
         "send_at": send_at,
         "expires_at": expires_at,
         "recurrence": recurrence,

@@ -13,6 +13,7 @@ from recado.cli.campaigning.upload import Upload
 from recado.cli.running import DEV_ENVIRONMENT, fail
 from recado.contracts.answers import Data, Page
 from recado.contracts.campaigns import CampaignRecord, CampaignReport
+from recado.contracts.directory import TenantSettings
 from recado.contracts.errors import Error
 
 Shape = TypeVar("Shape", bound=BaseModel)
@@ -35,6 +36,9 @@ class CampaignApi:
     def latest(self, account: str | None) -> CampaignRecord | None:
         page = self._ask(Page[CampaignRecord], "GET", _PATH, params=_on(account) | {"limit": "1"})
         return next(iter(page.results), None)
+
+    def country(self) -> str | None:
+        return self._ask(TenantSettings, "GET", "/settings").default_country
 
     def create(self, upload: Upload) -> CampaignReport:
         return self._ask(

@@ -7,7 +7,7 @@ from recado.cli.campaigning.api import CampaignApi, NoAnswer, Refused
 from recado.cli.campaigning.screen import Screen, ended, totals
 from recado.cli.campaigning.upload import Upload
 from recado.contracts.campaigns import CampaignRecord, CampaignReport
-from recado.sheets.writing import BOM, csv_chunk
+from recado.sheets.writing import BOM, csv_chunk, separator_in
 
 OK, FAILED, NOT_ALL_SENT, INTERRUPTED = 0, 1, 3, 130
 POLL_SECONDS = 0.5
@@ -25,6 +25,7 @@ def run_campaign(
     try:
         # This also tries the address, the token and the account before a long upload.
         latest = api.latest(upload.account)
+        separator = separator_in(api.country() if rejected_file else None)
         if not upload.is_dry_run:
             state = (
                 "The campaign may have been accepted. To be sure of sending it once, run the same "
@@ -37,7 +38,7 @@ def run_campaign(
             return FAILED
         state = f"Campaign {report.id} keeps running." if report.id else "Nothing was sent."
         screen.report(report)
-        status = OK if rejected_file is None else _save_rejected(report, rejected_file, screen)
+        status = _save_rejected(report, rejected_file, separator, screen) if rejected_file else OK
         if report.id is None:
             if report.accepted:
                 screen.expected_finish(report.expected_finish)
@@ -66,10 +67,11 @@ def _create(api: CampaignApi, upload: Upload, screen: Screen) -> CampaignReport:
     return api.create(upload)
 
 
-def _save_rejected(report: CampaignReport, path: Path, screen: Screen) -> int:
+def _save_rejected(report: CampaignReport, path: Path, separator: str, screen: Screen) -> int:
     rows = [(str(it.row), it.number, it.reason, it.detail) for it in report.rejected]
+    text = BOM + csv_chunk([("row", "number", "reason", "detail"), *rows], separator)
     try:
-        path.write_bytes((BOM + csv_chunk([("row", "number", "reason", "detail"), *rows])).encode())
+        path.write_bytes(text.encode())
     except OSError as error:
         screen.warn(f"Cannot write {path}: {error.strerror}.")
         return FAILED

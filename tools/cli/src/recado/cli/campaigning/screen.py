@@ -11,9 +11,21 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column, Table
 
-from recado.contracts.campaigns import CampaignRecord, CampaignReport
+from recado.contracts.campaigns import CampaignRecord, CampaignReport, ListWarning
+from recado.contracts.lists import WarningCode
 
 REJECTED_ROWS_SHOWN = 50
+WARNED_ROWS_SHOWN = 10
+WARNINGS: dict[WarningCode, str] = {
+    "severalNumbers": "The cell has several numbers, and only the first gets the message.",
+    "repeatedNumber": "An earlier row has the same number, so that contact gets several messages.",
+    "hiddenRows": "Hidden and filtered rows get the message too. Delete them to leave them out.",
+    "otherSheets": "Other sheets seem to hold lists too, and only the first is read.",
+    "ignoredOption": "A column is named like an option, but options are the same for all rows.",
+    "strayBraces": "The message has braces that are no {{variable}}, and they are sent too.",
+    "sendAtPassed": "--send-at has passed, so sending starts at once.",
+    "willExpire": "At the account's pace, these rows expire before their turn.",
+}
 # Controls but the line feed, and the marks that turn the direction of a line.
 _CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDTH_IN_A_PIPE = 200
@@ -47,6 +59,14 @@ class Screen:
         if report.samples:
             samples = ((str(it.row), it.number, it.message) for it in report.samples)
             self._table("Samples", ("Row", "Number", "Message"), samples)
+        if report.warnings:
+            warnings = (
+                (it.code, f"{it.count:,}", _first_rows(it), WARNINGS[it.code])
+                for it in report.warnings
+            )
+            self._table("Warnings", ("Warning", "Count", "Rows", "Detail"), warnings)
+        if report.encoding:
+            self.say(f"Read as {report.encoding}. If accents look wrong, give --encoding.")
         reasons = Counter(it.reason for it in rejected).most_common()
         why = ", ".join(f"{count:,} {reason}" for reason, count in reasons)
         self.say(f"{report.accepted:,} accepted, {len(rejected):,} rejected{why and f' ({why})'}.")
@@ -87,7 +107,7 @@ class Screen:
 
     def _table(self, title: str, names: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         columns = (
-            Column(name, overflow="fold", justify="right" if name == "Row" else "left")
+            Column(name, overflow="fold", justify="right" if name in ("Row", "Count") else "left")
             for name in names
         )
         table = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD)
@@ -105,6 +125,11 @@ def totals(record: CampaignRecord) -> str:
     unconfirmed = f" ({record.unconfirmed:,} unconfirmed)" if record.unconfirmed else ""
     failed = f"{record.failed:,} failed{unconfirmed}"
     return f"{record.sent:,} sent, {failed}, {record.cancelled:,} cancelled"
+
+
+def _first_rows(warning: ListWarning) -> str:
+    rows = warning.rows[:WARNED_ROWS_SHOWN]
+    return ", ".join(map(str, rows)) + (", ..." if 0 < len(rows) < warning.count else "")
 
 
 def _state(record: CampaignRecord) -> str:
