@@ -64,8 +64,8 @@ async def make_tenant():
     """Makes a fresh tenant on a stack: in São Paulo and Brazil, with no lead time."""
     async with AsyncExitStack() as cleanup:
 
-        async def make(stack, *, configured=True):
-            tenant = await cleanup.enter_async_context(aclosing(Tenant(stack)))
+        async def make(stack, *, id=None, configured=True):
+            tenant = await cleanup.enter_async_context(aclosing(Tenant(stack, id)))
             if configured:
                 await tenant.configure(
                     timezone="America/Sao_Paulo",

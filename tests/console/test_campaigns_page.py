@@ -52,7 +52,7 @@ async def test_a_campaign_runs_from_a_dropped_file_to_its_results(console, tenan
     async with page.expect_download() as started:
         await button(campaign, "Download results").click()
     results = (await (await started.value).path()).read_text("utf-8-sig")
-    assert [it["status"] for it in csv.DictReader(io.StringIO(results))] == [
+    assert [it["status"] for it in csv.DictReader(io.StringIO(results), delimiter=";")] == [
         "sent",
         "sent",
         "failed",

@@ -34,6 +34,7 @@ async def test_settings_save_what_was_changed_and_nothing_else(console, tenant):
         "whatsapp_delay_max": 7.5,
         "whatsapp_pause_on_disconnect": False,
         "whatsapp_queue_enabled": True,
+        "host_handles_replies": False,
         "send_window": {"days": days, "from": "09:00", "to": "18:00"},
         "daily_cap": 99,
         "warm_up": [20, 50],

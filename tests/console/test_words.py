@@ -1,6 +1,5 @@
 import json
 import re
-from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -9,18 +8,11 @@ from recado.contracts import words as contract
 from recado.contracts.campaigns import CampaignRecord
 from recado.contracts.errors import ErrorCode
 from recado.contracts.events import EVENTS, MessageEvent, TicketMessageCreated
-from recado.domain import recipients
+from recado.contracts.lists import RejectedReason
 from recado.scheduler_api.console.serving import STATIC
-from recado.usecases import campaign_intake
 
 WORDS = {path.stem: json.loads(path.read_bytes()) for path in (STATIC / "words").iterdir()}
 SCRIPTS = "".join(it.read_text() for it in STATIC.rglob("*.js") if "vendor" not in it.parts)
-
-
-def found_in(modules, pattern):
-    found = re.findall(pattern, "".join(Path(it.__file__).read_text() for it in modules))
-    assert found
-    return found
 
 
 @pytest.mark.parametrize("language", ["es", "pt"])
@@ -34,7 +26,6 @@ def test_each_language_has_the_same_keys_and_placeholders(language):
 
 def test_every_code_of_the_contract_has_words():
     history = (MessageEvent, TicketMessageCreated)
-    rejections = found_in([recipients, campaign_intake], r'(?:entry|number),\s+"(\w+)",')
     codes = {
         "error.{}": get_args(ErrorCode),
         "status.{}": get_args(contract.JobStatus),
@@ -51,7 +42,7 @@ def test_every_code_of_the_contract_has_words():
         "notification.{}.text": get_args(contract.NotificationType),
         "campaignStatus.{}": get_args(CampaignRecord.model_fields["status"].annotation),
         "event.{}": [name for name, shape in EVENTS.items() if issubclass(shape, history)],
-        "rejected.{}": [*rejections, "invalidNumber", "countryRequired"],
+        "rejected.{}": get_args(RejectedReason),
     }
     assert all(codes.values())
     needed = {key.format(code) for key, group in codes.items() for code in group}

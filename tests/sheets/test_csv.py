@@ -72,6 +72,12 @@ def test_the_only_accent_may_be_in_the_last_of_many_rows(encoding, name):
     assert (list(table)[-1][1], table.encoding) == (["11999990002", "José"], name)
 
 
+def test_a_utf_8_file_with_a_stray_byte_is_refused_and_not_garbled():
+    with pytest.raises(Refusal) as refused:
+        cells("Nome;Tel\nJoão;1\n".encode() + "José;2\n".encode("cp1252"))
+    assert refused.value.reason == "mixedEncodings"
+
+
 def test_a_list_saved_for_ms_dos_keeps_its_accents():
     table = read_table("Nome;Tel\r\nSebastião Gonçalves;1\r\nLúcia Falcão;2\r\n".encode("cp850"))
     assert [row[0] for _, row in table] == ["Nome", "Sebastião Gonçalves", "Lúcia Falcão"]

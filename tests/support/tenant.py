@@ -57,8 +57,8 @@ class Ticket:
 class Tenant:
     """`api` is the client of the user "agent", who has every permission."""
 
-    def __init__(self, stack):
-        self.id = f"tenant-{uuid.uuid4().hex[:12]}"
+    def __init__(self, stack, id=None):
+        self.id = id or f"tenant-{uuid.uuid4().hex[:12]}"
         self.stack = stack
         self._cleanup = AsyncExitStack()
         self._producer = None

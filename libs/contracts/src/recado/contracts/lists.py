@@ -35,6 +35,7 @@ FileReason = Literal[
     "damagedWorkbook",
     "notText",
     "wrongEncoding",
+    "mixedEncodings",
     "unclosedQuote",
 ]
 RecipientsReason = Literal[

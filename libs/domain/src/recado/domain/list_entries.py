@@ -69,7 +69,7 @@ def too_many_recipients() -> Refusal:
         "tooLarge",
         f"The list has over {LIST_ROWS:,} recipients. Split it.",
         "tooManyRecipients",
-        limit=LIST_ROWS,
+        most=LIST_ROWS,
     )
 
 

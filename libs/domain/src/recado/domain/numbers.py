@@ -55,7 +55,7 @@ class _Reading(Struct, frozen=True):
 def to_address(raw: str, country: str | None, *, from_file: bool = False) -> str:
     """The JID that a message for `raw` goes out to."""
     if len(raw) > _LONGEST_INPUT:
-        raise _invalid("numberTooLong", "is too long; give one number", limit=_LONGEST_INPUT)
+        raise _invalid("numberTooLong", "is too long; give one number", most=_LONGEST_INPUT)
     text = without_typography(raw)
     if "@" in text:
         return _jid(text)

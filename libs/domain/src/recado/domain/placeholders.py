@@ -41,7 +41,7 @@ class MessageText:
                 f"message has over {_MOST_VARIABLES} variables.",
                 "tooManyVariables",
                 field="message",
-                limit=_MOST_VARIABLES,
+                most=_MOST_VARIABLES,
             )
         literal = "\n".join(self._pieces[::2])
         self.has_stray_braces = "{" in literal or "}" in literal

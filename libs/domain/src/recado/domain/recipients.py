@@ -153,7 +153,7 @@ def _unfit_for(message: MessageText, entry: Entry) -> Rejected | None:
         return _reject(entry, "missingValue", detail, "emptyValue", columns=shown(empty))
     if message.length(entry.values) > TEXT_CHARACTERS:
         detail = f"The text is over {TEXT_CHARACTERS:,} characters."
-        return _reject(entry, "textTooLong", detail, limit=TEXT_CHARACTERS)
+        return _reject(entry, "textTooLong", detail, most=TEXT_CHARACTERS)
     return None
 
 

@@ -16,6 +16,8 @@ _WEIGHTS: dict[str | None, float] = {"cp1252": 1.05}
 _CHARACTER_SETS = re.compile(
     r"ascii|utf-(8|16|32).*|cp\d+|iso8859-\d+|mac-.+|koi8-.|tis-620|shift_jis|euc_..|gb.+|big5.*"
 )
+# In any other encoding this reads as a word with a stray capital in it, such as "JoÃ£o".
+_UTF_8_ACCENT = re.compile(rb"\xc3(?<=[a-z]\xc3)[\xa1-\xbf]")
 _USUAL_NAMES = {"ascii": "utf-8", "utf-8-sig": "utf-8", "cp1252": "windows-1252"}
 
 
@@ -36,6 +38,14 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
         ) from None
     if "\0" in text:
         raise _not_text()
+    if encoding is None and not codec.startswith("utf") and _UTF_8_ACCENT.search(data):
+        raise Refusal(
+            "invalidRequest",
+            "The file is partly in UTF-8 and partly not, so some accents would arrive garbled. "
+            "Save it again as CSV UTF-8 or as XLSX.",
+            "mixedEncodings",
+            field="file",
+        )
     return text, _USUAL_NAMES.get(codec, codec)
 
 

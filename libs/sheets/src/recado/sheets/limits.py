@@ -53,7 +53,7 @@ def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
                 "The file has over a million rows. Delete the empty ones.",
                 "tooManyRows",
                 field="file",
-                limit=_LAST_SPREADSHEET_ROW,
+                most=_LAST_SPREADSHEET_ROW,
             )
         if "".join(row[1]).strip():
             yield row
@@ -66,5 +66,5 @@ def row_too_long(row: int) -> Refusal:
         "rowTooLong",
         field="file",
         row=row,
-        limit=MAX_ROW_CHARACTERS,
+        most=MAX_ROW_CHARACTERS,
     )

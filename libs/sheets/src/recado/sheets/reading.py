@@ -40,7 +40,7 @@ def read_table(data: bytes, *, country: str | None = None, encoding: str | None 
             f"The file is over {LIST_BYTES >> 20} MiB. Split the list.",
             "fileTooLarge",
             field="file",
-            limit=LIST_BYTES,
+            most=LIST_BYTES,
         )
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         if encoding is not None:

@@ -133,7 +133,7 @@ class Intake:
                 "characters. Shorten the message or split the list.",
                 "tooMuchText",
                 field="message",
-                limit=limits.CAMPAIGN_TEXT_CHARACTERS,
+                most=limits.CAMPAIGN_TEXT_CHARACTERS,
             )
 
     async def _warn_of_times(self) -> None:

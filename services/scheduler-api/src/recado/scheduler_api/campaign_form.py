@@ -6,14 +6,13 @@ from starlette.formparsers import MultiPartException, MultiPartParser
 
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignOptions
+from recado.contracts.fields import near_miss
 from recado.domain.refusal import Refusal
-from recado.domain.words import folded
 from recado.scheduler_api.call import Call
 
 MAX_BYTES = limits.LIST_BYTES + limits.MEDIA_BYTES + limits.REQUEST_BYTES
 _FILE_BYTES = {"file": limits.LIST_BYTES, "media": limits.MEDIA_BYTES}
 _PARTS = {"file", *CampaignOptions.model_fields}
-_SPELLINGS = {folded(name): name for name in _PARTS} | {"scheduledat": "send_at"}
 _LONGEST_NAME_SHOWN = 64
 
 
@@ -46,7 +45,7 @@ class _Parser(MultiPartParser):
         self._part_size += end - start
         if self._part_size > most:
             detail = f"The part {name} is over {most // limits.MIB} MiB."
-            raise Refusal("tooLarge", detail, "partTooLarge", field=name, limit=most)
+            raise Refusal("tooLarge", detail, "partTooLarge", field=name, most=most)
         super().on_part_data(data, start, end)
 
     def on_end(self) -> None:
@@ -66,7 +65,7 @@ async def read_parts(call: Call) -> FormData:
 
 
 def _unknown(name: str) -> Refusal:
-    meant = _SPELLINGS.get(folded(name))
+    meant = near_miss(name, _PARTS)
     detail = f"{name}: is not a known field" + (f"; it is spelt {meant}." if meant else ".")
     return Refusal("invalidRequest", detail, "unknownField", field=name)
 

@@ -23,7 +23,7 @@ from recado.usecases.views.messages import job_status
 RESULTS_PER_READ = 1000
 RESULT_COLUMNS = (
     *("row", "number", "status", "message", "sent_at", "delivered_at", "read_at"),
-    *("attempts", "error_message", "cancel_reason", "unconfirmed", "id"),
+    *("attempts", "error_message", "cancel_reason", "unconfirmed", "id", "error_code"),
 )
 
 
@@ -67,10 +67,10 @@ def _result(account: Account, zone: ZoneInfo, job: Message) -> list[str]:
     def local(at: datetime | None) -> str:
         return at.astimezone(zone).isoformat(timespec="seconds") if at else ""
 
-    status, error, _ = job_status(job, account)
+    status, error, code = job_status(job, account)
     return [
         *(str(job.row), display_number(job.address or ""), status, job.body),
         *(local(job.sent_at), local(job.delivered_at), local(job.read_at)),
         *(str(job.attempts), error or "", job.cancel_reason or ""),
-        *(str(job.unconfirmed).lower(), job.id),
+        *(str(job.unconfirmed).lower(), job.id, code or ""),
     ]
