@@ -3,7 +3,6 @@
 import os
 import pwd
 import re
-import shutil
 import tempfile
 import time
 from contextlib import asynccontextmanager
@@ -20,11 +19,11 @@ from jwt.algorithms import ECAlgorithm
 
 from recado.devstack.gateway.control import GatewayControl
 from recado.devstack.kafka import kafka_admin
-from recado.devstack.postgres import LocalPostgres
 from recado.devstack.process import Process, is_listening
 from recado.devstack.state import HOST
 from tests.deploy.tools import tool
 from tests.operations.support import PATIENCE, job_becomes, recado, sql
+from tests.operations.tls import copy_certificate, postgres_with_tls
 from tests.runtime.secured import secured_broker, write_certificate
 from tests.runtime.support import free_port
 from tests.support.sockets import listen
@@ -32,26 +31,13 @@ from tests.support.tenant import data, fresh_number
 from tests.support.waiting import eventually
 
 VERIFIED = "?sslmode=verify-full&sslrootcert="
+TUNED = "&channel_binding=require&connect_timeout=10&keepalives_idle=30"
 
 
 @pytest.fixture
 async def tls_postgres(tmp_path):
-    write_certificate(tmp_path)
-    settings = {"ssl": "on", "ssl_cert_file": "../cert.pem", "ssl_key_file": "../key.pem"}
-    server = LocalPostgres(tmp_path, settings)
-    copy_certificate(tmp_path, tmp_path / "postgres")
-    try:
-        await server.start()
+    async with postgres_with_tls(tmp_path) as server:
         yield server
-    finally:
-        await server.stop()
-
-
-def copy_certificate(source, folder):
-    for name in ("cert.pem", "key.pem"):
-        copy = Path(shutil.copy(source / name, folder))
-        copy.chmod(0o600)
-        os.chown(copy, folder.stat().st_uid, -1)
 
 
 @asynccontextmanager
@@ -127,7 +113,7 @@ async def site(tls_postgres, tmp_path):
             await admin.create_topics([NewTopic(f"site.{name}", 2, 1) for name in names])
         variables = {
             "RECADO_DATABASE_URL": f"{pooled_url}{VERIFIED}{certificate}",
-            "RECADO_DATABASE_LISTEN_URL": f"{tls_postgres.url}{VERIFIED}{certificate}",
+            "RECADO_DATABASE_LISTEN_URL": f"{tls_postgres.url}{VERIFIED}{certificate}{TUNED}",
             "RECADO_KAFKA_SERVERS": broker.addresses["SECURE"],
             "RECADO_KAFKA_CA_FILE": str(certificate),
             "RECADO_KAFKA_USERNAME": "recado",
@@ -170,6 +156,7 @@ async def test_messages_flow_through_tls_scram_pgbouncer_and_a_key_rotation(
         assert len(await gateway.received(account.instance)) == 21
     logs = "".join(process.log_tail(1000) for it in stack.replicas.values() for process in it)
     assert "prepared statement" not in logs
+    assert "channel_binding_replaced" in logs
     listening = await sql(
         tls_postgres.url,
         "SELECT ssl FROM pg_stat_ssl JOIN pg_stat_activity USING (pid)"

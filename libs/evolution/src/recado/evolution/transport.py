@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 from pyreqwest.client import ClientBuilder, SyncClientBuilder
-from pyreqwest.exceptions import PyreqwestError, TransportError
+from pyreqwest.exceptions import BuilderError, PyreqwestError, TransportError
 from pyreqwest.http import Url
 from pyreqwest.response import Response
 
@@ -27,6 +27,10 @@ class NoAnswer(ConnectionError):
         super().__init__(cause)
         self.never_connected = never_connected
         self.timed_out = timed_out
+
+
+class NoCertificates(Exception):
+    """The gateway's address is https://, and this machine trusts no certificate authority."""
 
 
 class Stream(Struct, frozen=True):
@@ -48,12 +52,12 @@ class Answer(Struct, frozen=True):
 
 
 class Transport:
-    """Nothing connects until the first call."""
+    """Nothing connects until the first call. Raises `NoCertificates`."""
 
     def __init__(self, url: str, key: str) -> None:
         self._base = url.rstrip("/")
         # It has no limit on connections, so calls to a hung instance make no others wait.
-        self._client = (
+        builder = (
             ClientBuilder()
             .default_headers({"apikey": key, "content-type": "application/json"})
             .user_agent("recado")
@@ -66,8 +70,18 @@ class Transport:
             .follow_redirects(False)
             .connect_timeout(_CONNECT_WITHIN)
             .pool_idle_timeout(_KEEP_ALIVE)
-            .build()
+            # Plain HTTP meets no certificate, and so must not need the system's to be installed.
+            .danger_accept_invalid_certs(url.lower().startswith("http://"))
         )
+        try:
+            self._client = builder.build()
+        except BuilderError as error:
+            if "CA certificates" not in str(error):
+                raise
+            raise NoCertificates(
+                "The gateway's address is https://, but no CA certificates were found to verify "
+                "it with; install ca-certificates, or name a PEM file in SSL_CERT_FILE."
+            ) from None
 
     async def close(self) -> None:
         await self._client.close()

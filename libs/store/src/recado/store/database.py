@@ -1,6 +1,7 @@
 """Connections to Postgres, and the one error that stands for its absence."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from datetime import datetime
@@ -9,9 +10,12 @@ from typing import Any, Self, TypeAlias
 import asyncpg
 from asyncpg.pool import PoolConnectionProxy
 
+from recado.store.address import BINDING_REPLACED, read_address
+from recado.store.connecting import CONNECT_SECONDS as CONNECT_SECONDS
+from recado.store.connecting import connect
+
 Connection: TypeAlias = "PoolConnectionProxy[asyncpg.Record]"
 
-CONNECT_SECONDS = 3.0
 WORK_SECONDS = 20.0
 # The wait for one step of a request, since callers are promised at least a 503 within 6 s.
 ANSWER_SECONDS = 5.5
@@ -55,19 +59,17 @@ class Database:
     """Connects on first use, so that a service can start before Postgres does."""
 
     def __init__(self, url: str, *, name: str, pool_size: int = 8) -> None:
+        """Raises `UnusableUrl`."""
+        self.address = read_address(url)
         self._url = url
-        self._server_settings = {"application_name": f"recado {name}"}
+        self._name = name
         self._pool_size = pool_size
 
     async def __aenter__(self) -> Self:
         self._pool = await asyncpg.create_pool(
-            self._url,
+            connect=self._connect,
             min_size=0,
             max_size=self._pool_size,
-            timeout=CONNECT_SECONDS,
-            server_settings=self._server_settings,
-            statement_cache_size=1000,
-            max_cached_statement_lifetime=0,
             init=_prepare,
             reset=_leave_as_is,
         )
@@ -75,6 +77,9 @@ class Database:
 
     async def __aexit__(self, *_: object) -> None:
         self._pool.terminate()
+
+    async def _connect(self, *_: object, **__: object) -> Any:
+        return await connect(self._url, self._name)
 
     @asynccontextmanager
     async def connection(self, seconds: float | None = WORK_SECONDS) -> AsyncIterator[Connection]:
@@ -95,7 +100,10 @@ class Database:
         except _BAD_DATA:
             raise
         except _PASSING_TROUBLE as error:
-            raise Unavailable(_describe(error)) from error
+            reason = _describe(error)
+            if self.address.replaces_channel_binding and isinstance(error, ssl.SSLError):
+                reason += f". {BINDING_REPLACED} A private authority goes in sslrootcert"
+            raise Unavailable(reason) from error
 
     async def fetch(self, sql: str, *args: object) -> list[Any]:
         async with self.connection() as connection:
@@ -135,9 +143,7 @@ class Database:
         while True:
             connection = None
             try:
-                connection = await asyncpg.connect(
-                    url or self._url, timeout=CONNECT_SECONDS, server_settings=self._server_settings
-                )
+                connection = await connect(url or self._url, self._name)
                 await connection.add_listener(channel, lambda *_: heard())
                 while True:
                     heard()

@@ -37,15 +37,19 @@ def plain_errors() -> Iterator[None]:
     except Exception as error:
         from recado.devstack.errors import StackError
         from recado.domain.refusal import Refusal
+        from recado.evolution.transport import NoCertificates
         from recado.runtime.kafka import KafkaUnavailable
         from recado.runtime.settings import SettingsError
+        from recado.store.address import UnusableUrl
         from recado.store.database import Unavailable
 
         match error:
-            case SettingsError() | StackError() | KafkaUnavailable():
+            case SettingsError() | StackError() | KafkaUnavailable() | NoCertificates():
                 fail(str(error))
             case Refusal():
                 fail(error.detail)
+            case UnusableUrl():
+                fail(f"RECADO_DATABASE_URL {error}.")
             case Unavailable():
                 fail(f"Cannot use Postgres at RECADO_DATABASE_URL: {error}")
         raise
