@@ -110,7 +110,10 @@ async def site(tls_postgres, tmp_path):
     ):
         async with kafka_admin(broker.servers) as admin:
             names = ("commands", "events", "send-due", "dead-letters")
-            await admin.create_topics([NewTopic(f"site.{name}", 2, 1) for name in names])
+            roomy = {"dead-letters": {"max.message.bytes": "8388608"}}
+            await admin.create_topics(
+                [NewTopic(f"site.{it}", 2, 1, topic_configs=roomy.get(it, {})) for it in names]
+            )
         variables = {
             "RECADO_DATABASE_URL": f"{pooled_url}{VERIFIED}{certificate}",
             "RECADO_DATABASE_LISTEN_URL": f"{tls_postgres.url}{VERIFIED}{certificate}{TUNED}",

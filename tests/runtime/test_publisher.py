@@ -6,6 +6,7 @@ from aiokafka.partitioner import DefaultPartitioner
 
 from recado.runtime.kafka import RecordTooLarge, Topics, TopicsMissing, ensure_topics
 from recado.runtime.kafka.connection import admin_client
+from recado.runtime.kafka.topics import BATCH_BYTES, describe_topics
 from tests.runtime.support import PATIENCE, Inbox, reliable
 
 
@@ -71,3 +72,12 @@ async def test_topics_that_cannot_be_created_are_named(kafka, change, remedy):
     with pytest.raises(TopicsMissing, match=remedy) as raised:
         await ensure_topics(kafka.model_copy(update=change))
     assert Topics(kafka.topic_prefix).send_due in str(raised.value)
+
+
+async def test_full_batches_fit_the_smallest_limit_that_recado_asks_for(kafka, topic, publisher):
+    offers = Topics(kafka.topic_prefix).send_due
+    limits = {it.name: it.config["max.message.bytes"] for it in await describe_topics(kafka)}
+    assert int(limits[offers]) == BATCH_BYTES
+    await publisher.publish(offers, [(b"k", os.urandom(30))] * 30_000, timeout=PATIENCE)
+    with pytest.raises(RecordTooLarge):
+        await publisher.publish(offers, [(b"k", os.urandom(BATCH_BYTES))], timeout=PATIENCE)

@@ -20,10 +20,9 @@ from recado.runtime.kafka.connection import (
     reachable,
     stay_connected,
 )
-from recado.runtime.kafka.topics import require_topic
+from recado.runtime.kafka.topics import BATCH_BYTES, require_topic
 from recado.runtime.settings import KafkaSettings
 
-BATCH_BYTES = 512 * 1024  # A larger record travels in a batch of its own.
 REQUEST_TIMEOUT_MS = 10_000
 CLOSE_SECONDS = 2.0
 

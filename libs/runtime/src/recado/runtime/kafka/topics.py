@@ -11,6 +11,10 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from recado.runtime.kafka.connection import KafkaUnavailable, admin_client
 from recado.runtime.settings import KafkaSettings
 
+# Kafka applies a topic's max.message.bytes to each batch. A larger record has a batch to itself.
+BATCH_BYTES = 512 * 1024
+# A command or an event with the longest texts that recado accepts stays under this.
+MESSAGE_MAX_BYTES = 1024 * 1024
 # A dead letter is its original, no longer compressed, plus headers.
 DEAD_LETTER_MAX_BYTES = 8 * 1024 * 1024
 
@@ -42,14 +46,27 @@ class Topics:
         return f"{self.prefix}dead-letters"
 
 
-def _configs(topics: Topics) -> dict[str, dict[str, str]]:
+def bytes_needed(topics: Topics) -> dict[str, int]:
+    """The least max.message.bytes with which each topic takes all that recado writes to it."""
     return {
+        topics.commands: MESSAGE_MAX_BYTES,
+        topics.events: MESSAGE_MAX_BYTES,
+        topics.send_due: BATCH_BYTES,
+        topics.dead_letters: DEAD_LETTER_MAX_BYTES,
+    }
+
+
+def _configs(topics: Topics) -> dict[str, dict[str, str]]:
+    configs = {
         topics.commands: _kept_for(timedelta(days=7)),
         topics.events: _kept_for(timedelta(days=7)),
         topics.send_due: _kept_for(timedelta(hours=1)),
-        topics.dead_letters: _kept_for(timedelta(days=30))
-        | {"max.message.bytes": str(DEAD_LETTER_MAX_BYTES)},
+        topics.dead_letters: _kept_for(timedelta(days=30)),
     }
+    # Commands keep the broker's limit, which their producers may rely on to carry media.
+    for name in (topics.events, topics.send_due, topics.dead_letters):
+        configs[name]["max.message.bytes"] = str(bytes_needed(topics)[name])
+    return configs
 
 
 def _kept_for(retention: timedelta) -> dict[str, str]:

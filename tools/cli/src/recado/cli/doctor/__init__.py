@@ -19,7 +19,7 @@ _CHECKS: list[tuple[str, tuple[str, ...], type[groups.SettingsGroup], Check]] = 
     ("Postgres", ("DATABASE_URL",), groups.DatabaseSettings, postgres.check),
     ("Kafka", ("KAFKA_SERVERS",), LetterSettings, kafka.check),
     ("Gateway", ("GATEWAY_URL", "GATEWAY_KEY"), groups.GatewaySettings, gateway.check),
-    ("Webhook", ("WEBHOOK_SECRET", "WEBHOOK_URL"), groups.WebhookSettings, rules.check_webhook),
+    ("Webhook", (), groups.WebhookSettings, rules.check_webhook),
     ("Tokens", ("JWT_SECRET", "JWKS_URL"), groups.TokenSettings, rules.check_tokens),
     ("Timing", (), groups.SendingSettings, rules.check_timing),
 ]

@@ -1,23 +1,49 @@
 from collections.abc import AsyncIterator
+from uuid import uuid4
 
 from recado.cli.doctor.finding import Finding
 from recado.evolution import shapes
 from recado.evolution.client import Gateway
+from recado.evolution.transport import NoCertificates, Transport
 from recado.runtime.settings import GatewaySettings
+
+QUERY_SECONDS = 10.0
 
 
 async def check(settings: GatewaySettings) -> AsyncIterator[Finding]:
+    url, key = settings.gateway_url, settings.gateway_key.get_secret_value()
     try:
-        async with Gateway(
-            settings.gateway_url, settings.gateway_key.get_secret_value()
-        ) as gateway:
-            yield _read(*await gateway.list_instances())
+        async with Gateway(url, key) as gateway:
+            finding = _read(*await gateway.list_instances())
+        if finding.level == "ok" and await _is_an_instances_token(url, key):
+            finding = Finding(
+                "FAIL",
+                "The key is one instance's token, and opens no other; set RECADO_GATEWAY_KEY to "
+                "the gateway's global key, its AUTHENTICATION_API_KEY.",
+            )
+        yield finding
+    except NoCertificates as error:
+        yield Finding("FAIL", str(error))
     except ConnectionError as error:
         yield Finding(
             "FAIL",
             f"It cannot be reached ({error}); check that it is running, and RECADO_GATEWAY_URL. "
             "A private certificate authority goes in SSL_CERT_FILE.",
         )
+
+
+async def _is_an_instances_token(url: str, key: str) -> bool:
+    """Asked for an instance that does not exist, the gateway tells only its global key so.
+
+    Comparing the key with the listed tokens would not do: an instance may have the global key
+    as its token.
+    """
+    transport = Transport(url, key)
+    try:
+        path = f"instance/fetchInstances?instanceName={uuid4()}"
+        return (await transport.call("GET", path, QUERY_SECONDS)).status == 401
+    finally:
+        await transport.close()
 
 
 def _read(status: int, body: bytes) -> Finding:

@@ -1,10 +1,16 @@
 from collections.abc import AsyncIterator, Iterator
 from datetime import timedelta
+from math import inf
 
 from recado.cli.dead_letters import LetterSettings
 from recado.cli.doctor.finding import Finding
 from recado.runtime.kafka import KafkaUnavailable, Topics
-from recado.runtime.kafka.topics import TopicFacts, describe_topics
+from recado.runtime.kafka.topics import (
+    DEAD_LETTER_MAX_BYTES,
+    TopicFacts,
+    bytes_needed,
+    describe_topics,
+)
 
 
 async def check(settings: LetterSettings) -> AsyncIterator[Finding]:
@@ -23,6 +29,29 @@ async def check(settings: LetterSettings) -> AsyncIterator[Finding]:
     for topic in topics:
         for finding in _configuration(topic, settings):
             yield finding
+    for finding in _sizes(topics, Topics(settings.topic_prefix)):
+        yield finding
+
+
+def _sizes(topics: list[TopicFacts], names: Topics) -> Iterator[Finding]:
+    limits = {it.name: int(it.config["max.message.bytes"]) for it in topics if it.config}
+    for name, needed in bytes_needed(names).items():
+        if limits.get(name, needed) < needed:
+            yield Finding(
+                "FAIL",
+                f"{name} refuses records over {limits[name]:,} bytes, and one that it refuses "
+                f"holds up those after it; set its max.message.bytes to {needed} or more.",
+            )
+    if (
+        limits.get(names.commands, 0)
+        >= limits.get(names.dead_letters, inf)
+        >= DEAD_LETTER_MAX_BYTES
+    ):
+        yield Finding(
+            "warn",
+            f"{names.commands} takes records too large to be set aside; give "
+            f"{names.dead_letters} the higher max.message.bytes.",
+        )
 
 
 def _configuration(topic: TopicFacts, settings: LetterSettings) -> Iterator[Finding]:

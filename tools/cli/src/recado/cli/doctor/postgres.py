@@ -1,27 +1,61 @@
-from collections.abc import AsyncIterator, Iterator
-
-from pydantic import SecretStr
+from collections.abc import AsyncIterator, Callable, Iterator
 
 from recado.cli.doctor.finding import Finding
 from recado.runtime.settings import DatabaseSettings
+from recado.store.address import BINDING_REPLACED, UnusableUrl
 from recado.store.database import PLANNER_SETTINGS, Database, Unavailable
-from recado.store.server import Server, describe, known_revisions
+from recado.store.server import (
+    Server,
+    clock_lead,
+    describe,
+    known_revisions,
+    tables_closed_to_writes,
+    try_a_write,
+)
 
 OLDEST_VERSION = 14
+CLOCK_SLACK_SECONDS = 2
+
+Check = Callable[[Database, Server], AsyncIterator[Finding]]
 
 
 async def check(settings: DatabaseSettings) -> AsyncIterator[Finding]:
-    server = await _ask(settings.database_url, "RECADO_DATABASE_URL")
-    if isinstance(server, Finding):
-        yield server
-        return
+    url, listen_url = settings.database_url, settings.database_listen_url
+    checks: list[Check] = [_examine] if listen_url else [_examine, _listening]
+    async for finding in _at(url.get_secret_value(), "RECADO_DATABASE_URL", checks):
+        yield finding
+    if listen_url:
+        variable = "RECADO_DATABASE_LISTEN_URL"
+        async for finding in _at(listen_url.get_secret_value(), variable, [_listening]):
+            yield finding
+
+
+async def _at(url: str, variable: str, checks: list[Check]) -> AsyncIterator[Finding]:
+    try:
+        async with Database(url, name="doctor") as database:
+            server = await describe(database)
+            if database.address.replaces_channel_binding:
+                yield Finding("warn", f"{variable}: {BINDING_REPLACED}")
+            for examine in checks:
+                async for finding in examine(database, server):
+                    yield finding
+    except Unavailable as error:
+        yield Finding("FAIL", f"Cannot connect ({error}); check the server and {variable}.")
+    except UnusableUrl as error:
+        yield Finding("FAIL", f"{variable} {error}.")
+    except ValueError:  # Its text may quote the password.
+        yield Finding("FAIL", f"{variable} is malformed; percent-encode the password.")
+
+
+async def _examine(database: Database, server: Server) -> AsyncIterator[Finding]:
     for finding in (*_fitness(server), _schema(server), *_pooling(server)):
         yield finding
-    if settings.database_listen_url:
-        server = await _ask(settings.database_listen_url, "RECADO_DATABASE_LISTEN_URL")
-    if isinstance(server, Finding):
-        yield server
-    elif server.is_pooled:
+    yield await _clock(database)
+    yield await _writing(database)
+
+
+async def _listening(_: Database, server: Server) -> AsyncIterator[Finding]:
+    if server.is_pooled:
         yield Finding(
             "warn",
             "A pooler in transaction mode drops LISTEN, which delays events by up to 1 s; "
@@ -29,14 +63,34 @@ async def check(settings: DatabaseSettings) -> AsyncIterator[Finding]:
         )
 
 
-async def _ask(url: SecretStr, variable: str) -> Server | Finding:
+async def _writing(database: Database) -> Finding:
+    if closed := await tables_closed_to_writes(database):
+        return Finding(
+            "FAIL",
+            f"The role may not read and change {', '.join(closed)}; grant it SELECT, INSERT, "
+            "UPDATE and DELETE on all of recado's tables.",
+        )
     try:
-        async with Database(url.get_secret_value(), name="doctor") as database:
-            return await describe(database)
+        await try_a_write(database)
     except Unavailable as error:
-        return Finding("FAIL", f"Cannot connect ({error}); check the server and {variable}.")
-    except ValueError:  # Its text may quote the password.
-        return Finding("FAIL", f"{variable} is malformed; percent-encode the password.")
+        return Finding(
+            "FAIL",
+            f"It cannot commit a write ({error}); check its free disk space, "
+            "default_transaction_read_only, and any synchronous standby.",
+        )
+    return Finding("ok", "It commits a write.")
+
+
+async def _clock(database: Database) -> Finding:
+    lead = await clock_lead(database)
+    if abs(lead) <= CLOCK_SLACK_SECONDS:
+        return Finding("ok", "Its clock and this machine's agree.")
+    return Finding(
+        "warn",
+        f"This machine's clock is {abs(lead):,.0f} s {'ahead of' if lead > 0 else 'behind'} "
+        "Postgres's. Messages leave by Postgres's clock and tokens expire by this one; "
+        "run NTP on both.",
+    )
 
 
 def _fitness(server: Server) -> Iterator[Finding]:

@@ -33,8 +33,20 @@ async def _published_keys(keys: KeySet) -> Finding:
 
 
 async def check_webhook(settings: WebhookSettings) -> AsyncIterator[Finding]:
-    if settings.webhook_url is None:
+    if not (settings.secrets_key or settings.webhook_secret):
+        yield Finding(
+            "ok",
+            "It is not set here, and replies are read from the gateway's history. "
+            "RECADO_SECRETS_KEY and RECADO_WEBHOOK_URL make that quicker, and receipts complete.",
+        )
+    elif settings.webhook_url is None:
         yield Finding("ok", "It is on. Without RECADO_WEBHOOK_URL, you register it at the gateway.")
+    elif not settings.secrets_key:
+        yield Finding(
+            "warn",
+            "Only a forwarder can call it. To have recado register it at the gateway, set "
+            "RECADO_SECRETS_KEY, from which each account's secret is made.",
+        )
     elif not urlsplit(settings.webhook_url).path.endswith(WEBHOOK_PATH):
         yield Finding("warn", f"End RECADO_WEBHOOK_URL in {WEBHOOK_PATH}, unless a proxy maps it.")
     else:
