@@ -57,6 +57,29 @@ async def test_readiness_names_what_is_false_broken_or_stuck(service, http, monk
         assert (await http.get("/other")).status_code == 404
 
 
+async def test_a_service_with_callers_is_unready_only_until_its_checks_first_pass(service, http):
+    answers = iter([False, False, True, False, True])
+    service.ready_when("postgres", lambda: asyncio.sleep(0, next(answers)))
+    async with service.serve_asgi(asgi.not_found):
+        probes = [await http.get("/readyz") for _ in range(5)]
+        service.stopping.set()
+        probes.append(await http.get("/readyz"))
+    assert [(probe.status_code, probe.json()["status"]) for probe in probes] == [
+        (503, "unready"),
+        (503, "unready"),
+        (200, "ready"),
+        (200, "degraded"),
+        (200, "ready"),
+        (503, "stopping"),
+    ]
+    assert probes[3].json()["waitingFor"] == ["postgres"]
+
+
+async def test_a_service_that_has_not_given_its_checks_yet_is_not_ready(service, http):
+    async with service.serve_probes():
+        assert (await http.get("/readyz")).status_code == 503
+
+
 @pytest.mark.parametrize(
     "start",
     [

@@ -163,6 +163,7 @@ livenessProbe:
   periodSeconds: 10
   timeoutSeconds: 5
   failureThreshold: 6
+# A pod that takes requests stays ready once it has been, so in an outage it still answers them.
 readinessProbe:
   httpGet: {path: /readyz, port: http}
   periodSeconds: 5

@@ -37,9 +37,16 @@ class Service:
         self.failed = False
         self._settings = settings
         self._checks: dict[str, Check] = {}
+        self._has_callers = True
+        self._has_been_ready = False
         self._tasks: set[asyncio.Task[object]] = set()
 
     def ready_when(self, name: str, check: Check) -> None:
+        """The service is not ready until every check passes.
+
+        A service with callers then stays ready until it stops. An outage hits all its replicas at
+        once, and with none ready its callers would get no answer instead of the promised 503.
+        """
         self._checks[name] = check
 
     def spawn(self, coro: Coroutine[Any, Any, object], name: str) -> None:
@@ -82,14 +89,21 @@ class Service:
     async def _readiness(self) -> tuple[int, str, bytes]:
         if self.stopping.is_set():
             return 503, "application/json", b'{"status": "stopping"}'
-        checks = dict(self._checks)
+        # The probes can be up before the checks are given, and a rolling upgrade must still wait.
+        if not (checks := dict(self._checks)):
+            return 503, "application/json", b'{"status": "starting"}'
         passed = await asyncio.gather(*map(_passes, checks.values()))
         if waiting := [name for name, ok in zip(checks, passed, strict=True) if not ok]:
-            body = json.dumps({"status": "unready", "waitingFor": waiting})
-            return 503, "application/json", body.encode()
+            stays_ready = self._has_callers and self._has_been_ready
+            code, status = (200, "degraded") if stays_ready else (503, "unready")
+            body = json.dumps({"status": status, "waitingFor": waiting})
+            return code, "application/json", body.encode()
+        self._has_been_ready = True
         return 200, "application/json", b'{"status": "ready"}'
 
     def serve_probes(self) -> AbstractAsyncContextManager[None]:
+        """For a service that nobody calls, whose readiness can therefore follow its checks."""
+        self._has_callers = False
         return self.serve_asgi(asgi.not_found)
 
     def serve_asgi(self, app: asgi.App) -> AbstractAsyncContextManager[None]:
