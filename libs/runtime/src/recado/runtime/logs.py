@@ -15,6 +15,8 @@ import msgspec
 import structlog
 from structlog.typing import EventDict
 
+from recado.runtime.version import VERSION
+
 LIBRARY_QUIET_SECONDS = 60.0
 
 # Other exceptions quote what they choked on: a row, a request body, a token.
@@ -56,11 +58,11 @@ class _Output:
 
 class _Renderer:
     def __init__(self, service: str, *, quote_errors: bool) -> None:
-        self._service = service
+        self._origin = {"service": service, "version": VERSION}
         self._quote_errors = quote_errors
 
     def __call__(self, _logger: object, level: str, fields: EventDict) -> bytes:
-        line = {"time": datetime.now(UTC), "level": level, "service": self._service, **fields}
+        line = {"time": datetime.now(UTC), "level": level, **self._origin, **fields}
         if "exc_info" in line:
             line["exception"] = self._describe(_exception_of(line.pop("exc_info")))
         try:

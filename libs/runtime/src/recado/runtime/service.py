@@ -18,6 +18,7 @@ from recado.runtime import asgi
 from recado.runtime.logs import configure_logs
 from recado.runtime.settings import ServiceSettings, SettingsError
 from recado.runtime.tracing import tracing
+from recado.runtime.version import VERSION
 
 log = structlog.get_logger()
 
@@ -26,6 +27,7 @@ CANCEL_TIMEOUT_SECONDS = 5.0
 MOST_OPEN_FILES = 1 << 20
 
 RUNNING = prometheus_client.Gauge("recado_running", "1 in each replica.", ["component"])
+BUILD = prometheus_client.Gauge("recado_build_info", "1 in each replica.", ["component", "version"])
 
 Check = Callable[[], Awaitable[bool]]
 
@@ -144,6 +146,7 @@ async def _run(
 ) -> bool:
     service = Service(name, settings)
     RUNNING.labels(name).set(1)
+    BUILD.labels(name, VERSION).set(1)
     for stop_signal in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(stop_signal, service.stopping.set)
     log.info("service_starting", host=settings.host, port=settings.port)

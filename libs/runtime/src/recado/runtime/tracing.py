@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any
 
+from recado.runtime.version import VERSION
+
 if TYPE_CHECKING:
     from opentelemetry.trace import Tracer
 
@@ -30,7 +32,8 @@ def tracing(service: str, endpoint: str | None) -> Iterator[None]:
 
     if endpoint:
         endpoint = endpoint.rstrip("/").removesuffix("/v1/traces") + "/v1/traces"
-    provider = TracerProvider(resource=Resource.create({"service.name": service}))
+    resource = Resource.create({"service.name": service, "service.version": VERSION})
+    provider = TracerProvider(resource=resource)
     exporter = OTLPSpanExporter(endpoint=endpoint, timeout=EXPORT_TIMEOUT_SECONDS)
     provider.add_span_processor(BatchSpanProcessor(exporter))
     _tracer = provider.get_tracer("recado")

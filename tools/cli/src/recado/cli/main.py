@@ -30,6 +30,24 @@ class ServiceName(StrEnum):
     NOTIFIER = "notifier"
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from recado.runtime.version import VERSION
+
+        print(f"recado {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def dev(
     directory: Annotated[Path, typer.Option("--dir", help="Where its data is kept.")] = Path(
