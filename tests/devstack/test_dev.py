@@ -8,11 +8,13 @@ import subprocess
 from contextlib import suppress
 
 import httpx
+import jwt
 import psutil
 import pytest
 
 from recado.devstack import reaper
 from recado.devstack.service import CLI, SERVICES
+from recado.devstack.signpost import USUAL_PLACE, signpost
 from recado.runtime.auth import ALL_PERMISSIONS, mint_token
 from tests.support.tenant import data, in_seconds
 from tests.support.waiting import eventually
@@ -20,6 +22,7 @@ from tests.support.waiting import eventually
 
 class Dev:
     def __init__(self, folder, environment):
+        self.folder = folder
         self.directory = folder / "data"
         self.env_file = self.directory / "env.json"
         self.output = folder / "output.txt"
@@ -35,7 +38,7 @@ class Dev:
         stale = self.env if self.env_file.exists() else None
         with self.output.open("w") as output:
             self.process = subprocess.Popen(
-                self.command, stdout=output, stderr=output, env=self.environment
+                self.command, stdout=output, stderr=output, env=self.environment, cwd=self.folder
             )
 
         def ready():
@@ -89,6 +92,31 @@ def test_the_callers_variables_reach_the_services(dev):
     assert psutil.Process(dev.env["pids"]["dispatcher"]).environ()["RECADO_SWEEP_SECONDS"] == "7"
 
 
+def test_commands_find_it_from_where_it_was_started_or_by_its_folder(dev, tmp_path):
+    def token(cwd, **variables):
+        command, environment = [*CLI, "token"], dev.environment | variables
+        return subprocess.run(command, cwd=cwd, env=environment, capture_output=True, text=True)
+
+    for done in (token(dev.folder), token(tmp_path, RECADO_DEV_DIR=str(dev.directory))):
+        assert jwt.decode(done.stdout.strip(), dev.env["jwtSecret"], ["HS256"])["sub"] == "agent"
+    assert "RECADO_JWT_SECRET" in token(tmp_path).stderr
+    assert "No `recado dev` is running" in token(dev.folder, RECADO_DEV_DIR=str(tmp_path)).stderr
+
+
+def test_it_keeps_its_signpost_from_a_later_run_but_a_dead_one_does_not(dev, tmp_path, monkeypatch):
+    monkeypatch.chdir(dev.folder)
+    with signpost(tmp_path / "env.json") as found:
+        assert not found
+    assert USUAL_PLACE.resolve() == dev.env_file.resolve()
+
+    monkeypatch.chdir(tmp_path)
+    USUAL_PLACE.parent.mkdir()
+    for left_behind in (USUAL_PLACE, USUAL_PLACE.with_name("lock")):
+        left_behind.touch()
+    with signpost(dev.env_file) as found:
+        assert (found, json.loads(USUAL_PLACE.read_text())) == (True, dev.env)
+
+
 def test_a_second_run_on_the_folder_is_refused_and_leaves_the_first_alone(dev):
     before = dev.env
     second = subprocess.run(dev.command, env=dev.environment, capture_output=True, text=True)
@@ -133,6 +161,7 @@ async def test_data_secrets_and_pending_messages_survive_a_stop(dev, number):
     if number == signal.SIGTERM:
         assert status == 0
         assert not dev.env_file.exists()
+        assert not (dev.folder / ".recado").exists()
     await dev.start()
 
     assert (dev.env["jwtSecret"], dev.env["api"]) == (before["jwtSecret"], before["api"])
@@ -143,6 +172,6 @@ async def test_data_secrets_and_pending_messages_survive_a_stop(dev, number):
     dev.call("POST", "/whatsapp/queue/resume")
     await eventually(lambda: dev.status_of(record) == "sent", timeout=60, interval=0.25)
 
-    environment = {**dev.environment, **dev.env["variables"]}
-    check = subprocess.run([*CLI, "replay", "--check"], env=environment, capture_output=True)
+    replay = [*CLI, "replay", "--check"]
+    check = subprocess.run(replay, cwd=dev.folder, env=dev.environment, capture_output=True)
     assert check.returncode == 0, check.stdout + check.stderr

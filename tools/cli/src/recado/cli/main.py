@@ -11,7 +11,7 @@ from recado.cli.running import run_command
 
 app = typer.Typer(
     help="Sends messages later and safely. Settings are RECADO_* variables; beside a running "
-    "`recado dev`, commands take them from .recado/env.json.",
+    "`recado dev`, or with its folder in RECADO_DEV_DIR, commands take them from it.",
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -50,9 +50,9 @@ def _options(
 
 @app.command()
 def dev(
-    directory: Annotated[Path, typer.Option("--dir", help="Where its data is kept.")] = Path(
-        ".recado"
-    ),
+    directory: Annotated[
+        Path, typer.Option("--dir", envvar="RECADO_DEV_DIR", help="Where its data is kept.")
+    ] = Path(".recado"),
     gateway_url: Annotated[
         str | None, typer.Option(help="A gateway in place of the simulated one.")
     ] = None,

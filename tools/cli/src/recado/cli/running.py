@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NoReturn, TypeVarTuple
 
 Arguments = TypeVarTuple("Arguments")
-DEV_ENVIRONMENT = Path(".recado/env.json")
+DEV_ENVIRONMENT = Path(os.environ.get("RECADO_DEV_DIR") or ".recado") / "env.json"
 
 
 def fail(reason: str) -> NoReturn:
@@ -58,6 +58,10 @@ def plain_errors() -> Iterator[None]:
 def _adopt_dev_environment() -> None:
     """Only where nothing points elsewhere, so that two installations' settings never mix."""
     own = ("DATABASE_URL", "KAFKA_SERVERS", "JWT_SECRET", "JWKS_URL")
-    if DEV_ENVIRONMENT.is_file() and not any(os.environ.get(f"RECADO_{name}") for name in own):
+    if any(os.environ.get(f"RECADO_{name}") for name in own):
+        return
+    if DEV_ENVIRONMENT.is_file():
         for name, value in json.loads(DEV_ENVIRONMENT.read_text())["variables"].items():
             os.environ.setdefault(name, value)
+    elif os.environ.get("RECADO_DEV_DIR"):
+        fail("No `recado dev` is running in RECADO_DEV_DIR; start one, or unset the variable.")

@@ -1,12 +1,14 @@
 """`recado dev`: a stack that runs until it is told to stop, and says where it is."""
 
 import asyncio
+import shlex
 import signal
 from contextlib import suppress
 from pathlib import Path
 
 from recado.devstack.demo import curl_line, demo_token, seed_once
 from recado.devstack.process import Process
+from recado.devstack.signpost import signpost
 from recado.devstack.stack import Stack
 from recado.devstack.state import write_private_json
 
@@ -32,10 +34,11 @@ async def _run(directory: Path, gateway_url: str | None, demo: bool) -> None:
         try:
             if demo:
                 await seed_once(stack)
-            _say(_banner(stack, demo))
-            write_private_json(env_file, _describe(stack))
-            ready = True
-            await asyncio.Future()
+            with signpost(env_file) as found:
+                _say(_banner(stack, demo, found))
+                write_private_json(env_file, _describe(stack))
+                ready = True
+                await asyncio.Future()
         finally:
             env_file.unlink(missing_ok=True)
             _say("Stopping ...")
@@ -72,7 +75,7 @@ def _describe(stack: Stack) -> dict[str, object]:
     }
 
 
-def _banner(stack: Stack, demo: bool) -> str:
+def _banner(stack: Stack, demo: bool, found: bool) -> str:
     gateway = "Simulated gateway" if stack.gateway_process else "Gateway"
     places = {
         "Console": f"{stack.api_url}/",
@@ -93,4 +96,6 @@ def _banner(stack: Stack, demo: bool) -> str:
         lines += ["Schedule a chat 5 seconds ahead:", curl_line(stack.api_url, token), ""]
         if stack.gateway_process:
             lines += [f"Watch it arrive at {stack.gateway_url}/", ""]
+    commands = "Commands run in another folder need" if found else "To reach it, commands need"
+    lines.append(f"{commands} RECADO_DEV_DIR={shlex.quote(str(stack.directory))}")
     return "\n".join([*lines, "Ctrl-C stops everything."])
