@@ -8,6 +8,7 @@ x-kafka: &kafka
   RECADO_KAFKA_SERVERS: kafka:9092
 x-tokens: &tokens
   RECADO_JWT_SECRET: ${RECADO_JWT_SECRET:-}
+  RECADO_JWT_PREVIOUS_SECRET: ${RECADO_JWT_PREVIOUS_SECRET:-}
 x-gateway: &gateway
   RECADO_GATEWAY_URL: ${RECADO_GATEWAY_URL:?set it in deploy/.env}
   RECADO_GATEWAY_KEY: ${RECADO_GATEWAY_KEY:?set it in deploy/.env}

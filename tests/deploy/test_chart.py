@@ -32,7 +32,8 @@ REFERENCE = {"name": "recado", "key": "key"}
 
 @pytest.fixture(scope="module")
 def complete():
-    return render("-f", COMPLETE, values={"secrets": {"RECADO_JWT_SECRET": REFERENCE}})
+    secrets = {"RECADO_JWT_SECRET": REFERENCE, "RECADO_JWT_PREVIOUS_SECRET": REFERENCE}
+    return render("-f", COMPLETE, values={"secrets": secrets})
 
 
 @pytest.fixture(scope="module")
@@ -259,6 +260,10 @@ def test_long_release_names_give_valid_and_distinct_names():
         (
             "secrets.RECADO_SECRETS_KEY=null,secrets.RECADO_WEBHOOK_SECRET=null",
             "secrets.RECADO_SECRETS_KEY or secrets.RECADO_WEBHOOK_SECRET",
+        ),
+        (
+            "secrets.RECADO_JWT_PREVIOUS_SECRET.name=a,secrets.RECADO_JWT_PREVIOUS_SECRET.key=b",
+            "needs secrets.RECADO_JWT_SECRET.",
         ),
         ("services.dispatcher.settings.RECADO_MAX_ATTEMPTS=9", "RECADO_MAX_ATTEMPTS"),
         ("services.dispatcher.extraEnv[0].name=RECADO_MAX_ATTEMPTS", "extraEnv"),

@@ -40,6 +40,16 @@ async def test_integer_ids_are_read_as_digits_and_contacts_are_marked(auth):
     assert (caller.tenant, caller.user, caller.is_contact) == ("0", "42", True)
 
 
+async def test_while_the_secret_is_changed_both_verify_and_no_other_does():
+    new = "n" * 32
+    auth = Authenticator(TokenSettings(jwt_secret=new, jwt_previous_secret=SECRET))
+    assert [(await auth.caller(token(key))).user for key in (new, SECRET)] == ["ana", "ana"]
+    with pytest.raises(Unauthorized, match="signature"):
+        await auth.caller(token("x" * 32))
+    with pytest.raises(Unauthorized, match="expired"):
+        await auth.caller(token(SECRET, exp=time.time() - 100))
+
+
 BAD_TOKENS = {
     "empty": ("", "well-formed"),
     "not ascii": ("a.\ud800.c", "well-formed"),

@@ -57,6 +57,7 @@ def test_every_missing_variable_is_named_at_once():
         ("TOPIC_PREFIX", "hunter2 /", "RECADO_TOPIC_PREFIX"),
         ("JWT_SECRET", "hunter2", "RECADO_JWT_SECRET is under"),
         ("JWT_SECRET", "", "RECADO_JWT_SECRET or RECADO_JWKS_URL"),
+        ("JWT_PREVIOUS_SECRET", "hunter2", "RECADO_JWT_PREVIOUS_SECRET is under"),
         ("JWKS_URL", "https://hunter2.test/keys", "RECADO_JWT_AUDIENCE"),
         ("GATEWAY_URL", "http://u:p@host:hunter2", "RECADO_GATEWAY_URL"),
         ("WEBHOOK_URL", "https://hunter2.test", "RECADO_SECRETS_KEY or RECADO_WEBHOOK_SECRET"),

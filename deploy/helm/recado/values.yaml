@@ -17,6 +17,7 @@ settings: {}
 # Add RECADO_SECRETS_KEY for the gateway's webhook, RECADO_WEBHOOK_SECRET for a forwarder that
 # serves all instances, RECADO_KAFKA_PASSWORD for SASL, and RECADO_DATABASE_LISTEN_URL behind
 # PgBouncer. With JWKS alone, set RECADO_JWT_SECRET to null.
+# docs/secrets.md says how to change each, and when to add RECADO_JWT_PREVIOUS_SECRET.
 secrets:
   RECADO_DATABASE_URL: {name: recado, key: database-url}
   RECADO_GATEWAY_KEY: {name: recado, key: gateway-key}

@@ -4,7 +4,8 @@ RECADO_DATABASE_URL: &database
   [scheduler-api, dispatcher, whatsapp-sender, connection-monitor, notifier, migrate]
 RECADO_DATABASE_LISTEN_URL: [dispatcher]
 RECADO_KAFKA_PASSWORD: &kafka [scheduler-api, dispatcher, whatsapp-sender, notifier, migrate]
-RECADO_JWT_SECRET: [scheduler-api, notifier]
+RECADO_JWT_SECRET: &tokens [scheduler-api, notifier]
+RECADO_JWT_PREVIOUS_SECRET: *tokens
 RECADO_GATEWAY_KEY: [scheduler-api, whatsapp-sender, connection-monitor]
 RECADO_SECRETS_KEY: [scheduler-api, connection-monitor]
 RECADO_WEBHOOK_SECRET: [scheduler-api, connection-monitor]

@@ -34,6 +34,9 @@
 {{- if and $settings.RECADO_JWKS_URL (not (and $settings.RECADO_JWT_ISSUER $settings.RECADO_JWT_AUDIENCE)) -}}
   {{- fail "settings.RECADO_JWKS_URL needs both RECADO_JWT_ISSUER and RECADO_JWT_AUDIENCE." -}}
 {{- end -}}
+{{- if and $secrets.RECADO_JWT_PREVIOUS_SECRET (not $secrets.RECADO_JWT_SECRET) -}}
+  {{- fail "secrets.RECADO_JWT_PREVIOUS_SECRET needs secrets.RECADO_JWT_SECRET." -}}
+{{- end -}}
 {{- if and $settings.RECADO_WEBHOOK_URL (not $hasWebhook) -}}
   {{- fail "settings.RECADO_WEBHOOK_URL needs secrets.RECADO_SECRETS_KEY or secrets.RECADO_WEBHOOK_SECRET." -}}
 {{- end -}}

@@ -89,21 +89,12 @@ class Authenticator:
             raise Unauthorized(_MALFORMED)
         try:
             key = await self._key_for(jwt.get_unverified_header(token))
-            claims = jwt.decode(
-                token,
-                key,
-                algorithms=["HS256" if isinstance(key, str) else key.algorithm_name],
-                issuer=self._settings.jwt_issuer,
-                audience=self._settings.jwt_audience,
-                leeway=CLOCK_SKEW_SECONDS,
-                options={
-                    "require": ["exp", "sub", "tenantId"],
-                    "verify_aud": self._settings.jwt_audience is not None,
-                    "verify_sub": False,  # PyJWT refuses integers.
-                    "verify_jti": False,
-                    "verify_iat": False,
-                },
-            )
+            try:
+                claims = self._decode(token, key)
+            except jwt.InvalidSignatureError:
+                if not (isinstance(key, str) and self._settings.jwt_previous_secret):
+                    raise
+                claims = self._decode(token, self._settings.jwt_previous_secret.get_secret_value())
         except jwt.PyJWTError as error:
             raise Unauthorized(_explain(error)) from None
         caller = _read_claims(claims)
@@ -111,6 +102,23 @@ class Authenticator:
         if len(self._verified) > CACHED_TOKENS:
             self._verified.popitem(last=False)
         return caller
+
+    def _decode(self, token: str, key: jwt.PyJWK | str) -> dict[str, Any]:
+        return jwt.decode(
+            token,
+            key,
+            algorithms=["HS256" if isinstance(key, str) else key.algorithm_name],
+            issuer=self._settings.jwt_issuer,
+            audience=self._settings.jwt_audience,
+            leeway=CLOCK_SKEW_SECONDS,
+            options={
+                "require": ["exp", "sub", "tenantId"],
+                "verify_aud": self._settings.jwt_audience is not None,
+                "verify_sub": False,  # PyJWT refuses integers.
+                "verify_jti": False,
+                "verify_iat": False,
+            },
+        )
 
     async def _key_for(self, header: dict[str, Any]) -> jwt.PyJWK | str:
         """The header only picks a key; the key alone decides which algorithm is accepted."""

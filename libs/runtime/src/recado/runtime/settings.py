@@ -195,6 +195,10 @@ class TokenSettings(SettingsGroup):
         description="Verifies HS256 tokens. Use 32 random characters or more. "
         "This or the JWKS address is required.",
     )
+    jwt_previous_secret: SecretStr | None = Field(
+        default=None,
+        description="Also verifies HS256 tokens, while the secret is being changed.",
+    )
     jwks_url: HttpAddress | None = Field(
         default=None, description="Where the identity provider publishes its public keys."
     )
@@ -205,7 +209,7 @@ class TokenSettings(SettingsGroup):
         default=None, description="The `aud` that tokens must carry. Required with JWKS."
     )
 
-    @field_validator("jwt_secret")
+    @field_validator("jwt_secret", "jwt_previous_secret")
     @classmethod
     def _refuse_guessable_secret(cls, value: SecretStr | None) -> SecretStr | None:
         if value is not None and len(value) < MIN_JWT_SECRET_LENGTH:
@@ -217,6 +221,8 @@ class TokenSettings(SettingsGroup):
 
     @model_validator(mode="after")
     def _check_token_keys(self) -> Self:
+        if self.jwt_previous_secret and not self.jwt_secret:
+            raise ValueError("RECADO_JWT_PREVIOUS_SECRET needs RECADO_JWT_SECRET")
         if not (self.jwt_secret or self.jwks_url):
             raise ValueError("Set RECADO_JWT_SECRET or RECADO_JWKS_URL; there is no default secret")
         if self.jwks_url and not (self.jwt_issuer and self.jwt_audience):

@@ -16,6 +16,11 @@ async def check_tokens(settings: TokenSettings) -> AsyncIterator[Finding]:
         yield Finding("warn", "RECADO_JWT_SECRET is short; make one with `openssl rand -hex 32`.")
     elif settings.jwt_secret:
         yield Finding("ok", "HS256 tokens are verified with RECADO_JWT_SECRET.")
+    if settings.jwt_previous_secret:
+        yield Finding(
+            "warn",
+            "RECADO_JWT_PREVIOUS_SECRET still verifies tokens; unset it once they have expired.",
+        )
     if settings.jwks_url:
         yield await _published_keys(KeySet(settings.jwks_url))
         if urlsplit(settings.jwks_url).scheme == "http":
