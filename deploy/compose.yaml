@@ -78,6 +78,9 @@ services:
     command: [run, whatsapp-sender]
     environment:
       <<: [*database, *kafka, *gateway]
+    # Fetched media can take 1 GiB, which a tmpfs would keep in memory.
+    tmpfs: []
+    volumes: [/tmp]
     # It finishes the sends under way. Keep this 75 s above RECADO_SEND_TIMEOUT_SECONDS.
     stop_grace_period: 165s
 

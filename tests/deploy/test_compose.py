@@ -88,3 +88,9 @@ def test_the_senders_grace_period_outlasts_a_send(services):
 
 def test_kafka_is_the_version_that_the_tests_run(services):
     assert services["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
+
+
+def test_the_sender_keeps_fetched_media_on_disk(services):
+    sender = services["whatsapp-sender"]
+    assert [(it["type"], it["target"]) for it in sender["volumes"]] == [("volume", "/tmp")]
+    assert not sender.get("tmpfs")

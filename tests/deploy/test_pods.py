@@ -74,13 +74,17 @@ async def test_the_rendered_containers_deliver_a_message(
                 "RECADO_GATEWAY_URL": simulator.url,
                 "RECADO_WEBHOOK_URL": hook,
             },
-            "secrets": {"RECADO_WEBHOOK_SECRET": {"name": "recado", "key": "webhook-secret"}},
+            "secrets": {
+                "RECADO_SECRETS_KEY": {"name": "recado", "key": "secrets-key"},
+                "RECADO_WEBHOOK_SECRET": {"name": "recado", "key": "webhook-secret"},
+            },
             "services": {name: {"port": port} for name, port in ports.items()},
         }
         secrets = {
             "database-url": database_url,
             "gateway-key": "the-key",
             "jwt-secret": JWT_SECRET,
+            "secrets-key": "k" * 32,
             "webhook-secret": "the-webhook-secret",
         }
         running = {

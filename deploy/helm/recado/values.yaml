@@ -89,9 +89,9 @@ services:
     enabled: true
   whatsapp-sender:
     enabled: true
-    # Raise these along with RECADO_SENDER_UPLOAD_MIB.
+    # Raise the memory along with RECADO_SENDER_UPLOAD_MIB. Fetched media waits on disk, in /tmp.
     resources:
-      requests: {cpu: 250m, memory: 384Mi}
+      requests: {cpu: 250m, memory: 384Mi, ephemeral-storage: 1Gi}
       limits: {memory: 1Gi}
   connection-monitor:
     enabled: true
@@ -137,3 +137,8 @@ networkPolicy:
   # Empty leaves outgoing traffic open. Otherwise list DNS, Postgres, Kafka and the gateway, and
   # any JWKS address or collector.
   egress: []
+  # whatsapp-sender fetches media URLs. Where `egress` is set, it alone may also reach public
+  # addresses; turn this off if all media is uploaded or private.
+  publicMedia: true
+  # More egress rules for whatsapp-sender alone: those for the hosts in RECADO_MEDIA_HOSTS.
+  privateMedia: []

@@ -17,6 +17,7 @@ settings:
   RECADO_JWT_ISSUER: https://login.example.com/
   RECADO_JWT_AUDIENCE: recado
   RECADO_SEND_TIMEOUT_SECONDS: 120
+  RECADO_MEDIA_HOSTS: files.helpdesk:9000
   RECADO_OTLP_ENDPOINT: http://collector.monitoring:4318
 
 secrets:
@@ -94,6 +95,10 @@ networkPolicy:
     - ports:
         - {port: 53, protocol: UDP}
         - {port: 53, protocol: TCP}
+    # The identity provider.
+    - to:
+        - ipBlock: {cidr: 203.0.113.10/32}
+      ports:
         - {port: 443, protocol: TCP}
     - to:
         - namespaceSelector:
@@ -101,3 +106,9 @@ networkPolicy:
               - key: kubernetes.io/metadata.name
                 operator: In
                 values: [data, whatsapp, monitoring]
+  privateMedia:
+    - to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: helpdesk}
+      ports:
+        - {port: 9000, protocol: TCP}

@@ -138,7 +138,7 @@ spec:
         {{- toYaml . | nindent 8 }}
         {{- end }}
   volumes:
-    # Uploads pass through here.
+    # Uploads and fetched media pass through here.
     - name: tmp
       emptyDir: {}
     {{- range $folder, $secret := $certificates }}

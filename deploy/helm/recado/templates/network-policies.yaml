@@ -33,6 +33,14 @@ spec:
   {{- end }}
   egress:
     {{- $policy.egress | default (list dict) | toYaml | nindent 4 }}
+    {{- if and $policy.egress (eq $name "whatsapp-sender") }}
+    {{- if $policy.publicMedia }}
+    {{- include "recado.publicEgress" $ | nindent 4 }}
+    {{- end }}
+    {{- with $policy.privateMedia }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+    {{- end }}
 {{- end }}
 {{- end }}
 {{- end }}
