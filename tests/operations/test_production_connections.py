@@ -171,7 +171,8 @@ async def test_messages_flow_through_tls_scram_pgbouncer_and_a_key_rotation(
     report = await recado(stack, "doctor")
     assert "ALTER ROLE CURRENT_USER SET enable_seqscan = off" in report
     assert "prepared statements" not in report
-    assert "LISTEN" not in report
+    (about_listening,) = (line for line in report.splitlines() if "LISTEN" in line)
+    assert "insists on sslmode=verify-full" in about_listening
     for statement in re.findall(r"ALTER ROLE[^;\n]+", report):
         await sql(tls_postgres.url, statement)
     await sql(
