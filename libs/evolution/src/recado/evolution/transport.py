@@ -1,13 +1,14 @@
-"""HTTP to the gateway. Only this file knows which library makes the calls."""
+"""HTTP to the gateway. Only this file knows which library makes the calls.
 
-import atexit
+The library's thread cannot be stopped, so a program that uses it ends through `recado.cli.ending`.
+"""
+
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from datetime import timedelta
 from functools import lru_cache
 
 from msgspec import Struct
-from pyreqwest.client import ClientBuilder, SyncClientBuilder
+from pyreqwest.client import ClientBuilder
 from pyreqwest.exceptions import BuilderError, PyreqwestError, TransportError
 from pyreqwest.http import Url
 from pyreqwest.response import Response
@@ -105,20 +106,6 @@ class Transport:
                 never_connected=_NEVER_CONNECTED in causes,
                 timed_out=isinstance(error, TimeoutError),
             ) from None
-
-
-@atexit.register
-def _wait_for_library_thread() -> None:
-    """Keeps the process from aborting as it exits.
-
-    The library does all its I/O on one thread, which enters Python to wake the event loop and may
-    still be there when the program ends. Python then kills that thread, and Rust answers with
-    SIGABRT. A blocking request takes its turn on the same thread and wakes us without Python, so
-    once it returns the thread has left. This one is refused there, before anything connects.
-    """
-    builder = SyncClientBuilder().https_only(True).no_proxy().danger_accept_invalid_certs(True)
-    with builder.build() as client, suppress(PyreqwestError):
-        client.get("http://localhost").build().send()
 
 
 @lru_cache(maxsize=65_536)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from recado.cli.campaign import campaign
+from recado.cli.ending import exit_before_teardown
 from recado.cli.running import run_command
 
 app = typer.Typer(
@@ -189,4 +190,5 @@ app.command()(campaign)
 
 
 def main() -> None:
-    app(prog_name="recado")
+    with exit_before_teardown():
+        app(prog_name="recado")
