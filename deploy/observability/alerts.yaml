@@ -87,7 +87,7 @@ groups:
           summary: It is not known whether some messages were sent.
 
       - alert: RecadoAccountsPaused
-        expr: max by (reason) (recado_paused_accounts{reason=~"operator|failing|disconnected"}) > 0
+        expr: max by (reason) (recado_paused_accounts{reason=~"operator|failing|unsupported_instance|disconnected"}) > 0
         for: 1h
         labels: {severity: warning}
         annotations:

@@ -112,7 +112,7 @@ ingress:
   className: ""
   # A Secret with the host's certificate, unless TLS ends before the Ingress.
   tlsSecret: ""
-  # Have your controller allow bodies of 65 MiB, for media, and long-lived WebSockets.
+  # Have your controller allow bodies of 100 MiB, for media and lists, and long-lived WebSockets.
   annotations: {}
 
 # These two need the Prometheus Operator; `labels` are those that your Prometheus selects by.

@@ -21,9 +21,19 @@ _INTERNAL_ENDINGS = frozenset(
 )
 _GLOBAL_UNICAST = ip_network("2000::/3")
 # Special-purpose ranges that `is_global` lets through in some Python versions. The IPv6 tunnels
-# among them carry an IPv4 address inside.
+# among them carry an IPv4 address inside, and the last is Azure's address of a machine's host.
 _SPECIAL = tuple(
-    map(ip_network, ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16", "3fff::/20"))
+    map(
+        ip_network,
+        (
+            "192.0.0.0/24",
+            "192.88.99.0/24",
+            "2001::/23",
+            "2002::/16",
+            "3fff::/20",
+            "168.63.129.16/32",
+        ),
+    )
 )
 _NAT64 = ip_network("64:ff9b::/96")
 _WHY = {

@@ -11,8 +11,7 @@ import asyncpg
 from asyncpg.pool import PoolConnectionProxy
 
 from recado.store.address import BINDING_REPLACED, read_address
-from recado.store.connecting import CONNECT_SECONDS as CONNECT_SECONDS
-from recado.store.connecting import connect
+from recado.store.connecting import CONNECT_SECONDS, connect
 
 Connection: TypeAlias = "PoolConnectionProxy[asyncpg.Record]"
 
@@ -120,7 +119,7 @@ class Database:
     async def ready(self) -> bool:
         """Whether Postgres answers and has been migrated."""
         try:
-            await self.value("SELECT 1 FROM log LIMIT 0")
+            await self.value("SELECT 1 FROM reply LIMIT 0")  # The latest migration adds it.
         except Unavailable:
             return False
         return True

@@ -3,14 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-import asyncpg
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import Connection, NullPool, text
 from sqlalchemy.ext.asyncio import create_async_engine
 
-from recado.store.database import CONNECT_SECONDS, Database
+from recado.store.connecting import connect
+from recado.store.database import Database
 from recado.store.replay import rebuild_in_place
 
 
@@ -19,7 +19,7 @@ async def migrate(url: str, revision: str = "head") -> None:
         await database.now()
     engine = create_async_engine(
         "postgresql+asyncpg://",
-        async_creator=lambda: asyncpg.connect(url, timeout=CONNECT_SECONDS),
+        async_creator=lambda: connect(url),
         poolclass=NullPool,
     )
     async with engine.begin() as connection:
