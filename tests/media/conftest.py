@@ -38,3 +38,4 @@ async def serve():
 
 listed = pytest.fixture(scope="module", name="listed")(serve)
 unlisted = pytest.fixture(scope="module", name="unlisted")(serve)
+hung = pytest.fixture(scope="module", name="hung")(serve)

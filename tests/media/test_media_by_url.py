@@ -15,12 +15,12 @@ __all__ = ["queue"]
 
 
 @pytest.fixture(scope="module")
-async def stack(infrastructure, tmp_path_factory, listed):
+async def stack(infrastructure, tmp_path_factory, listed, hung):
     async with quick_stack(
         tmp_path_factory.mktemp("media"),
         infrastructure,
         replicas={"notifier": 0},
-        environment={"RECADO_MEDIA_HOSTS": listed.address},
+        environment={"RECADO_MEDIA_HOSTS": f"{listed.address},{hung.address}"},
     ) as it:
         yield it
 
@@ -101,6 +101,17 @@ async def test_a_slow_fetch_holds_up_its_own_contact_and_no_other(queue, listed)
     released.set()
 
     assert (await queue.texts(4))[2:] == ["slow", "behind it"]
+
+
+async def test_a_host_with_many_hung_files_holds_up_no_other_hosts(queue, listed, hung):
+    released = asyncio.Event()
+    for n in range(35):
+        await send_document(queue, hung.url(f"/{n}.pdf", held_until(released)))
+    await send_document(queue, listed.url("/elsewhere.pdf", PDF), caption="elsewhere")
+
+    assert await queue.texts(1) == ["elsewhere"]
+    released.set()
+    await queue.stats(sent=36)
 
 
 async def test_a_campaigns_slow_fetch_holds_up_that_campaign_only(queue, listed):

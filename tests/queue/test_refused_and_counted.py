@@ -93,6 +93,16 @@ async def test_a_campaigns_retry_counts_only_what_waits_again(queue, gateway):
     assert (retried["retried"], retried["cancelled"]) == (1, 1)
 
 
+async def test_a_retry_cannot_name_another_account(queue, gateway):
+    await gateway.fault("proxy", queue.instance, status=413)
+    campaign = await queue.campaign(1)
+    await queue.progress(campaign, failed=1)
+
+    for path in (f"queue/{campaign['id']}-1", f"campaigns/{campaign['id']}"):
+        answer = await queue.api.post(f"/whatsapp/{path}/retry", json={"account_id": "other"})
+        assert cause(answer) == (400, "invalidRequest", "conflictingValues")
+
+
 async def test_a_retry_keeps_the_tickets_limit(queue, gateway):
     tenant = queue.tenant
     await tenant.configure(scheduledMessages={"maxPendingPerTicket": 1})
@@ -150,5 +160,8 @@ async def test_a_number_as_it_is_shown_means_the_same_contact_in_any_country(que
     path = f"/tickets/{ticket.id}"
 
     assert [it["id"] for it in await queue.jobs(number=job["number"])] == [job["id"]]
+    assert (
+        data(await queue.api.put(f"/whatsapp/opt-outs/{job['number']}"))["number"] == job["number"]
+    )
     shown = await queue.get(path)
     assert data(await queue.api.put(path, json=shown)) == shown

@@ -71,6 +71,11 @@ async def test_so_does_one_from_the_history_of_a_gateway_whose_clock_is_slow(
     await gateway.inbound(queue.instance, number, "Yes")
     await queue.job(job, **REPLIED)
 
+    # The webhook's times are corrected by what the history showed of that clock.
+    job = await follow_up(queue, number := fresh_number())
+    await deliver(queue, inbound(number, "Yes", seconds_ago=400))
+    await queue.job(job, **REPLIED)
+
 
 @pytest.mark.parametrize("link", ["quote", "older message", "later receipt"])
 async def test_what_an_unknown_lid_says_applies_once_it_is_linked(queue, gateway, link):
@@ -93,6 +98,57 @@ async def test_what_an_unknown_lid_says_applies_once_it_is_linked(queue, gateway
     await queue.job(job, **REPLIED)
     await queue.job(offer, cancel_reason="opted_out")
     assert await opted_out(queue) == [number]
+
+
+async def test_a_lid_is_looked_up_again_if_the_gateway_failed_the_first_time(
+    tenant, gateway, configure_gateway
+):
+    queue, number = await hosts_queue(tenant, gateway), fresh_number()
+    last_year = datetime.now(UTC) - timedelta(days=365)
+    await gateway.inbound(queue.instance, number, "Hi", addressing="lid_2.3.7", at=last_year)
+    offer = await tenant.enqueue(number=number, kind="marketing", send_at=in_seconds(600))
+    await configure_gateway(mysql=True)
+    await gateway.inbound(queue.instance, number, "STOP", addressing="bare_lid")
+    await eventually(lambda: opted_out(queue))
+    await after_another_read(queue)
+
+    await configure_gateway(mysql=False)
+
+    await queue.job(offer, cancel_reason="opted_out")
+
+
+async def test_lids_that_can_stop_nothing_cost_no_query(queue, gateway):
+    async def queries():
+        return (await gateway.instances())[queue.instance].history_queries
+
+    before = await eventually(queries)
+    await deliver(queue, *(inbound("", "Hello", remoteJid=f"10000{n}@lid") for n in range(10)))
+    assert await queries() == before
+
+
+async def test_a_stop_between_deleting_an_account_and_binding_it_again_is_heard(tenant, gateway):
+    queue, number = await hosts_queue(tenant, gateway), fresh_number()
+    data(await queue.api.delete("/whatsapp/accounts/main"))
+    await gateway.inbound(queue.instance, number, "SAIR")
+    written = int(time.time())
+    await eventually(lambda: time.time() > written + 1)
+
+    binding = {"instance": queue.instance, "ownerUserId": "agent"}
+    data(await queue.api.put("/whatsapp/accounts/main", json=binding))
+
+    assert await eventually(lambda: opted_out(queue)) == [number]
+
+
+async def test_a_send_through_the_former_instance_says_nothing_of_the_new_history(queue, gateway):
+    await gateway.fault("late", queue.instance, seconds=1)
+    job = await queue.job(await queue.tenant.enqueue(), status="processing")
+    queue = await hosts_queue(queue.tenant, gateway)
+    await queue.job(job, status="sent")
+
+    for _ in range(2):
+        await after_another_read(queue)
+
+    await account_reads(queue, repliesHeardBy="history")
 
 
 async def test_a_failed_follow_up_is_not_sent_again_after_a_reply(queue, gateway):

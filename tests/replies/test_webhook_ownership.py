@@ -116,6 +116,16 @@ async def test_another_systems_webhook_is_never_replaced(stack, tenant, gateway,
     assert await webhook_of(gateway, queue.instance) == theirs
 
 
+async def test_a_forwarder_with_recados_path_and_secret_keeps_the_webhook(stack, tenant, gateway):
+    queue = await hosts_queue(tenant, gateway)
+    headers = {"x-recado-secret": await secret_of(queue)}
+
+    await set_webhook(stack, queue.instance, hosts_url(stack), headers=headers)
+
+    await after_another_read(queue)
+    assert (await webhook_of(gateway, queue.instance))["url"] == hosts_url(stack)
+
+
 @pytest.mark.parametrize("secret", ["the account's", "the operator's"])
 async def test_recados_own_webhook_is_recognised_at_an_earlier_address(
     stack, queue, gateway, secret

@@ -21,7 +21,7 @@ from recado.contracts.words import (
 )
 from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.gateway import Connection, ReceiptStatus
-from recado.domain.hearing import Hearing
+from recado.domain.hearing import Hearing, after_rebinding
 from recado.domain.messages import MARKETING, Message
 
 BAD_SENDS_KEPT = 12
@@ -48,14 +48,19 @@ class Line(Struct, frozen=True, array_like=True, gc=False):
     first: datetime
     arrival: int
     last: datetime
-    needs_replies: bool = False
+    has_follow_ups: bool = False
+
+    @property
+    def needs_replies(self) -> bool:
+        """Whether a STOP or a reply would keep its messages from leaving."""
+        return self.has_follow_ups or self.kind in MARKETING
 
 
 def line_of(message: Message) -> Line:
     """The line that this message would make by itself."""
     ready = message.ready_at
     return Line(
-        message.kind, message.campaign_id, 1, ready, message.arrival, ready, message.needs_replies
+        message.kind, message.campaign_id, 1, ready, message.arrival, ready, message.cancel_on_reply
     )
 
 
@@ -142,6 +147,11 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
         return "open" if self.connection == "open" else self.connection_cause
 
     @property
+    def listening_since(self) -> datetime:
+        """What contacts wrote before this was written to whoever had the instance then."""
+        return self.hearing.listening_since or self.bound_at
+
+    @property
     def has_webhook(self) -> bool:
         return self.webhook == "recado" or self.hearing.has_events
 
@@ -198,6 +208,9 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             id=event.account_id, instance=event.instance, owner=event.user_id, bound_at=at
         )
     if account.removed:
+        hearing_kept = _NOTHING_HEARD
+        if account.instance == event.instance:
+            hearing_kept = after_rebinding(account.hearing, account.bound_at, at)
         # Its totals and its last call carry over; its settings and holds do not.
         return replace(
             bind(None, event, at),
@@ -207,6 +220,7 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             call_ended_at=account.call_ended_at,
             may_land=account.may_land,
             sends=account.sends,
+            hearing=hearing_kept,
         )
     if account.owner != event.user_id:
         account = replace(
@@ -397,15 +411,7 @@ def _with_campaign(account: Account, event: ev.CampaignAccepted) -> Account:
     lines = dict(account.lines)
     due = event.send_at
     # The event does not say whether the rows are follow-ups. The claim learns that from the first.
-    rows = Line(
-        event.kind,
-        event.campaign_id,
-        event.accepted,
-        due,
-        event.arrival,
-        due,
-        event.kind in MARKETING,
-    )
+    rows = Line(event.kind, event.campaign_id, event.accepted, due, event.arrival, due)
     _join(lines, event.campaign_id, rows)
     key = jobs_key(event.kind, event.user_id)
     counts = account.jobs.get(key, NO_COUNTS).moved(None, "pending", event.accepted)

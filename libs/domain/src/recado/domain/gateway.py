@@ -22,6 +22,10 @@ WHY_NOT_CONNECTED: dict[ConnectionCause, str] = {
 }
 
 
+def ending(suffix: str, addresses: tuple[str, ...]) -> str | None:
+    return next((address for address in addresses if address.endswith(suffix)), None)
+
+
 class Outgoing(Struct, frozen=True, gc=False):
     """One call's worth of message. `text` is the caption of media, and empty for audio."""
 
@@ -95,7 +99,11 @@ class Sighting(Struct, frozen=True):
 
     @property
     def lid(self) -> str | None:
-        return next((address for address in self.addresses if address.endswith("@lid")), None)
+        return ending("@lid", self.addresses)
+
+    @property
+    def phone(self) -> str | None:
+        return ending("@s.whatsapp.net", self.addresses)
 
 
 class Receipt(Struct, frozen=True):

@@ -19,6 +19,8 @@ _LONGEST_UNSEEN_DISCONNECTION = timedelta(days=1)
 _STORED_WITHIN = timedelta(seconds=2)
 # Forwarded events count as hearing until sends have gone this long without any.
 _LONGEST_SILENCE = timedelta(days=1)
+# An instance that is bound again within this long has hardly served anybody else meanwhile.
+_SHORT_BREAK = timedelta(hours=1)
 _RETRY_BETWEEN = (timedelta(seconds=1), timedelta(seconds=30))
 # A reply that shows up between these spans after its own time was stamped by a slow clock.
 _SLOW_CLOCK = (timedelta(seconds=2), timedelta(seconds=15))
@@ -32,6 +34,8 @@ class RecentSend(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Hearing(Struct, frozen=True, omit_defaults=True, gc=False):
+    # Only where that is earlier than the present binding.
+    listening_since: datetime | None = None
     # When the latest complete read of the history began, and the newest message found so far.
     read_at: datetime | None = None
     newest_at: datetime | None = None
@@ -62,8 +66,8 @@ class Read(Struct, frozen=True):
     found: bool
 
 
-def read_from(hearing: Hearing, bound_at: datetime) -> datetime:
-    since = max(hearing.settled_at or bound_at, bound_at)
+def read_from(hearing: Hearing, listening_since: datetime) -> datetime:
+    since = max(hearing.settled_at or listening_since, listening_since)
     return min(since, hearing.recent_send.at if hearing.recent_send else since) - OVERLAP
 
 
@@ -128,6 +132,14 @@ def after_reconnection(hearing: Hearing, now: datetime, grace: timedelta) -> Hea
     if not _is_catching_up(hearing, now):
         hearing = replace(hearing, catching_up_until=now + _CATCHING_UP)
     return replace(hearing, grace_ends_at=now + grace, failing_since=None, read_again_at=None)
+
+
+def after_rebinding(hearing: Hearing, bound_at: datetime, now: datetime) -> Hearing:
+    """An account that is deleted and bound again must not miss the STOPs in between."""
+    if (hearing.read_at or bound_at) + _SHORT_BREAK < now:
+        return Hearing()
+    since = hearing.listening_since or bound_at
+    return Hearing(listening_since=since, settled_at=hearing.settled_at)
 
 
 def _is_catching_up(hearing: Hearing, now: datetime) -> bool:

@@ -104,11 +104,6 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
         return name + _LATER_MARK if is_for_later else name
 
     @property
-    def needs_replies(self) -> bool:
-        """Whether a STOP or a reply would keep it from leaving."""
-        return self.cancel_on_reply or self.kind in MARKETING
-
-    @property
     def form(self) -> Form:
         return "text" if self.media is None else self.media.type
 

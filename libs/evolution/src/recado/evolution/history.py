@@ -21,7 +21,7 @@ _ROWS_ABOUT_A_LID = 20
 _OPEN_ENDED = timedelta(days=1)
 # A window is this much wider than asked, so that a small difference of clocks needs no new query.
 _CLOCK_MARGIN = timedelta(seconds=20)
-# WhatsApp stamps incoming messages, so a gateway's clock that is barely behind says little of them.
+# The Date header has whole seconds, so a smaller difference may be none.
 _CLEARLY_BEHIND = timedelta(seconds=3)
 
 
@@ -110,13 +110,21 @@ class History:
             behind = -math.floor(theirs - time.time())
         self._clock_behind = timedelta(seconds=behind)
 
+    def on_our_clock(self, inbound: Inbound) -> Inbound:
+        """WhatsApp's own clock may have stamped it, and then correcting it would postdate it."""
+        at = inbound.at + self._clock_behind
+        is_plausible = at <= datetime.now(UTC) + _CLEARLY_BEHIND
+        is_corrected = is_plausible and self._clock_behind >= _CLEARLY_BEHIND
+        return replace(inbound, at=at) if is_corrected else inbound
+
     def _page(self, rows: list[Any]) -> Page:
         behind = self._clock_behind
         messages: list[Sighting | Inbound] = []
         for row in rows:
-            if found := shapes.sighting(row) or shapes.inbound(row):
-                is_shifted = isinstance(found, Sighting) or behind >= _CLEARLY_BEHIND
-                messages.append(replace(found, at=found.at + behind) if is_shifted else found)
+            if sent := shapes.sighting(row):
+                messages.append(replace(sent, at=sent.at + behind))
+            elif inbound := shapes.inbound(row):
+                messages.append(self.on_our_clock(inbound))
         newest_at = max(_times(rows), default=None)
         return Page(messages, newest_at and newest_at + behind)
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from recado.contracts.limits import TEXT_CHARACTERS
-from recado.domain.gateway import Form, Inbound, ReceiptStatus, Sighting
+from recado.domain.gateway import Form, Inbound, ReceiptStatus, Sighting, ending
 
 MAX_ID_LENGTH = 128
 
@@ -94,10 +94,6 @@ def chat_addresses(key: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-def ending(suffix: str, addresses: tuple[str, ...]) -> str | None:
-    return next((address for address in addresses if address.endswith(suffix)), None)
-
-
 def _whole_number(value: Any) -> int | None:
     if isinstance(value, dict):  # A protobuf Long that was serialised as it stood.
         value = value.get("low")
@@ -113,19 +109,12 @@ def moment(seconds: Any) -> datetime | None:
 
 
 def _digest(value: Any) -> str | None:
-    """Bytes come as base64, or as JavaScript serialises a Buffer or a Uint8Array."""
+    """A history row has it as base64, and an event as an object with a key for each byte."""
     try:
         if isinstance(value, str):
             digest = base64.b64decode(value)
         else:
-            digest = bytes(
-                map(
-                    int,
-                    value["data"]
-                    if "data" in value
-                    else (value[str(n)] for n in range(len(value))),
-                )
-            )
+            digest = bytes(int(value[str(n)]) for n in range(len(value)))
     except (TypeError, ValueError, KeyError, OverflowError):
         return None
     return digest.hex() if len(digest) == 32 else None

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from recado.domain.gateway import ConnectionHint, Receipt, Report
+from recado.domain.gateway import ConnectionHint, Receipt, Report, ending
 from recado.evolution import shapes
 from recado.evolution.shapes import dig
 
@@ -65,4 +65,4 @@ def _receipt(data: Any) -> Receipt | None:
         return None
     if str(dig(data, "remoteJid")).endswith("@broadcast"):
         return None
-    return Receipt(gateway_id, status, shapes.ending("@lid", shapes.chat_addresses(data)))
+    return Receipt(gateway_id, status, ending("@lid", shapes.chat_addresses(data)))

@@ -48,11 +48,19 @@ def cancel(tx: Tx, user: str, campaign_id: str) -> None:
 
 
 def retry_chunk(
-    tx: Tx, user: str, campaign_id: str, since: Place, *, until: Place, include_unconfirmed: bool
+    tx: Tx,
+    user: str,
+    campaign_id: str,
+    since: Place,
+    *,
+    until: Place,
+    include_unconfirmed: bool,
+    account_id: str | None,
 ) -> Retried:
     """`until` keeps a job that fails again meanwhile from being retried a second time."""
     campaign = own_campaign(tx, user, campaign_id)
     messages.check_not_cancelled(campaign)
+    messages.check_same_account(campaign.account_id, account_id)
     account = tx.own_account(user, campaign.account_id)
     found = tx.select(FAILED_IN_GROUP, keys.campaign(campaign_id), fences.CHUNK, since)
     found = [job for job in found if FAILED_IN_GROUP.place_of(job) < until]

@@ -97,7 +97,7 @@ def _claim_next(
         line = account.lines[name]
         bound = (line.first, line.arrival)
         head, *rest = tx.select(LINE, keys.line(account_id, name), min(2, line.waiting), bound)
-        if (head.ready_at, head.arrival) != bound or head.needs_replies != line.needs_replies:
+        if (head.ready_at, head.arrival) != bound or head.cancel_on_reply != line.has_follow_ups:
             _move_head(tx, account, name, head)  # The turn went by a guess, so it is drawn again.
             continue
 
@@ -140,7 +140,7 @@ def _move_head(tx: Tx, account: Account, name: str, head: Message) -> None:
         account.lines[name],
         first=head.ready_at,
         arrival=head.arrival,
-        needs_replies=head.needs_replies,
+        has_follow_ups=head.cancel_on_reply,
     )
     tx.put(ACCOUNTS, account.id, replace(account, lines={**account.lines, name: line}))
 

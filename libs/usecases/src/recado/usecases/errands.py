@@ -1,12 +1,13 @@
 """What a sender must do at the gateway or elsewhere before a message can be claimed."""
 
 from datetime import datetime, timedelta
+from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from recado.contracts import events as ev
 from recado.domain import pacing
-from recado.domain.accounts import Account
+from recado.domain.accounts import Account, line_of
 from recado.domain.media_files import Download, download_id
 from recado.domain.messages import Message
 from recado.store import keys
@@ -37,6 +38,11 @@ class FetchMedia(Struct, frozen=True):
     message: Message
     keep_until: datetime
 
+    @property
+    def host(self) -> str:
+        media = self.message.media
+        return urlsplit(media.url or "").netloc if media else ""
+
 
 Errand = InspectInstance | ReadReplies | FetchMedia
 
@@ -48,7 +54,8 @@ def errand_for(tx: Tx, account: Account, message: Message) -> Errand | None:
         return InspectInstance(account)
     if message.media and message.media.url and download_of(tx, message) is None:
         return FetchMedia(account, download_id(message), message, tx.now + DOWNLOAD_KEPT)
-    if message.needs_replies and pacing.needs_reading(account, tx.now, tx.policy.reply_read):
+    needs_replies = line_of(message).needs_replies
+    if needs_replies and pacing.needs_reading(account, tx.now, tx.policy.reply_read):
         return ReadReplies(account)
     return None
 

@@ -27,7 +27,7 @@ async def read_history(core: Core, gateway: Gateway, tenant: str, account: Accou
     newest_at: datetime | None = None
     found = False
     try:
-        since = hearing.read_from(account.hearing, account.bound_at)
+        since = hearing.read_from(account.hearing, account.listening_since)
         async for page in gateway.history.pages(account.instance, since):
             newest_at = max(filter(None, (newest_at, page.newest_at)), default=None)
             if looked_for is not None:
@@ -52,15 +52,14 @@ async def read_history(core: Core, gateway: Gateway, tenant: str, account: Accou
 
 
 async def link_lid(core: Core, gateway: Gateway, tenant: str, account: Account, lid: str) -> None:
-    """An older message in the history may show which number an `@lid` is."""
+    """An older message may show which number an `@lid` is. Raises `GatewayFailed`."""
+    found = await gateway.history.about(account.instance, lid)
 
-    def link(tx: Tx, message: Inbound | Sighting) -> None:
+    def link(tx: Tx) -> None:
         if present := tx.account_on(account.id, account.instance):
-            replies.link(tx, present, message)
+            replies.take_look_up(tx, present, lid, found)
 
-    with suppress(GatewayFailed):  # A gateway on MySQL cannot answer this.
-        found = await gateway.history.about(account.instance, lid)
-        await asyncio.gather(*(core.run(tenant, partial(link, message=it)) for it in found))
+    await core.run(tenant, link)
 
 
 async def _apply(
@@ -70,8 +69,9 @@ async def _apply(
     unlinked = await asyncio.gather(
         *(core.run(tenant, partial(_take, read=account, message=it)) for it in news)
     )
-    for lid in set(filter(None, unlinked)):
-        await link_lid(core, gateway, tenant, account, lid)
+    with suppress(GatewayFailed):  # A gateway on MySQL can never answer this.
+        for lid in set(filter(None, unlinked)):
+            await link_lid(core, gateway, tenant, account, lid)
 
 
 def _take(tx: Tx, read: Account, message: Inbound | Sighting) -> str | None:

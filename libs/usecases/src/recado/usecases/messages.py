@@ -101,10 +101,13 @@ def cancel(tx: Tx, user: str, message_id: str, origin: Origin | None) -> Message
     return tx.message(message_id)
 
 
-def retry(tx: Tx, user: str, message_id: str, origin: Origin) -> Message:
+def retry(
+    tx: Tx, user: str, message_id: str, origin: Origin, account_id: str | None = None
+) -> Message:
     message = own(tx, user, message_id, origin)
     if message is None or message.status != "failed":
         raise Refusal("notFailed", "You have no failed message with this id.")
+    check_same_account(message.account_id, account_id)
     send_again(tx, message)
     return tx.message(message_id)
 
@@ -123,6 +126,12 @@ def send_again(tx: Tx, failed: Message, *, in_bulk: bool = False) -> bool:
     if reason is not None:
         endings.cancel(tx, tx.message(failed.id), reason, in_bulk=in_bulk)
     return reason is None
+
+
+def check_same_account(its_account: str | None, asked_for: str | None) -> None:
+    if asked_for not in (None, its_account):
+        detail = "account_id: a retry leaves from the same account as before; leave it out."
+        raise Refusal("invalidRequest", detail, "conflictingValues", field="account_id")
 
 
 def check_not_cancelled(campaign: Campaign) -> None:

@@ -7,19 +7,20 @@ from msgspec.structs import replace
 from recado.contracts import events as ev
 from recado.domain.directory import OptOut
 from recado.domain.fences import Fence, Scan
-from recado.domain.numbers import PHONE_SUFFIX, contact_of, to_address
+from recado.domain.numbers import PHONE_SUFFIX, contact_of
 from recado.domain.refusal import Refusal
 from recado.store.tables import ALIASES, OPT_OUTS
 from recado.usecases import endings, fences
+from recado.usecases.shown_numbers import address_meant
 from recado.usecases.tx import Tx
 
 
 def put_opt_out(tx: Tx, user: str, number: str) -> OptOut:
-    return opt_out(tx, user, _listed_address(tx, number), "manual")
+    return opt_out(tx, user, address_meant(tx, number), "manual")
 
 
 def delete_opt_out(tx: Tx, user: str, number: str) -> OptOut:
-    forms = forms_of(tx, _listed_address(tx, number))
+    forms = forms_of(tx, address_meant(tx, number))
     listed = [contact for contact in map(contact_of, forms) if endings.has_opted_out(tx, contact)]
     if not listed:
         raise Refusal("notFound", "The number is not on the opt-out list.")
@@ -53,16 +54,3 @@ def cancel_for(tx: Tx, fence: Fence, address: str) -> None:
     contacts = tuple(map(contact_of, forms_of(tx, address)))
     scans = [Scan("contact", contact) for contact in contacts]
     fences.put_up(tx, replace(fence, contacts=contacts), scans)
-
-
-def _listed_address(tx: Tx, number: str) -> str:
-    """The list shows international digits, and those mean its entry whatever the country."""
-    is_digits = number.isascii() and number.isdigit()
-    if is_digits and tx.get(OPT_OUTS, contact_of(number + PHONE_SUFFIX)) is not None:
-        return number + PHONE_SUFFIX
-    try:
-        return to_address(number, tx.tenant.settings.default_country)
-    except Refusal:
-        if is_digits:
-            return to_address(number, None)
-        raise

@@ -69,7 +69,8 @@ def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
         holds.reconcile(tx, account.id)
         return
     heard = hearing.after_send(account.hearing, outcome.gateway_id, tx.now)
-    if heard is not account.hearing:
+    # A send that was claimed before the binding is in another instance's history.
+    if heard is not account.hearing and (message.claimed_at or tx.now) >= account.bound_at:
         tx.put_hearing(account.id, heard)
     if account.early_receipts:
         _apply_early_receipts(tx, account.id, message.id)

@@ -17,6 +17,7 @@ from recado.usecases.tx import Tx
 
 # A message's id is kept this long, so that reading it again changes nothing.
 REMEMBERED = timedelta(days=7)
+_RECEIPTS_READ_FOR = timedelta(days=1)
 
 
 def take_inbound(
@@ -33,19 +34,34 @@ def take_inbound(
     tx.prefetch(REPLIES, contact_of(address))
     link(tx, account, inbound)
     written_at = hearing.written_at(inbound.at, came_after)
-    if written_at < account.bound_at.replace(microsecond=0) or tx.get(ANSWERS, key) is not None:
+    if written_at < account.listening_since.replace(microsecond=0):
         return None
 
-    tx.put(ANSWERS, key, Answer(tx.now + REMEMBERED))
-    is_recent = inbound.at + REMEMBERED > tx.now
     opts_out = is_opt_out(inbound.text, tx.tenant.settings.opt_out_keywords)
-    # An old STOP may have been applied before, and must not undo an admin's lifting it.
-    if opts_out and (is_recent or tx.get(OPT_OUTS, contact_of(address)) is None):
-        opt_outs.opt_out(tx, account.owner, address, "keyword")
-    is_new_sender = tx.get(REPLIES, contact_of(address)) is None
-    _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
-    is_unlinked = inbound.phone is None and tx.get(ALIASES, address) is None
-    return inbound.lid if is_unlinked and (is_new_sender or opts_out) else None
+    if tx.get(ANSWERS, key) is None:
+        tx.put(ANSWERS, key, Answer(tx.now + REMEMBERED))
+        # An old STOP may have been applied before, and must not undo an admin's lifting it.
+        is_recent = inbound.at + REMEMBERED > tx.now
+        if opts_out and (is_recent or tx.get(OPT_OUTS, contact_of(address)) is None):
+            opt_outs.opt_out(tx, account.owner, address, "keyword")
+        _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
+
+    # This holds for a repeat too, since the gateway may have failed when it was first asked.
+    matters = opts_out or any(line.has_follow_ups for line in account.lines.values())
+    if inbound.phone or not matters or tx.get(ALIASES, address):
+        return None
+    return None if tx.get(ANSWERS, _look_up_key(account, address)) else address
+
+
+def take_look_up(tx: Tx, account: Account, lid: str, found: list[Inbound | Sighting]) -> None:
+    """The history's messages to and from an `@lid`. Later ones are read in the usual way."""
+    tx.put(ANSWERS, _look_up_key(account, lid), Answer(tx.now + REMEMBERED))
+    for message in found:
+        link(tx, account, message)
+
+
+def _look_up_key(account: Account, lid: str) -> str:
+    return answer_key("lid", account.id, lid)
 
 
 def take_receipt(tx: Tx, account: Account, receipt: Receipt) -> None:
@@ -59,18 +75,17 @@ def take_receipt(tx: Tx, account: Account, receipt: Receipt) -> None:
 
 def take_stored_send(tx: Tx, account: Account, sighting: Sighting) -> None:
     link(tx, account, sighting)
-    message = sighting.receipt and outcomes.sent_as(tx, account.id, sighting.gateway_id)
-    if message and sighting.receipt:
+    # Old refusals, as a first read finds them, must not pause an account that works today.
+    if sighting.receipt is None or sighting.at + _RECEIPTS_READ_FOR < tx.now:
+        return
+    if message := outcomes.sent_as(tx, account.id, sighting.gateway_id):
         outcomes.apply_receipt(tx, message, sighting.receipt)
 
 
 def link(tx: Tx, account: Account, message: Inbound | Sighting) -> None:
     """Learns which number an `@lid` is, from a message that has both or names a send of ours."""
-    if isinstance(message, Inbound):
-        phone, lid, sent_id = message.phone, message.lid, message.quoted_id
-    else:
-        phone = next((it for it in message.addresses if it.endswith(PHONE_SUFFIX)), None)
-        lid, sent_id = message.lid, message.gateway_id
+    phone, lid = message.phone, message.lid
+    sent_id = message.quoted_id if isinstance(message, Inbound) else message.gateway_id
     if phone and lid:
         _learn_pair(tx, account.owner, phone, lid)
     elif lid and sent_id and (sent := outcomes.sent_as(tx, account.id, sent_id)):

@@ -82,7 +82,8 @@ class Webhooks:
             return True
         has_own_secret = self.secrets is not None and self.secrets.is_genuine(present.secret)
         if present.url_set_by_recado is None:
-            return has_own_secret and present.url.endswith(PATH)
+            # The first release left no mark. A forwarder may have the same path and secret.
+            return was_own and has_own_secret and present.url.endswith(PATH)
         # Another installation of recado leaves the same mark, with a secret of its own.
         return present.url_set_by_recado == present.url and (
             has_own_secret or was_own or not present.is_on

@@ -14,7 +14,7 @@ from recado.connection_monitor.checks import Checks
 from recado.contracts import limits
 from recado.domain import hearing
 from recado.domain.accounts import Account
-from recado.domain.gateway import ConnectionHint, Inbound, Receipt, Report, Sighting
+from recado.domain.gateway import ConnectionHint, GatewayFailed, Inbound, Receipt, Report, Sighting
 from recado.domain.refusal import Refusal
 from recado.evolution import webhooks as wire
 from recado.evolution.client import Gateway
@@ -81,6 +81,8 @@ class WebhookApp:
         raise Refusal("unauthorized", _WRONG_SECRET)
 
     async def _apply(self, tenant: str, account: Account, report: Report | None) -> Taken:
+        if isinstance(report, Inbound):
+            report = self._gateway.history.on_our_clock(report)
         is_stored = isinstance(report, Inbound | Receipt | Sighting)
         lid = None
         if is_stored or hearing.after_event(account.hearing) != account.hearing:
@@ -89,7 +91,7 @@ class WebhookApp:
         if isinstance(report, ConnectionHint):
             await self._checks.check(tenant, account, always_record=True)
         elif lid is not None:
-            with suppress(TimeoutError):
+            with suppress(TimeoutError, GatewayFailed):  # The next read asks again.
                 async with asyncio.timeout(ANSWER_SECONDS):
                     await history.link_lid(self._core, self._gateway, tenant, account, lid)
         return "ignored" if report is None else "applied"

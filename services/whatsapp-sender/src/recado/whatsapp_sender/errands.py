@@ -1,6 +1,7 @@
 """Runs the errands that claims ask for, and waits only briefly, so that none holds up a queue."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from functools import partial
@@ -21,7 +22,7 @@ _READ_PATIENCE_SECONDS = 2.0
 _FETCH_PATIENCE_SECONDS = 0.5
 # A run of slow files must not add up to a long wait for the text behind them.
 _FURTHER_PATIENCE_SECONDS = 0.05
-_FETCHES_PER_ACCOUNT = 32
+_FETCHES_PER_ACCOUNT_AND_HOST = 32
 _PAUSE_AFTER_TROUBLE_SECONDS = 1.0
 
 AccountKey = tuple[str, str]
@@ -30,7 +31,9 @@ AccountKey = tuple[str, str]
 class _OfAccount:
     def __init__(self) -> None:
         self.tasks: dict[str, asyncio.Task[None]] = {}
-        self.fetch_slots = asyncio.Semaphore(_FETCHES_PER_ACCOUNT)
+        self.slots_by_host = defaultdict[str, asyncio.Semaphore](
+            lambda: asyncio.Semaphore(_FETCHES_PER_ACCOUNT_AND_HOST)
+        )
 
 
 class Errands:
@@ -74,7 +77,7 @@ class Errands:
                 case ReadReplies():
                     await history.read_history(core, gateway, tenant, account)
                 case FetchMedia():
-                    async with running.fetch_slots:
+                    async with running.slots_by_host[errand.host]:
                         await self._fetches.fetch(tenant, errand)
         except Exception as error:
             if not isinstance(error, Unavailable | NoRoom):

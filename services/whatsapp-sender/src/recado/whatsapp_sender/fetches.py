@@ -5,6 +5,8 @@ import hashlib
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
+import structlog
+
 from recado.contracts import limits
 from recado.contracts.events import Media, SentFile
 from recado.domain import media_files
@@ -14,6 +16,8 @@ from recado.store import downloads
 from recado.store.database import Database
 from recado.usecases.errands import FetchMedia
 from recado.whatsapp_sender.file_room import FileRoom
+
+log = structlog.get_logger()
 
 _REDIRECTS = 5
 # A file waits on disk while it comes in, so that a slow one holds no memory that others need.
@@ -44,6 +48,9 @@ class Fetches:
                 file = await self._receive(message.media, spool)
             except CallFailed as failure:
                 error = f"The file at its URL could not be used: {failure}."
+            except OSError:
+                log.exception("media_not_spooled", tenant=tenant, message=message.id)
+                error = "The file at its URL could not be kept on the sender's disk."
             download = Download(errand.keep_until, message.campaign_id, file, error)
             async with self._room.taken(file.size if file else 0):
                 spool.seek(0)

@@ -14,15 +14,15 @@ from recado.domain import pacing
 from recado.domain.accounts import Account, Line
 from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.messages import CHAT_LINES, Message
-from recado.domain.numbers import PHONE_SUFFIX, contact_of, to_address
+from recado.domain.numbers import contact_of
 from recado.store import keys
 from recado.store import messages as stored
 from recado.store.messages import Where
-from recado.store.questions import ANY_MESSAGE_TO_CONTACT
 from recado.store.tables import CAMPAIGNS
 from recado.usecases.core import View
 from recado.usecases.queries import Paging, waiting
 from recado.usecases.queries.messages import own_or_refuse
+from recado.usecases.shown_numbers import address_meant
 from recado.usecases.tx import Tx
 from recado.usecases.views.accounts import job_counts
 from recado.usecases.views.messages import job_record
@@ -46,7 +46,7 @@ class _Listing:
         self.account = account = tx.own_account(user, account_id)
         self.under_way = _under_way(tx, account)
         self._only = only
-        self._contact = only.number and _contact_meant(tx, only.number)
+        self._contact = only.number and contact_of(address_meant(tx, only.number))
         kinds = (only.kind,) if only.kind else KINDS
         lists = [keys.jobs(account.id, kind, user) for kind in kinds]
         group = only.campaign_id and keys.campaign(only.campaign_id)
@@ -154,15 +154,6 @@ async def activity(view: View, user: str, account_id: str | None) -> Results[Hou
     lists = [keys.jobs(account.id, kind, user) for kind in KINDS]
     sent = await stored.sent_by_hour(view, lists, hours[0])
     return Results(results=[HourlySends(hour=hour, sent=sent.get(hour, 0)) for hour in hours])
-
-
-def _contact_meant(tx: Tx, number: str) -> str:
-    """Jobs show international digits, and those find their jobs whatever the tenant's country."""
-    if number.isascii() and number.isdigit():
-        as_shown = contact_of(number + PHONE_SUFFIX)
-        if tx.ask(ANY_MESSAGE_TO_CONTACT, tx.prefix + as_shown):
-            return as_shown
-    return contact_of(to_address(number, tx.tenant.settings.default_country))
 
 
 def _under_way(tx: Tx, account: Account) -> Message | None:

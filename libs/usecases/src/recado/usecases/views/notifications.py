@@ -32,7 +32,8 @@ _WORDS: dict[NotificationType, tuple[str, str]] = {
     "replies_unheard": (
         "Replies cannot be heard",
         "Marketing and follow-ups wait for as long as a STOP or a reply would go unheard. "
-        "Have the gateway's history or its webhook turned on.",
+        "Have an admin see that the gateway keeps its history and that recado can read it. "
+        "Once it is turned on, they leave after the account's next message.",
     ),
 }
 

@@ -108,13 +108,18 @@ async def cancel_campaign(call: Call, id: Id) -> Response:
 
 @routes("POST /{id}/retry", "MESSAGE_CREATE", CampaignRetried)
 async def retry_campaign(
-    call: Call, id: Id, body: RetryInput | None = None, include_unconfirmed: bool = False
+    call: Call,
+    id: Id,
+    body: RetryInput | None = None,
+    include_unconfirmed: bool = False,
+    account_id: AccountId = None,
 ) -> Response:
     """Sends the failed jobs again. `include_unconfirmed` may be in the query or the body."""
     retry = partial(
         campaigns.retry_chunk,
         user=call.user,
         campaign_id=id,
+        account_id=account_id,
         until=(await call.read(lambda tx: tx.now), 0),
         include_unconfirmed=include_unconfirmed or bool(body and body.include_unconfirmed),
     )

@@ -132,9 +132,11 @@ async def cancel_job(call: Call, id: Id) -> Response:
 
 
 @routes("POST /queue/{id}/retry", "MESSAGE_CREATE", Job, idempotent=True)
-async def retry_job(call: Call, id: Id) -> Response:
+async def retry_job(call: Call, id: Id, account_id: AccountId = None) -> Response:
     """Sends a failed job again. If it is `unconfirmed`, the contact may get it twice."""
-    return await call.create(lambda tx: _record(tx, messages.retry(tx, call.user, id, "job")), 200)
+    return await call.create(
+        lambda tx: _record(tx, messages.retry(tx, call.user, id, "job", account_id)), 200
+    )
 
 
 @routes("GET /queue/{id}/history", "MESSAGE_READ", Results[HistoryEntry])
