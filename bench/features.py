@@ -28,7 +28,10 @@ async def run(rig: Rig) -> None:
 
     for size in SIZES:
         (account,) = await rig.accounts(1, gap=10)
+        bound_at = time.time()
         await _jobs(rig, account, size, note)
+        await _history(rig, account, bound_at, size, note)
+        await _file_by_url(rig, size * 600, note)
         await _chats(rig, account, size, note)
     table(
         ["Milliseconds", *(f"{size:,} waiting" for size in SIZES)],
@@ -72,9 +75,11 @@ async def _jobs(rig: Rig, account: Account, size: int, note: Note) -> None:
     )
     await note("REST: results.csv", rest(f"GET {path}/results.csv"))
     await note("REST: opt a number out", rest(f"PUT /whatsapp/opt-outs/{number(3)}"))
-    await note("Webhook: an opt-out word", _reply(rig, account, number(4), "SAIR"))
+    stop = _incoming(number(4), "SAIR", time.time())
+    await note("Webhook: an opt-out word", _webhook(rig, account, "messages.upsert", stop))
     content = base64.b64encode(os.urandom(size * 600)).decode()
-    media = json.dumps({**text, "media": content, "media_type": "document"}).encode()
+    file = {"number": number(1), "media": content, "media_type": "document", "send_at": later}
+    media = json.dumps(file).encode()
     await note(
         "REST: upload 6 KB and 60 MB",
         rig.raw(account, "POST /whatsapp/send-media", data=io.BytesIO(media)),
@@ -102,8 +107,8 @@ async def _chats(rig: Rig, account: Account, size: int, note: Note) -> None:
         ("the last page of mine", f"GET /scheduled-messages/mine?page={size // 10}", None),
     ):
         await note(f"REST: {title}", rig.raw(account, line, json=body))
-    for kind in ("EditMessage", "CancelMessage"):
-        await note(f"Kafka: {kind}", rig.apply([rig.command(account, kind, id="m1", body="Hi")]))
+    for kind, changes in (("EditMessage", {"body": "Hi"}), ("CancelMessage", {})):
+        await note(f"Kafka: {kind}", rig.apply([rig.command(account, kind, id="m1", **changes)]))
     await note("REST: delete the ticket", rig.raw(account, "DELETE /tickets/1"))
 
 
@@ -126,14 +131,45 @@ async def _reconnect(rig: Rig, account: Account, note: Note) -> None:
     await note("Webhook: from a reconnection to the first send", come_back())
 
 
-async def _reply(rig: Rig, account: Account, sender: str, text: str) -> None:
-    data = {
-        "key": {"remoteJid": f"{sender}@s.whatsapp.net", "fromMe": False, "id": "3A0F"},
+async def _history(rig: Rig, account: Account, since: float, size: int, note: Note) -> None:
+    """The STOP is the oldest of the replies, so it is on the last page."""
+
+    async def reading() -> bool:
+        return bool(await rig.gateway("history-reads"))
+
+    async def opted_out() -> bool:
+        return stopper.encode() in await rig.raw(account, "GET /whatsapp/opt-outs")
+
+    stopper, now = number(5), time.time()
+    step = (now - since - 1) / size
+    rows = [_incoming(number(10 + n), "Thanks", now - n * step) for n in range(size - 1)]
+    await rig.gateway(f"history/{account.instance}", [*rows, _incoming(stopper, "SAIR", since + 1)])
+    await until(reading, 120, 0.002)
+    await note("History: a STOP behind as many replies", until(opted_out, 600, 0.02))
+    await rig.gateway(f"history/{account.instance}", [])
+
+
+async def _file_by_url(rig: Rig, size: int, note: Note) -> None:
+    async def arrived() -> bool:
+        return bool(await rig.gateway("files-sent") > before)
+
+    async def send() -> None:
+        job = {"number": number(1), "media": url, "media_type": "document"}
+        await rig.call(account, "POST /whatsapp/send-media", job)
+        await until(arrived, 120, 0.002)
+
+    (account,) = await rig.accounts(1)
+    url, before = f"{rig.stack.gateway_url}/files/{size}", await rig.gateway("files-sent")
+    await note("REST: 6 KB and 60 MB by URL, until the gateway has it", send())
+
+
+def _incoming(sender: str, text: str, at: float) -> dict[str, object]:
+    return {
+        "key": {"remoteJid": f"{sender}@s.whatsapp.net", "fromMe": False, "id": f"3A0F{sender}"},
         "message": {"conversation": text},
         "messageType": "conversation",
-        "messageTimestamp": int(time.time()),
+        "messageTimestamp": int(at),
     }
-    await _webhook(rig, account, "messages.upsert", data)
 
 
 async def _webhook(rig: Rig, account: Account, event: str, data: object) -> None:

@@ -7,6 +7,7 @@ import asyncio
 import json
 import sys
 import time
+from datetime import datetime
 from typing import Any
 
 import httptools
@@ -29,6 +30,7 @@ _SENT = _answer(
     b'{"key":{"remoteJid":"5511900000000@s.whatsapp.net","fromMe":true,"id":"3EB0%s"},'
     b'"status":"PENDING","messageType":"conversation","source":"web"}' % (b"#" * 18),
 ).replace(b"#" * 18, b"%018X")
+_NO_MESSAGES = _answer(b"200 OK", b'{"messages":{"total":0,"pages":0,"records":[]}}')
 
 
 class Desk:
@@ -38,8 +40,23 @@ class Desk:
         self.serial = 0
         self.latency = 0.0
         self.state = _STATES["open"]
+        self.files_sent = 0
+        self.histories: dict[str, list[dict[str, Any]]] = {}
+        self.history_reads = 0
 
-    def control(self, path: str) -> Any:
+    def history_page(self, instance: str, query: bytes) -> bytes:
+        rows = self.histories.get(instance)
+        if rows is None:
+            return _NO_MESSAGES
+        self.history_reads += 1
+        asked = json.loads(query)
+        window = asked["where"]["messageTimestamp"]
+        first, last = (datetime.fromisoformat(window[end]).timestamp() for end in ("gte", "lte"))
+        rows = [row for row in rows if first <= row["messageTimestamp"] <= last]
+        page = {"total": len(rows), "records": rows[: asked["offset"]]}
+        return _answer(b"200 OK", json.dumps({"messages": page}).encode())
+
+    def control(self, path: str, body: bytes) -> Any:
         match path.split("/")[2:]:
             case ["reset", latency]:
                 self.arrivals, self.checks, self.latency = [], 0, float(latency)
@@ -49,6 +66,13 @@ class Desk:
                 return {}
             case ["count"]:
                 return len(self.arrivals)
+            case ["files-sent"]:
+                return self.files_sent
+            case ["history", instance]:
+                self.histories, self.history_reads = {instance: json.loads(body)}, 0
+                return {}
+            case ["history-reads"]:
+                return self.history_reads
         arrivals = [(at, json.loads(body)["text"]) for at, body in self.arrivals]
         return {"checks": self.checks, "arrivals": arrivals}
 
@@ -57,7 +81,8 @@ class Connection(asyncio.Protocol):
     def __init__(self, desk: Desk) -> None:
         self._desk = desk
         self._parser = httptools.HttpRequestParser(self)
-        self._url = self._body = b""
+        self._url = b""
+        self._body: list[bytes] = []
 
     def connection_made(self, transport: Any) -> None:
         self._write = transport.write
@@ -69,11 +94,11 @@ class Connection(asyncio.Protocol):
         self._url += url
 
     def on_body(self, body: bytes) -> None:
-        self._body += body
+        self._body.append(body)
 
     def on_message_complete(self) -> None:
-        desk, url, body = self._desk, self._url, self._body
-        self._url = self._body = b""
+        desk, url, body = self._desk, self._url, b"".join(self._body)
+        self._url, self._body = b"", []
         if url.startswith(b"/instance/connectionState/"):
             desk.checks += 1
             self._write(desk.state)
@@ -86,13 +111,19 @@ class Connection(asyncio.Protocol):
                 )
             else:
                 self._write(_SENT % desk.serial)
+        elif url.startswith(b"/message/sendMedia/"):
+            desk.files_sent += 1
+            desk.serial += 1
+            self._write(_SENT % desk.serial)
+        elif url.startswith(b"/files/"):
+            self._write(_answer(b"200 OK", b"%PDF-1.7\n".ljust(int(url.rpartition(b"/")[2]))))
         elif url.startswith(b"/instance/fetchInstances"):
             row = b'{"name":"%b","integration":"WHATSAPP-BAILEYS"}' % url.partition(b"=")[2]
             self._write(_answer(b"200 OK", b"[%b]" % row))
         elif url.startswith(b"/chat/findMessages/"):
-            self._write(_answer(b"200 OK", b'{"messages":{"total":0,"pages":0,"records":[]}}'))
+            self._write(desk.history_page(url.rpartition(b"/")[2].decode(), body))
         elif url.startswith(b"/bench/"):
-            self._write(_answer(b"200 OK", json.dumps(desk.control(url.decode())).encode()))
+            self._write(_answer(b"200 OK", json.dumps(desk.control(url.decode(), body)).encode()))
         else:
             self._write(_answer(b"404 Not Found", b"{}"))
 

@@ -24,6 +24,7 @@ from recado.runtime.settings import KafkaSettings
 T = TypeVar("T")
 TENANTS = 20
 REBALANCE_SECONDS = 2
+QUEUE_COMMANDS = {"EnqueueMessage", "PauseQueue", "ResumeQueue"}
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,8 @@ class Rig:
     def cpu(self, pids: dict[str, int] | None = None) -> dict[str, float]:
         return {name: cpu_seconds(pid) for name, pid in (pids or self.pids).items()}
 
-    async def gateway(self, path: str) -> Any:
-        async with self.http.get(f"{self.stack.gateway_url}/bench/{path}") as answer:
+    async def gateway(self, path: str, body: Any = None) -> Any:
+        async with self.http.post(f"{self.stack.gateway_url}/bench/{path}", json=body) as answer:
             return await answer.json()
 
     async def raw(self, account: Account, line: str, **request: Any) -> bytes:
@@ -139,7 +140,9 @@ class Rig:
 
     def command(self, account: Account, kind: str, **data: Any) -> tuple[bytes, bytes]:
         envelope = {"specversion": "1.0", "id": uuid.uuid4().hex, "source": "bench", "type": kind}
-        data = {"userId": account.owner, "account_id": account.id, **data}
+        data["userId"] = account.owner
+        if kind in QUEUE_COMMANDS:
+            data["account_id"] = account.id
         value = json.dumps({**envelope, "tenantid": account.tenant, "data": data})
         return f"{account.tenant}/{account.owner}".encode(), value.encode()
 
@@ -166,6 +169,10 @@ class Rig:
             return not await self.sql("SELECT count(*) FROM outbox")
 
         await until(relayed, 300, 0.25)
+        # A refused command also counts as applied, and takes less time than the real work.
+        async with self.http.get(f"{self.stack.api_url}/metrics") as answer:
+            if 'recado_outcomes_total{outcome="rejected"} 0.0' not in await answer.text():
+                raise RuntimeError("recado refused a command of the benchmark.")
 
 
 async def timed(work: Awaitable[object]) -> float:
@@ -181,7 +188,10 @@ async def started(directory: Path) -> AsyncIterator[Rig]:
     try:
         async with (
             Stack(
-                directory, replicas={"whatsapp-sender": 2}, gateway_url=f"http://127.0.0.1:{port}"
+                directory,
+                replicas={"whatsapp-sender": 2},
+                environment={"RECADO_MEDIA_HOSTS": f"127.0.0.1:{port}"},
+                gateway_url=f"http://127.0.0.1:{port}",
             ) as stack,
             aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(total=600)
