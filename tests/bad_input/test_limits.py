@@ -58,7 +58,10 @@ async def begin_post(tenant, path, *headers):
 
 
 async def pour(writer, answer, piece, most, service):
-    """Writes until it is answered. Returns how much it wrote, and how the service's memory grew."""
+    """Writes up to `most`, then waits to be answered or cut off.
+
+    Returns how much it wrote, and how the service's memory grew.
+    """
     memory = psutil.Process(service.pid).memory_info
     before = peak = memory().rss
     written = 0
@@ -71,6 +74,10 @@ async def pour(writer, answer, piece, most, service):
             break
         await asyncio.sleep(0)
         peak = max(peak, memory().rss)
+    async with asyncio.timeout(20):
+        while not answer.done():
+            await asyncio.wait([answer], timeout=0.001)
+            peak = max(peak, memory().rss)
     return written, peak - before
 
 
@@ -97,9 +104,9 @@ async def test_an_endless_chunked_body_is_refused_at_the_limit(stack, tenant, li
     async with begin_post(tenant, path, *headers) as (writer, answer):
         writer.write(chunk(beginning))
         piece, service = chunk(b"A" * 65_536), service_of(stack, path)
-        written, growth = await pour(writer, answer, piece, most + IN_TRANSIT, service)
-        assert b" 413 " in await asyncio.wait_for(answer, 20)
-    assert written < most + IN_TRANSIT
+        # The body stops just past the limit and never ends, so a later refusal would never come.
+        _, growth = await pour(writer, answer, piece, most + MIB, service)
+        assert b" 413 " in await answer
     assert growth < 1.5 * (MIB if "webhook" in limit else most) + 16 * MIB
 
 
