@@ -99,18 +99,22 @@ class Gateway:
 
     async def unsupported_kind(self, instance: str) -> str | None:
         """The instance's kind, if recado cannot send through it. Raises `GatewayFailed`."""
-        path = f"instance/fetchInstances?instanceName={quote(instance, safe='')}"
-        rows, _ = await ask(self._transport, path)
+        rows, _ = await ask(self._transport, _instances_path(instance))
         for row in shapes.items(rows):
             if dig(row, "name") == instance:
                 kind = shapes.identifier(dig(row, "integration"))
                 return None if kind == _SUPPORTED_INTEGRATION else kind
         raise GatewayFailed("it does not list the instance")
 
-    async def list_instances(self) -> tuple[int, bytes]:
+    async def list_instances(self, named: str | None = None) -> tuple[int, bytes]:
         """The raw answer of the one route that looks at the key first. Raises `ConnectionError`."""
-        answer = await self._transport.call("GET", "instance/fetchInstances", QUERY_SECONDS)
+        answer = await self._transport.call("GET", _instances_path(named), QUERY_SECONDS)
         return answer.status, answer.body
+
+
+def _instances_path(named: str | None) -> str:
+    query = "" if named is None else f"?instanceName={quote(named, safe='')}"
+    return f"instance/fetchInstances{query}"
 
 
 def _interrupted(body: SendBody, error: NoAnswer, timeout_at: float) -> Outcome:

@@ -1,4 +1,4 @@
-"""Reads an account's incoming messages and receipts from the gateway's history."""
+"""Reads an account's incoming messages, receipts and sends from the gateway's history."""
 
 import asyncio
 import time
@@ -12,6 +12,7 @@ from prometheus_client import Counter
 from recado.domain import hearing
 from recado.domain.accounts import Account
 from recado.domain.gateway import GatewayFailed, Inbound, Sighting
+from recado.domain.proof import search_ends_at
 from recado.evolution.client import Gateway
 from recado.usecases import replies
 from recado.usecases.core import Core
@@ -60,6 +61,14 @@ async def link_lid(core: Core, gateway: Gateway, tenant: str, account: Account, 
             replies.take_look_up(tx, present, lid, found)
 
     await core.run(tenant, link)
+
+
+async def sent_after(
+    core: Core, gateway: Gateway, instance: str, claimed_at: datetime
+) -> list[Sighting]:
+    """The outgoing messages that could prove a call of that claim."""
+    until = search_ends_at(claimed_at, core.policy)
+    return await gateway.history.sent_between(instance, claimed_at, until)
 
 
 async def _apply(

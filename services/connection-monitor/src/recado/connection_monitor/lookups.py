@@ -5,12 +5,12 @@ from contextlib import suppress
 
 from recado.domain.accounts import Account
 from recado.domain.messages import Message
-from recado.domain.proof import search_ends_at
 from recado.evolution.client import Gateway
 from recado.store import timers
 from recado.store.database import Unavailable
 from recado.usecases import outcomes
 from recado.usecases.core import Core
+from recado.usecases.history import sent_after
 from recado.usecases.tx import Tx
 
 LOOKUPS_PER_PASS = 50
@@ -38,8 +38,7 @@ class Lookups:
         # Another instance's history says nothing of this send.
         if since is None or account.removed or since < account.bound_at:
             return
-        until = search_ends_at(since, self._core.policy)
-        if history := await self._gateway.history.sent_between(account.instance, since, until):
+        if history := await sent_after(self._core, self._gateway, account.instance, since):
             await self._core.run(
                 tenant, lambda tx: outcomes.consider_sightings(tx, message_id, history)
             )

@@ -19,7 +19,6 @@ from recado.scheduler_api.errors import invalid_data
 from recado.sheets.reading import encoding_needs_csv, read_table
 from recado.usecases.campaign_intake import ReadRecipients, RecipientList
 
-MAX_BYTES = campaign_form.MAX_BYTES
 # Browsers send an untouched field as empty. An empty dry_run must not be taken for false.
 _KEPT_WHEN_EMPTY = ("message", "dry_run")
 _FLAGS = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
@@ -53,17 +52,14 @@ def _is_multipart(call: Call) -> bool:
 
 def _with_dry_run_of_query(call: Call, fields: dict[str, Any]) -> dict[str, Any]:
     """Ignoring it there would send a campaign that was only meant to be tried."""
-    for text in call.query_params.getlist("dry_run"):
-        flag = _FLAGS.get(text.lower(), text)
-        if fields.get("dry_run", flag) != flag:
-            raise Refusal(
-                "invalidRequest",
-                "dry_run: is given twice, with different values. Give it once.",
-                "dryRunDiffers",
-                field="dry_run",
-            )
-        fields = fields | {"dry_run": flag}
-    return fields
+    text = call.query_params.get("dry_run")
+    if text is None:
+        return fields
+    flag = _FLAGS.get(text.lower(), text)
+    if fields.get("dry_run", flag) != flag:
+        detail = "dry_run: is given twice, with different values. Give it once."
+        raise Refusal("invalidRequest", detail, "dryRunDiffers", field="dry_run")
+    return fields | {"dry_run": flag}
 
 
 def _check_media_fields(options: CampaignOptions) -> None:

@@ -10,13 +10,14 @@ from prometheus_client import Histogram
 from recado.contracts.events import SentFile
 from recado.domain.gateway import NotCalled, Outcome, Refused, Sighting, Unknown
 from recado.domain.media_files import download_id
-from recado.domain.proof import look_alikes, search_ends_at
+from recado.domain.proof import look_alikes
 from recado.evolution.client import Gateway
 from recado.runtime.tracing import span
 from recado.store import downloads, uploads
 from recado.store.database import Unavailable
 from recado.usecases.claims import Send
 from recado.usecases.core import Core
+from recado.usecases.history import sent_after
 from recado.whatsapp_sender.file_room import FileRoom
 
 LATENESS = Histogram(
@@ -34,8 +35,8 @@ _FILE_GONE = Refused("Its file is no longer kept. Send it again as a new job.", 
 
 class Calls:
     def __init__(self, core: Core, gateway: Gateway, room: FileRoom) -> None:
+        self._core = core
         self._database = core.database
-        self._policy = core.policy
         self._gateway = gateway
         self._room = room
         self._timeout = core.policy.send_timeout.total_seconds()
@@ -96,11 +97,7 @@ class Calls:
     async def _look_up(self, send: Send, since: datetime) -> list[Sighting]:
         for pause in LOOK_UP_PAUSES:
             await asyncio.sleep(pause)
-            history = await self.sent_after(send.attempt.instance, since)
-            if found := look_alikes(send.message, since, history, self._policy):
+            history = await sent_after(self._core, self._gateway, send.attempt.instance, since)
+            if found := look_alikes(send.message, since, history, self._core.policy):
                 return found
         return []
-
-    async def sent_after(self, instance: str, claimed_at: datetime) -> list[Sighting]:
-        until = search_ends_at(claimed_at, self._policy)
-        return await self._gateway.history.sent_between(instance, claimed_at, until)

@@ -17,6 +17,7 @@ from recado.store.database import Unavailable
 from recado.usecases import claims, outcomes
 from recado.usecases.claims import Send, Stale
 from recado.usecases.core import Core, UseCase
+from recado.usecases.history import sent_after
 from recado.usecases.holds import check_connection
 from recado.usecases.ids import new_id
 from recado.usecases.waiting import LOOK_AHEAD, Wait
@@ -124,7 +125,9 @@ class Visits:
                 outcome, sightings = await self._calls.make(tenant, found, asked)
             elif isinstance(found, Stale):
                 outcome = _SENDER_LOST
-                sightings = await self._calls.sent_after(found.attempt.instance, found.since)
+                sightings = await sent_after(
+                    self._core, self._gateway, found.attempt.instance, found.since
+                )
             elif isinstance(found, Wait):
                 turn = found
                 continue

@@ -6,7 +6,7 @@ from fastapi.responses import StreamingResponse
 
 from recado.contracts.answers import Page
 from recado.contracts.campaigns import CampaignRecord, CampaignReport, CampaignRetried, RetryInput
-from recado.scheduler_api import campaign_requests
+from recado.scheduler_api import campaign_form, campaign_requests
 from recado.scheduler_api.call import Call, answer
 from recado.scheduler_api.request_fields import one_account
 from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Routes
@@ -43,7 +43,7 @@ async def _change(call: Call, campaign_id: str, change: Callable[[Tx, str, str],
     CampaignReport,
     status=201,
     idempotent=True,
-    max_bytes=campaign_requests.MAX_BYTES,
+    max_bytes=campaign_form.MAX_BYTES,
     openapi=campaign_requests.openapi(),
 )
 async def create_campaign(

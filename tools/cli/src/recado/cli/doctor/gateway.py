@@ -4,10 +4,8 @@ from uuid import uuid4
 from recado.cli.doctor.finding import Finding
 from recado.evolution import shapes
 from recado.evolution.client import Gateway
-from recado.evolution.transport import NoCertificates, Transport
+from recado.evolution.transport import NoCertificates
 from recado.runtime.settings import GatewaySettings
-
-QUERY_SECONDS = 10.0
 
 
 async def check(settings: GatewaySettings) -> AsyncIterator[Finding]:
@@ -15,12 +13,12 @@ async def check(settings: GatewaySettings) -> AsyncIterator[Finding]:
     try:
         async with Gateway(url, key) as gateway:
             finding = _read(*await gateway.list_instances())
-        if finding.level == "ok" and await _is_an_instances_token(url, key):
-            finding = Finding(
-                "FAIL",
-                "The key is one instance's token, and opens no other; set RECADO_GATEWAY_KEY to "
-                "the gateway's global key, its AUTHENTICATION_API_KEY.",
-            )
+            if finding.level == "ok" and await _has_an_instances_token(gateway):
+                finding = Finding(
+                    "FAIL",
+                    "The key is one instance's token, and opens no other; set RECADO_GATEWAY_KEY "
+                    "to the gateway's global key, its AUTHENTICATION_API_KEY.",
+                )
         yield finding
     except NoCertificates as error:
         yield Finding("FAIL", str(error))
@@ -32,18 +30,14 @@ async def check(settings: GatewaySettings) -> AsyncIterator[Finding]:
         )
 
 
-async def _is_an_instances_token(url: str, key: str) -> bool:
+async def _has_an_instances_token(gateway: Gateway) -> bool:
     """Asked for an instance that does not exist, the gateway tells only its global key so.
 
     Comparing the key with the listed tokens would not do: an instance may have the global key
     as its token.
     """
-    transport = Transport(url, key)
-    try:
-        path = f"instance/fetchInstances?instanceName={uuid4()}"
-        return (await transport.call("GET", path, QUERY_SECONDS)).status == 401
-    finally:
-        await transport.close()
+    status, _ = await gateway.list_instances(named=str(uuid4()))
+    return status == 401
 
 
 def _read(status: int, body: bytes) -> Finding:

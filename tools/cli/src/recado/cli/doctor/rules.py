@@ -4,11 +4,11 @@ from collections.abc import AsyncIterator
 from urllib.parse import urlsplit
 
 from recado.cli.doctor.finding import Finding
+from recado.evolution.webhooks import PATH as WEBHOOK_PATH
 from recado.runtime.jwks import KeySet, KeysUnavailable
 from recado.runtime.settings import SendingSettings, TokenSettings, WebhookSettings
 
 GOOD_SECRET_LENGTH = 32
-WEBHOOK_PATH = "/webhooks/evolution"
 
 
 async def check_tokens(settings: TokenSettings) -> AsyncIterator[Finding]:
