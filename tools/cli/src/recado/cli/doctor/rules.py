@@ -49,8 +49,8 @@ async def check_webhook(settings: WebhookSettings) -> AsyncIterator[Finding]:
     elif not settings.secrets_key:
         yield Finding(
             "warn",
-            "Only a forwarder can call it. To have recado register it at the gateway, set "
-            "RECADO_SECRETS_KEY, from which each account's secret is made.",
+            "Each account's secret is made from RECADO_WEBHOOK_SECRET, so changing that changes "
+            "them all. Set RECADO_SECRETS_KEY to give them a key of their own.",
         )
     elif not urlsplit(settings.webhook_url).path.endswith(WEBHOOK_PATH):
         yield Finding("warn", f"End RECADO_WEBHOOK_URL in {WEBHOOK_PATH}, unless a proxy maps it.")
