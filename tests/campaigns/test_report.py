@@ -5,7 +5,7 @@ import pytest
 from openpyxl import Workbook
 
 from tests.campaigns.queues import CAMPAIGNS, when
-from tests.support.tenant import data, in_seconds, refusal
+from tests.support.tenant import data, fresh_number, in_seconds, refusal
 
 
 def warnings_of(report):
@@ -139,3 +139,21 @@ async def test_a_list_that_would_leave_wrong_is_refused_whole(queue, file, messa
     assert refusal(answer) == (400, "invalidRequest")
     assert (answer.json()["reason"], named in answer.json()["detail"]) == (reason, True)
     await queue.stats(total=0)
+
+
+async def test_a_campaign_tells_its_start_its_expiry_and_its_rejected_rows_by_reason(queue):
+    expires_at = in_seconds(7200)
+    await queue.pace(600)
+    await queue.pause()
+    await queue.tenant.enqueue()
+    numbers = [fresh_number(), fresh_number(), "12", "", "34"]
+
+    for dry_run in (True, False):
+        report = await queue.campaign(numbers, expires_at=expires_at, dry_run=dry_run)
+        start, finish = when(report["expected_start"]), when(report["expected_finish"])
+        assert (start - when(in_seconds(600))).total_seconds() == pytest.approx(0, abs=60)
+        assert (finish - start).total_seconds() == pytest.approx(600)
+
+    [listed] = (await queue.get("/whatsapp/campaigns"))["results"]
+    assert listed["rejected_by_reason"] == {"invalidNumber": 2, "missingValue": 1}
+    assert when(listed["expires_at"]) == when(expires_at)

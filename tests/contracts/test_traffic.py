@@ -70,7 +70,7 @@ async def live_through_everything(tenant, gateway, socket):
     for method in ("PUT", "DELETE"):
         data(await api.request(method, f"/whatsapp/opt-outs/{number}"))
     await gateway.disconnect(instance)
-    await socket.wait_for("notification")
+    await socket.wait_for("notification", item={"type": "whatsapp_disconnected"})
     await gateway.connect(instance)
     await socket.wait_for("whatsapp_queue_resumed", reason="disconnected")
     await gateway.disconnect(instance)

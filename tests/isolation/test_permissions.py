@@ -11,6 +11,7 @@ DEMANDED = {
     r"GET /settings": None,
     r"\w+ /(settings|users|tickets)\b.*": "TENANT_ADMIN",
     r"(PUT|DELETE) /whatsapp/accounts/.*|GET .*/webhook": "PLATFORM_ADMIN",
+    r"GET (/answers|.*/check-ticket)/.*": "MESSAGE_CREATE",
     r"GET .*|POST /notifications/.*": "MESSAGE_READ",
     r"POST .*/(create|send-\w+|campaigns|retry|retry/{id})": "MESSAGE_CREATE",
     r"DELETE .*|POST .*/clear|PATCH .*/cancel/{id}": "MESSAGE_DELETE",

@@ -78,7 +78,8 @@ async def furnish(owner, gateway, text):
         return data(await api.get("/whatsapp/queue/failed-job"))["status"] == "failed"
 
     async def notifications():
-        return data(await api.get("/notifications"))["results"]
+        results = data(await api.get("/notifications"))["results"]
+        return [it for it in results if it["type"] == "whatsapp_disconnected"]
 
     await eventually(settled, timeout=60)
     await gateway.disconnect(owner.instance)

@@ -215,3 +215,21 @@ async def test_an_idempotency_key_creates_once_for_each_user(tenant):
     other_body = await create(author, ticket, scheduledAt=time, body="Other")
     assert refusal(other_body) == (409, "idempotencyConflict")
     assert data(await create(colleague, ticket, scheduledAt=time))["_id"] != record["_id"]
+
+
+async def test_an_author_can_check_a_ticket_before_writing(tenant):
+    await tenant.configure(scheduledMessages={"maxPendingPerTicket": 1})
+    full = await tenant.ticket(await tenant.account())
+    resolved, deleted = await tenant.ticket(status="resolved"), await tenant.ticket()
+    data(await tenant.api.delete(f"/tickets/{deleted.id}"))
+    await tenant.schedule(full, after=3600)
+    author = tenant.client("colleague", ["MESSAGE_CREATE"])
+
+    async def check(id):
+        return data(await author.get(f"/scheduled-messages/check-ticket/{id}"))
+
+    assert await check(full.id) == {"status": "open", "onWhatsapp": True, "full": True}
+    assert await check(resolved.id) == {"status": "resolved", "onWhatsapp": False, "full": False}
+    assert await check(deleted.id) == await check("unknown")
+    assert (await check("unknown"))["status"] is None
+    assert (await create(author, full)).json()["params"] == {"most": 1}

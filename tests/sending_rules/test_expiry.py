@@ -1,7 +1,9 @@
 import json
 import time
 
-from tests.support.tenant import fresh_number, in_seconds, refusal
+from recado.contracts.commands import EditMessage
+from tests.campaigns.queues import when
+from tests.support.tenant import data, fresh_number, in_seconds, refusal
 from tests.support.topics import command
 
 
@@ -46,3 +48,29 @@ async def test_an_expiry_must_come_after_the_time_of_sending(queue):
         ),
     ]
     assert set(map(refusal, answers)) == {(400, "invalidDate")}
+
+
+async def test_an_edit_moves_or_removes_the_time_to_give_up(queue):
+    ticket = await queue.tenant.ticket(queue.account)
+    chat = await queue.tenant.schedule(ticket, after=3600, expiresAt=in_seconds(7200))
+
+    async def edit(**changes):
+        return await queue.api.patch(f"/scheduled-messages/update/{chat['_id']}", json=changes)
+
+    later, much_later = in_seconds(10_000), in_seconds(20_000)
+    assert refusal(await edit(scheduledAt=later)) == (400, "invalidDate")
+    assert refusal(await edit(expiresAt=in_seconds(60))) == (400, "invalidDate")
+    assert data(await edit(body="Hi"))["expiresAt"] == chat["expiresAt"]
+    moved = data(await edit(scheduledAt=later, expiresAt=much_later))
+    assert when(moved["expiresAt"]) == when(much_later)
+    assert data(await edit(expiresAt=None))["expiresAt"] is None
+
+    await queue.pause()
+    data(await edit(scheduledAt=in_seconds(2), expiresAt=in_seconds(3)))
+    await queue.scheduled(chat, cancelReason="expired")
+
+
+def test_an_edit_that_is_written_out_whole_does_not_remove_the_expiry():
+    edit = {"id": "m", "userId": "ana", "body": "Hi"}
+    assert "expiresAt" not in EditMessage(**edit).model_dump_json()
+    assert EditMessage(**edit, expiresAt=None).model_dump()["expiresAt"] is None

@@ -9,6 +9,7 @@ from recado.contracts.calendar import WEEKDAYS
 from tests.campaigns.queues import when
 from tests.support.tenant import data, fresh_number, in_seconds, refusal
 from tests.support.topics import command
+from tests.support.waiting import eventually
 
 DAILY = {"every": "day"}
 DAY = timedelta(days=1)
@@ -151,3 +152,38 @@ async def test_a_campaigns_retry_does_not_make_up_for_failed_occurrences(queue, 
     campaign = await queue.campaign([number], recurrence=DAILY)
     await queue.progress(campaign, failed=1, pending=1)
     assert (await queue.act(campaign, "retry"))["retried"] == 0
+
+
+async def test_a_series_is_ended_through_an_occurrence_that_has_left(queue):
+    number = fresh_number()
+    first = await queue.tenant.enqueue(number=number, recurrence=DAILY)
+    await queue.job(first, status="sent")
+    other = await queue.tenant.enqueue(number=number, recurrence=DAILY, send_at=in_seconds(3600))
+    path = f"/whatsapp/queue/{first['id']}"
+    assert refusal(await queue.api.delete(path)) == (404, "notPending")
+    colleague = queue.tenant.client("colleague")
+    assert refusal(await colleague.delete(f"{path}?series=true")) == (404, "notPending")
+
+    assert data(await queue.api.delete(f"{path}?series=true"))["status"] == "sent"
+
+    assert [it["id"] for it in await queue.jobs(status="pending")] == [other["id"]]
+    [ended] = await queue.jobs(status="cancelled")
+    assert (ended["series_id"], ended["cancel_reason"]) == (first["id"], "agent")
+
+
+async def test_a_series_that_is_ended_during_a_send_makes_no_next_occurrence(queue):
+    await queue.gateway.fault("slow", queue.instance, seconds=1.5)
+    ticket = await queue.tenant.ticket(queue.account)
+    chat = await queue.tenant.schedule(ticket, after=1, recurrence=DAILY)
+    await queue.scheduled(chat, status="processing")
+
+    await queue.tenant.command(
+        "CancelMessage", {"userId": "agent", "id": chat["_id"], "series": True}
+    )
+
+    await queue.scheduled(chat, status="sent")
+
+    async def has_ended():
+        return not await pending_scheduled(queue)
+
+    await eventually(has_ended)

@@ -3,6 +3,9 @@
 from datetime import datetime
 from typing import Any, Generic, TypeVar
 
+from pydantic import Field
+
+from .errors import Error
 from .fields import Snake
 
 T = TypeVar("T")
@@ -33,3 +36,10 @@ class HistoryEntry(Snake):
     type: str
     time: datetime
     data: dict[str, Any]
+
+
+class KeptAnswer(Snake):
+    """What a request with an Idempotency-Key got. Both are null while it has no answer."""
+
+    data: dict[str, Any] | None = Field(description="The `data` of its success.")
+    error: Error | None = Field(description="Its refusal.")

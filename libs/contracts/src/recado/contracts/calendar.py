@@ -11,6 +11,7 @@ Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 Period = Literal["day", "week", "month", "year"]
 ClockTime = Annotated[str, Field(pattern=r"^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00)$")]
+ENDS_SERIES = "Ends the message's series, even if this occurrence has already left."
 
 
 class SendWindow(BaseModel):

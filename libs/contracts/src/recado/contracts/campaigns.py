@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any, Literal, Self
 
 from pydantic import Field, StrictBool, model_validator
+from pydantic_core import PydanticCustomError
 
 from .fields import Caption, Label, Name, Request, Snake
 from .lists import RejectedCause, RejectedReason, WarningCode
@@ -30,9 +31,9 @@ class CampaignOptions(JobOptions):
     @model_validator(mode="after")
     def _has_content(self) -> Self:
         if self.media is not None and self.media_type is None:
-            raise ValueError("media_type is required with media")
+            raise PydanticCustomError("required", "is required with media", {"field": "media_type"})
         if self.media is None and not self.message.strip():
-            raise ValueError("message must not be blank")
+            raise PydanticCustomError("blank", "must not be blank", {"field": "message"})
         return self
 
 
@@ -73,6 +74,7 @@ class CampaignReport(Snake):
     warnings: list[ListWarning] = Field(default_factory=list)
     samples: list[Sample]
     encoding: str | None = Field(default=None, description="What a CSV file was read in.")
+    expected_start: datetime | None = None
     expected_finish: datetime | None
     dry_run: bool
 
@@ -86,12 +88,18 @@ class CampaignRecord(JobCounts):
     status: Literal["scheduled", "running", "paused", "cancelled", "finished"]
     accepted: int
     rejected: int
+    rejected_by_reason: dict[RejectedReason, int] = Field(
+        default_factory=dict, description="Empty for a campaign from release 0.1.0."
+    )
     delivered: int
     read: int
     unconfirmed: int
     blocked_by: Block | None
     expected_finish: datetime | None
     send_at: datetime
+    expires_at: datetime | None = Field(
+        default=None, description="When its next waiting row expires; null once none waits."
+    )
     created_at: datetime
 
 

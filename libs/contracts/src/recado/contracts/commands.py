@@ -2,8 +2,9 @@
 
 from typing import Any, Literal
 
-from pydantic import AliasChoices, ConfigDict, Field
+from pydantic import AliasChoices, ConfigDict, Field, StrictBool
 
+from .calendar import ENDS_SERIES
 from .directory import AccountInput, TicketInput, UserInput
 from .fields import IGNORES_OTHER_FIELDS, Id, Label, Request, Snake
 from .queue import AudioInput, MediaInput, TextInput
@@ -52,6 +53,8 @@ class CancelMessage(ByUser, OnTarget):
     """Cancels a scheduled message or a job."""
 
     model_config = IGNORES_OTHER_FIELDS
+
+    series: StrictBool = Field(default=False, description=ENDS_SERIES, exclude_if=lambda it: not it)
 
 
 class EnqueueText(TextInput, Creation):

@@ -3,10 +3,13 @@
 from datetime import date, datetime
 from typing import Generic, Literal, TypeVar
 
+from pydantic import Field
+
 from .calendar import Period, Weekday
 from .directory import TicketMessage
 from .errors import ErrorCode
 from .fields import Camel, Snake
+from .lists import RejectedReason
 from .queue import QueueSettings
 from .reasons import Params, Reason
 from .words import (
@@ -95,6 +98,14 @@ class Series(Camel):
     count: int | None = None
 
 
+class Failure(Camel):
+    """The scheduled message that a notification is about."""
+
+    message_id: str
+    ticket_id: str
+    error_code: FailureCode
+
+
 class Event(Camel):
     """`user_id` is the user whose room the event is keyed by."""
 
@@ -129,8 +140,12 @@ class MessageScheduled(MessageEvent):
 
 
 class MessageEdited(MessageEvent):
+    """A null field is unchanged. With `expiry_removed`, the message no longer expires."""
+
     body: str | None = None
     scheduled_at: datetime | None = None
+    expires_at: datetime | None = None
+    expiry_removed: bool = False
     backlog_source: str | None = None
     backlog_end: int | None = None
 
@@ -286,9 +301,12 @@ class QueueChanged(AccountEvent):
 
 
 class NotificationIssued(AccountEvent):
+    """One about a scheduled message goes to its author, and has `failure`."""
+
     id: str
     type: NotificationType
     cause: ConnectionCause | None = None
+    failure: Failure | None = None
 
 
 class NotificationRenewed(AccountEvent):
@@ -311,6 +329,7 @@ class CampaignAccepted(CampaignEvent):
     kind: Kind
     accepted: int
     rejected: int
+    rejected_by_reason: dict[RejectedReason, int] = Field(default_factory=dict)
     send_at: datetime
     arrival: int
 

@@ -2,9 +2,11 @@
 
 from datetime import datetime
 
+from pydantic import Field
+
 from .answers import PageMeta, Results
 from .fields import Snake
-from .words import ConnectionCause, NotificationType
+from .words import ConnectionCause, FailureCode, NotificationType
 
 
 class Notification(Snake):
@@ -14,6 +16,9 @@ class Notification(Snake):
     title: str
     message: str
     account_id: str
+    message_id: str | None = Field(default=None, description="The scheduled message that failed.")
+    ticket_id: str | None = None
+    error_code: FailureCode | None = None
     read_at: datetime | None
     created_at: datetime
 

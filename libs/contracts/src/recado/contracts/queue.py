@@ -51,6 +51,7 @@ class MediaInput(JobOptions):
 class AudioInput(JobOptions):
     number: Number
     audio: Source
+    file_name: Name | None = Field(default=None, description="A label; the contact sees none.")
 
 
 JobInput = TextInput | MediaInput | AudioInput
@@ -78,6 +79,8 @@ class Job(Snake):
     created_at: datetime
     media_type: MediaType | None
     file_name: str | None
+    media_url: str | None = Field(default=None, description="Where its file is fetched from.")
+    media_size: int | None = Field(default=None, description="The bytes of an uploaded file.")
     expires_at: datetime | None
     recurrence: Recurrence | None
     series_id: str | None

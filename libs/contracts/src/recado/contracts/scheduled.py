@@ -1,12 +1,19 @@
 """Scheduled messages: chats and notes that an agent asks to have posted on a ticket later."""
 
 from datetime import datetime
-from typing import Self
+from typing import Any, Self
 
-from pydantic import Field, StrictBool, model_validator
+from pydantic import (
+    Field,
+    SerializerFunctionWrapHandler,
+    StrictBool,
+    model_serializer,
+    model_validator,
+)
 from pydantic_core import PydanticCustomError
 
 from .calendar import Recurrence
+from .directory import TicketStatus
 from .fields import Camel, CamelRequest, Id, Text, Time
 from .words import Block, CancelReason, FailureCode, MessageType, SendType, Status
 
@@ -26,11 +33,25 @@ class ScheduleInput(CamelRequest):
 class EditInput(CamelRequest):
     body: Text | None = None
     scheduled_at: Time | None = None
+    expires_at: Time | None = Field(default=None, description="An explicit null removes it.")
+
+    @property
+    def changes_expiry(self) -> bool:
+        return "expires_at" in self.model_fields_set
+
+    @model_serializer(mode="wrap")
+    def _without_untouched_expiry(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Written out as null, it would ask for the expiry to be removed."""
+        fields: dict[str, Any] = serialize(self)
+        if not self.changes_expiry:
+            fields.pop("expiresAt", None)
+            fields.pop("expires_at", None)
+        return fields
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
-        if self.body is None and self.scheduled_at is None:
-            raise PydanticCustomError("nothingToChange", "give body, scheduledAt or both")
+        if self.body is None and self.scheduled_at is None and not self.changes_expiry:
+            raise PydanticCustomError("nothingToChange", "give body, scheduledAt or expiresAt")
         return self
 
 
@@ -68,3 +89,11 @@ class ScheduledMessage(Camel):
     delivered_at: datetime | None
     read_at: datetime | None
     blocked_by: Block | None
+
+
+class TicketCheck(Camel):
+    """What an author needs to know of a ticket before writing a message for it."""
+
+    status: TicketStatus | None = Field(description="Null when there is no such ticket.")
+    on_whatsapp: bool
+    full: bool = Field(description="It has as many pending messages as it may, of all authors.")

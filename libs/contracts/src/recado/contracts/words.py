@@ -73,4 +73,5 @@ NotificationType = Literal[
     "gateway_unreachable",
     "unsupported_instance",
     "replies_unheard",
+    "scheduled_message_failed",
 ]

@@ -296,7 +296,7 @@ def evolve(account: Account, event: ev.AccountEvent, at: datetime) -> Account:
                 resumed_at=at,
             )
         case ev.NotificationIssued():
-            return _notified(account, event, at)
+            return account if event.failure else _notified(account, event, at)
         case ev.NotificationRenewed():
             return replace(account, newest_news=(event.type, event.cause))
         case ev.CampaignAccepted():

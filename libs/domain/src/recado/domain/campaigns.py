@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from recado.contracts import events as ev
+from recado.contracts.lists import RejectedReason
 from recado.contracts.words import Kind
 from recado.domain.counts import Counts
 from recado.domain.messages import Message
@@ -29,6 +30,7 @@ class Campaign(Struct, frozen=True, omit_defaults=True):
     delivered: int = 0
     read: int = 0
     unconfirmed: int = 0
+    rejected_by_reason: dict[RejectedReason, int] = {}
 
     def ref(self) -> dict[str, Any]:
         return {"campaign_id": self.id, "account_id": self.account_id, "user_id": self.author}
@@ -44,6 +46,7 @@ def begin(event: ev.CampaignAccepted, at: datetime) -> Campaign:
         kind=event.kind,
         accepted=event.accepted,
         rejected=event.rejected,
+        rejected_by_reason=event.rejected_by_reason,
         send_at=event.send_at,
         created_at=at,
         counts=Counts(pending=event.accepted),

@@ -28,6 +28,7 @@ class Fence(Struct, frozen=True, omit_defaults=True):
     ticket_id: str | None = None
     account_id: str | None = None
     campaign_id: str | None = None
+    series_id: str | None = None
     author: str | None = None
     contacts: tuple[str, ...] | None = None
     only: Literal["chats", "jobs", "marketing"] | None = None
@@ -37,6 +38,11 @@ class Fence(Struct, frozen=True, omit_defaults=True):
     # Only of a cleared queue: how many of its waiting jobs have yet to be recorded as cancelled.
     jobs_left: int | None = None
 
+    @property
+    def is_broad(self) -> bool:
+        """A fence for one contact or one series covers too few messages to report them in bulk."""
+        return self.contacts is None and self.series_id is None
+
     def covers(self, message: Message) -> bool:
         post = message.post
         return (
@@ -45,6 +51,7 @@ class Fence(Struct, frozen=True, omit_defaults=True):
             and self.ticket_id in (None, post and post.ticket_id)
             and (self.account_id in (None, message.account_id) or self._answers_note(message))
             and self.campaign_id in (None, message.campaign_id)
+            and self.series_id in (None, message.series and message.series.id)
             and self.author in (None, message.author)
             and (self.contacts is None or message.contact in self.contacts)
             and (self.only != "chats" or (post is not None and post.message_type == "chat"))

@@ -254,6 +254,8 @@ def _edits(message: Message, event: ev.MessageEdited) -> dict[str, Any]:
         changes |= {"backlog_source": event.backlog_source, "backlog_end": event.backlog_end}
     if event.body is not None and event.body != message.body:
         changes |= {"body": event.body, "refused_by_receipt": False, **_NO_DOUBT}
+    if event.expires_at is not None or event.expiry_removed:
+        changes["expires_at"] = event.expires_at
     if event.scheduled_at is not None and event.scheduled_at != message.due_at:
         changes |= {"due_at": event.scheduled_at, "held_notice_given": False}
         if message.retry_at is not None and message.retry_at < event.scheduled_at:

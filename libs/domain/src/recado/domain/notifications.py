@@ -8,6 +8,7 @@ from datetime import datetime
 
 from msgspec import Struct
 
+from recado.contracts.events import Failure
 from recado.contracts.words import ConnectionCause, NotificationType
 from recado.domain.accounts import NOTICE_OF_HOLD, Account, News
 from recado.domain.policy import Policy
@@ -20,6 +21,7 @@ class Notice(Struct, frozen=True):
     account_id: str
     created_at: datetime
     cause: ConnectionCause | None = None
+    failure: Failure | None = None
 
 
 class Owed(Struct, frozen=True):

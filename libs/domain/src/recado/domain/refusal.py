@@ -39,7 +39,7 @@ class Refusal(Exception):
             message=self.code,
             detail=self.detail,
             reason=self.reason,
-            params=self.params if self.reason else None,
+            params=self.params if self.reason or self.params else None,
         )
 
 

@@ -30,15 +30,21 @@ def read_due_time(text: str, settings: TenantSettings, asked_at: datetime) -> da
     rules = settings.scheduled_messages
     due = read_time(text, settings.timezone, "scheduledAt")
     if due < asked_at:
-        raise Refusal("dateInPast", "scheduledAt has already passed; choose a later time.")
+        detail = "scheduledAt has already passed; choose a later time."
+        raise Refusal("dateInPast", detail, field="scheduledAt")
     if due < asked_at + timedelta(minutes=rules.min_lead_time_minutes):
         raise Refusal(
             "leadTimeTooShort",
             f"scheduledAt must be at least {rules.min_lead_time_minutes} minute(s) ahead.",
+            field="scheduledAt",
+            least=rules.min_lead_time_minutes,
         )
     if due > asked_at + timedelta(days=rules.max_horizon_days):
         raise Refusal(
-            "beyondHorizon", f"scheduledAt must be at most {rules.max_horizon_days} day(s) ahead."
+            "beyondHorizon",
+            f"scheduledAt must be at most {rules.max_horizon_days} day(s) ahead.",
+            field="scheduledAt",
+            most=rules.max_horizon_days,
         )
     return due
 
@@ -47,12 +53,15 @@ def check_limits(rules: SchedulingSettings, *, on_ticket: int, by_agent: int) ->
     if on_ticket >= rules.max_pending_per_ticket:
         raise Refusal(
             "ticketLimitReached",
-            f"The ticket already has {on_ticket} pending message(s); cancel one first.",
+            f"The ticket already has {on_ticket} pending message(s), counting all authors'; "
+            "cancel one of yours, or wait for one to leave.",
+            most=rules.max_pending_per_ticket,
         )
     if by_agent >= rules.max_pending_per_agent:
         raise Refusal(
             "agentLimitReached",
             f"You already have {by_agent} pending message(s); cancel one first.",
+            most=rules.max_pending_per_agent,
         )
 
 

@@ -9,6 +9,7 @@ from recado.domain.campaigns import Campaign
 from recado.domain.directory import OptOut, Posted, Ticket
 from recado.store import keys
 from recado.store.database import Database
+from recado.store.messages import HAS_NUMBER_PART
 from recado.store.snapshot import Snapshot
 from recado.store.tables import ACCOUNTS, CAMPAIGNS, OPT_OUTS, POSTS, TICKETS, Table
 
@@ -42,9 +43,16 @@ async def tickets(view: Snapshot[Any], span: tuple[int, int]) -> tuple[list[Tick
     )
 
 
-async def opt_outs(view: Snapshot[Any], span: tuple[int, int]) -> tuple[list[OptOut], int]:
-    order = "created_at DESC, key DESC"
-    return await _page(view, OPT_OUTS, "list_key = $1", order, span, view.prefix)
+async def opt_outs(
+    view: Snapshot[Any], span: tuple[int, int], contact: str | None, number_part: str | None
+) -> tuple[list[OptOut], int]:
+    where, arguments = "list_key = $1", [view.prefix]
+    if contact is not None:
+        where, arguments = "key = $1 AND list_key || '' <> ''", [view.prefix + contact]
+    elif number_part is not None:
+        where += " AND " + HAS_NUMBER_PART.format("$2")
+        arguments.append(number_part)
+    return await _page(view, OPT_OUTS, where, "created_at DESC, key DESC", span, *arguments)
 
 
 async def campaigns(

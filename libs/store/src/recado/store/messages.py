@@ -13,6 +13,11 @@ from recado.store.codec import encode
 from recado.store.snapshot import Snapshot
 from recado.store.tables import MESSAGES
 
+# The first test is several times quicker than parsing the JSON, and passes over most rows.
+HAS_NUMBER_PART = (
+    "CASE WHEN strpos(state, {0}) = 0 THEN false"
+    " ELSE strpos(split_part(state::json ->> 'address', '@', 1), {0}) > 0 END"
+)
 STAGES = ("open", "sent", "failed", "cancelled")
 # A waiting message's place is packed, since there may be a million: its ready time in microseconds
 # since Postgres's epoch, its arrival, and its line's number. The bytes sort as the messages do.
@@ -39,6 +44,7 @@ class Where(Struct, frozen=True):
     lists: Sequence[str] | None = None
     group: str | None = None
     status: str | None = None
+    number_part: str | None = None
 
     def sql(self, prefix: str) -> tuple[str, list[Any]]:
         """The condition on a row of `asked(value)` and `staged(stage)`, and its arguments."""
@@ -49,6 +55,7 @@ class Where(Struct, frozen=True):
             ("list_key || '' = ANY({}::text[])", self.lists and [prefix + k for k in self.lists]),
             ("group_key || '' = {}", self.group and prefix + self.group),
             ("coalesce(state::json ->> 'status', 'pending') = {}", self.status),
+            (HAS_NUMBER_PART, self.number_part),
         ):
             if value is not None:
                 arguments.append(value)

@@ -109,8 +109,9 @@ def _account_changed(session: Session, event: ev.AccountEvent) -> str:
                 BINDINGS, account.id, Binding(account.instance, account.owner, removed=True)
             )
         case ev.NotificationIssued() | ev.NotificationRenewed():
+            failure = event.failure if isinstance(event, ev.NotificationIssued) else None
             notice = Notice(
-                event.id, event.user_id, event.type, account.id, session.now, event.cause
+                event.id, event.user_id, event.type, account.id, session.now, event.cause, failure
             )
             session.put(NOTICES, notice.id, notice)
         case ev.CampaignAccepted():

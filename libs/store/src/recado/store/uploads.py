@@ -23,3 +23,16 @@ async def read(database: Database, tenant: str, upload_id: str) -> bytes | None:
             "SELECT content FROM upload WHERE key = $1", keys.part(tenant) + upload_id
         )
         return content
+
+
+async def read_part(
+    database: Database, tenant: str, upload_id: str, start: int, size: int
+) -> bytes | None:
+    """The column is not compressed, so Postgres reads only this part of it."""
+    part: bytes | None = await database.value(
+        "SELECT substring(content FROM $2 FOR $3) FROM upload WHERE key = $1",
+        keys.part(tenant) + upload_id,
+        start + 1,
+        size,
+    )
+    return part

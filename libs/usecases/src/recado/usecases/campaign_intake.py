@@ -187,23 +187,24 @@ class Intake:
 
     def _accept(self, tx: Tx) -> CampaignReport:
         if not self._tally.accepted:
-            return self._report(None, None)
-        tx.emit(self._event(self._checked_account(tx)))
+            return self._report(None, None, None)
+        account = self._checked_account(tx)
+        event, zone = self._event(account), tx.tenant.zone
+        start = campaign_forecast.time_of_row(account, zone, tx.now, event, 1)
+        tx.emit(event)
         if tenant_fences := tx.tenant.fences:
             spared = tuple(replace(it, spared=(*it.spared, self._id)) for it in tenant_fences)
             tx.put(TENANTS, "", replace(tx.tenant, fences=spared))
-        account = tx.account(self._account_id)
-        return self._report(self._id, forecast.finish_of(account, tx.tenant.zone, tx.now, self._id))
+        finish = forecast.finish_of(tx.account(account.id), zone, tx.now, self._id)
+        return self._report(self._id, start, finish)
 
     def _rehearse(self, tx: Tx) -> CampaignReport:
         if not self._tally.accepted:
-            return self._report(None, None)
+            return self._report(None, None, None)
         account = self._checked_account(tx)
         event = self._event(account)
-        finish = campaign_forecast.time_of_row(
-            account, tx.tenant.zone, tx.now, event, event.accepted
-        )
-        return self._report(None, finish)
+        time_of_row = partial(campaign_forecast.time_of_row, account, tx.tenant.zone, tx.now, event)
+        return self._report(None, time_of_row(1), time_of_row(event.accepted))
 
     def _checked_account(self, tx: Tx) -> Account:
         """Checks again what may have changed while the rows were read."""
@@ -222,12 +223,15 @@ class Intake:
             kind=self._options.kind,
             accepted=self._tally.accepted,
             rejected=len(self._tally.rejected),
+            rejected_by_reason=self._tally.rejected_by_reason,
             send_at=self._timing.due,
             arrival=self._first_arrival,
         )
 
-    def _report(self, campaign_id: str | None, finish: datetime | None) -> CampaignReport:
-        return self._tally.report(campaign_id, finish, dry_run=self._options.dry_run)
+    def _report(
+        self, campaign_id: str | None, start: datetime | None, finish: datetime | None
+    ) -> CampaignReport:
+        return self._tally.report(campaign_id, start, finish, dry_run=self._options.dry_run)
 
 
 async def _step(work: Awaitable[T]) -> T:

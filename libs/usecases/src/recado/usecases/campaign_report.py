@@ -1,13 +1,14 @@
 """What a campaign's author is told about its rows, gathered while they are read."""
 
 from array import array
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
 from msgspec.structs import asdict
 
 from recado.contracts.campaigns import CampaignReport, ListWarning, RejectedRow, Sample
-from recado.contracts.lists import WarningCode
+from recado.contracts.lists import RejectedReason, WarningCode
 from recado.domain.numbers import display_number
 from recado.domain.recipients import Recipient, Rejected
 
@@ -20,6 +21,7 @@ class Tally:
         self.encoding: str | None = None
         self.accepted_rows = array("q")
         self.rejected: list[RejectedRow] = []
+        self.rejected_by_reason = Counter[RejectedReason]()
         self._samples: list[Sample] = []
         self._shows_accents = False
         self._warnings: dict[WarningCode, ListWarning] = {}
@@ -40,6 +42,7 @@ class Tally:
 
     def reject(self, row: Rejected) -> None:
         self.rejected.append(RejectedRow(**asdict(row)))
+        self.rejected_by_reason[row.reason] += 1
 
     def warn(self, code: WarningCode, count: int, rows: Sequence[int] = ()) -> None:
         if not count:
@@ -51,7 +54,12 @@ class Tally:
         warning.rows.extend(rows[: ROWS_PER_WARNING - len(warning.rows)])
 
     def report(
-        self, campaign_id: str | None, finish: datetime | None, *, dry_run: bool
+        self,
+        campaign_id: str | None,
+        start: datetime | None,
+        finish: datetime | None,
+        *,
+        dry_run: bool,
     ) -> CampaignReport:
         return CampaignReport(
             id=campaign_id,
@@ -60,6 +68,7 @@ class Tally:
             warnings=list(self._warnings.values()),
             samples=self._samples,
             encoding=self.encoding,
+            expected_start=start,
             expected_finish=finish,
             dry_run=dry_run,
         )

@@ -108,11 +108,32 @@ def end_send(tx: Tx, message: Message, event: ev.SendEnded) -> None:
         _post(tx, message, TicketMessage.model_validate(posted))
     else:
         tx.emit(event)
+    tell_of_failure(tx, message)
     after = tx.message(message.id)
     if after.status != "pending":
         _continue_series(tx, message)
     elif reason := fenced_reason(after, tx.tenant.fences):
         cancel(tx, after, reason)
+
+
+def tell_of_failure(tx: Tx, before: Message) -> None:
+    """The author of a scheduled message is rarely watching when it fails, so the bell keeps it."""
+    if before.post is None or before.account_id is None or before.status == "failed":
+        return
+    message = tx.message(before.id)
+    if message.status == "failed" and message.error_code is not None:
+        failure = ev.Failure(
+            message_id=message.id, ticket_id=before.post.ticket_id, error_code=message.error_code
+        )
+        tx.emit(
+            ev.NotificationIssued(
+                user_id=message.author,
+                account_id=before.account_id,
+                id=new_id(),
+                type="scheduled_message_failed",
+                failure=failure,
+            )
+        )
 
 
 def _is_on_its_ticket(tx: Tx, message: Message) -> bool:

@@ -27,7 +27,7 @@ def put_up(tx: Tx, fence: Fence, scans: list[Scan]) -> None:
     """What fits in a chunk is cancelled in this same transaction."""
     fence = replace(fence, id=new_id(), through=tx.next_arrival(), scans=tuple(scans))
     tenant = tx.tenant
-    if fence.contacts is None:
+    if fence.is_broad:
         tenant = replace(tenant, last_fence_at=tx.now)
     tx.put(TENANTS, "", replace(tenant, fences=(*tenant.fences, fence)))
     _advance(tx, fence)
@@ -58,7 +58,7 @@ async def catch_up(core: Core, tenant: str, seconds: float) -> None:
 
 def _advance(tx: Tx, fence: Fence) -> None:
     scans, room = list(fence.scans), CHUNK
-    in_bulk = fence.contacts is None
+    in_bulk = fence.is_broad
     told: set[tuple[str, str]] = set()
     while scans and room:
         scan, asked_for = scans[0], room

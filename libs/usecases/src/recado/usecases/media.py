@@ -37,7 +37,8 @@ class MediaDesk:
     ) -> Media | None:
         """`content` is a file that came beside the request, in place of its `media`."""
         if isinstance(request, AudioInput):
-            field, source, media = "audio", request.audio, Media(type="audio")
+            field, source = "audio", request.audio
+            media = Media(type="audio", file_name=request.file_name)
         elif (
             isinstance(request, MediaInput | CampaignOptions)
             and request.media

@@ -11,13 +11,13 @@ from recado.domain import scheduling
 from recado.domain.campaigns import Campaign
 from recado.domain.counts import NO_COUNTS
 from recado.domain.directory import display_name
-from recado.domain.fences import fenced_reason
+from recado.domain.fences import Fence, Scan, fenced_reason
 from recado.domain.messages import Message
 from recado.domain.refusal import Refusal
 from recado.store import keys
 from recado.store.projections import prefetch_around
 from recado.store.tables import CAMPAIGNS, MESSAGES, TALLIES, TICKETS, USERS
-from recado.usecases import directory, endings
+from recado.usecases import directory, endings, fences
 from recado.usecases.ids import new_id
 from recado.usecases.tx import Tx
 
@@ -84,20 +84,40 @@ def schedule(
 
 def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
     message = _own_pending(tx, user, message_id, "scheduled")
-    due = None
+    settings, due, expires_at = tx.tenant.settings, None, None
     if request.scheduled_at is not None:
-        due = scheduling.read_due_time(request.scheduled_at, tx.tenant.settings, tx.asked_at)
+        due = scheduling.read_due_time(request.scheduled_at, settings, tx.asked_at)
+    if request.changes_expiry:
+        leaves_at = due or max(message.due_at, tx.asked_at)
+        zone = settings.timezone
+        expires_at = scheduling.read_expiry(request.expires_at, leaves_at, zone, "expiresAt")
+    elif due is not None:
         scheduling.check_expiry(message.expires_at, due, "expiresAt")
     tx.emit(
         ev.MessageEdited(
-            **message.ref(), body=request.body, scheduled_at=due, **_backlog_fields(tx)
+            **message.ref(),
+            body=request.body,
+            scheduled_at=due,
+            expires_at=expires_at,
+            expiry_removed=request.changes_expiry and expires_at is None,
+            **_backlog_fields(tx),
         )
     )
     return tx.message(message_id)
 
 
-def cancel(tx: Tx, user: str, message_id: str, origin: Origin | None) -> Message:
-    endings.cancel(tx, _own_pending(tx, user, message_id, origin), "agent")
+def cancel(
+    tx: Tx, user: str, message_id: str, origin: Origin | None, *, series: bool = False
+) -> Message:
+    """With `series`, the message may have left: whichever occurrence is open now is stopped."""
+    message = own(tx, user, message_id, origin) if series else None
+    if message is None or message.series is None:
+        endings.cancel(tx, _own_pending(tx, user, message_id, origin), "agent")
+    else:
+        scan = Scan("contact", message.contact or "")
+        if message.post is not None:
+            scan = Scan("group", keys.ticket(message.post.ticket_id))
+        fences.put_up(tx, Fence("agent", series_id=message.series.id), [scan])
     return tx.message(message_id)
 
 

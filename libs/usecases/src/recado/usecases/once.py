@@ -74,7 +74,18 @@ def answer_once(
     return answer
 
 
+def refusal_of(answer: Answer) -> Refusal | None:
+    return answer.refusal and Refusal(*answer.refusal, answer.reason, **answer.params)
+
+
 def data_of(answer: Answer) -> bytes:
-    if answer.refusal is not None:
-        raise Refusal(*answer.refusal, answer.reason, **answer.params)
+    if refusal := refusal_of(answer):
+        raise refusal
     return bytes(answer.data)
+
+
+def kept_answer(tx: Tx, key: str) -> bytes:
+    """A `KeptAnswer` as JSON. A campaign's report may be large, so `data` is not parsed."""
+    answer = tx.get(ANSWERS, key)
+    refusal = answer and refusal_of(answer)
+    return encode({"data": answer and answer.data, "error": refusal and refusal.as_error()})

@@ -126,6 +126,7 @@ def apply_receipt(tx: Tx, message: Message, status: ReceiptStatus) -> None:
         else:
             tx.emit(event)
         if isinstance(event, ev.SendFailed):
+            endings.tell_of_failure(tx, message)
             holds.reconcile(tx, message.account_id or "")
 
 

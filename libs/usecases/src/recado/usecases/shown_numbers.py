@@ -1,4 +1,8 @@
-"""Reads a number that a caller may have copied from one of recado's own answers."""
+"""Reads a number, or a part of one, that a caller may have copied from recado's own answers."""
+
+import re
+
+from msgspec import Struct
 
 from recado.domain.numbers import PHONE_SUFFIX, contact_of, to_address
 from recado.domain.refusal import Refusal
@@ -7,14 +11,34 @@ from recado.store.tables import OPT_OUTS
 from recado.usecases.tx import Tx
 
 
+class NumberSearch(Struct, frozen=True):
+    """One contact, in whichever form its number is stored, or else the numbers that have `part`."""
+
+    contact: str | None = None
+    part: str | None = None
+
+
+def read_search(tx: Tx, text: str) -> NumberSearch:
+    """A part can look like a whole number, so only a contact that recado knows counts as one."""
+    try:
+        contact = contact_of(address_meant(tx, text))
+    except Refusal:
+        contact = None
+    if contact is not None and _is_known(tx, contact):
+        return NumberSearch(contact=contact)
+    return NumberSearch(part=re.sub(r"[^0-9]", "", text) or text)
+
+
+def _is_known(tx: Tx, contact: str) -> bool:
+    is_listed = tx.get(OPT_OUTS, contact) is not None
+    return is_listed or bool(tx.ask(ANY_MESSAGE_TO_CONTACT, tx.prefix + contact))
+
+
 def address_meant(tx: Tx, number: str) -> str:
     """Answers show international digits with no plus, which may also read as a local number."""
     is_digits = number.isascii() and number.isdigit()
-    if is_digits:
-        contact = contact_of(number + PHONE_SUFFIX)
-        is_listed = tx.get(OPT_OUTS, contact) is not None
-        if is_listed or tx.ask(ANY_MESSAGE_TO_CONTACT, tx.prefix + contact):
-            return number + PHONE_SUFFIX
+    if is_digits and _is_known(tx, contact_of(number + PHONE_SUFFIX)):
+        return number + PHONE_SUFFIX
     try:
         return to_address(number, tx.tenant.settings.default_country)
     except Refusal:

@@ -16,6 +16,7 @@ from recado.scheduler_api.errors import error_response
 from recado.scheduler_api.openapi import DescribedApp
 from recado.scheduler_api.routes import (
     accounts,
+    answers,
     campaigns,
     directory,
     notifications,
@@ -39,7 +40,7 @@ def create_app() -> FastAPI:
         telemetry={"auto_configure": False},
         exception_handlers={HTTPException: _no_such_route},
     )
-    for module in (queue, scheduled, campaigns, directory, accounts, notifications):
+    for module in (queue, scheduled, campaigns, directory, accounts, notifications, answers):
         app.router.routes.extend(module.routes.router.routes)
     app.router.routes.extend(console.routes())
     return app

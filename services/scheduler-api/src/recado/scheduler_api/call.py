@@ -99,7 +99,10 @@ class Call(Request):
         asked = (self.scope["path"], self.query_params.get("account_id"), *content)
         fingerprint = blake2b(msgspec.json.encode(asked, order="sorted"), digest_size=16)
         keep = timedelta(hours=self.wiring.settings.idempotency_key_hours)
-        return Once(answer_key("request", self.user, key), keep, fingerprint.hexdigest())
+        return Once(self.stored_key(key), keep, fingerprint.hexdigest())
+
+    def stored_key(self, idempotency_key: str) -> str:
+        return answer_key("request", self.user, idempotency_key)
 
     async def run(self, use_case: UseCase[T]) -> T:
         cause = Cause(self.traceparent)

@@ -86,7 +86,9 @@ def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
 _HANDLERS: dict[type[Request], Callable[[Tx, Any], object]] = {
     cmd.ScheduleMessage: lambda tx, it: messages.schedule(tx, it.user_id, it, own_id=it.id),
     cmd.EditMessage: lambda tx, it: messages.edit(tx, it.user_id, it.id, it),
-    cmd.CancelMessage: lambda tx, it: messages.cancel(tx, it.user_id, it.id, None),
+    cmd.CancelMessage: lambda tx, it: messages.cancel(
+        tx, it.user_id, it.id, None, series=it.series
+    ),
     cmd.PauseQueue: lambda tx, it: holds.pause(tx, it.user_id, it.account_id),
     cmd.UpdateSettings: _update_settings,
     cmd.UpsertUser: lambda tx, it: directory.put_user(tx, it.id, it),

@@ -11,6 +11,7 @@ from starlette.datastructures import QueryParams
 
 from recado.contracts import limits
 from recado.contracts.answers import Data
+from recado.contracts.calendar import ENDS_SERIES
 from recado.contracts.errors import Error
 from recado.contracts.fields import PathId
 from recado.domain.refusal import Refusal
@@ -25,6 +26,8 @@ AccountId = Annotated[
     PathId | None,
     Query(description="Needed by an owner of several accounts. It may be in the body instead."),
 ]
+EndsSeries = Annotated[bool, Query(description=ENDS_SERIES)]
+Search = Annotated[PathId | None, Query(description="A phone number, or some of its digits.")]
 PageNumber = Annotated[int, Query(ge=1, le=10**12)]
 PageSize = Annotated[int, Query(ge=1, le=100)]
 

@@ -8,11 +8,14 @@ from zoneinfo import ZoneInfo
 from recado.contracts.answers import Page
 from recado.contracts.campaigns import CampaignRecord
 from recado.domain.accounts import Account
+from recado.domain.campaigns import Campaign
 from recado.domain.messages import Message
 from recado.domain.numbers import display_number
 from recado.sheets.writing import BOM, csv_chunk, separator_in
 from recado.store import keys, lists
 from recado.store import messages as stored
+from recado.store.questions import OPEN_IN_GROUP
+from recado.store.session import START
 from recado.usecases.campaigns import own_campaign
 from recado.usecases.core import Core, View
 from recado.usecases.queries import Paging
@@ -36,9 +39,14 @@ async def page(
 ) -> Page[CampaignRecord]:
     account = await view.read(lambda tx: tx.own_account(user, account_id))
     found, total = await lists.campaigns(view, account, paging.span)
-    return Page(
-        results=[campaign_record(view.session, it) for it in found], meta=paging.meta(total)
-    )
+    return Page(results=await view.read(partial(_records, found=found)), meta=paging.meta(total))
+
+
+def _records(tx: Tx, found: list[Campaign]) -> list[CampaignRecord]:
+    for campaign in found:
+        if campaign.counts.pending:
+            tx.prefetch_selection(OPEN_IN_GROUP, keys.campaign(campaign.id), 1, START)
+    return [campaign_record(tx, campaign) for campaign in found]
 
 
 async def results(core: Core, tenant: str, user: str, campaign_id: str) -> AsyncIterator[str]:

@@ -22,13 +22,13 @@ from recado.store.tables import CAMPAIGNS
 from recado.usecases.core import View
 from recado.usecases.queries import Paging, waiting
 from recado.usecases.queries.messages import own_or_refuse
-from recado.usecases.shown_numbers import address_meant
+from recado.usecases.shown_numbers import NumberSearch, address_meant, read_search
 from recado.usecases.tx import Tx
 from recado.usecases.views.accounts import job_counts
 from recado.usecases.views.messages import job_record
 
-# `waiting` is `pending` and `paused` together.
-StatusFilter = Literal[JobStatus, "waiting"]
+# `waiting` is `pending` and `paused` together, and `open` adds `processing`.
+StatusFilter = Literal[JobStatus, "waiting", "open"]
 Timed = tuple[Message, datetime | None]
 _ENDED: tuple[Status, ...] = ("sent", "failed", "cancelled")
 ACTIVITY_HOURS = 24
@@ -39,6 +39,7 @@ class JobFilter(Struct, frozen=True):
     number: str | None = None
     kind: Kind | None = None
     campaign_id: str | None = None
+    search: str | None = None
 
 
 class _Listing:
@@ -46,7 +47,12 @@ class _Listing:
         self.account = account = tx.own_account(user, account_id)
         self.under_way = _under_way(tx, account)
         self._only = only
-        self._contact = only.number and contact_of(address_meant(tx, only.number))
+        search = read_search(tx, only.search) if only.search else NumberSearch()
+        if only.number:
+            search = NumberSearch(contact=contact_of(address_meant(tx, only.number)))
+        self._contact, self._part = search.contact, search.part
+        # The account's counts say nothing of numbers, so then the rows have to be counted.
+        self._by_number = bool(self._contact or self._part)
         kinds = (only.kind,) if only.kind else KINDS
         lists = [keys.jobs(account.id, kind, user) for kind in kinds]
         group = only.campaign_id and keys.campaign(only.campaign_id)
@@ -60,6 +66,7 @@ class _Listing:
             self.where = Where("group_key", [group or ""], ())
         if self._contact:
             self.where = Where("contact_key", [self._contact], (), lists=lists, group=group)
+        self.where = replace(self.where, number_part=self._part)
 
     def processing(self) -> list[Timed]:
         job, only = self.under_way, self._only
@@ -67,10 +74,11 @@ class _Listing:
             job is not None
             and job.post is None
             and job.author == self.account.owner
-            and only.status in (None, "processing")
+            and only.status in (None, "processing", "open")
             and only.kind in (None, job.kind)
             and only.campaign_id in (None, job.campaign_id)
             and self._contact in (None, job.contact)
+            and (self._part or "") in (job.address or "").partition("@")[0]
         )
         return [(job, None)] if job and matches else []
 
@@ -79,7 +87,7 @@ class _Listing:
         status = "paused" if pacing.pause_of(self.account, line.campaign_id) else "pending"
         return (
             name not in CHAT_LINES
-            and only.status in (None, "waiting", status)
+            and only.status in (None, "waiting", "open", status)
             and only.kind in (None, line.kind)
             and only.campaign_id in (None, line.campaign_id)
         )
@@ -88,7 +96,7 @@ class _Listing:
         lines = {name: it for name, it in self.account.lines.items() if self.lists_line(name, it)}
         total = sum(line.waiting for line in lines.values())
         # An earlier owner's jobs stand in the same lines until their cancellation has caught up.
-        if not self._contact and total <= self.counts.pending and not view.session.tenant.fences:
+        if not self._by_number and total <= self.counts.pending and not view.session.tenant.fences:
             return total, waiting.in_lines(self.account, lines)
         if not self.counts.pending or not lines:
             return 0, waiting.with_arrivals(())
@@ -102,7 +110,7 @@ class _Listing:
     async def ended(self, view: View) -> tuple[int, Where]:
         stages = [s for s in _ENDED if self._only.status in (None, s) and self.counts.of(s)]
         where = replace(self.where, stages=stages)
-        if self._contact:
+        if self._by_number:
             return await stored.count(view, where), where
         return sum(map(self.counts.of, stages)), where
 

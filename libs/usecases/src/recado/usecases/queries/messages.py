@@ -6,7 +6,7 @@ import msgspec
 
 from recado.contracts.answers import HistoryEntry, Page, Results
 from recado.contracts.events import EVENTS, MessageEvent, TicketMessageCreated
-from recado.contracts.scheduled import ScheduledMessage
+from recado.contracts.scheduled import ScheduledMessage, TicketCheck
 from recado.contracts.words import Origin, Status
 from recado.domain.counts import NO_COUNTS
 from recado.domain.messages import Message
@@ -14,7 +14,7 @@ from recado.domain.refusal import Refusal
 from recado.store import keys
 from recado.store import messages as stored
 from recado.store.messages import STAGES, Where
-from recado.store.tables import ACCOUNTS, TALLIES
+from recado.store.tables import ACCOUNTS, TALLIES, TICKETS
 from recado.usecases.core import View
 from recado.usecases.messages import own
 from recado.usecases.queries import Paging
@@ -52,6 +52,19 @@ async def on_ticket(
     )
     found = await stored.page(view, where, 0, _EVERY_ROW)
     return Results(results=await view.read(partial(_records, found=found)))
+
+
+def check_ticket(tx: Tx, ticket_id: str) -> TicketCheck:
+    tx.prefetch(TALLIES, keys.ticket(ticket_id))
+    ticket = tx.get(TICKETS, ticket_id)
+    if ticket is None or ticket.deleted:
+        return TicketCheck(status=None, on_whatsapp=False, full=False)
+    waiting = (tx.get(TALLIES, keys.ticket(ticket_id)) or NO_COUNTS).open
+    return TicketCheck(
+        status=ticket.status,
+        on_whatsapp=ticket.account_id is not None,
+        full=waiting >= tx.tenant.settings.scheduled_messages.max_pending_per_ticket,
+    )
 
 
 async def history(view: View, user: str, message_id: str, origin: Origin) -> Results[HistoryEntry]:

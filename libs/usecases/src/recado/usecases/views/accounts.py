@@ -12,6 +12,8 @@ from recado.domain import forecast, pacing
 from recado.domain.accounts import Account, Line, jobs_key
 from recado.domain.campaigns import Campaign
 from recado.domain.counts import NO_COUNTS, Counts, total_of
+from recado.store import keys
+from recado.store.questions import OPEN_IN_GROUP
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS
 
@@ -57,12 +59,14 @@ def campaign_record(session: Session, campaign: Campaign) -> CampaignRecord:
         rows = replace(account.lines[lines[0]], first=campaign.send_at)
         block = pacing.line_block(account, zone, now, rows)
     paused = counts.pending if pacing.pause_of(account, campaign.id) else 0
+    waiting = session.select(OPEN_IN_GROUP, keys.campaign(campaign.id), 1) if lines else []
     return CampaignRecord.model_validate(
         asdict(campaign)
         | _split(counts, paused)
         | {
             "status": _campaign_status(campaign, session),
             "blocked_by": block,
+            "expires_at": waiting[0].expires_at if waiting else None,
             "expected_finish": max(filter(None, finishes), default=None) if all(finishes) else None,
         }
     )

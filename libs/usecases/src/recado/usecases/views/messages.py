@@ -82,6 +82,8 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
             "campaign_id": message.campaign_id,
             "media_type": media.type if media and job_type == "media" else None,
             "file_name": media and media.file_name,
+            "media_url": media and media.url,
+            "media_size": media.upload_size if media and media.upload_id else None,
             **_shared_fields(session, message),
         }
     )

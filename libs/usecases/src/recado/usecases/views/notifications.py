@@ -35,6 +35,10 @@ _WORDS: dict[NotificationType, tuple[str, str]] = {
         "Have an admin see that the gateway keeps its history and that recado can read it. "
         "Once it is turned on, they leave after the account's next message.",
     ),
+    "scheduled_message_failed": (
+        "A scheduled message failed or is unconfirmed",
+        "recado will not send it again by itself. Open its ticket to see why, and to retry it.",
+    ),
 }
 
 
@@ -50,6 +54,7 @@ def notification_record(notice: Notice, read_at: datetime | None) -> Notificatio
         title=title,
         message=message,
         account_id=notice.account_id,
+        **dict(notice.failure or ()),
         read_at=read_at,
         created_at=notice.created_at,
     )

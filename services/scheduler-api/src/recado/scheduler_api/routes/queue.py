@@ -1,6 +1,8 @@
+import asyncio
 from typing import Annotated
 
 from fastapi import Query, Response
+from fastapi.responses import StreamingResponse
 
 from recado.contracts import limits
 from recado.contracts.answers import HistoryEntry, Page, Results
@@ -19,12 +21,23 @@ from recado.contracts.queue import (
 )
 from recado.contracts.words import Kind
 from recado.domain.messages import Message
+from recado.domain.refusal import Refusal
 from recado.scheduler_api.call import Call, answer
-from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Routes
+from recado.scheduler_api.routing import (
+    AccountId,
+    EndsSeries,
+    Id,
+    PageNumber,
+    PageSize,
+    Routes,
+    Search,
+)
+from recado.store.database import ANSWER_SECONDS
 from recado.usecases import holds, jobs, messages, opt_outs
 from recado.usecases.queries import Paging
 from recado.usecases.queries import directory as directory_queries
 from recado.usecases.queries import jobs as queries
+from recado.usecases.queries import media as media_queries
 from recado.usecases.queries import messages as message_queries
 from recado.usecases.queries.jobs import JobFilter, StatusFilter
 from recado.usecases.tx import Tx
@@ -35,10 +48,17 @@ routes = Routes("/whatsapp", "WhatsApp queue")
 
 # Base64 takes four characters for three bytes, and may be broken into lines.
 WITH_MEDIA = limits.MEDIA_BYTES * 140 // 100 + limits.REQUEST_BYTES
+_BYTES = "application/octet-stream"
+_FILE = {"200": {"description": "The uploaded file.", "content": {_BYTES: {"schema": {}}}}}
 
 
 def _record(tx: Tx, job: Message) -> Job:
     return job_record(tx, job, jobs.first_estimate(tx, job))
+
+
+def _with_plus(number: str | None) -> str | None:
+    """A + that was not escaped arrives as a space."""
+    return "+" + number[1:] if number and number.startswith(" ") else number
 
 
 async def _enqueue(call: Call, account_id: str | None, body: JobInput) -> Response:
@@ -80,11 +100,14 @@ async def list_jobs(
     number: Annotated[PathId | None, Query()] = None,
     kind: Kind | None = None,
     campaign_id: Annotated[PathId | None, Query()] = None,
+    search: Search = None,
 ) -> Response:
     """The job being sent, then those waiting in sending order, then the rest, latest first."""
-    if number is not None and number.startswith(" "):
-        number = "+" + number[1:]  # A + that was not escaped arrives as a space.
-    only, paging = JobFilter(status, number, kind, campaign_id), Paging(page, limit)
+    if number is not None and search is not None:
+        detail = "search: give it or number, not both."
+        raise Refusal("invalidRequest", detail, "conflictingValues", field="search")
+    only = JobFilter(status, _with_plus(number), kind, campaign_id, _with_plus(search))
+    paging = Paging(page, limit)
     return answer(
         await call.query(lambda view: queries.page(view, call.user, account_id, only, paging))
     )
@@ -127,8 +150,26 @@ async def get_job(call: Call, id: Id) -> Response:
 
 
 @routes("DELETE /queue/{id}", "MESSAGE_DELETE", Job, stops_messages=True)
-async def cancel_job(call: Call, id: Id) -> Response:
-    return answer(await call.run(lambda tx: _record(tx, messages.cancel(tx, call.user, id, "job"))))
+async def cancel_job(call: Call, id: Id, series: EndsSeries = False) -> Response:
+    return answer(
+        await call.run_bulk(
+            lambda tx: _record(tx, messages.cancel(tx, call.user, id, "job", series=series))
+        )
+    )
+
+
+@routes("GET /queue/{id}/media", "MESSAGE_READ", None, openapi={"responses": _FILE})
+async def get_job_media(call: Call, id: Id) -> Response:
+    async with asyncio.timeout(ANSWER_SECONDS):
+        size, parts = await media_queries.upload_of(call.wiring.core, call.tenant, call.user, id)
+    # The bytes are a user's, so no browser may take them for a page of this host.
+    headers = {
+        "Content-Length": str(size),
+        "Content-Disposition": "attachment",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "no-store",
+    }
+    return StreamingResponse(parts, headers=headers, media_type=_BYTES)
 
 
 @routes("POST /queue/{id}/retry", "MESSAGE_CREATE", Job, idempotent=True)
@@ -163,10 +204,11 @@ async def change_queue_settings(
 
 
 @routes("GET /opt-outs", "MESSAGE_READ", Page[OptOutRecord])
-async def list_opt_outs(call: Call, page: PageNumber = 1, limit: PageSize = 10) -> Response:
-    return answer(
-        await call.query(lambda view: directory_queries.opt_outs(view, Paging(page, limit)))
-    )
+async def list_opt_outs(
+    call: Call, page: PageNumber = 1, limit: PageSize = 10, search: Search = None
+) -> Response:
+    text, paging = _with_plus(search), Paging(page, limit)
+    return answer(await call.query(lambda view: directory_queries.opt_outs(view, text, paging)))
 
 
 @routes("PUT /opt-outs/{number}", "MESSAGE_UPDATE", OptOutRecord, stops_messages=True)

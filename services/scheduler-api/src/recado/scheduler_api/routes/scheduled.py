@@ -1,10 +1,10 @@
 from fastapi import Response
 
 from recado.contracts.answers import HistoryEntry, Page, Results
-from recado.contracts.scheduled import EditInput, ScheduledMessage, ScheduleInput
+from recado.contracts.scheduled import EditInput, ScheduledMessage, ScheduleInput, TicketCheck
 from recado.contracts.words import Status
 from recado.scheduler_api.call import Call, answer
-from recado.scheduler_api.routing import Id, PageNumber, PageSize, Routes
+from recado.scheduler_api.routing import EndsSeries, Id, PageNumber, PageSize, Routes
 from recado.usecases import messages
 from recado.usecases.queries import Paging
 from recado.usecases.queries import messages as queries
@@ -19,6 +19,12 @@ async def schedule_message(call: Call, body: ScheduleInput) -> Response:
     return await call.create(
         lambda tx: record(tx, messages.schedule(tx, call.user, body, name=name))
     )
+
+
+@routes("GET /check-ticket/{ticketId}", "MESSAGE_CREATE", TicketCheck)
+async def check_ticket(call: Call, ticketId: Id) -> Response:
+    """It tells nothing that an attempt to schedule on the ticket would not."""
+    return answer(await call.read(lambda tx: queries.check_ticket(tx, ticketId)))
 
 
 @routes("GET /mine", "MESSAGE_READ", Page[ScheduledMessage])
@@ -44,9 +50,11 @@ async def edit_message(call: Call, id: Id, body: EditInput) -> Response:
 
 
 @routes("PATCH /cancel/{id}", "MESSAGE_DELETE", ScheduledMessage, stops_messages=True)
-async def cancel_message(call: Call, id: Id) -> Response:
+async def cancel_message(call: Call, id: Id, series: EndsSeries = False) -> Response:
     return answer(
-        await call.run(lambda tx: record(tx, messages.cancel(tx, call.user, id, "scheduled")))
+        await call.run_bulk(
+            lambda tx: record(tx, messages.cancel(tx, call.user, id, "scheduled", series=series))
+        )
     )
 
 

@@ -1,0 +1,30 @@
+"""The file that was uploaded with a job, for its author to look at."""
+
+from collections.abc import AsyncIterator
+from functools import partial
+
+from recado.contracts.limits import MIB
+from recado.domain.refusal import Refusal
+from recado.store import uploads
+from recado.usecases.core import Core
+from recado.usecases.queries.messages import own_or_refuse
+
+
+async def upload_of(
+    core: Core, tenant: str, user: str, job_id: str
+) -> tuple[int, AsyncIterator[bytes]]:
+    """Its size and its parts. It refuses before it returns, and holds one part at a time."""
+    job = await core.read(tenant, lambda tx: own_or_refuse(tx, user, job_id, "job"))
+    if job.media is None or job.media.upload_id is None:
+        raise Refusal("notFound", "No file was uploaded with this job.")
+    size = job.media.upload_size
+    read = partial(uploads.read_part, core.database, tenant, job.media.upload_id, size=MIB)
+    if (first := await read(0)) is None:
+        raise Refusal("notFound", "The job's file is no longer kept.")
+
+    async def parts() -> AsyncIterator[bytes]:
+        yield first
+        for start in range(MIB, size, MIB):
+            yield await read(start) or b""
+
+    return size, parts()
