@@ -3,12 +3,14 @@
 import shutil
 from datetime import datetime, timedelta
 from pathlib import Path
+from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 from axe_playwright_python.async_playwright import Axe
 
 MARKUP = '<img src=x onerror="document.title=1">'
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+IN_BRAZIL = {"locale": "pt-BR"}
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -53,6 +55,33 @@ def dialog(page):
 
 def csv_file(name, lines):
     return {"name": name, "mimeType": "text/csv", "buffer": "\n".join(lines).encode()}
+
+
+async def drop(scope, file):
+    await scope.locator("[type=file]").first.set_input_files(file)
+
+
+def toast(page):
+    return page.locator(".toast").last
+
+
+def fault(scope, label):
+    """The refusal that stands beside a field."""
+    holder = field(scope, label).locator("xpath=ancestor::*[@class='field' or @class='switch'][1]")
+    return holder.get_by_role("alert")
+
+
+def route_of(path):
+    """Matches the address of one route under /api/v1."""
+    return lambda url: urlsplit(url).path == f"/api/v1{path}"
+
+
+async def lose_answer(route):
+    """The request is applied, and the page never hears of it. Reads pass."""
+    if route.request.method == "GET":
+        return await route.fallback()
+    await route.fetch()
+    return await route.abort()
 
 
 async def assert_accessible(page):

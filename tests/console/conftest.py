@@ -16,19 +16,28 @@ async def browser():
 
 
 @pytest.fixture
-async def new_page(browser):
-    """Opens a tab. A script's error, a missing word or a breach of the CSP fails the test."""
-    contexts, faults = [], []
+def faults():
+    """Scripts' errors, missing words and breaches of the CSP. Any that are left fail the test."""
+    found = []
+    yield found
+    assert not found
+
+
+@pytest.fixture
+async def new_page(browser, faults):
+    """Opens a tab in a browser of its own, or `beside` another tab."""
+    contexts = []
 
     def note(message):
         expected = ("Failed to load resource", "WebSocket connection to")
         if message.type == "error" and not message.text.startswith(expected):
             faults.append(message.text)
 
-    async def make(**options):
+    async def make(*, beside=None, **options):
         defaults = {"locale": "en-GB", "timezone_id": "America/Sao_Paulo"}
-        contexts.append(await browser.new_context(**defaults | options))
-        page = await contexts[-1].new_page()
+        if beside is None:
+            contexts.append(await browser.new_context(**defaults | options))
+        page = await (beside.context if beside else contexts[-1]).new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("console", note)
         page.on("pageerror", lambda error: faults.append(error.stack))
@@ -37,7 +46,6 @@ async def new_page(browser):
     yield make
     for context in contexts:
         await context.close()
-    assert not faults
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ import io
 
 from playwright.async_api import expect
 
-from tests.console.browser import button, csv_file, dialog, field, row
+from tests.console.browser import button, csv_file, dialog, drop, field, row
 from tests.support.tenant import data, fresh_number
 
 DROP = """(zone, text) => {
@@ -36,11 +36,12 @@ async def test_a_campaign_runs_from_a_dropped_file_to_its_results(console, tenan
 
     await expect(dialog(page).locator(".bubble").first).to_have_text("Order 1042 is ready")
     await expect(dialog(page).locator("tbody tr")).to_contain_text(
-        ["55.51199E+12The spreadsheet rounded the number", f"6{first}Repeats an earlier row"]
+        ["55.51199E+12The spreadsheet rounded the number", f"6{first}Row 2 has the same number"]
     )
     await expect(dialog(page).locator(".totals")).to_contain_text("Expected finishTo")
     assert data(await tenant.api.get("/whatsapp/campaigns"))["results"] == []
     await button(page, "Start: 3 messages").click()
+    await button(page, "Done").click()
 
     campaign = row(page, "Orders")
     await expect(campaign.locator(".badge")).to_have_text("Finished")
@@ -65,7 +66,7 @@ async def test_a_campaign_runs_from_a_dropped_file_to_its_results(console, tenan
 async def test_a_double_click_on_preview_does_not_start_the_campaign(console, tenant):
     await tenant.account()
     page = await console("/campaigns")
-    await page.locator("[type=file]").set_input_files(csv_file("a.csv", ["Phone", fresh_number()]))
+    await drop(page, csv_file("a.csv", ["Phone", fresh_number()]))
     await field(page, "Message").fill("Hello")
     await button(page, "Preview").click()
 

@@ -70,6 +70,9 @@ async def test_markup_stays_text_and_axe_finds_nothing_serious(
     await expect(page.locator("dialog tbody")).to_contain_text(cell)
     await check("dialog .bubble", cell)
     await page.keyboard.press("Escape")
+    await check("dialog.narrow")
+    await page.locator("dialog .danger").click()
+    await check_dialog(".campaign-foot button:nth-last-child(2)", ".facts")
 
     await page.locator(".bell").click()
     await check(".notification")

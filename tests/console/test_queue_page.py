@@ -85,7 +85,7 @@ async def test_deleting_and_clearing_ask_first(console, tenant, gateway):
     await expect(page.locator(".message .text")).to_have_text(["One", "Three"])
     await expect(total(page, "Waiting")).to_have_text("2")
     await button(page, "Clear").click()
-    await expect(dialog(page)).to_contain_text("All 2 waiting messages will be cancelled")
+    await expect(dialog(page)).to_contain_text("2 waiting messages will be cancelled")
     assert data(await tenant.api.get("/whatsapp/queue/stats"))["cancelled"] == 1
     await button(page, "Clear the queue").click()
 

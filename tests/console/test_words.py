@@ -8,11 +8,27 @@ from recado.contracts import words as contract
 from recado.contracts.campaigns import CampaignRecord
 from recado.contracts.errors import ErrorCode
 from recado.contracts.events import EVENTS, MessageEvent, TicketMessageCreated
-from recado.contracts.lists import RejectedReason
+from recado.contracts.lists import RejectedReason, WarningCode
+from recado.contracts.reasons import Reason
 from recado.scheduler_api.console.serving import STATIC
 
 WORDS = {path.stem: json.loads(path.read_bytes()) for path in (STATIC / "words").iterdir()}
 SCRIPTS = "".join(it.read_text() for it in STATIC.rglob("*.js") if "vendor" not in it.parts)
+# Nothing that is typed into the console can cause these, or their code says all there is to say.
+WORDED_BY_THEIR_CODE = {
+    *(
+        "unknownField",
+        "repeatedField",
+        "conflictingValues",
+        "wrongType",
+        "notAChoice",
+        "needsField",
+    ),
+    *("reservedId", "unsupportedInstance", "notJson", "tooManyValues", "nothingToChange"),
+    *("invalidForm", "repeatedPart", "textRequired", "objectRequired", "dryRunDiffers"),
+    *("mediaRequired", "nulInValue", "webhookOff", "missingPermission"),
+    *get_args(contract.ConnectionCause),
+}
 
 
 @pytest.mark.parametrize("language", ["es", "pt"])
@@ -42,6 +58,8 @@ def test_every_code_of_the_contract_has_words():
         "notification.{}.text": get_args(contract.NotificationType),
         "campaignStatus.{}": get_args(CampaignRecord.model_fields["status"].annotation),
         "event.{}": [name for name, shape in EVENTS.items() if issubclass(shape, history)],
+        "warning.{}": get_args(WarningCode),
+        "reason.{}": set(get_args(Reason)) - WORDED_BY_THEIR_CODE,
         "rejected.{}": get_args(RejectedReason),
     }
     assert all(codes.values())
@@ -51,5 +69,6 @@ def test_every_code_of_the_contract_has_words():
 
 def test_every_key_that_a_script_names_has_words():
     named = set(re.findall(r'\bt\("([\w.]+)"', SCRIPTS))
+    named |= {f"reason.{it}" for it in re.findall(r'\brefus(?:al|e)\("(\w+)"', SCRIPTS)}
     assert named
     assert named - WORDS["en"].keys() == set()

@@ -2,25 +2,14 @@ import asyncio
 import time
 from datetime import timedelta
 
-import jwt
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer as LocalServer
-from cryptography.hazmat.primitives.asymmetric import ec
-from jwt.algorithms import ECAlgorithm, HMACAlgorithm
+from jwt.algorithms import HMACAlgorithm
 
 from recado.runtime import jwks
 from recado.runtime.auth import Authenticator, KeysUnavailable, Unauthorized, mint_token
 from recado.runtime.settings import TokenSettings
+from tests.support.identity import SECRET, identity_provider, token
 from tests.support.waiting import eventually
-
-SECRET = "s" * 64
-
-
-def token(key=SECRET, algorithm="HS256", kid=None, **changes):
-    claims = {"sub": "ana", "tenantId": "acme", "exp": time.time() + 600, "iss": "idp", "aud": "us"}
-    present = {name: value for name, value in (claims | changes).items() if value is not None}
-    return jwt.encode(present, key, algorithm, headers={"kid": kid} if kid else None)
 
 
 @pytest.fixture
@@ -98,32 +87,11 @@ async def test_a_remembered_token_still_expires(auth, monkeypatch):
         await auth.caller(minted)
 
 
-class Provider:
-    def __init__(self):
-        self.keys = {kid: ec.generate_private_key(ec.SECP256R1()) for kid in ("old", "new")}
-        self.published = [self.public("old")]
-        self.down = False
-        self.fetches = 0
-
-    def public(self, kid):
-        return ECAlgorithm.to_jwk(self.keys[kid].public_key(), as_dict=True) | {"kid": kid}
-
-    def token(self, kid):
-        return token(self.keys[kid], "ES256", kid)
-
-    async def serve(self, _request):
-        self.fetches += 1
-        return web.json_response({"keys": self.published}, status=503 if self.down else 200)
-
-
 @pytest.fixture
 async def provider():
-    provider, app = Provider(), web.Application()
-    app.router.add_get("/keys", provider.serve)
-    async with LocalServer(app) as server:
-        url = str(server.make_url("/keys"))
+    async with identity_provider() as provider:
         provider.auth = Authenticator(
-            TokenSettings(jwks_url=url, jwt_issuer="idp", jwt_audience="us")
+            TokenSettings(jwks_url=provider.url, jwt_issuer="idp", jwt_audience="us")
         )
         yield provider
 

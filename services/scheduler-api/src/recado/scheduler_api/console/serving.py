@@ -31,8 +31,9 @@ def content_security_policy(socket_url: str | None) -> str:
         host = "*" + socket.netloc.partition("]")[2] if "[" in socket.netloc else socket.netloc
         reachable += f" {socket.scheme}://{host}"
     return (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        f"connect-src {reachable}; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
+        f"media-src blob:; connect-src {reachable}; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'; trusted-types 'none'"
     )
 

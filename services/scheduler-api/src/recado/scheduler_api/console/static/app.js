@@ -9,6 +9,7 @@ import { can, signedOut } from "./core/session.js";
 import { connect } from "./core/socket.js";
 import { t } from "./core/words.js";
 import { Workspace } from "./core/workspace.js";
+import { DraftsElsewhere, reopenDrafts } from "./kept-drafts.js";
 import { CampaignsPage } from "./pages/campaigns/page.js";
 import { NotificationsPage } from "./pages/notifications.js";
 import { QueuePage } from "./pages/queue/page.js";
@@ -16,6 +17,7 @@ import { ScheduledPage } from "./pages/scheduled/page.js";
 import { SettingsPage } from "./pages/settings/page.js";
 import { announceNews } from "./ui/announcements.js";
 import { Dialogs } from "./ui/dialog.js";
+import { Guard } from "./ui/guard.js";
 import { Page } from "./ui/page.js";
 import { Doorstep, Shell } from "./ui/shell.js";
 import { Empty, Loaded } from "./ui/states.js";
@@ -44,16 +46,18 @@ async function loadWorkspace() {
 
 function SignedIn() {
   const workspace = useLive(loadWorkspace, [], aboutHolds);
+  useEffect(reopenDrafts, []);
   useEffect(() => {
     if (!reads) return undefined;
     connect();
     return announceNews();
   }, []);
-  if (workspace.data) return html`<${Console} ...${workspace.data} />`;
+  const showSettings = (settings) => workspace.show((data) => ({ ...data, settings }));
+  if (workspace.data) return html`<${Console} ...${workspace.data} showSettings=${showSettings} />`;
   return html`<${Doorstep}><h1 class="unseen">recado</h1><${Loaded} from=${workspace} /><//>`;
 }
 
-function Console({ settings, accounts }) {
+function Console({ settings, showSettings, accounts }) {
   const { path, query } = place.use();
   const [chosenId, setChosenId] = useState(sessionStorage.getItem(ACCOUNT_KEY));
   const account = accounts.find(({ id }) => id === chosenId) ?? accounts[0];
@@ -61,21 +65,27 @@ function Console({ settings, accounts }) {
   const menu = PAGES.filter((page) => page.allowed && (account || !page.needsAccount));
   const page = PAGES.find(({ name }) => path === `/${name}`) ?? menu[0] ?? PAGES[0];
 
-  function chooseAccount(id) {
+  function keepAccount(id) {
     sessionStorage.setItem(ACCOUNT_KEY, id);
     setChosenId(id);
+  }
+  function chooseAccount(id) {
+    keepAccount(id);
     if (page.needsAccount) go(path, { replace: true });
   }
+  // The account that is shown stays the chosen one when another, which sorts before it, is bound.
+  useEffect(() => void (account && keepAccount(account.id)), [account?.id]);
 
   const lack = !page.allowed ? "forbidden" : page.needsAccount && !account ? "noAccount" : null;
   return html`
-    <${Workspace.Provider} value=${{ settings, clock, accounts, account }}>
+    <${Workspace.Provider} value=${{ settings, showSettings, clock, accounts, account }}>
       <${Shell} menu=${menu} current=${page.name} onAccount=${chooseAccount}>
+        <${DraftsElsewhere} />
         ${lack
           ? html`<${Page} name=${page.name}>
               <div class="card"><${Empty} icon=${page.icon} title=${t(`${lack}.title`)} text=${t(`${lack}.text`)} /></div>
             <//>`
-          : html`<${page.view} key=${account?.id} query=${query} />`}
+          : html`<${Guard} key="${page.name} ${account?.id}"><${page.view} query=${query} /><//>`}
       <//>
       <${Dialogs} />
       <${Toasts} />

@@ -3,12 +3,20 @@
 import { token, tokenWasRefused } from "./session.js";
 
 const READ_TIMEOUT_MS = 20_000;
+// The API may work on a bulk cancellation for 26 s before it answers.
+const WRITE_TIMEOUT_MS = 30_000;
+// An upload gets as long as it would take on a slow line.
+const SLOW_BYTES_PER_MS = 30;
+const DOWNLOAD_TIMEOUT_MS = 600_000;
 
-/** `code` is the API's stable code, or "offline". `status` is 0 when no answer came. */
+/**
+ * `code` is the API's stable code, or one of the console's own, such as "offline". `status` is 0
+ * when no answer came. The API's English sentence is not kept, so that no page can show it.
+ */
 export class ApiError extends Error {
-  constructor(code, detail = "", status = 0, reason = null) {
+  constructor(code, { statusCode = 0, reason = null, params = {} } = {}) {
     super(code);
-    Object.assign(this, { code, detail, status, reason });
+    Object.assign(this, { code, status: statusCode, reason, params });
   }
 
   /** Whether the request certainly changed nothing. */
@@ -16,6 +24,9 @@ export class ApiError extends Error {
     return this.status >= 400 && this.status < 500;
   }
 }
+
+/** The console's own refusal of what was typed, in the API's shape, so that both are shown alike. */
+export const refusal = (reason, field, params) => new ApiError("invalidRequest", { statusCode: 400, reason, params: { field, ...params } });
 
 /** A tag for paths, which escapes the ids in them. */
 export const path = (texts, ...ids) => String.raw(texts, ...ids.map(encodeURIComponent));
@@ -25,36 +36,36 @@ export const present = (fields) => Object.entries(fields).filter(([, value]) => 
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** `body` is an object or a FormData, and `key` an Idempotency-Key. Resolves to `data`. */
-export async function api(method, route, { query = {}, body, key, read = readData } = {}) {
+export async function api(method, route, { query = {}, body, key, signal, asFile = false } = {}) {
   const headers = { Authorization: `Bearer ${token}`, ...(key && { "Idempotency-Key": key }) };
   if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
-  const signal = method === "GET" && read === readData ? AbortSignal.timeout(READ_TIMEOUT_MS) : undefined;
+  const timeout = AbortSignal.timeout(asFile ? DOWNLOAD_TIMEOUT_MS : timeoutOf(method, body));
+  const request = { method, headers, body, signal: AbortSignal.any([timeout, signal].filter(Boolean)) };
   let response;
   try {
-    response = await fetch(`/api/v1${route}?${new URLSearchParams(present(query))}`, { method, headers, body, signal });
-    if (response.ok) return await read(response);
+    response = await fetch(`/api/v1${route}?${new URLSearchParams(present(query))}`, request);
+    if (response.ok) return asFile ? await response.blob() : (await response.json()).data;
   } catch {
     throw new ApiError("offline");
   }
   if (response.status === 401) tokenWasRefused();
-  // A proxy's error page is not JSON.
-  const error = await response.json().catch(() => ({}));
-  const code = error.message ?? (response.status === 413 ? "tooLarge" : "unavailable");
-  throw new ApiError(code, error.detail, response.status, error.reason);
+  // A proxy's error page is not the API's JSON.
+  const error = await response.json().catch(() => null);
+  if (error?.statusCode) throw new ApiError(error.message, error);
+  throw new ApiError(response.status === 413 ? "tooLarge" : "unavailable", { statusCode: response.status });
 }
 
 export const get = (route, query) => api("GET", route, { query });
 
 /** A plain link could not carry the token. */
-export async function download(route, fileName) {
-  const href = URL.createObjectURL(await api("GET", route, { read: (response) => response.blob() }));
-  Object.assign(document.createElement("a"), { href, download: fileName }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
+export const getFile = (route) => api("GET", route, { asFile: true });
 
-async function readData(response) {
-  return (await response.json()).data;
+function timeoutOf(method, body = "") {
+  if (method === "GET") return READ_TIMEOUT_MS;
+  const parts = body instanceof FormData ? [...body.values()] : [body];
+  const bytes = parts.reduce((sum, part) => sum + (part.size ?? part.length), 0);
+  return WRITE_TIMEOUT_MS + Math.ceil(bytes / SLOW_BYTES_PER_MS);
 }

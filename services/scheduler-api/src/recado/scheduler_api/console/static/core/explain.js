@@ -1,18 +1,49 @@
-// The API's codes, in plain words.
+// The API's codes, in the user's language. Its own sentences and field names are never shown.
 
-import { hasWords, t } from "./words.js";
+import { inMebibytes } from "./files.js";
+import { countryName, hasWords, listOf, t } from "./words.js";
 
-// These cover many causes, so the API's own sentence, which is in English, is shown as well.
-const NEED_DETAIL = new Set(["invalidRequest", "tooLarge"]);
+// The API names no field for these, but a form has one that they belong beside.
+const FIELDS = {
+  ticketNotFound: "ticketId",
+  ticketLimitReached: "ticketId",
+  notesNotAllowed: "messageType",
+  noRecipients: "file",
+  tooManyRecipients: "file",
+  sendAtInRow: "file",
+};
 
-/** `{text, detail?}` for an ApiError. `rules` are the tenant's scheduling rules. */
-export function explainError(error, rules = {}) {
-  const key = `error.${error.code}`;
-  if (hasWords(`${key}.${error.reason}`)) return { text: t(`${key}.${error.reason}`) };
-  if (error.code === "notConnected" && explainCause(error.reason)) return { text: explainFailure(error.reason) };
-  if (!hasWords(key)) return { text: t("error.internalError"), detail: error.detail ?? error.message };
-  const figures = { minutes: rules.minLeadTimeMinutes, days: rules.maxHorizonDays };
-  return { text: t(key, figures), detail: NEED_DETAIL.has(error.code) ? error.detail : undefined };
+/** The API's name for the field at fault, such as "warm_up.0", or "" for none. */
+export const fieldOf = (error) => error?.params?.field ?? FIELDS[error?.reason] ?? FIELDS[error?.code] ?? "";
+
+/** The most exact sentence that there are words and figures for. */
+export function explainError(error) {
+  const { code, reason, params = {} } = error;
+  if (code === "notConnected" && explainCause(reason)) return explainFailure(reason);
+  const values = wordsOf(params);
+  const keys = [`reason.${reason}.${params.field}`, `reason.${reason}.${params.format}`, `reason.${reason}`, `error.${code}`];
+  return t(keys.find((key) => hasWords(key, values)) ?? "error.internalError", values);
+}
+
+/** Why a row of a campaign's list is left out. */
+export function explainRejected({ reason, cause, params }) {
+  const values = wordsOf(params);
+  const keys = [`rejected.${reason}.${cause ?? "row"}`, `reason.${cause}`];
+  return t(keys.find((key) => hasWords(key, values)) ?? `rejected.${reason}`, values);
+}
+
+function wordsOf({ most, row, first_row: firstRow, columns, variables, country, zone, ...rest }) {
+  return {
+    ...rest,
+    most,
+    size: most && inMebibytes(most),
+    // A spreadsheet shows a row's number without a thousands mark.
+    row: (row ?? firstRow)?.toString(),
+    columns: columns?.length ? listOf(columns.map((name) => t("quoted", { name }))) : null,
+    variables: variables && listOf(variables.map((name) => `{{${name}}}`)),
+    country: country && countryName(country),
+    zone: zone?.replaceAll("_", " "),
+  };
 }
 
 export const explainFailure = (code) => t(`failure.${code}`);
@@ -20,9 +51,15 @@ export const explainFailure = (code) => t(`failure.${code}`);
 /** The sentence for a fault of the gateway, to go before a text that fits them all. */
 export const explainCause = (cause) => (cause && cause !== "disconnected" ? `${explainFailure(cause)} ` : "");
 
-/** Why a message of either kind is as it is, or nothing when its status says it all. */
-export function explainState({ status, cancelReason, blockedBy, errorCode }) {
+/** Why a message from messages.js is as it is, or nothing when its status says it all. */
+export function explainState({ status, cancelReason, blockedBy, errorCode, willExpire }) {
   if (status === "cancelled") return t(`cancelReason.${cancelReason}`);
   if (status === "failed") return explainFailure(errorCode);
-  return blockedBy && t(`block.${blockedBy}`);
+  return [willExpire && t("message.willExpire"), explainBlock(blockedBy, errorCode)].filter(Boolean).join(" ");
+}
+
+function explainBlock(block, errorCode) {
+  // A message with no failure of its own waits out the backoff of an earlier one to its contact.
+  if (block === "retry") return errorCode ? `${explainFailure(errorCode)} ${t("block.retry")}` : t("block.earlier_message");
+  return block && t(`block.${block}`);
 }

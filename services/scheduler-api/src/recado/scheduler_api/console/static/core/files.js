@@ -9,6 +9,15 @@ const MEDIA_TYPES = { "image/jpeg": "image", "image/png": "image", "image/webp":
 
 export const mediaTypeOf = (file) => MEDIA_TYPES[file.type] ?? "document";
 
+/** Recorders save sound in video containers too. The API judges a file of no known type by its bytes. */
+export const mayBeAudio = ({ type }) => /^$|^audio\/|^video\/|^application\/(ogg|octet-stream)$/.test(type);
+
+export function saveAs(content, fileName) {
+  const href = URL.createObjectURL(content);
+  Object.assign(document.createElement("a"), { href, download: fileName }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
 export function base64Of(file) {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();

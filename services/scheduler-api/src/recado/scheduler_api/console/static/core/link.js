@@ -13,5 +13,5 @@ function takeLink() {
 }
 
 takeLink();
-// A link opened over a running console may be another user's, so nothing is carried over.
+// A link opened over a running console may be another user's, so the page starts afresh.
 addEventListener("hashchange", () => takeLink() && location.reload());

@@ -1,7 +1,7 @@
 // Reads that keep themselves fresh. A frame only says that something is stale, and the API says
 // what is true, so a thousand frames a second cost no more requests than one.
 
-import { useCallback, useLayoutEffect, useRef, useState } from "./preact.js";
+import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "./preact.js";
 import { onFrame } from "./socket.js";
 
 const LEAST_REST_MS = 1000;
@@ -10,11 +10,23 @@ const REST_PER_MS_TAKEN = 3;
 const LONGEST_REST_MS = 5000;
 // Estimates drift and settings change without a frame, and the socket may be down.
 const BACKSTOP_MS = 30_000;
+const TYPING_PAUSE_MS = 400;
 
 const readers = new Set();
+let changesMade = 0;
 
 /** For after the user's own change, which should show without a rest. */
-export const refreshAll = () => readers.forEach((reader) => reader.refreshNow());
+export function refreshAll() {
+  changesMade += 1;
+  readers.forEach((reader) => reader.refreshNow());
+}
+
+/** Puts the record that a write gave back in place of its row, in every list that has it. */
+export function showRecord(record) {
+  const idOf = (row) => row._id ?? row.id;
+  const inPlace = (row) => (idOf(row) === idOf(record) ? record : row);
+  readers.forEach((reader) => reader.show((data) => (data.results ? { ...data, results: data.results.map(inPlace) } : data)));
+}
 
 const allStale = () => readers.forEach((reader) => reader.markStale());
 setInterval(allStale, BACKSTOP_MS);
@@ -32,8 +44,8 @@ class Reader {
   #loading = false;
   #rest = null;
 
-  constructor(load, staleOn) {
-    Object.assign(this, { load, staleOn });
+  constructor(load, staleOn, show) {
+    Object.assign(this, { load, staleOn, show });
   }
 
   markStale() {
@@ -67,26 +79,43 @@ class Reader {
 }
 
 /**
- * `{data, error, retry}` of `load()`, which runs again when `inputs` change or `staleOn(frame)`
- * is true. A failed refresh keeps the last data.
+ * `{data, error, retry, markStale, show}` of `load()`, which runs again when `inputs` change or `staleOn(frame)`
+ * is true. A failed refresh keeps the last data. `show(amend)` replaces the data with `amend(data)`.
  */
 export function useLive(load, inputs, staleOn = () => false) {
   const identity = JSON.stringify(inputs);
   const [state, setState] = useState({});
   const reader = useRef();
+  const show = useCallback((amend) => setState((last) => (last.data ? { ...last, data: amend(last.data) } : last)), []);
   useLayoutEffect(() => {
-    const mine = new Reader(async () => {
+    async function read() {
+      const changesBefore = changesMade;
       const outcome = await load().then((data) => ({ data, error: null }), (error) => ({ error }));
-      if (readers.has(mine)) setState((last) => ({ ...(last.identity === identity && last), identity, ...outcome }));
+      // A read that began before the user's change would put the old values back. Another follows it.
+      if (readers.has(mine) && changesBefore === changesMade) {
+        setState((last) => ({ ...(last.identity === identity && last), identity, ...outcome }));
+      }
       return Boolean(outcome.error && !outcome.error.refused);
-    }, staleOn);
+    }
+    const mine = new Reader(read, staleOn, show);
     readers.add(mine);
     reader.current = mine;
     mine.refreshNow();
     return () => readers.delete(mine);
   }, [identity]);
   const retry = useCallback(() => reader.current.refreshNow(), []);
-  return { ...(state.identity === identity && state), retry };
+  const markStale = useCallback(() => reader.current.markStale(), []);
+  return { ...(state.identity === identity && state), retry, markStale, show };
+}
+
+/** `value`, once it has stayed the same for a moment, so that typing costs no request for each key. */
+export function useSettled(value) {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
 }
 
 export const aboutScheduled = ({ event }) => event.startsWith("scheduled_message_");

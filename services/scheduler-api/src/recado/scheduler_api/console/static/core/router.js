@@ -7,7 +7,29 @@ import { store } from "./store.js";
 const here = () => ({ path: location.pathname, query: Object.fromEntries(new URLSearchParams(location.search)) });
 
 export const place = store(here());
-addEventListener("popstate", () => place.set(here()));
+
+// While there is a draft, a copy of the present address is on top of the history. Back then only
+// removes the copy, and the console can ask before anything is left.
+let isOnCopy = Boolean(history.state?.isCopy);
+let keepsUserHere = () => false;
+
+export function guardBack() {
+  if (!isOnCopy) history.pushState({ isCopy: true }, "");
+  isOnCopy = true;
+}
+
+/** `listener` returns true to keep the user where they are. */
+export const onBack = (listener) => (keepsUserHere = listener);
+
+addEventListener("popstate", ({ state }) => {
+  // A new sign-in link also comes as this event, and link.js takes it.
+  if (location.hash) return;
+  const leftCopy = isOnCopy && location.pathname + location.search === href(place.get().path, place.get().query);
+  isOnCopy = Boolean(state?.isCopy);
+  place.set(here());
+  if (keepsUserHere()) guardBack();
+  else if (leftCopy) history.back();
+});
 
 export function href(path, query = {}) {
   const search = String(new URLSearchParams(present(query)));
@@ -15,7 +37,8 @@ export function href(path, query = {}) {
 }
 
 export function go(url, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", url);
+  history[replace || isOnCopy ? "replaceState" : "pushState"](null, "", url);
+  isOnCopy = false;
   place.set(here());
 }
 

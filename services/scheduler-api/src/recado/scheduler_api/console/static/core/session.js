@@ -3,12 +3,16 @@
 import { TOKEN_KEY } from "./link.js";
 import { store } from "./store.js";
 
+// A link that was cut short may end in "…", which a browser refuses to put in a header.
+const JWT = /^[\w=-]+\.[\w=-]+\.[\w=-]+$/;
+
 export const token = sessionStorage.getItem(TOKEN_KEY);
-const claims = readClaims();
+const claims = JWT.test(token) ? readClaims() : null;
 
 /** Null while signed in; otherwise "missing", "invalid" or "expired". */
 export const signedOut = store(token === null ? "missing" : claims ? null : "invalid");
 export const userName = String(claims?.name || claims?.sub || "");
+export const userKey = JSON.stringify([claims?.tenantId, claims?.sub].map(String));
 
 export const can = (permission) => Array.isArray(claims?.permissions) && claims.permissions.includes(permission);
 

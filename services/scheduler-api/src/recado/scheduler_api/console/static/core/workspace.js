@@ -1,5 +1,8 @@
 import { createContext, useContext } from "./preact.js";
 
-/** `{settings, clock, accounts, account}`: the tenant's settings and clock, and the user's accounts. */
+/**
+ * `{settings, showSettings, clock, accounts, account}`: the tenant's settings and clock, and the
+ * user's accounts. Inside a dialog, `clock` and `account` stay those that it was opened with.
+ */
 export const Workspace = createContext({});
 export const useWorkspace = () => useContext(Workspace);

@@ -1,11 +1,12 @@
 import { api, get, path } from "../core/api.js";
-import { explainCause } from "../core/explain.js";
-import { aboutNotifications, useLive } from "../core/live.js";
+import { readIf } from "../core/changes.js";
+import { explainCause, explainFailure } from "../core/explain.js";
+import { aboutNotifications, showRecord, useLive } from "../core/live.js";
 import { html } from "../core/preact.js";
-import { pageNumber } from "../core/router.js";
+import { href, Link, pageNumber } from "../core/router.js";
 import { t } from "../core/words.js";
 import { useWorkspace } from "../core/workspace.js";
-import { toneOfNotification } from "../ui/announcements.js";
+import { titleOfNotification, toneOfNotification } from "../ui/announcements.js";
 import { ActionButton } from "../ui/button.js";
 import { Icon } from "../ui/icon.js";
 import { List, PAGE_SIZE } from "../ui/list.js";
@@ -14,30 +15,38 @@ import { Empty } from "../ui/states.js";
 
 export function NotificationsPage({ query }) {
   const asked = { page: pageNumber(query), limit: PAGE_SIZE };
-  const notifications = useLive(() => get("/notifications", asked), [asked], aboutNotifications);
+  const read = () => get("/notifications", asked);
+  const notifications = useLive(read, [asked], aboutNotifications);
+  const readAll = { send: () => api("POST", "/notifications/read-all"), findOut: readIf(read, ({ meta }) => !meta.unread), done() {} };
   const actions = notifications.data?.meta.unread > 0 && html`
-    <${ActionButton} icon="check" action=${() => api("POST", "/notifications/read-all")}>${t("notifications.readAll")}<//>`;
+    <${ActionButton} icon="check" change=${readAll}>${t("notifications.readAll")}<//>`;
   const empty = html`<${Empty} icon="bell" title=${t("notifications.empty.title")} text=${t("notifications.empty.text")} />`;
   return html`
     <${Page} name="notifications" actions=${actions}>
       <section class="card">
-        <${List} from=${notifications} label=${t("page.notifications")} empty=${empty} row=${(item) => html`<${Row} key=${item.id} item=${item} />`} />
+        <${List} from=${notifications} label=${t("page.notifications")} empty=${empty} row=${(item) => html`<${Row} key=${item.id} item=${item} readPage=${read} />`} />
       </section>
     <//>`;
 }
 
-function Row({ item: { id, type, cause, account_id: account, read_at: readAt, created_at: createdAt } }) {
+function Row({ item, readPage }) {
+  const { id, type, cause, error_code: errorCode, ticket_id: ticket, account_id: account, read_at: readAt, created_at: createdAt } = item;
   const { clock } = useWorkspace();
   const tone = toneOfNotification(type);
-  const markRead = () => api("POST", path`/notifications/${id}/read`);
+  const markRead = {
+    send: () => api("POST", path`/notifications/${id}/read`),
+    findOut: async () => (await readPage()).results.find((other) => other.id === id && other.read_at),
+    done: showRecord,
+  };
+  const title = ticket ? html`<${Link} to=${href("/scheduled", { ticket })}>${titleOfNotification(item)}<//>` : titleOfNotification(item);
   return html`
     <li class="notification">
       <span class="emblem ${tone}"><${Icon} name=${tone === "good" ? "check" : "alert"} /></span>
       <div>
-        <p class="to"><strong>${t(`notification.${type}.title`)}</strong>${!readAt && html`<${Badge} tone="info">${t("notifications.new")}<//>`}</p>
-        <p>${explainCause(cause)}${t(`notification.${type}.text`)}</p>
-        <p class="hint"><time datetime=${createdAt}>${clock.moment(createdAt)}</time> · ${t("notifications.account", { account })}</p>
+        <p class="to"><strong>${title}</strong>${!readAt && html`<${Badge} tone="info">${t("notifications.new")}<//>`}</p>
+        <p>${errorCode ? `${explainFailure(errorCode)} ` : explainCause(cause)}${t(`notification.${type}.text`)}</p>
+        <p class="hint"><time datetime=${createdAt}>${clock.moment(createdAt)}</time> · ${t("account.named", { account })}</p>
       </div>
-      ${!readAt && html`<${ActionButton} look="quiet" icon="check" label=${t("notifications.read")} action=${markRead} />`}
+      ${!readAt && html`<${ActionButton} look="quiet" icon="check" label=${t("notifications.read")} change=${markRead} />`}
     </li>`;
 }

@@ -1,15 +1,26 @@
-// The frames that deserve a word on whichever page is open.
+// What deserves a word on whichever page is open.
 
+import { explainState } from "../core/explain.js";
 import { onFrame } from "../core/socket.js";
 import { t } from "../core/words.js";
 import { toast } from "./toasts.js";
 
 export const toneOfNotification = (type) => (type === "whatsapp_reconnected" ? "good" : "bad");
+export const titleOfNotification = ({ type, ticket_id: id }) => t(`notification.${type}.title`, { id });
 
 export function announceNews() {
   return onFrame(({ event, data }) => {
-    if (event === "notification") toast(t(`notification.${data.item.type}.title`), toneOfNotification(data.item.type));
+    if (event === "notification") {
+      const account = data.item.ticket_id ? "" : ` · ${t("account.named", { account: data.item.account_id })}`;
+      toast(titleOfNotification(data.item) + account, toneOfNotification(data.item.type));
+    }
     if (event === "scheduled_message_sent") toast(t("scheduled.wasSent", { id: data.ticketId }));
-    if (event === "scheduled_message_failed") toast(t("scheduled.needsLook", { id: data.ticketId }), "bad");
   });
+}
+
+/** The API accepts some messages only to cancel them, so `good` is said only of one that will leave. */
+export function announceOutcome(message, good, warning = explainState(message)) {
+  if (message.status === "cancelled") toast(`${t("message.notSent")} ${explainState(message)}`, "bad");
+  else if (message.willExpire) toast(warning, "warn");
+  else toast(`${good} ${warning}`.trim(), warning ? "warn" : "good");
 }

@@ -1,77 +1,90 @@
-// Labelled controls. Each takes the `value` and `set` of `useFields`.
+// Labelled controls. Each takes the `name`, `value`, `set` and `fault` that a form's `bind` gives.
 
-import { html, useId } from "../core/preact.js";
-import { locale, t } from "../core/words.js";
-import { useWorkspace } from "../core/workspace.js";
+import { html, useId, useLayoutEffect, useRef } from "../core/preact.js";
+import { t, weekdayName, WEEKDAYS } from "../core/words.js";
 
-const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
-const weekdayNames = new Intl.DateTimeFormat(locale, { weekday: "short" });
-// 1 January 2024 was a Monday.
-const weekdayName = (index) => weekdayNames.format(new Date(2024, 0, 1 + index));
-
-function Field({ as, label, hint, value, set, beside, children, ...rest }) {
+/** `[the attributes of a control, the fault and hint that go under it]`. */
+export function useNotes({ fault, hint }) {
   const id = useId();
+  const notes = html`
+    <div id=${id} class="notes">
+      ${fault && html`<${Fault} text=${fault} />`}
+      ${hint && html`<p class="hint">${hint}</p>`}
+    </div>`;
+  return [{ "aria-describedby": id, "aria-invalid": fault ? "true" : undefined }, notes];
+}
+
+function Fault({ text }) {
+  const node = useRef();
+  useLayoutEffect(() => {
+    node.current.closest("details")?.setAttribute("open", "");
+    node.current.scrollIntoView({ block: "nearest" });
+  }, [text]);
+  return html`<p class="fault" role="alert" ref=${node}>${text}</p>`;
+}
+
+function Field({ as, label, hint, fault, value, set, beside, children, ...rest }) {
+  const id = useId();
+  const [described, notes] = useNotes({ fault, hint });
   return html`
     <div class="field">
       <label for=${id}>${label}</label>
       <div class="control">
-        <${as} id=${id} value=${value} onInput=${(event) => set(event.target.value)}
-          aria-describedby=${hint && `${id}-hint`} ...${rest}>${children}<//>
+        <${as} id=${id} value=${value} onInput=${(event) => set(event.target.value)} ...${described} ...${rest}>${children}<//>
         ${beside}
       </div>
-      ${hint && html`<p class="hint" id="${id}-hint">${hint}</p>`}
+      ${notes}
     </div>`;
 }
 
 export const Input = (props) => html`<${Field} as="input" autocomplete="off" ...${props} />`;
-export const NumberInput = (props) => html`<${Input} type="number" min="0" ...${props} />`;
 export const TextArea = (props) => html`<${Field} as="textarea" rows="4" ...${props} />`;
+/** Its text is for `readNumber`. A browser's own number field takes a Brazilian's 1.000 for 1. */
+export const NumberInput = (props) => html`<${Input} inputmode="numeric" ...${props} />`;
 
 /** `options` are `[value, label]` pairs. */
 export function Select({ options, ...rest }) {
   return html`<${Field} as="select" ...${rest}>${options.map(([value, label]) => html`<option value=${value}>${label}</option>`)}<//>`;
 }
 
-export function TimeInput({ hint = "", ...rest }) {
-  const zone = t("zone.field", { zone: useWorkspace().clock.zoneName });
-  return html`<${Input} type="datetime-local" step="any" max="8999-12-31T23:59" hint=${`${hint} ${zone}`.trim()} ...${rest} />`;
-}
-
-export function Switch({ label, hint, value, set }) {
+export function Switch({ label, hint, fault, value, set }) {
   const id = useId();
+  const [described, notes] = useNotes({ fault, hint });
   return html`
     <div class="switch">
-      <input id=${id} type="checkbox" role="switch" checked=${value} onChange=${(event) => set(event.target.checked)}
-        aria-describedby=${hint && `${id}-hint`} />
-      <div><label for=${id}>${label}</label>${hint && html`<p class="hint" id="${id}-hint">${hint}</p>`}</div>
+      <input id=${id} type="checkbox" role="switch" checked=${value} onChange=${(event) => set(event.target.checked)} ...${described} />
+      <div><label for=${id}>${label}</label>${notes}</div>
     </div>`;
 }
 
-export function Choice({ label, options, value, set }) {
-  const name = useId();
+/** `control(value)` gives the attributes of that option's input. */
+function Chips({ label, options, fault, control }) {
+  const [described, notes] = useNotes({ fault });
   return html`
     <fieldset class="field">
       <legend>${label}</legend>
-      <div class="chips">
-        ${options.map(([option, text]) => html`
-          <label><input type="radio" name=${name} checked=${option === value} onChange=${() => set(option)} />${text}</label>`)}
-      </div>
+      <div class="chips">${options.map(([option, text]) => html`<label><input ...${control(option)} ...${described} />${text}</label>`)}</div>
+      ${notes}
     </fieldset>`;
 }
 
-export function Weekdays({ label, value, set }) {
+export function Choice({ name, value, set, ...rest }) {
+  const control = (option) => ({ type: "radio", name, checked: option === value, onChange: () => set(option) });
+  return html`<${Chips} control=${control} ...${rest} />`;
+}
+
+export function Weekdays({ name, value, set, ...rest }) {
   const toggle = (changed) => set(WEEKDAYS.filter((day) => value.includes(day) !== (day === changed)));
+  const control = (day) => ({ type: "checkbox", name, checked: value.includes(day), required: !value.length, onChange: () => toggle(day) });
+  return html`<${Chips} options=${WEEKDAYS.map((day) => [day, weekdayName(day)])} control=${control} ...${rest} />`;
+}
+
+/** Buttons that fill a field. `options` are `[label, a function that gives the value]` pairs. */
+export function Shortcuts({ options, set }) {
   return html`
-    <fieldset class="field">
-      <legend>${label}</legend>
-      <div class="chips">
-        ${WEEKDAYS.map((day, index) => html`
-          <label>
-            <input type="checkbox" checked=${value.includes(day)} required=${!value.length && !index} onChange=${() => toggle(day)} />
-            ${weekdayName(index)}
-          </label>`)}
-      </div>
-    </fieldset>`;
+    <div class="shortcuts">
+      ${options.map(([label, value]) => html`<button type="button" class="button small" onClick=${() => set(value())}>${label}</button>`)}
+    </div>`;
 }
 
 export const Pair = ({ children }) => html`<div class="pair">${children}</div>`;

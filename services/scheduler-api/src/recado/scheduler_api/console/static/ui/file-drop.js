@@ -2,6 +2,7 @@ import { inMebibytes, snapshotOf } from "../core/files.js";
 import { html, useState } from "../core/preact.js";
 import { t } from "../core/words.js";
 import { Button } from "./button.js";
+import { useNotes } from "./fields.js";
 import { Icon } from "./icon.js";
 
 // A file that misses its mark would replace the console in the tab.
@@ -9,34 +10,42 @@ for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
 
-/** Takes one file, dropped or chosen, of at most `mostBytes`. */
-export function FileDrop({ label, hint, accept, mostBytes, required = false, value, set }) {
+/** Takes one file, dropped or chosen, of at most `mostBytes`. `faultOf(file)` may turn it away. */
+export function FileDrop({ label, hint, note, accept, mostBytes, faultOf, required = false, name, value, set, fault }) {
   const [over, setOver] = useState(false);
-  const [fault, setFault] = useState("");
-  async function take(file) {
+  const [turnedAway, setTurnedAway] = useState("");
+  const [described, notes] = useNotes({ fault: turnedAway || fault, hint: note });
+  async function take([file, ...others]) {
     setOver(false);
     if (!file) return;
-    if (file.size > mostBytes) return setFault(t("file.tooLarge", { size: inMebibytes(mostBytes) }));
+    const why = others.length ? t("file.several") : file.size > mostBytes ? t("file.tooLarge", { size: inMebibytes(mostBytes) }) : faultOf?.(file);
+    if (why) return setTurnedAway(why);
     const copy = await snapshotOf(file).catch(() => null);
-    setFault(copy?.size ? "" : t("file.unreadable"));
+    setTurnedAway(copy?.size ? "" : t("file.unreadable"));
     if (copy?.size) set(copy);
   }
   async function choose({ target }) {
-    await take(target.files[0]);
+    await take(target.files);
     target.value = "";
   }
-  if (value) {
-    return html`
-      <div class="chosen-file">
-        <${Icon} name="file" /><span>${value.name}</span>
-        <${Button} look="quiet" icon="close" label=${t("file.remove")} onClick=${() => set(null)} />
-      </div>`;
+  function remove() {
+    setTurnedAway("");
+    set(null);
   }
   return html`
-    <label class="drop ${over ? "over" : ""}" onDragOver=${() => setOver(true)} onDragLeave=${() => setOver(false)}
-      onDrop=${(event) => take(event.dataTransfer.files[0])}>
-      <input class="unseen" type="file" accept=${accept} required=${required} onChange=${choose} />
-      <span class="emblem"><${Icon} name="upload" /></span>
-      <span><strong>${label}</strong><span class="hint">${hint}</span><span class="fault" role="alert">${fault}</span></span>
-    </label>`;
+    <div class="field" onDragOver=${() => setOver(true)} onDragLeave=${() => setOver(false)} onDrop=${(event) => take(event.dataTransfer.files)}>
+      ${value
+        ? html`
+          <div class="chosen-file">
+            <${Icon} name="file" /><span>${value.name}</span>
+            <${Button} look="quiet" icon="close" label=${t("file.remove")} onClick=${remove} ...${described} />
+          </div>`
+        : html`
+          <label class="drop ${over ? "over" : ""}">
+            <input class="unseen" type="file" name=${name} accept=${accept} required=${required} onChange=${choose} ...${described} />
+            <span class="emblem"><${Icon} name="upload" /></span>
+            <span><strong>${label}</strong><span class="hint">${hint}</span></span>
+          </label>`}
+      ${notes}
+    </div>`;
 }

@@ -1,4 +1,4 @@
-// A message's whole text, and its events as a timeline.
+// A message's whole text, its options, and its events as a timeline.
 
 import { get } from "../core/api.js";
 import { explainFailure } from "../core/explain.js";
@@ -7,6 +7,7 @@ import { html } from "../core/preact.js";
 import { t } from "../core/words.js";
 import { useWorkspace } from "../core/workspace.js";
 import { Dialog } from "./dialog.js";
+import { Facts } from "./facts.js";
 import { Loaded } from "./states.js";
 
 const TONES = {
@@ -25,7 +26,7 @@ function particulars({ type, data }, clock) {
     case "MessageScheduled":
       return [at("history.due", data.scheduledAt)];
     case "MessageEdited":
-      return [data.body && t("history.newText"), at("history.due", data.scheduledAt)];
+      return [data.body && t("history.newText"), at("history.due", data.scheduledAt), at("message.expires", data.expiresAt), data.expiryRemoved && t("history.noExpiry")];
     case "MessageCancelled":
     case "CancelRequested":
       return [t(`cancelReason.${data.reason}`)];
@@ -42,14 +43,16 @@ function particulars({ type, data }, clock) {
   }
 }
 
-export function History({ id, text, historyRoute, close }) {
+export function History({ message }) {
+  const { id, text, historyRoute } = message;
   const { clock } = useWorkspace();
   const staleOn = (frame) => aboutHolds(frame) || (frame.data.item?._id ?? frame.data.id) === id;
   const history = useLive(() => get(historyRoute), [historyRoute], staleOn);
   return html`
-    <${Dialog} title=${t("history.title")} close=${close}>
+    <${Dialog} title=${t("history.title")}>
       <div class="fields" tabindex="0" role="group" aria-label=${t("history.title")}>
         ${text && html`<p class="bubble" dir="auto">${text}</p>`}
+        <${Facts} of=${message} />
         <${Loaded} from=${history}>${({ results }) => html`
           <ol class="timeline">
             ${results.map((entry) => html`

@@ -5,6 +5,7 @@ const PATHS = {
   alert: "M12 4 2.5 20h19zM12 10v4.5M12 17.3v.2",
   back: "M14.5 6l-6 6 6 6",
   bell: "M6 10a6 6 0 0 1 12 0v4l2 3H4l2-3zM10 20.5h4",
+  calendar: "M4 6h16v14H4zM4 10.5h16M8.5 3.5v4M15.5 3.5v4",
   check: "M5 12.5l4.5 4.5L19 7.5",
   clock: `${RING}M12 7.5V12l3 2`,
   close: "M6 6l12 12M18 6 6 18",

@@ -2,6 +2,7 @@ import { html, useEffect, useLayoutEffect, useRef } from "../core/preact.js";
 import { filter } from "../core/router.js";
 import { t } from "../core/words.js";
 import { Button } from "./button.js";
+import { Guard } from "./guard.js";
 import { Loaded } from "./states.js";
 
 export const PAGE_SIZE = 20;
@@ -11,13 +12,17 @@ export function pageOf(all, page, limit = PAGE_SIZE) {
   return { results: all.slice((page - 1) * limit, page * limit), meta: { total: all.length, page, limit } };
 }
 
-/** A live, paged list with its loading, error and empty state. `row` renders an <li>. */
+/** A live, paged list with its loading, error and empty state. `row` renders an <li> with a key. */
 export function List({ from, label, empty, row, onPage = (page, options) => filter({ page }, options) }) {
+  // The pager stays while the next page loads, so that its button keeps the focus.
+  const paging = useRef();
+  paging.current = from.data?.meta ?? paging.current;
+  const guarded = (item) => html`<${Guard} key=${item.key} frame=${(notice) => html`<li>${notice}</li>`}>${item}<//>`;
   return html`
-    <${Loaded} from=${from}>${({ results, meta }) => html`
-      ${meta.total ? html`<ul class="rows" aria-label=${label}>${results.map(row)}</ul>` : empty}
-      <${Pager} ...${meta} onPage=${onPage} />`}
-    <//>`;
+    <${Loaded} from=${from}>
+      ${({ results, meta }) => (meta.total ? html`<ul class="rows" aria-label=${label}>${results.map(row).map(guarded)}</ul>` : empty)}
+    <//>
+    ${paging.current && html`<${Pager} ...${paging.current} onPage=${onPage} />`}`;
 }
 
 export function Pager({ total, page, limit, onPage }) {
@@ -42,18 +47,18 @@ export function StatusTabs({ statuses, current }) {
     </div>`;
 }
 
-/** Sets the filter `name` on Enter, and clears it when emptied. */
-export function Search({ name, value = "", label }) {
+/** Calls `set` on Enter, and when it is emptied. */
+export function Search({ value = "", set, label }) {
   const input = useRef();
   useLayoutEffect(() => void (input.current.value = value), [value]);
   function submit(event) {
     event.preventDefault();
-    filter({ [name]: input.current.value.trim() });
+    set(input.current.value.trim());
   }
   return html`
     <form class="search" role="search" onSubmit=${submit}>
       <input ref=${input} name="text" type="search" aria-label=${label} placeholder=${label} maxlength="128"
-        onInput=${(event) => value && !event.target.value && filter({ [name]: null })} />
+        onInput=${(event) => value && !event.target.value && set("")} />
       <${Button} type="submit" look="quiet" icon="search" label=${t("action.search")} />
     </form>`;
 }

@@ -1,19 +1,23 @@
 // Fields that several forms share.
 
 import { html } from "../core/preact.js";
-import { locale, t } from "../core/words.js";
-import { NumberInput, optionsOf, Pair, Select, Switch, TimeInput } from "./fields.js";
+import { readNumber } from "../core/typing.js";
+import { countryName, locale, t } from "../core/words.js";
+import { NumberInput, optionsOf, Pair, Select, Switch } from "./fields.js";
+import { TimeInput } from "./time-input.js";
 
-export const NO_OPTIONS = { every: "never", count: "", expires: "", cancelOnReply: false };
+export const NO_REPEATS = { "recurrence.every": "never", "recurrence.count": "" };
 
-export const recurrenceOf = ({ every, count }) => (every === "never" ? undefined : { every, count: Number(count) || undefined });
+export function recurrenceOf({ "recurrence.every": every, "recurrence.count": count }) {
+  return every === "never" ? null : { every, count: readNumber(count, "recurrence.count") };
+}
 
 export function RepeatFields({ bind }) {
-  const every = bind("every");
+  const every = bind("recurrence.every");
   return html`
     <${Pair}>
       <${Select} label=${t("form.repeat")} options=${optionsOf("every", ["never", "day", "week", "month", "year"])} ...${every} />
-      ${every.value !== "never" && html`<${NumberInput} label=${t("form.count")} hint=${t("form.count.hint")} min="1" ...${bind("count")} />`}
+      ${every.value !== "never" && html`<${NumberInput} label=${t("form.count")} hint=${t("form.count.hint")} ...${bind("recurrence.count")} />`}
     <//>`;
 }
 
@@ -31,17 +35,15 @@ const NOT_DIALLED = new Set("AQ BV CP CQ DG EA EU EZ GS HM IC PN QO TF UM UN XA 
 let countries;
 
 function listCountries() {
-  const names = new Intl.DisplayNames(locale, { type: "region", fallback: "none" });
   const letters = [..."ABCDEFGHIJKLMNOPQRSTUVWXYZ"];
   return letters
     .flatMap((first) => letters.map((second) => first + second))
-    .filter((code) => names.of(code) && !NOT_DIALLED.has(code) && new Intl.Locale(`und-${code}`).region === code)
-    .map((code) => [code, names.of(code)])
+    .filter((code) => countryName(code) && !NOT_DIALLED.has(code) && new Intl.Locale(`und-${code}`).region === code)
+    .map((code) => [code, countryName(code)])
     .sort((one, other) => one[1].localeCompare(other[1], locale));
 }
 
-export function CountryField(field) {
+export function CountryField({ none = t("form.notSet"), ...field }) {
   countries ??= listCountries();
-  const options = [["", t("form.notSet")], ...countries];
-  return html`<${Select} label=${t("form.country")} hint=${t("form.country.hint")} options=${options} ...${field} />`;
+  return html`<${Select} label=${t("form.country")} hint=${t("form.country.hint")} options=${[["", none], ...countries]} ...${field} />`;
 }

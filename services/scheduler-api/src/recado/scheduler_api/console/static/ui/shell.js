@@ -1,6 +1,7 @@
 // What surrounds every page: the menu, the account, the socket's state and the bell.
 
 import { get } from "../core/api.js";
+import { discardAll } from "../core/drafts.js";
 import { aboutNotifications, useLive } from "../core/live.js";
 import { html, useEffect, useRef } from "../core/preact.js";
 import { Link } from "../core/router.js";
@@ -46,7 +47,7 @@ export function Shell({ menu, current, onAccount, children }) {
           <${AccountChoice} onAccount=${onAccount} />
           ${can("MESSAGE_READ") && html`<${SocketState} /><${Bell} current=${current === "notifications"} />`}
           <span class="user">${userName}</span>
-          <${Button} look="quiet" icon="leave" label=${t("shell.signOut")} onClick=${signOut} />
+          <${Button} look="quiet" icon="leave" label=${t("shell.signOut")} onClick=${() => discardAll().finally(signOut)} />
         </div>
       </header>
       <main id="content" ref=${main} tabindex="-1">${children}</main>
@@ -57,7 +58,7 @@ function AccountChoice({ onAccount }) {
   const { accounts, account } = useWorkspace();
   if (accounts.length < 2) return null;
   return html`
-    <select aria-label=${t("shell.account")} value=${account.id} onChange=${(event) => onAccount(event.target.value)}>
+    <select aria-label=${t("shell.account")} title=${account.id} value=${account.id} onChange=${(event) => onAccount(event.target.value)}>
       ${accounts.map(({ id }) => html`<option value=${id}>${id}</option>`)}
     </select>`;
 }

@@ -1,21 +1,11 @@
 // What stands in for content: loading, failed and empty.
 
-import { explainError } from "../core/explain.js";
 import { html } from "../core/preact.js";
 import { t } from "../core/words.js";
-import { useWorkspace } from "../core/workspace.js";
 import { Button } from "./button.js";
+import { Guard } from "./guard.js";
 import { Icon } from "./icon.js";
-
-export function Problem({ error, children }) {
-  const { text, detail } = explainError(error, useWorkspace().settings?.scheduledMessages);
-  return html`
-    <div class="notice bad" role="alert">
-      <${Icon} name="alert" />
-      <div><p>${text}</p>${detail && html`<p class="detail" lang="en">${detail}</p>`}</div>
-      ${children}
-    </div>`;
-}
+import { Problem } from "./notice.js";
 
 export function Empty({ icon, title, text }) {
   return html`
@@ -26,10 +16,12 @@ export function Empty({ icon, title, text }) {
     </div>`;
 }
 
+const Content = ({ render, data }) => render(data);
+
 /** Shows a `useLive` result. Its child is a function of the data. */
 export function Loaded({ from: { data, error, retry }, children }) {
   return html`
     ${error && html`<${Problem} error=${error}><${Button} onClick=${retry}>${t("action.tryAgain")}<//><//>`}
-    ${data && children(data)}
+    ${data && html`<${Guard}><${Content} render=${children} data=${data} /><//>`}
     ${!data && !error && html`<div class="skeleton" role="status" aria-label=${t("loading")}><i /><i /><i /></div>`}`;
 }

@@ -1,9 +1,10 @@
+import { explainError } from "../core/explain.js";
 import { html } from "../core/preact.js";
 import { store } from "../core/store.js";
 import { Icon } from "./icon.js";
 
 const MOST_SHOWN = 3;
-const SHOWN_MS = { good: 4000, bad: 9000 };
+const SHOWN_MS = { good: 5000, warn: 12_000, bad: 12_000 };
 
 const toasts = store([]);
 
@@ -12,6 +13,8 @@ export function toast(text, tone = "good") {
   toasts.set([...toasts.get().filter((other) => other.text !== text), entry].slice(-MOST_SHOWN));
   setTimeout(() => toasts.get().includes(entry) && toasts.set(toasts.get().filter((other) => other !== entry)), SHOWN_MS[tone]);
 }
+
+export const toastError = (error) => toast(explainError(error), "bad");
 
 export function Toasts() {
   return html`

@@ -1,39 +1,65 @@
 // One campaign: its progress, and what can be done to it.
 
-import { api, download, path } from "../../core/api.js";
+import { api, get, getFile, path } from "../../core/api.js";
+import { readIf } from "../../core/changes.js";
+import { showRecord } from "../../core/live.js";
+import { isPast } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
 import { href, Link } from "../../core/router.js";
 import { can } from "../../core/session.js";
 import { number, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
-import { ActionButton, Button } from "../../ui/button.js";
-import { confirm, Dialog, openDialog } from "../../ui/dialog.js";
-import { Switch } from "../../ui/fields.js";
-import { Form, useFields } from "../../ui/form.js";
+import { ActionButton, Button, DownloadButton } from "../../ui/button.js";
+import { confirm, openDialog } from "../../ui/dialog.js";
+import { Excerpt } from "../../ui/message-row.js";
 import { Badge } from "../../ui/page.js";
 import { toast } from "../../ui/toasts.js";
+import { DetailsDialog } from "./details.js";
+import { ByReason } from "./rejected.js";
+import { RetryDialog } from "./retry.js";
 
 const TONES = { running: "info", held: "warn", paused: "warn", finished: "good" };
-const EXCERPT_CHARACTERS = 400;
+const hasEnded = ({ status }) => status === "finished" || status === "cancelled";
+const IS_DONE = {
+  pause: (campaign) => campaign.status === "paused" || hasEnded(campaign),
+  resume: (campaign) => campaign.status !== "paused",
+  cancel: hasEnded,
+};
+
+function steering(route, verb) {
+  return {
+    send: () => api("POST", `${route}/${verb}`),
+    findOut: readIf(() => get(route), IS_DONE[verb]),
+    done(record) {
+      showRecord(record);
+      if (record.status === "finished") toast(t("campaign.alreadyFinished", { name: record.name }), "warn");
+      if (record.status === "cancelled") toast(t("campaign.cancelled", { name: record.name }));
+    },
+  };
+}
 
 export function Campaign({ campaign }) {
   const { clock } = useWorkspace();
-  const { id, name, status, sent, delivered, read, failed, cancelled, rejected, blocked_by: block } = campaign;
+  const { id, name, status, sent, delivered, read, failed, cancelled, rejected } = campaign;
+  const { blocked_by: block, expected_finish: finish, expires_at: expiresAt } = campaign;
   const waiting = campaign.pending + campaign.paused + campaign.processing;
   const route = path`/whatsapp/campaigns/${id}`;
-  const isOpen = !["finished", "cancelled"].includes(status);
+  const isOpen = !hasEnded(campaign);
   const cancel = () => confirm({
     title: t("campaign.cancel.title"),
     text: t("campaign.cancel.text", { name }),
     verb: t("campaign.cancel"),
-    action: () => api("POST", `${route}/cancel`),
+    ofAccount: true,
+    change: steering(route, "cancel"),
   });
   const shown = status === "running" && block ? "held" : status;
   const toggle = status === "paused" ? "resume" : "pause";
   const outlook = [
     status === "scheduled" && t("campaign.starts", { time: clock.moment(campaign.send_at) }),
     block && t(`block.${block}`),
-    !campaign.paused && campaign.expected_finish && t("campaign.ends", { time: clock.moment(campaign.expected_finish) }),
+    isPast(finish, expiresAt)
+      ? t("campaign.willExpire", { time: clock.moment(expiresAt) })
+      : !campaign.paused && finish && t("campaign.ends", { time: clock.moment(finish) }),
   ];
   return html`
     <li class="campaign">
@@ -42,26 +68,26 @@ export function Campaign({ campaign }) {
         <${Badge} tone=${TONES[shown]}>${t(`campaignStatus.${shown}`)}<//>
         <span class="hint">${t(`kind.${campaign.kind}`)} · ${clock.moment(campaign.created_at)}</span>
       </div>
-      <p class="text" dir="auto">${campaign.message.slice(0, EXCERPT_CHARACTERS)}</p>
+      <${Excerpt} text=${campaign.message} />
       <${Progress} campaign=${campaign} />
       <dl class="counts">
         ${Object.entries({ sent, delivered, read, waiting, failed, cancelled, rejected })
           .filter(([what, count]) => count || what === "sent")
           .map(([what, count]) => html`<div><dt>${t(`tab.${what}`)}</dt><dd>${number(count)}</dd></div>`)}
       </dl>
+      <${ByReason} counts=${campaign.rejected_by_reason} />
       <div class="campaign-foot">
         <p class="hint">${isOpen && outlook.filter(Boolean).join(" ")}</p>
         <div class="actions">
           ${isOpen && can("MESSAGE_UPDATE") && html`
-            <${ActionButton} look="small" icon=${toggle === "pause" ? "pause" : "play"} action=${() => api("POST", `${route}/${toggle}`)}>
+            <${ActionButton} look="small" icon=${toggle === "pause" ? "pause" : "play"} change=${steering(route, toggle)}>
               ${t(`action.${toggle}`)}
             <//>
             <${Button} look="small" icon="close" onClick=${cancel}>${t("campaign.cancel")}<//>`}
           ${failed > 0 && status !== "cancelled" && can("MESSAGE_CREATE") && html`
             <${Button} look="small" icon="retry" onClick=${() => openDialog(RetryDialog, { campaign, route })}>${t("campaign.retry")}<//>`}
-          <${ActionButton} look="small" icon="download" action=${() => download(`${route}/results.csv`, `${name}.csv`)}>
-            ${t("campaign.results")}
-          <//>
+          <${Button} look="small" icon="history" onClick=${() => openDialog(DetailsDialog, { campaign })}>${t("campaign.details")}<//>
+          <${DownloadButton} read=${() => getFile(`${route}/results.csv`)} name="${name}.csv">${t("campaign.results")}<//>
         </div>
       </div>
     </li>`;
@@ -77,23 +103,4 @@ function Progress({ campaign: { name, sent, failed, cancelled, total } }) {
         <rect class="sent" width=${percent(sent)} height="100%" />
       </svg>
     </div>`;
-}
-
-function RetryDialog({ campaign: { failed, unconfirmed }, route, close }) {
-  const [body, bind] = useFields({ include_unconfirmed: false });
-  const count = body.include_unconfirmed ? failed : failed - unconfirmed;
-  async function submit() {
-    const { retried } = await api("POST", `${route}/retry`, { body });
-    close();
-    toast(t("campaign.retried", { count: retried }));
-  }
-  return html`
-    <${Dialog} title=${t("campaign.retry")} close=${close} size="narrow">
-      <${Form} submit=${submit} verb=${count > 0 && t("retry.verb")} beside=${html`<${Button} onClick=${close}>${t("action.back")}<//>`}>
-        <p>${t("campaign.retry.text", { count })}</p>
-        ${unconfirmed > 0 && html`
-          <${Switch} label=${t("campaign.retry.unconfirmed", { count: unconfirmed })} hint=${t("campaign.retry.risk")}
-            ...${bind("include_unconfirmed")} />`}
-      <//>
-    <//>`;
 }

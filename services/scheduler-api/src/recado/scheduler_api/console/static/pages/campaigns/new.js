@@ -1,82 +1,100 @@
 // A new campaign, in two steps: what to send, then the dry run. Nothing starts without the second.
 
-import { api, present } from "../../core/api.js";
-import { inMebibytes, LIST_BYTES, MEDIA_BYTES, mediaTypeOf } from "../../core/files.js";
+import { fieldOf } from "../../core/explain.js";
+import { inMebibytes, MEDIA_BYTES, mediaTypeOf } from "../../core/files.js";
 import { html, useState } from "../../core/preact.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
 import { Dialog } from "../../ui/dialog.js";
-import { Input, More, Pair, TextArea } from "../../ui/fields.js";
+import { Input, More, Pair, Select, Shortcuts, TextArea } from "../../ui/fields.js";
 import { FileDrop } from "../../ui/file-drop.js";
-import { Form, useFields } from "../../ui/form.js";
+import { Form, useForm } from "../../ui/form.js";
 import { CountryField, ExpiryField, KindField, ReplySwitch, SendAtField } from "../../ui/options.js";
 import { toast } from "../../ui/toasts.js";
-import { Report } from "./report.js";
+import { ListDrop, postCampaign, useListCheck } from "./list-file.js";
+import { expiringIn, Report } from "./report.js";
 
-const BLANK = { message: "", kind: "marketing", column: "", media: null, sendAt: "", expires: "", cancelOnReply: false };
+const BLANK = { message: "", kind: "marketing", number_column: "", encoding: "", media: null, send_at: "", expires_at: "", cancel_on_reply: false };
+const ENCODINGS = [["utf-8", "UTF-8"], ["windows-1252", "Windows"], ["cp850", "MS-DOS"], ["macintosh", "Macintosh"]];
 
-export function ListDrop(field) {
-  const hint = t("campaigns.drop.hint", { size: inMebibytes(LIST_BYTES) });
-  return html`<${FileDrop} label=${t("campaigns.drop")} hint=${hint} accept=".csv,.tsv,.txt,.xlsx" mostBytes=${LIST_BYTES} ...${field} />`;
-}
-
-function formOf(values, clock, dryRun) {
-  const form = new FormData();
-  form.set("message", values.message);
-  const fields = {
-    file: values.file,
-    name: values.name,
-    kind: values.kind,
-    country: values.country,
-    number_column: values.column.trim(),
-    media: values.media,
-    media_type: values.media && mediaTypeOf(values.media),
-    send_at: clock.forApi(values.sendAt),
-    expires_at: clock.forApi(values.expires),
-    cancel_on_reply: values.cancelOnReply,
-    dry_run: dryRun,
-  };
-  for (const [name, value] of present(fields)) form.set(name, value);
-  return form;
-}
-
+NewCampaignDialog.draftName = "campaign.new";
 export function NewCampaignDialog({ file, close }) {
   const { account, clock, settings } = useWorkspace();
-  const name = file.name.replace(/\.\w+$/, "");
-  const [values, bind] = useFields({ ...BLANK, file, name, country: settings.defaultCountry ?? "" });
-  // The values go with their report: the form can still be typed in while the dry run is under way.
-  const [checked, setChecked] = useState();
-  const post = (body, key) => api("POST", "/whatsapp/campaigns", { query: { account_id: account.id }, body, key });
-  const check = async () => setChecked({ values, report: await post(formOf(values, clock, true)) });
-  async function start(key) {
-    const { accepted } = await post(formOf(checked.values, clock, false), key);
-    close();
-    toast(t("campaign.started", { count: accepted }), accepted ? "good" : "bad");
+  // `{fields, report}` of the dry run, and then of the start.
+  const [shown, setShown] = useState();
+
+  // Until a name is typed, it is that of whichever file is chosen.
+  const named = (values) => ({ name: values.file?.name.replace(/\.\w+$/, "") ?? "", ...values });
+  const fieldsOf = (values) => ({
+    ...named(values),
+    account_id: account.id,
+    number_column: values.number_column.trim(),
+    media_type: values.media && mediaTypeOf(values.media),
+    send_at: clock.read(values.send_at, "send_at"),
+    expires_at: clock.read(values.expires_at, "expires_at"),
+  });
+  const form = useForm({ ...BLANK, file, country: settings.defaultCountry ?? "" }, (values) => {
+    const fields = fieldsOf(values);
+    return { send: (key) => postCampaign(fields, { key }), done: (report) => started(fields, report) };
+  });
+  const list = useListCheck(form);
+
+  async function preview() {
+    setShown(undefined);
+    const fields = fieldsOf(form.values);
+    setShown({ fields, typed: form.typed, report: await postCampaign({ ...fields, dry_run: true }) });
+  }
+  function started(fields, report) {
+    const count = report.accepted - expiringIn(report);
+    toast(report.id ? t("campaign.started", { count, account: account.id }) : t("campaign.notStarted"), report.id ? "good" : "bad");
+    // This is the last chance to save the rows that were left out.
+    if (report.rejected.length || report.warnings.length) setShown({ fields, report });
+    else close();
   }
 
-  if (checked) {
-    const count = checked.report.accepted;
-    const back = html`<${Button} icon="back" onClick=${() => setChecked(undefined)}>${t("action.back")}<//>`;
+  if (shown && !shown.report.dry_run) {
+    const title = shown.report.id ? t("report.started", { name: shown.fields.name }) : t("campaign.notStarted");
+    const done = html`<${Button} onClick=${close}>${t("action.done")}<//>`;
+    return html`<${Step} title=${title} form=${form} beside=${done} step="started"><${Report} ...${shown} /><//>`;
+  }
+  // A dry run is only good for the values that it had, and a refused field is on the first step.
+  if (shown?.typed === form.typed && !fieldOf(form.error)) {
+    const count = shown.report.accepted - expiringIn(shown.report);
+    const back = html`<${Button} icon="back" disabled=${form.busy} onClick=${() => setShown(undefined)}>${t("action.back")}<//>`;
     return html`
-      <${Dialog} key="report" title=${t("report.title", { name: checked.values.name })} close=${close} size="wide">
-        <${Form} submit=${start} verb=${count > 0 && t("campaign.start", { count })} beside=${back}><${Report} report=${checked.report} /><//>
+      <${Step} title=${t("report.title", { name: shown.fields.name })} form=${form} verb=${count > 0 && t("campaign.start", { count })} beside=${back} step="preview">
+        <${Report} ...${shown} />
       <//>`;
   }
+  const hint = !form.doubt && html`<p class="hint">${t("campaign.check.hint")}</p>`;
   return html`
-    <${Dialog} key="form" title=${t("campaign.new")} close=${close} size="wide">
-      <${Form} submit=${check} verb=${t("campaign.check")} beside=${html`<p class="hint">${t("campaign.check.hint")}</p>`}>
-        <${ListDrop} required ...${bind("file")} />
-        <${Input} label=${t("campaign.name")} required maxlength="256" ...${bind("name")} />
-        <${TextArea} label=${t("form.message")} hint=${t("campaign.message.hint")} required=${!values.media} data-first ...${bind("message")} />
-        <${Pair}><${KindField} ...${bind("kind")} /><${CountryField} ...${bind("country")} /><//>
-        <${More}>
-          <${FileDrop} label=${t("campaign.media")} hint=${t("file.limit", { size: inMebibytes(MEDIA_BYTES) })} mostBytes=${MEDIA_BYTES}
-            ...${bind("media")} />
-          <${Input} label=${t("campaign.column")} hint=${t("campaign.column.hint")} ...${bind("column")} />
-          <${Pair}><${SendAtField} ...${bind("sendAt")} /><${ExpiryField} ...${bind("expires")} /><//>
-          <${ReplySwitch} ...${bind("cancelOnReply")} />
-        <//>
-      <//>
+    <${Step} title=${t("campaign.new")} form=${form} verb=${t("campaign.check")} instead=${preview} beside=${hint} step="fields">
+      <${Fields} form=${form} list=${list} name=${named(form.values).name} />
+    <//>`;
+}
+
+function Step({ title, step, children, ...form }) {
+  return html`<${Dialog} title=${title} ofAccount size="wide"><${Form} key=${step} ...${form}>${children}<//><//>`;
+}
+
+function Fields({ form: { values }, list: { bind, busy, columns }, name }) {
+  const column = bind("number_column");
+  return html`
+    <${ListDrop} required note=${busy && t("campaign.reading")} ...${bind("file")} />
+    <${Input} label=${t("campaign.name")} required maxlength="256" ...${bind("name")} value=${name} />
+    <${TextArea} label=${t("form.message")} hint=${t("campaign.message.hint")} required=${!values.media} data-first ...${bind("message")} />
+    <${Pair}><${KindField} ...${bind("kind")} /><${CountryField} none=${t("campaign.usualCountry")} ...${bind("country")} /><//>
+    <${More}>
+      <div>
+        <${Input} label=${t("campaign.column")} hint=${t("campaign.column.hint")} ...${column} />
+        <${Shortcuts} options=${columns.map((heading) => [heading, () => heading])} set=${column.set} />
+      </div>
+      <${Select} label=${t("campaign.encoding")} hint=${t("campaign.encoding.hint")} options=${[["", t("campaign.encoding.auto")], ...ENCODINGS]}
+        ...${bind("encoding")} />
+      <${FileDrop} label=${t("campaign.media")} hint=${t("file.limit", { size: inMebibytes(MEDIA_BYTES) })} mostBytes=${MEDIA_BYTES}
+        ...${bind("media")} />
+      <${Pair}><${SendAtField} ...${bind("send_at")} /><${ExpiryField} ...${bind("expires_at")} /><//>
+      <${ReplySwitch} ...${bind("cancel_on_reply")} />
     <//>`;
 }

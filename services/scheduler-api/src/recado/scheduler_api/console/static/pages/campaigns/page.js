@@ -11,7 +11,8 @@ import { Page } from "../../ui/page.js";
 import { Empty } from "../../ui/states.js";
 import { HoldBanner } from "../queue/hold-banner.js";
 import { Campaign } from "./campaign.js";
-import { ListDrop, NewCampaignDialog } from "./new.js";
+import { ListDrop } from "./list-file.js";
+import { NewCampaignDialog } from "./new.js";
 
 const CAMPAIGNS_SHOWN = 10;
 
@@ -19,7 +20,7 @@ export function CampaignsPage({ query }) {
   const { account } = useWorkspace();
   const asked = { account_id: account.id, page: pageNumber(query), limit: CAMPAIGNS_SHOWN };
   const campaigns = useLive(() => get("/whatsapp/campaigns", asked), [asked], aboutAccount(account.id));
-  const empty = html`<${Empty} icon="megaphone" title=${t("campaigns.empty.title")} text=${t("campaigns.empty.text")} />`;
+  const empty = html`<${Empty} icon="megaphone" title=${t("campaigns.empty.title")} text=${can("MESSAGE_CREATE") && t("campaigns.empty.text")} />`;
   return html`
     <${Page} name="campaigns">
       <${HoldBanner} hold=${account.pauseReason} />

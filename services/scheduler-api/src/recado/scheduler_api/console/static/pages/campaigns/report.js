@@ -1,22 +1,45 @@
-// What a dry run found.
+// All that a campaign will do: what a dry run found, or what the start did.
 
-import { html, useState } from "../../core/preact.js";
-import { hasWords, number, phone, t } from "../../core/words.js";
+import { isPast } from "../../core/messages.js";
+import { html } from "../../core/preact.js";
+import { listOf, number, phone, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
-import { pageOf, Pager } from "../../ui/list.js";
+import { Facts } from "../../ui/facts.js";
+import { Notice } from "../../ui/notice.js";
+import { Rejected } from "./rejected.js";
 
-const REJECTED_SHOWN = 10;
-// These have several causes, and the API's sentence, in English, names the row's own.
-const NEED_DETAIL = new Set(["missingValue", "duplicate"]);
+const WARNED_ROWS_NAMED = 10;
 
-export function Report({ report: { accepted, rejected, samples, expected_finish: finish } }) {
-  const { clock } = useWorkspace();
+export const expiringIn = ({ warnings }) => warnings.find(({ code }) => code === "willExpire")?.count ?? 0;
+
+/** `fields` are those of the request that gave the `report`. */
+export function Report({ fields, report }) {
+  const { account, clock } = useWorkspace();
+  const { accepted, rejected, samples, warnings, encoding } = report;
+  const expiring = expiringIn(report);
+  const leaving = accepted - expiring;
+  const finish = isPast(report.expected_finish, fields.expires_at) ? fields.expires_at : report.expected_finish;
+  const when = (at) => leaving > 0 && (at ? clock.moment(at) : t("time.far"));
+  const totals = [
+    [t("report.accepted"), number(leaving)],
+    [t("report.expiring"), expiring > 0 && number(expiring)],
+    [t("tab.rejected"), number(rejected.length)],
+    [t("report.start"), when(report.expected_start)],
+    [t("report.finish"), when(finish)],
+  ];
+  const options = {
+    kind: fields.kind,
+    file: fields.media && { type: fields.media_type, name: fields.media.name, content: fields.media },
+    sendAt: fields.send_at,
+    expiresAt: fields.expires_at,
+    cancelOnReply: fields.cancel_on_reply,
+  };
+  const more = [[t("report.list"), fields.file?.name], [t("campaign.encoding"), encoding], [t("rules.timezone"), clock.zoneName]];
   return html`
-    <dl class="totals report">
-      <div><dt>${t("report.accepted")}</dt><dd>${number(accepted)}</dd></div>
-      <div><dt>${t("tab.rejected")}</dt><dd>${number(rejected.length)}</dd></div>
-      ${accepted > 0 && html`<div><dt>${t("report.finish")}</dt><dd>${finish ? clock.moment(finish) : t("time.far")}</dd></div>`}
-    </dl>
+    <dl class="totals report">${totals.map(([label, value]) => value && html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
+    ${account.pauseReason && html`<${Notice}>${t(`block.${account.pauseReason}`)} ${t("report.held")}<//>`}
+    ${warnings.map((warning) => html`<${Notice}>${describe(warning)}<//>`)}
+    <${Facts} of=${options} more=${more} />
     ${samples.length > 0 && html`
       <section tabindex="0" aria-label=${t("report.samples")}>
         <h3>${t("report.samples")}</h3>
@@ -28,29 +51,11 @@ export function Report({ report: { accepted, rejected, samples, expected_finish:
             </li>`)}
         </ul>
       </section>`}
-    ${rejected.length > 0 && html`<${Rejected} rows=${rejected} />`}`;
+    ${rejected.length > 0 && html`<${Rejected} rows=${rejected} name=${fields.name} />`}`;
 }
 
-function Rejected({ rows }) {
-  const [page, setPage] = useState(1);
-  const { results, meta } = pageOf(rows, page, REJECTED_SHOWN);
-  return html`
-    <section tabindex="0" aria-label=${t("report.rejected")}>
-      <h3>${t("report.rejected")}</h3>
-      <table>
-        <thead><tr><th>${t("report.row")}</th><th>${t("form.number")}</th><th>${t("report.reason")}</th></tr></thead>
-        <tbody>
-          ${results.map(({ row, number: written, reason, detail }) => {
-            const known = hasWords(`rejected.${reason}`);
-            return html`
-              <tr>
-                <td>${row}</td>
-                <td>${written}</td>
-                <td>${known && t(`rejected.${reason}`)}${(!known || NEED_DETAIL.has(reason)) && html`<p class="hint" lang="en">${detail}</p>`}</td>
-              </tr>`;
-          })}
-        </tbody>
-      </table>
-      <${Pager} ...${meta} onPage=${setPage} />
-    </section>`;
+function describe({ code, count, rows }) {
+  const named = rows.slice(0, WARNED_ROWS_NAMED).map(String);
+  const others = count > named.length ? [t("report.moreRows", { count: count - named.length })] : [];
+  return `${t(`warning.${code}`)} ${rows.length ? t("report.rows", { count, rows: listOf([...named, ...others]) }) : ""}`;
 }

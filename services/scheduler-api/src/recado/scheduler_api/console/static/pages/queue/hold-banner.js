@@ -1,4 +1,5 @@
 import { api } from "../../core/api.js";
+import { readIf } from "../../core/changes.js";
 import { explainCause } from "../../core/explain.js";
 import { html } from "../../core/preact.js";
 import { Link } from "../../core/router.js";
@@ -7,16 +8,21 @@ import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { ActionButton } from "../../ui/button.js";
 import { Icon } from "../../ui/icon.js";
+import { readStats } from "./stats.js";
 
-export function HoldBanner({ hold }) {
+export function HoldBanner({ hold, onResumed = () => {} }) {
   const { account } = useWorkspace();
   if (!hold) return null;
-  const resume = () => api("POST", "/whatsapp/queue/resume", { query: { account_id: account.id } });
+  const resume = {
+    send: () => api("POST", "/whatsapp/queue/resume", { query: { account_id: account.id } }),
+    findOut: readIf(() => readStats(account), (now) => now.pause_reason !== hold),
+    done: onResumed,
+  };
   const cause = hold === "gateway_unreachable" ? explainCause(account.connectionCause) : "";
   // Resume lifts none of these three holds.
   const remedy = hold === "disabled"
     ? html`<${Link} class="button" to="/settings">${t("hold.openSettings")}<//>`
-    : !["operator", "unsupported_instance"].includes(hold) && html`<${ActionButton} look="primary" icon="play" action=${resume}>${t("action.resume")}<//>`;
+    : !["operator", "unsupported_instance"].includes(hold) && html`<${ActionButton} look="primary" icon="play" change=${resume}>${t("action.resume")}<//>`;
   return html`
     <div class="notice banner warn" role="alert">
       <${Icon} name=${hold === "manual" ? "pause" : "alert"} />

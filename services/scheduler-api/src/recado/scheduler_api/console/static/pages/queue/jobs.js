@@ -1,33 +1,34 @@
-import { api, get, path } from "../../core/api.js";
+import { get } from "../../core/api.js";
 import { aboutAccount, useLive } from "../../core/live.js";
+import { ofJob } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
 import { filter, pageNumber } from "../../core/router.js";
 import { can } from "../../core/session.js";
 import { phone, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
-import { confirm } from "../../ui/dialog.js";
 import { List, PAGE_SIZE, Search, StatusTabs } from "../../ui/list.js";
-import { MessageRow } from "../../ui/message-row.js";
+import { CancelButton, MessageRow } from "../../ui/message-row.js";
 import { Empty } from "../../ui/states.js";
-import { toast } from "../../ui/toasts.js";
 
-const STATUSES = ["waiting", "sent", "failed", "cancelled", "all"];
+// The job that is being sent counts as waiting, as it does in the totals.
+const FILTERS = { waiting: "open", sent: "sent", failed: "failed", cancelled: "cancelled", all: null };
+const STATUSES = Object.keys(FILTERS);
 
 export function Jobs({ query, hold }) {
   const { account } = useWorkspace();
   const status = STATUSES.includes(query.status) ? query.status : "waiting";
   const asked = {
     account_id: account.id,
-    status: status === "all" ? null : status,
-    number: query.number,
+    status: FILTERS[status],
+    search: query.number,
     campaign_id: query.campaign,
     page: pageNumber(query),
     limit: PAGE_SIZE,
   };
   const jobs = useLive(() => get("/whatsapp/queue", asked), [asked], aboutAccount(account.id));
   const empty = status === "waiting" && !query.number && !query.campaign
-    ? html`<${Empty} icon="check" title=${t("queue.empty.title")} text=${t("queue.empty.text")} />`
+    ? html`<${Empty} icon="check" title=${t("queue.empty.title")} text=${can("MESSAGE_CREATE") && t("queue.empty.text")} />`
     : html`<${Empty} icon="search" title=${t("filter.empty")} />`;
   return html`
     <section class="card">
@@ -35,7 +36,7 @@ export function Jobs({ query, hold }) {
         <${StatusTabs} statuses=${STATUSES} current=${status} />
         <div class="actions">
           ${query.campaign && html`<${Button} icon="close" onClick=${() => filter({ campaign: null })}>${t("queue.oneCampaign")}<//>`}
-          <${Search} name="number" value=${query.number} label=${t("queue.search")} />
+          <${Search} value=${query.number} set=${(number) => filter({ number })} label=${t("queue.search")} />
         </div>
       </div>
       ${status === "waiting" && jobs.data?.meta.total > 0 && html`<p class="caption">${hold ? t("queue.order.held") : t("queue.order")}</p>`}
@@ -44,32 +45,12 @@ export function Jobs({ query, hold }) {
 }
 
 function Row({ job, hold }) {
-  const message = {
-    ...job,
-    at: job.sent_at ?? job.scheduled_at,
-    text: job.message,
-    errorCode: job.error_code,
-    cancelReason: job.cancel_reason,
-    // The banner has already said it.
-    blockedBy: job.blocked_by === hold ? null : job.blocked_by,
-    deliveredAt: job.delivered_at,
-    readAt: job.read_at,
-    historyRoute: path`/whatsapp/queue/${job.id}/history`,
-    retryRoute: path`/whatsapp/queue/${job.id}/retry`,
-  };
-  const tags = [
-    job.kind !== "individual" && t(`kind.${job.kind}`),
-    job.type !== "text" && t(`content.${job.media_type ?? job.type}`),
-    job.file_name,
-  ];
-  const remove = () => confirm({
-    title: t("queue.delete.title", { number: phone(job.number) }),
-    text: job.recurrence ? t("cancel.series") : t("cancel.text"),
-    verb: t("queue.delete"),
-    action: () => api("DELETE", path`/whatsapp/queue/${job.id}`).then(() => toast(t("cancel.done"))),
-  });
+  // The banner has already named the hold.
+  const message = { ...ofJob(job), blockedBy: job.blocked_by === hold ? null : job.blocked_by };
+  const { file } = message;
+  const tags = [job.kind !== "individual" && t(`kind.${job.kind}`), file && t(`content.${file.type}`), file.name];
   return html`
     <${MessageRow} message=${message} to=${phone(job.number)} tags=${tags} seconds>
-      ${can("MESSAGE_DELETE") && html`<${Button} look="quiet" icon="trash" label=${t("queue.delete")} onClick=${remove} />`}
+      <${CancelButton} message=${message} icon="trash" label=${t("queue.delete")} title=${t("queue.delete.title", { number: phone(job.number) })} />
     <//>`;
 }

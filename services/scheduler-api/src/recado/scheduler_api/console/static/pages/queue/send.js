@@ -1,70 +1,84 @@
-import { api } from "../../core/api.js";
-import { base64Of, inMebibytes, MEDIA_BYTES, mediaTypeOf } from "../../core/files.js";
+import { api, refusal } from "../../core/api.js";
+import { base64Of, inMebibytes, mayBeAudio, MEDIA_BYTES, mediaTypeOf } from "../../core/files.js";
+import { ofJob } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
 import { phone, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
+import { announceOutcome } from "../../ui/announcements.js";
 import { Dialog } from "../../ui/dialog.js";
 import { Choice, Input, More, optionsOf, Pair, Select, TextArea } from "../../ui/fields.js";
 import { FileDrop } from "../../ui/file-drop.js";
-import { Form, useFields } from "../../ui/form.js";
-import { ExpiryField, KindField, NO_OPTIONS, recurrenceOf, RepeatFields, ReplySwitch, SendAtField } from "../../ui/options.js";
-import { toast } from "../../ui/toasts.js";
+import { Form, useForm } from "../../ui/form.js";
+import { ExpiryField, KindField, NO_REPEATS, recurrenceOf, RepeatFields, ReplySwitch, SendAtField } from "../../ui/options.js";
 
-const BLANK = { ...NO_OPTIONS, type: "text", number: "", text: "", url: "", urlType: "image", kind: "individual", sendAt: "" };
+const CONTENT = { type: "text", number: "", text: "", url: "", media_type: "image" };
+const OPTIONS = { ...NO_REPEATS, kind: "individual", send_at: "", expires_at: "", cancel_on_reply: false };
 
 /** The route for what was filled in, and that route's own fields. */
-async function contentOf({ type, text, url, urlType, [type + "File"]: file }) {
+async function contentOf({ type, text, url, media_type: urlType, [type + "File"]: file }) {
   if (type === "text") return ["send-message", { message: text }];
   const source = file ? await base64Of(file) : url.trim();
-  if (type === "audio") return ["send-audio", { audio: source }];
+  if (type === "audio") return ["send-audio", { audio: source, file_name: file?.name }];
   const about = file
     ? { media_type: mediaTypeOf(file), mime_type: file.type || undefined, file_name: file.name }
     : { media_type: urlType };
-  return ["send-media", { media: source, caption: text || undefined, ...about }];
+  return ["send-media", { media: source, caption: text.trim() ? text : undefined, ...about }];
 }
 
+SendDialog.draftName = "send.title";
 export function SendDialog({ close }) {
   const { account, clock } = useWorkspace();
-  const [values, bind] = useFields(BLANK);
-  const { type } = values;
-  const file = bind(`${type}File`);
-  async function submit(key) {
-    const [route, content] = await contentOf(values);
-    const body = {
-      ...content,
+  const form = useForm({ ...CONTENT, ...OPTIONS }, (values) => {
+    // The API would take a word that is no address for a file in base64.
+    const needsUrl = values.type !== "text" && !values[`${values.type}File`];
+    if (needsUrl && !/^\s*https?:/i.test(values.url)) throw refusal("malformedUrl", values.type);
+    const options = {
+      account_id: account.id,
       number: values.number,
       kind: values.kind,
-      send_at: clock.forApi(values.sendAt),
-      expires_at: clock.forApi(values.expires),
-      cancel_on_reply: values.cancelOnReply,
+      send_at: clock.read(values.send_at, "send_at"),
+      expires_at: clock.read(values.expires_at, "expires_at"),
+      cancel_on_reply: values.cancel_on_reply,
       recurrence: recurrenceOf(values),
     };
-    const job = await api("POST", `/whatsapp/${route}`, { query: { account_id: account.id }, body, key });
-    close();
-    toast(t("send.done", { number: phone(job.number) }));
-  }
+    return {
+      async send(key) {
+        const [route, content] = await contentOf(values);
+        return api("POST", `/whatsapp/${route}`, { body: { ...content, ...options }, key });
+      },
+      done(job) {
+        close();
+        announceOutcome(ofJob(job), t("send.done", { number: phone(job.number), account: job.account_id }));
+      },
+    };
+  });
+  const { values: { type }, bind } = form;
+  // The API has one field for a file or its address, and names it after the type.
+  const file = bind(`${type}File`, type);
+  const faultOf = (dropped) => type === "audio" && !mayBeAudio(dropped) && t("reason.notAudio");
   return html`
-    <${Dialog} title=${t("send.title")} close=${close}>
-      <${Form} submit=${submit} verb=${t("send.verb")}>
+    <${Dialog} title=${t("send.title")} ofAccount>
+      <${Form} form=${form} verb=${t("send.verb")}>
         <${Input} label=${t("form.number")} hint=${t("form.number.hint")} type="tel" required data-first ...${bind("number")} />
         <${Choice} label=${t("form.type")} options=${optionsOf("content", ["text", "media", "audio"])} ...${bind("type")} />
         ${type !== "text" && html`
           <${FileDrop} key=${type} label=${t("file.drop")} hint=${t("file.limit", { size: inMebibytes(MEDIA_BYTES) })}
-            accept=${type === "audio" ? "audio/*" : ""} mostBytes=${MEDIA_BYTES} ...${file} />`}
+            accept=${type === "audio" ? "audio/*" : ""} mostBytes=${MEDIA_BYTES} faultOf=${faultOf} ...${file} fault=${file.value && file.fault} />`}
         ${type !== "text" && !file.value && html`
           <${Pair}>
-            <${Input} label=${t("send.url")} type="url" required placeholder="https://" ...${bind("url")} />
+            <${Input} label=${t("send.url")} type="url" required placeholder="https://" ...${bind("url", type)} />
             ${type === "media" && html`
-              <${Select} label=${t("send.urlType")} options=${optionsOf("content", ["image", "video", "document"])} ...${bind("urlType")} />`}
+              <${Select} label=${t("send.urlType")} options=${optionsOf("content", ["image", "video", "document"])} ...${bind("media_type")} />`}
           <//>`}
         ${type !== "audio" && html`
-          <${TextArea} label=${type === "text" ? t("form.message") : t("send.caption")} required=${type === "text"} ...${bind("text")} />`}
+          <${TextArea} label=${type === "text" ? t("form.message") : t("send.caption")} required=${type === "text"}
+            ...${bind("text", type === "text" ? "message" : "caption")} />`}
         <${More}>
           <${KindField} ...${bind("kind")} />
-          <${SendAtField} ...${bind("sendAt")} />
-          <${ExpiryField} ...${bind("expires")} />
+          <${SendAtField} ...${bind("send_at")} />
+          <${ExpiryField} ...${bind("expires_at")} />
           <${RepeatFields} bind=${bind} />
-          <${ReplySwitch} ...${bind("cancelOnReply")} />
+          <${ReplySwitch} ...${bind("cancel_on_reply")} />
         <//>
       <//>
     <//>`;

@@ -1,86 +1,112 @@
 import { api, path } from "../../core/api.js";
+import { readIf } from "../../core/changes.js";
+import { aboutScheduled, showRecord, useLive, useSettled } from "../../core/live.js";
+import { isWaiting, ofScheduled } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
-import { Button } from "../../ui/button.js";
+import { announceOutcome } from "../../ui/announcements.js";
 import { Dialog } from "../../ui/dialog.js";
-import { Choice, Input, More, optionsOf, Switch, TextArea, TimeInput } from "../../ui/fields.js";
-import { Form, useFields } from "../../ui/form.js";
-import { ExpiryField, NO_OPTIONS, recurrenceOf, RepeatFields, ReplySwitch } from "../../ui/options.js";
-import { toast } from "../../ui/toasts.js";
+import { Choice, Input, More, optionsOf, Shortcuts, Switch, TextArea } from "../../ui/fields.js";
+import { Form, useForm } from "../../ui/form.js";
+import { Notice } from "../../ui/notice.js";
+import { ExpiryField, NO_REPEATS, recurrenceOf, RepeatFields, ReplySwitch } from "../../ui/options.js";
+import { TimeInput } from "../../ui/time-input.js";
+import { checkTicket, useTicketCheck, warningOf } from "./ticket-check.js";
 import { PickTicketButton } from "./tickets.js";
 
-const HOUR_MS = 3_600_000;
+const MINUTE_MS = 60_000;
+const BLANK = { ...NO_REPEATS, messageType: "chat", body: "", scheduledAt: "", signature: true, cancelOnReply: false, expiresAt: "" };
 
 function WhenField(field) {
   const { clock } = useWorkspace();
-  return html`
-    <div>
-      <${TimeInput} label=${t("scheduled.when")} required ...${field} />
-      <div class="shortcuts">
-        <${Button} look="small" onClick=${() => field.set(clock.wall(Date.now() + HOUR_MS))}>${t("scheduled.inAnHour")}<//>
-        <${Button} look="small" onClick=${() => field.set(`${clock.dateIn(1)}T09:00`)}>${t("scheduled.tomorrow")}<//>
-        <${Button} look="small" onClick=${() => field.set(`${clock.dateIn(7)}T09:00`)}>${t("scheduled.inAWeek")}<//>
-      </div>
-    </div>`;
+  const shortcuts = [
+    [t("scheduled.inAnHour"), () => clock.write((Math.floor(Date.now() / MINUTE_MS) + 60) * MINUTE_MS)],
+    [t("scheduled.tomorrow"), () => clock.writeDayAhead(1, 9)],
+    [t("scheduled.inAWeek"), () => clock.writeDayAhead(7, 9)],
+  ];
+  return html`<div><${TimeInput} label=${t("scheduled.when")} required ...${field} /><${Shortcuts} options=${shortcuts} set=${field.set} /></div>`;
 }
 
+/** Returns the `done` of a form that makes or changes a scheduled message. */
+function useDone(close, wordsKey) {
+  const { clock, settings } = useWorkspace();
+  return async (record) => {
+    close();
+    showRecord(record);
+    // The ticket may have been resolved since the form last asked.
+    const warning = warningOf(await checkTicket(record.ticketId).catch(() => null), settings.scheduledMessages);
+    const good = t(wordsKey, { id: record.ticketId, time: clock.moment(record.scheduledAt), zone: clock.zoneName });
+    announceOutcome(ofScheduled(record), good, warning || undefined);
+  };
+}
+
+ScheduleDialog.draftName = "scheduled.new";
 export function ScheduleDialog({ ticket = "", close }) {
   const { clock, settings } = useWorkspace();
-  const [values, bind] = useFields({ ...NO_OPTIONS, ticket, type: "chat", body: "", when: "", signature: true });
-  async function submit(key) {
+  const done = useDone(close, "scheduled.done");
+  const form = useForm({ ...BLANK, ticketId: ticket }, (values) => {
     const body = {
-      ticketId: values.ticket.trim(),
-      messageType: values.type,
+      ticketId: values.ticketId.trim(),
+      messageType: values.messageType,
       body: values.body,
-      scheduledAt: clock.forApi(values.when),
+      scheduledAt: clock.read(values.scheduledAt, "scheduledAt"),
       signature: values.signature,
       cancelOnReply: values.cancelOnReply,
-      expiresAt: clock.forApi(values.expires),
+      expiresAt: clock.read(values.expiresAt, "expiresAt"),
       recurrence: recurrenceOf(values),
     };
-    const record = await api("POST", "/scheduled-messages/create", { body, key });
-    close();
-    toast(t("scheduled.done", { time: clock.moment(record.scheduledAt) }));
-  }
+    return { send: (key) => api("POST", "/scheduled-messages/create", { body, key }), done };
+  });
+  const { values, bind } = form;
+  const ticketField = bind("ticketId");
+  const check = useTicketCheck(useSettled(values.ticketId.trim()));
   return html`
-    <${Dialog} title=${t("scheduled.new")} close=${close}>
-      <${Form} submit=${submit} verb=${t("scheduled.verb")}>
-        <${Input} label=${t("ticket.label")} required maxlength="128" data-first=${ticket ? undefined : true} ...${bind("ticket")}
-          beside=${html`<${PickTicketButton} pick=${bind("ticket").set} />`} />
-        ${settings.scheduledMessages.allowNotes && html`
-          <${Choice} label=${t("form.type")} options=${optionsOf("messageType", ["chat", "note"])} ...${bind("type")} />`}
+    <${Dialog} title=${t("scheduled.new")}>
+      <${Form} form=${form} verb=${t("scheduled.verb")}>
+        <${Input} label=${t("ticket.label")} required maxlength="128" data-first=${ticket ? undefined : true} ...${ticketField}
+          fault=${ticketField.fault || check.fault} beside=${html`<${PickTicketButton} pick=${ticketField.set} />`} />
+        ${check.warning && html`<${Notice} role="alert">${check.warning}<//>`}
+        ${(settings.scheduledMessages.allowNotes || values.messageType === "note") && html`
+          <${Choice} label=${t("form.type")} options=${optionsOf("messageType", ["chat", "note"])} ...${bind("messageType")} />`}
         <${TextArea} label=${t("form.message")} required data-first ...${bind("body")} />
-        <${WhenField} ...${bind("when")} />
+        <${WhenField} ...${bind("scheduledAt")} />
         <${More}>
-          ${values.type === "chat" && html`<${Switch} label=${t("scheduled.sign")} ...${bind("signature")} />`}
+          ${values.messageType === "chat" && html`<${Switch} label=${t("scheduled.sign")} ...${bind("signature")} />`}
           <${ReplySwitch} ...${bind("cancelOnReply")} />
           <${RepeatFields} bind=${bind} />
-          <${ExpiryField} ...${bind("expires")} />
+          <${ExpiryField} ...${bind("expiresAt")} />
         <//>
       <//>
     <//>`;
 }
 
-export function EditDialog({ record, close }) {
+EditDialog.draftName = "scheduled.edit";
+export function EditDialog({ record: opened, close }) {
   const { clock } = useWorkspace();
-  const before = { body: record.body, when: clock.wall(record.scheduledAt) };
-  const [values, bind] = useFields(before);
-  async function submit() {
+  const { read } = ofScheduled(opened);
+  const record = useLive(read, [], aboutScheduled).data ?? opened;
+  const done = useDone(close, "scheduled.saved");
+  const base = { body: record.body, scheduledAt: clock.write(record.scheduledAt), expiresAt: clock.write(record.expiresAt) };
+  const form = useForm(base, (values, touched) => {
     // An untouched time is left out: on a held message it is in the past, and would be refused.
-    const body = {
-      ...(values.body !== before.body && { body: values.body }),
-      ...(values.when !== before.when && { scheduledAt: clock.forApi(values.when) }),
+    const changes = touched.map((name) => [name, name === "body" ? values.body : clock.read(values[name], name)]);
+    const stored = (found, name) => (name === "body" ? found.body : found[name] && new Date(found[name]).toISOString());
+    return {
+      send: () => api("PATCH", path`/scheduled-messages/update/${record._id}`, { body: Object.fromEntries(changes) }),
+      findOut: readIf(read, (found) => changes.every(([name, value]) => stored(found, name) === value)),
+      done,
     };
-    if (Object.keys(body).length) await api("PATCH", path`/scheduled-messages/update/${record._id}`, { body });
-    close();
-    toast(t("form.saved"));
-  }
+  });
+  const { warning } = useTicketCheck(record.ticketId);
+  const notices = [!isWaiting(record) && t("error.notPending"), record.recurrence && t("scheduled.edit.series"), warning];
   return html`
-    <${Dialog} title=${t("scheduled.edit")} close=${close}>
-      <${Form} submit=${submit} verb=${t("action.save")}>
-        <${TextArea} label=${t("form.message")} required data-first ...${bind("body")} />
-        <${WhenField} ...${bind("when")} />
+    <${Dialog} title=${t("scheduled.edit")}>
+      <${Form} form=${form} verb=${t("action.save")} instead=${!Object.keys(form.typed).length && close}>
+        ${notices.map((text) => text && html`<${Notice}>${text}<//>`)}
+        <${TextArea} label=${t("form.message")} required data-first ...${form.bind("body")} />
+        <${WhenField} ...${form.bind("scheduledAt")} />
+        <${ExpiryField} ...${form.bind("expiresAt")} />
       <//>
     <//>`;
 }

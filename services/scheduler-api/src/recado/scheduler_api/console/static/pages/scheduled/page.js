@@ -1,18 +1,18 @@
-import { api, get, path } from "../../core/api.js";
+import { get, path } from "../../core/api.js";
 import { aboutHolds, aboutScheduled, useLive } from "../../core/live.js";
+import { ofScheduled } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
 import { filter, href, Link, pageNumber } from "../../core/router.js";
 import { can } from "../../core/session.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
-import { confirm, openDialog } from "../../ui/dialog.js";
-import { Icon } from "../../ui/icon.js";
+import { openDialog } from "../../ui/dialog.js";
 import { List, PAGE_SIZE, pageOf, Search, StatusTabs } from "../../ui/list.js";
-import { MessageRow } from "../../ui/message-row.js";
+import { CancelButton, MessageRow } from "../../ui/message-row.js";
+import { Notice } from "../../ui/notice.js";
 import { Page } from "../../ui/page.js";
 import { Empty } from "../../ui/states.js";
-import { toast } from "../../ui/toasts.js";
 import { EditDialog, ScheduleDialog } from "./forms.js";
 import { PickTicketButton, TicketCard } from "./tickets.js";
 
@@ -21,14 +21,15 @@ const STATUSES = ["all", "pending", "sent", "failed", "cancelled"];
 export function ScheduledPage({ query }) {
   const { enabled } = useWorkspace().settings.scheduledMessages;
   const { ticket } = query;
-  const actions = enabled && can("MESSAGE_CREATE") && html`
+  const maySchedule = enabled && can("MESSAGE_CREATE");
+  const actions = maySchedule && html`
     <${Button} look="primary" icon="plus" onClick=${() => openDialog(ScheduleDialog, { ticket })}>${t("scheduled.new")}<//>`;
   return html`
     <${Page} name="scheduled" actions=${actions}>
-      ${!enabled && html`<div class="notice warn"><${Icon} name="alert" /><p>${t("error.featureDisabled")}</p></div>`}
+      ${!enabled && html`<${Notice}>${t("error.featureDisabled")}<//>`}
       ${ticket && html`<${TicketCard} key=${ticket} id=${ticket} />`}
       ${can("MESSAGE_READ")
-        ? html`<${Messages} query=${query} />`
+        ? html`<${Messages} query=${query} maySchedule=${maySchedule} />`
         : html`<div class="card"><${Empty} icon="clock" title=${t("scheduled.writeOnly")} /></div>`}
     <//>`;
 }
@@ -53,19 +54,19 @@ async function loadMessages(ticket, status, page) {
   return { results: results.reverse(), meta: { ...first.meta, page } };
 }
 
-function Messages({ query }) {
+function Messages({ query, maySchedule }) {
   const status = STATUSES.includes(query.status) ? query.status : "all";
   const asked = [query.ticket, status, pageNumber(query)];
   const messages = useLive(() => loadMessages(...asked), asked, (frame) => aboutScheduled(frame) || aboutHolds(frame));
   const empty = status === "all"
-    ? html`<${Empty} icon="clock" title=${t("scheduled.empty.title")} text=${t("scheduled.empty.text")} />`
+    ? html`<${Empty} icon="clock" title=${t("scheduled.empty.title")} text=${maySchedule ? t("scheduled.empty.text") : t("scheduled.empty.readOnly")} />`
     : html`<${Empty} icon="search" title=${t("filter.empty")} />`;
   return html`
     <section class="card">
       <div class="toolbar">
         <${StatusTabs} statuses=${STATUSES} current=${status} />
         <div class="actions">
-          <${Search} name="ticket" value=${query.ticket} label=${t("ticket.search")} />
+          <${Search} value=${query.ticket} set=${(ticket) => filter({ ticket })} label=${t("ticket.search")} />
           <${PickTicketButton} pick=${(ticket) => filter({ ticket })} />
         </div>
       </div>
@@ -74,27 +75,14 @@ function Messages({ query }) {
 }
 
 function Row({ record }) {
-  const { _id: id, ticketId } = record;
-  const message = {
-    ...record,
-    id,
-    at: record.sentAt ?? record.scheduledAt,
-    text: record.body,
-    errorCode: record.errorCode,
-    historyRoute: path`/scheduled-messages/history/${id}`,
-    retryRoute: path`/scheduled-messages/retry/${id}`,
-  };
-  const cancel = () => confirm({
-    title: t("cancel.title"),
-    text: record.recurrence ? t("cancel.series") : t("cancel.text"),
-    verb: t("cancel.verb"),
-    action: () => api("PATCH", path`/scheduled-messages/cancel/${id}`).then(() => toast(t("cancel.done"))),
-  });
+  const { ticketId, messageType, signature } = record;
+  const message = ofScheduled(record);
   const to = html`<${Link} to=${href("/scheduled", { ticket: ticketId })}>${t("ticket.name", { id: ticketId })}<//>`;
+  const tag = messageType === "note" ? t("messageType.note") : !signature && t("scheduled.unsigned");
   return html`
-    <${MessageRow} message=${message} to=${to} tags=${[record.messageType === "note" && t("messageType.note")]}>
+    <${MessageRow} message=${message} to=${to} tags=${[tag]}>
       ${can("MESSAGE_UPDATE") && html`
         <${Button} look="quiet" icon="edit" label=${t("scheduled.edit")} onClick=${() => openDialog(EditDialog, { record })} />`}
-      ${can("MESSAGE_DELETE") && html`<${Button} look="quiet" icon="close" label=${t("cancel.verb")} onClick=${cancel} />`}
+      <${CancelButton} message=${message} icon="close" label=${t("cancel.verb")} title=${t("cancel.title", { id: ticketId })} />
     <//>`;
 }

@@ -12,6 +12,7 @@ import { Icon } from "../../ui/icon.js";
 import { List } from "../../ui/list.js";
 import { Badge } from "../../ui/page.js";
 import { Empty } from "../../ui/states.js";
+import { useTicketCheck } from "./ticket-check.js";
 
 const TICKETS_SHOWN = 8;
 
@@ -29,10 +30,11 @@ function Summary({ id, ticket, fault }) {
 
 export function TicketCard({ id }) {
   const { data, error } = useLive(async () => can("TENANT_ADMIN") && get(path`/tickets/${id}`), [id], aboutScheduled);
+  const { fault, warning } = useTicketCheck(id);
   return html`
     <div class="card ticket-card">
       <span class="emblem"><${Icon} name="ticket" /></span>
-      <${Summary} id=${id} ticket=${data} fault=${error?.status === 404 && t("error.ticketNotFound")} />
+      <${Summary} id=${id} ticket=${data} fault=${fault || warning || (error?.status === 404 && t("error.ticketNotFound"))} />
       <${Button} look="quiet" icon="close" label=${t("ticket.all")} onClick=${() => filter({ ticket: null })} />
     </div>`;
 }
@@ -54,7 +56,7 @@ function TicketPicker({ pick, close }) {
     </li>`;
   const empty = html`<${Empty} icon="ticket" title=${t("ticket.empty.title")} text=${t("ticket.empty.text")} />`;
   return html`
-    <${Dialog} title=${t("ticket.pick.title")} close=${close}>
+    <${Dialog} title=${t("ticket.pick.title")}>
       <div class="scroll"><${List} from=${tickets} label=${t("ticket.pick")} row=${row} empty=${empty} onPage=${setPage} /></div>
     <//>`;
 }

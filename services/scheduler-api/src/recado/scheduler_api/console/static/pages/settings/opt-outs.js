@@ -1,44 +1,77 @@
-import { api, get, path } from "../../core/api.js";
+import { api, get, path, refusal } from "../../core/api.js";
 import { useLive } from "../../core/live.js";
-import { html, useState } from "../../core/preact.js";
+import { html, useEffect, useState } from "../../core/preact.js";
 import { can } from "../../core/session.js";
 import { phone, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
 import { confirm, Dialog, openDialog } from "../../ui/dialog.js";
 import { Input } from "../../ui/fields.js";
-import { Form, useFields } from "../../ui/form.js";
-import { List } from "../../ui/list.js";
+import { Form, useForm } from "../../ui/form.js";
+import { List, Search } from "../../ui/list.js";
 import { Empty } from "../../ui/states.js";
+import { toast } from "../../ui/toasts.js";
+
+// A contact may opt out through a colleague's account, and no frame tells this user of it.
+const READ_AGAIN_MS = 3000;
+
+async function listed(number) {
+  const { results } = await get("/whatsapp/opt-outs", { search: number });
+  // A search also finds longer numbers that have these digits in the middle.
+  return results.find((entry) => entry.number.split("@")[0].endsWith(number.replace(/\D/g, "").slice(-7)));
+}
 
 export function OptOuts() {
   const { clock } = useWorkspace();
-  const [page, setPage] = useState(1);
-  const optOuts = useLive(() => get("/whatsapp/opt-outs", { page }), [page]);
-  const remove = (number) => confirm({
-    title: t("optOuts.remove.title", { number: phone(number) }),
+  const [asked, setAsked] = useState({ page: 1, search: "" });
+  const optOuts = useLive(() => get("/whatsapp/opt-outs", asked), [asked]);
+  useEffect(() => {
+    const timer = setInterval(optOuts.markStale, READ_AGAIN_MS);
+    return () => clearInterval(timer);
+  }, []);
+  const remove = (entry) => confirm({
+    title: t("optOuts.remove.title", { number: phone(entry.number) }),
     text: t("optOuts.remove.text"),
     verb: t("optOuts.remove"),
-    action: () => api("DELETE", path`/whatsapp/opt-outs/${phone(number)}`),
+    change: {
+      send: () => api("DELETE", path`/whatsapp/opt-outs/${phone(entry.number)}`),
+      findOut: async () => !(await listed(entry.number)) && entry,
+      done: ({ number }) => toast(t("optOuts.removed", { number: phone(number) })),
+    },
   });
-  const row = ({ number, source, created_at: at }) => html`
-    <li key=${number} class="opt-out">
-      <div><strong>${phone(number)}</strong><p class="hint">${t(`optOuts.${source}`)} · ${clock.moment(at)}</p></div>
-      ${can("MESSAGE_DELETE") && html`<${Button} look="quiet" icon="trash" label=${t("optOuts.remove")} onClick=${() => remove(number)} />`}
+  const row = (entry) => html`
+    <li key=${entry.number} class="opt-out">
+      <div><strong>${phone(entry.number)}</strong><p class="hint">${t(`optOuts.${entry.source}`)} · ${clock.moment(entry.created_at)}</p></div>
+      ${can("MESSAGE_DELETE") && html`<${Button} look="quiet" icon="trash" label=${t("optOuts.remove")} onClick=${() => remove(entry)} />`}
     </li>`;
-  const empty = html`<${Empty} icon="check" title=${t("optOuts.empty")} />`;
+  const empty = html`<${Empty} icon=${asked.search ? "search" : "check"} title=${asked.search ? t("optOuts.noMatch") : t("optOuts.empty")} />`;
   return html`
-    <${List} from=${optOuts} label=${t("settings.optOuts")} row=${row} empty=${empty} onPage=${setPage} />
-    ${can("MESSAGE_UPDATE") && html`
-      <div class="form-foot"><div class="actions"><${Button} icon="plus" onClick=${() => openDialog(AddDialog)}>${t("optOuts.add")}<//></div></div>`}`;
+    <div class="toolbar">
+      <${Search} value=${asked.search} set=${(search) => setAsked({ page: 1, search })} label=${t("queue.search")} />
+      ${can("MESSAGE_UPDATE") && html`<${Button} icon="plus" onClick=${() => openDialog(AddOptOutDialog)}>${t("optOuts.add")}<//>`}
+    </div>
+    <${List} from=${optOuts} label=${t("settings.optOuts")} row=${row} empty=${empty} onPage=${(page) => setAsked({ ...asked, page })} />`;
 }
 
-function AddDialog({ close }) {
-  const [{ number }, bind] = useFields({ number: "" });
+AddOptOutDialog.draftName = "optOuts.add";
+export function AddOptOutDialog({ close }) {
+  const form = useForm({ number: "" }, (values) => {
+    const number = values.number.trim();
+    // A browser would read a number of only dots as a step in the path.
+    if (!/\d/.test(number)) throw refusal("notOneNumber", "number");
+    return {
+      send: () => api("PUT", path`/whatsapp/opt-outs/${number}`),
+      findOut: () => listed(number),
+      done(entry) {
+        close();
+        toast(t("optOuts.added", { number: phone(entry.number) }));
+      },
+    };
+  });
   return html`
-    <${Dialog} title=${t("optOuts.add")} close=${close} size="narrow">
-      <${Form} submit=${() => api("PUT", path`/whatsapp/opt-outs/${number.trim()}`).then(close)} verb=${t("action.save")}>
-        <${Input} label=${t("form.number")} hint=${t("optOuts.add.hint")} type="tel" required data-first ...${bind("number")} />
+    <${Dialog} title=${t("optOuts.add")} size="narrow">
+      <${Form} form=${form} verb=${t("action.save")}>
+        <${Input} label=${t("form.number")} hint=${t("optOuts.add.hint")} type="tel" required maxlength="128" data-first ...${form.bind("number")} />
       <//>
     <//>`;
 }

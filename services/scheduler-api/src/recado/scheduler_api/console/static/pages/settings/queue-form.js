@@ -1,75 +1,78 @@
-import { api } from "../../core/api.js";
 import { html } from "../../core/preact.js";
 import { can } from "../../core/session.js";
+import { readNumber, readNumbers, writeNumber } from "../../core/typing.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Input, NumberInput, Pair, Switch, Weekdays } from "../../ui/fields.js";
-import { Form, useFields } from "../../ui/form.js";
-import { listOf, useSaving } from "./saving.js";
+import { Form, useForm } from "../../ui/form.js";
+import { only, saving, Unsaved } from "./saving.js";
 
 const OFFICE_HOURS = { days: ["mon", "tue", "wed", "thu", "fri"], from: "09:00", to: "18:00" };
-const LONGEST_GAP_SECONDS = 86_400;
-// A comma or a dot inside a number is refused: "1,000" would otherwise be read as two days.
-const CAPS_PATTERN = String.raw`\s*[1-9]\d*(,?\s+[1-9]\d*)*\s*`;
 
 function valuesOf(saved) {
   const { days, from, to } = saved.send_window ?? OFFICE_HOURS;
   return {
-    enabled: saved.whatsapp_queue_enabled,
-    pauseOnDisconnect: saved.whatsapp_pause_on_disconnect,
-    least: saved.whatsapp_delay_min,
-    most: saved.whatsapp_delay_max,
-    hasWindow: Boolean(saved.send_window),
-    days,
+    ...saved,
+    whatsapp_delay_min: writeNumber(saved.whatsapp_delay_min),
+    whatsapp_delay_max: writeNumber(saved.whatsapp_delay_max),
+    "send_window.on": Boolean(saved.send_window),
+    "send_window.days": days,
     // A time input cannot show 24:00.
-    from: from.replace("24:00", "00:00"),
-    to: to.replace("24:00", "00:00"),
-    cap: saved.daily_cap ?? "",
-    warmUp: saved.warm_up?.join(", ") ?? "",
+    "send_window.from": from.replace("24:00", "00:00"),
+    "send_window.to": to.replace("24:00", "00:00"),
+    daily_cap: writeNumber(saved.daily_cap),
+    warm_up: saved.warm_up?.map(writeNumber).join(", ") ?? "",
   };
 }
 
-function bodyOf({ days, from, to, ...values }) {
-  const warmUp = listOf(values.warmUp, /[\s,]/).map(Number);
+function settingsOf(values) {
+  const { "send_window.on": hasWindow, "send_window.days": days, "send_window.from": from, "send_window.to": to } = values;
+  const seconds = (name) => readNumber(values[name], name, { whole: false });
+  const warmUp = readNumbers(values.warm_up, "warm_up");
   return {
-    whatsapp_queue_enabled: values.enabled,
-    whatsapp_pause_on_disconnect: values.pauseOnDisconnect,
-    whatsapp_delay_min: Number(values.least),
-    whatsapp_delay_max: Number(values.most),
-    send_window: values.hasWindow ? { days, from, to } : null,
-    daily_cap: Number(values.cap) || null,
+    whatsapp_queue_enabled: values.whatsapp_queue_enabled,
+    whatsapp_pause_on_disconnect: values.whatsapp_pause_on_disconnect,
+    whatsapp_delay_min: seconds("whatsapp_delay_min"),
+    whatsapp_delay_max: seconds("whatsapp_delay_max"),
+    send_window: hasWindow ? { days, from, to } : null,
+    daily_cap: readNumber(values.daily_cap, "daily_cap"),
     warm_up: warmUp.length ? warmUp : null,
   };
 }
 
-export function QueueForm({ saved }) {
+export function QueueForm({ saved, show }) {
   const { account, clock } = useWorkspace();
-  const [values, bind] = useFields(() => valuesOf(saved));
-  const save = useSaving(bodyOf(values), (body) => api("PATCH", "/whatsapp/settings", { query: { account_id: account.id }, body }));
+  const form = useForm(valuesOf(saved), (values, touched) => saving({
+    route: "/whatsapp/settings",
+    query: { account_id: account.id },
+    body: only(settingsOf(values), touched),
+    show,
+    savedText: t("settings.queue.saved", { account: account.id }),
+  }));
+  const { values, bind } = form;
   const mayChange = can("MESSAGE_UPDATE");
-  const seconds = { required: true, step: "any", max: LONGEST_GAP_SECONDS };
+  const closesNextDay = values["send_window.to"] <= values["send_window.from"];
   return html`
-    <${Form} submit=${save} verb=${mayChange && t("action.save")}>
+    <${Form} form=${form} verb=${mayChange && t("action.save")} beside=${mayChange && html`<${Unsaved} form=${form} />`}>
       <fieldset class="fields" disabled=${!mayChange}>
-        <${Switch} label=${t("settings.enabled")} hint=${t("settings.enabled.hint")} ...${bind("enabled")} />
-        <${Switch} label=${t("settings.pauseOnDisconnect")} hint=${t("settings.pauseOnDisconnect.hint")} ...${bind("pauseOnDisconnect")} />
+        <${Switch} label=${t("settings.enabled")} hint=${t("settings.enabled.hint")} ...${bind("whatsapp_queue_enabled")} />
+        <${Switch} label=${t("settings.pauseOnDisconnect")} hint=${t("settings.pauseOnDisconnect.hint")} ...${bind("whatsapp_pause_on_disconnect")} />
         <div class="group"><h3>${t("settings.gap")}</h3><p class="hint">${t("settings.gap.hint")}</p></div>
         <${Pair}>
-          <${NumberInput} label=${t("settings.least")} ...${seconds} ...${bind("least")} />
-          <${NumberInput} label=${t("settings.most")} ...${seconds} min=${values.least} ...${bind("most")} />
+          <${NumberInput} label=${t("settings.least")} required inputmode="decimal" ...${bind("whatsapp_delay_min")} />
+          <${NumberInput} label=${t("settings.most")} required inputmode="decimal" ...${bind("whatsapp_delay_max")} />
         <//>
         <div class="group"><h3>${t("settings.limits")}</h3><p class="hint">${t("settings.limits.hint")}</p></div>
-        <${Switch} label=${t("settings.window")} hint=${t("zone.field", { zone: clock.zoneName })} ...${bind("hasWindow")} />
-        ${values.hasWindow && html`
-          <${Weekdays} label=${t("settings.days")} ...${bind("days")} />
+        <${Switch} label=${t("settings.window")} hint=${t("zone.field", { zone: clock.zoneName })} ...${bind("send_window.on")} />
+        ${values["send_window.on"] && html`
+          <${Weekdays} label=${t("settings.days")} ...${bind("send_window.days")} />
           <${Pair}>
-            <${Input} type="time" label=${t("settings.from")} required ...${bind("from")} />
-            <${Input} type="time" label=${t("settings.to")} hint=${values.to <= values.from ? t("settings.nextDay") : undefined} required ...${bind("to")} />
+            <${Input} type="time" label=${t("settings.from")} required ...${bind("send_window.from")} />
+            <${Input} type="time" label=${t("settings.to")} hint=${closesNextDay && t("settings.nextDay")} required ...${bind("send_window.to")} />
           <//>`}
         <${Pair}>
-          <${NumberInput} label=${t("settings.cap")} hint=${t("settings.cap.hint")} min="1" ...${bind("cap")} />
-          <${Input} label=${t("settings.warmUp")} hint=${t("settings.warmUp.hint")} pattern=${CAPS_PATTERN}
-            title=${t("settings.warmUp.hint")} ...${bind("warmUp")} />
+          <${NumberInput} label=${t("settings.cap")} hint=${t("settings.cap.hint")} ...${bind("daily_cap")} />
+          <${Input} label=${t("settings.warmUp")} hint=${t("settings.warmUp.hint")} ...${bind("warm_up")} />
         <//>
       </fieldset>
     <//>`;

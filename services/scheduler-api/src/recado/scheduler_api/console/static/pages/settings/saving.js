@@ -1,24 +1,45 @@
-import { useRef } from "../../core/preact.js";
+// What the settings' forms share. They save only the fields that were touched, so a colleague's
+// change to another one survives, and then they show all that the server has.
+
+import { api, get } from "../../core/api.js";
+import { readIf } from "../../core/changes.js";
+import { drafts, newDraft } from "../../core/drafts.js";
+import { html, useMemo } from "../../core/preact.js";
 import { t } from "../../core/words.js";
+import { Button } from "../../ui/button.js";
+import { DraftContext } from "../../ui/form.js";
 import { toast } from "../../ui/toasts.js";
 
-/** The fields of `after` that differ from `before`, looking inside the one named `nested`. */
-function changes(before, after, nested) {
-  return Object.fromEntries(
-    Object.entries(after)
-      .filter(([name, value]) => JSON.stringify(value) !== JSON.stringify(before[name]))
-      .map(([name, value]) => [name, name === nested ? changes(before[name], value) : value]),
-  );
+/** The `fields` that are among the `touched` names, or have a part that is. */
+export function only(fields, touched) {
+  const isTouched = ([name]) => touched.some((other) => other.split(".")[0] === name);
+  return Object.fromEntries(Object.entries(fields).filter(isTouched));
 }
 
-/** Saves only what the user changed, so that a colleague's change to another field survives. */
-export function useSaving(body, patch, nested) {
-  const saved = useRef(body);
-  return async () => {
-    await patch(changes(saved.current, body, nested));
-    saved.current = body;
-    toast(t("form.saved"));
+function includes(stored, asked) {
+  if (asked?.constructor !== Object) return JSON.stringify(stored) === JSON.stringify(asked);
+  return Object.entries(asked).every(([name, value]) => includes(stored?.[name], value));
+}
+
+/** The change that patches the settings at `route`, and gives what is stored to `show`. */
+export function saving({ route, query, body, show, savedText }) {
+  return {
+    send: () => api("PATCH", route, { query, body }),
+    findOut: readIf(() => get(route, query), (stored) => includes(stored, body)),
+    done(stored) {
+      show(stored);
+      toast(savedText);
+    },
   };
 }
 
-export const listOf = (text, separator) => text.split(separator).map((item) => item.trim()).filter(Boolean);
+/** Keeps what is typed into the form inside it, under `name`, when the user goes to another page. */
+export function Kept({ name, children }) {
+  const draft = useMemo(() => [...drafts].find((kept) => kept.get().name === name) ?? newDraft({ name }), []);
+  return html`<${DraftContext.Provider} value=${draft}>${children}<//>`;
+}
+
+export function Unsaved({ form }) {
+  if (!Object.keys(form.typed).length) return null;
+  return html`<p class="hint">${t("settings.unsaved")}</p><${Button} disabled=${form.busy} onClick=${form.undo}>${t("settings.undo")}<//>`;
+}

@@ -1,35 +1,36 @@
-import { api } from "../../core/api.js";
 import { html } from "../../core/preact.js";
+import { readNumber, writeNumber } from "../../core/typing.js";
 import { t } from "../../core/words.js";
+import { useWorkspace } from "../../core/workspace.js";
 import { Input, NumberInput, optionsOf, Pair, Select, Switch, TextArea } from "../../ui/fields.js";
-import { Form, useFields } from "../../ui/form.js";
+import { Form, useForm } from "../../ui/form.js";
 import { CountryField } from "../../ui/options.js";
-import { listOf, useSaving } from "./saving.js";
+import { only, saving, Unsaved } from "./saving.js";
 
 const FIGURES = ["minLeadTimeMinutes", "maxHorizonDays", "maxPendingPerTicket", "maxPendingPerAgent"];
 const POLICIES = ["onTicketResolved", "onOwnerInactive"];
+const apiNameOf = (rule) => `scheduledMessages.${rule}`;
 
 function valuesOf({ timezone, defaultCountry, optOutKeywords, scheduledMessages: rules }) {
   return {
     ...rules,
+    ...Object.fromEntries(FIGURES.map((name) => [name, writeNumber(rules[name])])),
     cancelledSystemMessage: rules.cancelledSystemMessage ?? "",
     timezone: timezone ?? "",
-    country: defaultCountry ?? "",
-    keywords: optOutKeywords.join(", "),
+    defaultCountry: defaultCountry ?? "",
+    optOutKeywords: optOutKeywords.join(", "),
   };
 }
 
-function bodyOf({ timezone, country, keywords, ...rules }) {
-  return {
-    timezone: timezone || null,
-    defaultCountry: country || null,
-    optOutKeywords: listOf(keywords, /[,;]/),
-    scheduledMessages: {
-      ...rules,
-      ...Object.fromEntries(FIGURES.map((name) => [name, Number(rules[name])])),
-      cancelledSystemMessage: rules.cancelledSystemMessage.trim() || null,
-    },
+function bodyOf({ timezone, defaultCountry, optOutKeywords, ...typedRules }, touched) {
+  const keywords = optOutKeywords.split(/[,;]/).map((word) => word.trim()).filter(Boolean);
+  const rules = {
+    ...typedRules,
+    ...Object.fromEntries(FIGURES.map((name) => [name, readNumber(typedRules[name], apiNameOf(name))])),
+    cancelledSystemMessage: typedRules.cancelledSystemMessage.trim() || null,
   };
+  const general = { timezone: timezone || null, defaultCountry: defaultCountry || null, optOutKeywords: keywords };
+  return { ...only(general, touched), scheduledMessages: only(rules, touched) };
 }
 
 function zoneOptions(current) {
@@ -37,25 +38,31 @@ function zoneOptions(current) {
   return [["", t("form.notSet")], ...[...zones].map((zone) => [zone, zone.replaceAll("_", " ")])];
 }
 
-export function TenantForm({ saved }) {
-  const [values, bind] = useFields(() => valuesOf(saved));
-  const save = useSaving(bodyOf(values), (body) => api("PATCH", "/settings", { body }), "scheduledMessages");
+export function TenantForm() {
+  const { settings, showSettings } = useWorkspace();
+  const form = useForm(valuesOf(settings), (values, touched) => saving({
+    route: "/settings",
+    body: bodyOf(values, touched),
+    show: showSettings,
+    savedText: t("settings.tenant.saved"),
+  }));
+  const { values, bind } = form;
+  const bindRule = (name) => bind(name, apiNameOf(name));
   const policies = optionsOf("policy", ["cancel", "send"]);
   return html`
-    <${Form} submit=${save} verb=${t("action.save")}>
+    <${Form} form=${form} verb=${t("action.save")} beside=${html`<${Unsaved} form=${form} />`}>
       <${Pair}>
         <${Select} label=${t("rules.timezone")} options=${zoneOptions(values.timezone)} ...${bind("timezone")} />
-        <${CountryField} ...${bind("country")} />
+        <${CountryField} ...${bind("defaultCountry")} />
       <//>
-      <${Input} label=${t("rules.keywords")} hint=${t("rules.keywords.hint")} ...${bind("keywords")} />
+      <${Input} label=${t("rules.keywords")} hint=${t("rules.keywords.hint")} ...${bind("optOutKeywords")} />
       <div class="group"><h3>${t("page.scheduled")}</h3></div>
-      <${Switch} label=${t("rules.enabled")} hint=${t("rules.enabled.hint")} ...${bind("enabled")} />
-      <${Switch} label=${t("rules.allowNotes")} ...${bind("allowNotes")} />
+      <${Switch} label=${t("rules.enabled")} hint=${t("rules.enabled.hint")} ...${bindRule("enabled")} />
+      <${Switch} label=${t("rules.allowNotes")} ...${bindRule("allowNotes")} />
       <${Pair}>
-        ${FIGURES.map((name) => html`
-          <${NumberInput} label=${t(`rules.${name}`)} required min=${name === "maxHorizonDays" ? 1 : 0} ...${bind(name)} />`)}
-        ${POLICIES.map((name) => html`<${Select} label=${t(`rules.${name}`)} options=${policies} ...${bind(name)} />`)}
+        ${FIGURES.map((name) => html`<${NumberInput} label=${t(`rules.${name}`)} required ...${bindRule(name)} />`)}
+        ${POLICIES.map((name) => html`<${Select} label=${t(`rules.${name}`)} options=${policies} ...${bindRule(name)} />`)}
       <//>
-      <${TextArea} label=${t("rules.systemMessage")} hint=${t("rules.systemMessage.hint")} rows="2" ...${bind("cancelledSystemMessage")} />
+      <${TextArea} label=${t("rules.systemMessage")} hint=${t("rules.systemMessage.hint")} rows="2" ...${bindRule("cancelledSystemMessage")} />
     <//>`;
 }

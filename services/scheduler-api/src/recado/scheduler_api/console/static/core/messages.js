@@ -1,0 +1,63 @@
+// A job or a scheduled message, in the one shape that rows, details and toasts share.
+
+import { api, get, path } from "./api.js";
+
+export const isWaiting = ({ status }) => status === "pending" || status === "paused";
+const isOpen = (record) => isWaiting(record) || record.status === "processing";
+
+/** A null `at` is a time too far away to forecast. */
+export const isPast = (at, expiresAt) => Boolean(expiresAt) && (!at || Date.parse(at) >= Date.parse(expiresAt));
+
+export function ofJob(job) {
+  const route = path`/whatsapp/queue/${job.id}`;
+  const openOnes = async () => (await get("/whatsapp/queue", { account_id: job.account_id, number: job.number, status: "open", limit: 100 })).results;
+  return {
+    id: job.id,
+    status: job.status,
+    unconfirmed: job.unconfirmed,
+    at: job.sent_at ?? job.scheduled_at,
+    isEstimate: true,
+    text: job.message,
+    number: job.number,
+    accountId: job.account_id,
+    kind: job.kind,
+    file: job.type !== "text" && {
+      type: job.media_type ?? job.type,
+      name: job.file_name,
+      url: job.media_url,
+      route: job.media_size && `${route}/media`,
+    },
+    recurrence: job.recurrence,
+    expiresAt: job.expires_at,
+    willExpire: isWaiting(job) && isPast(job.scheduled_at, job.expires_at),
+    cancelOnReply: job.cancel_on_reply,
+    errorCode: job.error_code,
+    cancelReason: job.cancel_reason,
+    blockedBy: job.blocked_by,
+    deliveredAt: job.delivered_at,
+    readAt: job.read_at,
+    historyRoute: `${route}/history`,
+    retryRoute: `${route}/retry`,
+    shapeOf: ofJob,
+    read: () => get(route),
+    cancel: (query) => api("DELETE", route, { query }),
+    seriesGoesOn: async () => (await openOnes()).some((other) => other.series_id === job.series_id),
+  };
+}
+
+export function ofScheduled(record) {
+  const { _id: id, ticketId } = record;
+  const onTicket = async () => (await get(path`/scheduled-messages/by-ticket/${ticketId}`)).results;
+  return {
+    ...record,
+    id,
+    at: record.sentAt ?? record.scheduledAt,
+    text: record.body,
+    historyRoute: path`/scheduled-messages/history/${id}`,
+    retryRoute: path`/scheduled-messages/retry/${id}`,
+    shapeOf: ofScheduled,
+    read: async () => (await onTicket()).find((other) => other._id === id),
+    cancel: (query) => api("PATCH", path`/scheduled-messages/cancel/${id}`, { query }),
+    seriesGoesOn: async () => (await onTicket()).some((other) => other.seriesId === record.seriesId && isOpen(other)),
+  };
+}
