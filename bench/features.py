@@ -73,6 +73,10 @@ async def _jobs(rig: Rig, account: Account, size: int, note: Note) -> None:
     await note(
         "REST: the last job's time under that cap", rest(f"GET /whatsapp/queue/{campaign}-{size}")
     )
+    for title, search in (("few numbers have", "0003"), ("all have", number(1)[:4])):
+        await note(
+            f"REST: search for digits that {title}", rest(f"GET /whatsapp/queue?search={search}")
+        )
     await note("REST: results.csv", rest(f"GET {path}/results.csv"))
     await note("REST: opt a number out", rest(f"PUT /whatsapp/opt-outs/{number(3)}"))
     stop = _incoming(number(4), "SAIR", time.time())
@@ -84,6 +88,14 @@ async def _jobs(rig: Rig, account: Account, size: int, note: Note) -> None:
         "REST: upload 6 KB and 60 MB",
         rig.raw(account, "POST /whatsapp/send-media", data=io.BytesIO(media)),
     )
+    uploaded = await rig.call(account, "GET /whatsapp/queue?kind=individual")
+    job = next(it["id"] for it in uploaded["results"] if it["media_size"])
+    await note("REST: read that upload back", rest(f"GET /whatsapp/queue/{job}/media"))
+    series = await rig.call(
+        account, "POST /whatsapp/send-message", text | {"recurrence": {"every": "day"}}
+    )
+    await note("REST: end a series", rest(f"DELETE /whatsapp/queue/{series['id']}?series=true"))
+    await note("REST: look up a key's answer", rest("GET /answers/unused"))
     for command in ("--help", "token", "status", "doctor", "schedule-list", "process-queue"):
         await note(f"`recado {command}`", cli(command))
     for command in ("hold", "release"):
@@ -101,6 +113,7 @@ async def _chats(rig: Rig, account: Account, size: int, note: Note) -> None:
     await rig.at_rest()
     await note("Socket: catch up on as many frames", _catch_up(rig, account))
     for title, line, body in (
+        ("check a ticket", "GET /scheduled-messages/check-ticket/1", None),
         ("schedule a chat", "POST /scheduled-messages/create", chat),
         ("edit a chat", "PATCH /scheduled-messages/update/m0", {"body": "Hi"}),
         ("cancel a chat", "PATCH /scheduled-messages/cancel/m0", None),
