@@ -93,19 +93,34 @@ async def test_a_draft_outlives_an_expired_link(console, new_page, tenant, in_a_
     assert (job["message"], job["media_size"]) == ("Segue o boleto", len(PDF))
 
 
-async def test_another_tab_offers_a_draft_and_both_together_send_it_once(
+async def test_a_draft_that_another_tab_takes_over_is_open_in_that_one_alone(
     page, console, new_page, tenant
 ):
     await type_a_draft(page)
     other = await console(page=await new_page(beside=page))
     await button(other, "Abrir o rascunho").click()
     await expect_the_draft(other)
+    await expect(page.get_by_role("dialog")).to_have_count(0)
 
-    for tab in (other, page):
-        await button(tab, "Colocar na fila").click()
-        await expect(toast(tab)).to_contain_text("Na fila para")
+    await other.reload()
+    await expect_the_draft(other)
+    await button(other, "Colocar na fila").click()
 
+    await expect(toast(other)).to_contain_text("Na fila para")
+    await expect(button(page, "Abrir o rascunho")).to_have_count(0)
     assert (await get(tenant, "queue/stats"))["total"] == 1
+
+
+async def test_unsaved_settings_of_a_closed_tab_are_offered(page, console, new_page):
+    await page.get_by_role("link", name="Ajustes").click()
+    await field(page, "Limite diário").fill("1.200")
+    other = await new_page(beside=page)
+    await page.close()
+
+    await console(page=other)
+    await button(other, "Abrir o rascunho").click()
+
+    await expect(field(other, "Limite diário")).to_have_value("1.200")
 
 
 async def test_unsaved_settings_wait_on_their_page_and_signing_out_forgets_them(page):

@@ -18,12 +18,19 @@ from tests.console.browser import (
     toast,
     wall_time,
 )
-from tests.queue.steps import get, post
+from tests.queue.steps import get, post, until
 from tests.support.tenant import data, fresh_number
 
 CAMPAIGNS = route_of("/whatsapp/campaigns")
 SEND = route_of("/whatsapp/send-message")
 ANSWERS = "**/api/v1/answers/*"
+# Playwright cannot forward an upload's file, so the answer to one is held back inside the page.
+HOLD_THE_ANSWER = """() => {
+    const send = fetch;
+    const lost = new Promise((_, reject) => (window.loseTheAnswer = reject));
+    window.fetch = (url, request) => request?.headers?.["Idempotency-Key"]
+        ? send(url, request).then(() => lost) : send(url, request);
+}"""
 
 
 async def abort(route):
@@ -84,12 +91,7 @@ async def test_a_campaign_keeps_its_key_across_back_preview_and_a_reload(console
 
 async def test_a_start_cannot_be_left_by_go_back_and_a_reload_finds_its_outcome(console, tenant):
     page = await preview_campaign(console, tenant)
-    # The browser uploads the file itself, so only the answer can be held back here.
-    await page.evaluate("""() => {
-        const send = fetch;
-        window.fetch = (url, request) => request?.headers?.["Idempotency-Key"]
-            ? send(url, request).then(() => new Promise(() => {})) : send(url, request);
-    }""")
+    await page.evaluate(HOLD_THE_ANSWER)
     await button(page, "Iniciar: 1 mensagem").click()
     await expect(button(page, "Voltar")).to_be_disabled()
     await expect(row(page, "Ofertas")).to_be_visible()
@@ -101,6 +103,60 @@ async def test_a_start_cannot_be_left_by_go_back_and_a_reload_finds_its_outcome(
     assert (await get(tenant, "campaigns"))["meta"]["total"] == 1
 
 
+async def test_a_start_whose_tab_was_closed_is_found_out_in_the_next(console, new_page, tenant):
+    page = await preview_campaign(console, tenant)
+    await page.evaluate(HOLD_THE_ANSWER)
+    await button(page, "Iniciar: 1 mensagem").click()
+    await expect(row(page, "Ofertas")).to_be_visible()
+    other = await new_page(beside=page)
+    await page.close()
+
+    await console(page=other)
+    await expect(other.locator(".notice button")).to_have_text(["Ver o que aconteceu"])
+    await button(other, "Ver o que aconteceu").click()
+
+    await expect(toast(other)).to_have_text("1 mensagem na fila da conta main.")
+
+
+async def test_a_discarded_start_is_not_called_safe_to_repeat(console, tenant):
+    page = await preview_campaign(console, tenant)
+    await page.evaluate(HOLD_THE_ANSWER)
+    await page.route(ANSWERS, abort)
+    await button(page, "Iniciar: 1 mensagem").click()
+    await expect(row(page, "Ofertas")).to_be_visible()
+    await page.keyboard.press("Escape")
+    await expect(dialog(page)).to_contain_text("ainda pode dar certo")
+    await button(page, "Descartar").click()
+    await expect(page.get_by_role("dialog")).to_have_count(0)
+
+    await page.evaluate("loseTheAnswer()")
+
+    await expect(toast(page)).to_contain_text("Confira a lista antes de fazer de novo.")
+
+
+async def test_a_start_that_finds_no_usable_row_keeps_the_form(console, tenant):
+    page = await preview_campaign(console, tenant)
+    number = (await page.locator(".samples .hint").inner_text()).partition("+")[2]
+    data(await tenant.api.put(f"/whatsapp/opt-outs/{number}"))
+
+    await button(page, "Iniciar: 1 mensagem").click()
+
+    await expect(toast(page)).to_contain_text("nenhuma campanha foi iniciada")
+    await expect(dialog(page).locator("tbody")).to_contain_text("se descadastrou")
+    await button(page, "Voltar").click()
+    await expect(field(page, "Mensagem")).to_have_value("Olá")
+
+
+async def test_an_opt_out_that_never_arrived_is_not_taken_for_a_similar_one(console, tenant):
+    data(await tenant.api.put("/whatsapp/opt-outs/5521987654321"))
+    page = await console("/settings", **IN_BRAZIL)
+    await page.route("**/opt-outs/*", abort)
+    await button(page, "Adicionar número").click()
+    await field(page, "Número").fill("98765-4321")
+    await page.keyboard.press("Enter")
+    await expect(dialog(page)).to_contain_text("não mostra sinal desta alteração")
+
+
 async def test_nothing_is_offered_again_until_the_server_can_be_asked(console, tenant):
     page = await fill_in_job(console, tenant)
     await page.route(SEND, lose_answer)
@@ -110,6 +166,7 @@ async def test_nothing_is_offered_again_until_the_server_can_be_asked(console, t
 
     await expect(dialog(page)).to_contain_text("ainda não se sabe se isso deu certo")
     await expect(dialog(page).locator("[type=submit]")).to_have_text("Conferir de novo")
+    await expect(field(page, "Mensagem")).to_be_disabled()
     await page.unroute(ANSWERS)
     await expect(toast(page)).to_contain_text("Na fila para")
     assert (await get(tenant, "queue/stats"))["total"] == 1
@@ -149,11 +206,12 @@ async def test_a_refusal_whose_answer_was_lost_is_shown_and_can_be_mended(consol
     await expect(toast(page)).to_contain_text("Na fila para")
 
 
-async def test_writes_without_a_key_are_looked_up_in_what_the_server_has(console, tenant):
+async def test_every_other_write_is_looked_up_too(console, tenant):
     await tenant.account(whatsapp_delay_min=600, whatsapp_delay_max=600)
     for text in ("Saiu", "Uma", "Outra"):
         await tenant.enqueue(text)
     await tenant.schedule(await tenant.ticket(), "Rascunho", after=3600)
+    await until(tenant, "queue/stats", sent=1)
     page = await console(**IN_BRAZIL)
     await page.route("**/api/v1/**", lose_answer)
 
@@ -171,7 +229,7 @@ async def test_writes_without_a_key_are_looked_up_in_what_the_server_has(console
     await expect(toast(page)).to_have_text("Mensagem cancelada.")
     await button(page, "Limpar").click()
     await button(page, "Limpar a fila").click()
-    await expect(toast(page)).to_have_text("Não há mais nada em espera na conta main.")
+    await expect(toast(page)).to_have_text("1 mensagem cancelada na conta main.")
 
     await page.get_by_role("link", name="Ajustes").click()
     await field(page, "Limite diário").fill("50")

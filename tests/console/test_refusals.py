@@ -106,6 +106,9 @@ async def test_a_wrong_list_is_refused_when_it_is_dropped_with_its_field_opened(
     await drop(page, {"name": "Boleto.pdf", "mimeType": "application/pdf", "buffer": PDF})
     await expect(dialog(page).get_by_role("alert")).to_contain_text("Isso é um PDF.")
 
+    await replace_with("Curtos.csv", ["Telefone", "12", "34"])
+    await expect(dialog(page).get_by_role("alert")).to_contain_text("Nenhuma linha desta lista")
+
     await replace_with("Nomes.csv", ["Nome;Cidade", "Ana;Recife"])
     await expect(fault(page, column)).to_contain_text("Nenhuma coluna de telefones")
     await expect(field(page, column)).to_be_in_viewport()
@@ -167,6 +170,9 @@ async def test_the_refusals_of_a_job_stand_beside_their_fields(console, tenant):
     await field(page, "Desistir em").fill(wall_time(-60))
     await page.get_by_text("Mais opções").click()
     await refused_at("Desistir em", "depois da hora do envio")
+
+    await field(page, "Não antes de").fill("05/01/2026 14:30")
+    await refused_at("Não antes de", "Esse horário já passou")
 
     await field(page, "Áudio").check()
     await field(page, "Ou o endereço na web").fill("gravacao")

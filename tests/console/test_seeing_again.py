@@ -42,6 +42,7 @@ async def test_a_preview_tells_all_and_the_campaign_keeps_its_options_and_pictur
     numbers = [fresh_number() for _ in range(12)]
     good = [f"{number};Ana" for number in numbers] + [f"{numbers[0]};Bia"]
     bad = ["12;Caio"] * 11 + [f"{fresh_number()};", "=1+1;Davi"]
+    by_reason = ["12 linhas:", "1 linha:"]
     page = await console("/campaigns", **IN_BRAZIL)
     await drop(page, csv_file("Ofertas.csv", ["Telefone;Nome", *good, *bad]))
     await field(page, "Mensagem").fill("Oi {{nome}}")
@@ -58,7 +59,7 @@ async def test_a_preview_tells_all_and_the_campaign_keeps_its_options_and_pictur
     await expect(dialog(page).locator(".notice")).to_contain_text(
         ["pausada", "mais de uma mensagem. Linha 14.", "Linhas 7, 8, 9, 10, 11, 12, 13 e 14."]
     )
-    await expect(dialog(page).locator(".by-reason strong")).to_have_text(["12", "1"])
+    await expect(dialog(page).locator(".by-reason strong")).to_have_text(by_reason)
     await expect(dialog(page).get_by_alt_text("foto.png")).to_have_js_property("naturalWidth", 1)
     await assert_accessible(page)
     await button(page, "Iniciar: 5 mensagens").click()
@@ -75,7 +76,7 @@ async def test_a_preview_tells_all_and_the_campaign_keeps_its_options_and_pictur
     await page.reload()
     campaign = row(page, "Ofertas")
     await expect(campaign).to_contain_text("Nem todas sairão a tempo")
-    await expect(campaign.locator(".by-reason strong")).to_have_text(["12", "1"])
+    await expect(campaign.locator(".by-reason strong")).to_have_text(by_reason)
     await button(campaign, "Detalhes").click()
     await expect(dialog(page).locator("dt")).to_contain_text(
         ["Categoria", "Imagem", "Não antes de", "Desistir em", "Cancelar se o contato"]
@@ -107,7 +108,7 @@ async def test_a_follow_up_and_a_series_show_their_options(console, tenant):
     rule = "Every 2 weeks, Mon and Thu, 5 times in all"
 
     await expect(page.locator(".message .tag")).to_contain_text(
-        ["Not signed", rule, "Unless they write first", "Give up: "]
+        ["Not signed", rule, "Unless the contact writes first", "Expires: "]
     )
     await button(page, "Details and history").click()
     await expect(dialog(page).locator(".facts div")).to_contain_text(

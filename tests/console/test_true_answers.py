@@ -64,7 +64,7 @@ async def test_a_message_is_moved_past_its_time_to_give_up_by_changing_that(cons
     ticket = await tenant.ticket()
     await tenant.schedule(ticket, after=HOUR, expiresAt=in_seconds(2 * HOUR))
     page = await console(**IN_BRAZIL)
-    await expect(page.locator(".message .tag")).to_contain_text("Desistir: ")
+    await expect(page.locator(".message .tag")).to_contain_text("Expira: ")
     await button(page, "Editar mensagem").click()
     await button(page, "Em uma semana").click()
     await button(page, "Salvar").click()
@@ -93,6 +93,20 @@ async def test_cancelling_just_after_an_occurrence_has_left_ends_the_series(cons
     await expect(page.locator(".message .when")).to_contain_text(["Estava prevista", "Enviada"])
 
 
+async def test_an_edit_goes_to_the_next_occurrence_once_its_own_has_left(console, tenant):
+    ticket = await tenant.ticket()
+    record = await tenant.schedule(ticket, "Bom dia", after=HOUR, recurrence=DAILY)
+    page = await console(**IN_BRAZIL)
+    await button(page, "Editar mensagem").click()
+    await field(page, "Mensagem").fill("Boa tarde")
+    await ended(tenant.api, await bring_forward(tenant.api, record))
+
+    await expect(dialog(page)).to_contain_text("editando a próxima repetição")
+    await button(page, "Salvar").click()
+
+    await expect(page.locator(".message .text")).to_have_text(["Boa tarde", "Bom dia"])
+
+
 async def test_a_failure_stays_in_the_bell_and_a_retry_says_why_it_cannot_go(
     console, tenant, gateway
 ):
@@ -103,7 +117,7 @@ async def test_a_failure_stays_in_the_bell_and_a_retry_says_why_it_cannot_go(
     await tenant.ticket(account, id=ticket.id)
     page = await console("/queue", **IN_BRAZIL)
 
-    await field(page, "Notificações: 1 por ler").click()
+    await field(page, "Notificações: 1 não lida").click()
     await expect(page.locator(".notification")).to_contain_text("não está no WhatsApp")
     await page.get_by_role("link", name=f"Sua mensagem no ticket {ticket.id} falhou").click()
     await button(page, "Enviar de novo").click()

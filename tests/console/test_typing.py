@@ -41,6 +41,7 @@ TYPED = {
         | {"5/1/2027 9h": "2027-01-05T09:00", "2027-01-05 14:30": FIFTH_OF_JANUARY}
         | {"01/13/2027 10:00": "noSuchTime", "31/02/2027 10:00": "noSuchTime"}
         | {"5/1/2027 24:00": "noSuchTime", "05/01/2027": "dateAlone", "5/1 14:30": "notATime"}
+        | dict.fromkeys(("05/01/0227 14:30", "31/12/9999 14:30"), "yearOutOfRange")
         | {"28/03/2027 01:30": "skippedTime", "31/10/2027 01:30": "repeatedTime"},
     },
     "en-US": {

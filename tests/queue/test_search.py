@@ -42,6 +42,8 @@ async def test_opt_outs_are_found_in_the_same_way_and_a_lifted_one_is_not(tenant
     for number in (ANA, BIA, US):
         data(await tenant.api.put(f"/whatsapp/opt-outs/+{number}"))
     assert {it: await found(tenant, "opt-outs", it) for it in SEARCHES} == SEARCHES
+    assert (await get(tenant, "opt-outs", number="(21) 98765-1234"))["meta"]["total"] == 1
+    assert (await get(tenant, "opt-outs", number="(31) 98765-1234"))["meta"]["total"] == 0
 
     data(await tenant.api.delete(f"/whatsapp/opt-outs/+{ANA}"))
     assert await found(tenant, "opt-outs", ANA) == await found(tenant, "opt-outs", "0003") == []

@@ -48,6 +48,7 @@ async def opt_outs(
 ) -> tuple[list[OptOut], int]:
     where, arguments = "list_key = $1", [view.prefix]
     if contact is not None:
+        # A lifted opt-out has no list key. Appending '' keeps the planner to the primary key.
         where, arguments = "key = $1 AND list_key || '' <> ''", [view.prefix + contact]
     elif number_part is not None:
         where += " AND " + HAS_NUMBER_PART.format("$2")

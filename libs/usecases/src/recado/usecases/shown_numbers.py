@@ -1,6 +1,7 @@
 """Reads a number, or a part of one, that a caller may have copied from recado's own answers."""
 
 import re
+from contextlib import suppress
 
 from msgspec import Struct
 
@@ -18,15 +19,17 @@ class NumberSearch(Struct, frozen=True):
     part: str | None = None
 
 
-def read_search(tx: Tx, text: str) -> NumberSearch:
-    """A part can look like a whole number, so only a contact that recado knows counts as one."""
-    try:
-        contact = contact_of(address_meant(tx, text))
-    except Refusal:
-        contact = None
-    if contact is not None and _is_known(tx, contact):
-        return NumberSearch(contact=contact)
-    return NumberSearch(part=re.sub(r"[^0-9]", "", text) or text)
+def read_search(tx: Tx, number: str | None, search: str | None) -> NumberSearch:
+    """`number` must be whole. `search` may be a part, which can look like a whole number too."""
+    if number and search:
+        detail = "search: give it or number, not both."
+        raise Refusal("invalidRequest", detail, "conflictingValues", field="search")
+    if not search:
+        return NumberSearch(contact=number and contact_of(address_meant(tx, number)))
+    with suppress(Refusal):
+        if _is_known(tx, contact := contact_of(address_meant(tx, search))):
+            return NumberSearch(contact=contact)
+    return NumberSearch(part=re.sub(r"[^0-9]", "", search) or search)
 
 
 def _is_known(tx: Tx, contact: str) -> bool:

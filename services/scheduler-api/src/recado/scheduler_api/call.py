@@ -121,12 +121,15 @@ class Call(Request):
             await fences.catch_up(self.wiring.core, self.tenant, CATCH_UP_SECONDS)
         return result
 
-    async def create(self, use_case: Callable[[Tx], BaseModel], status: int = 201) -> Response:
+    async def create(
+        self, use_case: Callable[[Tx], BaseModel], status: int = 201, *, in_bulk: bool = False
+    ) -> Response:
         """For a use case that must not happen twice when its request is repeated."""
         once = self.once(getattr(self, "_json", None))
+        run = self.run_bulk if in_bulk else self.run
         if once is None:
-            return answer(await self.run(use_case), status)
-        return answer(data_of(await self.run(lambda tx: answer_once(tx, once, use_case))), status)
+            return answer(await run(use_case), status)
+        return answer(data_of(await run(lambda tx: answer_once(tx, once, use_case))), status)
 
     async def query(self, query: Callable[[View], Awaitable[T]]) -> T:
         async with asyncio.timeout(ANSWER_SECONDS), self.wiring.core.view(self.tenant) as view:

@@ -27,6 +27,7 @@ AccountId = Annotated[
     Query(description="Needed by an owner of several accounts. It may be in the body instead."),
 ]
 EndsSeries = Annotated[bool, Query(description=ENDS_SERIES)]
+WholeNumber = Annotated[PathId | None, Query(description="A whole phone number, in any form.")]
 Search = Annotated[PathId | None, Query(description="A phone number, or some of its digits.")]
 PageNumber = Annotated[int, Query(ge=1, le=10**12)]
 PageSize = Annotated[int, Query(ge=1, le=100)]

@@ -13,7 +13,7 @@ from recado.store.tables import ACCOUNTS
 from recado.usecases.core import View
 from recado.usecases.directory import live_ticket
 from recado.usecases.queries import Paging
-from recado.usecases.shown_numbers import NumberSearch, read_search
+from recado.usecases.shown_numbers import read_search
 from recado.usecases.tx import Tx
 
 
@@ -54,7 +54,9 @@ def opt_out_record(entry: OptOut) -> OptOutRecord:
     return OptOutRecord(number=number, source=entry.source, created_at=entry.created_at)
 
 
-async def opt_outs(view: View, search: str | None, paging: Paging) -> Page[OptOutRecord]:
-    only = await view.read(partial(read_search, text=search)) if search else NumberSearch()
+async def opt_outs(
+    view: View, number: str | None, search: str | None, paging: Paging
+) -> Page[OptOutRecord]:
+    only = await view.read(partial(read_search, number=number, search=search))
     found, total = await lists.opt_outs(view, paging.span, only.contact, only.part)
     return Page(results=[opt_out_record(entry) for entry in found], meta=paging.meta(total))

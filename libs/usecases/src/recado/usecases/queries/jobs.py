@@ -14,7 +14,6 @@ from recado.domain import pacing
 from recado.domain.accounts import Account, Line
 from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.messages import CHAT_LINES, Message
-from recado.domain.numbers import contact_of
 from recado.store import keys
 from recado.store import messages as stored
 from recado.store.messages import Where
@@ -22,7 +21,7 @@ from recado.store.tables import CAMPAIGNS
 from recado.usecases.core import View
 from recado.usecases.queries import Paging, waiting
 from recado.usecases.queries.messages import own_or_refuse
-from recado.usecases.shown_numbers import NumberSearch, address_meant, read_search
+from recado.usecases.shown_numbers import read_search
 from recado.usecases.tx import Tx
 from recado.usecases.views.accounts import job_counts
 from recado.usecases.views.messages import job_record
@@ -47,9 +46,7 @@ class _Listing:
         self.account = account = tx.own_account(user, account_id)
         self.under_way = _under_way(tx, account)
         self._only = only
-        search = read_search(tx, only.search) if only.search else NumberSearch()
-        if only.number:
-            search = NumberSearch(contact=contact_of(address_meant(tx, only.number)))
+        search = read_search(tx, only.number, only.search)
         self._contact, self._part = search.contact, search.part
         # The account's counts say nothing of numbers, so then the rows have to be counted.
         self._by_number = bool(self._contact or self._part)

@@ -13,6 +13,7 @@ from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Ro
 from recado.store.session import START, Place
 from recado.usecases import campaigns
 from recado.usecases.campaign_intake import Intake
+from recado.usecases.once import answer_once, data_of, earlier_answer
 from recado.usecases.queries import Paging
 from recado.usecases.queries import campaigns as queries
 from recado.usecases.tx import Cause, Tx
@@ -106,7 +107,7 @@ async def cancel_campaign(call: Call, id: Id) -> Response:
     return await _change(call, id, campaigns.cancel)
 
 
-@routes("POST /{id}/retry", "MESSAGE_CREATE", CampaignRetried)
+@routes("POST /{id}/retry", "MESSAGE_CREATE", CampaignRetried, idempotent=True)
 async def retry_campaign(
     call: Call,
     id: Id,
@@ -115,17 +116,25 @@ async def retry_campaign(
     account_id: AccountId = None,
 ) -> Response:
     """Sends the failed jobs again. `include_unconfirmed` may be in the query or the body."""
+    include_unconfirmed = include_unconfirmed or bool(body and body.include_unconfirmed)
+    once = call.once(include_unconfirmed)
+    if once and (earlier := await call.read(partial(earlier_answer, once=once))):
+        return answer(data_of(earlier))
     retry = partial(
         campaigns.retry_chunk,
         user=call.user,
         campaign_id=id,
         account_id=account_id,
         until=(await call.read(lambda tx: tx.now), 0),
-        include_unconfirmed=include_unconfirmed or bool(body and body.include_unconfirmed),
+        include_unconfirmed=include_unconfirmed,
     )
     retried = 0
     since: Place | None = START
     while since is not None:
         chunk = await call.run(partial(retry, since=since))
         retried, since = retried + chunk.count, chunk.go_on_from
-    return answer(CampaignRetried(**dict(await _record(call, id)), retried=retried))
+    result = CampaignRetried(**dict(await _record(call, id)), retried=retried)
+    if once:
+        # The chunks are several transactions, so the answer is only kept once they are all done.
+        await call.run(lambda tx: answer_once(tx, once, lambda _: result))
+    return answer(result)

@@ -21,7 +21,6 @@ from recado.contracts.queue import (
 )
 from recado.contracts.words import Kind
 from recado.domain.messages import Message
-from recado.domain.refusal import Refusal
 from recado.scheduler_api.call import Call, answer
 from recado.scheduler_api.routing import (
     AccountId,
@@ -31,6 +30,7 @@ from recado.scheduler_api.routing import (
     PageSize,
     Routes,
     Search,
+    WholeNumber,
 )
 from recado.store.database import ANSWER_SECONDS
 from recado.usecases import holds, jobs, messages, opt_outs
@@ -97,15 +97,12 @@ async def list_jobs(
     page: PageNumber = 1,
     limit: PageSize = 10,
     status: StatusFilter | None = None,
-    number: Annotated[PathId | None, Query()] = None,
+    number: WholeNumber = None,
     kind: Kind | None = None,
     campaign_id: Annotated[PathId | None, Query()] = None,
     search: Search = None,
 ) -> Response:
     """The job being sent, then those waiting in sending order, then the rest, latest first."""
-    if number is not None and search is not None:
-        detail = "search: give it or number, not both."
-        raise Refusal("invalidRequest", detail, "conflictingValues", field="search")
     only = JobFilter(status, _with_plus(number), kind, campaign_id, _with_plus(search))
     paging = Paging(page, limit)
     return answer(
@@ -137,10 +134,10 @@ async def resume_queue(call: Call, account_id: AccountId = None) -> Response:
     return answer(queue_stats(resumed))
 
 
-@routes("POST /queue/clear", "MESSAGE_DELETE", Cleared, stops_messages=True)
+@routes("POST /queue/clear", "MESSAGE_DELETE", Cleared, idempotent=True, stops_messages=True)
 async def clear_queue(call: Call, account_id: AccountId = None) -> Response:
-    return answer(
-        Cleared(cleared=await call.run_bulk(lambda tx: jobs.clear(tx, call.user, account_id)))
+    return await call.create(
+        lambda tx: Cleared(cleared=jobs.clear(tx, call.user, account_id)), 200, in_bulk=True
     )
 
 
@@ -205,10 +202,14 @@ async def change_queue_settings(
 
 @routes("GET /opt-outs", "MESSAGE_READ", Page[OptOutRecord])
 async def list_opt_outs(
-    call: Call, page: PageNumber = 1, limit: PageSize = 10, search: Search = None
+    call: Call,
+    page: PageNumber = 1,
+    limit: PageSize = 10,
+    number: WholeNumber = None,
+    search: Search = None,
 ) -> Response:
-    text, paging = _with_plus(search), Paging(page, limit)
-    return answer(await call.query(lambda view: directory_queries.opt_outs(view, text, paging)))
+    asked = (_with_plus(number), _with_plus(search), Paging(page, limit))
+    return answer(await call.query(lambda view: directory_queries.opt_outs(view, *asked)))
 
 
 @routes("PUT /opt-outs/{number}", "MESSAGE_UPDATE", OptOutRecord, stops_messages=True)

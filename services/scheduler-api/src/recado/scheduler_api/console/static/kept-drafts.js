@@ -21,12 +21,15 @@ function reopen(draft) {
 
 export const reopenDrafts = () => drafts.forEach(reopen);
 
-/** Another tab may still have the draft open, so it is only offered. Its key keeps it from being sent twice. */
+/** Another tab may still have the draft open, and would lose it to this one, so it is only offered. */
 export function DraftsElsewhere() {
-  return draftsElsewhere.use().filter(({ state }) => VIEWS.has(state.name)).map((stored) => {
+  return draftsElsewhere.use().map((stored) => {
+    const { name, doubt } = stored.state;
+    // A draft with no dialog is one of the settings' forms, which look for theirs as their page loads.
+    const [title, show] = VIEWS.has(name) ? [t(name), reopen] : [t("page.settings"), () => location.assign("/settings")];
     const actions = html`
-      <${Button} onClick=${() => adopt(stored).then(reopen)}>${t("draft.open")}<//>
-      <${Button} onClick=${() => discardStored(stored)}>${t("draft.discard")}<//>`;
-    return html`<${Notice} key=${stored.id} tone="info" actions=${actions}>${t("draft.elsewhere", { title: t(stored.state.name) })}<//>`;
+      <${Button} onClick=${() => adopt(stored).then(show)}>${doubt ? t("draft.findOut") : t("draft.open")}<//>
+      ${!doubt && html`<${Button} onClick=${() => discardStored(stored)}>${t("draft.discard")}<//>`}`;
+    return html`<${Notice} key=${stored.id} tone=${doubt ? "warn" : "info"} actions=${actions}>${t(doubt ? "draft.submitted" : "draft.elsewhere", { title })}<//>`;
   });
 }

@@ -11,33 +11,39 @@
 import { ApiError, get, newKey, path } from "./api.js";
 import { refreshAll } from "./live.js";
 
+const CONFLICT = "idempotencyConflict";
+
+export const isDoubt = (error) => ["unchecked", "noTrace"].includes(error?.code);
+
 /** Resolves once `done` has run. Otherwise it throws the refusal, or the doubt as an error's code. */
 export async function carryOut(change, draft) {
   const { key, doubt: earlierDoubt } = draft.get();
   draft.update({ doubt: "unchecked", editedSince: false });
   const { record, failure } = await change.send(key).then((record) => ({ record }), (failure) => ({ failure }));
   if (!failure) return conclude(change, draft, { record });
-  if (failure.refused && !earlierDoubt) return conclude(change, draft, { refusal: failure });
+  if (!failure.refused) return conclude(change, draft, await lookUp(change, draft));
+  if (!earlierDoubt && failure.code !== CONFLICT) return conclude(change, draft, { refusal: failure });
 
-  const found = await lookUp(change, draft);
-  if (failure.refused && !change.findOut) {
-    // Whatever the key has was the answer to an earlier try, which had other values.
-    if (found.record) return conclude(change, draft, { refusal: new ApiError("idempotencyConflict") });
-    if (found.refusal && failure.code === "idempotencyConflict") {
-      settle(draft);
-      return carryOut(change, draft);
-    }
+  // This try was refused, but an earlier one may have gone through meanwhile.
+  const earlier = await lookUp(change, draft);
+  if (earlier.record && !change.findOut) return conclude(change, draft, { refusal: new ApiError(CONFLICT) });
+  if (earlier.refusal && failure.code === CONFLICT) {
+    // The earlier one was refused too, and this one only for having its key.
+    settle(draft);
+    return carryOut(change, draft);
   }
-  return conclude(change, draft, found, failure.refused ? failure : undefined);
+  return conclude(change, draft, earlier, failure);
 }
 
-/** `{record}` or `{refusal}` where the server has an outcome, and neither where it has none. */
+/** `{record}` or `{refusal}` where the server has an outcome, and neither where it shows none. */
 export async function lookUp(change, draft) {
   try {
     if (change.findOut) return { record: await change.findOut() };
     const { data, error } = await get(path`/answers/${draft.get().key}`);
     return { record: data, refusal: error && new ApiError(error.message, error) };
-  } catch {
+  } catch (error) {
+    // Asking again would not mend a refused question, unless it was refused for its link or its rate.
+    if (error.refused && ![401, 429].includes(error.status)) return {};
     throw new ApiError("unchecked");
   }
 }
@@ -54,7 +60,7 @@ export function conclude(change, draft, { record, refusal }, withoutOutcome = ne
 }
 
 /** The API keeps a refusal under its key too, so the next try needs a new one. */
-const settle = (draft) => draft.update({ key: newKey(), doubt: null });
+export const settle = (draft) => draft.update({ key: newKey(), doubt: null });
 
 /** A `findOut` that reads one record, and gives it if it shows the change. */
 export const readIf = (read, showsChange) => () => read().then((record) => showsChange(record) && record);

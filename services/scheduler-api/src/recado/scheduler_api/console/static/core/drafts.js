@@ -14,6 +14,9 @@ const KEPT_MS = 24 * 3_600_000;
 if (!sessionStorage.getItem(TAB_KEY)) sessionStorage.setItem(TAB_KEY, newKey());
 const thisTab = sessionStorage.getItem(TAB_KEY);
 
+const newId = () => PREFIX + newKey();
+const isTooOld = ({ at }) => at + KEPT_MS < Date.now();
+
 /** This tab's drafts that are kept. */
 export const drafts = new Set();
 /** The user's stored drafts that another tab has open, or had when it was closed. */
@@ -23,7 +26,7 @@ export const draftsElsewhere = store([]);
  * A store of `{typed, key, doubt}` and whatever else is given; see changes.js for the last two.
  * Only one with a `name` is kept, and only while it has something to lose.
  */
-export function newDraft(state = {}, id = PREFIX + newKey()) {
+export function newDraft(state = {}, id = newId()) {
   const draft = store({ typed: {}, key: newKey(), doubt: null, ...state });
   const files = new Map();
   let discarded = false;
@@ -58,6 +61,15 @@ export function newDraft(state = {}, id = PREFIX + newKey()) {
       console.warn(full);
     }
   };
+  // Two tabs with one draft could each send it under a key of its own, so the last to take it has it.
+  draft.onChangedElsewhere = ({ key, oldValue, newValue }) => {
+    if (key !== id) return;
+    files.clear();
+    if (newValue === null && isTooOld(JSON.parse(oldValue))) return draft.update();
+    drafts.delete(draft);
+    id = newId();
+    draft.update({ typed: {}, key: newKey(), doubt: null, wasTaken: true });
+  };
   draft.discard = () => {
     discarded = true;
     forget();
@@ -86,11 +98,14 @@ export function discardAll() {
 
 /** Fills `drafts` with those from before a reload, and those that an expired link left behind. */
 export async function loadDrafts() {
-  stored().filter(({ at }) => at + KEPT_MS < Date.now()).forEach(discardStored);
+  stored().filter(isTooOld).forEach(discardStored);
   const ours = stored().filter(({ user, tab }) => user === userKey && [null, thisTab].includes(tab));
   await Promise.all(ours.map(adopt));
   listElsewhere();
-  addEventListener("storage", listElsewhere);
+  addEventListener("storage", (event) => {
+    drafts.forEach((draft) => draft.onChangedElsewhere(event));
+    listElsewhere();
+  });
   signedOut.watch(() => drafts.forEach((draft) => draft.update()));
 }
 

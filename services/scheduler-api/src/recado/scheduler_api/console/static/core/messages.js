@@ -57,6 +57,7 @@ export function ofScheduled(record) {
     retryRoute: path`/scheduled-messages/retry/${id}`,
     shapeOf: ofScheduled,
     read: async () => (await onTicket()).find((other) => other._id === id),
+    readWaitingOfSeries: async () => (await onTicket()).find((other) => other.seriesId === record.seriesId && isWaiting(other)),
     cancel: (query) => api("PATCH", path`/scheduled-messages/cancel/${id}`, { query }),
     seriesGoesOn: async () => (await onTicket()).some((other) => other.seriesId === record.seriesId && isOpen(other)),
   };

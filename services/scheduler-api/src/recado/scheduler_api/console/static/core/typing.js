@@ -34,6 +34,7 @@ export function readNumbers(text, field) {
 
 const DATE_ORDER = new Intl.DateTimeFormat(conventions, WESTERN).formatToParts().map(({ type }) => type).filter((type) => type !== "literal");
 const HAS_AM_PM = new Intl.DateTimeFormat(conventions, { hour: "numeric" }).resolvedOptions().hour12;
+const YEARS = { least: 1970, most: 8999 };
 const DATE = /^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?!\d)(t|,?\s*(?:at|[àa]s|a las?|-)?\s*)(.*)$/;
 const TIME = /^(\d{1,2})(?:[:.h](\d\d)(?::(\d\d))?)?\s*(?:(h|hs|hrs?|min)\.?|([ap])\.?\s?m\.?)?$/;
 
@@ -63,6 +64,7 @@ export function readWallTime(text, field) {
   if (!half && fitsHalfDay && !isOn24HourClock) throw refuse("needsAmOrPm");
 
   const asked = [year.length === 2 ? 2000 + Number(year) : year, month, day, hour, minutes ?? 0, seconds].map(Number);
+  if (asked[0] < YEARS.least || asked[0] > YEARS.most) throw refuse("yearOutOfRange");
   const wall = Date.UTC(asked[0], asked[1] - 1, ...asked.slice(2));
   // `Date` turns 31 February into March, which shows when the result is written out again.
   const got = new Date(wall).toISOString().split(/\D/).map(Number);

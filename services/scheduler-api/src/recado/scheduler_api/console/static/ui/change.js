@@ -33,10 +33,20 @@ export function useChange(draft, prepare, onError) {
   const { doubt, editedSince } = draft.use();
   const [busy, run] = useWork(onError);
   const tried = useRef();
-  // After a reload the change is made again from the draft, whose values are still those that were sent.
-  const lastTried = () => (tried.current ??= prepare());
+  // Once other values are typed, closing the form on a late outcome would lose them.
   const isWatching = Boolean(doubt) && !editedSince && !busy;
   const mustCheck = isWatching && doubt === "unchecked";
+
+  /** After a reload the change is made again from the draft, whose values are those that were sent. */
+  function lastTried() {
+    try {
+      return (tried.current ??= prepare());
+    } catch (refusal) {
+      // The browser did not keep its file. The form opens for it to be chosen again, under the same key.
+      draft.update({ doubt: "noTrace", editedSince: true });
+      throw refusal;
+    }
+  }
 
   async function check(isStillWanted = () => true) {
     const found = await lookUp(lastTried(), draft);

@@ -16,17 +16,23 @@ const open = store([]);
 const Leave = createContext();
 
 /**
- * Shows `view` with `props` and a `close` function. What is typed into a view that has a `draftName`
- * is kept, so its props must be JSON or files, and kept-drafts.js must list it.
+ * Shows `view` with `props` and a `close` function, which it also returns. What is typed into a view
+ * that has a `draftName` is kept, so its props must be JSON or files, and kept-drafts.js must list it.
  */
 export function openDialog(view, props = {}, draft = newDraft({ name: view.draftName, props })) {
+  let closeQuestion;
   function close() {
+    closeQuestion?.();
     draft.discard();
     open.set(open.get().filter((other) => other !== entry));
   }
-  const leave = () => (hasTyping(draft) ? openDialog(DiscardQuestion, { discard: close, inDoubt: Boolean(draft.get().doubt) }) : close());
+  function leave() {
+    if (hasTyping(draft)) closeQuestion = openDialog(DiscardQuestion, { discard: close, inDoubt: Boolean(draft.get().doubt) });
+    else close();
+  }
   const entry = { view, props, draft, close, leave };
   open.set([...open.get(), entry]);
+  return close;
 }
 
 function hasTyping(draft) {
@@ -54,9 +60,9 @@ function Opened({ view, props, draft, close, leave }) {
   const clock = useMemo(() => clockIn(zone), []);
   const account = workspace.accounts.find(({ id }) => id === accountId) ?? { id: accountId };
   useEffect(() => {
-    const guard = () => hasTyping(draft) && guardBack();
-    guard();
-    return draft.watch(guard);
+    const follow = () => (draft.get().wasTaken ? close() : hasTyping(draft) && guardBack());
+    follow();
+    return draft.watch(follow);
   }, []);
   const frame = (notice) => html`<${Dialog} title="recado" size="narrow"><div class="fields">${notice}</div><//>`;
   return html`
@@ -108,17 +114,13 @@ export function Dialog({ title, ofAccount = false, size = "", children }) {
 }
 
 function DiscardQuestion({ discard, inDoubt, close }) {
-  function confirmed() {
-    close();
-    discard();
-  }
   return html`
     <${Dialog} title=${t("draft.discard.title")} size="narrow">
       <div class="fields"><p>${inDoubt ? t("draft.discard.inDoubt") : t("draft.discard.text")}</p></div>
       <div class="form-foot">
         <div class="actions">
           <${Button} data-first onClick=${close}>${t("draft.keep")}<//>
-          <${Button} look="danger" onClick=${confirmed}>${t("draft.discard")}<//>
+          <${Button} look="danger" onClick=${discard}>${t("draft.discard")}<//>
         </div>
       </div>
     <//>`;

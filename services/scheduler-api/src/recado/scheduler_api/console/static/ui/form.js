@@ -1,4 +1,5 @@
-import { refusal } from "../core/api.js";
+import { ApiError, refusal } from "../core/api.js";
+import { isDoubt, settle } from "../core/changes.js";
 import { newDraft } from "../core/drafts.js";
 import { explainError, fieldOf } from "../core/explain.js";
 import { createContext, html, useContext, useEffect, useLayoutEffect, useMemo, useRef, useState } from "../core/preact.js";
@@ -15,7 +16,8 @@ export const isAbout = (error, field) => `${fieldOf(error)}.`.startsWith(`${fiel
 
 /**
  * A form's `values` are `base` with what was typed on top, so the fields that nobody has touched
- * follow the server. `prepare(values, touched)` gives the change to make, or throws a refusal.
+ * follow the server. `prepare(values, touched)` gives the change to make, or throws a refusal. What
+ * was typed is dropped once the change is made, unless its `cameToNothing(record)` is true.
  *
  * `bind(name, apiName)` gives a field its `value`, its `set`, and the `fault` that a refusal names
  * it in. Name a field as the API does, and `apiName` is not needed.
@@ -29,24 +31,26 @@ export function useForm(base, prepare) {
   useEffect(() => () => (isShown.current = false), []);
 
   function prepareFromDraft() {
-    const sent = draft.get().typed;
-    const change = prepare({ ...base, ...sent }, Object.keys(sent));
+    const { typed } = draft.get();
+    const change = prepare({ ...base, ...typed }, Object.keys(typed));
     function done(record) {
-      // What was typed while the request was under way has not been saved, and stays.
-      const newer = Object.entries(draft.get().typed).filter(([name, value]) => value !== sent[name]);
-      draft.update({ typed: Object.fromEntries(newer) });
+      if (!change.cameToNothing?.(record)) draft.update({ typed: {} });
       setError(undefined);
       change.done(record);
     }
     return { ...change, done };
   }
-  // The form may have been closed while its request was under way.
-  const change = useChange(draft, prepareFromDraft, (fault) => (isShown.current ? setError(fault) : toastError(fault)));
+  // A form that was closed while its request was under way no longer checks, and has given up its key.
+  const report = (fault) => (isShown.current ? setError(fault) : toastError(isDoubt(fault) ? new ApiError("unknownOutcome") : fault));
+  const change = useChange(draft, prepareFromDraft, report);
+  // What is typed while a request's outcome is open would be dropped when that turns out well.
+  const isLocked = change.busy || change.mustCheck;
 
   const values = { ...base, ...typed };
   function bind(name, apiName = name) {
     const isAtFault = isAbout(error, apiName);
     function set(value) {
+      if (isLocked) return;
       draft.update({ typed: { ...draft.get().typed, [name]: value }, editedSince: true });
       // A refusal of any field may have been about the file that is now replaced.
       if (isAtFault || values[name] instanceof File) setError(undefined);
@@ -54,15 +58,16 @@ export function useForm(base, prepare) {
     return { name: apiName, value: values[name], set, fault: isAtFault && explainError(error) };
   }
   function undo() {
-    draft.update({ typed: {}, editedSince: true });
+    draft.update({ typed: {} });
+    settle(draft);
     setError(undefined);
   }
-  return { ...change, values, typed, bind, undo, error, setError };
+  return { ...change, isLocked, values, typed, bind, undo, error, setError };
 }
 
 /** Shows a `useForm`. Its button makes the form's change, or runs `instead`. No `verb`, no button. */
 export function Form({ form, verb, instead, look = "primary", beside, children }) {
-  const { error, doubt, busy, mustCheck } = form;
+  const { error, doubt, busy, mustCheck, isLocked } = form;
   const node = useRef();
   const [unplaced, setUnplaced] = useState();
   useLayoutEffect(() => {
@@ -80,18 +85,19 @@ export function Form({ form, verb, instead, look = "primary", beside, children }
     const empty = !mustCheck && [...node.current.elements].find(isEmpty);
     form.setError(empty ? refusal("required", empty.name) : undefined);
     if (empty) return;
+    // The fields are about to be locked, and one that had the focus would lose it.
+    node.current.querySelector("[type=submit]").focus({ preventScroll: true });
     if (instead && !mustCheck) form.run(instead);
     else form.submit();
   }
   const once = (event) => isRepeatClick(event) && event.preventDefault();
-  const isOnlyDoubt = ["unchecked", "noTrace"].includes(unplaced?.code);
   return html`
     <form class="form" ref=${node} noValidate onSubmit=${onSubmit}>
-      <div class="fields">${children}</div>
+      <div class="fields"><fieldset class="fields" disabled=${isLocked}>${children}</fieldset></div>
       ${(verb || beside) && html`
         <div class="form-foot">
           ${doubt && html`<${Notice} role="alert">${t(`error.${doubt}`)}<//>`}
-          ${unplaced && !isOnlyDoubt && html`<${Problem} error=${unplaced} />`}
+          ${unplaced && !isDoubt(unplaced) && html`<${Problem} error=${unplaced} />`}
           <div class="actions">
             ${beside}
             ${verb && html`<${Button} type="submit" look=${look} busy=${busy} onClick=${once}>${mustCheck ? t("action.checkAgain") : verb}<//>`}

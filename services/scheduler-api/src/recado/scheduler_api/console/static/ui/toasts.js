@@ -1,5 +1,5 @@
 import { explainError } from "../core/explain.js";
-import { html } from "../core/preact.js";
+import { html, useLayoutEffect, useRef } from "../core/preact.js";
 import { store } from "../core/store.js";
 import { Icon } from "./icon.js";
 
@@ -17,9 +17,16 @@ export function toast(text, tone = "good") {
 export const toastError = (error) => toast(explainError(error), "bad");
 
 export function Toasts() {
+  const shown = toasts.use();
+  const node = useRef();
+  // Only what enters the top layer after a dialog is drawn over that dialog.
+  useLayoutEffect(() => {
+    if (document.querySelector("dialog[open]")) node.current.togglePopover(false);
+    node.current.togglePopover(true);
+  }, [shown]);
   return html`
-    <div class="toasts" role="status" aria-atomic="false">
-      ${toasts.use().map(({ text, tone }) => html`
+    <div class="toasts" ref=${node} popover="manual" role="status" aria-atomic="false">
+      ${shown.map(({ text, tone }) => html`
         <p key=${text} class="toast ${tone}"><${Icon} name=${tone === "good" ? "check" : "alert"} />${text}</p>`)}
     </div>`;
 }

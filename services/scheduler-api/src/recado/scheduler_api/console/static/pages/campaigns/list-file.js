@@ -1,6 +1,6 @@
 // A campaign's list of recipients, which the API is asked to read as soon as it is dropped.
 
-import { api, present } from "../../core/api.js";
+import { api, present, refusal } from "../../core/api.js";
 import { explainError } from "../../core/explain.js";
 import { inMebibytes, LIST_BYTES } from "../../core/files.js";
 import { useSettled } from "../../core/live.js";
@@ -9,6 +9,8 @@ import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { FileDrop } from "../../ui/file-drop.js";
 import { isAbout } from "../../ui/form.js";
+
+const STAND_IN = { name: "-", message: "-", kind: "individual", dry_run: true };
 
 export function postCampaign(fields, options) {
   const body = new FormData();
@@ -35,10 +37,11 @@ export function useListCheck(form) {
     setState({ busy: Boolean(file) });
     if (!file) return undefined;
     const stop = new AbortController();
-    const fields = { account_id: account.id, file, country, encoding, number_column: column, name: "-", message: "-", dry_run: true };
+    const fields = { account_id: account.id, file, country, encoding, number_column: column, ...STAND_IN };
     // Whether a column of times is a mistake depends on the real text, so that is left to the preview.
     const refused = (fault) => (fault.refused && fault.reason !== "sendAtInRow" ? { error: fault, columns: fault.params.columns } : {});
-    postCampaign(fields, { signal: stop.signal }).then(() => ({}), refused).then((found) => stop.signal.aborted || setState(found));
+    const reported = ({ accepted }) => (accepted ? {} : { error: refusal("noUsableRow", "file") });
+    postCampaign(fields, { signal: stop.signal }).then(reported, refused).then((found) => stop.signal.aborted || setState(found));
     return () => stop.abort();
   }, [file, country, encoding, column]);
 

@@ -2,7 +2,7 @@
 
 import { fieldOf } from "../../core/explain.js";
 import { inMebibytes, MEDIA_BYTES, mediaTypeOf } from "../../core/files.js";
-import { html, useState } from "../../core/preact.js";
+import { html, useLayoutEffect, useState } from "../../core/preact.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
@@ -36,32 +36,32 @@ export function NewCampaignDialog({ file, close }) {
   });
   const form = useForm({ ...BLANK, file, country: settings.defaultCountry ?? "" }, (values) => {
     const fields = fieldsOf(values);
-    return { send: (key) => postCampaign(fields, { key }), done: (report) => started(fields, report) };
+    return { send: (key) => postCampaign(fields, { key }), cameToNothing: ({ id }) => !id, done: (report) => started(fields, report) };
   });
   const list = useListCheck(form);
+  // A field that is refused at the start is on the first step.
+  useLayoutEffect(() => void (fieldOf(form.error) && setShown(undefined)), [form.error]);
 
   async function preview() {
-    setShown(undefined);
     const fields = fieldsOf(form.values);
-    setShown({ fields, typed: form.typed, report: await postCampaign({ ...fields, dry_run: true }) });
+    setShown({ fields, report: await postCampaign({ ...fields, dry_run: true }) });
   }
   function started(fields, report) {
     const count = report.accepted - expiringIn(report);
     toast(report.id ? t("campaign.started", { count, account: account.id }) : t("campaign.notStarted"), report.id ? "good" : "bad");
-    // This is the last chance to save the rows that were left out.
     if (report.rejected.length || report.warnings.length) setShown({ fields, report });
     else close();
   }
 
-  if (shown && !shown.report.dry_run) {
-    const title = shown.report.id ? t("report.started", { name: shown.fields.name }) : t("campaign.notStarted");
-    const done = html`<${Button} onClick=${close}>${t("action.done")}<//>`;
-    return html`<${Step} title=${title} form=${form} beside=${done} step="started"><${Report} ...${shown} /><//>`;
+  if (shown?.report.id) {
+    const done = html`
+      ${shown.report.rejected.length > 0 && html`<p class="hint">${t("report.lastChance")}</p>`}
+      <${Button} onClick=${close}>${t("action.done")}<//>`;
+    return html`<${Step} title=${t("report.started", { name: shown.fields.name })} form=${form} beside=${done} step="started"><${Report} ...${shown} /><//>`;
   }
-  // A dry run is only good for the values that it had, and a refused field is on the first step.
-  if (shown?.typed === form.typed && !fieldOf(form.error)) {
+  if (shown) {
     const count = shown.report.accepted - expiringIn(shown.report);
-    const back = html`<${Button} icon="back" disabled=${form.busy} onClick=${() => setShown(undefined)}>${t("action.back")}<//>`;
+    const back = html`<${Button} icon="back" disabled=${form.isLocked} onClick=${() => setShown(undefined)}>${t("action.back")}<//>`;
     return html`
       <${Step} title=${t("report.title", { name: shown.fields.name })} form=${form} verb=${count > 0 && t("campaign.start", { count })} beside=${back} step="preview">
         <${Report} ...${shown} />

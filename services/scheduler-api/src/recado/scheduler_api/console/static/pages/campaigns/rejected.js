@@ -3,7 +3,7 @@
 import { csvOf } from "../../core/csv.js";
 import { explainRejected } from "../../core/explain.js";
 import { html, useMemo, useState } from "../../core/preact.js";
-import { number, t } from "../../core/words.js";
+import { t } from "../../core/words.js";
 import { DownloadButton } from "../../ui/button.js";
 import { pageOf, Pager } from "../../ui/list.js";
 
@@ -12,7 +12,7 @@ const REJECTED_SHOWN = 10;
 /** `counts` are by reason. The commonest comes first. */
 export function ByReason({ counts }) {
   const sorted = Object.entries(counts).sort((one, other) => other[1] - one[1]);
-  return html`<ul class="by-reason">${sorted.map(([reason, count]) => html`<li><strong>${number(count)}</strong> ${t(`rejected.${reason}`)}</li>`)}</ul>`;
+  return html`<ul class="by-reason">${sorted.map(([reason, count]) => html`<li><strong>${t("report.rowCount", { count })}</strong> ${t(`rejected.${reason}`)}</li>`)}</ul>`;
 }
 
 export function Rejected({ rows, name }) {

@@ -10,12 +10,14 @@ import { Rejected } from "./rejected.js";
 
 const WARNED_ROWS_NAMED = 10;
 
-export const expiringIn = ({ warnings }) => warnings.find(({ code }) => code === "willExpire")?.count ?? 0;
+const expiryIn = ({ warnings }) => warnings.find(({ code }) => code === "willExpire");
+export const expiringIn = (report) => expiryIn(report)?.count ?? 0;
 
 /** `fields` are those of the request that gave the `report`. */
 export function Report({ fields, report }) {
   const { account, clock } = useWorkspace();
-  const { accepted, rejected, samples, warnings, encoding } = report;
+  const { accepted, rejected, warnings, encoding } = report;
+  const samples = report.samples.filter(({ row }) => row < (expiryIn(report)?.rows[0] ?? Infinity));
   const expiring = expiringIn(report);
   const leaving = accepted - expiring;
   const finish = isPast(report.expected_finish, fields.expires_at) ? fields.expires_at : report.expected_finish;

@@ -10,14 +10,10 @@ import { toast } from "../../ui/toasts.js";
 
 export function RetryDialog({ campaign: opened, route, close }) {
   const campaign = useLive(() => get(route), [], aboutAccount(opened.account_id)).data ?? opened;
-  const { failed, unconfirmed, cancelled } = campaign;
+  const { failed, unconfirmed } = campaign;
   const countFor = (values) => (values.include_unconfirmed ? failed : failed - unconfirmed);
   const form = useForm({ include_unconfirmed: false }, (body) => ({
-    send: () => api("POST", `${route}/retry`, { body }),
-    async findOut() {
-      const now = await get(route);
-      return now.failed < failed && { ...now, retried: Math.max(0, failed - now.failed - (now.cancelled - cancelled)) };
-    },
+    send: (key) => api("POST", `${route}/retry`, { body, key }),
     done(record) {
       close();
       showRecord(record);

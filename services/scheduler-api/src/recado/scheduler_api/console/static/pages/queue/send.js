@@ -11,6 +11,7 @@ import { FileDrop } from "../../ui/file-drop.js";
 import { Form, useForm } from "../../ui/form.js";
 import { ExpiryField, KindField, NO_REPEATS, recurrenceOf, RepeatFields, ReplySwitch, SendAtField } from "../../ui/options.js";
 
+const MINUTE_MS = 60_000;
 const CONTENT = { type: "text", number: "", text: "", url: "", media_type: "image" };
 const OPTIONS = { ...NO_REPEATS, kind: "individual", send_at: "", expires_at: "", cancel_on_reply: false };
 
@@ -43,6 +44,8 @@ export function SendDialog({ close }) {
     };
     return {
       async send(key) {
+        // The API would send it at once, but a time that was typed in the past is a slip.
+        if (Date.parse(options.send_at) < Date.now() - MINUTE_MS) throw refusal("hasPassed", "send_at");
         const [route, content] = await contentOf(values);
         return api("POST", `/whatsapp/${route}`, { body: { ...content, ...options }, key });
       },

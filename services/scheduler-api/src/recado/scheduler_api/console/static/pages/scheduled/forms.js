@@ -84,8 +84,13 @@ export function ScheduleDialog({ ticket = "", close }) {
 EditDialog.draftName = "scheduled.edit";
 export function EditDialog({ record: opened, close }) {
   const { clock } = useWorkspace();
-  const { read } = ofScheduled(opened);
-  const record = useLive(read, [], aboutScheduled).data ?? opened;
+  // An occurrence may leave while it is being edited, and then the changes go to the next one.
+  const { read, readWaitingOfSeries } = ofScheduled(opened);
+  async function readEditable() {
+    const own = await read();
+    return (!isWaiting(own) && own.recurrence && (await readWaitingOfSeries())) || own;
+  }
+  const record = useLive(readEditable, [], aboutScheduled).data ?? opened;
   const done = useDone(close, "scheduled.saved");
   const base = { body: record.body, scheduledAt: clock.write(record.scheduledAt), expiresAt: clock.write(record.expiresAt) };
   const form = useForm(base, (values, touched) => {
@@ -94,12 +99,14 @@ export function EditDialog({ record: opened, close }) {
     const stored = (found, name) => (name === "body" ? found.body : found[name] && new Date(found[name]).toISOString());
     return {
       send: () => api("PATCH", path`/scheduled-messages/update/${record._id}`, { body: Object.fromEntries(changes) }),
-      findOut: readIf(read, (found) => changes.every(([name, value]) => stored(found, name) === value)),
+      findOut: readIf(readEditable, (found) => changes.every(([name, value]) => stored(found, name) === value)),
       done,
     };
   });
   const { warning } = useTicketCheck(record.ticketId);
-  const notices = [!isWaiting(record) && t("error.notPending"), record.recurrence && t("scheduled.edit.series"), warning];
+  const notices = isWaiting(record)
+    ? [record._id !== opened._id && t("scheduled.edit.next"), record.recurrence && t("scheduled.edit.series"), warning]
+    : [!form.error && t("error.notPending")];
   return html`
     <${Dialog} title=${t("scheduled.edit")}>
       <${Form} form=${form} verb=${t("action.save")} instead=${!Object.keys(form.typed).length && close}>

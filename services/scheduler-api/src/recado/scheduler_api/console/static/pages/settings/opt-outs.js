@@ -15,11 +15,7 @@ import { toast } from "../../ui/toasts.js";
 // A contact may opt out through a colleague's account, and no frame tells this user of it.
 const READ_AGAIN_MS = 3000;
 
-async function listed(number) {
-  const { results } = await get("/whatsapp/opt-outs", { search: number });
-  // A search also finds longer numbers that have these digits in the middle.
-  return results.find((entry) => entry.number.split("@")[0].endsWith(number.replace(/\D/g, "").slice(-7)));
-}
+const listed = async (number) => (await get("/whatsapp/opt-outs", { number })).results[0];
 
 export function OptOuts() {
   const { clock } = useWorkspace();
@@ -35,7 +31,7 @@ export function OptOuts() {
     verb: t("optOuts.remove"),
     change: {
       send: () => api("DELETE", path`/whatsapp/opt-outs/${phone(entry.number)}`),
-      findOut: async () => !(await listed(entry.number)) && entry,
+      findOut: async () => !(await listed(phone(entry.number))) && entry,
       done: ({ number }) => toast(t("optOuts.removed", { number: phone(number) })),
     },
   });
