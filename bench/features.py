@@ -91,6 +91,7 @@ async def _jobs(rig: Rig, account: Account, size: int, note: Note) -> None:
     uploaded = await rig.call(account, "GET /whatsapp/queue?kind=individual")
     job = next(it["id"] for it in uploaded["results"] if it["media_size"])
     await note("REST: read that upload back", rest(f"GET /whatsapp/queue/{job}/media"))
+    await rest("PATCH /settings", {"timezone": "UTC"})
     series = await rig.call(
         account, "POST /whatsapp/send-message", text | {"recurrence": {"every": "day"}}
     )

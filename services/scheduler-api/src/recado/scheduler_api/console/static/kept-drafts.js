@@ -30,6 +30,7 @@ export function DraftsElsewhere() {
     const actions = html`
       <${Button} onClick=${() => adopt(stored).then(show)}>${doubt ? t("draft.findOut") : t("draft.open")}<//>
       ${!doubt && html`<${Button} onClick=${() => discardStored(stored)}>${t("draft.discard")}<//>`}`;
-    return html`<${Notice} key=${stored.id} tone=${doubt ? "warn" : "info"} actions=${actions}>${t(doubt ? "draft.submitted" : "draft.elsewhere", { title })}<//>`;
+    const text = t(doubt ? "draft.submitted" : "draft.elsewhere", { title });
+    return html`<${Notice} key=${stored.id} tone=${doubt ? "warn" : "info"} actions=${actions}>${text}<//>`;
   });
 }

@@ -24,7 +24,8 @@ export function NotificationsPage({ query }) {
   return html`
     <${Page} name="notifications" actions=${actions}>
       <section class="card">
-        <${List} from=${notifications} label=${t("page.notifications")} empty=${empty} row=${(item) => html`<${Row} key=${item.id} item=${item} readPage=${read} />`} />
+        <${List} from=${notifications} label=${t("page.notifications")} empty=${empty}
+          row=${(item) => html`<${Row} key=${item.id} item=${item} readPage=${read} />`} />
       </section>
     <//>`;
 }

@@ -28,7 +28,7 @@ export function useForm(base, prepare) {
   const { typed } = draft.use();
   const [error, setError] = useState();
   const isShown = useRef(true);
-  useEffect(() => () => (isShown.current = false), []);
+  useLayoutEffect(() => () => (isShown.current = false), []);
 
   function prepareFromDraft() {
     const { typed } = draft.get();

@@ -26,7 +26,11 @@ function particulars({ type, data }, clock) {
     case "MessageScheduled":
       return [at("history.due", data.scheduledAt)];
     case "MessageEdited":
-      return [data.body && t("history.newText"), at("history.due", data.scheduledAt), at("message.expires", data.expiresAt), data.expiryRemoved && t("history.noExpiry")];
+      return [
+        data.body && t("history.newText"),
+        at("history.due", data.scheduledAt),
+        data.expiryRemoved ? t("history.noExpiry") : at("message.expires", data.expiresAt),
+      ];
     case "MessageCancelled":
     case "CancelRequested":
       return [t(`cancelReason.${data.reason}`)];

@@ -23,6 +23,8 @@ export function NewCampaignDialog({ file, close }) {
   const { account, clock, settings } = useWorkspace();
   // `{fields, report}` of the dry run, and then of the start.
   const [shown, setShown] = useState();
+  // An admin may change the default between the preview and the start.
+  const [country] = useState(settings.defaultCountry ?? "");
 
   // Until a name is typed, it is that of whichever file is chosen.
   const named = (values) => ({ name: values.file?.name.replace(/\.\w+$/, "") ?? "", ...values });
@@ -34,7 +36,7 @@ export function NewCampaignDialog({ file, close }) {
     send_at: clock.read(values.send_at, "send_at"),
     expires_at: clock.read(values.expires_at, "expires_at"),
   });
-  const form = useForm({ ...BLANK, file, country: settings.defaultCountry ?? "" }, (values) => {
+  const form = useForm({ ...BLANK, file, country }, (values) => {
     const fields = fieldsOf(values);
     return { send: (key) => postCampaign(fields, { key }), cameToNothing: ({ id }) => !id, done: (report) => started(fields, report) };
   });
@@ -57,13 +59,15 @@ export function NewCampaignDialog({ file, close }) {
     const done = html`
       ${shown.report.rejected.length > 0 && html`<p class="hint">${t("report.lastChance")}</p>`}
       <${Button} onClick=${close}>${t("action.done")}<//>`;
-    return html`<${Step} title=${t("report.started", { name: shown.fields.name })} form=${form} beside=${done} step="started"><${Report} ...${shown} /><//>`;
+    const title = t("report.started", { name: shown.fields.name });
+    return html`<${Step} title=${title} form=${form} beside=${done} step="started"><${Report} ...${shown} /><//>`;
   }
   if (shown) {
     const count = shown.report.accepted - expiringIn(shown.report);
     const back = html`<${Button} icon="back" disabled=${form.isLocked} onClick=${() => setShown(undefined)}>${t("action.back")}<//>`;
     return html`
-      <${Step} title=${t("report.title", { name: shown.fields.name })} form=${form} verb=${count > 0 && t("campaign.start", { count })} beside=${back} step="preview">
+      <${Step} title=${t("report.title", { name: shown.fields.name })} form=${form}
+        verb=${count > 0 && t("campaign.start", { count })} beside=${back} step="preview">
         <${Report} ...${shown} />
       <//>`;
   }

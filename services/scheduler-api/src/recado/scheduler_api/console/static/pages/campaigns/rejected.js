@@ -12,7 +12,8 @@ const REJECTED_SHOWN = 10;
 /** `counts` are by reason. The commonest comes first. */
 export function ByReason({ counts }) {
   const sorted = Object.entries(counts).sort((one, other) => other[1] - one[1]);
-  return html`<ul class="by-reason">${sorted.map(([reason, count]) => html`<li><strong>${t("report.rowCount", { count })}</strong> ${t(`rejected.${reason}`)}</li>`)}</ul>`;
+  const item = ([reason, count]) => html`<li><strong>${t("report.rowCount", { count })}</strong> ${t(`rejected.${reason}`)}</li>`;
+  return html`<ul class="by-reason">${sorted.map(item)}</ul>`;
 }
 
 export function Rejected({ rows, name }) {

@@ -42,7 +42,7 @@ export function Report({ fields, report }) {
     ${account.pauseReason && html`<${Notice}>${t(`block.${account.pauseReason}`)} ${t("report.held")}<//>`}
     ${warnings.map((warning) => html`<${Notice}>${describe(warning)}<//>`)}
     <${Facts} of=${options} more=${more} />
-    ${samples.length > 0 && html`
+    ${report.dry_run && samples.length > 0 && html`
       <section tabindex="0" aria-label=${t("report.samples")}>
         <h3>${t("report.samples")}</h3>
         <ul class="samples">

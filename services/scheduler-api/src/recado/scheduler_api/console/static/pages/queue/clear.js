@@ -15,7 +15,8 @@ export function ClearDialog({ stats, close }) {
     done: ({ cleared }) => toast(t("queue.cleared", { count: cleared, account: account.id })),
   };
   return html`
-    <${Confirmation} title=${t("queue.clear.title")} text=${t("queue.clear.rest")} verb=${t("queue.clear.verb")} change=${change} ofAccount close=${close}>
+    <${Confirmation} title=${t("queue.clear.title")} text=${t("queue.clear.rest")} verb=${t("queue.clear.verb")}
+      change=${change} ofAccount close=${close}>
       <p><strong>${t("queue.clear.text", { count })}</strong></p>
     <//>`;
 }
