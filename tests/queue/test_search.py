@@ -9,6 +9,8 @@ SEARCHES = {
     "98765": [ANA, BIA],
     "(11) 98765-": [ANA],
     "+1 202": [US],
+    # A + that was not escaped arrives as a space.
+    " 55 21 8765-1234": [BIA],
     # The older form of a whole number shares no run of digits with the stored one.
     "(21) 8765-1234": [BIA],
     "4444": [],

@@ -37,16 +37,17 @@ RENUMBERED = tuple(_CHANGES)
 
 def old_form(digits: str) -> str:
     """The number as it was before, or as it is if it never changed. It has its country code."""
-    code, national = digits[:3], digits[3:]
-    for change in _CHANGES.get(code, ()):
-        if national.startswith(change.new) and change.rest.fullmatch(national, len(change.new)):
-            return code + change.old + national.removeprefix(change.new)
-    return digits
+    return _changed(digits, backwards=True)
 
 
 def new_form(digits: str) -> str:
+    return _changed(digits, backwards=False)
+
+
+def _changed(digits: str, *, backwards: bool) -> str:
     code, national = digits[:3], digits[3:]
     for change in _CHANGES.get(code, ()):
-        if national.startswith(change.old) and change.rest.fullmatch(national, len(change.old)):
-            return code + change.new + national.removeprefix(change.old)
+        start, replacement = (change.new, change.old) if backwards else (change.old, change.new)
+        if national.startswith(start) and change.rest.fullmatch(national, len(start)):
+            return code + replacement + national.removeprefix(start)
     return digits

@@ -49,8 +49,12 @@ def read_due_time(text: str, settings: TenantSettings, asked_at: datetime) -> da
     return due
 
 
+def is_ticket_full(rules: SchedulingSettings, on_ticket: int) -> bool:
+    return on_ticket >= rules.max_pending_per_ticket
+
+
 def check_limits(rules: SchedulingSettings, *, on_ticket: int, by_agent: int) -> None:
-    if on_ticket >= rules.max_pending_per_ticket:
+    if is_ticket_full(rules, on_ticket):
         raise Refusal(
             "ticketLimitReached",
             f"The ticket already has {on_ticket} pending message(s), counting all authors'; "

@@ -9,7 +9,7 @@ from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.contracts.words import Origin
 from recado.domain import scheduling
 from recado.domain.campaigns import Campaign
-from recado.domain.counts import NO_COUNTS
+from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.directory import display_name
 from recado.domain.fences import Fence, Scan, fenced_reason
 from recado.domain.messages import Message
@@ -190,11 +190,16 @@ def _backlog_fields(tx: Tx) -> dict[str, Any]:
     return {"backlog_source": tx.cause.backlog_source, "backlog_end": tx.cause.backlog_end}
 
 
+def tally(tx: Tx, key: str) -> Counts:
+    """The scheduled messages of one author or one ticket, by status."""
+    return tx.get(TALLIES, key) or NO_COUNTS
+
+
 def _check_limits(tx: Tx, user: str, ticket_id: str) -> None:
     scheduling.check_limits(
         tx.tenant.settings.scheduled_messages,
-        on_ticket=(tx.get(TALLIES, keys.ticket(ticket_id)) or NO_COUNTS).open,
-        by_agent=(tx.get(TALLIES, keys.authored(user)) or NO_COUNTS).open,
+        on_ticket=tally(tx, keys.ticket(ticket_id)).open,
+        by_agent=tally(tx, keys.authored(user)).open,
     )
 
 

@@ -7,6 +7,7 @@ from urllib.parse import unquote, unquote_to_bytes
 from fastapi import APIRouter, Path, Query, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
+from pydantic import AfterValidator
 from starlette.datastructures import QueryParams
 
 from recado.contracts import limits
@@ -20,6 +21,12 @@ from recado.scheduler_api.call import Call
 from recado.scheduler_api.errors import error_response, refusal_for
 from recado.scheduler_api.request_fields import ACCOUNT_ID, KnownFields, move_account_to_query
 
+
+def _with_plus(number: str) -> str:
+    """A + that was not escaped arrives as a space."""
+    return "+" + number[1:] if number.startswith(" ") else number
+
+
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Response]])
 Id = Annotated[PathId, Path()]
 AccountId = Annotated[
@@ -27,8 +34,9 @@ AccountId = Annotated[
     Query(description="Needed by an owner of several accounts. It may be in the body instead."),
 ]
 EndsSeries = Annotated[bool, Query(description=ENDS_SERIES)]
-WholeNumber = Annotated[PathId | None, Query(description="A whole phone number, in any form.")]
-Search = Annotated[PathId | None, Query(description="A phone number, or some of its digits.")]
+_Number = Annotated[PathId, AfterValidator(_with_plus)]
+WholeNumber = Annotated[_Number | None, Query(description="A whole phone number, in any form.")]
+Search = Annotated[_Number | None, Query(description="A phone number, or some of its digits.")]
 PageNumber = Annotated[int, Query(ge=1, le=10**12)]
 PageSize = Annotated[int, Query(ge=1, le=100)]
 

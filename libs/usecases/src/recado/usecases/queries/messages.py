@@ -8,15 +8,15 @@ from recado.contracts.answers import HistoryEntry, Page, Results
 from recado.contracts.events import EVENTS, MessageEvent, TicketMessageCreated
 from recado.contracts.scheduled import ScheduledMessage, TicketCheck
 from recado.contracts.words import Origin, Status
-from recado.domain.counts import NO_COUNTS
 from recado.domain.messages import Message
 from recado.domain.refusal import Refusal
+from recado.domain.scheduling import is_ticket_full
 from recado.store import keys
 from recado.store import messages as stored
 from recado.store.messages import STAGES, Where
 from recado.store.tables import ACCOUNTS, TALLIES, TICKETS
 from recado.usecases.core import View
-from recado.usecases.messages import own
+from recado.usecases.messages import own, tally
 from recado.usecases.queries import Paging
 from recado.usecases.tx import Tx
 from recado.usecases.views.messages import scheduled_record
@@ -28,7 +28,7 @@ async def mine(
     view: View, user: str, status: Status | None, paging: Paging
 ) -> Page[ScheduledMessage]:
     key = keys.authored(user)
-    counts = await view.read(lambda tx: tx.get(TALLIES, key)) or NO_COUNTS
+    counts = await view.read(partial(tally, key=key))
     total = counts.of(status) if status else counts.total
     found = []
     if paging.span[0] < total:
@@ -59,11 +59,11 @@ def check_ticket(tx: Tx, ticket_id: str) -> TicketCheck:
     ticket = tx.get(TICKETS, ticket_id)
     if ticket is None or ticket.deleted:
         return TicketCheck(status=None, on_whatsapp=False, full=False)
-    waiting = (tx.get(TALLIES, keys.ticket(ticket_id)) or NO_COUNTS).open
+    waiting = tally(tx, keys.ticket(ticket_id)).open
     return TicketCheck(
         status=ticket.status,
         on_whatsapp=ticket.account_id is not None,
-        full=waiting >= tx.tenant.settings.scheduled_messages.max_pending_per_ticket,
+        full=is_ticket_full(tx.tenant.settings.scheduled_messages, waiting),
     )
 
 

@@ -56,11 +56,6 @@ def _record(tx: Tx, job: Message) -> Job:
     return job_record(tx, job, jobs.first_estimate(tx, job))
 
 
-def _with_plus(number: str | None) -> str | None:
-    """A + that was not escaped arrives as a space."""
-    return "+" + number[1:] if number and number.startswith(" ") else number
-
-
 async def _enqueue(call: Call, account_id: str | None, body: JobInput) -> Response:
     if not isinstance(body, TextInput):
         # Nothing is stored for a caller with no account, or while Postgres does not answer.
@@ -103,8 +98,7 @@ async def list_jobs(
     search: Search = None,
 ) -> Response:
     """The job being sent, then those waiting in sending order, then the rest, latest first."""
-    only = JobFilter(status, _with_plus(number), kind, campaign_id, _with_plus(search))
-    paging = Paging(page, limit)
+    only, paging = JobFilter(status, number, kind, campaign_id, search), Paging(page, limit)
     return answer(
         await call.query(lambda view: queries.page(view, call.user, account_id, only, paging))
     )
@@ -208,8 +202,10 @@ async def list_opt_outs(
     number: WholeNumber = None,
     search: Search = None,
 ) -> Response:
-    asked = (_with_plus(number), _with_plus(search), Paging(page, limit))
-    return answer(await call.query(lambda view: directory_queries.opt_outs(view, *asked)))
+    paging = Paging(page, limit)
+    return answer(
+        await call.query(lambda view: directory_queries.opt_outs(view, number, search, paging))
+    )
 
 
 @routes("PUT /opt-outs/{number}", "MESSAGE_UPDATE", OptOutRecord, stops_messages=True)

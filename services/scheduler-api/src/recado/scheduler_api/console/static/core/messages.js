@@ -57,7 +57,12 @@ export function ofScheduled(record) {
     retryRoute: path`/scheduled-messages/retry/${id}`,
     shapeOf: ofScheduled,
     read: async () => (await onTicket()).find((other) => other._id === id),
-    readWaitingOfSeries: async () => (await onTicket()).find((other) => other.seriesId === record.seriesId && isWaiting(other)),
+    // An occurrence may leave while it is being edited, and then the changes go to the next one.
+    async readEditable() {
+      const all = await onTicket();
+      const own = all.find((other) => other._id === id);
+      return (!isWaiting(own) && own.recurrence && all.find((other) => other.seriesId === own.seriesId && isWaiting(other))) || own;
+    },
     cancel: (query) => api("PATCH", path`/scheduled-messages/cancel/${id}`, { query }),
     seriesGoesOn: async () => (await onTicket()).some((other) => other.seriesId === record.seriesId && isOpen(other)),
   };

@@ -2,6 +2,7 @@
 
 import { html, useId, useLayoutEffect, useRef } from "../core/preact.js";
 import { t, weekdayName, WEEKDAYS } from "../core/words.js";
+import { Button } from "./button.js";
 
 /** `[the attributes of a control, the fault and hint that go under it]`. */
 export function useNotes({ fault, hint }) {
@@ -83,7 +84,7 @@ export function Weekdays({ name, value, set, ...rest }) {
 export function Shortcuts({ options, set }) {
   return html`
     <div class="shortcuts">
-      ${options.map(([label, value]) => html`<button type="button" class="button small" onClick=${() => set(value())}>${label}</button>`)}
+      ${options.map(([label, value]) => html`<${Button} look="small" onClick=${() => set(value())}>${label}<//>`)}
     </div>`;
 }
 

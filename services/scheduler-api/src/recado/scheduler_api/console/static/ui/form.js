@@ -62,11 +62,11 @@ export function useForm(base, prepare) {
     settle(draft);
     setError(undefined);
   }
-  return { ...change, isLocked, values, typed, bind, undo, error, setError };
+  return { ...change, isLocked, isTouched: Object.keys(typed).length > 0, values, bind, undo, error, setError };
 }
 
 /** Shows a `useForm`. Its button makes the form's change, or runs `instead`. No `verb`, no button. */
-export function Form({ form, verb, instead, look = "primary", beside, children }) {
+export function Form({ form, verb, instead, look = "primary", readOnly = false, beside, children }) {
   const { error, doubt, busy, mustCheck, isLocked } = form;
   const node = useRef();
   const [unplaced, setUnplaced] = useState();
@@ -93,7 +93,7 @@ export function Form({ form, verb, instead, look = "primary", beside, children }
   const once = (event) => isRepeatClick(event) && event.preventDefault();
   return html`
     <form class="form" ref=${node} noValidate onSubmit=${onSubmit}>
-      <div class="fields"><fieldset class="fields" disabled=${isLocked}>${children}</fieldset></div>
+      <div class="fields"><fieldset class="fields" disabled=${readOnly || isLocked}>${children}</fieldset></div>
       ${(verb || beside) && html`
         <div class="form-foot">
           ${doubt && html`<${Notice} role="alert">${t(`error.${doubt}`)}<//>`}

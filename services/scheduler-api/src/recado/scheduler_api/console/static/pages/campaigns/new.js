@@ -13,7 +13,7 @@ import { Form, useForm } from "../../ui/form.js";
 import { CountryField, ExpiryField, KindField, ReplySwitch, SendAtField } from "../../ui/options.js";
 import { toast } from "../../ui/toasts.js";
 import { ListDrop, postCampaign, useListCheck } from "./list-file.js";
-import { expiringIn, Report } from "./report.js";
+import { leavingIn, Report } from "./report.js";
 
 const BLANK = { message: "", kind: "marketing", number_column: "", encoding: "", media: null, send_at: "", expires_at: "", cancel_on_reply: false };
 const ENCODINGS = [["utf-8", "UTF-8"], ["windows-1252", "Windows"], ["cp850", "MS-DOS"], ["macintosh", "Macintosh"]];
@@ -49,7 +49,7 @@ export function NewCampaignDialog({ file, close }) {
     setShown({ fields, report: await postCampaign({ ...fields, dry_run: true }) });
   }
   function started(fields, report) {
-    const count = report.accepted - expiringIn(report);
+    const count = leavingIn(report);
     toast(report.id ? t("campaign.started", { count, account: account.id }) : t("campaign.notStarted"), report.id ? "good" : "bad");
     if (report.rejected.length || report.warnings.length) setShown({ fields, report });
     else close();
@@ -63,7 +63,7 @@ export function NewCampaignDialog({ file, close }) {
     return html`<${Step} title=${title} form=${form} beside=${done} step="started"><${Report} ...${shown} /><//>`;
   }
   if (shown) {
-    const count = shown.report.accepted - expiringIn(shown.report);
+    const count = leavingIn(shown.report);
     const back = html`<${Button} icon="back" disabled=${form.isLocked} onClick=${() => setShown(undefined)}>${t("action.back")}<//>`;
     return html`
       <${Step} title=${t("report.title", { name: shown.fields.name })} form=${form}

@@ -16,10 +16,16 @@ export function ByReason({ counts }) {
   return html`<ul class="by-reason">${sorted.map(item)}</ul>`;
 }
 
+function countByReason(rows) {
+  const counts = {};
+  for (const { reason } of rows) counts[reason] = (counts[reason] ?? 0) + 1;
+  return counts;
+}
+
 export function Rejected({ rows, name }) {
   const [page, setPage] = useState(1);
   const { results, meta } = pageOf(rows, page, REJECTED_SHOWN);
-  const counts = useMemo(() => rows.reduce((sums, { reason }) => ({ ...sums, [reason]: (sums[reason] ?? 0) + 1 }), {}), [rows]);
+  const counts = useMemo(() => countByReason(rows), [rows]);
   const headings = [t("report.row"), t("form.number"), t("report.reason")];
   const cellsOf = (row) => [row.row, row.number, explainRejected(row)];
   return html`

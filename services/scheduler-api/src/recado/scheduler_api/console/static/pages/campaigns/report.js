@@ -11,15 +11,16 @@ import { Rejected } from "./rejected.js";
 const WARNED_ROWS_NAMED = 10;
 
 const expiryIn = ({ warnings }) => warnings.find(({ code }) => code === "willExpire");
-export const expiringIn = (report) => expiryIn(report)?.count ?? 0;
+/** How many of the accepted rows will be sent before they expire. */
+export const leavingIn = (report) => report.accepted - (expiryIn(report)?.count ?? 0);
 
 /** `fields` are those of the request that gave the `report`. */
 export function Report({ fields, report }) {
   const { account, clock } = useWorkspace();
   const { accepted, rejected, warnings, encoding } = report;
   const samples = report.samples.filter(({ row }) => row < (expiryIn(report)?.rows[0] ?? Infinity));
-  const expiring = expiringIn(report);
-  const leaving = accepted - expiring;
+  const leaving = leavingIn(report);
+  const expiring = accepted - leaving;
   const finish = isPast(report.expected_finish, fields.expires_at) ? fields.expires_at : report.expected_finish;
   const when = (at) => leaving > 0 && (at ? clock.moment(at) : t("time.far"));
   const totals = [

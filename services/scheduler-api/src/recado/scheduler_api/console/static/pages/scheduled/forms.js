@@ -84,12 +84,7 @@ export function ScheduleDialog({ ticket = "", close }) {
 EditDialog.draftName = "scheduled.edit";
 export function EditDialog({ record: opened, close }) {
   const { clock } = useWorkspace();
-  // An occurrence may leave while it is being edited, and then the changes go to the next one.
-  const { read, readWaitingOfSeries } = ofScheduled(opened);
-  async function readEditable() {
-    const own = await read();
-    return (!isWaiting(own) && own.recurrence && (await readWaitingOfSeries())) || own;
-  }
+  const { readEditable } = ofScheduled(opened);
   const record = useLive(readEditable, [], aboutScheduled).data ?? opened;
   const done = useDone(close, "scheduled.saved");
   const base = { body: record.body, scheduledAt: clock.write(record.scheduledAt), expiresAt: clock.write(record.expiresAt) };
@@ -109,7 +104,7 @@ export function EditDialog({ record: opened, close }) {
     : [!form.error && t("error.notPending")];
   return html`
     <${Dialog} title=${t("scheduled.edit")}>
-      <${Form} form=${form} verb=${t("action.save")} instead=${!Object.keys(form.typed).length && close}>
+      <${Form} form=${form} verb=${t("action.save")} instead=${!form.isTouched && close}>
         ${notices.map((text) => text && html`<${Notice}>${text}<//>`)}
         <${TextArea} label=${t("form.message")} required data-first ...${form.bind("body")} />
         <${WhenField} ...${form.bind("scheduledAt")} />

@@ -53,27 +53,25 @@ export function QueueForm({ saved, show }) {
   const mayChange = can("MESSAGE_UPDATE");
   const closesNextDay = values["send_window.to"] <= values["send_window.from"];
   return html`
-    <${Form} form=${form} verb=${mayChange && t("action.save")} beside=${mayChange && html`<${Unsaved} form=${form} />`}>
-      <fieldset class="fields" disabled=${!mayChange}>
-        <${Switch} label=${t("settings.enabled")} hint=${t("settings.enabled.hint")} ...${bind("whatsapp_queue_enabled")} />
-        <${Switch} label=${t("settings.pauseOnDisconnect")} hint=${t("settings.pauseOnDisconnect.hint")} ...${bind("whatsapp_pause_on_disconnect")} />
-        <div class="group"><h3>${t("settings.gap")}</h3><p class="hint">${t("settings.gap.hint")}</p></div>
+    <${Form} form=${form} readOnly=${!mayChange} verb=${mayChange && t("action.save")} beside=${mayChange && html`<${Unsaved} form=${form} />`}>
+      <${Switch} label=${t("settings.enabled")} hint=${t("settings.enabled.hint")} ...${bind("whatsapp_queue_enabled")} />
+      <${Switch} label=${t("settings.pauseOnDisconnect")} hint=${t("settings.pauseOnDisconnect.hint")} ...${bind("whatsapp_pause_on_disconnect")} />
+      <div class="group"><h3>${t("settings.gap")}</h3><p class="hint">${t("settings.gap.hint")}</p></div>
+      <${Pair}>
+        <${NumberInput} label=${t("settings.least")} required inputmode="decimal" ...${bind("whatsapp_delay_min")} />
+        <${NumberInput} label=${t("settings.most")} required inputmode="decimal" ...${bind("whatsapp_delay_max")} />
+      <//>
+      <div class="group"><h3>${t("settings.limits")}</h3><p class="hint">${t("settings.limits.hint")}</p></div>
+      <${Switch} label=${t("settings.window")} hint=${t("zone.field", { zone: clock.zoneName })} ...${bind("send_window.on")} />
+      ${values["send_window.on"] && html`
+        <${Weekdays} label=${t("settings.days")} ...${bind("send_window.days")} />
         <${Pair}>
-          <${NumberInput} label=${t("settings.least")} required inputmode="decimal" ...${bind("whatsapp_delay_min")} />
-          <${NumberInput} label=${t("settings.most")} required inputmode="decimal" ...${bind("whatsapp_delay_max")} />
-        <//>
-        <div class="group"><h3>${t("settings.limits")}</h3><p class="hint">${t("settings.limits.hint")}</p></div>
-        <${Switch} label=${t("settings.window")} hint=${t("zone.field", { zone: clock.zoneName })} ...${bind("send_window.on")} />
-        ${values["send_window.on"] && html`
-          <${Weekdays} label=${t("settings.days")} ...${bind("send_window.days")} />
-          <${Pair}>
-            <${Input} type="time" label=${t("settings.from")} required ...${bind("send_window.from")} />
-            <${Input} type="time" label=${t("settings.to")} hint=${closesNextDay && t("settings.nextDay")} required ...${bind("send_window.to")} />
-          <//>`}
-        <${Pair}>
-          <${NumberInput} label=${t("settings.cap")} hint=${t("settings.cap.hint")} ...${bind("daily_cap")} />
-          <${Input} label=${t("settings.warmUp")} hint=${t("settings.warmUp.hint")} ...${bind("warm_up")} />
-        <//>
-      </fieldset>
+          <${Input} type="time" label=${t("settings.from")} required ...${bind("send_window.from")} />
+          <${Input} type="time" label=${t("settings.to")} hint=${closesNextDay && t("settings.nextDay")} required ...${bind("send_window.to")} />
+        <//>`}
+      <${Pair}>
+        <${NumberInput} label=${t("settings.cap")} hint=${t("settings.cap.hint")} ...${bind("daily_cap")} />
+        <${Input} label=${t("settings.warmUp")} hint=${t("settings.warmUp.hint")} ...${bind("warm_up")} />
+      <//>
     <//>`;
 }

@@ -40,6 +40,6 @@ export function Kept({ name, children }) {
 }
 
 export function Unsaved({ form }) {
-  if (!Object.keys(form.typed).length) return null;
+  if (!form.isTouched) return null;
   return html`<p class="hint">${t("settings.unsaved")}</p><${Button} disabled=${form.busy} onClick=${form.undo}>${t("settings.undo")}<//>`;
 }
