@@ -5,6 +5,7 @@ import gc
 import os
 import platform
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
@@ -12,17 +13,26 @@ import uvloop
 
 from bench import features, idle, intake, large, peers, plot, race, rig, sockets
 from bench.figures import Sheet
+from bench.neighbours import series
 
-PARTS = ("idle", "race", "features", "intake", "sockets", "large")
+PARTS = ("idle", "race", "features", "intake", "sockets", "large", "neighbours")
 
 
 async def main(options: argparse.Namespace) -> None:
-    parts, rounds, sheet = options.parts or PARTS, options.rounds, Sheet()
+    parts = options.parts or PARTS
     memory = psutil.virtual_memory().total / 2**30
     print(
         f"{os.cpu_count()} cores, {platform.machine()}, {memory:.0f} GiB,",
         f"Python {platform.python_version()}",
     )
+    if set(parts) - {"neighbours"}:
+        await on_one_stack(parts, options)
+    if "neighbours" in parts:
+        await series.run(options.only, options.scale)
+
+
+async def on_one_stack(parts: Sequence[str], options: argparse.Namespace) -> None:
+    rounds, sheet = options.rounds, Sheet()
     with tempfile.TemporaryDirectory(prefix="recado-bench-") as directory:
         async with rig.started(Path(directory)) as bench:
             accounts = await bench.accounts(race.BURST.accounts, tenants=options.tenants)
@@ -49,7 +59,18 @@ parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--tenants", type=int, default=rig.TENANTS, help="that the accounts belong to")
 parser.add_argument("--alone", action="store_true", help="race without the peers")
 parser.add_argument("--plot", type=Path, help="where to draw the race")
+parser.add_argument(
+    "--only",
+    type=lambda names: names.split(","),
+    default=series.NAMES,
+    help=f"for neighbours, with commas between: any of {', '.join(series.NAMES)}",
+)
+parser.add_argument("--scale", type=int, default=10, help="multiplies a noisy neighbour's requests")
 arguments = parser.parse_args()
+if unknown := set(arguments.only) - set(series.NAMES):
+    parser.error(f"there is no scenario {min(unknown)}")
+if arguments.scale < 1:
+    parser.error("--scale must be at least 1")
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"there is no part {min(unknown)}")
 if not arguments.alone and "race" in (arguments.parts or PARTS):

@@ -7,6 +7,7 @@ import asyncio
 import json
 import sys
 import time
+from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
@@ -31,6 +32,7 @@ _SENT = _answer(
     b'"status":"PENDING","messageType":"conversation","source":"web"}' % (b"#" * 18),
 ).replace(b"#" * 18, b"%018X")
 _NO_MESSAGES = _answer(b"200 OK", b'{"messages":{"total":0,"pages":0,"records":[]}}')
+_SMALL_FILE_BYTES = 4096
 
 
 class Desk:
@@ -43,6 +45,10 @@ class Desk:
         self.files_sent = 0
         self.histories: dict[str, list[dict[str, Any]]] = {}
         self.history_reads = 0
+        self.small_files: list[tuple[float, bytes]] = []
+        # The seconds by which the answers to some paths are late, and the answers that wait.
+        self.delays: dict[bytes, float] = {}
+        self.delayed: list[tuple[asyncio.TimerHandle, Callable[[], None]]] = []
 
     def history_page(self, instance: str, query: bytes) -> bytes:
         rows = self.histories.get(instance)
@@ -60,6 +66,7 @@ class Desk:
         match path.split("/")[2:]:
             case ["reset", latency]:
                 self.arrivals, self.checks, self.latency = [], 0, float(latency)
+                self.small_files = []
                 return {}
             case ["state", state]:
                 self.state = _STATES[state]
@@ -73,6 +80,15 @@ class Desk:
                 return {}
             case ["history-reads"]:
                 return self.history_reads
+            case ["captions"]:
+                return [(at, json.loads(body).get("caption")) for at, body in self.small_files]
+            case ["delays"]:
+                self.delays = {path.encode(): it for path, it in json.loads(body).items()}
+                while self.delayed:
+                    timer, answer = self.delayed.pop()
+                    timer.cancel()
+                    answer()
+                return {}
         arrivals = [(at, json.loads(body)["text"]) for at, body in self.arrivals]
         return {"checks": self.checks, "arrivals": arrivals}
 
@@ -83,9 +99,11 @@ class Connection(asyncio.Protocol):
         self._parser = httptools.HttpRequestParser(self)
         self._url = b""
         self._body: list[bytes] = []
+        self._file_bytes = 0
 
     def connection_made(self, transport: Any) -> None:
         self._write = transport.write
+        self._is_closing = transport.is_closing
 
     def data_received(self, data: bytes) -> None:
         self._parser.feed_data(data)
@@ -94,14 +112,33 @@ class Connection(asyncio.Protocol):
         self._url += url
 
     def on_body(self, body: bytes) -> None:
+        if self._url.startswith(b"/message/sendMedia/"):
+            self._file_bytes += len(body)
+            # Keeping and joining a large file would make every other arrival look late.
+            if self._file_bytes > _SMALL_FILE_BYTES:
+                self._body.clear()
+                return
         self._body.append(body)
+
+    def _write_when_due(self, url: bytes, answer: bytes) -> None:
+        if url not in self._desk.delays:
+            self._write(answer)
+            return
+        unsent = [answer]
+
+        def write() -> None:
+            if unsent and not self._is_closing():
+                self._write(unsent.pop())
+
+        timer = asyncio.get_running_loop().call_later(self._desk.delays[url], write)
+        self._desk.delayed.append((timer, write))
 
     def on_message_complete(self) -> None:
         desk, url, body = self._desk, self._url, b"".join(self._body)
-        self._url, self._body = b"", []
+        self._url, self._body, self._file_bytes = b"", [], 0
         if url.startswith(b"/instance/connectionState/"):
             desk.checks += 1
-            self._write(desk.state)
+            self._write_when_due(url, desk.state)
         elif url.startswith(b"/message/sendText/"):
             desk.arrivals.append((time.time(), body))
             desk.serial += 1
@@ -114,7 +151,9 @@ class Connection(asyncio.Protocol):
         elif url.startswith(b"/message/sendMedia/"):
             desk.files_sent += 1
             desk.serial += 1
-            self._write(_SENT % desk.serial)
+            if body:
+                desk.small_files.append((time.time(), body))
+            self._write_when_due(url, _SENT % desk.serial)
         elif url.startswith(b"/files/"):
             self._write(_answer(b"200 OK", b"%PDF-1.7\n".ljust(int(url.rpartition(b"/")[2]))))
         elif url.startswith(b"/instance/fetchInstances"):

@@ -182,14 +182,14 @@ async def timed(work: Awaitable[object]) -> float:
 
 
 @asynccontextmanager
-async def started(directory: Path) -> AsyncIterator[Rig]:
+async def started(directory: Path, senders: int = 2) -> AsyncIterator[Rig]:
     port = free_port()
     gateway = await asyncio.create_subprocess_exec(sys.executable, "-m", "bench.gateway", str(port))
     try:
         async with (
             Stack(
                 directory,
-                replicas={"whatsapp-sender": 2},
+                replicas={"whatsapp-sender": senders},
                 environment={"RECADO_MEDIA_HOSTS": f"127.0.0.1:{port}"},
                 gateway_url=f"http://127.0.0.1:{port}",
             ) as stack,

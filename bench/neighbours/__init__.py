@@ -1,0 +1,1 @@
+"""Times a quiet tenant while a noisy one does the worst that the API allows."""
