@@ -17,8 +17,8 @@ JSON = "application/json"
 FORM = "multipart/form-data; boundary=x"
 
 
-def part(name):
-    return f'--x\r\nContent-Disposition: form-data; name="{name}"; filename="a"\r\n\r\n'.encode()
+def part(name, file='; filename="a"'):
+    return f'--x\r\nContent-Disposition: form-data; name="{name}"{file}\r\n\r\n'.encode()
 
 
 # The route, its content type, how the body begins, and the most that the route may read.
@@ -28,7 +28,7 @@ LIMITS = {
     "list": ("/api/v1/whatsapp/campaigns", JSON, b'{"recipients":["', 32 * MIB),
     "list-file": ("/api/v1/whatsapp/campaigns", FORM, part("file"), 32 * MIB),
     "media-file": ("/api/v1/whatsapp/campaigns", FORM, part("media"), 64 * MIB),
-    "form-field": ("/api/v1/whatsapp/campaigns", FORM, part("name"), MIB),
+    "form-field": ("/api/v1/whatsapp/campaigns", FORM, part("name", file=""), MIB),
     "webhook": ("/webhooks/evolution", JSON, b'{"event":"', MIB),
     "webhook-file": ("/webhooks/evolution", JSON, b'{"data":{"base64":"', 160 * MIB),
 }
@@ -107,7 +107,7 @@ async def test_an_endless_chunked_body_is_refused_at_the_limit(stack, tenant, li
         # The body stops just past the limit and never ends, so a later refusal would never come.
         _, growth = await pour(writer, answer, piece, most + MIB, service)
         assert b" 413 " in await answer
-    assert growth < 1.5 * (MIB if "webhook" in limit else most) + 16 * MIB
+    assert growth < 18 * MIB
 
 
 @pytest.mark.parametrize("path", ["/api/v1/settings", "/webhooks/evolution"])

@@ -8,9 +8,11 @@ from recado.contracts.campaigns import CampaignOptions
 from recado.domain.policy import Policy
 from recado.domain.recipients import Recipient
 from recado.domain.refusal import Refusal
+from recado.sheets.checked_rows import CheckedRows
 from recado.store.database import Database
-from recado.usecases.campaign_intake import Intake, RecipientList
+from recado.usecases.campaign_intake import Intake
 from recado.usecases.core import Core
+from recado.usecases.media import Attachment
 from recado.usecases.tx import Cause
 from tests.campaigns.queues import CAMPAIGNS, when
 from tests.support.tenant import data, fresh_number, in_seconds, refusal
@@ -130,16 +132,26 @@ async def test_a_nul_in_a_recipients_value_is_refused(queue):
     await queue.stats(total=0)
 
 
-async def test_a_series_is_refused_if_the_zone_goes_while_its_rows_are_read(queue, stack):
-    loop = asyncio.get_running_loop()
-
-    def rows():
-        yield Recipient(1, "5511999990001@s.whatsapp.net", "Hello")
-        asyncio.run_coroutine_threadsafe(queue.tenant.configure(timezone=None), loop).result()
+async def test_a_series_is_refused_if_the_zone_goes_while_its_rows_are_read(queue, stack, tmp_path):
+    async def read(*_):
+        rows = CheckedRows(tmp_path / "rows")
+        rows.write([Recipient(1, "5511999990001@s.whatsapp.net", "Hello")])
+        return rows
 
     options = CampaignOptions(name="Bills", message="Hello", recurrence={"every": "month"})
-    async with Database(stack.database_url, name="test", pool_size=2) as database:
-        intake = Intake(Core(database, Policy()), queue.tenant.id, "agent", options, None, Cause())
+    async with Database(stack.database_url, name="test", pool_size=1) as database:
+        core = Core(database, Policy())
+        intake = Intake(core, queue.tenant.id, "agent", options, Attachment(), Cause())
+        await intake.check(None, read)
+        await queue.tenant.configure(timezone=None)
         with pytest.raises(Refusal, match="timezoneRequired"):
-            await intake.run(None, lambda country: RecipientList(rows()), None)
+            await intake.store(None)
     assert await queue.jobs() == (await queue.get(CAMPAIGNS))["results"] == []
+
+
+async def test_thousands_of_rejected_rows_come_whole_again_for_a_repeat(queue):
+    file = "phone\n11999990001\n" + "".join(f"{n}\n" for n in range(3000))
+    first = data(await queue.upload(file, key="many"))
+    assert [it["row"] for it in first["rejected"]] == list(range(3, 3003))
+    assert data(await queue.upload(file, key="many")) == first
+    assert await queue.get("/answers/many") == {"data": first, "error": None}

@@ -27,6 +27,7 @@ WORDED_BY_THEIR_CODE = {
     *("reservedId", "unsupportedInstance", "notJson", "tooManyValues", "nothingToChange"),
     *("invalidForm", "repeatedPart", "textRequired", "objectRequired", "dryRunDiffers"),
     *("mediaRequired", "nulInValue", "webhookOff", "missingPermission"),
+    *("requestsPerSecond", "requestsAtOnce"),
     *get_args(contract.ConnectionCause),
 }
 

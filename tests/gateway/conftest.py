@@ -11,6 +11,7 @@ from recado.devstack.gateway.server import SimulatedGateway
 from recado.domain.gateway import Outgoing
 from recado.evolution.client import Gateway
 from recado.evolution.webhooks import read_webhook
+from tests.support.files import file_of
 
 
 @pytest.fixture
@@ -45,7 +46,13 @@ def send(gateway):
     async def send(*, instance="shop", upload=None, start_in=30, timeout=30, via=gateway, **fields):
         usual = {"address": "5511987654321@s.whatsapp.net", "form": "text", "text": "olá"}
         outgoing, start_by = Outgoing(**usual | fields), time.monotonic() + start_in
-        return await via.send(instance, outgoing, upload=upload, start_by=start_by, timeout=timeout)
+        return await via.send(
+            instance,
+            outgoing,
+            upload=upload and file_of(upload),
+            start_by=start_by,
+            timeout=timeout,
+        )
 
     return send
 

@@ -10,7 +10,9 @@ from msgspec.structs import replace
 from recado.contracts.calendar import WEEKDAYS, SendWindow
 from recado.contracts.words import KINDS
 from recado.domain import forecast, pacing
-from recado.domain.accounts import Account, Claim, Line, Usage, usage_after
+from recado.domain.accounts import Account, Claim, Usage, usage_after
+from recado.domain.campaign_forecast import Plan
+from recado.domain.lines import Line
 from recado.domain.windows import local_day
 
 NOW = datetime(2027, 3, 26, 15, tzinfo=UTC)  # Madrid's clock changes in 2 days, Santiago's in 9.
@@ -73,7 +75,7 @@ def one_at_a_time(account, zone):
 def forecast_of(account, zone):
     ranks = {}
     for name, line in sorted(account.lines.items(), key=lambda it: (it[1].first, it[1].arrival)):
-        ranks.setdefault(forecast.rank_of(account, name, line), []).append(line)
+        ranks.setdefault(forecast.rank_of(name, line), []).append(line)
     streams = [
         forecast.Stream(
             rank,
@@ -94,6 +96,12 @@ def forecast_of(account, zone):
     ]
 
 
+def plan_of(account, zone="UTC"):
+    plan = Plan(account, zone, NOW, account.lines)
+    list(plan.steps())
+    return plan
+
+
 @seeded
 @given(accounts(), zones)
 def test_the_forecast_gives_each_message_the_time_that_pacing_would(account, zone):
@@ -103,8 +111,18 @@ def test_the_forecast_gives_each_message_the_time_that_pacing_would(account, zon
 @seeded
 @given(accounts(), zones)
 def test_a_campaigns_finish_is_when_pacing_would_send_its_last_message(account, zone):
-    finishes = {name: forecast.finish_of(account, zone, NOW, name) for name in account.lines}
+    plan = plan_of(account, zone)
+    finishes = {name: plan.finish_of(name) for name in account.lines}
     assert finishes == dict(one_at_a_time(account, zone))
+
+
+@seeded
+@given(accounts(), zones, ready_times)
+def test_a_campaigns_rows_are_in_time_if_pacing_would_send_them_before_the_end(account, zone, end):
+    times = [at for name, at in one_at_a_time(account, zone) if name == "c0"]
+    plan = plan_of(account, zone)
+    assert plan.time_of_row("c0", 1) == times[0]
+    assert plan.rows_before("c0", end) == sum(at < end for at in times)
 
 
 @seeded
@@ -121,7 +139,7 @@ def with_campaigns(*sizes, **fields):
 
 
 def seconds_to_finish(account, name="c0"):
-    return (forecast.finish_of(account, "UTC", NOW, name) - NOW).total_seconds()
+    return (plan_of(account).finish_of(name) - NOW).total_seconds()
 
 
 def test_a_held_account_is_forecast_as_if_it_were_resumed_now():
@@ -129,7 +147,8 @@ def test_a_held_account_is_forecast_as_if_it_were_resumed_now():
 
 
 def test_a_paused_campaign_is_forecast_behind_the_others():
-    account = with_campaigns(3, 2, paused_campaigns=("c0",))
+    account = with_campaigns(3, 2)
+    account.lines["c0"] = replace(account.lines["c0"], paused=True)
     assert (seconds_to_finish(account, "c1"), seconds_to_finish(account, "c0")) == (10, 40)
 
 
@@ -144,4 +163,9 @@ def test_a_million_messages_are_one_step():
 
 
 def test_what_is_over_five_years_away_has_no_expected_time():
-    assert forecast.finish_of(with_campaigns(2000, daily_cap=1), "UTC", NOW, "c0") is None
+    assert plan_of(with_campaigns(2000, daily_cap=1)).finish_of("c0") is None
+
+
+def test_a_hundred_campaigns_take_no_more_steps_than_the_days_that_they_last():
+    account = with_campaigns(*[200] * 100, daily_cap=20)
+    assert len(list(Plan(account, "UTC", NOW, account.lines).steps())) == 100 * 200 / 20

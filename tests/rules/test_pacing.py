@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from recado.contracts.calendar import SendWindow
 from recado.contracts.words import KINDS
 from recado.domain import pacing
-from recado.domain.accounts import Account, Claim, Line, Usage
+from recado.domain.accounts import Account, Claim, Usage
+from recado.domain.lines import Line
 
 ZONE = "America/Sao_Paulo"
 MONDAY = date(2027, 1, 4)
@@ -21,8 +22,8 @@ def after(seconds):
     return NOON + timedelta(seconds=seconds)
 
 
-def line(kind, ready=0, arrival=1, campaign=None):
-    return Line(kind, campaign, 1, after(ready), arrival, after(ready))
+def line(kind, ready=0, arrival=1, campaign=None, paused=False):
+    return Line(kind, campaign, 1, after(ready), arrival, after(ready), paused=paused)
 
 
 def account(lines=None, **fields):
@@ -67,11 +68,9 @@ def test_a_gap_is_drawn_evenly_between_the_minimum_and_the_maximum():
     assert [pacing.draw_gap(account(), chance) for chance in (0, 0.25, 1)] == [5, 7.5, 15]
 
 
-@pytest.mark.parametrize(
-    "state", [{"holds": ("manual",)}, {"removed": True}, {"paused_campaigns": ("c",)}]
-)
+@pytest.mark.parametrize("state", [{"holds": ("manual",)}, {"removed": True}, {}])
 def test_what_is_held_has_no_turn(state):
-    assert turn({"c": line("marketing", campaign="c")}, **state) is None
+    assert turn({"c": line("marketing", campaign="c", paused=not state)}, **state) is None
 
 
 def test_an_account_with_a_send_under_way_wakes_only_when_that_goes_stale():
@@ -113,13 +112,14 @@ def test_a_warm_up_moves_on_with_each_day_of_sending_and_under_the_cap(usage, da
 def test_a_block_is_a_hold_then_a_paused_campaign_then_the_window_then_the_cap():
     causes = {
         "manual": {"holds": ("manual", "disconnected")},
-        "campaign_paused": {"paused_campaigns": ("c",)},
+        "campaign_paused": {},
         "window": {"send_window": SendWindow(opens="14:00", closes="18:00")},
         "cap": {"daily_cap": 1, "usage": Usage(MONDAY, 1, 0)},
     }
     for expected in [*causes, None]:
         state = account(**{name: it for cause in causes.values() for name, it in cause.items()})
-        assert pacing.line_block(state, ZONE, NOON, line("marketing", campaign="c")) == expected
+        rows = line("marketing", campaign="c", paused="campaign_paused" in causes)
+        assert pacing.line_block(state, ZONE, NOON, rows) == expected
         causes.pop(expected, None)
 
 

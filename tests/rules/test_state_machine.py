@@ -24,13 +24,26 @@ from recado.contracts.queue import QueueSettings, TextInput
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.domain import gateway, hearing
 from recado.domain.accounts import jobs_key, recorded_part
+from recado.domain.campaign_lines import slot_of
+from recado.domain.lines import line_of
+from recado.domain.pacing import CLAIM_AHEAD
 from recado.domain.policy import Policy
 from recado.domain.refusal import Refusal
 from recado.store import keys, log, questions
 from recado.store.projections import project
 from recado.store.session import START, Missing, Selection
-from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES, PROJECTIONS, TALLIES, TENANTS
+from recado.store.tables import (
+    ACCOUNTS,
+    BINDINGS,
+    CAMPAIGN_LINES,
+    CAMPAIGNS,
+    MESSAGES,
+    PROJECTIONS,
+    TALLIES,
+    TENANTS,
+)
 from recado.usecases import (
+    campaigns,
     claims,
     directory,
     errands,
@@ -106,8 +119,8 @@ class Memory:
         for table, ids in tx.wanted_rows.items():
             tx.stored[table] |= {id: self.rows[table].get(id) for id in ids}
         for scope, key in tx.wanted_selections:
-            found = {id: it for id, it in self.rows[MESSAGES].items() if scope.key_of(it) == key}
-            tx.stored[MESSAGES] |= found
+            found = {id: it for id, it in self.rows[scope.table].items() if scope.key_of(it) == key}
+            tx.stored[scope.table] |= found
             tx.selections[scope, key] = Selection(START, len(found) + 1, list(found), None)
         for question, value in tx.wanted_answers:
             matches = {
@@ -131,6 +144,7 @@ class Wish:
     sends_allowed: int = 1
     called_off: bool = False
     told: str | None = None
+    campaign: str | None = None
 
 
 @dataclass
@@ -187,6 +201,7 @@ class Recado(RuleBasedStateMachine):
         if isinstance(event, ev.MessageScheduled):
             ticket = event.post and event.post.ticket_id
             wish = Wish(event.user_id, event.body, event.scheduled_at, event.account_id, ticket)
+            wish.campaign = event.campaign_id
             self.wishes[event.id] = wish
             if event.series and event.series.id != event.id:
                 assert not self.wishes[event.series.id].called_off, "a cancelled series went on"
@@ -195,6 +210,9 @@ class Recado(RuleBasedStateMachine):
             assert self.now >= wish.due, "early"
             assert not wish.called_off, "sent after a cancel"
             assert wish.account not in self.paused, "sent while paused"
+            if wish.campaign:
+                self.seen["campaign row"] += 1
+                assert not self.live.rows[CAMPAIGNS][wish.campaign].paused, "its campaign is paused"
 
     def hear(self, user, frame):
         data = frame["data"]
@@ -262,6 +280,36 @@ class Recado(RuleBasedStateMachine):
             )
             self.run(lambda tx, it=request: jobs.enqueue(tx, OWNERS[account], account, it, None))
 
+    @rule(
+        account=accounts,
+        recipients=st.lists(numbers, min_size=1, max_size=3),
+        kind=st.sampled_from(["due_notice", "marketing", "marketing"]),
+        delay=st.just(0) | delays,
+    )
+    def start_campaign(self, account, recipients, kind, delay):
+        id, due = f"campaign-{next(self.serials)}", self.now + timedelta(seconds=delay)
+
+        def start(tx):
+            own = tx.own_account(OWNERS[account], account).ref() | {"campaign_id": id, "kind": kind}
+            arrivals = [tx.next_arrival() for _ in recipients]
+            for number, arrival in zip(recipients, arrivals, strict=True):
+                row = {"id": f"{id}-{arrival}", "address": f"{number}@s.whatsapp.net"}
+                row |= {"body": f"text {arrival}", "scheduled_at": due, "arrival": arrival}
+                tx.emit(ev.MessageScheduled(origin="job", **own, **row), in_bulk=True)
+            totals = {"accepted": len(recipients), "rejected": 0, "arrival": arrivals[0]}
+            tx.emit(ev.CampaignAccepted(name="", message="", send_at=due, **own, **totals))
+
+        self.run(start)
+
+    @precondition(lambda self: self.live.rows[CAMPAIGNS])
+    @rule(index=picks, change=st.sampled_from(["pause", "pause", "resume", "cancel"]))
+    def change_campaign(self, index, change):
+        known = list(self.live.rows[CAMPAIGNS].values())
+        campaign = known[-1 - index % len(known)]
+        self.run(lambda tx: getattr(campaigns, change)(tx, campaign.author, campaign.id))
+        if change == "cancel":
+            self.call_off(lambda wish: wish.campaign == campaign.id)
+
     @precondition(lambda self: self.wishes)
     @rule(index=picks, delay=st.none() | delays)
     def edit(self, index, delay):
@@ -290,6 +338,8 @@ class Recado(RuleBasedStateMachine):
         if self.run(lambda tx: messages.retry(tx, wish.author, id, origin)):
             wish.sends_allowed += 1
             wish.called_off = False
+        elif wish.campaign:
+            assert self.live.rows[CAMPAIGNS][wish.campaign].cancelled
         else:
             assert open_on_ticket.open == MOST_ON_TICKET
 
@@ -512,18 +562,32 @@ class Recado(RuleBasedStateMachine):
             waiting = [
                 it for it in self.messages.values() if (it.account_id, it.status) == (id, "pending")
             ]
-            counted = {name: line.waiting for name, line in account.lines.items()}
-            assert counted == Counter(it.line for it in waiting)
+            apart = {
+                it.name: it.line
+                for it in self.live.rows[CAMPAIGN_LINES].values()
+                if it.account_id == id and it.line.waiting
+            }
+            recount = Counter()
             for it in waiting:
-                line = account.lines[it.line]
-                assert (line.first, line.arrival) <= (it.ready_at, it.arrival)
-                assert it.ready_at <= line.last
+                paused = bool(it.campaign_id) and self.live.rows[CAMPAIGNS][it.campaign_id].paused
+                for name in {it.line, slot_of(it.line, line_of(it, paused=paused))}:
+                    recount[name] += 1
+                    line = (account.lines | apart)[name]
+                    assert line.bound <= (it.ready_at, it.arrival)
+                    assert it.ready_at <= line.last
+                    assert line.paused == paused
+            assert {name: it.waiting for name, it in (account.lines | apart).items()} == recount
+            for name, line in apart.items():
+                assert account.lines[slot_of(name, line)].bound <= line.bound
 
     @invariant()
     def no_account_could_send_before_its_wake_up(self):
         for id, account in self.live.rows[ACCOUNTS].items():
             far = self.now + timedelta(days=30)
-            just_before = (account.offer_at or far) - OFFER_LEASE - timedelta(milliseconds=1)
+            # A sender that stays with an account has the lease, and may claim a moment ahead.
+            just_before = (
+                (account.offer_at or far) - OFFER_LEASE - CLAIM_AHEAD - timedelta(milliseconds=1)
+            )
             # A connection that returns wakes the account by itself.
             if just_before >= self.now and account.connection in ("open", "unknown"):
                 for at in (self.now, just_before):
@@ -539,6 +603,10 @@ class Recado(RuleBasedStateMachine):
             live, replayed = self.live.rows[table], self.replayed.rows[table]
             if table is ACCOUNTS:
                 live, replayed = ([*map(recorded_part, it.values())] for it in (live, replayed))
+            if table is CAMPAIGN_LINES:
+                live, replayed = (
+                    [it.recorded_part for it in rows.values()] for rows in (live, replayed)
+                )
             assert live == replayed
 
     def teardown(self):
@@ -551,6 +619,8 @@ class Recado(RuleBasedStateMachine):
             if not any(it.is_open for it in self.messages.values()):
                 break
             self.dispatch_after(7 * 3600)
+            for campaign in list(self.live.rows[CAMPAIGNS].values()):
+                self.run(lambda tx, it=campaign: campaigns.resume(tx, it.author, it.id))
             for account in self.least_gap:
                 self.change_pace(account, 0, 0, False, None)
                 self.pause_or_resume(account, False, "open")
@@ -577,4 +647,6 @@ def test_no_history_breaks_a_promise(monkeypatch):
         ),
     )
     rare = ("stale", "SendAborted", "MessageRetried", "MessageDeferred", "CancelRequested")
-    assert not [name for name in (*rare, "MessageSent", "MessageEdited") if not seen[name]]
+    assert not [
+        name for name in (*rare, "campaign row", "MessageSent", "MessageEdited") if not seen[name]
+    ]

@@ -7,7 +7,7 @@ from aiokafka.consumer.fetcher import PartitionRecords
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from prometheus_client import REGISTRY
 
-from recado.runtime.kafka import Consumer, Topics, client_options, ensure_topics, group_lag
+from recado.runtime.kafka import Consumer, Topics, client_options, ensure_topics, group_lag, lanes
 from recado.runtime.kafka import consumer as consumer_module
 from recado.runtime.kafka import subscription as subscription_module
 from tests.runtime.support import PATIENCE, Inbox, numbered, reliable
@@ -264,3 +264,68 @@ async def test_an_offer_whose_handler_fails_is_passed_over(kafka, topic, publish
         await inbox.holds(2)
     assert inbox.values == [b"bad", b"good"]
     assert await lag_is(kafka, topic, 0)
+
+
+def in_lanes(kafka, topic, handler):
+    return Consumer(
+        kafka,
+        topic,
+        handler,
+        group="workers",
+        at_least_once=True,
+        max_records=10,
+        lane_of=lambda record: record.value[:1].decode(),
+    )
+
+
+async def test_a_lane_that_is_held_up_delays_no_other_and_is_not_committed_past(
+    kafka, topic, publisher
+):
+    values = [b"a0", b"z1", b"a2", b"z3", b"a4"]
+    await publisher.publish(topic, [(b"k", value) for value in values], timeout=PATIENCE)
+    inbox, proceed = Inbox(), asyncio.Event()
+
+    async def holds_z(records):
+        if records[0].value.startswith(b"z"):
+            await proceed.wait()
+        await inbox(records)
+
+    async with in_lanes(kafka, topic, holds_z) as consumer:
+        await inbox.holds(3)
+        await eventually(lambda: lag_is(kafka, topic, 4))
+        read = await consumer.read_positions()
+        assert consumer.settled(read, "a")[inbox.records[0].partition] == 5
+        proceed.set()
+        await eventually(lambda: lag_is(kafka, topic, 0))
+    assert inbox.values == [b"a0", b"a2", b"a4", b"z1", b"z3"]
+
+
+async def test_a_full_partition_is_paused_alone_and_loses_nothing(
+    kafka, topic, publisher, monkeypatch
+):
+    monkeypatch.setattr(lanes, "MOST_BYTES", 50_000)
+    inbox, proceed = Inbox(), asyncio.Event()
+    backlog = [b"z%d" % n for n in range(1000)]
+
+    async def holds_z(records):
+        if records[0].value.startswith(b"z"):
+            await proceed.wait()
+        await inbox(records)
+
+    async with AIOKafkaProducer(**client_options(kafka)) as producer:
+        for value in backlog:
+            await producer.send(topic, value, partition=0)
+        await producer.flush()
+        async with in_lanes(kafka, topic, holds_z) as consumer:
+
+            async def has_read_some():
+                return (await consumer.read_positions()).get(0)
+
+            await eventually(has_read_some)
+            for count, value in enumerate((b"a0", b"a1"), 1):
+                await producer.send_and_wait(topic, value, partition=1)
+                await inbox.holds(count)
+            assert await has_read_some() < 100
+            proceed.set()
+            await inbox.holds(1002)
+    assert inbox.values == [b"a0", b"a1", *backlog]

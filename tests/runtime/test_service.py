@@ -12,6 +12,7 @@ import pytest
 
 from recado.runtime import asgi
 from recado.runtime import service as service_module
+from recado.runtime.http_connections import MOST_HEADER_BYTES
 from recado.runtime.periodic import every
 from recado.runtime.service import Service
 from recado.runtime.settings import ServiceSettings
@@ -99,7 +100,7 @@ async def test_a_large_body_passes_but_endless_headers_are_cut_off(service, http
     async with service.serve_asgi(drain):
         assert (await http.post("/", content=bytes(1_000_000))).text == "read"
         reader, writer = await asyncio.open_connection("127.0.0.1", port)
-        for piece in (start, b"a" * (asgi.MOST_HEADER_BYTES + 1)):
+        for piece in (start, b"a" * (MOST_HEADER_BYTES + 1)):
             writer.write(piece)
             await http.get("/healthz")  # The server has read the piece by the time it answers.
         assert b"over 64 KiB" in await reader.read()

@@ -2,6 +2,8 @@
 
 import base64
 
+from recado.domain.gateway import FileToSend
+
 PDF = b"%PDF-1.7\n" + bytes(range(256))
 OGG = b"OggS" + bytes(range(256))
 
@@ -18,3 +20,12 @@ def m4a(*, index_first):
     return box(b"ftyp", b"M4A \0\0\2\0M4A isomiso2") + (
         index + sound if index_first else sound + index
     )
+
+
+def file_of(content):
+    """Bytes as the gateway's client takes a file."""
+
+    async def read(start, size):
+        return content[start : start + size]
+
+    return FileToSend(len(content), read)

@@ -16,6 +16,8 @@ _BEFORE_THE_KEY = (
     "accountNotFound",
     "accountAmbiguous",
     "mediaUrlNotAllowed",
+    "requestTimeout",
+    "rateLimited",
 )
 
 
@@ -40,9 +42,11 @@ class Transport:
             else:
                 if answer.is_success:
                     return answer.content
-                if not answer.is_server_error:
+                reason = f"status {answer.status_code}"
+                if answer.is_server_error:
+                    in_doubt = True
+                elif failures + 1 == self._attempts or not _asks_to_slow_down(answer):
                     raise _verdict(answer, key if in_doubt else None)
-                in_doubt, reason = True, f"status {answer.status_code}"
                 retry_after = answer.headers.get("retry-after", "")
                 wait = min(int(retry_after), 60) if retry_after.isdecimal() else 0
             if in_doubt and not repeatable:
@@ -61,6 +65,11 @@ class Transport:
                 break
             self._tokens.discard(token)
         return answer
+
+
+def _asks_to_slow_down(answer: httpx.Response) -> bool:
+    """Such a request has had no effect, so any can be repeated."""
+    return answer.status_code == 429 and b'"rateLimited"' in answer.content
 
 
 def _verdict(answer: httpx.Response, doubted_key: str | None) -> RecadoError:

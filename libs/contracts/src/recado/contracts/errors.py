@@ -23,6 +23,7 @@ BadRequest = Literal[
 ]
 Forbidden = Literal["forbidden", "featureDisabled"]
 Missing = Literal["notFound", "notPending", "notFailed", "ticketNotFound", "accountNotFound"]
+TooMany = Literal["queueFull", "rateLimited", "quotaExceeded"]
 Conflict = Literal["idempotencyConflict", "instanceTaken", "idTaken", "notConnected"]
 ErrorCode = Literal[
     BadRequest,
@@ -31,8 +32,9 @@ ErrorCode = Literal[
     Conflict,
     "unauthorized",
     "methodNotAllowed",
+    "requestTimeout",
     "tooLarge",
-    "queueFull",
+    TooMany,
     "internalError",
     "unavailable",
 ]
@@ -43,9 +45,10 @@ STATUS_OF: dict[ErrorCode, int] = {
     **dict.fromkeys(get_args(Forbidden), 403),
     **dict.fromkeys(get_args(Missing), 404),
     "methodNotAllowed": 405,
+    "requestTimeout": 408,
     **dict.fromkeys(get_args(Conflict), 409),
     "tooLarge": 413,
-    "queueFull": 429,
+    **dict.fromkeys(get_args(TooMany), 429),
     "internalError": 500,
     "unavailable": 503,
 }

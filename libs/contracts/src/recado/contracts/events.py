@@ -332,6 +332,7 @@ class CampaignAccepted(CampaignEvent):
     rejected_by_reason: dict[RejectedReason, int] = Field(default_factory=dict)
     send_at: datetime
     arrival: int
+    cancel_on_reply: bool = False
 
 
 class CampaignPaused(CampaignEvent):

@@ -12,6 +12,7 @@ from .scheduled import ScheduledMessage
 from .words import CancelReason, FailureCode, JobStatus, MessageErrorCode
 
 CLOSE_UNAUTHORIZED = 4401
+CLOSE_TOO_MANY = 4429
 CLOSE_TRY_AGAIN = 1013
 
 

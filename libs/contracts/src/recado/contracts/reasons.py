@@ -54,5 +54,11 @@ RequestReason = Literal[
     "campaignCancelled",
     "webhookOff",
 ]
-Reason = Literal[FieldReason, TimeReason, MediaReason, RequestReason, ListReason, ConnectionCause]
+# With these, `retry_after` has the seconds of the Retry-After header.
+LimitReason = Literal[
+    "requestsPerSecond", "requestsAtOnce", "storedMedia", "textPerDay", "openCampaigns"
+]
+Reason = Literal[
+    FieldReason, TimeReason, MediaReason, RequestReason, LimitReason, ListReason, ConnectionCause
+]
 Params = dict[str, str | int | float | list[str]]

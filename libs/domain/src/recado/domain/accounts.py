@@ -19,10 +19,12 @@ from recado.contracts.words import (
     NotificationType,
     WebhookState,
 )
+from recado.domain.campaign_lines import first_line, slot_of
 from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.gateway import Connection, ReceiptStatus
 from recado.domain.hearing import Hearing, after_rebinding
-from recado.domain.messages import MARKETING, Message
+from recado.domain.lines import Line, joined, line_of
+from recado.domain.messages import Message
 
 BAD_SENDS_KEPT = 12
 GIVEN_UP_KEPT = 3
@@ -33,35 +35,6 @@ NOTICE_OF_HOLD: dict[Hold, NotificationType] = {
 _DEFAULTS = QueueSettings()
 _NOTHING_HEARD = Hearing()
 News = tuple[NotificationType, ConnectionCause | None]
-
-
-class Line(Struct, frozen=True, array_like=True, gc=False):
-    """What an account knows of one line's pending messages without reading them.
-
-    `first` and `arrival` are a lower bound on its head, which the claim tightens. `last` is an
-    upper bound on when all of it is ready.
-    """
-
-    kind: Kind
-    campaign_id: str | None
-    waiting: int
-    first: datetime
-    arrival: int
-    last: datetime
-    has_follow_ups: bool = False
-
-    @property
-    def needs_replies(self) -> bool:
-        """Whether a STOP or a reply would keep its messages from leaving."""
-        return self.has_follow_ups or self.kind in MARKETING
-
-
-def line_of(message: Message) -> Line:
-    """The line that this message would make by itself."""
-    ready = message.ready_at
-    return Line(
-        message.kind, message.campaign_id, 1, ready, message.arrival, ready, message.cancel_on_reply
-    )
 
 
 class Claim(Struct, frozen=True, array_like=True, gc=False):
@@ -103,7 +76,6 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     closed_sends: int = 0
     holds: tuple[Hold, ...] = ()
     resumed_at: datetime | None = None
-    paused_campaigns: tuple[str, ...] = ()
 
     claim: Claim | None = None
     # The latest claims that ended as unconfirmed, whose holders may yet return.
@@ -124,6 +96,7 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     # The notifications given for holds that still stand.
     holds_told: tuple[NotificationType, ...] = ()
 
+    # Its own lines, and the summaries of its campaigns' lines.
     lines: dict[str, Line] = {}
     # By `jobs_key`, so that a new owner sees none of an earlier one's.
     jobs: dict[str, Counts] = {}
@@ -301,12 +274,7 @@ def evolve(account: Account, event: ev.AccountEvent, at: datetime) -> Account:
             return replace(account, newest_news=(event.type, event.cause))
         case ev.CampaignAccepted():
             return _with_campaign(account, event)
-        case ev.CampaignPaused():
-            return replace(account, paused_campaigns=(*account.paused_campaigns, event.campaign_id))
-        case ev.CampaignResumed() | ev.CampaignCancelled():
-            others = tuple(c for c in account.paused_campaigns if c != event.campaign_id)
-            return replace(account, paused_campaigns=others)
-        case ev.QueueChanged():
+        case ev.CampaignEvent() | ev.QueueChanged():
             return account
     raise TypeError(f"{type(event).__name__} does not change an account")
 
@@ -325,17 +293,17 @@ def _notified(account: Account, event: ev.NotificationIssued, at: datetime) -> A
 
 
 def follow(
-    account: Account, old: Message | None, new: Message, event: Any, at: datetime
+    account: Account, old: Message | None, new: Message, event: Any, at: datetime, *, paused: bool
 ) -> Account:
-    """What one of its messages' events does to the account."""
+    """What one of its messages' events does to the account. `paused` is about its campaign."""
     changes: dict[str, Any] = {}
     was = old.status if old else None
     if was == "pending" or new.status == "pending":
         lines = changes["lines"] = dict(account.lines)
         if old and was == "pending":
-            _leave(lines, old.line)
+            _leave(lines, old.line, line_of(old, paused=paused))
         if new.status == "pending":
-            _join(lines, new.line, line_of(new))
+            _join(lines, new.line, line_of(new, paused=paused))
     if new.post is None and was != new.status:
         key = jobs_key(new.kind, new.author)
         counts = account.jobs.get(key, NO_COUNTS).moved(was, new.status)
@@ -390,29 +358,31 @@ def _after_send(account: Account, event: ev.SendEnded, at: datetime) -> dict[str
     return changes
 
 
-def _leave(lines: dict[str, Line], name: str) -> None:
-    line = lines[name]
-    if line.waiting == 1:
-        del lines[name]
+def with_line_moved(account: Account, name: str, old: Line, new: Line) -> Account:
+    """A campaign's line has been paused or resumed, and so belongs to another summary."""
+    lines = dict(account.lines)
+    _leave(lines, name, old)
+    _join(lines, name, new)
+    return replace(account, lines=lines)
+
+
+def _leave(lines: dict[str, Line], name: str, leaving: Line) -> None:
+    slot = slot_of(name, leaving)
+    line = lines[slot]
+    if line.waiting == leaving.waiting:
+        del lines[slot]
     else:
-        lines[name] = replace(line, waiting=line.waiting - 1)
+        lines[slot] = replace(line, waiting=line.waiting - leaving.waiting)
 
 
 def _join(lines: dict[str, Line], name: str, joining: Line) -> None:
-    line = lines.get(name)
-    if line is not None:
-        first, arrival = min((line.first, line.arrival), (joining.first, joining.arrival))
-        waiting, last = line.waiting + joining.waiting, max(line.last, joining.last)
-        joining = replace(line, waiting=waiting, first=first, arrival=arrival, last=last)
-    lines[name] = joining
+    slot = slot_of(name, joining)
+    lines[slot] = joined(lines.get(slot), replace(joining, campaign_id=None))
 
 
 def _with_campaign(account: Account, event: ev.CampaignAccepted) -> Account:
     lines = dict(account.lines)
-    due = event.send_at
-    # The event does not say whether the rows are follow-ups. The claim learns that from the first.
-    rows = Line(event.kind, event.campaign_id, event.accepted, due, event.arrival, due)
-    _join(lines, event.campaign_id, rows)
+    _join(lines, event.campaign_id, first_line(event))
     key = jobs_key(event.kind, event.user_id)
     counts = account.jobs.get(key, NO_COUNTS).moved(None, "pending", event.accepted)
     return replace(account, lines=lines, jobs={**account.jobs, key: counts})

@@ -13,13 +13,13 @@ from typing import Protocol
 from msgspec import Struct
 
 from recado.domain import pacing
-from recado.domain.accounts import Account, Line, usage_after
+from recado.domain.accounts import Account, usage_after
+from recado.domain.lines import Line
 from recado.domain.windows import local_day
 
 HORIZON_SECONDS = 5 * 366 * 86_400
 # Paused campaigns are forecast as if they were resumed behind everything else.
 _PAUSED_RANKS = 100
-_LATEST_ARRIVAL = 1 << 63
 # A newcomer's time is worked out under its tenant's lock, so days beyond these are extrapolated.
 _NEWCOMER_STEPS = 40
 
@@ -56,9 +56,8 @@ class Stretch(Struct, gc=False):
         return datetime.fromtimestamp(self.at + (index - self.start) * self.gap, UTC)
 
 
-def rank_of(account: Account, name: str, line: Line) -> int:
-    paused = line.campaign_id in account.paused_campaigns
-    return pacing.rank(name, line) + (_PAUSED_RANKS if paused else 0)
+def rank_of(name: str, line: Line) -> int:
+    return pacing.rank(name, line) + (_PAUSED_RANKS if line.paused else 0)
 
 
 def play(
@@ -109,46 +108,30 @@ def play(
         yield Stretch(stream.rank, done[stream.rank], stream.ends[-1], None, gap)
 
 
-def finish_of(account: Account, zone: str, now: datetime, name: str) -> datetime | None:
-    """When the last message of a line leaves, from the account's summary of its lines alone."""
-    line = account.lines[name]
-    return _time_behind(account, zone, now, name, (line.last, line.arrival))
-
-
 def time_of_newcomer(
     account: Account, zone: str, now: datetime, name: str, ready: datetime
 ) -> datetime | None:
-    """When a message that has just joined a line leaves, from the same summary."""
-    return _time_behind(account, zone, now, name, (ready, _LATEST_ARRIVAL), _NEWCOMER_STEPS)
-
-
-def _time_behind(
-    account: Account,
-    zone: str,
-    now: datetime,
-    name: str,
-    place: tuple[datetime, int],
-    steps: int | None = None,
-) -> datetime | None:
-    own_rank = rank_of(account, name, account.lines[name])
+    """When a message that has just joined a line leaves, from the account's lines alone."""
+    own_rank = rank_of(name, account.lines[name])
     runs: dict[int, list[tuple[float, int]]] = {own_rank: []}
     capped = {}
     for other, line in account.lines.items():
-        rank = rank_of(account, other, line)
+        rank = rank_of(other, line)
         capped[rank] = pacing.is_capped(line.kind)
-        if rank == own_rank and (line.first, line.arrival) > place:
+        if rank == own_rank and line.first > ready:
             continue
         waiting = line.waiting - (other == name)
-        if line.last > place[0] >= line.first:
+        if line.last > ready >= line.first:
             # Only the line's ends are known, so its times are taken as evenly spread.
-            waiting = int(waiting * ((place[0] - line.first) / (line.last - line.first)))
+            waiting = int(waiting * ((ready - line.first) / (line.last - line.first)))
         if waiting:
             runs.setdefault(rank, []).append((line.first.timestamp(), waiting))
-    runs[own_rank].append((place[0].timestamp(), 1))
+    runs[own_rank].append((ready.timestamp(), 1))
+
     streams = []
     for rank, parts in runs.items():
-        ready, sizes = zip(*sorted(parts), strict=True)
-        streams.append(Stream(rank, capped[rank], ready, list(accumulate(sizes))))
+        times, sizes = zip(*sorted(parts), strict=True)
+        streams.append(Stream(rank, capped[rank], times, list(accumulate(sizes))))
     last = sum(size for _, size in runs[own_rank]) - 1
     played: list[Stretch] = []
     for stretch in play(account, zone, now, streams):
@@ -156,7 +139,7 @@ def _time_behind(
             if stretch.stop > last:
                 return stretch.time_of(last)
             played.append(stretch)
-            if len(played) == steps:
+            if len(played) == _NEWCOMER_STEPS:
                 return _extrapolated(played[len(played) // 2], stretch, last)
     return None
 

@@ -1,5 +1,6 @@
 """What recado asks of a gateway and learns from it, in words that fit any gateway."""
 
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import Literal
 
@@ -24,6 +25,17 @@ WHY_NOT_CONNECTED: dict[ConnectionCause, str] = {
 
 def ending(suffix: str, addresses: tuple[str, ...]) -> str | None:
     return next((address for address in addresses if address.endswith(suffix)), None)
+
+
+class FileGone(Exception):
+    """A file could not be read any further."""
+
+
+class FileToSend(Struct, frozen=True):
+    """`read` gives the part of that start and size, or raises `FileGone`."""
+
+    size: int
+    read: Callable[[int, int], Awaitable[bytes]]
 
 
 class Outgoing(Struct, frozen=True, gc=False):

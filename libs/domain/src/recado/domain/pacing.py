@@ -10,7 +10,8 @@ from typing import Literal
 from msgspec import Struct
 
 from recado.contracts.words import Block, Kind, Pause
-from recado.domain.accounts import Account, Line, Usage, line_of, usage_after
+from recado.domain.accounts import Account, Usage, usage_after
+from recado.domain.lines import Line, line_of
 from recado.domain.messages import RETRY_MARK, Message
 from recado.domain.windows import local_day, next_day_start, open_span
 
@@ -95,7 +96,7 @@ def next_turn(
         free = now
     best = None
     for name, line in account.lines.items():
-        if name in without or line.campaign_id in account.paused_campaigns:
+        if name in without or line.paused:
             continue
         at = line.first if line.first > free else free
         if line.needs_replies:
@@ -143,14 +144,14 @@ def wake_at(account: Account, zone: str, now: datetime, stale_claim: timedelta) 
     return turn and turn[1]
 
 
-def pause_of(account: Account, campaign_id: str | None) -> Pause | None:
+def pause_of(account: Account, *, campaign_paused: bool) -> Pause | None:
     if account.holds:
         return account.holds[0]
-    return "campaign_paused" if campaign_id in account.paused_campaigns else None
+    return "campaign_paused" if campaign_paused else None
 
 
 def line_block(account: Account, zone: str, now: datetime, line: Line) -> Block | None:
-    if pause := pause_of(account, line.campaign_id):
+    if pause := pause_of(account, campaign_paused=line.paused):
         return pause
     if line.needs_replies and account.heard_by is None:
         return "replies_unheard"
@@ -165,10 +166,17 @@ def line_block(account: Account, zone: str, now: datetime, line: Line) -> Block 
     return None
 
 
-def blocked_by(message: Message, account: Account | None, zone: str, now: datetime) -> Block | None:
+def blocked_by(
+    message: Message,
+    account: Account | None,
+    zone: str,
+    now: datetime,
+    *,
+    campaign_paused: bool = False,
+) -> Block | None:
     if message.status != "pending" or account is None:
         return None
-    block = line_block(account, zone, now, line_of(message))
+    block = line_block(account, zone, now, line_of(message, paused=campaign_paused))
     if block is None and message.retry_at is not None and message.retry_at > now:
         return message.deferred_for or "retry"
     return block

@@ -33,7 +33,7 @@ class MessageText:
         # Literal text at the even positions, names at the odd ones.
         self._pieces = _VARIABLE.split(text)
         self._names = [name.strip() for name in self._pieces[1::2]]
-        self._literal_length = sum(map(len, self._pieces[::2]))
+        self.literal_length = sum(map(len, self._pieces[::2]))
         self.variables = list(dict.fromkeys(self._names))
         if len(self.variables) > _MOST_VARIABLES:
             raise Refusal(
@@ -48,7 +48,7 @@ class MessageText:
         self._near_misses = _near_misses(text, literal, set(map(folded, self.variables)))
 
     def length(self, values: Mapping[str, str]) -> int:
-        return self._literal_length + sum(len(values[name]) for name in self._names)
+        return self.literal_length + sum(len(values[name]) for name in self._names)
 
     def render(self, values: Mapping[str, str]) -> str:
         pieces = self._pieces.copy()

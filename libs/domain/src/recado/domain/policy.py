@@ -4,6 +4,13 @@ from datetime import timedelta
 
 from msgspec import Struct
 
+from recado.contracts import limits
+from recado.domain.quotas import Quotas
+
+_DEFAULT_QUOTAS = Quotas(
+    limits.TENANT_MEDIA_MIB * limits.MIB, limits.TENANT_TEXT_PER_DAY, limits.TENANT_OPEN_CAMPAIGNS
+)
+
 
 class Policy(Struct, frozen=True):
     max_attempts: int = 3
@@ -13,6 +20,7 @@ class Policy(Struct, frozen=True):
     reply_grace: timedelta = timedelta(seconds=15)
     reply_read: timedelta = timedelta(seconds=30)
     notification_quiet: timedelta = timedelta(minutes=5)
+    quotas: Quotas = _DEFAULT_QUOTAS
 
     def backoff(self, failures: int) -> timedelta:
         """The wait after that many failures in a row: the base, doubling, for at most a day."""

@@ -30,6 +30,7 @@ class Recipient(Struct):
     text: str
     has_accents: bool = False
     warnings: tuple[WarningCode, ...] = ()
+    values: Mapping[str, str] = {}
 
 
 class Rejected(Struct, frozen=True):
@@ -136,7 +137,7 @@ def _outcome(
     if message.has_stray_braces:
         warnings += ("strayBraces",)
     has_accents = not all(map(str.isascii, entry.values.values()))
-    return Recipient(entry.row, address, text, has_accents, warnings)
+    return Recipient(entry.row, address, text, has_accents, warnings, entry.values)
 
 
 def _unfit_for(message: MessageText, entry: Entry) -> Rejected | None:

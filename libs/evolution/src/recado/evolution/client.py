@@ -7,6 +7,8 @@ from urllib.parse import quote
 
 from recado.domain.gateway import (
     Connection,
+    FileGone,
+    FileToSend,
     GatewayFailed,
     NotCalled,
     Offline,
@@ -63,13 +65,15 @@ class Gateway:
         instance: str,
         outgoing: Outgoing,
         *,
-        upload: bytes | None,
+        upload: FileToSend | None,
         start_by: float,
         timeout: float,
     ) -> Outcome:
         """Makes at most one call, and begins none after `start_by` (monotonic). Never raises."""
         try:
-            route, body = build_send(outgoing, upload)
+            route, body = await build_send(outgoing, upload)
+        except FileGone:
+            return NotCalled()
         except ValueError:
             return Refused("The message has invalid characters.")
         now = time.monotonic()
@@ -120,6 +124,8 @@ def _instances_path(named: str | None) -> str:
 def _interrupted(body: SendBody, error: NoAnswer, timeout_at: float) -> Outcome:
     if error.never_connected:
         return Offline("gateway_unreachable")
+    if body.lost_its_file:
+        return NotCalled()
     if not body.finished:
         return TryLater("The upload to the gateway was cut short.")
     if error.timed_out:

@@ -6,42 +6,50 @@ from typing import Any
 
 import msgspec
 
-from recado.domain.gateway import Outgoing
+from recado.domain.gateway import FileGone, FileToSend, Outgoing
 from recado.evolution.transport import Stream
 
-_UPLOAD_STEP = 3 * 64 * 1024  # A multiple of 3, so that the pieces of base64 join up.
+UPLOAD_STEP = 3 * 128 * 1024  # A multiple of 3, so that the pieces of base64 join up.
 _MOST_LEADING_BOXES = 32
 
 
 class SendBody:
-    """A JSON body that knows whether all of it can have left."""
+    """A JSON body that knows whether all of it can have left. It holds one part of its file."""
 
-    def __init__(self, fields: dict[str, Any], upload: bytes | None) -> None:
+    def __init__(self, fields: dict[str, Any], upload: FileToSend | None) -> None:
         """An upload fills the last field, which must be an empty string."""
         self._json = msgspec.json.encode(fields)
-        self._upload = upload or b""
+        self._upload = upload
         self._withdrawn = False
-        self.finished = not upload  # Until then the gateway has no whole JSON to act on.
+        self.finished = upload is None  # Until then the gateway has no whole JSON to act on.
+        self.lost_its_file = False
 
     def withdraw(self) -> None:
         """Hand out no more, so that `finished` stays true to what left."""
         self._withdrawn = True
 
     def content(self) -> bytes | Stream:
-        if not self._upload:
+        if self._upload is None:
             return self._json
-        return Stream(len(self._json) + (len(self._upload) + 2) // 3 * 4, self._pieces())
+        size = len(self._json) + (self._upload.size + 2) // 3 * 4
+        return Stream(size, self._pieces(self._upload))
 
-    async def _pieces(self) -> AsyncIterator[bytes]:
+    async def _pieces(self, upload: FileToSend) -> AsyncIterator[bytes]:
         yield self._json[:-2]
-        for at in range(0, len(self._upload), _UPLOAD_STEP):
-            yield base64.b64encode(self._upload[at : at + _UPLOAD_STEP])
+        for at in range(0, upload.size, UPLOAD_STEP):
+            if self._withdrawn:
+                return
+            try:
+                yield base64.b64encode(await upload.read(at, UPLOAD_STEP))
+            except FileGone:
+                self.lost_its_file = True
+                return  # A body that is shorter than its length ends the call.
         if not self._withdrawn:
             self.finished = True
             yield self._json[-2:]
 
 
-def build_send(outgoing: Outgoing, upload: bytes | None) -> tuple[str, SendBody]:
+async def build_send(outgoing: Outgoing, upload: FileToSend | None) -> tuple[str, SendBody]:
     """The route and the body. Unused fields are left out, because the gateway refuses nulls."""
     fields: dict[str, Any] = {"number": outgoing.address}
     if outgoing.quoted_id:
@@ -58,7 +66,7 @@ def build_send(outgoing: Outgoing, upload: bytes | None) -> tuple[str, SendBody]
 
     mime_type = outgoing.mime_type
     if outgoing.form == "audio":
-        if not _has_index_at_end(upload or b""):
+        if upload is None or not await _has_index_at_end(upload):
             fields["audio"] = ""
             return "message/sendWhatsAppAudio", SendBody(fields, upload)
         # The gateway converts a voice note from a pipe, and this would come out empty. As an
@@ -76,13 +84,14 @@ def build_send(outgoing: Outgoing, upload: bytes | None) -> tuple[str, SendBody]
     return "message/sendMedia", SendBody(fields, upload)
 
 
-def _has_index_at_end(content: bytes) -> bool:
+async def _has_index_at_end(upload: FileToSend) -> bool:
     """Whether this is an MP4 file in which the sound (`mdat`) comes before its index (`moov`)."""
-    if content[4:8] != b"ftyp":
+    if await upload.read(4, 4) != b"ftyp":
         return False
     at = 0
     for _ in range(_MOST_LEADING_BOXES):
-        size, name = int.from_bytes(content[at : at + 4]), content[at + 4 : at + 8]
+        box = await upload.read(at, 8) if at < upload.size else b""
+        size, name = int.from_bytes(box[:4]), box[4:]
         if name in (b"mdat", b"moov") or size < 8:
             return name == b"mdat"
         at += size

@@ -7,13 +7,13 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 import uvicorn
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from recado.runtime.http_connections import GuardedProtocol
 
 BACKLOG = 4096
 # Longer than the 60 s of common load balancers, so that they never reuse a closing connection.
 KEEP_ALIVE_SECONDS = 75
 DRAIN_SECONDS = 30
-MOST_HEADER_BYTES = 64 * 1024
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -32,32 +32,15 @@ async def not_found(scope: Message, _receive: Receive, send: Send) -> None:
         await respond(send, 404, "text/plain", b"Not found. Try /healthz, /readyz or /metrics.\n")
 
 
-class _BoundedHeaders(HttpToolsProtocol):
-    """httptools keeps a request line, headers and trailers of any length, with no token."""
-
-    _unfinished_bytes = 0
-
-    def data_received(self, data: bytes) -> None:
-        self._unfinished_bytes += len(data)
-        super().data_received(data)
-        if self._unfinished_bytes > MOST_HEADER_BYTES and not self.transport.is_closing():
-            self.send_400_response(f"The headers are over {MOST_HEADER_BYTES // 1024} KiB.")
-
-    def on_headers_complete(self) -> None:
-        self._unfinished_bytes = 0
-        super().on_headers_complete()
-
-    def on_body(self, body: bytes) -> None:
-        self._unfinished_bytes = 0
-        super().on_body(body)
-
-
 @asynccontextmanager
-async def serve(app: App, host: str, port: int) -> AsyncIterator[None]:
+async def serve(app: App, host: str, port: int, caller_seconds: float) -> AsyncIterator[None]:
+    class Protocol(GuardedProtocol):
+        seconds = caller_seconds
+
     config = uvicorn.Config(
         app,
         interface="asgi3",
-        http=_BoundedHeaders,
+        http=Protocol,
         ws="none",
         log_config=None,
         access_log=False,

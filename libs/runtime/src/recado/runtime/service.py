@@ -117,7 +117,10 @@ class Service:
             else:
                 await app(scope, receive, send)
 
-        return asgi.serve(probes_first, self._settings.host, self._settings.port)
+        settings = self._settings
+        return asgi.serve(
+            probes_first, settings.host, settings.port, settings.request_timeout_seconds
+        )
 
 
 async def _passes(check: Check) -> bool:

@@ -18,6 +18,8 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from recado.contracts import limits
+
 PREFIX = "RECADO_"
 MIN_JWT_SECRET_LENGTH = 16
 MIN_SECRETS_KEY_LENGTH = 32
@@ -102,6 +104,12 @@ class ServiceSettings(SettingsGroup):
     host: str = Field(default="0.0.0.0", description="The address to listen on.")
     port: int = Field(
         default=8080, ge=0, le=65535, description="The port for requests, probes and metrics."
+    )
+    request_timeout_seconds: float = Field(
+        default=30,
+        gt=0,
+        description="How long a caller may take over its headers, go silent in the middle of its "
+        "body, or leave an answer unread.",
     )
     log_level: LogLevel = Field(default="INFO", description="DEBUG, INFO, WARNING or ERROR.")
     otlp_endpoint: HttpAddress | None = Field(
@@ -319,6 +327,36 @@ class SendingSettings(SettingsGroup):
         default=300,
         ge=0,
         description="The least time between two notifications of one type about one account.",
+    )
+
+
+class TenantLimits(SettingsGroup):
+    tenant_requests_per_second: float = Field(
+        default=limits.TENANT_REQUESTS_PER_SECOND,
+        gt=0,
+        description="The requests that each replica takes from one tenant in a second. Its Kafka "
+        "commands are counted apart, and slowed to the same rate.",
+    )
+    tenant_sockets: int = Field(
+        default=limits.TENANT_SOCKETS,
+        ge=1,
+        description="The sockets that one tenant may have open on each notifier.",
+    )
+    tenant_media_mib: int = Field(
+        default=limits.TENANT_MEDIA_MIB,
+        ge=0,
+        description="The uploaded and fetched media that one tenant may have stored.",
+    )
+    tenant_text_per_day: int = Field(
+        default=limits.TENANT_TEXT_PER_DAY,
+        ge=0,
+        description="The characters of messages, edits and campaign rows that one tenant may "
+        "give in a day, from midnight UTC.",
+    )
+    tenant_open_campaigns: int = Field(
+        default=limits.TENANT_OPEN_CAMPAIGNS,
+        ge=0,
+        description="The campaigns with rows still to send that one tenant may have.",
     )
 
 

@@ -1,7 +1,7 @@
 """One transaction: lock the tenants, run their use cases, write, commit."""
 
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, Generic, TypeVar
@@ -9,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import asyncpg
 
 from recado.store.database import OUTBOX_CHANNEL, Connection
-from recado.store.loading import load
+from recado.store.loading import NO_LIMIT, TooHeavy, load
 from recado.store.session import Missing, Session
 from recado.store.writing import write
 
@@ -52,26 +52,44 @@ class Work(Generic[S]):
 async def lock(
     connection: Connection, tenants: Sequence[str], new_session: NewSession[S], *, wait: bool
 ) -> list[S]:
-    """A session for each tenant that could be locked. In name order, so waits cannot deadlock."""
-    rows = await connection.fetch(_WAIT_TO_LOCK if wait else _TRY_TO_LOCK, sorted(tenants))
+    """A session for each tenant that could be locked.
+
+    Only a transaction of a single tenant may wait, or the others would wait with it.
+    """
+    assert len(tenants) == 1 or not wait
+    rows = await connection.fetch(_WAIT_TO_LOCK if wait else _TRY_TO_LOCK, tenants)
     monotonic = time.monotonic()
     return [new_session(row[0], row[1], rows[-1][2], monotonic) for row in rows]
 
 
-async def perform(connection: Connection, work: Sequence[tuple[S, Sequence[Work[S]]]]) -> None:
-    """Runs all the work and writes what it did. One call's refusal or error undoes only itself."""
+async def perform(
+    connection: Connection,
+    work: Sequence[tuple[S, Sequence[Work[S]]]],
+    most_bytes: int = NO_LIMIT,
+    most_by_tenant: Mapping[str, int] | None = None,
+) -> None:
+    """Runs all the work and writes what it did. One call's refusal or error undoes only itself.
+
+    Raises `TooHeavy`, with nothing written, once the work or a tenant's part of it passes its most.
+    """
     sessions = [session for session, _ in work]
     remaining = [(session, _sequences(calls)) for session, calls in work]
+    # Each round runs every sequence as far as the loaded rows allow, and then loads what they all
+    # lacked. The first round loads for every session, since each needs its tenant's row.
     while True:
-        remaining = [
-            (session, blocked)
-            for session, sequences in remaining
-            if (blocked := [rest for calls in sequences if (rest := _advance(session, calls))])
-        ]
+        room = most_bytes - sum(session.weight for session in sessions)
+        blocked = []
+        for session, sequences in remaining:
+            before = session.weight
+            most = min(before + room, (most_by_tenant or {}).get(session.tenant_id, NO_LIMIT))
+            if rests := [rest for calls in sequences if (rest := _advance(session, calls, most))]:
+                blocked.append((session, rests))
+            room -= session.weight - before
+        remaining = blocked
         unloaded = any(session.installation is None for session in sessions)
         if not remaining and not unloaded:
             break
-        await load(connection, sessions if unloaded else [session for session, _ in remaining])
+        await load(connection, sessions if unloaded else [it for it, _ in remaining], room)
     for session in sessions:
         session.finish()
     await write(connection, sessions)
@@ -92,7 +110,7 @@ def _sequences(calls: Sequence[Work[S]]) -> list[list[Work[S]]]:
     return list(grouped.values())
 
 
-def _advance(session: S, calls: list[Work[S]]) -> list[Work[S]] | None:
+def _advance(session: S, calls: list[Work[S]], most_weight: int) -> list[Work[S]] | None:
     """Runs a sequence up to its first call that lacks something, and returns it from there.
 
     The calls behind that one are run too, only to learn what they lack, and then undone.
@@ -111,6 +129,8 @@ def _advance(session: S, calls: list[Work[S]]) -> list[Work[S]] | None:
         except Exception as error:
             session.undo_to(mark)
             call.error = error
+        if session.weight > most_weight:
+            raise TooHeavy
     if stop is None:
         return None
     session.undo_to(stop[1])

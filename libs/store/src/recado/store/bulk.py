@@ -47,7 +47,7 @@ class Bulk(Generic[S]):
 async def bulk(
     database: Database, tenant: str, new_session: NewSession[S]
 ) -> AsyncIterator[Bulk[S]]:
-    async with database.connection(BULK_SECONDS) as connection:
+    async with database.connection(BULK_SECONDS, tenant=tenant) as connection:
         await connection.execute(
             "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'", timeout=ANSWER_SECONDS
         )

@@ -3,7 +3,7 @@
 import asyncio
 import ssl
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from datetime import datetime
 from typing import Any, Self, TypeAlias
 
@@ -12,6 +12,7 @@ from asyncpg.pool import PoolConnectionProxy
 
 from recado.store.address import BINDING_REPLACED, read_address
 from recado.store.connecting import CONNECT_SECONDS, connect
+from recado.store.shares import Shares
 
 Connection: TypeAlias = "PoolConnectionProxy[asyncpg.Record]"
 
@@ -20,9 +21,10 @@ WORK_SECONDS = 20.0
 ANSWER_SECONDS = 5.5
 # A frozen process gives up its locks after this long, and those who wait for them outlast it.
 FROZEN_SECONDS = 4
+LOCK_SECONDS = FROZEN_SECONDS + 1
 BEGIN_LOCKING = (
     f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';"
-    f" SET LOCAL lock_timeout = '{FROZEN_SECONDS + 1}s'"
+    f" SET LOCAL lock_timeout = '{LOCK_SECONDS}s'"
 )
 BEGIN_READING = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
@@ -36,17 +38,28 @@ PLANNER_SETTINGS = (
 )
 OUTBOX_CHANNEL = "recado_outbox"
 
-_PASSING_TROUBLE = (
+_KEPT_FOR_SHARED_WORK = 2
+
+_DRIVER_ERRORS = (
     OSError,
     asyncpg.InterfaceError,
     asyncpg.InternalClientError,
     asyncpg.PostgresError,
 )
-# The request's own fault: trying again cannot help.
-_BAD_DATA = (
-    asyncpg.DataError,
-    asyncpg.IntegrityConstraintViolationError,
-    asyncpg.ProgramLimitExceededError,
+# SQLSTATE classes and codes. Any other, such as a missing column or privilege, is a fault.
+_PASSING_STATES = (
+    "08",  # The connection broke.
+    "25006",  # The server has become a standby.
+    "25P03",  # The transaction was idle for too long.
+    "25P04",  # The transaction took too long.
+    "26000",  # A pooler lost a prepared statement, which a new connection prepares again.
+    "42P05",  # A pooler mixed up prepared statements.
+    "40",  # A deadlock, or a conflict with recovery.
+    "42P01",  # The tables are missing: a service may start before `recado migrate` has run.
+    "53",  # The disk, the memory or the connections ran out.
+    "55P03",  # A lock was not granted in time.
+    "57",  # The server is stopping or starting, or its operator ended the statement.
+    "58",  # The server's own system failed.
 )
 
 
@@ -63,6 +76,7 @@ class Database:
         self._url = url
         self._name = name
         self._pool_size = pool_size
+        self._shares = Shares(max(1, pool_size - _KEPT_FOR_SHARED_WORK))
 
     async def __aenter__(self) -> Self:
         self._pool = await asyncpg.create_pool(
@@ -78,16 +92,24 @@ class Database:
         self._pool.terminate()
 
     async def _connect(self, *_: object, **__: object) -> Any:
-        return await connect(self._url, self._name)
+        try:
+            return await connect(self._url, self._name)
+        except asyncpg.PostgresError as error:
+            # A password that is being changed, or a database that is being made, passes too.
+            raise Unavailable(_describe(error)) from error
 
     @asynccontextmanager
-    async def connection(self, seconds: float | None = WORK_SECONDS) -> AsyncIterator[Connection]:
+    async def connection(
+        self, seconds: float | None = WORK_SECONDS, *, tenant: str | None = None
+    ) -> AsyncIterator[Connection]:
+        """Work for one tenant names it, and so cannot take the whole pool from the others."""
+        share = nullcontext() if tenant is None else self._shares.taken(tenant)
         try:
-            async with asyncio.timeout(seconds):
+            async with asyncio.timeout(seconds), share:
                 connection = await self._pool.acquire()
                 try:
                     yield connection
-                except (*_PASSING_TROUBLE, asyncio.CancelledError):
+                except (*_DRIVER_ERRORS, asyncio.CancelledError):
                     # Closing rolls back, and cannot hang on a server that has stopped answering.
                     _drop(connection)
                     raise
@@ -96,20 +118,20 @@ class Database:
                     raise
                 finally:
                     await self._pool.release(connection)
-        except _BAD_DATA:
-            raise
-        except _PASSING_TROUBLE as error:
+        except _DRIVER_ERRORS as error:
+            if not _passes(error):
+                raise
             reason = _describe(error)
             if self.address.replaces_channel_binding and isinstance(error, ssl.SSLError):
                 reason += f". {BINDING_REPLACED} A private authority goes in sslrootcert"
             raise Unavailable(reason) from error
 
-    async def fetch(self, sql: str, *args: object) -> list[Any]:
-        async with self.connection() as connection:
+    async def fetch(self, sql: str, *args: object, tenant: str | None = None) -> list[Any]:
+        async with self.connection(tenant=tenant) as connection:
             return await connection.fetch(sql, *args)
 
-    async def value(self, sql: str, *args: object) -> Any:
-        async with self.connection() as connection:
+    async def value(self, sql: str, *args: object, tenant: str | None = None) -> Any:
+        async with self.connection(tenant=tenant) as connection:
             return await connection.fetchval(sql, *args)
 
     async def now(self) -> datetime:
@@ -148,7 +170,7 @@ class Database:
                     heard()
                     await asyncio.sleep(CONNECT_SECONDS)
                     await connection.execute("SELECT 1", timeout=CONNECT_SECONDS)
-            except _PASSING_TROUBLE:
+            except _DRIVER_ERRORS:
                 await asyncio.sleep(0.5)
             finally:
                 if connection is not None:
@@ -168,6 +190,13 @@ def _drop(connection: Connection) -> None:
         connection.terminate()
     except asyncpg.InterfaceError:
         return  # The pool has already taken back a connection that the server closed.
+
+
+def _passes(error: Exception) -> bool:
+    """Whether the same statement may succeed later with nothing mended in recado or its tables."""
+    if isinstance(error, asyncpg.PostgresError):
+        return str(getattr(error, "sqlstate", "")).startswith(_PASSING_STATES)
+    return True
 
 
 def _describe(error: BaseException) -> str:

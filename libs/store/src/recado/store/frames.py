@@ -1,12 +1,43 @@
 """Reads a room's frames. A row holds one transaction's frames, and the `seq` of its last."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+from recado.contracts.limits import KIB, MIB
 from recado.store import keys
 from recado.store.database import Database
 
 Room = tuple[str, str]
 ROWS_PER_READ = 32
+# A read ends with the row that takes it past these sizes.
+BYTES_PER_TENANT = 512 * KIB
+BYTES_PER_READ = 4 * MIB
+
+_AFTER = f"""
+    SELECT n, count(*),
+        array_agg(last_seq ORDER BY last_seq) FILTER (WHERE fits AND before < {BYTES_PER_READ}),
+        array_agg(frames ORDER BY last_seq) FILTER (WHERE fits AND before < {BYTES_PER_READ})
+    FROM (
+        SELECT *, sum(size * fits::int) OVER (ORDER BY n, last_seq) - size AS before FROM (
+            SELECT n, last_seq, frames, size, sum(size) OVER (
+                PARTITION BY split_part(asked.room, '/', 1) ORDER BY n, last_seq
+            ) - size < {BYTES_PER_TENANT} AS fits
+            FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY asked(room, seq, n), LATERAL (
+                SELECT last_seq, frames, octet_length(frames) AS size FROM frame
+                WHERE room = asked.room AND last_seq > asked.seq
+                ORDER BY last_seq LIMIT {ROWS_PER_READ}
+            ) news
+        ) of_tenant
+    ) of_all GROUP BY n
+"""
+
+
+class News(NamedTuple):
+    """`first` is not the cursor's next `seq` where frames have been pruned."""
+
+    first: int
+    frames: list[bytes]
+    more_follow: bool
 
 
 def _key(room: Room) -> str:
@@ -14,35 +45,25 @@ def _key(room: Room) -> str:
 
 
 async def latest(database: Database, room: Room) -> int:
-    return await database.value("SELECT max(last_seq) FROM frame WHERE room = $1", _key(room)) or 0
+    sql = "SELECT max(last_seq) FROM frame WHERE room = $1"
+    return await database.value(sql, _key(room), tenant=room[0]) or 0
 
 
-async def after(
-    database: Database, cursors: Sequence[tuple[Room, int]]
-) -> dict[int, tuple[int, list[bytes], bool]]:
-    """For each cursor with news, by index: its first `seq`, the frames, and whether more follow.
-
-    The first `seq` is not the cursor's next when frames have been pruned.
-    """
+async def after(database: Database, cursors: Sequence[tuple[Room, int]]) -> dict[int, News]:
+    """For each cursor with news, by index. Those that come first are the first to be served."""
     rows = await database.fetch(
-        f"""
-        SELECT n, last_seq, frames
-        FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY asked(room, seq, n), LATERAL (
-            SELECT last_seq, frames FROM frame WHERE room = asked.room AND last_seq > asked.seq
-            ORDER BY last_seq LIMIT {ROWS_PER_READ}
-        ) news ORDER BY n, last_seq
-        """,
-        [_key(room) for room, _ in cursors],
-        [seq for _, seq in cursors],
+        _AFTER, [_key(room) for room, _ in cursors], [seq for _, seq in cursors]
     )
-    grouped: dict[int, list[tuple[int, bytes]]] = {}
-    for number, last_seq, frames in rows:
-        grouped.setdefault(number - 1, []).append((last_seq, frames))
-    return {index: _numbered(found, cursors[index][1]) for index, found in grouped.items()}
+    news = {}
+    for number, found, last_seqs, frames in rows:
+        read = list(zip(last_seqs or (), frames or (), strict=True))
+        more = found > len(read) or found == ROWS_PER_READ
+        news[number - 1] = News(*_numbered(read, cursors[number - 1][1]), more)
+    return news
 
 
-def _numbered(rows: list[tuple[int, bytes]], cursor: int) -> tuple[int, list[bytes], bool]:
-    first, numbered = 0, list[bytes]()
+def _numbered(rows: list[tuple[int, bytes]], cursor: int) -> tuple[int, list[bytes]]:
+    first, numbered = cursor + 1, list[bytes]()
     for last_seq, stored in rows:
         frames = stored.split(b"\n")
         begins = last_seq - len(frames) + 1
@@ -53,4 +74,4 @@ def _numbered(rows: list[tuple[int, bytes]], cursor: int) -> tuple[int, list[byt
             for seq, frame in enumerate(frames, begins)
             if seq > cursor
         ]
-    return first, numbered, len(rows) == ROWS_PER_READ
+    return first, numbered

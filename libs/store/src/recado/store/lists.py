@@ -2,45 +2,46 @@
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from recado.domain.accounts import Account
-from recado.domain.campaigns import Campaign
-from recado.domain.directory import OptOut, Posted, Ticket
+from recado.domain.directory import OptOut, Ticket
 from recado.store import keys
 from recado.store.database import Database
 from recado.store.messages import HAS_NUMBER_PART
 from recado.store.snapshot import Snapshot
 from recado.store.tables import ACCOUNTS, CAMPAIGNS, OPT_OUTS, POSTS, TICKETS, Table
 
-T = TypeVar("T")
 _TICKET_MESSAGES = "ticket_key = {} AND created_at >= {}"
 _LATEST_POST_FIRST = "created_at DESC, arrival DESC"
 
 
 async def _page(
     view: Snapshot[Any],
-    table: Table[T],
+    table: Table[Any],
     where: str,
     order: str,
     span: tuple[int, int],
     *arguments: object,
-) -> tuple[list[T], int]:
+    column: str = "state",
+) -> tuple[list[str], int]:
     source = f"FROM {table.name} WHERE {where}"
     number = len(arguments)
     rows = await view.connection.fetch(
         f"SELECT (SELECT count(*) {source}),"
-        f" ARRAY(SELECT state {source} ORDER BY {order} OFFSET ${number + 1} LIMIT ${number + 2})",
+        f" ARRAY(SELECT {column} {source} ORDER BY {order}"
+        f" OFFSET ${number + 1} LIMIT ${number + 2})",
         *arguments,
         *span,
     )
-    return [table.decode(state) for state in rows[0][1]], rows[0][0]
+    return rows[0][1], rows[0][0]
 
 
 async def tickets(view: Snapshot[Any], span: tuple[int, int]) -> tuple[list[Ticket], int]:
-    return await _page(
+    found, total = await _page(
         view, TICKETS, "list_key = $1", "created_at DESC, key DESC", span, view.prefix
     )
+    return list(map(TICKETS.decode, found)), total
 
 
 async def opt_outs(
@@ -53,42 +54,47 @@ async def opt_outs(
     elif number_part is not None:
         where += " AND " + HAS_NUMBER_PART.format("$2")
         arguments.append(number_part)
-    return await _page(view, OPT_OUTS, where, "created_at DESC, key DESC", span, *arguments)
+    found, total = await _page(view, OPT_OUTS, where, "created_at DESC, key DESC", span, *arguments)
+    return list(map(OPT_OUTS.decode, found)), total
 
 
-async def campaigns(
+async def campaign_keys(
     view: Snapshot[Any], account: Account, span: tuple[int, int]
-) -> tuple[list[Campaign], int]:
+) -> tuple[list[str], int]:
     key = view.prefix + keys.within(account.id, account.owner)
-    return await _page(view, CAMPAIGNS, "list_key = $1", "created_at DESC", span, key)
+    return await _page(view, CAMPAIGNS, "list_key = $1", "created_at DESC", span, key, column="key")
 
 
-async def posts(
+async def post_keys(
     view: Snapshot[Any], ticket: Ticket, span: tuple[int, int]
-) -> tuple[list[Posted], int]:
+) -> tuple[list[str], int]:
     """Oldest first, as a conversation is read. An earlier ticket of the same id is left out."""
     where, key = _TICKET_MESSAGES.format("$1", "$2"), view.prefix + ticket.id
-    return await _page(view, POSTS, where, "created_at, arrival", span, key, ticket.created_at)
+    return await _page(
+        view, POSTS, where, "created_at, arrival", span, key, ticket.created_at, column="key"
+    )
 
 
-async def last_posts(view: Snapshot[Any], of: Sequence[Ticket]) -> list[Posted | None]:
+async def last_post_keys(view: Snapshot[Any], of: Sequence[Ticket]) -> list[str | None]:
     rows = await view.connection.fetch(
         f"""
         SELECT (
-            SELECT state FROM ticket_message WHERE {_TICKET_MESSAGES.format("asked.key", "since")}
+            SELECT key FROM ticket_message WHERE {_TICKET_MESSAGES.format("asked.key", "since")}
             ORDER BY {_LATEST_POST_FIRST} LIMIT 1
         ) FROM unnest($1::text[], $2::timestamptz[]) WITH ORDINALITY asked(key, since, n) ORDER BY n
         """,
         [view.prefix + ticket.id for ticket in of],
         [ticket.created_at for ticket in of],
     )
-    return [row[0] and POSTS.decode(row[0]) for row in rows]
+    return [row[0] for row in rows]
 
 
 async def opted_out_among(database: Database, tenant: str, contacts: Sequence[str]) -> set[str]:
     prefix = keys.part(tenant)
     rows = await database.fetch(
-        "SELECT state FROM opt_out WHERE key = ANY($1::text[])", [prefix + c for c in contacts]
+        "SELECT state FROM opt_out WHERE key = ANY($1::text[])",
+        [prefix + c for c in contacts],
+        tenant=tenant,
     )
     return {
         entry.contact for entry in (OPT_OUTS.decode(row[0]) for row in rows) if not entry.lifted

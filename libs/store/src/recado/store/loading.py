@@ -12,12 +12,20 @@ from recado.store.columns import pack, unpacking
 from recado.store.database import Connection
 from recado.store.questions import Question, Scope
 from recado.store.session import START, Selection, Session
-from recado.store.tables import MESSAGES, TENANTS, Table
+from recado.store.tables import TENANTS, Table
 
 Asked = tuple[Session, str, Any, int]
 
 
-async def load(connection: Connection, sessions: Sequence[Session]) -> None:
+NO_LIMIT = 1 << 62
+
+
+class TooHeavy(Exception):
+    """The work is too much for one transaction. Each session's `weight` says whose it is."""
+
+
+async def load(connection: Connection, sessions: Sequence[Session], room: int = NO_LIMIT) -> None:
+    """Raises `TooHeavy`, having read only their sizes, if the rows come to over `room` bytes."""
     rows: defaultdict[Table[Any], dict[str, tuple[Session, str]]] = defaultdict(dict)
     asked: defaultdict[Question, list[Asked]] = defaultdict(list)
     for session in sessions:
@@ -36,7 +44,7 @@ async def load(connection: Connection, sessions: Sequence[Session]) -> None:
 
     tables = sorted(rows, key=lambda table: table.name)
     questions = sorted(asked, key=lambda question: question.sql)
-    arguments: list[Any] = []
+    arguments: list[Any] = [room]
     for table in tables:
         arguments.append(
             [*rows[table], keys.INSTALLATION] if table is TENANTS else list(rows[table])
@@ -45,9 +53,17 @@ async def load(connection: Connection, sessions: Sequence[Session]) -> None:
         arguments += _arguments(question, asked[question])
     records = await connection.fetch(_statement(tuple(tables), tuple(questions)), *arguments)
 
+    for part, key, number, size, _, _ in records:
+        if number is not None:
+            asked[questions[part]][number - 1][0].weight += size or 0
+        elif key != keys.INSTALLATION:
+            rows[tables[part]][key][0].weight += size
+    if records and records[0]["is_too_much"]:
+        raise TooHeavy
+
     installation = Tenant()
     texts: list[list[list[str]]] = [[[] for _ in asked[question]] for question in questions]
-    for part, key, number, text in records:
+    for part, key, number, _, _, text in records:
         if number is not None:
             texts[part][number - 1].append(text)
         elif key == keys.INSTALLATION:
@@ -75,18 +91,18 @@ def _hand_out(question: Question, answers: Iterable[tuple[Asked, list[str]]]) ->
         if not isinstance(question, Scope):
             session.answers[question, value] = texts
             continue
-        messages = [MESSAGES.decode(text) for text in texts]
-        stored = session.stored[MESSAGES]
-        for message in messages:
-            stored[message.id] = message
-        last = max(map(question.place_of, messages)) if len(messages) == most else None
-        ids = [message.id for message in messages]
-        session.selections[question, value] = Selection(since, most, ids, last)
+        found = {
+            question.id_of(row): row for row in map(question.table.decode, filter(None, texts))
+        }
+        session.stored[question.table] |= found
+        more_follow = len(texts) == most or len(found) < len(texts)
+        last = max(map(question.place_of, found.values())) if more_follow else None
+        session.selections[question, value] = Selection(since, most, list(found), last)
 
 
 @cache
 def _statement(tables: tuple[Table[Any], ...], questions: tuple[Question, ...]) -> str:
-    parameters = (f"${n}" for n in count(1))
+    parameters = (f"${n}" for n in count(2))
     parts = [
         f"SELECT {part}, key, NULL::bigint, state FROM {table.name}"
         f" WHERE key = ANY({next(parameters)}::text[])"
@@ -102,4 +118,11 @@ def _statement(tables: tuple[Table[Any], ...], questions: tuple[Question, ...]) 
         """
         for part, question in enumerate(questions)
     ]
-    return " UNION ALL ".join(parts)
+    # Postgres knows the size of a large value without reading it.
+    return f"""
+        SELECT part, key, n, size, total > $1 AS is_too_much, CASE WHEN total <= $1 THEN text END
+        FROM (
+            SELECT *, octet_length(text) AS size, sum(octet_length(text)) OVER () AS total
+            FROM ({" UNION ALL ".join(parts)}) wanted(part, key, n, text)
+        ) sized
+    """

@@ -26,6 +26,7 @@ async def page(
         """,
         keys.part(tenant) + user,
         *span,
+        tenant=tenant,
     )
     return [(NOTICES.decode(row[2]), row[3]) for row in rows if row[2]], rows[0][0], rows[0][1]
 
@@ -45,16 +46,21 @@ async def mark_read(
         """,
         prefix + notice_id,
         prefix + user,
+        tenant=tenant,
     )
     return (NOTICES.decode(rows[0][0]), rows[0][1]) if rows else None
 
 
 async def mark_all_read(database: Database, tenant: str, user: str) -> int:
-    rows = await database.fetch(
+    marked: int = await database.value(
         """
-        INSERT INTO notification_read (key) SELECT key FROM notification WHERE user_key = $1
-        ORDER BY key ON CONFLICT DO NOTHING RETURNING 1
+        WITH marked AS (
+            INSERT INTO notification_read (key) SELECT key FROM notification WHERE user_key = $1
+            ORDER BY key ON CONFLICT DO NOTHING RETURNING 1
+        )
+        SELECT count(*) FROM marked
         """,
         keys.part(tenant) + user,
+        tenant=tenant,
     )
-    return len(rows)
+    return marked

@@ -8,26 +8,33 @@ from recado.contracts.frames import room_key
 from recado.store.database import BEGIN_LOCKING, WORK_SECONDS, Database
 
 Record = tuple[bytes, bytes]
-BYTES_PER_PASS = 2_000_000
+BYTES_PER_PASS = 1_000_000
+_ROWS_PER_PASS = 1000
+# More than the largest campaign has, so that the rows behind one are seen.
+_ROWS_LOOKED_AT = 20_000
 _PASS_SECONDS = 60
 
 # Rows are deleted, never followed by a cursor: transactions commit out of order. Tenants take
 # turns, so that one's campaign does not delay another's news.
 _NEXT = f"""
-    WITH oldest AS (SELECT position, tenant FROM outbox ORDER BY position LIMIT 2000),
+    WITH oldest AS (SELECT position, tenant FROM outbox ORDER BY position LIMIT {_ROWS_LOOKED_AT}),
     turns AS (
-        SELECT position, row_number() OVER (PARTITION BY tenant ORDER BY position) AS turn,
-               (SELECT octet_length(events) FROM log WHERE log.position = oldest.position) AS size
-        FROM oldest
+        SELECT position, row_number() OVER (PARTITION BY tenant ORDER BY position) AS turn
+        FROM oldest ORDER BY turn, position LIMIT {_ROWS_PER_PASS}
     ),
-    sized AS (SELECT *, sum(size) OVER (ORDER BY turn, position) - size AS before FROM turns),
+    sized AS (
+        SELECT position, sum(size) OVER (ORDER BY turn, position) - size AS before
+        FROM turns, LATERAL (
+            SELECT octet_length(events) AS size FROM log WHERE log.position = turns.position
+        ) logged
+    ),
     taken AS (
         DELETE FROM outbox WHERE position = ANY(
             ARRAY(SELECT position FROM sized WHERE before < {BYTES_PER_PASS})
         ) RETURNING position
     )
     SELECT (SELECT events FROM log WHERE log.position = taken.position),
-           (SELECT count(*) FROM oldest) > count(*) OVER () OR count(*) OVER () = 2000
+           (SELECT count(*) FROM oldest) > count(*) OVER ()
     FROM taken ORDER BY position
 """
 

@@ -62,7 +62,10 @@ _BUSY_ACCOUNTS = f"""
 """
 _DUE_IN_LINES = f"""
     SELECT count(*) FROM (
-        SELECT FROM unnest($1::text[]) line, LATERAL (
+        SELECT FROM (
+            SELECT unnest($1::text[])
+            UNION ALL SELECT key FROM campaign_line WHERE summary_key = ANY($1::text[])
+        ) lines(line), LATERAL (
             SELECT FROM message WHERE line_key = line AND ready_at <= $2 OFFSET 0
         ) due LIMIT {MOST_COUNTED}
     ) counted

@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from recado.contracts import events as ev
 from recado.domain import accounts, campaigns, messages
+from recado.domain.campaign_lines import CampaignLine, first_line, names_of
 from recado.domain.counts import NO_COUNTS
 from recado.domain.directory import OptOut, Posted
+from recado.domain.lines import Line, joined, line_of
 from recado.domain.messages import Message
 from recado.domain.notifications import Notice
 from recado.domain.numbers import contact_of
@@ -17,6 +19,7 @@ from recado.store.session import Session
 from recado.store.tables import (
     ACCOUNTS,
     BINDINGS,
+    CAMPAIGN_LINES,
     CAMPAIGNS,
     MESSAGES,
     NOTICES,
@@ -38,6 +41,7 @@ def prefetch_around(session: Session, message: Message) -> None:
         session.prefetch(ACCOUNTS, message.account_id)
     if message.campaign_id is not None:
         session.prefetch(CAMPAIGNS, message.campaign_id)
+        session.prefetch(CAMPAIGN_LINES, keys.line(message.account_id or "", message.line))
     if message.post is not None:
         session.prefetch(TALLIES, keys.authored(message.author))
         session.prefetch(TALLIES, keys.ticket(message.post.ticket_id))
@@ -70,20 +74,59 @@ def _resent(session: Session, message: Message) -> None:
 
 
 def _follow(session: Session, old: Message | None, new: Message, event: ev.Event) -> None:
+    paused = new.campaign_id is not None and _follow_in_campaign(session, old, new, new.campaign_id)
     if new.account_id is not None:
         account = session.existing(ACCOUNTS, new.account_id)
-        followed = accounts.follow(account, old, new, event, session.now)
+        followed = accounts.follow(account, old, new, event, session.now, paused=paused)
         if followed is not account:
             session.put(ACCOUNTS, account.id, followed)
-    if new.campaign_id is not None:
-        campaign = session.existing(CAMPAIGNS, new.campaign_id)
-        session.put(CAMPAIGNS, campaign.id, campaigns.follow(campaign, old, new))
     was = old.status if old else None
     if new.post is not None and was != new.status:
         prefetch_around(session, new)
         for key in (keys.authored(new.author), keys.ticket(new.post.ticket_id)):
             counts = session.get(TALLIES, key) or NO_COUNTS
             session.put(TALLIES, key, counts.moved(was, new.status))
+
+
+def _follow_in_campaign(session: Session, old: Message | None, new: Message, its_id: str) -> bool:
+    """Returns whether the campaign is paused."""
+    prefetch_around(session, new)
+    campaign = session.existing(CAMPAIGNS, its_id)
+    account_id = campaign.account_id
+    session.put(CAMPAIGNS, its_id, campaigns.follow(campaign, old, new))
+    if old is not None and old.status == "pending":
+        line = session.existing(CAMPAIGN_LINES, keys.line(account_id, old.line)).line
+        put_campaign_line(session, account_id, old.line, replace(line, waiting=line.waiting - 1))
+    if new.status == "pending":
+        present = session.get(CAMPAIGN_LINES, keys.line(account_id, new.line))
+        line = joined(present.line if present else None, line_of(new, paused=campaign.paused))
+        put_campaign_line(session, account_id, new.line, line)
+    return campaign.paused
+
+
+def put_campaign_line(session: Session, account_id: str, name: str, line: Line) -> None:
+    session.put(CAMPAIGN_LINES, keys.line(account_id, name), CampaignLine(account_id, name, line))
+
+
+def waiting_lines(session: Session, account_id: str, campaign_id: str) -> dict[str, Line]:
+    """Those of a campaign's lines in which a row waits."""
+    row_ids = [keys.line(account_id, name) for name in names_of(campaign_id)]
+    for row_id in row_ids:
+        session.prefetch(CAMPAIGN_LINES, row_id)
+    found = (session.get(CAMPAIGN_LINES, row_id) for row_id in row_ids)
+    return {it.name: it.line for it in found if it is not None and it.line.waiting}
+
+
+def _campaign_changed(session: Session, event: ev.CampaignEvent) -> None:
+    campaign = campaigns.evolve(session.existing(CAMPAIGNS, event.campaign_id), event)
+    session.put(CAMPAIGNS, campaign.id, campaign)
+    for name, old in waiting_lines(session, campaign.account_id, campaign.id).items():
+        new, account = (
+            replace(old, paused=campaign.paused),
+            session.existing(ACCOUNTS, event.account_id),
+        )
+        put_campaign_line(session, account.id, name, new)
+        session.put(ACCOUNTS, account.id, accounts.with_line_moved(account, name, old, new))
 
 
 def _ticket_message_created(session: Session, event: ev.TicketMessageCreated) -> str:
@@ -116,9 +159,9 @@ def _account_changed(session: Session, event: ev.AccountEvent) -> str:
             session.put(NOTICES, notice.id, notice)
         case ev.CampaignAccepted():
             session.put(CAMPAIGNS, event.campaign_id, campaigns.begin(event, session.now))
+            put_campaign_line(session, account.id, event.campaign_id, first_line(event))
         case ev.CampaignEvent():
-            campaign = session.existing(CAMPAIGNS, event.campaign_id)
-            session.put(CAMPAIGNS, campaign.id, campaigns.evolve(campaign, event))
+            _campaign_changed(session, event)
     return account.id
 
 

@@ -6,6 +6,7 @@ more under its lock, and has its differing rows replaced.
 """
 
 import time
+from collections import defaultdict
 from collections.abc import AsyncIterator
 from datetime import UTC, datetime
 from typing import Any
@@ -13,16 +14,22 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from recado.contracts.limits import MIB
 from recado.domain.accounts import Account, recorded_part
+from recado.domain.campaign_lines import CampaignLine
 from recado.store import batch, keys, log
 from recado.store.batch import Work
 from recado.store.database import PLANNER_SETTINGS, Connection, Database
+from recado.store.loading import NO_LIMIT, TooHeavy
 from recado.store.projections import project
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS, PROJECTIONS, Table
+from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, PROJECTIONS, Table
 
-EVENTS_PER_STEP = 10_000
+# A step applies this much of the log. It is halved where the rows that it changes are far larger.
+STEP_BYTES = 4 * MIB
+_MOST_WEIGHT = 8 * STEP_BYTES
 _LOG_ROWS_PER_READ = 20
+_DIFFERENCES_PER_READ = 50
 _WHOLE_TABLES = "SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on"
 _ONE_INDEX = "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off"
 
@@ -97,7 +104,7 @@ class _Rebuilding(Session):
 
 
 async def _rebuild(connection: Connection, tenant: str) -> int:
-    total = 0
+    total = size = 0
     step: list[Work[Session]] = []
     rows = connection.cursor(
         "SELECT position, events FROM log WHERE tenant = $1 ORDER BY position",
@@ -106,9 +113,10 @@ async def _rebuild(connection: Connection, tenant: str) -> int:
     )
     async for position, events in rows:
         step += [_application(position, recorded) for recorded in log.read_lines(events)]
-        if len(step) >= EVENTS_PER_STEP:
+        size += len(events)
+        if size >= STEP_BYTES:
             total += await _apply(connection, tenant, step)
-            step = []
+            step, size = [], 0
     return total + await _apply(connection, tenant, step)
 
 
@@ -123,8 +131,15 @@ def _application(position: int, recorded: log.Recorded) -> Work[Session]:
 
 
 async def _apply(connection: Connection, tenant: str, step: list[Work[Session]]) -> int:
-    session = _Rebuilding(tenant, 0, datetime.now(UTC), time.monotonic())
-    await batch.perform(connection, [(session, step)])
+    parts = [step]
+    while parts:
+        part = parts.pop()
+        session = _Rebuilding(tenant, 0, datetime.now(UTC), time.monotonic())
+        half = len(part) // 2
+        try:
+            await batch.perform(connection, [(session, part)], _MOST_WEIGHT if half else NO_LIMIT)
+        except TooHeavy:
+            parts += [part[half:], part[:half]]
     for call in step:
         if call.error is not None:
             raise call.error
@@ -148,7 +163,7 @@ async def _differing_keys(
         """,
         prefix,
         keys.beyond(prefix),
-        prefetch=1000,
+        prefetch=_DIFFERENCES_PER_READ,
     )
     return [row[0] async for row in rows if row[1] or not _same(table, row[2], row[3])]
 
@@ -161,12 +176,19 @@ def _same(table: Table[Any], live_text: str, rebuilt_text: str) -> bool:
     rebuilt = table.decode(rebuilt_text)
     if isinstance(live, Account):
         return recorded_part(live) == recorded_part(rebuilt)
+    if isinstance(live, CampaignLine):
+        return bool(live.recorded_part == rebuilt.recorded_part)
     return bool(live == rebuilt)
 
 
 async def _replace(connection: Connection, schema: str, result: Replayed) -> None:
+    differing = defaultdict(list, {name: [*it] for name, it in result.differences.items()})
+    # A rebuilt line may begin earlier than its account's summary says, and would never be found.
+    for key in differing[CAMPAIGN_LINES.name]:
+        tenant, line = keys.split(key)
+        differing[ACCOUNTS.name].append(keys.part(tenant) + keys.split(line)[0])
     for table in PROJECTIONS:
-        if row_keys := result.differences.get(table.name):
+        if row_keys := differing[table.name]:
             columns = ", ".join(table.columns)
             source = f"SELECT {columns} FROM pg_temp.{table.name} WHERE key = ANY($1)"
             await connection.execute(

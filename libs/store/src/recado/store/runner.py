@@ -1,33 +1,41 @@
 """Runs use cases in batches. Whatever queues up during one transaction shares the next."""
 
 import asyncio
-from collections import deque
-from collections.abc import Callable, Hashable, Sequence
+import time
+from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import Any, Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 import asyncpg
 
+from recado.contracts.limits import MIB
 from recado.store import batch
-from recado.store.batch import NewSession, S, Work
-from recado.store.database import BEGIN_LOCKING, Database, Unavailable
+from recado.store.batch import NewSession, S
+from recado.store.database import BEGIN_LOCKING, LOCK_SECONDS, Database, Unavailable
+from recado.store.loading import NO_LIMIT, TooHeavy
+from recado.store.turns import USUAL_CALL_BYTES, Backlog, Call, fail
 
 T = TypeVar("T")
-CALLS_PER_BATCH = 1000
-# With a full batch queued, Python works on one while Postgres works on another.
-QUICK_LANES = 2
+Lane = Literal["light", "heavy", "waiting"]
+Turns = dict[Backlog[S], list[Call[S]]]
+
+# A batch is filled to this weight, and given up at twice as much.
+BATCH_BYTES = 2 * MIB
 # Each takes a slot in Postgres's lock table, which holds 6,400 by default.
 TENANTS_PER_BATCH = 256
-
-
-class _Call(Work[S]):
-    __slots__ = ("future",)
-    future: asyncio.Future[Any]
+# With two heavy transactions, Python works on one while Postgres works on the other.
+TRANSACTIONS: dict[Lane, int] = {"light": 1, "heavy": 2, "waiting": 2}
+_SHORTEST_PAUSE_SECONDS = 0.002
+_LONGEST_PAUSE_SECONDS = 0.1
 
 
 class Runner(Generic[S]):
-    """Its quick lanes never wait for a lock; tenants that another process holds move to a lane
-    that does. So one busy or frozen tenant does not hold up the rest."""
+    """Tenants take turns, and each turn is bounded, so that none delays the others for long.
+
+    Tenants with little to do share the light lane, and the rest share the heavy lane. Neither
+    waits for a lock. A tenant whose lock another process holds waits in a transaction of its own,
+    or, when those are all taken, tries again after a pause.
+    """
 
     def __init__(
         self, database: Database, new_session: NewSession[S], committed: Callable[[S], None]
@@ -36,11 +44,13 @@ class Runner(Generic[S]):
         self._database = database
         self._new_session = new_session
         self._committed = committed
-        self._queues: dict[str, deque[_Call[S]]] = {}
-        self._queued = 0
-        self._running: set[str] = set()
-        self._contended: set[str] = set()
-        self._lanes: dict[bool, set[object]] = {False: set(), True: set()}
+        self._backlogs: dict[str, Backlog[S]] = {}
+        # The backlogs that are in no transaction and no pause, the longest waiting first.
+        self._ready: dict[Backlog[S], None] = {}
+        # What the calls of an idle tenant last weighed, where that was unusually much.
+        self._call_bytes: dict[str, int] = {}
+        self._lanes: dict[Lane, set[object]] = {lane: set() for lane in TRANSACTIONS}
+        self._will_dispatch = False
 
     def run(
         self,
@@ -50,120 +60,148 @@ class Runner(Generic[S]):
         prefetch: Callable[[S], None] | None = None,
     ) -> asyncio.Future[T]:
         """Resolves after the commit. Raises what the use case raised, or `Unavailable`."""
-        call = _Call(use_case, sequence, prefetch)
-        call.future = self._loop.create_future()
-        queue = self._queues.get(tenant)
-        if queue is None:
-            queue = self._queues[tenant] = deque()
-        queue.append(call)
-        self._queued += 1
-        if tenant not in self._running:
-            self._open_lane(wait=tenant in self._contended)
+        call = Call(use_case, sequence, prefetch)
+        call.future, call.has_failed = self._loop.create_future(), False
+        backlog = self._backlogs.get(tenant)
+        if backlog is None:
+            call_bytes = self._call_bytes.pop(tenant, USUAL_CALL_BYTES)
+            backlog = self._backlogs[tenant] = Backlog(tenant, call_bytes)
+            self._make_ready(backlog)
+        backlog.calls.append(call)
         return call.future
 
-    def _open_lane(self, *, wait: bool) -> None:
-        lanes = self._lanes[wait]
-        if not lanes or (not wait and len(lanes) < QUICK_LANES and self._queued >= CALLS_PER_BATCH):
-            lanes.add(self._loop.create_task(self._drive(wait), name="runner"))
+    def _make_ready(self, backlog: Backlog[S]) -> None:
+        self._ready[backlog] = None
+        self._dispatch_soon()
 
-    async def _drive(self, wait: bool) -> None:
+    def _dispatch_soon(self) -> None:
+        if not self._will_dispatch:
+            self._will_dispatch = True
+            self._loop.call_soon(self._dispatch)
+
+    def _dispatch(self) -> None:
+        self._will_dispatch = False
+        lane: Lane
+        for lane in ("light", "heavy"):
+            while self._has_room(lane) and (turns := self._take(lane)):
+                self._start(lane, turns)
+
+    def _has_room(self, lane: Lane) -> bool:
+        return len(self._lanes[lane]) < TRANSACTIONS[lane]
+
+    def _start(self, lane: Lane, turns: Turns[S]) -> None:
+        self._lanes[lane].add(self._loop.create_task(self._drive(lane, turns), name="runner"))
+
+    def _take(self, lane: Lane) -> Turns[S]:
+        """The tenant that has waited longest, and as many others as fit."""
+        turns: Turns[S] = {}
+        room = BATCH_BYTES
+        for backlog in self._ready:
+            if backlog.is_heavy != (lane == "heavy"):
+                continue
+            if turns and (backlog.turn_bytes > room or backlog.suspects):
+                continue
+            room -= backlog.turn_bytes
+            turns[backlog] = backlog.take_turn()
+            if room <= 0 or backlog.suspects or len(turns) == TENANTS_PER_BATCH:
+                break
+        for backlog in turns:
+            del self._ready[backlog]
+        return turns
+
+    async def _drive(self, lane: Lane, turns: Turns[S]) -> None:
         try:
-            while taken := self._take(wait):
-                self._queued = sum(map(len, self._queues.values()))
-                self._running.update(taken)
-                self._contended.difference_update(taken)
-                try:
-                    await self._settle(taken, wait)
-                except Unavailable as error:
-                    # What is queued behind a call that failed must not overtake it.
-                    for tenant, calls in taken.items():
-                        _fail([*calls, *self._queues.pop(tenant, ())], error)
-                    await self._clear_the_way(error)
-                finally:
-                    self._running.difference_update(taken)
-                if self._queues:
-                    self._open_lane(wait=False)
-                if self._contended:
-                    self._open_lane(wait=True)
-                if len(self._lanes[wait]) > 1 and self._queued < CALLS_PER_BATCH:
-                    break
+            await self._transact(turns, wait=lane == "waiting")
+        except TooHeavy:
+            for backlog, turn in turns.items():
+                backlog.put_back(turn)
+        except Unavailable as error:
+            for backlog, turn in turns.items():
+                backlog.put_back(turn)
+                backlog.fail(error)
+            if isinstance(error.__cause__, asyncpg.LockNotAvailableError):
+                with suppress(Unavailable):
+                    await self._database.end_frozen_holders()
+        except Exception as error:
+            _narrow_down(turns, error)
         finally:
-            self._lanes[wait].discard(asyncio.current_task())
+            self._lanes[lane].discard(asyncio.current_task())
+            for backlog in turns:
+                self._end_turn(backlog)
+            self._dispatch_soon()
 
-    def _take(self, wait: bool) -> dict[str, list[_Call[S]]]:
-        """The tenant that has waited longest, and as many others as fit in whole."""
-        taken: dict[str, list[_Call[S]]] = {}
-        room = CALLS_PER_BATCH
-        for tenant, queue in list(self._queues.items()):
-            is_free = tenant not in self._running and (tenant in self._contended) == wait
-            if is_free and (not taken or len(queue) <= room):
-                taken[tenant] = [queue.popleft() for _ in range(min(room, len(queue)))]
-                room -= len(taken[tenant])
-                del self._queues[tenant]
-                if queue:
-                    self._queues[tenant] = queue
-                if not room or len(taken) == TENANTS_PER_BATCH:
-                    break
-        return taken
+    def _end_turn(self, backlog: Backlog[S]) -> None:
+        backlog.locked_since = None
+        if backlog.calls:
+            self._ready[backlog] = None
+            return
+        del self._backlogs[backlog.tenant]
+        if backlog.call_bytes > 4 * USUAL_CALL_BYTES:
+            self._call_bytes[backlog.tenant] = backlog.call_bytes
 
-    async def _settle(self, taken: dict[str, list[_Call[S]]], wait: bool) -> None:
-        try:
-            await self._transact(taken, wait)
-        except Unavailable:
-            raise
-        except Exception:
-            # Some call's data cannot be written. Halve the batch until it stands alone.
-            calls = [(tenant, call) for tenant in taken for call in taken[tenant]]
-            if len(calls) == 1:
-                try:
-                    # One that lost a race for a unique value now sees the winner, and is refused.
-                    await self._transact(taken, wait=True)
-                except Unavailable:
-                    raise
-                except Exception as error:
-                    _fail([calls[0][1]], error)
-                return
-            for half in (calls[: len(calls) // 2], calls[len(calls) // 2 :]):
-                part: dict[str, list[_Call[S]]] = {}
-                for tenant, call in half:
-                    part.setdefault(tenant, []).append(call)
-                await self._settle(part, wait=True)
-
-    async def _transact(self, taken: dict[str, list[_Call[S]]], wait: bool) -> None:
-        async with self._database.connection() as connection:
+    async def _transact(self, turns: Turns[S], *, wait: bool) -> None:
+        """Tenants whose locks it does not get are taken out of `turns`."""
+        by_name = {backlog.tenant: backlog for backlog in turns}
+        async with self._database.connection(tenant=min(by_name) if wait else None) as connection:
             await connection.execute(BEGIN_LOCKING)
-            sessions = await batch.lock(connection, list(taken), self._new_session, wait=wait)
-            for tenant in taken.keys() - {session.tenant_id for session in sessions}:
-                self._hand_over(tenant, taken.pop(tenant))
+            sessions = await batch.lock(connection, list(by_name), self._new_session, wait=wait)
+            locked = {by_name[session.tenant_id]: session for session in sessions}
+            for backlog in turns.keys() - locked.keys():
+                backlog.put_back(turns.pop(backlog))
+                self._wait_for_lock(backlog)
+
             # A caller that has given up has been told 503, and is best left with no effect.
             work = [
-                (session, [call for call in taken[session.tenant_id] if not call.future.done()])
-                for session in sessions
+                (session, [call for call in turns[backlog] if not call.future.done()])
+                for backlog, session in locked.items()
             ]
-            await batch.perform(connection, work)
+            most = {backlog.tenant: backlog.most_bytes(turn) for backlog, turn in turns.items()}
+            try:
+                if sum(map(len, turns.values())) == 1:
+                    # One call cannot be divided, so each use case bounds what it reads itself.
+                    await batch.perform(connection, work, NO_LIMIT)
+                else:
+                    await batch.perform(connection, work, 2 * BATCH_BYTES, most)
+            finally:
+                for backlog, session in locked.items():
+                    backlog.learn(turns[backlog], session.weight)
             await batch.commit(connection, sessions)
-            for _, calls in work:
-                for call in calls:
-                    if call.error is not None:
-                        _fail([call], call.error)
-                    elif not call.future.done():
-                        call.future.set_result(call.result)
+            for backlog, turn in turns.items():
+                backlog.suspects = None
+                _answer(turn)
         for session in sessions:
             self._committed(session)
 
-    def _hand_over(self, tenant: str, calls: list[_Call[S]]) -> None:
-        self._queues.setdefault(tenant, deque()).extendleft(reversed(calls))
-        self._contended.add(tenant)
-        self._running.discard(tenant)
-        self._open_lane(wait=True)
+    def _wait_for_lock(self, backlog: Backlog[S]) -> None:
+        now = time.monotonic()
+        backlog.locked_since = backlog.locked_since or now
+        waited = now - backlog.locked_since
+        if waited > LOCK_SECONDS:
+            backlog.fail(Unavailable("another process holds the tenant's lock"))
+            self._end_turn(backlog)
+        elif self._has_room("waiting"):
+            self._start("waiting", {backlog: backlog.take_turn()})
+        else:
+            pause = min(max(waited / 2, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
+            self._loop.call_later(pause, self._make_ready, backlog)
 
-    async def _clear_the_way(self, error: Unavailable) -> None:
-        if isinstance(error.__cause__, asyncpg.LockNotAvailableError):
-            with suppress(Unavailable):
-                await self._database.end_frozen_holders()
+
+def _answer(turn: list[Call[S]]) -> None:
+    for call in turn:
+        if call.error is not None:
+            fail([call], call.error)
+        elif not call.future.done():
+            call.future.set_result(call.result)
 
 
-def _fail(calls: Sequence[_Call[Any]], error: Exception) -> None:
-    for call in calls:
-        if not call.future.done():
-            call.future.set_exception(error)
+def _narrow_down(turns: Turns[S], error: Exception) -> None:
+    """Some call's data cannot be written. Turns get smaller until that call stands alone."""
+    for backlog, turn in turns.items():
+        backlog.suspects = len(turn) if len(turns) > 1 else max(1, len(turn) // 2)
+        is_alone = len(turns) == len(turn) == 1
+        if is_alone and turn[0].has_failed:
+            fail(turn, error)
+        else:
+            # One that lost a race for a unique value sees the winner next time, and is refused.
+            turn[0].has_failed = is_alone
+            backlog.put_back(turn)

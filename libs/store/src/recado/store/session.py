@@ -7,7 +7,7 @@ statement, and runs them again. So a use case must change nothing but its sessio
 
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
@@ -15,15 +15,17 @@ from recado.contracts.events import Event
 from recado.domain.directory import Tenant
 from recado.domain.messages import Message
 from recado.store import keys
-from recado.store.questions import Question, Scope
-from recado.store.tables import MESSAGES, TENANTS, Table
+from recado.store.questions import Place, Question, Scope
+from recado.store.tables import TENANTS, Table
 
 T = TypeVar("T")
-Place = tuple[datetime, int]
 Mark = tuple[int, int, int]
 START: Place = (datetime(1, 1, 2, tzinfo=UTC), 0)
 # A transaction numbers what arrives in it within this many bits below its position in the log.
 ARRIVAL_BITS = 20
+# What writing a row costs, besides its text.
+ROW_BYTES = 400
+
 _ABSENT: Any = object()
 _NEW_TENANT = Tenant()
 
@@ -33,12 +35,19 @@ class Missing(BaseException):
 
 
 class Selection(Struct, gc=False):
-    """The stored messages of a scope from `since`. With `last`, more may follow it."""
+    """The stored rows of a scope from `since`. With `last`, more may follow it."""
 
     since: Place
     most: int
     ids: list[str]
     last: Place | None
+
+
+class Chunk(Struct, Generic[T], gc=False):
+    """Some rows of a scope. With `go_on_from`, more may follow from that place."""
+
+    rows: list[T]
+    go_on_from: Place | None
 
 
 class Entry(Struct, gc=False):
@@ -58,21 +67,23 @@ class Session:
         self.now = now
         self.monotonic = monotonic
         self.installation: Tenant | None = None
+        # The bytes read and written so far, with those of work that was undone.
+        self.weight = 0
         self.entries: list[Entry] = []
         self.frames: list[tuple[str, bytes]] = []
 
         self.stored: defaultdict[Table[Any], dict[str, Any]] = defaultdict(dict)
         self.changed: defaultdict[Table[Any], dict[str, Any]] = defaultdict(dict)
-        self.selections: dict[tuple[Scope, str], Selection] = {}
+        self.selections: dict[tuple[Scope[Any], str], Selection] = {}
         self.answers: dict[tuple[Question, str], list[str]] = {}
         self.wanted_rows: defaultdict[Table[Any], set[str]] = defaultdict(set)
-        self.wanted_selections: dict[tuple[Scope, str], tuple[Place, int]] = {}
+        self.wanted_selections: dict[tuple[Scope[Any], str], tuple[Place, int]] = {}
         self.wanted_answers: set[tuple[Question, str]] = set()
 
         self._undo: list[tuple[dict[str, Any], str, Any]] = []
         self._arrivals = 0
-        self._written: list[Message] = []
-        self._joined: dict[Scope, tuple[int, defaultdict[str | None, set[str]]]] = {}
+        self._written: defaultdict[Table[Any], list[Any]] = defaultdict(list)
+        self._joined: dict[Scope[Any], tuple[int, defaultdict[str | None, set[str]]]] = {}
         self.prefetch(TENANTS, "")
 
     def finish(self) -> None:
@@ -118,8 +129,8 @@ class Session:
         rows = self.changed[table]
         self._undo.append((rows, row_id, rows.get(row_id)))
         rows[row_id] = state
-        if isinstance(state, Message):
-            self._written.append(state)
+        self._written[table].append(state)
+        self.weight += ROW_BYTES + (len(state.body) if isinstance(state, Message) else 0)
 
     def ask(self, question: Question, value: str) -> list[str]:
         """The answer as of the transaction's start."""
@@ -130,41 +141,57 @@ class Session:
         return answer
 
     def prefetch_answer(self, question: Question, value: str) -> None:
-        self.wanted_answers.add((question, value))
+        if (question, value) not in self.answers:
+            self.wanted_answers.add((question, value))
 
-    def select(self, scope: Scope, key: str, count: int, since: Place = START) -> list[Message]:
-        """The first `count` messages of a scope from `since`, with this transaction's changes."""
+    def select(self, scope: Scope[T], key: str, count: int, since: Place = START) -> list[T]:
+        """The first `count` rows of a scope from `since`, with this transaction's changes."""
         known = self.selections.get((scope, key))
         most = count
         if known is not None and known.since <= since:
-            changed, stored = self.changed[MESSAGES], self.stored[MESSAGES]
-            found = []
-            for message_id in self._changed_into(scope, key).union(known.ids):
-                message = changed.get(message_id) or stored.get(message_id)
-                if message is not None and scope.key_of(message) == key:
-                    place = scope.place_of(message)
-                    if since <= place and (known.last is None or place <= known.last):
-                        found.append((place, message_id, message))
+            found = self._known_rows(scope, key, known, since)
             if len(found) >= count or known.last is None:
-                found.sort()
-                return [entry[2] for entry in found[:count]]
+                return found[:count]
             since, most = known.since, max(most, known.most * 4)
         self.prefetch_selection(scope, key, most, since)
         raise Missing
 
-    def prefetch_selection(self, scope: Scope, key: str, count: int, since: Place) -> None:
+    def chunk(self, scope: Scope[T], key: str, count: int, since: Place = START) -> Chunk[T]:
+        """Like `select`, but it gives fewer where the rows are large."""
+        known = self.selections.get((scope, key))
+        if known is None or since < known.since or (known.last and known.last < since):
+            self.prefetch_selection(scope, key, count, since)
+            raise Missing
+        found = self._known_rows(scope, key, known, since)
+        last = scope.place_of(found[count - 1]) if len(found) > count else known.last
+        return Chunk(found[:count], last and (last[0], last[1] + 1))
+
+    def prefetch_selection(self, scope: Scope[Any], key: str, count: int, since: Place) -> None:
         wanted = self.wanted_selections.get((scope, key))
         if wanted is not None:
             since, count = min(since, wanted[0]), max(count, wanted[1])
         self.wanted_selections[scope, key] = (since, count)
 
-    def _changed_into(self, scope: Scope, key: str) -> set[str]:
-        """At least the messages that this transaction has moved into a scope."""
+    def _known_rows(self, scope: Scope[T], key: str, known: Selection, since: Place) -> list[T]:
+        changed, stored = self.changed[scope.table], self.stored[scope.table]
+        found = []
+        for row_id in self._changed_into(scope, key).union(known.ids):
+            row = changed.get(row_id) or stored.get(row_id)
+            if row is not None and scope.key_of(row) == key:
+                place = scope.place_of(row)
+                if since <= place and (known.last is None or place <= known.last):
+                    found.append((place, row_id, row))
+        found.sort()
+        return [entry[2] for entry in found]
+
+    def _changed_into(self, scope: Scope[Any], key: str) -> set[str]:
+        """At least the rows that this transaction has moved into a scope."""
+        written = self._written[scope.table]
         seen, members = self._joined.get(scope) or (0, defaultdict(set))
-        if seen < len(self._written):
-            for message in self._written[seen:]:
-                members[scope.key_of(message)].add(message.id)
-            self._joined[scope] = (len(self._written), members)
+        if seen < len(written):
+            for row in written[seen:]:
+                members[scope.key_of(row)].add(scope.id_of(row))
+            self._joined[scope] = (len(written), members)
         return members[key]
 
     def mark(self) -> Mark:

@@ -20,10 +20,12 @@ class Snapshot(Generic[S]):
         self.prefix = session.prefix
 
     async def read(self, use_case: Callable[[S], T]) -> T:
+        mark = self.session.mark()
         while True:
             try:
                 return use_case(self.session)
             except Missing:
+                self.session.undo_to(mark)
                 await load(self.connection, [self.session])
 
 
@@ -31,7 +33,7 @@ class Snapshot(Generic[S]):
 async def snapshot(
     database: Database, tenant: str, new_session: NewSession[S]
 ) -> AsyncIterator[Snapshot[S]]:
-    async with database.connection() as connection:
+    async with database.connection(tenant=tenant) as connection:
         await connection.execute(BEGIN_READING)
         now = await connection.fetchval("SELECT clock_timestamp()")
         yield Snapshot(connection, new_session(tenant, 0, now, time.monotonic()))

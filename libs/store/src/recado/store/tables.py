@@ -11,12 +11,14 @@ from recado.contracts.directory import UserInput
 from recado.contracts.errors import ErrorCode
 from recado.contracts.reasons import Params, Reason
 from recado.domain.accounts import Account
+from recado.domain.campaign_lines import CampaignLine, slot_of
 from recado.domain.campaigns import Campaign
 from recado.domain.counts import Counts
 from recado.domain.directory import OptOut, Posted, Tenant, Ticket
 from recado.domain.media_files import Download
 from recado.domain.messages import Message
 from recado.domain.notifications import Notice
+from recado.domain.quotas import TextTaken
 from recado.domain.replies import Replies
 from recado.store import keys
 from recado.store.codec import decoder
@@ -45,6 +47,8 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     refusal: tuple[ErrorCode, str] | None = None
     reason: Reason | None = None
     params: Params = {}
+    # A campaign's rejected rows may be many, so they are in answers of their own, by these keys.
+    rejected_rows: tuple[str, ...] = ()
 
 
 class Table(Generic[T]):
@@ -148,9 +152,27 @@ def _index_message(prefix: str, message: Message, _: datetime) -> tuple[Any, ...
 def _index_account(_: str, account: Account, now: datetime) -> tuple[Any, ...]:
     due_at = None
     for line in account.lines.values():
-        if line.campaign_id not in account.paused_campaigns:
+        if not line.paused:
             due_at = line.first if due_at is None else min(due_at, line.first)
     return account.instance, account.pause_reason, due_at, account.offer_at, account.timer_at
+
+
+def summary_key(it: CampaignLine) -> str | None:
+    return keys.line(it.account_id, slot_of(it.name, it.line)) if it.line.waiting else None
+
+
+def _index_campaign_line(prefix: str, it: CampaignLine, _: datetime) -> tuple[Any, ...]:
+    summary = summary_key(it)
+    return summary and prefix + summary, it.line.first, it.line.arrival
+
+
+def _index_campaign(prefix: str, it: Campaign, _: datetime) -> tuple[Any, ...]:
+    is_open = it.counts.open and not it.cancelled
+    return (
+        prefix + keys.within(it.account_id, it.author),
+        it.created_at,
+        prefix if is_open else None,
+    )
 
 
 def _index_binding(prefix: str, binding: Binding, now: datetime) -> tuple[Any, ...]:
@@ -174,6 +196,7 @@ TICKETS = Table(
 )
 # A contact's `@lid` and its phone JID, each under the other's contact key.
 ALIASES = Table("contact_alias", str)
+TEXT_TAKEN = Table("text_taken", TextTaken)
 # By contact key.
 REPLIES = Table("reply", Replies)
 # The bytes are in a column of their own, which `downloads.py` reads and writes.
@@ -228,8 +251,16 @@ BINDINGS = Table(
 CAMPAIGNS = Table(
     "campaign",
     Campaign,
-    {"list_key": TEXT, "created_at": TIME},
-    lambda prefix, it, _: (prefix + keys.within(it.account_id, it.author), it.created_at),
+    {"list_key": TEXT, "created_at": TIME, "open_key": TEXT},
+    _index_campaign,
+)
+# By the key that the line's messages have as `line_key`.
+CAMPAIGN_LINES = Table(
+    "campaign_line",
+    CampaignLine,
+    {"summary_key": TEXT, "first": TIME, "arrival": NUMBER},
+    _index_campaign_line,
+    leased=("first", "arrival"),
 )
 # Scheduled messages by status, for each author and each ticket.
 TALLIES = Table("tally", Counts)
@@ -257,6 +288,7 @@ PROJECTIONS: tuple[Table[Any], ...] = (
     ACCOUNTS,
     BINDINGS,
     CAMPAIGNS,
+    CAMPAIGN_LINES,
     TALLIES,
     POSTS,
     OPT_OUTS,

@@ -1,5 +1,6 @@
 """Finds what has fallen due. A lease only spaces out repeats; it never keeps anyone from acting."""
 
+from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -12,6 +13,37 @@ from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS, Table
 Ref = tuple[str, str]
 LOOK_UP_FOR = "1 day"
 _TIMED: tuple[Table[Any], ...] = (MESSAGES, ACCOUNTS, TENANTS)
+
+_TENANT = "split_part(key, '/', 1)"
+# Each step jumps to the next tenant in the index, however many timers each has.
+_TENANTS_WITH_TIMERS = f"""
+    WITH RECURSIVE tenants(name) AS (
+        (SELECT {_TENANT} FROM message WHERE timer_at IS NOT NULL ORDER BY 1 LIMIT 1)
+        UNION ALL SELECT (
+            SELECT {_TENANT} FROM message WHERE timer_at IS NOT NULL AND {_TENANT} > name
+            ORDER BY 1 LIMIT 1
+        ) FROM tenants WHERE name IS NOT NULL
+    )
+    SELECT name FROM tenants WHERE name IS NOT NULL
+"""
+# Those to be posted come first and in order, even while a whole campaign expires. A message that
+# keeps waiting is looked at less and less often.
+_LEASE_MESSAGES = f"""
+    WITH due AS MATERIALIZED (
+        SELECT key
+        FROM unnest($1::text[]) asked(tenant), unnest(ARRAY[true, false]) to_post, LATERAL (
+            SELECT key FROM message
+            WHERE {_TENANT} = asked.tenant AND (line_key IS NULL) = to_post AND timer_at <= now()
+            ORDER BY timer_at, arrival LIMIT $2 FOR UPDATE SKIP LOCKED
+        ) found LIMIT $2 * 20
+    ),
+    leased AS (
+        UPDATE message
+        SET timer_at = now() + least(greatest((now() - ready_at) / 2, '0.2 seconds'), '30 seconds')
+        WHERE key = ANY(ARRAY(SELECT key FROM due))
+    )
+    SELECT key FROM due
+"""
 
 
 class Offer(Struct, gc=False):
@@ -61,29 +93,29 @@ async def lease_offers(
 
 
 async def lease_timers(database: Database, table: Table[Any], most: int) -> list[Ref]:
-    lease, due = "interval '1 second'", _due(table.name, "timer_at")
-    if table is MESSAGES:
-        # A message that keeps waiting is looked at less and less often.
-        lease = "least(greatest((now() - ready_at) / 2, '0.2 seconds'), '30 seconds')"
-        # Those to be posted come first and in order, even while a whole campaign expires.
-        due = f"""
-            SELECT * FROM (
-                SELECT key, timer_at FROM message WHERE timer_at <= now() AND line_key IS NULL
-                ORDER BY timer_at, arrival LIMIT $1 FOR UPDATE SKIP LOCKED
-            ) posts UNION ALL SELECT * FROM ({due}) others
-        """
+    """For accounts and tenants, which have too few timers for one tenant's to hide another's."""
     rows = await database.fetch(
         f"""
-        WITH due AS MATERIALIZED ({due}),
-        leased AS (
-            UPDATE {table.name} SET timer_at = now() + {lease}
-            WHERE key = ANY(ARRAY(SELECT key FROM due))
-        )
-        SELECT key FROM due
+        UPDATE {table.name} SET timer_at = now() + interval '1 second'
+        WHERE key = ANY(ARRAY(SELECT key FROM ({_due(table.name, "timer_at")}) due)) RETURNING key
         """,
         most,
     )
-    return [keys.split(key) for key in dict.fromkeys(row[0] for row in rows)]
+    return [keys.split(key) for (key,) in rows]
+
+
+async def lease_message_timers(
+    database: Database, most: int, without: Collection[str]
+) -> list[Ref]:
+    """Up to `most` of each tenant, and as many again of those that are to be posted."""
+    earliest = await database.fetch(
+        f"SELECT {_TENANT} FROM message WHERE timer_at <= now() ORDER BY timer_at LIMIT $1", most
+    )
+    # One tenant's backlog may hide the others' timers, so then every tenant is looked at.
+    found = earliest if len(earliest) < most else await database.fetch(_TENANTS_WITH_TIMERS)
+    tenants = {row[0] for row in found} - {keys.part(tenant)[:-1] for tenant in without}
+    rows = await database.fetch(_LEASE_MESSAGES, list(tenants), most) if tenants else []
+    return [keys.split(key) for (key,) in rows]
 
 
 async def lease_lookups(database: Database, most: int) -> list[Ref]:

@@ -1,28 +1,29 @@
 """Uploaded media, kept outside the log and outside Kafka."""
 
-from recado.store import keys
-from recado.store.database import Database
+from contextlib import suppress
 
-TRANSFER_SECONDS = 60
+import asyncpg
+
+from recado.domain.quotas import Quotas
+from recado.domain.uploads import Upload
+from recado.store import files, keys
+from recado.store.database import BEGIN_LOCKING, Database
 
 
-async def save(database: Database, tenant: str, upload_id: str, content: bytes) -> None:
+async def save(database: Database, tenant: str, upload: Upload, most: Quotas) -> None:
     """The id is the content's digest, so saving the same bytes again only renews them."""
-    key = keys.part(tenant) + upload_id
-    if await database.fetch("UPDATE upload SET saved_at = now() WHERE key = $1 RETURNING 1", key):
-        return
-    async with database.connection(TRANSFER_SECONDS) as connection:
-        await connection.execute(
-            "INSERT INTO upload (key, content) VALUES ($1, $2) ON CONFLICT DO NOTHING", key, content
-        )
-
-
-async def read(database: Database, tenant: str, upload_id: str) -> bytes | None:
-    async with database.connection(TRANSFER_SECONDS) as connection:
-        content: bytes | None = await connection.fetchval(
-            "SELECT content FROM upload WHERE key = $1", keys.part(tenant) + upload_id
-        )
-        return content
+    key = keys.part(tenant) + upload.sha256
+    with suppress(asyncpg.UniqueViolationError):  # Another request stored them at the same time.
+        async with database.connection(files.TRANSFER_SECONDS, tenant=tenant) as connection:
+            renew = "UPDATE upload SET saved_at = now() WHERE key = $1 RETURNING 1"
+            if await connection.fetchval(renew, key):
+                return
+            await files.check_room(connection, tenant, upload.size, most)
+            await connection.execute(BEGIN_LOCKING)
+            with upload.open() as content:
+                await files.insert(connection, "upload", {"key": key}, content, upload.size)
+            await files.count(connection, tenant, upload.size, most)
+            await connection.execute("COMMIT")
 
 
 async def read_part(
@@ -34,5 +35,6 @@ async def read_part(
         keys.part(tenant) + upload_id,
         start + 1,
         size,
+        tenant=tenant,
     )
     return part

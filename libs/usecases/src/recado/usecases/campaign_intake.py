@@ -1,57 +1,63 @@
-"""Takes in a campaign's recipients, whole or not at all, without holding up anyone meanwhile."""
+"""Takes in a campaign's recipients, whole or not at all, without holding up anyone meanwhile.
+
+Everything that can refuse it is checked before its first row or its file is stored.
+"""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from datetime import datetime
+from datetime import timedelta
 from functools import partial
-from itertools import islice
 from typing import TypeVar
 
-from msgspec import Struct
+from msgspec import Raw
 from msgspec.structs import replace
 
 from recado.contracts import events as ev
-from recado.contracts import limits
 from recado.contracts.campaigns import CampaignOptions, CampaignReport
-from recado.domain import campaign_forecast, forecast, scheduling
+from recado.contracts.limits import KIB
+from recado.domain import scheduling
 from recado.domain.accounts import Account
+from recado.domain.campaign_forecast import Plan
+from recado.domain.campaign_lines import first_line
 from recado.domain.directory import checked_country
 from recado.domain.messages import MARKETING
-from recado.domain.numbers import contact_of, display_number
-from recado.domain.recipients import Recipient, Rejected
-from recado.domain.refusal import Refusal
+from recado.domain.numbers import display_number
+from recado.domain.placeholders import MessageText
+from recado.domain.quotas import too_much_text
+from recado.domain.recipients import Rejected
+from recado.domain.text_limit import TextLimit
 from recado.domain.times import read_time, zone_of
-from recado.store import lists
+from recado.sheets.checked_rows import CheckedRows, Row
+from recado.store import lists, uploads
 from recado.store.bulk import bulk
-from recado.store.codec import to_json
+from recado.store.codec import encode, to_json
 from recado.store.database import ANSWER_SECONDS
-from recado.store.tables import TENANTS
-from recado.usecases import jobs, messages
+from recado.store.tables import ANSWERS, TENANTS, Answer
+from recado.usecases import campaign_lines, jobs, messages, quotas
 from recado.usecases.campaign_report import Tally
 from recado.usecases.core import Core
 from recado.usecases.ids import new_id
-from recado.usecases.once import Once, answer_once, data_of, earlier_answer
+from recado.usecases.kept_answers import data_in_pieces, with_rejected_rows
+from recado.usecases.media import Attachment
+from recado.usecases.once import Once, answer_once, earlier_answer
+from recado.usecases.slices import run_in_slices
 from recado.usecases.tx import Cause, Tx
 
 T = TypeVar("T")
-ROWS_PER_CHUNK = 500
-CHARACTERS_PER_CHUNK = 2_000_000
 
+# Each write keeps the event loop for a few milliseconds.
+ROWS_PER_WRITE = 200
+CHARACTERS_PER_WRITE = 256 * KIB
+_BEHIND_EVERYONE = 1 << 62
+# The rows are stored before their report, and must not be pruned before it.
+_REJECTED_ROWS_KEPT_LONGER = timedelta(days=1)
 
-class RecipientList(Struct, frozen=True):
-    """The rows, and what reading their file showed."""
-
-    rows: Iterator[Recipient | Rejected]
-    encoding: str | None = None
-    other_sheets: int = 0
-
-
-# Given the country that numbers are dialled in.
-ReadRecipients = Callable[[str | None], RecipientList]
+# Given the country that numbers are dialled in, and how much text the rows may come to.
+ReadRecipients = Callable[[str | None, TextLimit], Awaitable[CheckedRows]]
 
 
 class Intake:
-    """One campaign on its way in."""
+    """One campaign on its way in: `check` it, and then `store` it or only give its `report`."""
 
     def __init__(
         self,
@@ -59,191 +65,209 @@ class Intake:
         tenant: str,
         user: str,
         options: CampaignOptions,
-        media: ev.Media | None,
+        attachment: Attachment,
         cause: Cause,
     ) -> None:
         self._core = core
         self._tenant = tenant
         self._user = user
         self._options = options
-        self._media = media
+        self._attachment = attachment
         self._cause = cause
         self._id = new_id()
-        self._characters = 0
         self._first_arrival = 0
-        self._tally = Tally()
+        self._opted_out: set[int] = set()
+        self._kept_rejections: list[str] = []
 
-    async def run(self, account_id: str | None, read: ReadRecipients, once: Once | None) -> bytes:
-        """Returns the report, as JSON."""
-        core, tenant = self._core, self._tenant
-        if once and (answer := await _step(core.read(tenant, partial(earlier_answer, once=once)))):
-            return data_of(answer)
-        country = await _step(core.read(tenant, partial(self._plan, account_id=account_id)))
-        recipients = await asyncio.to_thread(read, country)
-        self._tally.encoding = recipients.encoding
-        self._tally.warn("otherSheets", recipients.other_sheets)
-        chunks = self._chunks(recipients.rows)
-        if self._options.dry_run:
-            async for _ in chunks:
-                pass
-            await self._warn_of_times()
-            return to_json(await _step(core.read(tenant, self._rehearse)))
-        async with bulk(core.database, tenant, core.new_tx) as rows:
-            async for chunk in chunks:
-                await _step(rows.add(partial(self._create_jobs, recipients=chunk)))
-            await self._warn_of_times()
-            return await _step(rows.accept(partial(self._accept_once, once=once)))
-
-    def _plan(self, tx: Tx, account_id: str | None) -> str | None:
-        self._account_id = tx.own_account(self._user, account_id).id
-        self._timing = jobs.read_timing(tx, self._options, self._id)
-        send_at, zone = self._options.send_at, tx.tenant.settings.timezone
-        self._is_late = send_at is not None and read_time(send_at, zone, "send_at") < tx.asked_at
-        if self._options.country:
-            return checked_country(self._options.country, "country")
-        return tx.tenant.settings.default_country
-
-    async def _chunks(self, rows: Iterator[Recipient | Rejected]) -> AsyncIterator[list[Recipient]]:
-        while chunk := await asyncio.to_thread(_next_chunk, rows):
-            opted_out: set[str] = set()
-            if self._options.kind in MARKETING:
-                contacts = [contact_of(row.address) for row in chunk if isinstance(row, Recipient)]
-                opted_out = await _step(
-                    lists.opted_out_among(self._core.database, self._tenant, contacts)
-                )
-            accepted = []
-            for row in chunk:
-                if isinstance(row, Recipient) and contact_of(row.address) in opted_out:
-                    number = display_number(row.address)
-                    row = Rejected(row.row, number, "optedOut", "The number has opted out.")
+    async def check(self, account_id: str | None, read: ReadRecipients) -> None:
+        country, text_limit = await self._read(partial(self._begin, account_id=account_id))
+        self._message = MessageText(self._options.message)
+        self._rows = await read(country, text_limit)
+        self._tally = tally = Tally(self._message)
+        tally.encoding = self._rows.encoding
+        tally.warn("otherSheets", self._rows.other_sheets)
+        for chunk in self._rows.chunks():
+            await self._note_opt_outs(chunk)
+            for row in map(self._with_opt_out, chunk):
                 if isinstance(row, Rejected):
-                    self._tally.reject(row)
+                    tally.rejected_by_reason[row.reason] += 1
                 else:
-                    self._tally.accept(row)
-                    accepted.append(row)
-            self._count_text(accepted)
-            yield accepted
+                    tally.accept(row)
+        if tally.accepted:
+            await self._forecast()
 
-    def _count_text(self, accepted: list[Recipient]) -> None:
-        self._characters += sum(len(row.text) for row in accepted)
-        if self._characters > limits.CAMPAIGN_TEXT_CHARACTERS:
-            raise Refusal(
-                "tooLarge",
-                f"The campaign's messages come to over {limits.CAMPAIGN_TEXT_CHARACTERS:,} "
-                "characters. Shorten the message or split the list.",
-                "tooMuchText",
-                field="message",
-                most=limits.CAMPAIGN_TEXT_CHARACTERS,
-            )
+    def report(self) -> AsyncIterator[bytes]:
+        """Of a dry run, as JSON."""
+        return self._with_rejections(self._tally.report(None, dry_run=True))
 
-    async def _warn_of_times(self) -> None:
-        rows, expires_at = self._tally.accepted_rows, self._timing.expires_at
-        if self._is_late:
-            self._tally.warn("sendAtPassed", len(rows), rows)
-        if expires_at is None or not rows:
+    async def store(self, once: Once | None) -> AsyncIterator[bytes]:
+        """Returns the report, as JSON."""
+        core, tenant, upload = self._core, self._tenant, self._attachment.upload
+        if self._tally.accepted:
+            await self._read(self._checked_account)  # It may have waited long for its turn.
+            if upload is not None:
+                await uploads.save(core.database, tenant, upload, core.policy.quotas)
+        async with bulk(core.database, tenant, core.new_tx) as rows:
+            for some in self._accepted_rows():
+                await _step(rows.add(partial(self._create_jobs, rows=some)))
+            if once is None:
+                report = await _step(rows.accept(lambda tx: (self._accept(tx), True)))
+                return self._with_rejections(report)
+            async for rejected in self._rejections():
+                await _step(rows.add(partial(self._keep_rejections, rows=rejected, once=once)))
+            answer = await _step(rows.accept(partial(self._accept_once, once=once)))
+        return data_in_pieces(core, tenant, answer)
+
+    def _read(self, use_case: Callable[[Tx], T]) -> Awaitable[T]:
+        return _step(self._core.read(self._tenant, use_case))
+
+    def _begin(self, tx: Tx, account_id: str | None) -> tuple[str | None, TextLimit]:
+        options, settings = self._options, tx.tenant.settings
+        self._account_id = tx.own_account(self._user, account_id).id
+        self._timing = jobs.read_timing(tx, options, self._id)
+        send_at, zone = options.send_at, settings.timezone
+        self._is_late = send_at is not None and read_time(send_at, zone, "send_at") < tx.asked_at
+        country = settings.default_country
+        if options.country:
+            country = checked_country(options.country, "country")
+        quotas.check_open_campaigns(tx)
+        if self._attachment.upload is not None:
+            quotas.check_media(tx, self._attachment.upload.size)
+        return country, TextLimit(quotas.text_left(tx), too_much_text(tx.policy.quotas, tx.now))
+
+    async def _note_opt_outs(self, chunk: list[Row | Rejected]) -> None:
+        rows = [row for row in chunk if isinstance(row, Row)]
+        if not rows or self._options.kind not in MARKETING:
+            await asyncio.sleep(0)
             return
+        contacts = [row.contact for row in rows]
+        listed = await _step(lists.opted_out_among(self._core.database, self._tenant, contacts))
+        self._opted_out.update(row.row for row in rows if row.contact in listed)
 
-        def load(tx: Tx) -> tuple[Account, str, datetime]:
-            return tx.own_account(self._user, self._account_id), tx.tenant.zone, tx.now
+    def _with_opt_out(self, row: Row | Rejected) -> Row | Rejected:
+        if isinstance(row, Rejected) or row.row not in self._opted_out:
+            return row
+        number = display_number(row.address)
+        return Rejected(row.row, number, "optedOut", "The number has opted out.")
 
-        # This takes many forecasts, so it is done before the tenant's lock is taken.
-        account, zone, now = await _step(self._core.read(self._tenant, load))
-        in_time = await asyncio.to_thread(
-            campaign_forecast.rows_before, account, zone, now, self._event(account), expires_at
-        )
-        self._tally.warn("willExpire", len(rows) - in_time, rows[in_time:])
+    def _accepted_rows(self) -> Iterator[list[Row]]:
+        some, characters = [], 0
+        for chunk in self._rows.chunks():
+            for row in chunk:
+                if isinstance(row, Row) and row.row not in self._opted_out:
+                    some.append(row)
+                    characters += row.characters
+                    if len(some) == ROWS_PER_WRITE or characters > CHARACTERS_PER_WRITE:
+                        yield some
+                        some, characters = [], 0
+        if some:
+            yield some
 
-    def _create_jobs(self, tx: Tx, recipients: list[Recipient]) -> None:
+    async def _rejections(self) -> AsyncIterator[bytes]:
+        """The rejected rows, as several JSON arrays."""
+        for chunk in self._rows.chunks() if self._tally.rejected_by_reason else ():
+            rows = map(self._with_opt_out, chunk)
+            if rejected := [row for row in rows if isinstance(row, Rejected)]:
+                yield encode(rejected)
+            await asyncio.sleep(0)
+
+    def _with_rejections(self, report: CampaignReport) -> AsyncIterator[bytes]:
+        return with_rejected_rows(to_json(report), self._rejections())
+
+    async def _forecast(self) -> None:
+        def make_plan(tx: Tx) -> Plan:
+            account = campaign_lines.opened(tx, self._checked_account(tx))
+            line = replace(first_line(self._event(account)), arrival=_BEHIND_EVERYONE)
+            account = replace(account, lines=account.lines | {self._id: line})
+            return Plan(account, tx.tenant.zone, tx.now, [self._id])
+
+        plan = await self._read(make_plan)
+        await run_in_slices(plan.steps())
+        tally, expires_at = self._tally, self._timing.expires_at
+        tally.start, tally.finish = plan.time_of_row(self._id, 1), plan.finish_of(self._id)
+        if self._is_late:
+            tally.warn("sendAtPassed", tally.accepted, tally.accepted_rows)
+        if expires_at is not None:
+            in_time = plan.rows_before(self._id, expires_at)
+            tally.warn("willExpire", tally.accepted - in_time, tally.accepted_rows[in_time:])
+
+    def _create_jobs(self, tx: Tx, rows: list[Row]) -> None:
         tx.cause = self._cause
         timing, options = self._timing, self._options
-        for recipient in recipients:
-            job_id = f"{self._id}-{recipient.row}"
+        for row in rows:
+            job_id = f"{self._id}-{row.row}"
             event = ev.MessageScheduled(
                 id=job_id,
                 origin="job",
                 user_id=self._user,
                 account_id=self._account_id,
-                address=recipient.address,
-                body=recipient.text,
-                media=self._media,
+                address=row.address,
+                body=self._message.render(row.values),
+                media=self._attachment.media,
                 kind=options.kind,
                 scheduled_at=timing.due,
                 expires_at=timing.expires_at,
                 series=timing.series and timing.series.model_copy(update={"id": job_id}),
                 cancel_on_reply=options.cancel_on_reply,
                 campaign_id=self._id,
-                row=recipient.row,
+                row=row.row,
                 **messages.arrival_fields(tx),
             )
             self._first_arrival = self._first_arrival or event.arrival
             tx.emit(event, in_bulk=True)
 
-    def _accept_once(self, tx: Tx, once: Once | None) -> tuple[bytes, bool]:
+    def _keep_rejections(self, tx: Tx, rows: bytes, once: Once) -> None:
+        key = f"{self._id}/{len(self._kept_rejections)}"
+        self._kept_rejections.append(key)
+        keep_until = tx.now + once.keep + _REJECTED_ROWS_KEPT_LONGER
+        tx.put(ANSWERS, key, Answer(keep_until, data=Raw(rows)))
+
+    def _accept_once(self, tx: Tx, once: Once) -> tuple[Answer, bool]:
         """A repeat that arrived during the upload may have won; then these rows are dropped."""
-        if once is None:
-            return to_json(self._accept(tx)), True
-        is_first = earlier_answer(tx, once) is None
-        return data_of(answer_once(tx, once, self._accept)), is_first
+        if (earlier := earlier_answer(tx, once)) is not None:
+            return earlier, False
+        answer = answer_once(tx, once, self._accept)
+        answer = replace(answer, rejected_rows=tuple(self._kept_rejections))
+        tx.put(ANSWERS, once.key, answer)
+        return answer, answer.refusal is None
 
     def _accept(self, tx: Tx) -> CampaignReport:
         if not self._tally.accepted:
-            return self._report(None, None, None)
-        account = self._checked_account(tx)
-        event, zone = self._event(account), tx.tenant.zone
-        start = campaign_forecast.time_of_row(account, zone, tx.now, event, 1)
-        tx.emit(event)
+            return self._tally.report(None, dry_run=False)
+        tx.emit(self._event(self._checked_account(tx)))
         if tenant_fences := tx.tenant.fences:
             spared = tuple(replace(it, spared=(*it.spared, self._id)) for it in tenant_fences)
             tx.put(TENANTS, "", replace(tx.tenant, fences=spared))
-        finish = forecast.finish_of(tx.account(account.id), zone, tx.now, self._id)
-        return self._report(self._id, start, finish)
-
-    def _rehearse(self, tx: Tx) -> CampaignReport:
-        if not self._tally.accepted:
-            return self._report(None, None, None)
-        account = self._checked_account(tx)
-        event = self._event(account)
-        time_of_row = partial(campaign_forecast.time_of_row, account, tx.tenant.zone, tx.now, event)
-        return self._report(None, time_of_row(1), time_of_row(event.accepted))
+        return self._tally.report(self._id, dry_run=False)
 
     def _checked_account(self, tx: Tx) -> Account:
-        """Checks again what may have changed while the rows were read."""
+        """Checks again what may have changed while the rows were read, and counts their text."""
+        quotas.prefetch_text(tx)
         account = tx.own_account(self._user, self._account_id)
         scheduling.check_room(account, self._tally.accepted)
         if self._timing.series is not None:
             zone_of(tx.tenant.settings.timezone)
+        quotas.check_open_campaigns(tx)
+        quotas.take_text(tx, self._tally.characters)
         return account
 
     def _event(self, account: Account) -> ev.CampaignAccepted:
+        options, tally = self._options, self._tally
         return ev.CampaignAccepted(
             **account.ref(),
             campaign_id=self._id,
-            name=self._options.name,
-            message=self._options.message,
-            kind=self._options.kind,
-            accepted=self._tally.accepted,
-            rejected=len(self._tally.rejected),
-            rejected_by_reason=self._tally.rejected_by_reason,
+            name=options.name,
+            message=options.message,
+            kind=options.kind,
+            accepted=tally.accepted,
+            rejected=tally.rejected_by_reason.total(),
+            rejected_by_reason=tally.rejected_by_reason,
             send_at=self._timing.due,
             arrival=self._first_arrival,
+            cancel_on_reply=options.cancel_on_reply,
         )
-
-    def _report(
-        self, campaign_id: str | None, start: datetime | None, finish: datetime | None
-    ) -> CampaignReport:
-        return self._tally.report(campaign_id, start, finish, dry_run=self._options.dry_run)
 
 
 async def _step(work: Awaitable[T]) -> T:
     async with asyncio.timeout(ANSWER_SECONDS):
         return await work
-
-
-def _next_chunk(rows: Iterator[Recipient | Rejected]) -> list[Recipient | Rejected]:
-    chunk, characters = [], 0
-    for row in islice(rows, ROWS_PER_CHUNK):
-        chunk.append(row)
-        characters += len(row.text) if isinstance(row, Recipient) else 0
-        if characters > CHARACTERS_PER_CHUNK:
-            break
-    return chunk

@@ -5,23 +5,25 @@ from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 
-from msgspec.structs import asdict
-
-from recado.contracts.campaigns import CampaignReport, ListWarning, RejectedRow, Sample
+from recado.contracts.campaigns import CampaignReport, ListWarning, Sample
 from recado.contracts.lists import RejectedReason, WarningCode
 from recado.domain.numbers import display_number
-from recado.domain.recipients import Recipient, Rejected
+from recado.domain.placeholders import MessageText
+from recado.sheets.checked_rows import Row
 
 SAMPLES = 5
 ROWS_PER_WARNING = 100
 
 
 class Tally:
-    def __init__(self) -> None:
+    def __init__(self, message: MessageText) -> None:
         self.encoding: str | None = None
         self.accepted_rows = array("q")
-        self.rejected: list[RejectedRow] = []
+        self.characters = 0
         self.rejected_by_reason = Counter[RejectedReason]()
+        self.start: datetime | None = None
+        self.finish: datetime | None = None
+        self._message = message
         self._samples: list[Sample] = []
         self._shows_accents = False
         self._warnings: dict[WarningCode, ListWarning] = {}
@@ -30,19 +32,16 @@ class Tally:
     def accepted(self) -> int:
         return len(self.accepted_rows)
 
-    def accept(self, recipient: Recipient) -> None:
-        self.accepted_rows.append(recipient.row)
+    def accept(self, row: Row) -> None:
+        self.accepted_rows.append(row.row)
+        self.characters += row.characters
         # A wrong encoding shows only in a row with accents, which may be the last one.
-        if len(self._samples) < SAMPLES or (recipient.has_accents and not self._shows_accents):
-            number = display_number(recipient.address)
-            self._samples.append(Sample(row=recipient.row, number=number, message=recipient.text))
-            self._shows_accents |= recipient.has_accents
-        for code in recipient.warnings:
-            self.warn(code, 1, [recipient.row])
-
-    def reject(self, row: Rejected) -> None:
-        self.rejected.append(RejectedRow(**asdict(row)))
-        self.rejected_by_reason[row.reason] += 1
+        if len(self._samples) < SAMPLES or (row.has_accents and not self._shows_accents):
+            number, text = display_number(row.address), self._message.render(row.values)
+            self._samples.append(Sample(row=row.row, number=number, message=text))
+            self._shows_accents |= row.has_accents
+        for code in row.warnings:
+            self.warn(code, 1, [row.row])
 
     def warn(self, code: WarningCode, count: int, rows: Sequence[int] = ()) -> None:
         if not count:
@@ -53,22 +52,16 @@ class Tally:
         warning.count += count
         warning.rows.extend(rows[: ROWS_PER_WARNING - len(warning.rows)])
 
-    def report(
-        self,
-        campaign_id: str | None,
-        start: datetime | None,
-        finish: datetime | None,
-        *,
-        dry_run: bool,
-    ) -> CampaignReport:
+    def report(self, campaign_id: str | None, *, dry_run: bool) -> CampaignReport:
+        """Without its rejected rows, which are put in as it is sent."""
         return CampaignReport(
             id=campaign_id,
             accepted=self.accepted,
-            rejected=self.rejected,
+            rejected=[],
             warnings=list(self._warnings.values()),
             samples=self._samples,
             encoding=self.encoding,
-            expected_start=start,
-            expected_finish=finish,
+            expected_start=self.start,
+            expected_finish=self.finish,
             dry_run=dry_run,
         )

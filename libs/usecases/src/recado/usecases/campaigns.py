@@ -7,8 +7,7 @@ from recado.domain.campaigns import Campaign
 from recado.domain.fences import Fence, Scan
 from recado.domain.refusal import Refusal
 from recado.store import keys
-from recado.store.questions import FAILED_IN_GROUP
-from recado.store.session import Place
+from recado.store.questions import FAILED_IN_GROUP, Place
 from recado.store.tables import ACCOUNTS, CAMPAIGNS
 from recado.usecases import endings, fences, messages
 from recado.usecases.tx import Tx
@@ -62,8 +61,8 @@ def retry_chunk(
     messages.check_not_cancelled(campaign)
     messages.check_same_account(campaign.account_id, account_id)
     account = tx.own_account(user, campaign.account_id)
-    found = tx.select(FAILED_IN_GROUP, keys.campaign(campaign_id), fences.CHUNK, since)
-    found = [job for job in found if FAILED_IN_GROUP.place_of(job) < until]
+    chunk = tx.chunk(FAILED_IN_GROUP, keys.campaign(campaign_id), fences.CHUNK, since)
+    found = [job for job in chunk.rows if FAILED_IN_GROUP.place_of(job) < until]
     # A failed occurrence of a series has been followed by the next, and is not made up for.
     chosen = [it for it in found if not it.series and (include_unconfirmed or not it.unconfirmed)]
     for job in chosen:
@@ -71,6 +70,4 @@ def retry_chunk(
     queued = sum(messages.send_again(tx, job, in_bulk=True) for job in chosen)
     if chosen:
         tx.emit(ev.QueueChanged(**account.ref(), reason="campaign_retried"))
-    if len(found) < fences.CHUNK:
-        return Retried(queued, None)
-    return Retried(queued, FAILED_IN_GROUP.place_after(found[-1]))
+    return Retried(queued, chunk.go_on_from if len(found) == len(chunk.rows) else None)

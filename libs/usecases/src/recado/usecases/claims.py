@@ -1,22 +1,33 @@
 """The claim: the last step before a call, at which the present state decides what is sent."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from recado.contracts import events as ev
 from recado.domain import pacing
-from recado.domain.accounts import Account, Line
+from recado.domain.accounts import Account
+from recado.domain.campaign_lines import is_summary, slot_of
 from recado.domain.gateway import NotCalled, Offline, Outcome, Outgoing, TryLater
+from recado.domain.lines import Line, line_of
 from recado.domain.media_files import download_id, sent_file
 from recado.domain.messages import Message
 from recado.store import keys
-from recado.store.projections import prefetch_around
-from recado.store.questions import APPLIED_OFFSET, IN_BACKOFF, LINE
-from recado.store.tables import ACCOUNTS, DOWNLOADS, MESSAGES, POSTS, backoff_key
-from recado.usecases import endings, errands, holds, outcomes
+from recado.store.projections import prefetch_around, put_campaign_line
+from recado.store.questions import (
+    APPLIED_OFFSET,
+    APPLIED_OFFSET_OF_TENANT,
+    IN_BACKOFF,
+    LINE,
+    LINES_IN_SUMMARY,
+    Place,
+    Scope,
+)
+from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, DOWNLOADS, MESSAGES, POSTS, backoff_key
+from recado.usecases import campaign_lines, endings, errands, holds, outcomes
 from recado.usecases.errands import Errand, FetchMedia
 from recado.usecases.holds import Check
 from recado.usecases.outcomes import Attempt
@@ -39,8 +50,8 @@ class Send(Struct, frozen=True, gc=False):
     # When the call may begin (monotonic), and how much sooner it could have.
     may_begin_at: float
     late_by: float
-    # The line that the account could send from again the moment that this call ends.
-    goes_on_with: tuple[str, Line] | None
+    # If the account could send again the moment that this call ends: what its next claim reads.
+    goes_on_with: list[tuple[Scope[Any], str, Place]]
 
 
 class Stale(Struct, frozen=True):
@@ -51,11 +62,17 @@ class Stale(Struct, frozen=True):
 
 
 def claim(
-    tx: Tx, account_id: str, check: Check, claim_id: str, slow: Collection[str] = ()
+    tx: Tx,
+    account_id: str,
+    check: Check,
+    claim_id: str,
+    slow: Collection[str] = (),
+    has_room: Callable[[], bool] = lambda: True,
 ) -> Send | Stale | Wait | Errand:
     """The sender chooses `claim_id`, so asking again after an uncertain commit is safe.
 
-    `slow` has the keys of the errands that the sender is still busy with.
+    `slow` has the keys of the errands that the sender is still busy with. `has_room` says whether
+    it has the memory for another of the tenant's texts.
     """
     account = tx.get(ACCOUNTS, account_id)
     if account is None:
@@ -75,6 +92,8 @@ def claim(
     if not (is_fresh and holds.observe(tx, account_id, check)):
         return wait(tx, account_id)
 
+    if not has_room():
+        return wait(tx, account_id, not_before=tx.now + _LONGEST_PATIENCE / 2)
     return _claim_next(tx, account_id, claim_id, slow)
 
 
@@ -86,19 +105,17 @@ def _claim_next(
     A head that can never leave is cancelled. One that must wait for its own sake steps aside,
     and one that waits for something that its whole line needs has the line passed over.
     """
-    zone, passed_over = tx.tenant.zone, dict[str, datetime]()
+    passed_over = dict[str, datetime]()
     for _ in range(HEADS_PER_CLAIM):
-        account = tx.account(account_id)
-        turn = pacing.next_turn(account, zone, tx.now, without=passed_over)
+        turn, lines = _next_turn(tx, account_id, passed_over)
         if turn is None or turn[1] > tx.now + pacing.CLAIM_AHEAD:
             look_again = [*passed_over.values(), *(turn[1:] if turn else ())]
             return wait(tx, account_id, not_before=min(look_again, default=None))
         name, at = turn
-        line = account.lines[name]
-        bound = (line.first, line.arrival)
-        head, *rest = tx.select(LINE, keys.line(account_id, name), min(2, line.waiting), bound)
-        if (head.ready_at, head.arrival) != bound or head.cancel_on_reply != line.has_follow_ups:
-            _move_head(tx, account, name, head)  # The turn went by a guess, so it is drawn again.
+        account, line = tx.account(account_id), lines[name]
+        head, *rest = tx.select(LINE, keys.line(account_id, name), min(2, line.waiting), line.bound)
+        if (head.ready_at, head.arrival) != line.bound:
+            _move_head(tx, account, line, head)  # The turn went by a guess, so it is drawn again.
             continue
 
         message = _first_due(tx, account, head, at)
@@ -110,7 +127,7 @@ def _claim_next(
             tx.emit(deferral)
         elif (errand := errands.errand_for(tx, account, message)) is None:
             if rest and message is head:
-                _move_head(tx, account, name, rest[0])
+                _move_head(tx, account, line, rest[0])
             return _start(tx, account, message, claim_id, at)
         elif errand.key not in slow:
             wait(tx, account_id)
@@ -123,26 +140,40 @@ def _claim_next(
     return wait(tx, account_id)
 
 
+def _next_turn(
+    tx: Tx, account_id: str, passed_over: Collection[str]
+) -> tuple[tuple[str, datetime] | None, dict[str, Line]]:
+    """The turn, and the lines that it was drawn from. A summary that is due is opened first."""
+    account = tx.account(account_id)
+    while True:
+        turn = pacing.next_turn(account, tx.tenant.zone, tx.now, without=passed_over)
+        if turn is None or not is_summary(turn[0]) or turn[1] > tx.now + pacing.CLAIM_AHEAD:
+            return turn, account.lines
+        # This many include one that is not passed over, which goes before the rest of the summary.
+        account = campaign_lines.opened(tx, account, len(passed_over) + 1, turn[:1])
+        campaign_lines.tighten(tx, account_id, turn[:1])
+
+
 def is_behind_backlog(tx: Tx, message: Message) -> bool:
     """Whether commands that were published before it was read may still cancel it."""
     if message.backlog_source is None or message.backlog_end is None:
         return False
-    applied = tx.ask(APPLIED_OFFSET, message.backlog_source)
-    return not applied or int(applied[0]) < message.backlog_end
+    # The partition as a whole may be held up by another tenant's commands.
+    source, end = message.backlog_source, message.backlog_end
+    asked = ((APPLIED_OFFSET, source), (APPLIED_OFFSET_OF_TENANT, tx.prefix + source))
+    return not any(int(applied) >= end for it in asked for applied in tx.ask(*it))
 
 
 def _patience(waited: timedelta) -> timedelta:
     return min(max(waited / 2, timedelta(milliseconds=50)), _LONGEST_PATIENCE)
 
 
-def _move_head(tx: Tx, account: Account, name: str, head: Message) -> None:
-    line = replace(
-        account.lines[name],
-        first=head.ready_at,
-        arrival=head.arrival,
-        has_follow_ups=head.cancel_on_reply,
-    )
-    tx.put(ACCOUNTS, account.id, replace(account, lines={**account.lines, name: line}))
+def _move_head(tx: Tx, account: Account, line: Line, head: Message) -> None:
+    line = replace(line, first=head.ready_at, arrival=head.arrival)
+    if head.campaign_id is not None:
+        put_campaign_line(tx, account.id, head.line, line)
+    else:
+        tx.put(ACCOUNTS, account.id, replace(account, lines={**account.lines, head.line: line}))
 
 
 def _first_due(tx: Tx, account: Account, head: Message, at: datetime) -> Message:
@@ -152,7 +183,10 @@ def _first_due(tx: Tx, account: Account, head: Message, at: datetime) -> Message
         for other in tx.select(IN_BACKOFF, key, _COMPARED_IN_BACKOFF):
             if other.id == head.id:
                 break
-            is_blocked = pacing.blocked_by(other, account, tx.tenant.zone, at)
+            paused = campaign_lines.is_paused(tx, other)
+            is_blocked = pacing.blocked_by(
+                other, account, tx.tenant.zone, at, campaign_paused=paused
+            )
             if pacing.LANE[other.kind] == pacing.LANE[head.kind] and not is_blocked:
                 return other
     return head
@@ -237,22 +271,26 @@ def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
         outgoing,
         may_begin_at=tx.monotonic_of(at),
         late_by=0 if at > tx.now else (tx.now - free_since).total_seconds(),
-        goes_on_with=None if account.delay_max else _ready_line(tx, account, message.line),
+        goes_on_with=[] if account.delay_max else _ready_line(tx, account, message),
     )
 
 
-def _ready_line(tx: Tx, account: Account, name: str) -> tuple[str, Line] | None:
-    line = account.lines.get(name)
-    return (name, line) if line is not None and line.first <= tx.now else None
+def _ready_line(tx: Tx, account: Account, sent: Message) -> list[tuple[Scope[Any], str, Place]]:
+    slot, key = slot_of(sent.line, line_of(sent)), keys.line(account.id, sent.line)
+    line = account.lines.get(slot)
+    if line is None or line.first > tx.now:
+        return []
+    if sent.campaign_id is None:
+        return [(LINE, key, line.bound)]
+    own = tx.existing(CAMPAIGN_LINES, key).line
+    return [(LINES_IN_SUMMARY, keys.line(account.id, slot), line.bound), (LINE, key, own.bound)]
 
 
 def prefetch_after(tx: Tx, send: Send) -> None:
     """What recording this send reads, and the claim that follows it at once."""
-    account_id = send.attempt.account_id
     tx.prefetch(MESSAGES, send.message.id)
     prefetch_around(tx, send.message)
-    if send.goes_on_with is not None:
-        name, line = send.goes_on_with
-        if send.message.backlog_source is not None:
-            tx.prefetch_answer(APPLIED_OFFSET, send.message.backlog_source)
-        tx.prefetch_selection(LINE, keys.line(account_id, name), 2, (line.first, line.arrival))
+    if send.goes_on_with and send.message.backlog_source is not None:
+        tx.prefetch_answer(APPLIED_OFFSET, send.message.backlog_source)
+    for scope, key, since in send.goes_on_with:
+        tx.prefetch_selection(scope, key, 2, since)

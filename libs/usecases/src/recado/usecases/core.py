@@ -8,7 +8,9 @@ from typing import Protocol, TypeVar
 
 from pydantic import SecretStr
 
+from recado.contracts.limits import MIB
 from recado.domain.policy import Policy
+from recado.domain.quotas import Quotas
 from recado.store.database import Database
 from recado.store.runner import Runner
 from recado.store.snapshot import Snapshot, snapshot
@@ -30,6 +32,9 @@ class CoreSettings(Protocol):
     reply_read_seconds: float
     reply_grace_seconds: float
     notification_quiet_seconds: float
+    tenant_media_mib: int
+    tenant_text_per_day: int
+    tenant_open_campaigns: int
 
 
 class Core:
@@ -57,6 +62,11 @@ async def open_core(settings: CoreSettings, name: str) -> AsyncIterator[Core]:
         stale_claim=timedelta(seconds=settings.stale_claim_seconds),
         reply_grace=timedelta(seconds=settings.reply_grace_seconds),
         notification_quiet=timedelta(seconds=settings.notification_quiet_seconds),
+        quotas=Quotas(
+            settings.tenant_media_mib * MIB,
+            settings.tenant_text_per_day,
+            settings.tenant_open_campaigns,
+        ),
     )
     url = settings.database_url.get_secret_value()
     async with Database(url, name=name, pool_size=settings.database_pool_size) as database:

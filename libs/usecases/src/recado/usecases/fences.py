@@ -12,7 +12,7 @@ from recado.domain.fences import Fence, Scan
 from recado.store import keys
 from recado.store.database import Unavailable
 from recado.store.projections import prefetch_around
-from recado.store.questions import FENCE_SCOPES
+from recado.store.questions import CHUNK_BYTES, FENCE_SCOPES
 from recado.store.session import START
 from recado.store.tables import TENANTS
 from recado.usecases import endings
@@ -20,7 +20,7 @@ from recado.usecases.core import Core
 from recado.usecases.ids import new_id
 from recado.usecases.tx import Tx
 
-CHUNK = 500
+CHUNK = 250
 
 
 def put_up(tx: Tx, fence: Fence, scans: list[Scan]) -> None:
@@ -57,14 +57,13 @@ async def catch_up(core: Core, tenant: str, seconds: float) -> None:
 
 
 def _advance(tx: Tx, fence: Fence) -> None:
-    scans, room = list(fence.scans), CHUNK
+    scans, room, most_weight = list(fence.scans), CHUNK, tx.weight + CHUNK_BYTES
     in_bulk = fence.is_broad
     told: set[tuple[str, str]] = set()
-    while scans and room:
-        scan, asked_for = scans[0], room
-        scope = FENCE_SCOPES[scan.scope]
-        found = tx.select(scope, scan.value, asked_for, scan.after or START)
-        covered = [message for message in found if fence.covers(message)]
+    while scans and room and tx.weight < most_weight:
+        scan = scans[0]
+        chunk = tx.chunk(FENCE_SCOPES[scan.scope], scan.value, room, scan.after or START)
+        covered = [message for message in chunk.rows if fence.covers(message)]
         for message in covered:
             prefetch_around(tx, message)
         for message in covered:
@@ -74,11 +73,11 @@ def _advance(tx: Tx, fence: Fence) -> None:
                     told.add((message.account_id or "", message.author))
             elif message.cancel_requested is None:
                 tx.emit(ev.CancelRequested(**message.ref(), reason=fence.reason))
-        room -= len(found)
-        if len(found) < asked_for:
-            del scans[0]
-        else:
-            scans[0] = replace(scan, after=scope.place_after(found[-1]))
+        room -= len(chunk.rows)
+        if chunk.go_on_from is not None:
+            scans[0] = replace(scan, after=chunk.go_on_from)
+            break
+        del scans[0]
     for account_id, author in told:
         tx.emit(ev.QueueChanged(account_id=account_id, user_id=author, reason="clear"))
     others = tuple(other for other in tx.tenant.fences if other.id != fence.id)

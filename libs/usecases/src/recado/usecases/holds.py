@@ -14,6 +14,7 @@ from recado.domain.gateway import WHY_NOT_CONNECTED, Connection
 from recado.domain.refusal import Refusal
 from recado.evolution.client import Gateway
 from recado.store.tables import ACCOUNTS, TENANTS
+from recado.usecases import campaign_lines
 from recado.usecases.ids import new_id
 from recado.usecases.tx import Tx
 
@@ -36,6 +37,9 @@ def reconcile(
 ) -> Account:
     """Brings the holds and the bell in line with the account's state."""
     account = tx.account(account_id)
+    if account.heard_by is None:
+        # The owner is told that replies go unheard only once a message that needs them is due.
+        campaign_lines.tighten(tx, account_id, account.lines)
     if not account.removed:
         by_operator = tx.held_by_operator(account_id)
         for event in holds.decide_holds(account, by_operator=by_operator, add=add, lift=lift):

@@ -13,18 +13,24 @@ from recado.contracts.queue import (
     QueueSettings,
     TextInput,
 )
-from recado.domain import forecast, scheduling
+from recado.domain import forecast, pacing, scheduling
 from recado.domain.accounts import Account
+from recado.domain.campaign_lines import slot_of
 from recado.domain.fences import Fence
+from recado.domain.lines import line_of
 from recado.domain.messages import MARKETING, Message
 from recado.domain.numbers import contact_of, to_address
 from recado.domain.refusal import Refusal
 from recado.domain.scheduling import check_room
 from recado.domain.times import read_time, zone_of
+from recado.store.projections import waiting_lines
 from recado.store.tables import ACCOUNTS, OPT_OUTS, TENANTS
-from recado.usecases import endings, fences, holds, messages
+from recado.usecases import campaign_lines, endings, fences, holds, messages, quotas
 from recado.usecases.tx import Tx
 from recado.usecases.views.accounts import job_counts
+
+# An estimate tells this many campaigns of a kind apart, and takes the later ones together.
+_CAMPAIGNS_IN_ESTIMATE = 20
 
 
 class Timing(Struct, frozen=True):
@@ -43,6 +49,7 @@ def enqueue(
 ) -> Message:
     if account_id is not None:
         tx.prefetch(ACCOUNTS, account_id)
+    quotas.prefetch_text(tx)
     message_id = messages.unused_id(tx, own_id)
     account = tx.own_account(user, account_id)
     address = to_address(request.number, tx.tenant.settings.default_country)
@@ -53,6 +60,7 @@ def enqueue(
     body = ""
     if isinstance(request, TextInput | MediaInput):
         body = request.message if isinstance(request, TextInput) else request.caption or ""
+    quotas.take_text(tx, len(body))
     tx.emit(
         ev.MessageScheduled(
             id=message_id,
@@ -94,7 +102,17 @@ def first_estimate(tx: Tx, job: Message) -> datetime | None:
     if job.status != "pending":
         return None
     account = tx.account(job.account_id or "")
-    return forecast.time_of_newcomer(account, tx.tenant.zone, tx.now, job.line, job.ready_at)
+    is_paused = campaign_lines.is_paused(tx, job)
+    may_be_ahead = [
+        name
+        for name, line in account.lines.items()
+        if is_paused or (pacing.LANE[line.kind] <= pacing.LANE[job.kind] and not line.paused)
+    ]
+    account = campaign_lines.opened(tx, account, _CAMPAIGNS_IN_ESTIMATE, may_be_ahead)
+    name = job.line
+    if name not in account.lines:
+        name = slot_of(name, line_of(job, paused=is_paused))
+    return forecast.time_of_newcomer(account, tx.tenant.zone, tx.now, name, job.ready_at)
 
 
 def clear(tx: Tx, user: str, account_id: str | None) -> int:
@@ -107,11 +125,10 @@ def clear(tx: Tx, user: str, account_id: str | None) -> int:
         if it.jobs_left is not None and it.account_id == account.id and it.author == user
     ]
     cancelled = sum(clear.jobs_left or 0 for clear in earlier)
-    cancelled_campaigns = {it.campaign_id for it in tenant.fences if it.campaign_id}
-    for line in account.lines.values():
-        is_counted = any(line.arrival <= clear.through for clear in earlier)
-        if line.campaign_id in cancelled_campaigns and not is_counted:
-            cancelled += line.waiting
+    for campaign_id in {it.campaign_id for it in tenant.fences if it.campaign_id}:
+        for line in waiting_lines(tx, account.id, campaign_id).values():
+            if not any(line.arrival <= clear.through for clear in earlier):
+                cancelled += line.waiting
     # The new clear covers all that the earlier one did, and takes its place.
     others = tuple(it for it in tenant.fences if it not in earlier)
     tx.put(TENANTS, "", replace(tenant, fences=others))

@@ -17,7 +17,7 @@ from recado.domain.refusal import Refusal
 from recado.store import keys
 from recado.store.projections import prefetch_around
 from recado.store.tables import CAMPAIGNS, MESSAGES, TALLIES, TICKETS, USERS
-from recado.usecases import directory, endings, fences
+from recado.usecases import directory, endings, fences, quotas
 from recado.usecases.ids import new_id
 from recado.usecases.tx import Tx
 
@@ -33,6 +33,7 @@ def schedule(
     tx.prefetch(USERS, user)
     tx.prefetch(TALLIES, on_ticket)
     tx.prefetch(TALLIES, by_agent)
+    quotas.prefetch_text(tx)
     message_id = unused_id(tx, own_id)
     settings = tx.tenant.settings
     rules, zone = settings.scheduled_messages, settings.timezone
@@ -52,6 +53,7 @@ def schedule(
 
     author = tx.get(USERS, user)
     scheduling.check_author(rules, author)
+    quotas.take_text(tx, len(request.body))
     post = ev.Post(
         ticket_id=ticket.id,
         contact_id=ticket.contact_id,
@@ -83,6 +85,7 @@ def schedule(
 
 
 def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
+    quotas.prefetch_text(tx)
     message = _own_pending(tx, user, message_id, "scheduled")
     settings, due, expires_at = tx.tenant.settings, None, None
     if request.scheduled_at is not None:
@@ -93,6 +96,7 @@ def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
         expires_at = scheduling.read_expiry(request.expires_at, leaves_at, zone, "expiresAt")
     elif due is not None:
         scheduling.check_expiry(message.expires_at, due, "expiresAt")
+    quotas.take_text(tx, len(request.body or ""))
     tx.emit(
         ev.MessageEdited(
             **message.ref(),

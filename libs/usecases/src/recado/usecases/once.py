@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from hashlib import blake2b
+from typing import Never
 
 from msgspec import Raw, Struct
 from pydantic import BaseModel
@@ -58,7 +59,7 @@ def answer_once(
         result = use_case(tx)
         answer = Answer(keep_until, once.fingerprint, Raw(to_json(result) if result else b"null"))
     except Refusal as refusal:
-        if refusal.code == "queueFull" and refused is None:
+        if refusal.status == 429 and refused is None:
             raise  # Its Retry-After asks for the same request again.
         tx.undo_to(mark)
         answer = Answer(
@@ -84,8 +85,6 @@ def data_of(answer: Answer) -> bytes:
     return bytes(answer.data)
 
 
-def kept_answer(tx: Tx, key: str) -> bytes:
-    """A `KeptAnswer` as JSON. A campaign's report may be large, so `data` is not parsed."""
-    answer = tx.get(ANSWERS, key)
-    refusal = answer and refusal_of(answer)
-    return encode({"data": answer and answer.data, "error": refusal and refusal.as_error()})
+def refuse(_: Tx, error: Exception) -> Never:
+    """The use case of a request that was refused before its transaction, so that this is kept."""
+    raise error

@@ -12,8 +12,10 @@ from recado.connection_monitor.upkeep import Upkeep
 from recado.domain.accounts import Account
 from recado.domain.gateway import Connection
 from recado.evolution.client import Gateway
+from recado.runtime.background import Background
 from recado.store import lists, periodic
 from recado.store.database import Unavailable
+from recado.store.shares import Shares
 from recado.usecases import holds
 from recado.usecases.core import Core
 
@@ -22,6 +24,8 @@ log = structlog.get_logger()
 Owned = tuple[str, Account]
 OUTAGE_PROBES = 3
 TRIES = 3
+# No instance has this name.
+_PROBES = ""
 
 
 class Checks:
@@ -30,7 +34,10 @@ class Checks:
         self._gateway = gateway
         self._interval = settings.connection_check_seconds
         self._upkeep = upkeep
-        self._slots = asyncio.Semaphore(settings.check_concurrency)
+        self._slots = Shares(settings.check_concurrency)
+        # By instance. A check that is slow, or waits for its tenant's lock, delays no other.
+        self._running = Background[str]("check", Unavailable)
+        self.stop = self._running.stop
         self._has_run = False
 
     async def check_next_share(self) -> None:
@@ -47,7 +54,8 @@ class Checks:
         self._has_run = True
         held = [owned for owned in urgent if _is_outage(owned[1].last_seen)]
         fresh = [owned for owned in urgent if owned[1].connection != "unreachable"]
-        await asyncio.gather(self._check_all(due + fresh, stop), self._probe_outage(held, stop))
+        self._start_all(due + fresh, stop)
+        self._running.start(_PROBES, partial(self._probe_outage, held, stop))
 
     async def _accounts_between(self, start: datetime, stop: datetime) -> list[Owned]:
         database = self._core.database
@@ -64,18 +72,19 @@ class Checks:
     async def _probe_outage(self, held: list[Owned], now: datetime) -> None:
         """A few accounts stand for all that an outage holds, until the gateway answers again."""
         random.shuffle(held)
-        seen = await self._check_all(held[:OUTAGE_PROBES], now)
+        seen = await asyncio.gather(*(self._check_in_turn(*it, now) for it in held[:OUTAGE_PROBES]))
         if any(it is not None and not _is_outage(it) for it in seen):
-            await self._check_all(held[OUTAGE_PROBES:], now)
+            self._start_all(held[OUTAGE_PROBES:], now)
 
-    async def _check_all(self, accounts: list[Owned], now: datetime) -> list[Connection | None]:
-        distinct = {account.instance: (tenant, account) for tenant, account in accounts}
-        return await asyncio.gather(*(self._check_in_turn(*it, now) for it in distinct.values()))
+    def _start_all(self, accounts: list[Owned], now: datetime) -> None:
+        for tenant, account in accounts:
+            check = partial(self._check_in_turn, tenant, account, now)
+            self._running.start(account.instance, check, tenant=tenant, account=account.id)
 
     async def _check_in_turn(
         self, tenant: str, account: Account, now: datetime
     ) -> Connection | None:
-        async with self._slots:
+        async with self._slots.taken(tenant):
             try:
                 seen = await self.check(tenant, account, always_record=False)
             except Unavailable:

@@ -1,32 +1,43 @@
 """Keeps looking for unconfirmed sends in the gateway's history, since a call may land late."""
 
-import asyncio
 from contextlib import suppress
+from functools import partial
 
 from recado.domain.accounts import Account
 from recado.domain.messages import Message
 from recado.evolution.client import Gateway
+from recado.runtime.background import Background
 from recado.store import timers
 from recado.store.database import Unavailable
+from recado.store.shares import Shares
 from recado.usecases import outcomes
 from recado.usecases.core import Core
 from recado.usecases.history import sent_after
 from recado.usecases.tx import Tx
 
-LOOKUPS_PER_PASS = 50
+LOOKUPS_PER_PASS = 500
+LOOKUPS_AT_ONCE = 50
 
 
 class Lookups:
     def __init__(self, core: Core, gateway: Gateway) -> None:
         self._core = core
         self._gateway = gateway
+        self._slots = Shares(LOOKUPS_AT_ONCE)
+        self._running = Background[timers.Ref]("look_up", Unavailable)
+        self.stop = self._running.stop
 
     async def look_up_unconfirmed(self) -> None:
         with suppress(Unavailable):
             while due := await timers.lease_lookups(self._core.database, LOOKUPS_PER_PASS):
-                await asyncio.gather(*(self._look_up(*ref) for ref in due))
+                for ref in due:
+                    self._running.start(ref, partial(self._look_up_in_turn, *ref), tenant=ref[0])
                 if len(due) < LOOKUPS_PER_PASS:
                     break
+
+    async def _look_up_in_turn(self, tenant: str, message_id: str) -> None:
+        async with self._slots.taken(tenant):
+            await self._look_up(tenant, message_id)
 
     async def _look_up(self, tenant: str, message_id: str) -> None:
         def load(tx: Tx) -> tuple[Message, Account]:

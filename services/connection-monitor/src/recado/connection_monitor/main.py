@@ -22,11 +22,14 @@ async def main(service: Service, settings: Settings) -> None:
         webhooks = Webhooks(core, gateway, settings)
         upkeep = Upkeep(core, gateway, webhooks, settings)
         checks = Checks(core, gateway, upkeep, settings)
+        lookups = Lookups(core, gateway)
+        app = WebhookApp(core, gateway, webhooks, checks, settings.request_timeout_seconds)
         service.ready_when("postgres", core.database.ready)
-        async with service.serve_asgi(WebhookApp(core, gateway, webhooks, checks)):
+        async with service.serve_asgi(app):
             tick = min(settings.connection_check_seconds / 2, LONGEST_TICK_SECONDS)
             every(service, tick, "connection-check", checks.check_next_share)
-            every(service, tick, "look-up", Lookups(core, gateway).look_up_unconfirmed)
+            every(service, tick, "look-up", lookups.look_up_unconfirmed)
             await service.stopping.wait()
             await service.close()
-            upkeep.stop()
+            for background in (checks, upkeep, lookups):
+                background.stop()

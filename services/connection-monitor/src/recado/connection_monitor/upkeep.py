@@ -1,19 +1,17 @@
 """What follows an account's check: its webhook, its kind of instance and its history."""
 
-import asyncio
 from datetime import datetime, timedelta
-
-import structlog
+from functools import partial
 
 from recado.connection_monitor.settings import Settings
 from recado.domain.accounts import Account
 from recado.evolution.client import Gateway
+from recado.runtime.background import Background
 from recado.store.database import Unavailable
+from recado.store.shares import Shares
 from recado.usecases import history, instances
 from recado.usecases.core import Core
 from recado.usecases.webhooks import Webhooks
-
-log = structlog.get_logger()
 
 # Where recado has the webhook, the history is only a backstop for lost events.
 _READ_BEHIND_WEBHOOK = timedelta(minutes=5)
@@ -31,34 +29,22 @@ class Upkeep:
         self._gateway = gateway
         self._webhooks = webhooks
         self._interval = timedelta(seconds=settings.connection_check_seconds)
-        self._slots = asyncio.Semaphore(settings.check_concurrency)
-        self._tasks: dict[str, asyncio.Task[None]] = {}
+        self._slots = Shares(settings.check_concurrency)
+        self._running = Background[str]("upkeep", Unavailable)
+        self.stop = self._running.stop
 
     def start(self, tenant: str, account: Account, now: datetime) -> None:
-        if account.instance not in self._tasks:
-            self._tasks[account.instance] = asyncio.create_task(self._run(tenant, account, now))
-
-    def stop(self) -> None:
-        for task in self._tasks.values():
-            task.cancel()
+        run = partial(self._run, tenant, account, now)
+        self._running.start(account.instance, run, tenant=tenant, account=account.id)
 
     async def _run(self, tenant: str, account: Account, now: datetime) -> None:
         core, gateway, instance = self._core, self._gateway, account.instance
-        try:
-            async with self._slots:
-                if account.inspect_at is None or account.inspect_at <= now:
-                    await instances.inspect_account(core, gateway, tenant, account.id, instance)
-                webhook = (await self._webhooks.keep(tenant, account)).webhook
-                if self._is_read_due(
-                    account, now, has_webhook=webhook == account.webhook == "recado"
-                ):
-                    await history.read_history(core, gateway, tenant, account)
-        except Unavailable:
-            pass  # The next check brings it round again.
-        except Exception:
-            log.exception("upkeep_failed", tenant=tenant, account=account.id)
-        finally:
-            del self._tasks[instance]
+        async with self._slots.taken(tenant):
+            if account.inspect_at is None or account.inspect_at <= now:
+                await instances.inspect_account(core, gateway, tenant, account.id, instance)
+            webhook = (await self._webhooks.keep(tenant, account)).webhook
+            if self._is_read_due(account, now, has_webhook=webhook == account.webhook == "recado"):
+                await history.read_history(core, gateway, tenant, account)
 
     def _is_read_due(self, account: Account, now: datetime, *, has_webhook: bool) -> bool:
         """Opt-outs cover the whole tenant, so an account that sends nothing is read too."""

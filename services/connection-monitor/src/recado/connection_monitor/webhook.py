@@ -1,6 +1,7 @@
 """POST /webhooks/evolution. A 2xx means that the report is stored or ignored; a 503 asks again."""
 
 import asyncio
+from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Literal, get_args
 
@@ -16,10 +17,13 @@ from recado.domain import hearing
 from recado.domain.accounts import Account
 from recado.domain.gateway import ConnectionHint, GatewayFailed, Inbound, Receipt, Report, Sighting
 from recado.domain.refusal import Refusal
+from recado.domain.webhook_secrets import WebhookSecrets
 from recado.evolution import webhooks as wire
 from recado.evolution.client import Gateway
+from recado.runtime.http_connections import BodyTooSlow, in_time
 from recado.store import lists
 from recado.store.database import ANSWER_SECONDS, Unavailable
+from recado.store.shares import Shares
 from recado.usecases import history, outcomes, replies
 from recado.usecases.core import Core
 from recado.usecases.tx import Tx
@@ -28,20 +32,33 @@ from recado.usecases.webhooks import Webhooks
 log = structlog.get_logger()
 
 Taken = Literal["applied", "ignored", "unknown_instance"]
-_REFUSED = {400: "malformed", 401: "unauthorized", 413: "too_large", 503: "unavailable"}
+_REFUSED = {
+    400: "malformed",
+    401: "unauthorized",
+    408: "malformed",
+    413: "too_large",
+    503: "unavailable",
+}
 RESULTS = Counter("recado_webhooks", "The gateway's events, by what became of them.", ["result"])
 for _result in (*get_args(Taken), *_REFUSED.values()):
     RESULTS.labels(_result)
 
+_MEMORY_BYTES = 192 * limits.MIB
+_REQUEST_BYTES = 28 * limits.KIB
 _WRONG_SECRET = f"The header {wire.SECRET_HEADER} is missing, wrong, or another instance's."
 
 
 class WebhookApp:
-    def __init__(self, core: Core, gateway: Gateway, webhooks: Webhooks, checks: Checks) -> None:
+    def __init__(
+        self, core: Core, gateway: Gateway, webhooks: Webhooks, checks: Checks, body_seconds: float
+    ) -> None:
         self._core = core
         self._gateway = gateway
         self._webhooks = webhooks
         self._checks = checks
+        self._body_seconds = body_seconds
+        # By secret, since an event does not name its account until it has been read.
+        self._memory = Shares(_MEMORY_BYTES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -65,7 +82,20 @@ class WebhookApp:
         secret = request.headers.get(wire.SECRET_HEADER, "")
         if not secrets.is_genuine(secret):
             raise Refusal("unauthorized", _WRONG_SECRET)
-        instance, report = await _read(request)
+        declared = request.headers.get("content-length", "")
+        size = int(declared) if declared.isdigit() else limits.REQUEST_BYTES
+        if size > wire.MAX_BYTES_WITH_FILE:
+            raise _too_large()
+        size = _REQUEST_BYTES + 2 * min(size, limits.REQUEST_BYTES)
+        if not self._memory.has_room(secret, size):
+            raise Refusal("unavailable", "Too many events are under way; try again.")
+        async with self._memory.taken(secret, size):
+            instance, report = await _read(in_time(request.stream(), self._body_seconds))
+            return await self._take_event(secrets, secret, instance, report)
+
+    async def _take_event(
+        self, secrets: WebhookSecrets, secret: str, instance: str, report: Report | None
+    ) -> Taken:
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
                 owned = await lists.account_of_instance(self._core.database, instance)
@@ -97,22 +127,24 @@ class WebhookApp:
         return "ignored" if report is None else "applied"
 
 
-async def _read(request: Request) -> tuple[str, Report | None]:
+def _too_large() -> Refusal:
     detail = "The event is over 1 MiB without its file, or over 160 MiB with it."
-    too_large = Refusal("tooLarge", detail, "requestTooLarge", most=limits.REQUEST_BYTES)
-    declared = request.headers.get("content-length", "")
-    if declared.isdigit() and int(declared) > wire.MAX_BYTES_WITH_FILE:
-        raise too_large
+    return Refusal("tooLarge", detail, "requestTooLarge", most=limits.REQUEST_BYTES)
+
+
+async def _read(pieces: AsyncIterator[bytes]) -> tuple[str, Report | None]:
     body, size = bytearray(), 0
     try:
-        async for chunk in request.stream():
+        async for chunk in pieces:
             body += chunk
             size += len(chunk)
             if len(body) > limits.REQUEST_BYTES:
                 body = bytearray(wire.without_file(bytes(body)))
             if len(body) > limits.REQUEST_BYTES or size > wire.MAX_BYTES_WITH_FILE:
-                raise too_large
+                raise _too_large()
         return wire.read_webhook(bytes(body))
+    except BodyTooSlow as error:
+        raise Refusal("requestTimeout", str(error)) from None
     except ClientDisconnect:
         raise Refusal("invalidRequest", "The request was cut short.", "cutShort") from None
     except wire.MalformedWebhook as error:

@@ -5,10 +5,11 @@ from recado.runtime.settings import (
     KafkaSettings,
     SendingSettings,
     ServiceSettings,
+    TenantLimits,
 )
 
 
-class Settings(ServiceSettings, DatabaseSettings, KafkaSettings, SendingSettings):
+class Settings(ServiceSettings, DatabaseSettings, KafkaSettings, SendingSettings, TenantLimits):
     frame_retention_hours: float = Field(
         default=72, ge=0, description="How far back a socket can catch up before it must resync."
     )

@@ -32,10 +32,10 @@ async def main(service: Service, settings: Settings) -> None:
 
     url = settings.database_url.get_secret_value()
     async with Database(url, name=service.name, pool_size=settings.database_pool_size) as database:
-        rooms = Rooms(database)
+        rooms = Rooms(database, settings.tenant_sockets)
         topic = Topics(settings.topic_prefix).events
         events = Consumer(
-            settings, topic, rooms.take_events, group=None, at_least_once=False, max_records=10_000
+            settings, topic, rooms.take_events, group=None, at_least_once=False, max_records=2000
         )
         # Not Kafka: without it, frames still arrive, a few seconds later.
         service.ready_when("postgres", database.ready)

@@ -4,72 +4,68 @@ are one path, and a missed event costs only time."""
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from prometheus_client import Gauge
-from websockets.asyncio.server import ServerConnection, broadcast
 from websockets.frames import CloseCode
 
 from recado.contracts.frames import CLOSE_TRY_AGAIN, room_key
+from recado.notifier.audiences import Audience
+from recado.notifier.listeners import Listener, close
 from recado.store import frames
 from recado.store.database import Database, Unavailable
 from recado.store.frames import Room
 
 SOCKETS = Gauge("recado_sockets", "Sockets that have joined a room.")
-BUFFER_BYTES = 128 * 1024
+
 STUCK_SECONDS = 5
 # A stuck client gets this long to read up to its close frame.
 CLOSE_SECONDS = 15
 RETRY_SECONDS = 0.05
 BACKSTOP_SHARES = 8
-CURSORS_PER_READ = 1000
+CURSORS_PER_ROUND = 1000
 
 
-@dataclass(eq=False, slots=True)
-class Listener:
-    socket: ServerConnection
-    room: Room
-    # The last frame that it has, and the room's last when it joined.
-    seq: int
-    joined_at_seq: int
-    stuck_since: float | None = None
-    gone: bool = False
-
-    @property
-    def is_full(self) -> bool:
-        return self.socket.transport.get_write_buffer_size() > BUFFER_BYTES
-
-    def write(self, frame: bytes) -> None:
-        broadcast([self.socket], frame, text=True)
-
-    def resync(self, seq: int) -> None:
-        self.seq = seq
-        self.write(b'{"event":"resync","seq":%d}' % seq)
-
-
-async def close(socket: ServerConnection, code: int, reason: str, seconds: float = 2) -> None:
-    """Ends even a connection whose client has stopped reading."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            await socket.close(code, reason.encode()[:120].decode(errors="ignore"))
-    socket.transport.abort()
+class TooManySockets(Exception):
+    pass
 
 
 class Rooms:
-    def __init__(self, database: Database) -> None:
+    """Frames go out in rounds, in each of which a tenant has a bounded turn."""
+
+    def __init__(self, database: Database, sockets_per_tenant: int) -> None:
         self._database = database
+        self._sockets_per_tenant = sockets_per_tenant
         self._listeners: defaultdict[bytes, set[Listener]] = defaultdict(set)
-        self._behind: set[Listener] = set()
+        self._audiences: defaultdict[str, Audience] = defaultdict(Audience)
+        # The tenants that have a listener who is behind, the longest waiting first.
+        self._waiting: dict[Audience, None] = {}
         self._news = asyncio.Event()
         self._closing: set[asyncio.Task[None]] = set()
         self._share = 0
         self._retry_is_set = False
 
     @contextmanager
+    def admitted(self, tenant: str) -> Iterator[None]:
+        audience = self._audiences[tenant]
+        if audience.sockets >= self._sockets_per_tenant:
+            raise TooManySockets(
+                f"quotaExceeded: the tenant has its {self._sockets_per_tenant:,} sockets "
+                "(RECADO_TENANT_SOCKETS). Close one first."
+            )
+        audience.sockets += 1
+        try:
+            yield
+        finally:
+            audience.sockets -= 1
+            if not audience.sockets:
+                del self._audiences[tenant]
+
+    @contextmanager
     def joined(self, listener: Listener) -> Iterator[None]:
+        """For a socket that has been admitted."""
         key = room_key(*listener.room)
         if listener.seq > listener.joined_at_seq:
             listener.resync(listener.joined_at_seq)
@@ -80,6 +76,7 @@ class Rooms:
                 yield
         finally:
             listener.gone = True
+            self._audience_of(listener).forget(listener)
             self._listeners[key].discard(listener)
             if not self._listeners[key]:
                 del self._listeners[key]
@@ -99,59 +96,59 @@ class Rooms:
         sockets = [it.socket for listeners in self._listeners.values() for it in listeners]
         await asyncio.gather(*(close(it, CloseCode.GOING_AWAY, "Restarting.") for it in sockets))
 
-    def _look_at(self, listeners: Sequence[Listener] | set[Listener]) -> None:
-        self._behind.update(listeners)
-        self._news.set()
-
     async def deliver(self) -> None:
         while True:
             await self._news.wait()
             self._news.clear()
-            behind, self._behind = self._behind, set()
-            cursors: defaultdict[tuple[Room, int], list[Listener]] = defaultdict(list)
-            stuck = []
-            for listener in behind:
-                if listener.gone:
-                    continue
-                if listener.is_full:
-                    stuck.append(listener)
-                else:
-                    listener.stuck_since = None
-                    cursors[listener.room, listener.seq].append(listener)
-            self._wait_for(stuck)
-            asked = list(cursors)
+            if not (cursors := self._begin_round()):
+                continue
             try:
-                for start in range(0, len(asked), CURSORS_PER_READ):
-                    part = asked[start : start + CURSORS_PER_READ]
-                    for index, news in (await frames.after(self._database, part)).items():
-                        for listener in cursors[part[index]]:
-                            self._send(listener, *news)
+                found = await frames.after(self._database, list(cursors))
             except Unavailable:
                 await asyncio.sleep(0.5)
-                self._look_at(behind)
+                self._look_at(it for listeners in cursors.values() for it in listeners)
+                continue
+            unserved, served = list[Listener](), list[Listener]()
+            for index, ((_, seq), listeners) in enumerate(cursors.items()):
+                for it in listeners if index in found else ():
+                    if not (it.gone or self._audience_of(it).send(it, found[index])):
+                        (unserved if it.seq == seq else served).append(it)
+            if unserved or served:
+                self._look_at(unserved + served)
 
-    def _send(self, listener: Listener, first: int, numbered: list[bytes], more: bool) -> None:
-        if listener.gone:
-            return
-        if first != listener.seq + 1:
-            listener.resync(max(first - 1, listener.joined_at_seq))
-            self._look_at([listener])
-            return
-        for frame in numbered:
-            if listener.is_full:
-                self._look_at([listener])
-                return
-            listener.write(frame)
-            listener.seq += 1
-        if more:
-            self._look_at([listener])
+    def _audience_of(self, listener: Listener) -> Audience:
+        return self._audiences[listener.room[0]]
+
+    def _look_at(self, listeners: Iterable[Listener]) -> None:
+        for listener in listeners:
+            if not listener.gone:
+                audience = self._audience_of(listener)
+                audience.behind[listener] = self._waiting[audience] = None
+        self._news.set()
+
+    def _begin_round(self) -> dict[tuple[Room, int], list[Listener]]:
+        cursors: defaultdict[tuple[Room, int], list[Listener]] = defaultdict(list)
+        for audience in list(self._waiting):
+            if len(cursors) >= CURSORS_PER_ROUND:
+                break
+            del self._waiting[audience]
+            served, stuck = audience.begin_round()
+            for listener in served:
+                cursors[listener.room, listener.seq].append(listener)
+            self._wait_for(stuck)
+            if audience.behind:
+                self._waiting[audience] = None
+        if cursors and self._waiting:
+            self._news.set()
+        return cursors
 
     def _wait_for(self, stuck: list[Listener]) -> None:
         now = time.monotonic()
         for listener in stuck:
             listener.stuck_since = listener.stuck_since or now
-            if now - listener.stuck_since > STUCK_SECONDS:
+            if now - listener.stuck_since > STUCK_SECONDS and not listener.gone:
                 listener.gone = True
+                self._audience_of(listener).behind.pop(listener, None)
                 reason = "Too slow; reconnect with after."
                 listener.socket.close_timeout = CLOSE_SECONDS
                 task = asyncio.create_task(
@@ -159,11 +156,9 @@ class Rooms:
                 )
                 self._closing.add(task)
                 task.add_done_callback(self._closing.discard)
-        if stuck:
-            if not self._retry_is_set:
-                asyncio.get_running_loop().call_later(RETRY_SECONDS, self._retry)
+        if stuck and not self._retry_is_set:
+            asyncio.get_running_loop().call_later(RETRY_SECONDS, self._retry)
             self._retry_is_set = True
-            self._behind.update(stuck)
 
     def _retry(self) -> None:
         self._retry_is_set = False

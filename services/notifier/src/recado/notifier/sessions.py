@@ -9,8 +9,9 @@ from pydantic import ValidationError
 from websockets.asyncio.server import ServerConnection
 from websockets.exceptions import ConnectionClosed
 
-from recado.contracts.frames import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORIZED, Hello
-from recado.notifier.rooms import Listener, Rooms, close
+from recado.contracts.frames import CLOSE_TOO_MANY, CLOSE_TRY_AGAIN, CLOSE_UNAUTHORIZED, Hello
+from recado.notifier.listeners import Listener, close
+from recado.notifier.rooms import Rooms, TooManySockets
 from recado.runtime.auth import Authenticator, Caller, KeysUnavailable, Unauthorized
 from recado.store import frames
 from recado.store.database import Database, Unavailable
@@ -32,6 +33,8 @@ class Sessions:
                 await self._serve(socket)
             except Unauthorized as error:
                 await close(socket, CLOSE_UNAUTHORIZED, str(error))
+            except TooManySockets as error:
+                await close(socket, CLOSE_TOO_MANY, str(error))
             except (Unavailable, KeysUnavailable, TimeoutError):
                 await close(socket, CLOSE_TRY_AGAIN, "Unavailable; try again.")
 
@@ -42,13 +45,17 @@ class Sessions:
         except (TimeoutError, ValidationError):
             raise Unauthorized('Send {"token": "<JWT>", "after": <seq>?} within 5 s.') from None
         caller = await self._admit(hello.token)
+        with self._rooms.admitted(caller.tenant):
+            await self._listen(socket, caller, hello.after)
+
+    async def _listen(self, socket: ServerConnection, caller: Caller, after: int | None) -> None:
         room = (caller.tenant, caller.user)
         async with asyncio.timeout(HELLO_SECONDS):
             latest = await frames.latest(self._database, room)
         await socket.send(
             json.dumps({"event": "ready", "room": f"user:{caller.user}", "seq": latest})
         )
-        listener = Listener(socket, room, latest if hello.after is None else hello.after, latest)
+        listener = Listener(socket, room, latest if after is None else after, latest)
         with self._rooms.joined(listener):
             while (left := caller.expires_at - time.time()) > 0:
                 with suppress(TimeoutError, ValidationError):

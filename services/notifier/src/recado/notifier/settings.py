@@ -2,9 +2,10 @@ from recado.runtime.settings import (
     DatabaseSettings,
     KafkaSettings,
     ServiceSettings,
+    TenantLimits,
     TokenSettings,
 )
 
 
-class Settings(ServiceSettings, DatabaseSettings, KafkaSettings, TokenSettings):
+class Settings(ServiceSettings, DatabaseSettings, KafkaSettings, TokenSettings, TenantLimits):
     pass

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import AsyncExitStack
 from urllib.parse import unquote
 
 from fastapi import FastAPI, Request, Response
@@ -53,7 +54,9 @@ def serve_with(app: FastAPI, wiring: Wiring) -> ASGIApp:
             # An id may hold a slash, so it stays escaped until the route has been found.
             raw = scope["raw_path"].decode("latin-1")
             scope["path"] = unquote(_SLASH_OR_PERCENT.sub(r"%25\1", raw))
-        await app(scope, receive, send)
+        # What a request takes of the replica is held until its answer has been sent.
+        async with AsyncExitStack() as scope["held"]:
+            await app(scope, receive, send)
 
     if not wiring.settings.cors_origins:
         return wired

@@ -1,105 +1,64 @@
 """One authenticated request, and its ways into the use cases."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from datetime import timedelta
-from hashlib import blake2b
+from functools import partial
 from typing import Any, TypeVar
 
-import msgspec
-from fastapi import Request, Response
+from fastapi import Response
 from pydantic import BaseModel
-from pydantic_core import from_json
 
-from recado.contracts import limits
 from recado.domain.refusal import Refusal
-from recado.runtime.auth import Caller
-from recado.scheduler_api.wiring import Wiring
+from recado.domain.uploads import Upload
+from recado.scheduler_api.answers import answer, answer_in_pieces
+from recado.scheduler_api.bodies import AdmittedRequest
+from recado.scheduler_api.workers import json_bodies
 from recado.store.codec import to_json
 from recado.store.database import ANSWER_SECONDS
+from recado.store.tables import ANSWERS
 from recado.usecases import fences
 from recado.usecases.core import UseCase, View
-from recado.usecases.once import Once, answer_key, answer_once, data_of
+from recado.usecases.once import Once, answer_key, answer_once, data_of, refuse
+from recado.usecases.queries.portions import Paged, Portion
 from recado.usecases.tx import Cause, Tx
 
 T = TypeVar("T")
+
 CATCH_UP_SECONDS = 20
 LONGEST_KEY = 255
-# Each JSON value takes up to a hundred times more memory than its text.
-_MOST_CONTAINERS = 5 * limits.LIST_ROWS
-_MOST_COMMAS = 20 * limits.LIST_ROWS
 
 
-class Call(Request):
-    caller: Caller
-    max_bytes: int
+class Call(AdmittedRequest):
     traceparent: str | None = None
-
-    @property
-    def wiring(self) -> Wiring:
-        wiring: Wiring = self.scope["wiring"]
-        return wiring
-
-    @property
-    def tenant(self) -> str:
-        return self.caller.tenant
 
     @property
     def user(self) -> str:
         return self.caller.user
 
-    def check_size(self, size: int) -> None:
-        if size > self.max_bytes:
-            detail = f"The request is over this route's {self.max_bytes // limits.MIB} MiB."
-            raise Refusal("tooLarge", detail, "requestTooLarge", most=self.max_bytes)
-
-    def check_declared_size(self) -> None:
-        declared = self.headers.get("content-length", "")
-        self.check_size(int(declared) if declared.isdigit() else 0)
-
-    async def stream(self) -> AsyncGenerator[bytes, None]:
-        self.check_declared_size()
-        size = 0
-        async for chunk in super().stream():
-            size += len(chunk)
-            self.check_size(size)
-            yield chunk
-
-    async def json(self) -> Any:
-        if not hasattr(self, "_json"):
-            body = await self.body()
-            if len(body) > limits.REQUEST_BYTES and (
-                body.count(b"{") + body.count(b"[") > _MOST_CONTAINERS
-                or body.count(b",") > _MOST_COMMAS
-            ):
-                raise Refusal(
-                    "tooLarge", "The body has too many values; split the request.", "tooManyValues"
-                )
-            try:
-                self._json = from_json(body.removeprefix(b"\xef\xbb\xbf"), allow_inf_nan=False)
-            except ValueError as error:
-                raise Refusal(
-                    "invalidRequest", f"body: is not valid JSON ({error}).", "notJson"
-                ) from None
-        return self._json
-
     def once(self, *content: object) -> Once | None:
         """What the Idempotency-Key asks for. `content` is what makes the request the same one."""
-        key = self.headers.get("idempotency-key")
-        if key is None:
+        if (key := self._key()) is None:
             return None
-        if not 0 < len(key) <= LONGEST_KEY:
-            raise Refusal(
-                "invalidRequest",
-                f"Idempotency-Key: give 1 to {LONGEST_KEY} characters.",
-                "tooLong" if key else "blank",
-                field="Idempotency-Key",
-                most=LONGEST_KEY,
-            )
-        asked = (self.scope["path"], self.query_params.get("account_id"), *content)
-        fingerprint = blake2b(msgspec.json.encode(asked, order="sorted"), digest_size=16)
-        keep = timedelta(hours=self.wiring.settings.idempotency_key_hours)
-        return Once(self.stored_key(key), keep, fingerprint.hexdigest())
+        return self._once(key, json_bodies.fingerprint(*self._addressed(), *content))
+
+    async def once_for_body(self) -> Once | None:
+        fields = getattr(self, "_json", None)
+        if self.spooled is None or not self.taken_out or (key := self._key()) is None:
+            return self.once(fields)
+        whole = partial(
+            json_bodies.fingerprint_of_shrunk,
+            *self._addressed(),
+            fields=fields or {},
+            body=self.spooled,
+            taken_out=self.taken_out,
+        )
+        return self._once(key, await self.in_worker(whole))
+
+    def may_be_repeat(self, tx: Tx) -> bool:
+        """A repeat gets its first answer, even once the tenant has used up a quota."""
+        key = self._key()
+        return key is not None and tx.get(ANSWERS, key) is not None
 
     def stored_key(self, idempotency_key: str) -> str:
         return answer_key("request", self.user, idempotency_key)
@@ -122,10 +81,20 @@ class Call(Request):
         return result
 
     async def create(
-        self, use_case: Callable[[Tx], BaseModel], status: int = 201, *, in_bulk: bool = False
+        self,
+        use_case: UseCase[BaseModel],
+        status: int = 201,
+        *,
+        in_bulk: bool = False,
+        upload: Upload | None = None,
     ) -> Response:
         """For a use case that must not happen twice when its request is repeated."""
-        once = self.once(getattr(self, "_json", None))
+        once = await self.once_for_body()
+        if upload is not None:
+            try:
+                await self.wiring.media.store_for(self.tenant, upload, use_case, once)
+            except Refusal as refusal:
+                use_case = partial(refuse, error=refusal)
         run = self.run_bulk if in_bulk else self.run
         if once is None:
             return answer(await run(use_case), status)
@@ -138,8 +107,50 @@ class Call(Request):
     async def read(self, use_case: UseCase[T]) -> T:
         return await self.query(lambda view: view.read(use_case))
 
+    async def portions(self, portion: Portion[T]) -> AsyncIterator[list[T]]:
+        while True:
+            # The first portion may be referred to for as long as the answer is being sent.
+            records, portion.records = portion.records, []
+            yield records
+            if portion.next is None:
+                return
+            portion = await self.query(portion.next)
 
-def answer(data: BaseModel | bytes, status: int = 200) -> Response:
-    body = data if isinstance(data, bytes) else to_json(data)
-    headers = {"Cache-Control": "no-store"}
-    return Response(b'{"data":%b}' % body, status, headers, "application/json")
+    async def answer_list(
+        self, query: Callable[[View], Awaitable[Portion[Any] | Paged[Any]]]
+    ) -> Response:
+        listed = await self.query(query)
+        first, end = (listed, b"]}") if isinstance(listed, Portion) else _first_and_end(listed)
+
+        async def pieces() -> AsyncIterator[bytes]:
+            yield b'{"results":['
+            comma = b""
+            async for records in self.portions(first):
+                if records:
+                    yield comma + b",".join(map(to_json, records))
+                    comma = b","
+            yield end
+
+        return await answer_in_pieces(self, pieces())
+
+    def _key(self) -> str | None:
+        key = self.headers.get("idempotency-key")
+        if key is not None and not 0 < len(key) <= LONGEST_KEY:
+            raise Refusal(
+                "invalidRequest",
+                f"Idempotency-Key: give 1 to {LONGEST_KEY} characters.",
+                "tooLong" if key else "blank",
+                field="Idempotency-Key",
+                most=LONGEST_KEY,
+            )
+        return key and self.stored_key(key)
+
+    def _addressed(self) -> tuple[str, str | None]:
+        return self.scope["path"], self.query_params.get("account_id")
+
+    def _once(self, key: str, fingerprint: str) -> Once:
+        return Once(key, timedelta(hours=self.wiring.settings.idempotency_key_hours), fingerprint)
+
+
+def _first_and_end(page: Paged[Any]) -> tuple[Portion[Any], bytes]:
+    return page.first, b'],"meta":%b}' % to_json(page.meta)

@@ -1,23 +1,30 @@
 """Reads a new campaign from either of its two forms: JSON, or multipart with a file."""
 
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from hashlib import sha256
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import from_json
-from starlette.datastructures import UploadFile
 
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignInput, CampaignOptions
-from recado.domain.list_entries import too_many_recipients
-from recado.domain.recipients import recipients_of_list, recipients_of_table
 from recado.domain.refusal import Refusal
+from recado.domain.text_limit import TextLimit
+from recado.domain.uploads import Upload, upload_of
 from recado.scheduler_api import campaign_form
 from recado.scheduler_api.call import Call
-from recado.scheduler_api.errors import invalid_data
-from recado.sheets.reading import encoding_needs_csv, read_table
-from recado.usecases.campaign_intake import ReadRecipients, RecipientList
+from recado.scheduler_api.invalid_data import invalid_data
+from recado.scheduler_api.workers import json_bodies, lists
+from recado.sheets.checked_rows import CheckedRows
+from recado.sheets.reading import encoding_needs_csv
+from recado.usecases.campaign_intake import ReadRecipients
+from recado.usecases.once import Once
+
+CheckList = Callable[[Path, CampaignOptions, str | None, TextLimit], CheckedRows]
 
 # Browsers send an untouched field as empty. An empty dry_run must not be taken for false.
 _KEPT_WHEN_EMPTY = ("message", "dry_run")
@@ -28,15 +35,14 @@ _FLAGS = {"true": True, "1": True, "on": True, "false": False, "0": False, "off"
 class CampaignRequest:
     options: CampaignOptions
     recipients: ReadRecipients
-    media: bytes | None
-    # What makes a repeat the same request.
-    identity: object
+    upload: Upload | None
+    once: Once | None
 
 
 def check_declared_size(call: Call) -> None:
     if not _is_multipart(call):
         call.max_bytes = limits.LIST_BYTES
-    call.check_declared_size()
+    call.check_size(call.declared_size or 0)
 
 
 async def read(call: Call) -> CampaignRequest:
@@ -73,67 +79,62 @@ def _check_media_fields(options: CampaignOptions) -> None:
             )
 
 
+def _in_worker(
+    call: Call, check: CheckList, source: Path, options: CampaignOptions
+) -> ReadRecipients:
+    def read(country: str | None, limit: TextLimit) -> Awaitable[CheckedRows]:
+        return call.in_worker(partial(check, source, options, country, limit))
+
+    return read
+
+
 async def _read_json(call: Call) -> CampaignRequest:
+    await call.spool_json()
     body = await call.json()
-    if isinstance(body, dict):
-        body = _with_dry_run_of_query(call, body)
-        if isinstance(listed := body.get("recipients"), list) and len(listed) > limits.LIST_ROWS:
-            raise too_many_recipients()
-    campaign = CampaignInput.model_validate(body)
-    _check_media_fields(campaign)
-    if campaign.encoding is not None:
+    body |= _with_dry_run_of_query(call, body)
+    options = CampaignInput.model_validate(body)
+    _check_media_fields(options)
+    if options.encoding is not None:
         raise encoding_needs_csv()
-
-    def recipients(country: str | None) -> RecipientList:
-        rows = recipients_of_list(
-            campaign.recipients,
-            campaign.message,
-            number_column=campaign.number_column,
-            country=country,
-        )
-        return RecipientList(rows)
-
-    return CampaignRequest(campaign, recipients, None, body)
+    assert call.spooled is not None
+    recipients = _in_worker(call, lists.check_json, call.spooled, options)
+    once = None if options.dry_run else await call.once_for_body()
+    return CampaignRequest(options, recipients, call.upload, once)
 
 
 async def _read_form(call: Call) -> CampaignRequest:
-    form = await campaign_form.read_parts(call)
-    fields: dict[str, Any] = {
-        name: _field_value(name, value)
-        for name, value in form.items()
-        if isinstance(value, str) and (value or name in _KEPT_WHEN_EMPTY)
-    }
-    sheet, media = form.get("file"), form.get("media")
-    if not isinstance(sheet, UploadFile):
+    parts = await campaign_form.read_parts(call)
+    sheet, media, upload = parts.pop("file", None), parts.get("media"), None
+    if sheet is None or sheet.file_name is None:
         detail = "file: attach the recipients as a CSV or XLSX file."
         raise Refusal("invalidRequest", detail, "fileRequired", field="file")
-    file, content = await sheet.read(), None
+
+    fields: dict[str, Any] = {}
+    if media is not None and media.file_name is None and media.size > limits.REQUEST_BYTES:
+        taking = partial(json_bodies.take_text_part, parts.pop("media").path)
+        fields["media"], upload = await call.in_worker(taking)
     # A browser sends a file field in which nothing was chosen with no name and no bytes.
-    if isinstance(media, UploadFile) and (media.filename or media.size):
-        content = await media.read()
+    elif media is not None and media.file_name is not None and (media.file_name or media.size):
+        upload = await asyncio.to_thread(upload_of, media.path)
         family = (media.content_type or "").partition("/")[0]
         fields = {
-            "media": sha256(content).hexdigest(),
+            "media": upload.sha256,
             "media_type": family if family in ("image", "video") else "document",
             "mime_type": media.content_type,
-            "file_name": media.filename or None,
-        } | fields
-    await form.close()
+            "file_name": media.file_name or None,
+        }
+    texts = {name: part for name, part in parts.items() if part.file_name is None}
+    call.hold(sum(part.size for part in texts.values()))
+    for name, part in texts.items():
+        if part.size or name in _KEPT_WHEN_EMPTY:
+            fields[name] = _field_value(name, part.text())
     options = CampaignOptions.model_validate(_with_dry_run_of_query(call, fields))
     _check_media_fields(options)
 
-    def recipients(country: str | None) -> RecipientList:
-        table = read_table(file, country=country, encoding=options.encoding)
-        rows = recipients_of_table(
-            table,
-            options.message,
-            number_column=options.number_column,
-            country=country,
-            hidden=table.hidden,
-        )
-        return RecipientList(rows, table.encoding, table.other_sheets)
-
-    return CampaignRequest(options, recipients, content, (fields, sha256(file).hexdigest()))
+    listed = await asyncio.to_thread(upload_of, sheet.path)
+    once = None if options.dry_run else call.once((fields, listed.sha256))
+    recipients = _in_worker(call, lists.check_file, sheet.path, options)
+    return CampaignRequest(options, recipients, upload, once)
 
 
 def _field_value(name: str, text: str) -> object:

@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
@@ -16,116 +15,85 @@ from recado.contracts.commands import COMMANDS, CommandEnvelope
 from recado.contracts.events import CommandRejected
 from recado.contracts.fields import Id
 from recado.domain.refusal import Refusal
+from recado.domain.uploads import Upload
 from recado.runtime.kafka import Consumer, Publisher, Topics
 from recado.runtime.tracing import span
-from recado.scheduler_api.commands import Settle, read_command, use_case_for
-from recado.scheduler_api.errors import invalid_data
+from recado.scheduler_api.command_batch import CommandBatch
+from recado.scheduler_api.command_progress import CommandProgress
+from recado.scheduler_api.commands import read_command, use_case_for
+from recado.scheduler_api.invalid_data import invalid_data
+from recado.scheduler_api.rates import Rates
 from recado.scheduler_api.wiring import Wiring
-from recado.store.backlog import record_progress
 from recado.store.database import Unavailable
 from recado.usecases.core import UseCase
-from recado.usecases.once import Once, answer_key, answer_once
+from recado.usecases.once import Once, answer_key, answer_once, refuse
 from recado.usecases.tx import Cause, Tx
 
 log = structlog.get_logger()
 
 GROUP = "scheduler-api"
-RECORDS_PER_BATCH = 1000
+RECORDS_PER_BATCH = 256
 DEAD_LETTERS = Counter("recado_dead_letters", "Commands that could not be read.")
 _ID = TypeAdapter[str](Id)
 _YEAR_9000_MS = 221_845_392_000_000
 
 
 class CommandTopic:
+    """Each tenant's commands are a lane of their own, so one that is held up delays no other."""
+
     def __init__(self, wiring: Wiring, publisher: Publisher) -> None:
         self._wiring = wiring
         self._publisher = publisher
         self._topics = Topics(wiring.settings.topic_prefix)
         self._keep = timedelta(days=wiring.settings.command_key_days)
-        self._recorded: dict[int, int] = {}
-        self.consumer = Consumer(
+        self._rates = Rates(wiring.settings.tenant_requests_per_second)
+        self.consumer: Consumer = Consumer(
             wiring.settings,
             self._topics.commands,
-            self._handle,
+            lambda records: wiring.turns.run(_tenant_of(records[0]), self._handle(records)),
             group=GROUP,
             at_least_once=True,
             max_records=RECORDS_PER_BATCH,
+            lane_of=_tenant_of,
+            progressed=lambda: self.progress.record(),
         )
-
-    async def record_idle_progress(self) -> None:
-        """A transactional producer ends a partition with markers, which no batch ever holds."""
-        with suppress(Unavailable):
-            await self._record(await self.consumer.settled_positions())
-
-    async def _record(self, offsets: dict[int, int]) -> None:
-        news = {part: n for part, n in offsets.items() if n > self._recorded.get(part, 0)}
-        if news:
-            sources = {self._source(part): n for part, n in news.items()}
-            await record_progress(self._wiring.core.database, sources)
-            self._recorded |= news
-
-    def _source(self, partition: int) -> str:
-        return f"{self._topics.commands}/{partition}"
+        self.progress = CommandProgress(wiring.core.database, self._topics.commands, self.consumer)
 
     async def _handle(self, records: Sequence[Any]) -> None:
-        dead: list[tuple[Any, str]] = []
-        ready: list[tuple[Any, str, UseCase[object]]] = []
-        started: list[asyncio.Task[Any]] = []
-
-        async def settle() -> None:
-            await asyncio.gather(*started)
-            # Queued in one go, so that none can overtake an earlier one that meets an outage.
-            run = self._wiring.core.run
-            calls = [run(tenant, use_case, record.partition) for record, tenant, use_case in ready]
-            results = await asyncio.gather(*calls, return_exceptions=True)
-            for (record, _, _), result in zip(ready, results, strict=True):
-                if isinstance(result, Unavailable):
-                    raise result
-                if isinstance(result, BaseException):
-                    log.error("command_failed", offset=record.offset, exc_info=result)
-                    dead.append((record, f"recado could not apply it ({type(result).__name__})."))
-            ready.clear()
-
+        batch = CommandBatch(self._wiring.core, _tenant_of(records[0]))
         for record in records:
+            while seconds := self._rates.wait_for(batch.tenant):
+                await batch.apply()
+                await asyncio.sleep(seconds)
             try:
                 envelope = _read_envelope(record.value)
             except Refusal as refusal:
-                dead.append((record, refusal.detail))
+                batch.dead.append((record, refusal.detail))
             else:
-                use_case = await self._prepare(record, envelope, settle, started)
-                ready.append((record, envelope.tenantid, use_case))
-        await settle()
-        await asyncio.gather(*(self._bury(record, reason) for record, reason in dead))
-        await self._record({record.partition: record.offset + 1 for record in records})
+                batch.add(record, await self._prepare(record, envelope, batch))
+        await batch.apply()
+        await asyncio.gather(*(self._bury(record, reason) for record, reason in batch.dead))
 
     async def _prepare(
-        self,
-        record: Any,
-        envelope: CommandEnvelope,
-        settle: Settle,
-        started: list[asyncio.Task[Any]],
+        self, record: Any, envelope: CommandEnvelope, batch: CommandBatch
     ) -> UseCase[object]:
-        with span(envelope.type, envelope.traceparent or _traceparent(record)) as traceparent:
-            try:
-                command = read_command(envelope)
-                use_case = await use_case_for(
-                    self._wiring, envelope.tenantid, command, settle, started
-                )
-            except Refusal as refusal:
-                use_case = partial(_refuse, refusal=refusal)
-        end = self.consumer.backlog_end(record.partition)
-        behind = end is not None and record.offset + 1 < end
         published_at = None
         if 0 < record.timestamp < _YEAR_9000_MS:
             published_at = datetime.fromtimestamp(record.timestamp / 1000, UTC)
-        cause = Cause(
-            traceparent,
-            envelope.id,
-            published_at,
-            self._source(record.partition) if behind else None,
-            end if behind else None,
-        )
+        backlog = self.progress.backlog_of(batch.tenant, record.partition, record.offset)
         once = Once(answer_key("command", envelope.source, envelope.id), self._keep)
+
+        with span(envelope.type, envelope.traceparent or _traceparent(record)) as traceparent:
+            cause = Cause(traceparent, envelope.id, published_at, *backlog)
+            try:
+                use_case, upload = await use_case_for(self._wiring, read_command(envelope), batch)
+                if upload is not None:
+                    await self._store(upload, lambda tx: tx.because(cause, use_case), once, batch)
+            except Unavailable:
+                raise
+            except Exception as error:
+                use_case = partial(refuse, error=error)
+
         apply = partial(
             answer_once,
             once=once,
@@ -133,6 +101,16 @@ class CommandTopic:
             refused=partial(_reject, envelope=envelope),
         )
         return lambda tx: tx.because(cause, apply)
+
+    async def _store(
+        self, upload: Upload, use_case: UseCase[object], once: Once, batch: CommandBatch
+    ) -> None:
+        store = partial(self._wiring.media.store_for, batch.tenant, upload, use_case, once)
+        try:
+            await store()
+        except Refusal:
+            await batch.apply()  # An earlier command may provide what this one lacks.
+            await store()
 
     async def _bury(self, record: Any, reason: str) -> None:
         origin = {
@@ -155,6 +133,14 @@ class CommandTopic:
         log.warning("command_dead_lettered", partition=record.partition, offset=record.offset)
 
 
+def _tenant_of(record: Any) -> str:
+    """Records that name no tenant share a lane, from which they go to the dead letters."""
+    try:
+        return str(json.loads(record.value or b"")["tenantid"])
+    except (ValueError, RecursionError, LookupError, TypeError):
+        return ""
+
+
 def _read_envelope(value: bytes | None) -> CommandEnvelope:
     try:
         # Python's parser lets half a surrogate pair through, to be refused to the command's author.
@@ -175,10 +161,6 @@ def _traceparent(record: Any) -> str | None:
 
 def _without_result(tx: Tx, use_case: UseCase[object]) -> None:
     use_case(tx)
-
-
-def _refuse(_: Tx, refusal: Refusal) -> None:
-    raise refusal
 
 
 def _reject(tx: Tx, refusal: Refusal, envelope: CommandEnvelope) -> None:

@@ -1,7 +1,6 @@
 """Each command's way into the use case that its REST route calls too."""
 
-import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import ValidationError
@@ -11,13 +10,14 @@ from recado.contracts.directory import TenantSettings
 from recado.contracts.fields import Request
 from recado.contracts.queue import QueueSettings
 from recado.domain.refusal import Refusal
-from recado.scheduler_api.errors import invalid_data
+from recado.domain.uploads import Upload
+from recado.scheduler_api.command_batch import CommandBatch
+from recado.scheduler_api.invalid_data import invalid_data
 from recado.scheduler_api.wiring import Wiring
 from recado.usecases import directory, holds, instances, jobs, messages
 from recado.usecases.core import UseCase
+from recado.usecases.media import attachment_of
 from recado.usecases.tx import Tx
-
-Settle = Callable[[], Awaitable[object]]
 
 
 def read_command(envelope: cmd.CommandEnvelope) -> Request:
@@ -35,31 +35,43 @@ def read_command(envelope: cmd.CommandEnvelope) -> Request:
 
 
 async def use_case_for(
-    wiring: Wiring, tenant: str, command: Any, settle: Settle, started: list[asyncio.Task[Any]]
-) -> UseCase[object]:
-    """Does first what cannot be done in a transaction. `settle` waits for the earlier commands.
-
-    What it adds to `started` goes on meanwhile, and must have ended before the use case runs.
-    """
+    wiring: Wiring, command: Any, batch: CommandBatch
+) -> tuple[UseCase[object], Upload | None]:
+    """Starts first what cannot be done in a transaction. The upload is for the caller to store."""
     kind = type(command)
     if kind in cmd.COMMANDS["EnqueueMessage"]:
-        media = None if kind is cmd.EnqueueText else await wiring.media.take(tenant, command)
-        return lambda tx: jobs.enqueue(
-            tx, command.user_id, command.account_id, command, media, command.id
-        )
+        return _enqueue(wiring, command, batch)
     if kind is cmd.ResumeQueue:
-        await settle()
+        if batch.binds_account:
+            await batch.apply()
         account = await wiring.core.read(
-            tenant, lambda tx: tx.own_account(command.user_id, command.account_id)
+            batch.tenant, lambda tx: tx.own_account(command.user_id, command.account_id)
         )
-        check = await holds.check_connection(wiring.gateway, account.instance)
-        return lambda tx: holds.resume(tx, command.user_id, account.id, check)
+        check = batch.start(holds.check_connection(wiring.gateway, account.instance))
+        return lambda tx: holds.resume(tx, command.user_id, account.id, check.result()), None
     if kind is cmd.UpsertAccount:
-        asking = instances.inspect(wiring.gateway, command.instance, instances.AT_BINDING_SECONDS)
-        started.append(inspection := asyncio.create_task(asking))
-        return lambda tx: directory.put_account(tx, command.id, command, inspection.result())
+        batch.binds_account = True
+        seconds = instances.AT_BINDING_SECONDS
+        inspection = batch.start(instances.inspect(wiring.gateway, command.instance, seconds))
+        return lambda tx: directory.put_account(tx, command.id, command, inspection.result()), None
     handler = _HANDLERS[kind]
-    return lambda tx: handler(tx, command)
+    return lambda tx: handler(tx, command), None
+
+
+def _enqueue(
+    wiring: Wiring, command: Any, batch: CommandBatch
+) -> tuple[UseCase[object], Upload | None]:
+    attachment, url_check = attachment_of(command), None
+    if attachment.media is not None and attachment.upload is None:
+        url_check = batch.start(wiring.media.check_url(batch.tenant, attachment))
+
+    def enqueue(tx: Tx) -> object:
+        if url_check is not None:
+            url_check.result()
+        media = attachment.media
+        return jobs.enqueue(tx, command.user_id, command.account_id, command, media, command.id)
+
+    return enqueue, attachment.upload
 
 
 def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:

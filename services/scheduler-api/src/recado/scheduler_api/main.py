@@ -1,15 +1,16 @@
 """scheduler-api's wiring."""
 
-import sys
-
 from recado.evolution.client import Gateway
 from recado.runtime.auth import Authenticator
 from recado.runtime.kafka import Publisher
+from recado.runtime.loop_turns import LoopTurns
 from recado.runtime.periodic import every
 from recado.runtime.service import Service
+from recado.scheduler_api.admission import Admission
 from recado.scheduler_api.app import create_app, serve_with
 from recado.scheduler_api.command_topic import CommandTopic
 from recado.scheduler_api.settings import Settings
+from recado.scheduler_api.spool import Spool
 from recado.scheduler_api.wiring import Wiring
 from recado.usecases.core import open_core
 from recado.usecases.media import MediaDesk
@@ -17,8 +18,6 @@ from recado.usecases.webhooks import Webhooks
 
 
 async def main(service: Service, settings: Settings) -> None:
-    # A spreadsheet is read in a thread, which must not keep requests waiting for the interpreter.
-    sys.setswitchinterval(0.001)
     async with (
         open_core(settings, service.name) as core,
         Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
@@ -29,12 +28,16 @@ async def main(service: Service, settings: Settings) -> None:
             core,
             gateway,
             Authenticator(settings),
-            MediaDesk(core.database, settings.media_hosts),
+            MediaDesk(core, settings.media_hosts),
             Webhooks(core, gateway, settings),
+            Admission(settings.tenant_requests_per_second),
+            LoopTurns(),
+            Spool(settings.host, settings.port),
         )
         commands = CommandTopic(wiring, publisher)
         # Not Kafka: REST accepts messages without it.
         service.ready_when("postgres", core.database.ready)
         async with commands.consumer, service.serve_asgi(serve_with(create_app(), wiring)):
-            every(service, 1, "command-progress", commands.record_idle_progress)
+            wiring.spool.remove_leftovers()
+            every(service, 1, "command-progress", commands.progress.record)
             await service.stopping.wait()

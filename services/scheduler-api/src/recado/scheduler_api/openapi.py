@@ -38,12 +38,13 @@ _ERRORS = {
     403: ("Forbidden", "The token lacks the permission, or the feature is off."),
     404: ("NotFound", "The caller has no such thing, or none in the state that is needed."),
     409: ("Conflict", "The request conflicts with the present state."),
+    408: ("RequestTimeout", "The request's body stopped coming, or came too slowly."),
     413: ("TooLarge", "The request is over a limit."),
-    429: ("QueueFull", "The account has as many waiting jobs as it may."),
+    429: ("TooMany", "The tenant or the account is at a limit; try again later."),
     503: ("Unavailable", "A write may or may not have happened; repeat it with the same key."),
 }
-_READ_ERRORS = (400, 401, 403, 404, 503)
-_WEBHOOK_ERRORS = (400, 401, 404, 413, 503)
+_READ_ERRORS = (400, 401, 403, 404, 429, 503)
+_WEBHOOK_ERRORS = (400, 401, 404, 408, 413, 503)
 
 
 class DescribedApp(FastAPI):

@@ -10,7 +10,7 @@ from starlette.datastructures import QueryParams
 from recado.contracts.fields import Id, near_miss
 from recado.domain.refusal import Refusal
 from recado.scheduler_api.call import Call
-from recado.scheduler_api.errors import invalid
+from recado.scheduler_api.invalid_data import invalid
 
 ACCOUNT_ID = "account_id"
 _ID = TypeAdapter[str](Id)

@@ -1,6 +1,8 @@
 """Declares a route with its permission and size limit, both checked before its body is read."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Coroutine
+from functools import partial
 from typing import Annotated, Any, TypeVar
 from urllib.parse import unquote, unquote_to_bytes
 
@@ -9,6 +11,7 @@ from fastapi.responses import JSONResponse
 from fastapi.routing import APIRoute
 from pydantic import AfterValidator
 from starlette.datastructures import QueryParams
+from starlette.requests import ClientDisconnect
 
 from recado.contracts import limits
 from recado.contracts.answers import Data
@@ -17,7 +20,9 @@ from recado.contracts.errors import Error
 from recado.contracts.fields import PathId
 from recado.domain.refusal import Refusal
 from recado.runtime.tracing import span
+from recado.scheduler_api.answers import hold_answer
 from recado.scheduler_api.call import Call
+from recado.scheduler_api.early_checks import check_may_upload
 from recado.scheduler_api.errors import error_response, refusal_for
 from recado.scheduler_api.request_fields import ACCOUNT_ID, KnownFields, move_account_to_query
 
@@ -62,14 +67,23 @@ class GuardedRoute(APIRoute):
         known = KnownFields(in_query, rules.get("x-ignores-unknown-fields", False))
 
         async def check_fields(call: Call) -> None:
+            _check_address(call.scope["raw_path"] + b"?" + call.scope["query_string"])
             if query := call.scope["query_string"]:
                 known.check_query(QueryParams(query))
+            if takes_json and call.is_large:
+                await call.read(partial(check_may_upload, call=call))
             if reads_own_body or not await call.body():
                 return
             if not takes_json:
                 await known.check_unused_body(call)
             elif isinstance(body := await call.json(), dict) and takes_account:
                 move_account_to_query(call, body)
+
+        async def serve(call: Call) -> Response:
+            await check_fields(call)
+            response = await handle(call)
+            hold_answer(call, response)
+            return response
 
         async def guarded(request: Request) -> Response:
             scope = request.scope
@@ -82,17 +96,33 @@ class GuardedRoute(APIRoute):
             call.max_bytes = max_bytes
             try:
                 with span(name, call.headers.get("traceparent")) as call.traceparent:
-                    await _admit(call, permission)
-                    _check_address(scope["raw_path"] + b"?" + scope["query_string"])
-                    await check_fields(call)
-                    return await handle(call)
+                    await _authorise(call, permission)
+                    call.admit()
+                    work = serve(call)
+                    if max_bytes > limits.REQUEST_BYTES:
+                        work = _while_caller_waits(call, work)
+                    return await call.wiring.turns.run(call.tenant, work)
             except Exception as error:
                 return error_response(refusal_for(error))
 
         return guarded
 
 
-async def _admit(call: Call, permission: str | None) -> None:
+async def _while_caller_waits(call: Call, work: Awaitable[Response]) -> Response:
+    """A large request may be minutes of work, which is of no use once its caller has gone."""
+    hang_up = call.hang_up = asyncio.timeout(None)
+    try:
+        async with hang_up:
+            return await work
+    except TimeoutError:
+        if hang_up.expired():
+            raise ClientDisconnect from None
+        raise
+    finally:
+        call.hang_up = None
+
+
+async def _authorise(call: Call, permission: str | None) -> None:
     scheme, _, token = call.headers.get("authorization", "").partition(" ")
     if scheme.lower() != "bearer":
         raise Refusal("unauthorized", "Send a token, as Authorization: Bearer <JWT>.")

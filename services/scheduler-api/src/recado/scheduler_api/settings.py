@@ -8,6 +8,7 @@ from recado.runtime.settings import (
     MediaSettings,
     SendingSettings,
     ServiceSettings,
+    TenantLimits,
     TokenSettings,
     WebhookSettings,
 )
@@ -22,6 +23,7 @@ class Settings(
     WebhookSettings,
     SendingSettings,
     MediaSettings,
+    TenantLimits,
 ):
     cors_origins: CommaList = Field(
         default=[], description="Origins whose pages may call the API, with commas between."

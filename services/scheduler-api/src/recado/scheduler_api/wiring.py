@@ -1,17 +1,16 @@
 """What the routes and the command handler work with."""
 
-import asyncio
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from recado.evolution.client import Gateway
 from recado.runtime.auth import Authenticator
+from recado.runtime.loop_turns import LoopTurns
+from recado.scheduler_api.admission import Admission
 from recado.scheduler_api.settings import Settings
+from recado.scheduler_api.spool import Spool
 from recado.usecases.core import Core
 from recado.usecases.media import MediaDesk
 from recado.usecases.webhooks import Webhooks
-
-# Each holds a connection and up to a few hundred MB while it is taken in.
-CAMPAIGNS_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
@@ -22,6 +21,6 @@ class Wiring:
     authenticator: Authenticator
     media: MediaDesk
     webhooks: Webhooks
-    campaign_slots: asyncio.Semaphore = field(
-        default_factory=lambda: asyncio.Semaphore(CAMPAIGNS_AT_ONCE)
-    )
+    admission: Admission
+    turns: LoopTurns
+    spool: Spool

@@ -4,21 +4,32 @@ import asyncio
 import time
 from contextlib import AsyncExitStack
 from datetime import datetime
+from functools import partial
 
 from prometheus_client import Histogram
 
 from recado.contracts.events import SentFile
-from recado.domain.gateway import NotCalled, Outcome, Refused, Sighting, Unknown
+from recado.domain.gateway import (
+    FileGone,
+    FileToSend,
+    NotCalled,
+    Outcome,
+    Refused,
+    Sighting,
+    Unknown,
+)
 from recado.domain.media_files import download_id
+from recado.domain.messages import Message
 from recado.domain.proof import look_alikes
 from recado.evolution.client import Gateway
+from recado.evolution.sending import UPLOAD_STEP
 from recado.runtime.tracing import span
 from recado.store import downloads, uploads
 from recado.store.database import Unavailable
+from recado.store.shares import Shares
 from recado.usecases.claims import Send
 from recado.usecases.core import Core
 from recado.usecases.history import sent_after
-from recado.whatsapp_sender.file_room import FileRoom
 
 LATENESS = Histogram(
     "recado_lateness_seconds",
@@ -34,7 +45,7 @@ _FILE_GONE = Refused("Its file is no longer kept. Send it again as a new job.", 
 
 
 class Calls:
-    def __init__(self, core: Core, gateway: Gateway, room: FileRoom) -> None:
+    def __init__(self, core: Core, gateway: Gateway, room: Shares) -> None:
         self._core = core
         self._database = core.database
         self._gateway = gateway
@@ -60,7 +71,7 @@ class Calls:
         return asked + min(within, self._stale_after / 2)
 
     async def _call(
-        self, send: Send, asked: float, within: float, upload: bytes | None = None
+        self, send: Send, asked: float, within: float, upload: FileToSend | None = None
     ) -> Outcome:
         now, start_by = time.monotonic(), self._start_by(asked, within)
         if now > start_by:
@@ -77,22 +88,38 @@ class Calls:
     async def _call_with_file(
         self, tenant: str, send: Send, asked: float, file: SentFile
     ) -> Outcome:
-        media = send.message.media
-        upload_id = media.upload_id if media else None
         patience = self._start_by(asked, START_UPLOAD_WITHIN_SECONDS) - time.monotonic()
-        async with AsyncExitStack() as room:
+        upload = FileToSend(file.size, partial(self._read, tenant, send.message, file))
+        async with AsyncExitStack() as held:
             try:
-                await room.enter_async_context(self._room.taken(file.size, patience))
-                if upload_id is not None:
-                    content = await uploads.read(self._database, tenant, upload_id)
-                else:
-                    key = download_id(send.message)
-                    content = await downloads.read(self._database, tenant, key, file.sha256)
-            except (Unavailable, TimeoutError):
+                async with asyncio.timeout(patience):
+                    # A part is in memory as it was read, as base64, and in the client's buffer.
+                    size = 4 * min(file.size, UPLOAD_STEP)
+                    await held.enter_async_context(self._room.taken(tenant, size))
+                await upload.read(0, 1)
+            except TimeoutError:
                 return NotCalled()
-            if content is None:
-                return _FILE_GONE if upload_id else NotCalled()  # A URL is fetched again.
-            return await self._call(send, asked, START_UPLOAD_WITHIN_SECONDS, content)
+            except FileGone as error:
+                # The file of a URL is fetched again, and Postgres may be back by then.
+                is_deleted = error.__cause__ is None and _upload_id(send.message) is not None
+                return _FILE_GONE if is_deleted else NotCalled()
+            return await self._call(send, asked, START_UPLOAD_WITHIN_SECONDS, upload)
+
+    async def _read(
+        self, tenant: str, message: Message, file: SentFile, start: int, size: int
+    ) -> bytes:
+        database = self._database
+        try:
+            if (upload_id := _upload_id(message)) is not None:
+                part = await uploads.read_part(database, tenant, upload_id, start, size)
+            else:
+                key = download_id(message)
+                part = await downloads.read_part(database, tenant, key, file.sha256, start, size)
+        except Unavailable as error:
+            raise FileGone from error
+        if part is None:
+            raise FileGone
+        return part
 
     async def _look_up(self, send: Send, since: datetime) -> list[Sighting]:
         for pause in LOOK_UP_PAUSES:
@@ -101,3 +128,7 @@ class Calls:
             if found := look_alikes(send.message, since, history, self._core.policy):
                 return found
         return []
+
+
+def _upload_id(message: Message) -> str | None:
+    return message.media.upload_id if message.media else None

@@ -1,7 +1,9 @@
 """Fetches a media URL, so that the gateway is given bytes and never an address."""
 
-import asyncio
 import hashlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -11,11 +13,12 @@ from recado.contracts import limits
 from recado.contracts.events import Media, SentFile
 from recado.domain import media_files
 from recado.domain.media_files import Download
+from recado.domain.refusal import Refusal
 from recado.outbound.client import CallFailed, GuardedClient
 from recado.store import downloads
-from recado.store.database import Database
+from recado.store.shares import Shares
+from recado.usecases.core import Core
 from recado.usecases.errands import FetchMedia
-from recado.whatsapp_sender.file_room import FileRoom
 
 log = structlog.get_logger()
 
@@ -23,6 +26,8 @@ _REDIRECTS = 5
 # A file waits on disk while it comes in, so that a slow one holds no memory that others need.
 _IN_MEMORY_BYTES = 256 * limits.KIB
 _ON_DISK_BYTES = 1024 * limits.MIB
+# Each has a connection with its buffers, and may have a small file in memory.
+_AT_ONCE = 384
 
 
 class NoRoom(Exception):
@@ -30,50 +35,72 @@ class NoRoom(Exception):
 
 
 class Fetches:
-    def __init__(
-        self, database: Database, client: GuardedClient, room: FileRoom, seconds: float
-    ) -> None:
-        self._database = database
+    def __init__(self, core: Core, client: GuardedClient, seconds: float) -> None:
+        self._core = core
         self._client = client
-        self._room = room
         self._seconds = seconds
-        self._on_disk = 0
+        self._slots = Shares(_AT_ONCE)
+        self._disk = Shares(_ON_DISK_BYTES)
 
     async def fetch(self, tenant: str, errand: FetchMedia) -> None:
         """Stores the file, or why there is none. The next claim finds either."""
-        message, file, error = errand.message, None, None
+        message, core = errand.message, self._core
         assert message.media is not None
-        with SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
+
+        async def save(content: IO[bytes], file: SentFile | None, error: str | None) -> None:
+            download = Download(errand.keep_until, message.campaign_id, file, error)
+            await downloads.save(
+                core.database, tenant, errand.key, download, content, core.policy.quotas
+            )
+
+        async with self._slots.taken(tenant):
             try:
-                file = await self._receive(message.media, spool)
+                with self._spool(tenant) as (spool, write):
+                    file = await self._receive(message.media, spool, write)
+                    spool.seek(0)
+                    await save(spool, file, None)
+                return
             except CallFailed as failure:
                 error = f"The file at its URL could not be used: {failure}."
+            except Refusal as over_quota:
+                error = over_quota.detail
             except OSError:
                 log.exception("media_not_spooled", tenant=tenant, message=message.id)
                 error = "The file at its URL could not be kept on the sender's disk."
-            download = Download(errand.keep_until, message.campaign_id, file, error)
-            async with self._room.taken(file.size if file else 0):
-                spool.seek(0)
-                content = await asyncio.to_thread(spool.read) if file else None
-                await downloads.save(self._database, tenant, errand.key, download, content)
+            await save(BytesIO(), None, error)
 
-    async def _receive(self, media: Media, spool: IO[bytes]) -> SentFile:
-        digest, size = hashlib.sha256(), 0
+    @contextmanager
+    def _spool(self, tenant: str) -> Iterator[tuple[IO[bytes], Callable[[bytes], None]]]:
+        size = 0
+
+        def write(piece: bytes) -> None:
+            nonlocal size
+            if not self._disk.has_room(tenant, len(piece)):
+                raise NoRoom
+            self._disk.take(tenant, len(piece))
+            size += len(piece)
+            spool.write(piece)
+
         try:
-            async with self._client.request(
-                "GET", media.url or "", seconds=self._seconds, redirects=_REDIRECTS
-            ) as response:
-                if response.status != 200:
-                    raise CallFailed(f"its host answered HTTP {response.status}")
-                async for piece in response.pieces(limits.MEDIA_BYTES):
-                    size += len(piece)
-                    self._on_disk += len(piece)
-                    if self._on_disk > _ON_DISK_BYTES:
-                        raise NoRoom
-                    digest.update(piece)
-                    spool.write(piece)
+            with SpooledTemporaryFile(_IN_MEMORY_BYTES) as spool:
+                yield spool, write
         finally:
-            self._on_disk -= size
+            self._disk.give_back(tenant, size)
+
+    async def _receive(
+        self, media: Media, spool: IO[bytes], write: Callable[[bytes], None]
+    ) -> SentFile:
+        digest = hashlib.sha256()
+        async with self._client.request(
+            "GET", media.url or "", seconds=self._seconds, redirects=_REDIRECTS
+        ) as response:
+            if response.status != 200:
+                raise CallFailed(f"its host answered HTTP {response.status}")
+            async for piece in response.pieces(limits.MEDIA_BYTES):
+                digest.update(piece)
+                write(piece)
+
+        size = spool.tell()
         spool.seek(0)
         head = spool.read(media_files.HEAD_BYTES)
         if fault := media_files.fault_of_fetched(media, head, response.content_type):

@@ -5,11 +5,11 @@ from recado.evolution.client import Gateway
 from recado.outbound.client import GuardedClient
 from recado.runtime.kafka import Consumer, Topics
 from recado.runtime.service import Service
+from recado.store.shares import Shares
 from recado.usecases.core import open_core
 from recado.whatsapp_sender.calls import Calls
 from recado.whatsapp_sender.errands import Errands
 from recado.whatsapp_sender.fetches import Fetches
-from recado.whatsapp_sender.file_room import FileRoom
 from recado.whatsapp_sender.settings import Settings
 from recado.whatsapp_sender.visits import Visits
 
@@ -23,11 +23,8 @@ async def main(service: Service, settings: Settings) -> None:
         Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
         GuardedClient(settings.media_hosts) as client,
     ):
-        room = FileRoom(settings.sender_upload_mib * MIB)
-        calls = Calls(core, gateway, room)
-        errands = Errands(
-            core, gateway, Fetches(core.database, client, room, settings.media_fetch_seconds)
-        )
+        calls = Calls(core, gateway, Shares(settings.sender_upload_mib * MIB))
+        errands = Errands(core, gateway, Fetches(core, client, settings.media_fetch_seconds))
         visits = Visits(
             core, gateway, calls, errands, settings.sender_concurrency, service.stopping
         )

@@ -7,6 +7,7 @@ from recado.runtime.settings import (
     MediaSettings,
     SendingSettings,
     ServiceSettings,
+    TenantLimits,
 )
 
 
@@ -17,15 +18,19 @@ class Settings(
     GatewaySettings,
     SendingSettings,
     MediaSettings,
+    TenantLimits,
 ):
     sender_concurrency: int = Field(
         default=2000,
         ge=1,
         description="The most accounts that one sender serves at a time; each takes one "
-        "connection to the gateway.",
+        "connection to the gateway. One tenant gets up to nine tenths of them.",
     )
     sender_upload_mib: int = Field(
-        default=192, ge=64, description="The most media that one sender holds in memory."
+        default=192,
+        ge=64,
+        description="The most media that one sender holds in memory. A file that is being sent "
+        "takes up to 1.5 MiB of it.",
     )
     media_fetch_seconds: float = Field(
         default=60, gt=0, le=60, description="How long fetching a media URL may take in all."

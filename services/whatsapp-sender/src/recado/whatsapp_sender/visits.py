@@ -10,10 +10,12 @@ from typing import Any
 import msgspec
 import structlog
 
-from recado.domain.gateway import Accepted, Unknown
+from recado.contracts.limits import MIB
+from recado.domain.gateway import Accepted, Outcome, Sighting, Unknown
 from recado.domain.pacing import CLAIM_AHEAD
 from recado.evolution.client import Gateway
 from recado.store.database import Unavailable
+from recado.store.shares import Shares
 from recado.usecases import claims, outcomes
 from recado.usecases.claims import Send, Stale
 from recado.usecases.core import Core, UseCase
@@ -31,6 +33,10 @@ log = structlog.get_logger()
 BEAT_SECONDS = CLAIM_AHEAD.total_seconds() / 2
 LONGEST_PAUSE_SECONDS = 2.0
 _TIMER_SLACK_SECONDS = 0.001
+# The texts of the sends under way. Each character may take four bytes in each of three copies.
+_TEXT_BYTES = 384 * MIB
+_BYTES_PER_CHARACTER = 12
+
 _SENDER_LOST = Unknown("Its sender stopped before the gateway's answer was recorded.")
 
 
@@ -62,7 +68,8 @@ class Visits:
         self._gateway = gateway
         self._calls = calls
         self._errands = errands
-        self._slots = asyncio.Semaphore(concurrency)
+        self._slots = Shares(concurrency, max(1, concurrency * 9 // 10))
+        self._texts = Shares(_TEXT_BYTES)
         self._stopping = stopping
         self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._offered: dict[tuple[str, str], Wait] = {}
@@ -95,7 +102,7 @@ class Visits:
     async def _visit(self, account: tuple[str, str]) -> None:
         try:
             while account in self._offered:
-                async with self._slots:
+                async with self._slots.taken(account[0]):
                     await self._serve(*account, self._offered.pop(account))
         except Exception:
             # The account is offered again, and a claim left behind is settled as a stale one.
@@ -116,13 +123,18 @@ class Visits:
                 await asyncio.sleep(left)
             slow = self._errands.slow((tenant, account_id))
             claim = partial(
-                claims.claim, account_id=account_id, check=check, claim_id=new_id(), slow=slow
+                claims.claim,
+                account_id=account_id,
+                check=check,
+                claim_id=new_id(),
+                slow=slow,
+                has_room=partial(self._texts.has_room, tenant, 1),
             )
             asked = time.monotonic()
             found = await self._commit(tenant, account_id, [*unrecorded, claim], prefetch)
             unrecorded, prefetch = [], None
             if isinstance(found, Send):
-                outcome, sightings = await self._calls.make(tenant, found, asked)
+                outcome, sightings = await self._call(tenant, found, asked)
             elif isinstance(found, Stale):
                 outcome = _SENDER_LOST
                 sightings = await sent_after(
@@ -146,6 +158,14 @@ class Visits:
                 turn = await self._commit(tenant, account_id, [record])
         if unrecorded:
             await self._commit(tenant, account_id, unrecorded)
+
+    async def _call(self, tenant: str, send: Send, asked: float) -> tuple[Outcome, list[Sighting]]:
+        size = _BYTES_PER_CHARACTER * len(send.message.body)
+        self._texts.take(tenant, size)
+        try:
+            return await self._calls.make(tenant, send, asked)
+        finally:
+            self._texts.give_back(tenant, size)
 
     async def _commit(
         self,

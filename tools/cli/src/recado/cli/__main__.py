@@ -1,3 +1,5 @@
 from recado.cli.main import main
 
-main()
+# scheduler-api's worker processes import this file again.
+if __name__ == "__main__":
+    main()

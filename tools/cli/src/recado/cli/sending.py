@@ -3,7 +3,13 @@
 from datetime import timedelta
 
 from recado.cli.running import fail
-from recado.runtime.settings import DatabaseSettings, KafkaSettings, SendingSettings, load
+from recado.runtime.settings import (
+    DatabaseSettings,
+    KafkaSettings,
+    SendingSettings,
+    TenantLimits,
+    load,
+)
 from recado.store import periodic, timers
 from recado.store.holds import standing_holds
 from recado.usecases import operator
@@ -18,7 +24,7 @@ _TASKS = {
 }
 
 
-class StoreSettings(DatabaseSettings, SendingSettings):
+class StoreSettings(DatabaseSettings, SendingSettings, TenantLimits):
     pass
 
 

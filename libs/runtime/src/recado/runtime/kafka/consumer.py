@@ -1,19 +1,19 @@
 """Hands a topic's records to a handler, batch by batch, through outages and rebalances."""
 
 import asyncio
-import random
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
 from typing import Self
 
 import structlog
-from aiokafka import TopicPartition
-from aiokafka.errors import CommitFailedError, KafkaError
+from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka.errors import KafkaError
 from prometheus_client import Counter, Gauge
 
-from recado.runtime.kafka.connection import client_options, reachable, stay_connected
-from recado.runtime.kafka.subscription import Batch, Subscription
+from recado.runtime.kafka.connection import client_options, finish_within, reachable, stay_connected
+from recado.runtime.kafka.lanes import Lanes
+from recado.runtime.kafka.subscription import CLOSE_SECONDS, DRAIN_SECONDS, Batch, Subscription
 from recado.runtime.kafka.topics import require_topic
 from recado.runtime.settings import KafkaSettings
 
@@ -27,16 +27,17 @@ FAILURES = Counter(
     "recado_consumer_failures", "Batches that could not be read or handled.", ["topic"]
 )
 LAG_EVERY_SECONDS = 10.0
-FIRST_BACKOFF_SECONDS = 0.1
-LONGEST_BACKOFF_SECONDS = 5.0
 
 
 class Consumer:
     """Connects in the background, so entering it never waits for Kafka or for the topic.
 
     With no group, it reads every partition from the latest record. With a group it starts from
-    the earliest, and `at_least_once` says whether a batch is committed only after the handler
-    has returned, or on a timer. Leaving it gives the batch in hand ten seconds to finish.
+    the earliest, and `at_least_once` says whether a record is committed only after the handler
+    has returned, or on a timer. Leaving it gives the batches in hand ten seconds to finish.
+
+    With `at_least_once`, `lane_of` divides the records. The handler gets each lane's in order,
+    while it may still be busy with another lane's, and `progressed` is called after it.
     """
 
     def __init__(
@@ -48,6 +49,8 @@ class Consumer:
         group: str | None,
         at_least_once: bool,
         max_records: int,
+        lane_of: Callable[[ConsumerRecord], str] = lambda _: "",
+        progressed: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0),
     ) -> None:
         if at_least_once and not group:
             raise ValueError("at_least_once needs a group to commit to.")
@@ -55,15 +58,20 @@ class Consumer:
         self._settings = settings
         self._topic = topic
         self._handler = handler
+        self._progressed = progressed
+        self._at_least_once = at_least_once
         self._subscribe = partial(
             Subscription,
             settings,
             topic,
-            self._deliver_until_handled if at_least_once else self._deliver_once,
+            self._deliver_to_lanes if at_least_once else self._deliver_once,
+            lambda: self._lanes.drop(),
             group=group,
             at_least_once=at_least_once,
             max_records=max_records,
         )
+        self._new_lanes = partial(Lanes, self._handled, lane_of, max_records)
+        self._lanes: Lanes = self._new_lanes()
         self._live: Subscription | None = None
         self._backlog_ends: dict[int, int | None] = {}
         self._up, self._failures = UP.labels(topic), FAILURES.labels(topic)
@@ -82,29 +90,35 @@ class Consumer:
         return live is not None and await reachable(live.client._client)
 
     def backlog_end(self, partition: int) -> int | None:
-        """Where the partition ended when the batch in hand was fetched: its last stable offset."""
+        """Where the partition ended when it was last fetched: its last stable offset."""
         return self._backlog_ends.get(partition)
 
     async def settled_positions(self) -> dict[int, int]:
-        """For each assigned partition, an offset below which every record has been handled.
+        """For each assigned partition, an offset below which every record has been handled."""
+        return self.settled(await self.read_positions())
 
-        It never waits: a partition whose position is not known yet is left out.
-        """
+    def settled(self, read: dict[int, int], lane: str | None = None) -> dict[int, int]:
+        """The same of positions that were read a moment ago, and for one lane if it is named."""
+        first = self._lanes.first_unhandled(lane)
+        return {part: min(position, first.get(part, position)) for part, position in read.items()}
+
+    async def read_positions(self) -> dict[int, int]:
+        """It never waits: a partition whose position is not known yet is left out."""
         if (live := self._live) is None:
             return {}
-        settled: dict[int, int] = {}
+        read, rebalances = dict[int, int](), live.rebalances
         for part in live.client.assignment():
             with suppress(TimeoutError, KafkaError):
                 async with asyncio.timeout(0):
                     position = await live.client.position(part)
-                # At those times, a position may be past a batch that was given up.
-                if not (live.rebalancing or live.over.is_set()):
-                    in_hand = live.in_hand.get(part.partition, position)
-                    settled[part.partition] = min(position, in_hand)
-        return settled
+                read[part.partition] = min(position, live.in_hand.get(part.partition, position))
+        # At those times, a position may be past records that were given up.
+        is_stale = live.rebalancing or live.rebalances != rebalances or live.over.is_set()
+        return {} if is_stale else read
 
     async def _session(self) -> None:
         await require_topic(self._settings, self._topic)
+        self._lanes = lanes = self._new_lanes()
         subscription = self._subscribe()
         try:
             await subscription.open()
@@ -115,15 +129,46 @@ class Consumer:
             log.info("kafka_consuming", topic=self._topic)
             async with asyncio.TaskGroup() as tasks:
                 measuring = tasks.create_task(self._measure_lag(subscription))
+                committing = tasks.create_task(self._keep_committing(subscription))
                 await subscription.over.wait()
                 measuring.cancel()
+                committing.cancel()
         finally:
+            if self._at_least_once and self._live and not subscription.over.is_set():
+                await lanes.finish(DRAIN_SECONDS)
+                await finish_within(CLOSE_SECONDS, self._commit(subscription))
             self._live = None
+            lanes.drop()
             self._up.set(0)
             await subscription.close()
         if subscription.failure:
             self._failures.inc()
             raise subscription.failure
+
+    async def _keep_committing(self, subscription: Subscription) -> None:
+        while await self._lanes.progressed.wait():
+            self._lanes.progressed.clear()
+            self._pause_the_full(subscription)
+            await self._commit(subscription)
+
+    async def _commit(self, subscription: Subscription) -> None:
+        try:
+            await self._progressed()
+        except Exception:
+            log.exception("kafka_progress_not_recorded", topic=self._topic)
+        settled = await self.settled_positions()
+        with suppress(KafkaError):  # It was rebalanced meanwhile, so the records come again.
+            await subscription.client.commit(
+                {TopicPartition(self._topic, part): offset for part, offset in settled.items()}
+            )
+
+    def _pause_the_full(self, subscription: Subscription) -> None:
+        client = subscription.client
+        assigned = {part.partition: part for part in client.assignment()}
+        paused = {part.partition for part in client.paused()} if assigned else set()
+        full = self._lanes.too_full(assigned, paused)
+        client.pause(*(assigned[partition] for partition in full - paused))
+        client.resume(*(assigned[partition] for partition in paused - full))
 
     async def _measure_lag(self, subscription: Subscription) -> None:
         # Asked of the broker, since a consumer whose handler is stuck fetches nothing new.
@@ -137,35 +182,20 @@ class Consumer:
             await asyncio.sleep(LAG_EVERY_SECONDS)
 
     async def _deliver_once(self, subscription: Subscription, records: Batch) -> None:
-        await self._handled(records, self._ends_of(subscription))
+        await self._handled(records)
         subscription.in_hand = {}
 
-    async def _deliver_until_handled(self, subscription: Subscription, records: Batch) -> None:
-        rebalances = subscription.rebalances
-        ends = self._ends_of(subscription)
-        backoff = FIRST_BACKOFF_SECONDS
-        # Giving up commits nothing, and whoever has the partition next starts from the commit.
-        while not subscription.over.is_set() and subscription.rebalances == rebalances:
-            if await self._handled(records, ends):
-                subscription.in_hand = {}
-                with suppress(CommitFailedError):  # Rebalanced meanwhile: the batch comes again.
-                    await subscription.client.commit()
-                return
-            with suppress(TimeoutError):
-                await asyncio.wait_for(subscription.over.wait(), backoff * random.uniform(0.5, 1))
-            backoff = min(backoff * 2, LONGEST_BACKOFF_SECONDS)
+    async def _deliver_to_lanes(self, subscription: Subscription, records: Batch) -> None:
+        if not subscription.over.is_set():
+            for partition in subscription.in_hand:
+                part = TopicPartition(self._topic, partition)
+                self._backlog_ends[partition] = subscription.client.last_stable_offset(part)
+            self._lanes.add(records)
+            self._pause_the_full(subscription)
         subscription.in_hand = {}
+        await asyncio.sleep(0)  # With a backlog, the next poll would not let anything else run.
 
-    def _ends_of(self, subscription: Subscription) -> dict[int, int | None]:
-        return {
-            partition: subscription.client.last_stable_offset(
-                TopicPartition(self._topic, partition)
-            )
-            for partition in subscription.in_hand
-        }
-
-    async def _handled(self, records: Batch, ends: dict[int, int | None]) -> bool:
-        self._backlog_ends = ends
+    async def _handled(self, records: Batch) -> bool:
         try:
             await self._handler(records)
         except Exception:

@@ -50,8 +50,9 @@ class Publisher:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._task.cancel()
-        await asyncio.wait([self._task])
+        # aiokafka can swallow a cancellation that comes while it connects.
+        while self._task.cancel():
+            await asyncio.wait([self._task], timeout=3 * CLOSE_SECONDS)
 
     async def ready(self) -> bool:
         return self._connected.is_set() and await reachable(self._producer.client)

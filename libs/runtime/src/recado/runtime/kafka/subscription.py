@@ -41,11 +41,13 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         settings: KafkaSettings,
         topic: str,
         deliver: Callable[["Subscription", Batch], Awaitable[None]],
+        revoked: Callable[[], None],
         *,
         group: str | None,
         at_least_once: bool,
         max_records: int,
     ) -> None:
+        self._revoked = revoked
         self.over = asyncio.Event()
         self.failure: BaseException | None = None
         self.rebalances = 0
@@ -146,6 +148,7 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
     async def on_partitions_revoked(self, revoked: object) -> None:
         self.rebalances += 1
         self.rebalancing = True
+        self._revoked()
 
     async def on_partitions_assigned(self, assigned: object) -> None:
         self.rebalancing = False

@@ -1,81 +1,93 @@
-"""An author's campaigns, and the results of one as CSV."""
+"""An author's campaigns, and the results of one."""
 
-from collections.abc import AsyncIterator
+from collections.abc import Collection
 from datetime import datetime
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from recado.contracts.answers import Page
 from recado.contracts.campaigns import CampaignRecord
-from recado.domain.accounts import Account
+from recado.domain.campaign_forecast import Plan
+from recado.domain.campaign_lines import names_of
 from recado.domain.campaigns import Campaign
 from recado.domain.messages import Message
 from recado.domain.numbers import display_number
-from recado.sheets.writing import BOM, csv_chunk, separator_in
+from recado.sheets.writing import separator_in
 from recado.store import keys, lists
-from recado.store import messages as stored
-from recado.store.questions import OPEN_IN_GROUP
-from recado.store.session import START
+from recado.store.messages import STAGES, Where
+from recado.store.tables import CAMPAIGN_LINES, CAMPAIGNS
+from recado.usecases import campaign_lines
 from recado.usecases.campaigns import own_campaign
-from recado.usecases.core import Core, View
+from recado.usecases.core import View
 from recado.usecases.queries import Paging
+from recado.usecases.queries.portions import Paged, Portion, all_messages, portion_of
+from recado.usecases.slices import run_in_slices
 from recado.usecases.tx import Tx
-from recado.usecases.views.accounts import campaign_record
-from recado.usecases.views.messages import job_status
+from recado.usecases.views.accounts import campaign_record, next_expiry
+from recado.usecases.views.messages import job_status, prefetch_job_statuses
 
-RESULTS_PER_READ = 1000
 RESULT_COLUMNS = (
     *("row", "number", "status", "message", "sent_at", "delivered_at", "read_at"),
     *("attempts", "error_message", "cancel_reason", "unconfirmed", "id", "error_code"),
 )
 
 
-def one(tx: Tx, user: str, campaign_id: str) -> CampaignRecord:
-    return campaign_record(tx, own_campaign(tx, user, campaign_id))
+async def one(view: View, user: str, campaign_id: str) -> CampaignRecord:
+    campaign = await view.read(lambda tx: own_campaign(tx, user, campaign_id))
+    plan = await _plan(view, campaign.account_id, [campaign_id] if campaign.counts.pending else [])
+    return (await view.read(lambda tx: _records(tx, [campaign], plan)))[0]
 
 
 async def page(
     view: View, user: str, account_id: str | None, paging: Paging
-) -> Page[CampaignRecord]:
+) -> Paged[CampaignRecord]:
     account = await view.read(lambda tx: tx.own_account(user, account_id))
-    found, total = await lists.campaigns(view, account, paging.span)
-    return Page(results=await view.read(partial(_records, found=found)), meta=paging.meta(total))
+    found, total = await lists.campaign_keys(view, account, paging.span)
+    plan = await _plan(view, account.id, [keys.split(key)[1] for key in found])
+    first = await portion_of(view, CAMPAIGNS, found, partial(_records, plan=plan))
+    return Paged(first, paging.meta(total))
 
 
-def _records(tx: Tx, found: list[Campaign]) -> list[CampaignRecord]:
+async def _plan(view: View, account_id: str, campaign_ids: Collection[str]) -> Plan:
+    def make(tx: Tx) -> Plan:
+        account = tx.account(account_id)
+        if campaign_ids:
+            account = campaign_lines.opened(tx, account)
+        names = {name for campaign_id in campaign_ids for name in names_of(campaign_id)}
+        return Plan(account, tx.tenant.zone, tx.now, names)
+
+    plan = await view.read(make)
+    await run_in_slices(plan.steps())
+    return plan
+
+
+def _records(tx: Tx, found: list[Campaign], plan: Plan) -> list[CampaignRecord]:
     for campaign in found:
+        for name in names_of(campaign.id):
+            tx.prefetch(CAMPAIGN_LINES, keys.line(campaign.account_id, name))
         if campaign.counts.pending:
-            tx.prefetch_selection(OPEN_IN_GROUP, keys.campaign(campaign.id), 1, START)
-    return [campaign_record(tx, campaign) for campaign in found]
+            tx.prefetch_answer(*next_expiry(tx, campaign))
+    return [campaign_record(tx, campaign, plan) for campaign in found]
 
 
-async def results(core: Core, tenant: str, user: str, campaign_id: str) -> AsyncIterator[str]:
-    """Refuses before it returns. A slow reader of the result holds no connection."""
-
-    def load(tx: Tx) -> tuple[Account, ZoneInfo, str]:
-        account = tx.account(own_campaign(tx, user, campaign_id).account_id)
-        return account, ZoneInfo(tx.tenant.zone), separator_in(tx.tenant.settings.default_country)
-
-    async with core.view(tenant) as view:
-        account, zone, separator = await view.read(load)
-        where = stored.Where("group_key", [keys.campaign(campaign_id)], stored.STAGES)
-        row_keys = await stored.keys_by_arrival(view, where)
-
-    async def chunks() -> AsyncIterator[str]:
-        yield BOM + csv_chunk([RESULT_COLUMNS], separator)
-        for start in range(0, len(row_keys), RESULTS_PER_READ):
-            async with core.view(tenant) as view:
-                jobs = await stored.by_keys(view, row_keys[start : start + RESULTS_PER_READ])
-            yield csv_chunk(map(partial(_result, account, zone), jobs), separator)
-
-    return chunks()
+async def results(view: View, user: str, campaign_id: str) -> tuple[Portion[list[str]], str]:
+    """The rows under `RESULT_COLUMNS`, and the separator that the tenant's spreadsheets expect."""
+    await view.read(lambda tx: own_campaign(tx, user, campaign_id))
+    where = Where("group_key", [keys.campaign(campaign_id)], STAGES)
+    first = await all_messages(view, where, _results, by_arrival=True)
+    return first, separator_in(view.session.tenant.settings.default_country)
 
 
-def _result(account: Account, zone: ZoneInfo, job: Message) -> list[str]:
+def _results(tx: Tx, jobs: list[Message]) -> list[list[str]]:
+    prefetch_job_statuses(tx, jobs)
+    zone = ZoneInfo(tx.tenant.zone)
+    return [_result(tx, zone, job) for job in jobs]
+
+
+def _result(tx: Tx, zone: ZoneInfo, job: Message) -> list[str]:
     def local(at: datetime | None) -> str:
         return at.astimezone(zone).isoformat(timespec="seconds") if at else ""
 
-    status, error, code = job_status(job, account)
+    status, error, code = job_status(tx, job)
     return [
         *(str(job.row), display_number(job.address or ""), status, job.body),
         *(local(job.sent_at), local(job.delivered_at), local(job.read_at)),

@@ -9,16 +9,19 @@ from recado.domain.accounts import Account
 from recado.domain.directory import OptOut, Ticket
 from recado.domain.numbers import display_number
 from recado.store import lists
-from recado.store.tables import ACCOUNTS
+from recado.store.portions import first_rows
+from recado.store.tables import ACCOUNTS, POSTS
 from recado.usecases.core import View
 from recado.usecases.directory import live_ticket
 from recado.usecases.queries import Paging
+from recado.usecases.queries.portions import Paged, Portion, portion_of
 from recado.usecases.shown_numbers import read_search
 from recado.usecases.tx import Tx
 
 
-async def ticket_records(view: View, tickets: list[Ticket]) -> list[TicketRecord]:
-    return [
+async def ticket_records(view: View, tickets: list[Ticket]) -> Portion[TicketRecord]:
+    posts = await first_rows(view, POSTS, await lists.last_post_keys(view, tickets))
+    records = [
         TicketRecord(
             id=ticket.id,
             contact_id=ticket.contact_id,
@@ -27,19 +30,22 @@ async def ticket_records(view: View, tickets: list[Ticket]) -> list[TicketRecord
             number=ticket.address and display_number(ticket.address),
             last_message=last and last.message,
         )
-        for ticket, last in zip(tickets, await lists.last_posts(view, tickets), strict=True)
+        for ticket, last in zip(tickets, posts, strict=False)
     ]
+    left = tickets[len(posts) :]
+    return Portion(records, partial(ticket_records, tickets=left) if left else None)
 
 
-async def tickets(view: View, paging: Paging) -> Page[TicketRecord]:
+async def tickets(view: View, paging: Paging) -> Paged[TicketRecord]:
     found, total = await lists.tickets(view, paging.span)
-    return Page(results=await ticket_records(view, found), meta=paging.meta(total))
+    return Paged(await ticket_records(view, found), paging.meta(total))
 
 
-async def ticket_messages(view: View, ticket_id: str, paging: Paging) -> Page[TicketMessage]:
+async def ticket_messages(view: View, ticket_id: str, paging: Paging) -> Paged[TicketMessage]:
     ticket = await view.read(partial(live_ticket, ticket_id=ticket_id))
-    found, total = await lists.posts(view, ticket, paging.span)
-    return Page(results=[posted.message for posted in found], meta=paging.meta(total))
+    found, total = await lists.post_keys(view, ticket, paging.span)
+    first = await portion_of(view, POSTS, found, lambda _, posts: [it.message for it in posts])
+    return Paged(first, paging.meta(total))
 
 
 def accounts_of(tx: Tx, user: str) -> list[Account]:

@@ -7,28 +7,32 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.contracts.answers import Page, Results
+from recado.contracts.answers import Results
 from recado.contracts.queue import HourlySends, Job
 from recado.contracts.words import KINDS, JobStatus, Kind, Status
 from recado.domain import pacing
-from recado.domain.accounts import Account, Line
+from recado.domain.accounts import Account
 from recado.domain.counts import NO_COUNTS, Counts
+from recado.domain.lines import Line
 from recado.domain.messages import CHAT_LINES, Message
 from recado.store import keys
 from recado.store import messages as stored
 from recado.store.messages import Where
-from recado.store.tables import CAMPAIGNS
+from recado.store.tables import CAMPAIGNS, MESSAGES, list_key
+from recado.usecases import campaign_lines
 from recado.usecases.core import View
 from recado.usecases.queries import Paging, waiting
 from recado.usecases.queries.messages import own_or_refuse
+from recado.usecases.queries.portions import Paged, portion_of
 from recado.usecases.shown_numbers import read_search
 from recado.usecases.tx import Tx
 from recado.usecases.views.accounts import job_counts
-from recado.usecases.views.messages import job_record
+from recado.usecases.views.messages import job_record, prefetch_job_statuses
 
 # `waiting` is `pending` and `paused` together, and `open` adds `processing`.
 StatusFilter = Literal[JobStatus, "waiting", "open"]
-Timed = tuple[Message, datetime | None]
+# When each job is expected to leave, by its key.
+Times = dict[str, datetime | None]
 _ENDED: tuple[Status, ...] = ("sent", "failed", "cancelled")
 ACTIVITY_HOURS = 24
 
@@ -65,7 +69,7 @@ class _Listing:
             self.where = Where("contact_key", [self._contact], (), lists=lists, group=group)
         self.where = replace(self.where, number_part=self._part)
 
-    def processing(self) -> list[Timed]:
+    def processing(self) -> list[Message]:
         job, only = self.under_way, self._only
         matches = (
             job is not None
@@ -77,11 +81,12 @@ class _Listing:
             and self._contact in (None, job.contact)
             and (self._part or "") in (job.address or "").partition("@")[0]
         )
-        return [(job, None)] if job and matches else []
+        return [job] if job and matches else []
 
     def lists_line(self, name: str, line: Line) -> bool:
         only = self._only
-        status = "paused" if pacing.pause_of(self.account, line.campaign_id) else "pending"
+        is_paused = pacing.pause_of(self.account, campaign_paused=line.paused)
+        status = "paused" if is_paused else "pending"
         return (
             name not in CHAT_LINES
             and only.status in (None, "waiting", "open", status)
@@ -89,20 +94,24 @@ class _Listing:
             and only.campaign_id in (None, line.campaign_id)
         )
 
-    async def waiting(self, view: View) -> tuple[int, waiting.Wanted]:
-        lines = {name: it for name, it in self.account.lines.items() if self.lists_line(name, it)}
+    async def waiting(self, view: View) -> tuple[int, Where]:
+        """It opens the account's campaigns, which the sending order needs too."""
+        if not self.counts.pending or self._only.status in ("processing", *_ENDED):
+            return 0, self.where
+        self.account = account = await view.read(lambda tx: campaign_lines.opened(tx, self.account))
+        lines = {name: it for name, it in account.lines.items() if self.lists_line(name, it)}
+        where = replace(
+            self.where,
+            stages=["open"],
+            lines=[keys.line(account.id, name) for name in lines],
+            other_than_arrival=self.under_way.arrival if self.under_way else None,
+        )
         total = sum(line.waiting for line in lines.values())
         # An earlier owner's jobs stand in the same lines until their cancellation has caught up.
-        if not self._by_number and total <= self.counts.pending and not view.session.tenant.fences:
-            return total, waiting.in_lines(self.account, lines)
-        if not self.counts.pending or not lines:
-            return 0, waiting.with_arrivals(())
-        line_keys = [keys.line(self.account.id, name) for name in lines]
-        arrivals = await stored.arrivals_in_lines(
-            view, replace(self.where, stages=["open"]), line_keys
-        )
-        arrivals.discard(self.under_way.arrival if self.under_way else 0)
-        return len(arrivals), waiting.with_arrivals(arrivals)
+        is_exact = total <= self.counts.pending and not view.session.tenant.fences
+        if lines and (self._by_number or not is_exact):
+            total = await stored.count(view, where)
+        return total, where
 
     async def ended(self, view: View) -> tuple[int, Where]:
         stages = [s for s in _ENDED if self._only.status in (None, s) and self.counts.of(s)]
@@ -114,42 +123,43 @@ class _Listing:
 
 async def page(
     view: View, user: str, account_id: str | None, only: JobFilter, paging: Paging
-) -> Page[Job]:
+) -> Paged[Job]:
     listing = await view.read(partial(_Listing, user=user, account_id=account_id, only=only))
     processing = listing.processing()
     waiting_total, wanted = await listing.waiting(view)
     ended_total, ended = await listing.ended(view)
 
     offset, limit = paging.span
-    found = processing[offset:]
+    times: Times = {view.prefix + job.id: None for job in processing[offset:]}
     offset = max(0, offset - len(processing))
-    if (room := min(limit - len(found), waiting_total - offset)) > 0:
-        found += await waiting.in_sending_order(
+    if (room := min(limit - len(times), waiting_total - offset)) > 0:
+        times |= await waiting.in_sending_order(
             view, listing.account, listing.under_way, wanted, offset, room
         )
     offset = max(0, offset - waiting_total)
-    if (room := min(limit - len(found), ended_total - offset)) > 0:
-        found += [
-            (job, None) for job in await stored.page(view, ended, offset, room, newest_first=True)
-        ]
-    total = len(processing) + waiting_total + ended_total
-    return Page(results=[job_record(view.session, *it) for it in found], meta=paging.meta(total))
+    if (room := min(limit - len(times), ended_total - offset)) > 0:
+        times |= dict.fromkeys(await stored.page(view, ended, offset, room, newest_first=True))
+    first = await portion_of(view, MESSAGES, list(times), partial(_records, times=times))
+    return Paged(first, paging.meta(len(processing) + waiting_total + ended_total))
 
 
 async def one(view: View, user: str, job_id: str) -> Job:
-    def load(tx: Tx) -> tuple[Message, Account, Message | None]:
-        job = own_or_refuse(tx, user, job_id, "job")
-        account = tx.account(job.account_id or "")
-        return job, account, _under_way(tx, account)
+    job = await view.read(lambda tx: own_or_refuse(tx, user, job_id, "job"))
 
-    job, account, under_way = await view.read(load)
-    expected_at = None
+    def load(tx: Tx) -> tuple[Account, Message | None]:
+        account = tx.account(job.account_id or "")
+        return campaign_lines.opened(tx, account), _under_way(tx, account)
+
+    times: Times = {}
     if job.status == "pending":
-        found = await waiting.in_sending_order(
-            view, account, under_way, waiting.with_arrivals([job.arrival]), 0, 1
-        )
-        expected_at = found[0][1]
-    return job_record(view.session, job, expected_at)
+        wanted = Where("list_key", [list_key(job)], ["open"], arrival=job.arrival)
+        times = await waiting.in_sending_order(view, *await view.read(load), wanted, 0, 1)
+    return (await view.read(lambda tx: _records(tx, [job], times)))[0]
+
+
+def _records(tx: Tx, jobs: list[Message], times: Times) -> list[Job]:
+    prefetch_job_statuses(tx, jobs)
+    return [job_record(tx, job, times.get(tx.prefix + job.id)) for job in jobs]
 
 
 async def activity(view: View, user: str, account_id: str | None) -> Results[HourlySends]:

@@ -1,10 +1,11 @@
 """An author's scheduled messages, and any message's history."""
 
+from collections.abc import Sequence
 from functools import partial
 
 import msgspec
 
-from recado.contracts.answers import HistoryEntry, Page, Results
+from recado.contracts.answers import HistoryEntry
 from recado.contracts.events import EVENTS, MessageEvent, TicketMessageCreated
 from recado.contracts.scheduled import ScheduledMessage, TicketCheck
 from recado.contracts.words import Origin, Status
@@ -14,19 +15,18 @@ from recado.domain.scheduling import is_ticket_full
 from recado.store import keys
 from recado.store import messages as stored
 from recado.store.messages import STAGES, Where
-from recado.store.tables import ACCOUNTS, TALLIES, TICKETS
+from recado.store.tables import ACCOUNTS, MESSAGES, TALLIES, TICKETS
 from recado.usecases.core import View
 from recado.usecases.messages import own, tally
 from recado.usecases.queries import Paging
+from recado.usecases.queries.portions import Paged, Portion, all_messages, portion_of
 from recado.usecases.tx import Tx
 from recado.usecases.views.messages import scheduled_record
-
-_EVERY_ROW = 1 << 31
 
 
 async def mine(
     view: View, user: str, status: Status | None, paging: Paging
-) -> Page[ScheduledMessage]:
+) -> Paged[ScheduledMessage]:
     key = keys.authored(user)
     counts = await view.read(partial(tally, key=key))
     total = counts.of(status) if status else counts.total
@@ -37,12 +37,12 @@ async def mine(
         where = Where("list_key", [key], _stages(status), status=narrowed)
         offset, limit = paging.span
         found = await stored.page(view, where, offset, min(limit, total - offset))
-    return Page(results=await view.read(partial(_records, found=found)), meta=paging.meta(total))
+    return Paged(await portion_of(view, MESSAGES, found, _records), paging.meta(total))
 
 
 async def on_ticket(
     view: View, user: str, ticket_id: str, status: Status | None
-) -> Results[ScheduledMessage]:
+) -> Portion[ScheduledMessage]:
     where = Where(
         "group_key",
         [keys.ticket(ticket_id)],
@@ -50,8 +50,7 @@ async def on_ticket(
         lists=[keys.authored(user)],
         status=_open_status(status),
     )
-    found = await stored.page(view, where, 0, _EVERY_ROW)
-    return Results(results=await view.read(partial(_records, found=found)))
+    return await all_messages(view, where, _records)
 
 
 def check_ticket(tx: Tx, ticket_id: str) -> TicketCheck:
@@ -67,17 +66,23 @@ def check_ticket(tx: Tx, ticket_id: str) -> TicketCheck:
     )
 
 
-async def history(view: View, user: str, message_id: str, origin: Origin) -> Results[HistoryEntry]:
+async def history(view: View, user: str, message_id: str, origin: Origin) -> Portion[HistoryEntry]:
     message = await view.read(
         partial(own_or_refuse, user=user, message_id=message_id, origin=origin)
     )
-    return Results(
-        results=[
-            HistoryEntry(id=it.id, type=it.type, time=it.time, data=msgspec.json.decode(it.data))
-            for it in await stored.history(view, message)
-            if issubclass(EVENTS[it.type], MessageEvent | TicketMessageCreated)
-        ]
-    )
+    return await _history_at(view, message.id, message.positions)
+
+
+async def _history_at(
+    view: View, message_id: str, positions: Sequence[int]
+) -> Portion[HistoryEntry]:
+    events, left = await stored.history(view, message_id, positions)
+    entries = [
+        HistoryEntry(id=it.id, type=it.type, time=it.time, data=msgspec.json.decode(it.data))
+        for it in events
+        if issubclass(EVENTS[it.type], MessageEvent | TicketMessageCreated)
+    ]
+    return Portion(entries, (lambda later: _history_at(later, message_id, left)) if left else None)
 
 
 def own_or_refuse(tx: Tx, user: str, message_id: str, origin: Origin) -> Message:

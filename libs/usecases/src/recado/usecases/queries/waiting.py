@@ -1,110 +1,94 @@
 """An account's waiting messages in sending order, with their expected times.
 
-It reads only as far into each line as the answer needs.
+It reads only as far into the lines as the answer needs.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable
+from bisect import bisect_left
+from collections import Counter
 from datetime import datetime
-
-from msgspec import Struct
 
 from recado.domain import forecast, pacing
 from recado.domain.accounts import Account
 from recado.domain.messages import Message
-from recado.store import keys
-from recado.store import messages as stored
-from recado.store.messages import ARRIVAL, LINE, packed
+from recado.store import keys, places
+from recado.store.messages import Where
+from recado.store.places import LineToRead, Places
+from recado.store.questions import Place
 from recado.usecases.core import View
+from recado.usecases.slices import in_slices
 
 _FIRST_DEPTH = 512
 _DEEPER = 24
 
-
-class Wanted(Struct, frozen=True):
-    """The places that have one of `values` in that `part`."""
-
-    part: slice
-    values: frozenset[bytes]
-
-
-def in_lines(account: Account, names: Iterable[str]) -> Wanted:
-    numbers = {name: number for number, name in enumerate(account.lines)}
-    return Wanted(LINE, frozenset(packed(numbers[name], LINE) for name in names))
-
-
-def with_arrivals(arrivals: Iterable[int]) -> Wanted:
-    return Wanted(ARRIVAL, frozenset(packed(arrival, ARRIVAL) for arrival in arrivals))
-
-
-class _Rank(Struct):
-    """The first places of the lines of one rank. With `known_to`, more follow."""
-
-    capped: bool
-    places: list[bytes]
-    known_to: bytes | None = None
-
-    def __len__(self) -> int:
-        return len(self.places)
-
-    def __getitem__(self, index: int) -> float:
-        return stored.ready_time(self.places[index])
+Chosen = list[tuple[tuple[str, Place], datetime | None]]
 
 
 async def in_sending_order(
-    view: View, account: Account, under_way: Message | None, wanted: Wanted, offset: int, limit: int
-) -> list[tuple[Message, datetime | None]]:
+    view: View, account: Account, under_way: Message | None, wanted: Where, offset: int, limit: int
+) -> dict[str, datetime | None]:
+    """The times by the messages' keys. The account must have its campaigns' lines opened."""
     depth = max(offset + limit + 2, _FIRST_DEPTH)
     while True:
-        ranks = await _read_ranks(view, account, under_way, depth)
-        chosen = _choose(view, account, ranks, wanted, offset, limit)
+        ranks, unfinished = await _read_ranks(view, account, under_way, wanted, depth)
+        chosen = await _choose(view, account, ranks, unfinished, offset, limit)
         if chosen is not None:
             break
         depth *= _DEEPER
-    lines = [keys.line(account.id, name) for name in account.lines]
-    found = await stored.at_places(view, lines, [place for place, _ in chosen])
-    return [(message, at) for message, (_, at) in zip(found, chosen, strict=True)]
+    row_keys = await places.keys_at(view, [address for address, _ in chosen])
+    return {key: at for key, (_, at) in zip(row_keys, chosen, strict=True)}
 
 
 async def _read_ranks(
-    view: View, account: Account, under_way: Message | None, depth: int
-) -> dict[int, _Rank]:
-    lines = account.lines.items()
-    bounds = [(keys.line(account.id, name), line.first, line.arrival) for name, line in lines]
-    ranks: dict[int, _Rank] = {}
-    all_places = await stored.places_in_lines(view, bounds, depth)
-    for (name, line), places in zip(lines, all_places, strict=True):
-        new = _Rank(pacing.is_capped(line.kind), [])
-        rank = ranks.setdefault(forecast.rank_of(account, name, line), new)
-        if len(places) == depth:
-            rank.known_to = min(places[-1], rank.known_to or places[-1])
-        if under_way is not None and under_way.line == name:
-            sending = packed(under_way.arrival, ARRIVAL)
-            places = [place for place in places if place[ARRIVAL] != sending]
-        rank.places += places
-    for rank in ranks.values():
-        rank.places.sort()
-        if rank.known_to is not None:
-            del rank.places[bisect_right(rank.places, rank.known_to) :]
-    return ranks
+    view: View, account: Account, under_way: Message | None, wanted: Where, depth: int
+) -> tuple[dict[int, Places], set[int]]:
+    """The first places of each rank, and the ranks in which more follow."""
+    lines, covered = [], Counter[int]()
+    # Where the earliest line of a rank that is not read begins.
+    unread_from: dict[int, Place] = {}
+    for name, line in sorted(account.lines.items(), key=lambda it: it[1].bound):
+        rank = forecast.rank_of(name, line)
+        if covered[rank] < depth:
+            covered[rank] += line.waiting
+            lines.append(LineToRead(keys.line(account.id, name), rank, line.bound))
+        else:
+            unread_from.setdefault(rank, line.bound)
+    ranks = await places.read(view, lines, depth, wanted, under_way.arrival if under_way else 0)
+    unfinished = {rank for rank, it in ranks.items() if len(it) >= depth or rank in unread_from}
+    for rank in unfinished:
+        ranks[rank].keep(depth, unread_from.get(rank))
+    return ranks, unfinished
 
 
-def _choose(
-    view: View, account: Account, ranks: dict[int, _Rank], wanted: Wanted, offset: int, limit: int
-) -> list[tuple[bytes, datetime | None]] | None:
+async def _choose(
+    view: View,
+    account: Account,
+    ranks: dict[int, Places],
+    unfinished: set[int],
+    offset: int,
+    limit: int,
+) -> Chosen | None:
     """None when the answer lies beyond what has been read."""
-    streams = [forecast.Stream(n, it.capped, it, range(1, len(it) + 1)) for n, it in ranks.items()]
-    chosen: list[tuple[bytes, datetime | None]] = []
-    tx, part, values = view.session, wanted.part, wanted.values
-    for stretch in forecast.play(account, tx.tenant.zone, tx.now, streams):
+    if not all(ranks[rank] for rank in unfinished):
+        return None
+    capped = {forecast.rank_of(*it): pacing.is_capped(it[1].kind) for it in account.lines.items()}
+    streams = [forecast.Stream(n, capped[n], it, range(1, len(it) + 1)) for n, it in ranks.items()]
+    chosen: Chosen = []
+    tx = view.session
+    async for stretch in in_slices(forecast.play(account, tx.tenant.zone, tx.now, streams)):
         rank = ranks[stretch.rank]
-        places = rank.places
-        hits = [at for at in range(stretch.start, stretch.stop) if places[at][part] in values]
-        taken = hits[offset : offset + limit - len(chosen)]
-        chosen += [(places[at], stretch.time_of(at)) for at in taken]
-        offset = max(0, offset - len(hits))
+        at, offset = _skip(rank.wanted, stretch.start, stretch.stop, offset)
+        while len(chosen) < limit and (at := rank.wanted.find(1, at, stretch.stop)) >= 0:
+            chosen.append((rank.address(at), stretch.time_of(at)))
+            at += 1
         if len(chosen) == limit:
             break
-        if stretch.stop == len(places) and rank.known_to is not None:
+        if stretch.stop == len(rank) and stretch.rank in unfinished:
             return None
     return chosen
+
+
+def _skip(wanted: bytes, start: int, stop: int, offset: int) -> tuple[int, int]:
+    """Where the first `offset` wanted places end, and how many of them lie beyond `stop`."""
+    if (here := wanted.count(1, start, stop)) <= offset:
+        return stop, offset - here
+    return bisect_left(range(stop), offset, start, key=lambda at: wanted.count(1, start, at)), 0

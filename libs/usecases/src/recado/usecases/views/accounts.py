@@ -8,12 +8,14 @@ from recado.contracts.campaigns import CampaignRecord
 from recado.contracts.directory import AccountRecord
 from recado.contracts.queue import QueueStats
 from recado.contracts.words import KINDS, Kind
-from recado.domain import forecast, pacing
-from recado.domain.accounts import Account, Line, jobs_key
+from recado.domain import pacing
+from recado.domain.accounts import Account, jobs_key
+from recado.domain.campaign_forecast import Plan
 from recado.domain.campaigns import Campaign
 from recado.domain.counts import NO_COUNTS, Counts, total_of
 from recado.store import keys
-from recado.store.questions import OPEN_IN_GROUP
+from recado.store.projections import waiting_lines
+from recado.store.questions import NEXT_EXPIRY_IN_GROUP, Question
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS
 
@@ -39,7 +41,7 @@ def queue_stats(account: Account) -> QueueStats:
     counts = job_counts(account)
     paused = counts.pending
     if not account.holds:
-        paused = min(paused, sum(line.waiting for line in _paused_lines(account)))
+        paused = min(paused, sum(line.waiting for line in account.lines.values() if line.paused))
     return QueueStats(
         **_split(counts, paused),
         queue_paused=bool(account.holds),
@@ -49,27 +51,30 @@ def queue_stats(account: Account) -> QueueStats:
     )
 
 
-def campaign_record(session: Session, campaign: Campaign) -> CampaignRecord:
+def campaign_record(session: Session, campaign: Campaign, plan: Plan) -> CampaignRecord:
     account, counts = session.existing(ACCOUNTS, campaign.account_id), campaign.counts
-    zone, now = session.tenant.zone, session.now
-    lines = [name for name, line in account.lines.items() if line.campaign_id == campaign.id]
-    finishes = [forecast.finish_of(account, zone, now, name) for name in lines]
-    block = None
+    lines = waiting_lines(session, account.id, campaign.id)
+    finishes = [plan.finish_of(name) for name in lines]
+    block = expires_at = None
     if lines:
-        rows = replace(account.lines[lines[0]], first=campaign.send_at)
-        block = pacing.line_block(account, zone, now, rows)
-    paused = counts.pending if pacing.pause_of(account, campaign.id) else 0
-    waiting = session.select(OPEN_IN_GROUP, keys.campaign(campaign.id), 1) if lines else []
+        rows = replace(next(iter(lines.values())), first=campaign.send_at)
+        block = pacing.line_block(account, session.tenant.zone, session.now, rows)
+        (expires_at,) = session.ask(*next_expiry(session, campaign))
+    paused = counts.pending if pacing.pause_of(account, campaign_paused=campaign.paused) else 0
     return CampaignRecord.model_validate(
         asdict(campaign)
         | _split(counts, paused)
         | {
             "status": _campaign_status(campaign, session),
             "blocked_by": block,
-            "expires_at": waiting[0].expires_at if waiting else None,
+            "expires_at": expires_at or None,
             "expected_finish": max(filter(None, finishes), default=None) if all(finishes) else None,
         }
     )
+
+
+def next_expiry(session: Session, campaign: Campaign) -> tuple[Question, str]:
+    return NEXT_EXPIRY_IN_GROUP, session.prefix + keys.campaign(campaign.id)
 
 
 def _campaign_status(campaign: Campaign, session: Session) -> str:
@@ -80,10 +85,6 @@ def _campaign_status(campaign: Campaign, session: Session) -> str:
     if campaign.paused:
         return "paused"
     return "scheduled" if campaign.send_at > session.now else "running"
-
-
-def _paused_lines(account: Account) -> Iterable[Line]:
-    return (line for line in account.lines.values() if line.campaign_id in account.paused_campaigns)
 
 
 def _split(counts: Counts, paused: int) -> dict[str, int]:

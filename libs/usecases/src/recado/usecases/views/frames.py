@@ -7,7 +7,7 @@ from recado.contracts import frames
 from recado.domain.messages import Message
 from recado.store.codec import to_json
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS, NOTICES
+from recado.store.tables import NOTICES
 from recado.usecases.views.messages import job_status, scheduled_record
 from recado.usecases.views.notifications import notification_record
 
@@ -28,10 +28,13 @@ def frame_for(session: Session, event: ev.Event, message: Message | None) -> byt
         return None
     if message.post is not None:
         return _scheduled_frame(session, event, message, message.post.ticket_id)
-    account = session.existing(ACCOUNTS, message.account_id or "")
-    status, error, code = job_status(message, account)
+    status, error, code = job_status(session, message)
     update = frames.JobUpdated(
-        id=message.id, account_id=account.id, status=status, error_message=error, error_code=code
+        id=message.id,
+        account_id=message.account_id or "",
+        status=status,
+        error_message=error,
+        error_code=code,
     )
     return _frame(b"whatsapp_job_updated", update)
 

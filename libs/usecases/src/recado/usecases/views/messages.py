@@ -8,12 +8,12 @@ from recado.contracts.queue import Job, JobType
 from recado.contracts.scheduled import ScheduledMessage
 from recado.contracts.words import JobStatus, MessageErrorCode, Pause
 from recado.domain import pacing
-from recado.domain.accounts import Account
 from recado.domain.gateway import WHY_NOT_CONNECTED
 from recado.domain.messages import Message
 from recado.domain.numbers import display_number
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS
+from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, line_key
+from recado.usecases.campaign_lines import is_paused
 
 _WHY_PAUSED: dict[Pause, str] = {
     "operator": "The operator has stopped sending.",
@@ -62,7 +62,7 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
     """`expected_at` is only shown while the job waits."""
     assert message.account_id is not None
     assert message.address is not None
-    status, error, error_code = job_status(message, session.existing(ACCOUNTS, message.account_id))
+    status, error, error_code = job_status(session, message)
     media = message.media
     job_type: JobType = "text" if media is None else "audio" if media.type == "audio" else "media"
     return Job.model_validate(
@@ -90,15 +90,24 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
 
 
 def job_status(
-    message: Message, account: Account
+    session: Session, message: Message
 ) -> tuple[JobStatus, str | None, MessageErrorCode | None]:
     """`paused` is derived here, which is why a pause costs the same whatever is waiting."""
-    if message.status != "pending" or not (pause := pacing.pause_of(account, message.campaign_id)):
+    account = session.existing(ACCOUNTS, message.account_id or "")
+    pause = pacing.pause_of(account, campaign_paused=is_paused(session, message))
+    if message.status != "pending" or pause is None:
         return message.status, message.error, message.error_code
     cause = account.connection_cause
     if pause == "gateway_unreachable" and cause and cause != pause:
         return "paused", f"{WHY_NOT_CONNECTED[cause]} The queue resumes once that is mended.", cause
     return "paused", _WHY_PAUSED[pause], pause
+
+
+def prefetch_job_statuses(session: Session, jobs: list[Message]) -> None:
+    for job in jobs:
+        session.prefetch(ACCOUNTS, job.account_id or "")
+        if job.campaign_id is not None and (key := line_key(job)):
+            session.prefetch(CAMPAIGN_LINES, key)
 
 
 def _shared_fields(session: Session, message: Message) -> dict[str, object]:
@@ -116,7 +125,13 @@ def _shared_fields(session: Session, message: Message) -> dict[str, object]:
         "cancel_on_reply": message.cancel_on_reply,
         "delivered_at": message.delivered_at,
         "read_at": message.read_at,
-        "blocked_by": pacing.blocked_by(message, account, session.tenant.zone, session.now),
+        "blocked_by": pacing.blocked_by(
+            message,
+            account,
+            session.tenant.zone,
+            session.now,
+            campaign_paused=is_paused(session, message),
+        ),
     }
 
 

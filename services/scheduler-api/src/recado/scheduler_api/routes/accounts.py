@@ -7,7 +7,8 @@ from recado.contracts.answers import Results
 from recado.contracts.directory import AccountInput, AccountRecord, AccountWebhook
 from recado.domain.accounts import Account
 from recado.domain.refusal import Refusal
-from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.answers import answer
+from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import Id, Routes
 from recado.store.database import Unavailable
 from recado.store.tables import ACCOUNTS

@@ -1,18 +1,25 @@
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack
 from functools import partial
 
 from fastapi import Response
-from fastapi.responses import StreamingResponse
 
 from recado.contracts.answers import Page
 from recado.contracts.campaigns import CampaignRecord, CampaignReport, CampaignRetried, RetryInput
 from recado.scheduler_api import campaign_form, campaign_requests
-from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.admission import wait_for
+from recado.scheduler_api.answers import answer, answer_in_pieces, stream
+from recado.scheduler_api.call import Call
+from recado.scheduler_api.early_checks import check_may_start_campaign
 from recado.scheduler_api.request_fields import one_account
 from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Routes
-from recado.store.session import START, Place
+from recado.sheets.writing import BOM, csv_chunk
+from recado.store.questions import Place
+from recado.store.session import START
 from recado.usecases import campaigns
 from recado.usecases.campaign_intake import Intake
+from recado.usecases.kept_answers import data_in_pieces
+from recado.usecases.media import attachment_of
 from recado.usecases.once import answer_once, data_of, earlier_answer
 from recado.usecases.queries import Paging
 from recado.usecases.queries import campaigns as queries
@@ -24,13 +31,7 @@ _CSV = {"200": {"description": "A row for each job.", "content": {"text/csv": {"
 
 
 async def _record(call: Call, campaign_id: str) -> CampaignRecord:
-    return await call.read(lambda tx: queries.one(tx, call.user, campaign_id))
-
-
-def _check_has_account(tx: Tx, user: str, account_id: str | None) -> None:
-    """This comes before the body is read, and the body may yet say which account it is."""
-    if account_id is not None or not tx.account_ids_of(user):
-        tx.own_account(user, account_id)
+    return await call.query(lambda view: queries.one(view, call.user, campaign_id))
 
 
 async def _change(call: Call, campaign_id: str, change: Callable[[Tx, str, str], None]) -> Response:
@@ -52,20 +53,23 @@ async def create_campaign(
 ) -> Response:
     """Recipients come as JSON, or as a CSV or XLSX `file`. A dry run answers 200."""
     campaign_requests.check_declared_size(call)
-    await call.read(partial(_check_has_account, user=call.user, account_id=account_id))
+    await call.read(partial(check_may_start_campaign, call=call))
     request = await campaign_requests.read(call)
-    options, wiring = request.options, call.wiring
+    options, once, wiring, tenant = request.options, request.once, call.wiring, call.tenant
     account_id = one_account(account_id, options.account_id)
-    once = None if options.dry_run else call.once(request.identity)
-    async with wiring.campaign_slots:
-        media = await wiring.media.take(
-            call.tenant, options, content=request.media, keep=not options.dry_run
-        )
-        intake = Intake(
-            wiring.core, call.tenant, call.user, options, media, Cause(call.traceparent)
-        )
-        report = await intake.run(account_id, request.recipients, once)
-    return answer(report, 200 if options.dry_run else 201)
+    if once and (earlier := await call.read(partial(earlier_answer, once=once))):
+        return await answer_in_pieces(call, data_in_pieces(wiring.core, tenant, earlier), 201)
+
+    attachment = attachment_of(options, request.upload)
+    await wiring.media.check_url(tenant, attachment)
+    intake = Intake(wiring.core, tenant, call.user, options, attachment, Cause(call.traceparent))
+    await intake.check(account_id, request.recipients)
+    if options.dry_run:
+        return await answer_in_pieces(call, intake.report())
+    async with AsyncExitStack() as turn:
+        await wait_for(turn, wiring.admission.campaigns, tenant)
+        report = await intake.store(once)
+    return await answer_in_pieces(call, report, 201)
 
 
 @routes("GET /", "MESSAGE_READ", Page[CampaignRecord])
@@ -73,7 +77,7 @@ async def list_campaigns(
     call: Call, account_id: AccountId = None, page: PageNumber = 1, limit: PageSize = 10
 ) -> Response:
     paging = Paging(page, limit)
-    return answer(await call.query(lambda view: queries.page(view, call.user, account_id, paging)))
+    return await call.answer_list(lambda view: queries.page(view, call.user, account_id, paging))
 
 
 @routes("GET /{id}", "MESSAGE_READ", CampaignRecord)
@@ -83,13 +87,16 @@ async def get_campaign(call: Call, id: Id) -> Response:
 
 @routes("GET /{id}/results.csv", "MESSAGE_READ", None, openapi={"responses": _CSV})
 async def get_campaign_results(call: Call, id: Id) -> Response:
-    campaign = await _record(call, id)
-    chunks = await queries.results(call.wiring.core, call.tenant, call.user, id)
-    headers = {
-        "Content-Disposition": f'attachment; filename="results-{campaign.id}.csv"',
-        "Cache-Control": "no-store",
-    }
-    return StreamingResponse(chunks, headers=headers, media_type="text/csv")
+    first, separator = await call.query(lambda view: queries.results(view, call.user, id))
+
+    async def pieces() -> AsyncIterator[bytes]:
+        yield (BOM + csv_chunk([queries.RESULT_COLUMNS], separator)).encode()
+        async for rows in call.portions(first):
+            yield csv_chunk(rows, separator).encode()
+
+    # A campaign was found under this id, so it is hexadecimal digits.
+    headers = {"Content-Disposition": f'attachment; filename="results-{id}.csv"'}
+    return stream(call, pieces(), "text/csv", headers)
 
 
 @routes("POST /{id}/pause", "MESSAGE_UPDATE", CampaignRecord, stops_messages=True)

@@ -10,7 +10,8 @@ from recado.contracts.directory import (
     UserRecord,
 )
 from recado.domain.directory import Ticket
-from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.answers import answer
+from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import Id, PageNumber, PageSize, Routes
 from recado.usecases import directory
 from recado.usecases.queries import Paging
@@ -20,7 +21,8 @@ routes = Routes("", "Directory")
 
 
 async def _ticket(call: Call, ticket: Ticket) -> Response:
-    return answer((await call.query(lambda view: queries.ticket_records(view, [ticket])))[0])
+    portion = await call.query(lambda view: queries.ticket_records(view, [ticket]))
+    return answer(portion.records[0])
 
 
 @routes("GET /settings", None, TenantSettings)
@@ -41,7 +43,7 @@ async def put_user(call: Call, id: Id, body: UserInput) -> Response:
 
 @routes("GET /tickets", "TENANT_ADMIN", Page[TicketRecord])
 async def list_tickets(call: Call, page: PageNumber = 1, limit: PageSize = 10) -> Response:
-    return answer(await call.query(lambda view: queries.tickets(view, Paging(page, limit))))
+    return await call.answer_list(lambda view: queries.tickets(view, Paging(page, limit)))
 
 
 @routes("PUT /tickets/{id}", "TENANT_ADMIN", TicketRecord)
@@ -63,6 +65,6 @@ async def delete_ticket(call: Call, id: Id) -> Response:
 async def list_ticket_messages(
     call: Call, id: Id, page: PageNumber = 1, limit: PageSize = 10
 ) -> Response:
-    return answer(
-        await call.query(lambda view: queries.ticket_messages(view, id, Paging(page, limit)))
+    return await call.answer_list(
+        lambda view: queries.ticket_messages(view, id, Paging(page, limit))
     )

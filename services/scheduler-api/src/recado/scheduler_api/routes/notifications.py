@@ -3,7 +3,8 @@ import asyncio
 from fastapi import Response
 
 from recado.contracts.notifications import MarkedRead, Notification, NotificationPage
-from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.answers import answer
+from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import Id, PageNumber, PageSize, Routes
 from recado.store.database import ANSWER_SECONDS
 from recado.usecases import notifications

@@ -2,7 +2,6 @@ import asyncio
 from typing import Annotated
 
 from fastapi import Query, Response
-from fastapi.responses import StreamingResponse
 
 from recado.contracts import limits
 from recado.contracts.answers import HistoryEntry, Page, Results
@@ -21,7 +20,8 @@ from recado.contracts.queue import (
 )
 from recado.contracts.words import Kind
 from recado.domain.messages import Message
-from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.answers import answer, stream
+from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import (
     AccountId,
     EndsSeries,
@@ -34,6 +34,7 @@ from recado.scheduler_api.routing import (
 )
 from recado.store.database import ANSWER_SECONDS
 from recado.usecases import holds, jobs, messages, opt_outs
+from recado.usecases.media import attachment_of
 from recado.usecases.queries import Paging
 from recado.usecases.queries import directory as directory_queries
 from recado.usecases.queries import jobs as queries
@@ -57,12 +58,11 @@ def _record(tx: Tx, job: Message) -> Job:
 
 
 async def _enqueue(call: Call, account_id: str | None, body: JobInput) -> Response:
-    if not isinstance(body, TextInput):
-        # Nothing is stored for a caller with no account, or while Postgres does not answer.
-        await call.read(lambda tx: tx.own_account(call.user, account_id))
-    media = await call.wiring.media.take(call.tenant, body)
+    attachment = attachment_of(body, call.upload)
+    await call.wiring.media.check_url(call.tenant, attachment)
     return await call.create(
-        lambda tx: _record(tx, jobs.enqueue(tx, call.user, account_id, body, media))
+        lambda tx: _record(tx, jobs.enqueue(tx, call.user, account_id, body, attachment.media)),
+        upload=attachment.upload,
     )
 
 
@@ -99,8 +99,8 @@ async def list_jobs(
 ) -> Response:
     """The job being sent, then those waiting in sending order, then the rest, latest first."""
     only, paging = JobFilter(status, number, kind, campaign_id, search), Paging(page, limit)
-    return answer(
-        await call.query(lambda view: queries.page(view, call.user, account_id, only, paging))
+    return await call.answer_list(
+        lambda view: queries.page(view, call.user, account_id, only, paging)
     )
 
 
@@ -158,9 +158,8 @@ async def get_job_media(call: Call, id: Id) -> Response:
         "Content-Length": str(size),
         "Content-Disposition": "attachment",
         "X-Content-Type-Options": "nosniff",
-        "Cache-Control": "no-store",
     }
-    return StreamingResponse(parts, headers=headers, media_type=_BYTES)
+    return stream(call, parts, _BYTES, headers)
 
 
 @routes("POST /queue/{id}/retry", "MESSAGE_CREATE", Job, idempotent=True)
@@ -173,9 +172,7 @@ async def retry_job(call: Call, id: Id, account_id: AccountId = None) -> Respons
 
 @routes("GET /queue/{id}/history", "MESSAGE_READ", Results[HistoryEntry])
 async def get_job_history(call: Call, id: Id) -> Response:
-    return answer(
-        await call.query(lambda view: message_queries.history(view, call.user, id, "job"))
-    )
+    return await call.answer_list(lambda view: message_queries.history(view, call.user, id, "job"))
 
 
 @routes("GET /settings", "MESSAGE_READ", QueueSettings)

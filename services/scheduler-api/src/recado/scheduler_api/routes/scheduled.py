@@ -3,7 +3,8 @@ from fastapi import Response
 from recado.contracts.answers import HistoryEntry, Page, Results
 from recado.contracts.scheduled import EditInput, ScheduledMessage, ScheduleInput, TicketCheck
 from recado.contracts.words import Status
-from recado.scheduler_api.call import Call, answer
+from recado.scheduler_api.answers import answer
+from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import EndsSeries, Id, PageNumber, PageSize, Routes
 from recado.usecases import messages
 from recado.usecases.queries import Paging
@@ -32,16 +33,14 @@ async def list_my_messages(
     call: Call, page: PageNumber = 1, limit: PageSize = 10, status: Status | None = None
 ) -> Response:
     paging = Paging(page, limit)
-    return answer(await call.query(lambda view: queries.mine(view, call.user, status, paging)))
+    return await call.answer_list(lambda view: queries.mine(view, call.user, status, paging))
 
 
 @routes("GET /by-ticket/{ticketId}", "MESSAGE_READ", Results[ScheduledMessage])
 async def list_my_messages_on_ticket(
     call: Call, ticketId: Id, status: Status | None = None
 ) -> Response:
-    return answer(
-        await call.query(lambda view: queries.on_ticket(view, call.user, ticketId, status))
-    )
+    return await call.answer_list(lambda view: queries.on_ticket(view, call.user, ticketId, status))
 
 
 @routes("PATCH /update/{id}", "MESSAGE_UPDATE", ScheduledMessage)
@@ -68,4 +67,4 @@ async def retry_message(call: Call, id: Id) -> Response:
 
 @routes("GET /history/{id}", "MESSAGE_READ", Results[HistoryEntry])
 async def get_message_history(call: Call, id: Id) -> Response:
-    return answer(await call.query(lambda view: queries.history(view, call.user, id, "scheduled")))
+    return await call.answer_list(lambda view: queries.history(view, call.user, id, "scheduled"))

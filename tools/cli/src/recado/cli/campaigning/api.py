@@ -73,6 +73,8 @@ class CampaignApi:
             raise Refused(
                 f"{place} answered {answer.status_code}, but not as recado does. Check --url."
             ) from None
+        if refusal.message in ("rateLimited", "requestTimeout"):
+            raise NoAnswer(refusal.detail)
         raise Refused(f"{refusal.detail} ({refusal.message})")
 
 

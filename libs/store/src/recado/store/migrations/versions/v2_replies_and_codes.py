@@ -1,4 +1,4 @@
-"""Replies' times, fetched media, failure codes and more opt-out words."""
+"""Replies' times, fetched media, failure codes, more opt-out words, and what tenants use."""
 
 from alembic import op
 from sqlalchemy import text
@@ -9,6 +9,7 @@ revision = "2"
 down_revision = "1"
 
 KEY = 'text COLLATE "C"'
+BUSY = "WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05)"
 SCHEMA = f"""
 ALTER TABLE message ADD COLUMN series_key {KEY};
 CREATE INDEX message_series ON message (series_key, sort_at, arrival) WHERE series_key IS NOT NULL;
@@ -18,7 +19,28 @@ CREATE TABLE download (
     sha256 text, content bytea
 );
 ALTER TABLE download ALTER content SET STORAGE EXTERNAL;
-CREATE INDEX download_expiry ON download (keep_until)
+CREATE INDEX download_expiry ON download (keep_until);
+
+CREATE TABLE campaign_line (
+    key {KEY} PRIMARY KEY, state text NOT NULL,
+    summary_key {KEY}, first timestamptz NOT NULL, arrival bigint NOT NULL
+) {BUSY};
+CREATE INDEX campaign_line_summary ON campaign_line (summary_key, first, arrival)
+    WHERE summary_key IS NOT NULL;
+ALTER TABLE campaign ADD COLUMN open_key {KEY};
+CREATE INDEX campaign_open ON campaign (open_key) WHERE open_key IS NOT NULL;
+
+CREATE TABLE text_taken (key {KEY} PRIMARY KEY, state text NOT NULL) {BUSY};
+CREATE TABLE media_total (key {KEY} PRIMARY KEY, bytes bigint NOT NULL) {BUSY};
+INSERT INTO media_total
+    SELECT split_part(key, '/', 1) || '/', sum(octet_length(content)) FROM upload GROUP BY 1;
+CREATE TABLE tenant_progress (key {KEY} PRIMARY KEY, applied bigint NOT NULL);
+
+DROP INDEX message_post_timer;
+CREATE INDEX message_timer_of_tenant
+    ON message (split_part(key, '/', 1), (line_key IS NULL), timer_at, arrival)
+    WHERE timer_at IS NOT NULL;
+CREATE INDEX frame_age ON frame (at)
 """
 
 # Format 1 has only a sentence for a failure. These are their beginnings; the first match wins.
@@ -53,6 +75,7 @@ def upgrade() -> None:
     )
     _widen_cancellations_under_way()
     _rekey_aliases()
+    _mark_campaigns_of_follow_ups()
 
 
 def _give_failures_codes() -> None:
@@ -115,6 +138,32 @@ def _rekey_aliases() -> None:
             old=old,
             new=new,
         )
+
+
+def _mark_campaigns_of_follow_ups() -> None:
+    """Format 1 says that only on a campaign's rows, and its line must know from the start."""
+    _run(
+        """
+        WITH marked AS (
+            SELECT campaign.state::json ->> 'id' AS id
+            FROM campaign WHERE strpos((
+                SELECT state FROM message WHERE group_key
+                    = split_part(campaign.key, '/', 1) || '/c/' || (campaign.state::json ->> 'id')
+                LIMIT 1
+            ), :on_row) > 0
+        ),
+        accepted AS MATERIALIZED (
+            SELECT position, substring(convert_from(events, 'UTF8') FROM :beginning) AS id
+            FROM log WHERE position('"type":"CampaignAccepted"' IN events) > 0
+        )
+        UPDATE log SET events
+            = convert_to(regexp_replace(convert_from(events, 'UTF8'), :beginning, :marked), 'UTF8')
+        FROM accepted JOIN marked USING (id) WHERE log.position = accepted.position
+        """,
+        on_row='"cancel_on_reply":true',
+        beginning='"campaignId":"([0-9a-f]+)","name":',
+        marked=r'"campaignId":"\1","cancelOnReply":true,"name":',
+    )
 
 
 def _run(sql: str, **values: str) -> None:

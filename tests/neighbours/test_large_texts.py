@@ -1,0 +1,99 @@
+"""Rows of a quarter of a MiB each are handled and listed whole, in bounded memory."""
+
+import asyncio
+import csv
+from contextlib import asynccontextmanager
+
+import psutil
+import pytest
+
+from recado.devstack.service import SERVICES
+from tests.campaigns.queues import CAMPAIGNS
+from tests.neighbours.requests import MIB
+from tests.support.tenant import data, in_seconds
+from tests.support.waiting import eventually
+
+LARGE = "😀" * 65_000
+
+
+@pytest.fixture(autouse=True)
+def _long_cells():
+    usual = csv.field_size_limit(MIB)
+    yield
+    csv.field_size_limit(usual)
+
+
+@asynccontextmanager
+async def in_bounded_memory(stack):
+    """The rows of these tests come to 100 MiB as they are stored, and far more as objects."""
+    processes = {name: psutil.Process(stack.service(name).pid) for name in SERVICES}
+    before = {name: it.memory_info().rss for name, it in processes.items()}
+    growth = dict.fromkeys(processes, 0)
+
+    async def watch():
+        while True:
+            for name, it in processes.items():
+                growth[name] = max(growth[name], (it.memory_info().rss - before[name]) // MIB)
+            await asyncio.sleep(0.02)
+
+    watching = asyncio.create_task(watch())
+    try:
+        yield
+    finally:
+        watching.cancel()
+    assert max(growth.values()) < 80, growth
+
+
+async def test_a_campaign_is_stored_listed_downloaded_and_ended(stack, make_queue):
+    queue = await make_queue(stack)
+    await queue.pause()
+    async with in_bounded_memory(stack):
+        expiring = await queue.campaign(200, LARGE, expires_at=in_seconds(12))
+        cleared = await queue.campaign(200, LARGE)
+        pages = await asyncio.gather(*(queue.jobs(campaign_id=cleared["id"]) for _ in range(3)))
+        for page in pages:
+            assert [job["id"] for job in page] == [f"{cleared['id']}-{n}" for n in range(1, 101)]
+            assert {job["message"] for job in page} == {LARGE}
+        rows = await queue.results(cleared)
+        assert [(it["row"], it["message"]) for it in rows] == [
+            (str(n), LARGE) for n in range(1, 201)
+        ]
+        await queue.progress(expiring, cancelled=200)
+        assert await queue.post("/whatsapp/queue/clear") == {"cleared": 200}
+        await queue.stats(cancelled=400)
+        assert len((await queue.get(CAMPAIGNS))["results"]) == 2
+
+
+async def test_long_notes_come_whole_in_their_history_lists_and_catch_ups(stack, make_queue):
+    queue = await make_queue(stack)
+    tenant, ticket = queue.tenant, await queue.tenant.ticket()
+    async with in_bounded_memory(stack):
+        notes = [await tenant.schedule(ticket, LARGE, after=3600 + n) for n in range(8)]
+        for n in range(100):
+            edit = {"body": f"{n} {LARGE}"}
+            data(await queue.api.patch(f"/scheduled-messages/update/{notes[0]['_id']}", json=edit))
+        history = (await queue.get(f"/scheduled-messages/history/{notes[0]['_id']}"))["results"]
+        assert [it["data"]["body"] for it in history[1:]] == [f"{n} {LARGE}" for n in range(100)]
+        for path in (f"by-ticket/{ticket.id}", "mine"):
+            listed = (await queue.get(f"/scheduled-messages/{path}"))["results"]
+            assert [it["_id"] for it in listed] == [it["_id"] for it in notes]
+
+        latest = (await tenant.listen()).ready["seq"]
+        sockets = [await tenant.listen(after=latest - 100 + n) for n in range(8)]
+        for n, socket in enumerate(sockets):
+            await eventually(lambda it=socket: it.received and it.received[-1]["seq"] == latest)
+            assert [it["seq"] for it in socket.received] == list(range(latest - 99 + n, latest + 1))
+
+
+async def test_tickets_and_their_messages_come_whole(stack, make_queue):
+    queue = await make_queue(stack)
+    tickets = [await queue.tenant.ticket() for _ in range(5)]
+    for ticket in [*tickets, *[tickets[0]] * 4]:
+        last = await queue.tenant.schedule(ticket, LARGE, messageType="note")
+    await queue.scheduled(last, status="sent")
+    listed = (await queue.get("/tickets"))["results"]
+    assert [(it["id"], it["lastMessage"]["body"]) for it in listed] == [
+        (it.id, LARGE) for it in reversed(tickets)
+    ]
+    posted = await queue.get(f"/tickets/{tickets[0].id}/messages")
+    assert (len(posted["results"]), posted["meta"]["total"]) == (5, 5)

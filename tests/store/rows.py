@@ -1,0 +1,59 @@
+"""Small use cases on plain rows, for testing the store by itself."""
+
+import uuid
+from datetime import UTC, datetime
+
+from recado.domain.messages import Message
+from recado.store import batch
+from recado.store.database import BEGIN_LOCKING
+from recado.store.session import Session
+from recado.store.snapshot import snapshot
+from recado.store.tables import ALIASES, MESSAGES
+
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+
+
+def new_tenant():
+    return f"tenant-{uuid.uuid4().hex[:12]}"
+
+
+def add(word, row="words"):
+    """Appends to a row, and so shows which calls took effect and in which order."""
+
+    def use_case(session):
+        words = (session.get(ALIASES, row) or "") + word
+        session.put(ALIASES, row, words)
+        return words
+
+    return use_case
+
+
+def job(number, body="Hello"):
+    fields = {"account_id": "main", "contact": "ana"}
+    return Message(f"m{number}", "agent", body, NOW, number, NOW, NOW, (1,), **fields)
+
+
+def put(*jobs):
+    def use_case(session):
+        for it in jobs:
+            session.put(MESSAGES, it.id, it)
+
+    return use_case
+
+
+async def read(database, tenant, use_case):
+    async with snapshot(database, tenant, Session) as view:
+        return await view.read(use_case)
+
+
+async def words_of(database, tenant, row="words"):
+    return await read(database, tenant, lambda session: session.get(ALIASES, row))
+
+
+async def transact(database, calls, *limits):
+    """`calls` has each tenant's list of `Work`."""
+    async with database.connection() as connection:
+        await connection.execute(BEGIN_LOCKING)
+        sessions = await batch.lock(connection, list(calls), Session, wait=False)
+        await batch.perform(connection, [(it, calls[it.tenant_id]) for it in sessions], *limits)
+        await batch.commit(connection, sessions)
