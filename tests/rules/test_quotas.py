@@ -5,8 +5,8 @@ import pytest
 from recado.domain import quotas
 from recado.domain.quotas import Quotas
 from recado.domain.refusal import Refusal
-from recado.scheduler_api import rates
-from recado.scheduler_api.rates import Rates
+from recado.store import rates
+from recado.store.rates import Rates
 
 QUOTAS = Quotas(media_bytes=10, text_per_day=100, open_campaigns=2)
 EVENING = datetime(2030, 1, 7, 23, tzinfo=UTC)

@@ -50,7 +50,7 @@ def too_much_text(quotas: Quotas, now: datetime) -> Refusal:
 
 
 def check_media(stored: int, size: int, quotas: Quotas) -> None:
-    if stored + size > quotas.media_bytes:
+    if size > 0 and stored + size > quotas.media_bytes:
         raise too_much_media(quotas)
 
 

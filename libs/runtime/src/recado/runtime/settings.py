@@ -353,6 +353,12 @@ class TenantLimits(SettingsGroup):
         description="The characters of messages, edits and campaign rows that one tenant may "
         "give in a day, from midnight UTC.",
     )
+    tenant_write_mib_per_second: float = Field(
+        default=limits.TENANT_WRITE_MIB_PER_SECOND,
+        ge=16,
+        description="How fast each replica writes one tenant's campaigns and files to Postgres. "
+        "Files are read at up to four times that.",
+    )
     tenant_open_campaigns: int = Field(
         default=limits.TENANT_OPEN_CAMPAIGNS,
         ge=0,

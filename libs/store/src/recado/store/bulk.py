@@ -7,18 +7,21 @@ from typing import Generic, TypeVar
 
 from recado.store import batch
 from recado.store.batch import NewSession, S, Work
-from recado.store.database import ANSWER_SECONDS, BEGIN_LOCKING, Connection, Database
+from recado.store.database import BEGIN_LOCKING, Connection, Database
+from recado.store.rates import Rates
 from recado.store.writing import write
 
 T = TypeVar("T")
-BULK_SECONDS = 600
 
 
 class Bulk(Generic[S]):
     """One transaction, so nobody sees its rows before `accept`, and a failure leaves none."""
 
-    def __init__(self, connection: Connection, tenant: str, new_session: NewSession[S]) -> None:
+    def __init__(
+        self, connection: Connection, rates: Rates, tenant: str, new_session: NewSession[S]
+    ) -> None:
         self._connection = connection
+        self._rates = rates
         self._tenant = tenant
         self._new_session = new_session
 
@@ -27,7 +30,7 @@ class Bulk(Generic[S]):
         rows = await self._connection.fetch("SELECT nextval('log_position'), clock_timestamp()")
         session = self._new_session(self._tenant, rows[0][0], rows[0][1], time.monotonic())
         create(session)
-        await write(self._connection, [session])
+        await self._rates.pace(self._tenant, await write(self._connection, [session]))
 
     async def accept(self, use_case: Callable[[S], tuple[T, bool]]) -> T:
         """Runs under the lock. The use case gives its result, and whether to keep it all."""
@@ -47,10 +50,5 @@ class Bulk(Generic[S]):
 async def bulk(
     database: Database, tenant: str, new_session: NewSession[S]
 ) -> AsyncIterator[Bulk[S]]:
-    async with database.connection(BULK_SECONDS, tenant=tenant) as connection:
-        await connection.execute(
-            "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'", timeout=ANSWER_SECONDS
-        )
-        yield Bulk(connection, tenant, new_session)
-        if connection.is_in_transaction():
-            await connection.execute("ROLLBACK")
+    async with database.bulk_transaction(tenant) as connection:
+        yield Bulk(connection, database.bulk_bytes, tenant, new_session)

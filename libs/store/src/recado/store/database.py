@@ -10,13 +10,16 @@ from typing import Any, Self, TypeAlias
 import asyncpg
 from asyncpg.pool import PoolConnectionProxy
 
+from recado.contracts.limits import MIB, TENANT_WRITE_MIB_PER_SECOND
 from recado.store.address import BINDING_REPLACED, read_address
 from recado.store.connecting import CONNECT_SECONDS, connect
+from recado.store.rates import Rates
 from recado.store.shares import Shares
 
 Connection: TypeAlias = "PoolConnectionProxy[asyncpg.Record]"
 
 WORK_SECONDS = 20.0
+BULK_SECONDS = 3600
 # The wait for one step of a request, since callers are promised at least a 503 within 6 s.
 ANSWER_SECONDS = 5.5
 # A frozen process gives up its locks after this long, and those who wait for them outlast it.
@@ -26,6 +29,7 @@ BEGIN_LOCKING = (
     f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';"
     f" SET LOCAL lock_timeout = '{LOCK_SECONDS}s'"
 )
+BEGIN_BULK = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
 BEGIN_READING = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
     " SET LOCAL idle_in_transaction_session_timeout = '30s'"
@@ -70,13 +74,23 @@ class Unavailable(Exception):
 class Database:
     """Connects on first use, so that a service can start before Postgres does."""
 
-    def __init__(self, url: str, *, name: str, pool_size: int = 8) -> None:
+    def __init__(
+        self,
+        url: str,
+        *,
+        name: str,
+        pool_size: int = 8,
+        bulk_mib: float = TENANT_WRITE_MIB_PER_SECOND,
+    ) -> None:
         """Raises `UnusableUrl`."""
         self.address = read_address(url)
         self._url = url
         self._name = name
         self._pool_size = pool_size
         self._shares = Shares(max(1, pool_size - _KEPT_FOR_SHARED_WORK))
+        self._bulk_shares = Shares(max(1, pool_size // 2 - 1))
+        # A commit waits for all that was written before it, so a burst of bytes delays everyone.
+        self.bulk_bytes = Rates(bulk_mib * MIB)
 
     async def __aenter__(self) -> Self:
         self._pool = await asyncpg.create_pool(
@@ -125,6 +139,19 @@ class Database:
             if self.address.replaces_channel_binding and isinstance(error, ssl.SSLError):
                 reason += f". {BINDING_REPLACED} A private authority goes in sslrootcert"
             raise Unavailable(reason) from error
+
+    @asynccontextmanager
+    async def bulk_transaction(self, tenant: str) -> AsyncIterator[Connection]:
+        """For a campaign or a large file. What the block does not commit is rolled back."""
+        # These take long, so they leave a tenant some of its connections for its other work.
+        async with (
+            self._bulk_shares.taken(tenant),
+            self.connection(BULK_SECONDS, tenant=tenant) as connection,
+        ):
+            await connection.execute(BEGIN_BULK, timeout=ANSWER_SECONDS)
+            yield connection
+            if connection.is_in_transaction():
+                await connection.execute("ROLLBACK")
 
     async def fetch(self, sql: str, *args: object, tenant: str | None = None) -> list[Any]:
         async with self.connection(tenant=tenant) as connection:

@@ -1,15 +1,12 @@
 """Files fetched from media URLs, kept until their messages have left."""
 
-from contextlib import suppress
 from typing import IO
-
-import asyncpg
 
 from recado.domain.media_files import Download
 from recado.domain.quotas import Quotas
 from recado.store import files, keys
 from recado.store.codec import encode
-from recado.store.database import BEGIN_LOCKING, Database
+from recado.store.database import Database
 from recado.store.tables import DOWNLOADS
 
 
@@ -24,33 +21,24 @@ async def save(
     """It replaces an earlier download of the same id."""
     prefix, file = keys.part(tenant), download.file
     key, size = prefix + download_id, file.size if file else 0
-    values = (
-        key,
-        encode(download).decode(),
-        *DOWNLOADS.index(prefix, download, download.keep_until),
-    )
-    row = dict(zip(DOWNLOADS.columns, values, strict=True), sha256=file.sha256 if file else None)
-    with suppress(asyncpg.UniqueViolationError):  # Another sender fetched it at the same time.
-        async with database.connection(files.TRANSFER_SECONDS, tenant=tenant) as connection:
-            await connection.execute(BEGIN_LOCKING)
-            freed = await connection.fetchval(
-                "DELETE FROM download WHERE key = $1 RETURNING octet_length(content)", key
-            )
-            await files.insert(connection, "download", row, content, size)
-            await files.count(connection, tenant, size - (freed or 0), most)
-            await connection.execute("COMMIT")
-
-
-async def read_part(
-    database: Database, tenant: str, download_id: str, sha256: str, start: int, size: int
-) -> bytes | None:
-    """None if the file has been replaced or pruned since it was claimed."""
-    part: bytes | None = await database.value(
-        "SELECT substring(content FROM $3 FOR $4) FROM download WHERE key = $1 AND sha256 = $2",
-        keys.part(tenant) + download_id,
-        sha256,
-        start + 1,
-        size,
-        tenant=tenant,
-    )
-    return part
+    async with files.transaction(database, tenant, size) as connection:
+        freed = await connection.fetchval(
+            """
+            WITH parts AS (DELETE FROM file_part WHERE key = $1)
+            DELETE FROM download WHERE key = $1 RETURNING size
+            """,
+            key,
+        )
+        # Where another sender has fetched it at the same time, that one's stays.
+        if await connection.fetchval(
+            """
+            INSERT INTO download (key, state, group_key, keep_until, sha256, size)
+            VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING 1
+            """,
+            key,
+            encode(download).decode(),
+            *DOWNLOADS.index(prefix, download, download.keep_until),
+            file and file.sha256,
+            size,
+        ):
+            await files.add(database, connection, key, content, size - (freed or 0), most)

@@ -1,68 +1,82 @@
-"""Moves a file into Postgres piece by piece, and keeps each tenant's total of stored bytes."""
+"""The bytes of uploaded and fetched media, in parts, and each tenant's total of them."""
 
 import asyncio
-import struct
-from collections.abc import AsyncIterator, Mapping
-from datetime import UTC, datetime, timedelta
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from itertools import count
 from typing import IO
 
 from recado.contracts.limits import KIB
 from recado.domain import quotas
 from recado.domain.quotas import Quotas
 from recado.store import keys
-from recado.store.database import Connection
+from recado.store.database import BEGIN_BULK, BEGIN_LOCKING, Connection, Database
 
-TRANSFER_SECONDS = 60
-PIECE_BYTES = 256 * KIB
-
-# The framing of COPY's binary format, which is the only way to send one value in pieces.
-_BEGINNING = b"PGCOPY\n\xff\r\n\0" + bytes(8)
-_END = b"\xff\xff"
-_NULL = struct.pack(">i", -1)
-_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
-
-Value = str | datetime | None
+# Stored files depend on this size.
+PART_BYTES = 384 * KIB
+_READS_FOR_A_WRITE = 4
 
 
-async def insert(
-    connection: Connection, table: str, row: Mapping[str, Value], content: IO[bytes], size: int
+@asynccontextmanager
+async def transaction(database: Database, tenant: str, size: int) -> AsyncIterator[Connection]:
+    """It commits at the end. A small file does not wait behind its tenant's campaigns."""
+    is_small = size <= 4 * PART_BYTES
+    async with (
+        database.connection(tenant=tenant) if is_small else database.bulk_transaction(tenant)
+    ) as connection:
+        if is_small:
+            await connection.execute(BEGIN_BULK)
+        yield connection
+        await connection.execute("COMMIT")
+
+
+async def add(
+    database: Database,
+    connection: Connection,
+    key: str,
+    content: IO[bytes],
+    growth: int,
+    most: Quotas,
 ) -> None:
-    """Inserts a row whose column `content` is the file."""
-
-    async def pieces() -> AsyncIterator[bytes]:
-        fields = b"".join(map(_field, row.values()))
-        yield _BEGINNING + struct.pack(">h", len(row) + 1) + fields + struct.pack(">i", size)
-        while piece := await asyncio.to_thread(content.read, PIECE_BYTES):
-            yield piece
-        yield _END
-
-    await connection.copy_to_table(
-        table, source=pieces(), columns=[*row, "content"], format="binary"
+    """`key` is its upload's or download's, and `growth` what it adds to the tenant's total."""
+    tenant = keys.split(key)[0]
+    stored = await connection.fetchval(
+        "SELECT bytes FROM media_total WHERE key = $1", keys.part(tenant)
     )
-
-
-async def check_room(connection: Connection, tenant: str, size: int, most: Quotas) -> None:
-    sql = "SELECT bytes FROM media_total WHERE key = $1"
-    quotas.check_media(await connection.fetchval(sql, keys.part(tenant)) or 0, size, most)
-
-
-async def count(connection: Connection, tenant: str, size: int, most: Quotas) -> None:
-    """The last step before the commit, since the tenant's other files wait for its row."""
+    quotas.check_media(stored or 0, growth, most)
+    for number in count():
+        if not (part := await asyncio.to_thread(content.read, PART_BYTES)):
+            break
+        await database.bulk_bytes.pace(tenant, len(part))
+        await connection.execute("INSERT INTO file_part VALUES ($1, $2, $3)", key, number, part)
+    # The total comes last, since the tenant's other files wait for its row until the commit.
+    await connection.execute(BEGIN_LOCKING.removeprefix("BEGIN;"))
     total = await connection.fetchval(
         """
         INSERT INTO media_total AS known (key, bytes) VALUES ($1, $2)
         ON CONFLICT (key) DO UPDATE SET bytes = known.bytes + $2 RETURNING bytes
         """,
         keys.part(tenant),
-        size,
+        growth,
     )
-    if size > 0:
-        quotas.check_media(total - size, size, most)
+    quotas.check_media(total - growth, growth, most)
 
 
-def _field(value: Value) -> bytes:
-    if value is None:
-        return _NULL
-    if isinstance(value, datetime):
-        return struct.pack(">iq", 8, (value - _EPOCH) // timedelta(microseconds=1))
-    return struct.pack(">i", len(value.encode())) + value.encode()
+async def read(
+    database: Database, tenant: str, file_id: str, start: int, size: int, sha256: str | None = None
+) -> bytes | None:
+    """None once it is pruned. A download can be replaced, so it is asked for with its digest."""
+    await database.bulk_bytes.pace(tenant, size // _READS_FOR_A_WRITE)
+    rows = await database.fetch(
+        """
+        SELECT content FROM file_part WHERE key = $1 AND number BETWEEN $2 AND $3
+            AND ($4::text IS NULL OR $4 = (SELECT sha256 FROM download WHERE key = $1))
+        ORDER BY number
+        """,
+        keys.part(tenant) + file_id,
+        start // PART_BYTES,
+        (start + size - 1) // PART_BYTES,
+        sha256,
+        tenant=tenant,
+    )
+    return b"".join(row[0] for row in rows)[start % PART_BYTES :][:size] if rows else None

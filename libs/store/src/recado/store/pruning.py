@@ -28,17 +28,18 @@ _ANSWERS = f"""
     )
     SELECT count(*) FROM deleted
 """
-_TAKING_OFF_THE_TOTALS = """
-    WITH deleted AS ({} RETURNING split_part(key, '/', 1) || '/' AS key, octet_length(content)),
+_WITH_PARTS_AND_TOTALS = """
+    WITH deleted AS ({} RETURNING key, size),
+    parts AS (DELETE FROM file_part WHERE key = ANY(ARRAY(SELECT key FROM deleted))),
     counted AS (
-        UPDATE media_total SET bytes = bytes - freed
-        FROM (SELECT key, sum(octet_length) FROM deleted GROUP BY key) tenants(key, freed)
-        WHERE media_total.key = tenants.key AND freed > 0
+        UPDATE media_total SET bytes = bytes - freed FROM (
+            SELECT split_part(key, '/', 1) || '/', sum(size) FROM deleted GROUP BY 1
+        ) tenants(key, freed) WHERE media_total.key = tenants.key
     )
     SELECT count(*) FROM deleted
 """
 # Its age is tested again on the locked row: a new job with the same bytes may have just renewed it.
-_UPLOADS = _TAKING_OFF_THE_TOTALS.format(f"""
+_UPLOADS = _WITH_PARTS_AND_TOTALS.format(f"""
     DELETE FROM upload WHERE saved_at < now() - $1::interval AND key = ANY(ARRAY(
         SELECT key FROM upload old WHERE saved_at < now() - $1::interval AND NOT EXISTS (
             SELECT FROM message
@@ -47,7 +48,7 @@ _UPLOADS = _TAKING_OFF_THE_TOTALS.format(f"""
     ))
 """)
 # A campaign's file stays for as long as any of its rows waits.
-_DOWNLOADS = _TAKING_OFF_THE_TOTALS.format(f"""
+_DOWNLOADS = _WITH_PARTS_AND_TOTALS.format(f"""
     DELETE FROM download WHERE keep_until < now() AND key = ANY(ARRAY(
         SELECT key FROM download old WHERE keep_until < now() AND NOT EXISTS (
             SELECT FROM message WHERE group_key = old.group_key AND stage = 'open'

@@ -199,7 +199,7 @@ ALIASES = Table("contact_alias", str)
 TEXT_TAKEN = Table("text_taken", TextTaken)
 # By contact key.
 REPLIES = Table("reply", Replies)
-# The bytes are in a column of their own, which `downloads.py` reads and writes.
+# The bytes are apart, and `downloads.py` writes them.
 DOWNLOADS = Table(
     "download",
     Download,

@@ -32,7 +32,8 @@ _NUMBER_FRAMES = """
 """
 
 
-async def write(connection: Connection, sessions: Sequence[Session]) -> None:
+async def write(connection: Connection, sessions: Sequence[Session]) -> int:
+    """Returns the size of the rows and events."""
     states: defaultdict[Table[Any], list[Any]] = defaultdict(list)
     rows: defaultdict[Table[Any], list[tuple[Any, ...]]] = defaultdict(list)
     commits, rooms = [], []
@@ -57,9 +58,11 @@ async def write(connection: Connection, sessions: Sequence[Session]) -> None:
     arguments: list[Any] = []
     for table in tables:
         arguments += [encode_lines(states[table])[:-1].decode(), *pack(rows[table])]
+    size = sum(map(len, arguments)) + sum(len(events) for _, _, events in commits)
     arguments += [*zip(*commits, strict=True), *zip(*rooms, strict=True)]
     if arguments:
         await connection.execute(_statement(tuple(tables), bool(commits), bool(rooms)), *arguments)
+    return size
 
 
 @cache

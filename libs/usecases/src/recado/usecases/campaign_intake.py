@@ -103,10 +103,8 @@ class Intake:
     async def store(self, once: Once | None) -> AsyncIterator[bytes]:
         """Returns the report, as JSON."""
         core, tenant, upload = self._core, self._tenant, self._attachment.upload
-        if self._tally.accepted:
-            await self._read(self._checked_account)  # It may have waited long for its turn.
-            if upload is not None:
-                await uploads.save(core.database, tenant, upload, core.policy.quotas)
+        if self._tally.accepted and upload is not None:
+            await uploads.save(core.database, tenant, upload, core.policy.quotas)
         async with bulk(core.database, tenant, core.new_tx) as rows:
             for some in self._accepted_rows():
                 await _step(rows.add(partial(self._create_jobs, rows=some)))

@@ -35,6 +35,7 @@ class CoreSettings(Protocol):
     tenant_media_mib: int
     tenant_text_per_day: int
     tenant_open_campaigns: int
+    tenant_write_mib_per_second: float
 
 
 class Core:
@@ -69,5 +70,10 @@ async def open_core(settings: CoreSettings, name: str) -> AsyncIterator[Core]:
         ),
     )
     url = settings.database_url.get_secret_value()
-    async with Database(url, name=name, pool_size=settings.database_pool_size) as database:
+    async with Database(
+        url,
+        name=name,
+        pool_size=settings.database_pool_size,
+        bulk_mib=settings.tenant_write_mib_per_second,
+    ) as database:
         yield Core(database, policy)

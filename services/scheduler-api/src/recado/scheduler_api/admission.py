@@ -6,7 +6,7 @@ from math import ceil
 
 from recado.contracts.limits import KIB, MIB
 from recado.domain.refusal import Refusal
-from recado.scheduler_api.rates import Rates
+from recado.store.rates import Rates
 from recado.store.shares import Shares
 
 # What a request takes before it has a body or an answer.
@@ -26,8 +26,6 @@ class Admission:
         self.parsed_bodies = Shares(96 * MIB)
         self.disk = Shares(2048 * MIB, 768 * MIB)
         self.workers = Shares(WORKERS, 1)
-        # Campaigns whose rows are being stored. Each holds a connection meanwhile.
-        self.campaigns = Shares(3, 2)
 
     def count_request(self, tenant: str) -> None:
         if seconds := self._rates.wait_for(tenant):

@@ -66,6 +66,7 @@ def stream(
     status: int = 200,
 ) -> Response:
     async def in_turns() -> AsyncIterator[bytes]:
+        # Starlette sends a stream from a task of its own, which is outside the request's turns.
         turns, tenant = request.wiring.turns, request.tenant
         while (piece := await turns.run(tenant, anext(pieces, None))) is not None:
             yield piece

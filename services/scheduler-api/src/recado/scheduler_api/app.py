@@ -7,11 +7,13 @@ from urllib.parse import unquote
 
 from fastapi import FastAPI, Request, Response
 from pydantic.warnings import UnsupportedFieldAttributeWarning
+from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recado.domain.refusal import Refusal
+from recado.runtime.auth import Authenticator, Caller
 from recado.scheduler_api.console import serving as console
 from recado.scheduler_api.errors import error_response
 from recado.scheduler_api.openapi import DescribedApp
@@ -56,7 +58,9 @@ def serve_with(app: FastAPI, wiring: Wiring) -> ASGIApp:
             scope["path"] = unquote(_SLASH_OR_PERCENT.sub(r"%25\1", raw))
         # What a request takes of the replica is held until its answer has been sent.
         async with AsyncExitStack() as scope["held"]:
-            await app(scope, receive, send)
+            caller = scope["caller"] = await _caller_of(scope, wiring.authenticator)
+            tenant = caller.tenant if isinstance(caller, Caller) else ""
+            await wiring.turns.run(tenant, app(scope, receive, send))
 
     if not wiring.settings.cors_origins:
         return wired
@@ -67,6 +71,17 @@ def serve_with(app: FastAPI, wiring: Wiring) -> ASGIApp:
         allow_headers=["Authorization", "Content-Type", "Idempotency-Key", "traceparent"],
         expose_headers=["Retry-After", "Content-Disposition"],
     )
+
+
+async def _caller_of(scope: Scope, authenticator: Authenticator) -> Caller | Exception:
+    """It comes before routing, which then counts in the tenant's turn. A route raises the error."""
+    scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
+        return Refusal("unauthorized", "Send a token, as Authorization: Bearer <JWT>.")
+    try:
+        return await authenticator.caller(token.strip())
+    except Exception as error:
+        return error
 
 
 async def _no_such_route(_: Request, error: HTTPException) -> Response:

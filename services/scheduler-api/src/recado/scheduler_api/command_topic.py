@@ -22,9 +22,9 @@ from recado.scheduler_api.command_batch import CommandBatch
 from recado.scheduler_api.command_progress import CommandProgress
 from recado.scheduler_api.commands import read_command, use_case_for
 from recado.scheduler_api.invalid_data import invalid_data
-from recado.scheduler_api.rates import Rates
 from recado.scheduler_api.wiring import Wiring
 from recado.store.database import Unavailable
+from recado.store.rates import Rates
 from recado.usecases.core import UseCase
 from recado.usecases.once import Once, answer_key, answer_once, refuse
 from recado.usecases.tx import Cause, Tx

@@ -96,12 +96,11 @@ class GuardedRoute(APIRoute):
             call.max_bytes = max_bytes
             try:
                 with span(name, call.headers.get("traceparent")) as call.traceparent:
-                    await _authorise(call, permission)
+                    _authorise(call, permission)
                     call.admit()
-                    work = serve(call)
                     if max_bytes > limits.REQUEST_BYTES:
-                        work = _while_caller_waits(call, work)
-                    return await call.wiring.turns.run(call.tenant, work)
+                        return await _while_caller_waits(call, serve(call))
+                    return await serve(call)
             except Exception as error:
                 return error_response(refusal_for(error))
 
@@ -122,11 +121,10 @@ async def _while_caller_waits(call: Call, work: Awaitable[Response]) -> Response
         call.hang_up = None
 
 
-async def _authorise(call: Call, permission: str | None) -> None:
-    scheme, _, token = call.headers.get("authorization", "").partition(" ")
-    if scheme.lower() != "bearer":
-        raise Refusal("unauthorized", "Send a token, as Authorization: Bearer <JWT>.")
-    call.caller = caller = await call.wiring.authenticator.caller(token.strip())
+def _authorise(call: Call, permission: str | None) -> None:
+    if isinstance(caller := call.scope["caller"], Exception):
+        raise caller
+    call.caller = caller
     if caller.is_contact:
         raise Refusal("forbidden", "A contact's token cannot be used here.", "contactToken")
     if permission is not None and permission not in caller.permissions:

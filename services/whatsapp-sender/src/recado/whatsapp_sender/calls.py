@@ -24,7 +24,7 @@ from recado.domain.proof import look_alikes
 from recado.evolution.client import Gateway
 from recado.evolution.sending import UPLOAD_STEP
 from recado.runtime.tracing import span
-from recado.store import downloads, uploads
+from recado.store import files
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases.claims import Send
@@ -108,13 +108,10 @@ class Calls:
     async def _read(
         self, tenant: str, message: Message, file: SentFile, start: int, size: int
     ) -> bytes:
-        database = self._database
+        upload_id = _upload_id(message)
+        file_id, digest = (upload_id, None) if upload_id else (download_id(message), file.sha256)
         try:
-            if (upload_id := _upload_id(message)) is not None:
-                part = await uploads.read_part(database, tenant, upload_id, start, size)
-            else:
-                key = download_id(message)
-                part = await downloads.read_part(database, tenant, key, file.sha256, start, size)
+            part = await files.read(self._database, tenant, file_id, start, size, digest)
         except Unavailable as error:
             raise FileGone from error
         if part is None:

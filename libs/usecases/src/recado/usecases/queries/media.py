@@ -4,8 +4,7 @@ from collections.abc import AsyncIterator
 from functools import partial
 
 from recado.domain.refusal import Refusal
-from recado.store import uploads
-from recado.store.files import PIECE_BYTES
+from recado.store import files
 from recado.usecases.core import Core
 from recado.usecases.queries.messages import own_or_refuse
 
@@ -18,13 +17,13 @@ async def upload_of(
     if job.media is None or job.media.upload_id is None:
         raise Refusal("notFound", "No file was uploaded with this job.")
     size = job.media.upload_size
-    read = partial(uploads.read_part, core.database, tenant, job.media.upload_id, size=PIECE_BYTES)
+    read = partial(files.read, core.database, tenant, job.media.upload_id, size=files.PART_BYTES)
     if (first := await read(0)) is None:
         raise Refusal("notFound", "The job's file is no longer kept.")
 
     async def parts() -> AsyncIterator[bytes]:
         yield first
-        for start in range(PIECE_BYTES, size, PIECE_BYTES):
+        for start in range(files.PART_BYTES, size, files.PART_BYTES):
             yield await read(start) or b""
 
     return size, parts()

@@ -1,5 +1,4 @@
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack
 from functools import partial
 
 from fastapi import Response
@@ -7,7 +6,6 @@ from fastapi import Response
 from recado.contracts.answers import Page
 from recado.contracts.campaigns import CampaignRecord, CampaignReport, CampaignRetried, RetryInput
 from recado.scheduler_api import campaign_form, campaign_requests
-from recado.scheduler_api.admission import wait_for
 from recado.scheduler_api.answers import answer, answer_in_pieces, stream
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.early_checks import check_may_start_campaign
@@ -66,10 +64,7 @@ async def create_campaign(
     await intake.check(account_id, request.recipients)
     if options.dry_run:
         return await answer_in_pieces(call, intake.report())
-    async with AsyncExitStack() as turn:
-        await wait_for(turn, wiring.admission.campaigns, tenant)
-        report = await intake.store(once)
-    return await answer_in_pieces(call, report, 201)
+    return await answer_in_pieces(call, await intake.store(once), 201)
 
 
 @routes("GET /", "MESSAGE_READ", Page[CampaignRecord])

@@ -9,6 +9,7 @@ revision = "2"
 down_revision = "1"
 
 KEY = 'text COLLATE "C"'
+PART = 384 * 1024
 BUSY = "WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05)"
 SCHEMA = f"""
 ALTER TABLE message ADD COLUMN series_key {KEY};
@@ -16,10 +17,17 @@ CREATE INDEX message_series ON message (series_key, sort_at, arrival) WHERE seri
 CREATE TABLE reply (key {KEY} PRIMARY KEY, state text NOT NULL);
 CREATE TABLE download (
     key {KEY} PRIMARY KEY, state text NOT NULL, group_key {KEY}, keep_until timestamptz NOT NULL,
-    sha256 text, content bytea
+    sha256 text, size bigint NOT NULL DEFAULT 0
 );
-ALTER TABLE download ALTER content SET STORAGE EXTERNAL;
 CREATE INDEX download_expiry ON download (keep_until);
+
+CREATE TABLE file_part (key {KEY}, number int, content bytea NOT NULL, PRIMARY KEY (key, number));
+ALTER TABLE file_part ALTER content SET STORAGE EXTERNAL;
+INSERT INTO file_part
+    SELECT key, number, substring(content FROM number * {PART} + 1 FOR {PART})
+    FROM upload, generate_series(0, (octet_length(content) - 1) / {PART}) number;
+ALTER TABLE upload ALTER content TYPE bigint USING octet_length(content);
+ALTER TABLE upload RENAME content TO size;
 
 CREATE TABLE campaign_line (
     key {KEY} PRIMARY KEY, state text NOT NULL,
@@ -33,7 +41,7 @@ CREATE INDEX campaign_open ON campaign (open_key) WHERE open_key IS NOT NULL;
 CREATE TABLE text_taken (key {KEY} PRIMARY KEY, state text NOT NULL) {BUSY};
 CREATE TABLE media_total (key {KEY} PRIMARY KEY, bytes bigint NOT NULL) {BUSY};
 INSERT INTO media_total
-    SELECT split_part(key, '/', 1) || '/', sum(octet_length(content)) FROM upload GROUP BY 1;
+    SELECT split_part(key, '/', 1) || '/', sum(size) FROM upload GROUP BY 1;
 CREATE TABLE tenant_progress (key {KEY} PRIMARY KEY, applied bigint NOT NULL);
 
 DROP INDEX message_post_timer;
