@@ -57,7 +57,9 @@ async def test_calls_fail_together_once_their_lock_has_been_held_for_too_long(
     assert await run(tenant, add("b")) == "b"
 
 
-async def test_large_rows_are_written_and_read_in_bounded_turns(run, commits):
+async def test_large_rows_are_written_and_read_in_bounded_turns(run, commits, monkeypatch):
+    monkeypatch.setattr(runner_module, "_ALONE_SECONDS", 3600)
+
     def length_of(number):
         return lambda session: len(session.existing(MESSAGES, f"m{number}").body)
 

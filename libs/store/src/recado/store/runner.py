@@ -13,7 +13,7 @@ from recado.store import batch
 from recado.store.batch import NewSession, S
 from recado.store.database import BEGIN_LOCKING, LOCK_SECONDS, Database, Unavailable
 from recado.store.loading import NO_LIMIT, TooHeavy
-from recado.store.turns import USUAL_CALL_BYTES, Backlog, Call, fail
+from recado.store.turns import TURN_BYTES, Backlog, Call, fail
 
 T = TypeVar("T")
 Lane = Literal["light", "heavy", "waiting"]
@@ -25,6 +25,7 @@ BATCH_BYTES = 2 * MIB
 TENANTS_PER_BATCH = 256
 # With two heavy transactions, Python works on one while Postgres works on the other.
 TRANSACTIONS: dict[Lane, int] = {"light": 1, "heavy": 2, "waiting": 2}
+_ALONE_SECONDS = 2
 _SHORTEST_PAUSE_SECONDS = 0.002
 _LONGEST_PAUSE_SECONDS = 0.1
 
@@ -47,8 +48,10 @@ class Runner(Generic[S]):
         self._backlogs: dict[str, Backlog[S]] = {}
         # The backlogs that are in no transaction and no pause, the longest waiting first.
         self._ready: dict[Backlog[S], None] = {}
-        # What the calls of an idle tenant last weighed, where that was unusually much.
-        self._call_bytes: dict[str, int] = {}
+        # The emptied backlogs of heavy tenants, kept for what they have learnt.
+        self._idle: dict[str, Backlog[S]] = {}
+        # The tenant that came last, and since when no other has come.
+        self._latest, self._alone_since = "", 0.0
         self._lanes: dict[Lane, set[object]] = {lane: set() for lane in TRANSACTIONS}
         self._will_dispatch = False
 
@@ -62,10 +65,12 @@ class Runner(Generic[S]):
         """Resolves after the commit. Raises what the use case raised, or `Unavailable`."""
         call = Call(use_case, sequence, prefetch)
         call.future, call.has_failed = self._loop.create_future(), False
+        if tenant != self._latest:
+            self._latest, self._alone_since = tenant, time.monotonic()
         backlog = self._backlogs.get(tenant)
         if backlog is None:
-            call_bytes = self._call_bytes.pop(tenant, USUAL_CALL_BYTES)
-            backlog = self._backlogs[tenant] = Backlog(tenant, call_bytes)
+            backlog = self._idle.pop(tenant) if tenant in self._idle else Backlog(tenant)
+            self._backlogs[tenant] = backlog
             self._make_ready(backlog)
         backlog.calls.append(call)
         return call.future
@@ -81,10 +86,25 @@ class Runner(Generic[S]):
 
     def _dispatch(self) -> None:
         self._will_dispatch = False
-        lane: Lane
-        for lane in ("light", "heavy"):
-            while self._has_room(lane) and (turns := self._take(lane)):
-                self._start(lane, turns)
+        if self._has_room("light") and (turns := self._take("light")):
+            self._start("light", turns)
+        while (
+            self._has_room("heavy") and self._fills_heavy_lane() and (turns := self._take("heavy"))
+        ):
+            self._start("heavy", turns)
+
+    def _fills_heavy_lane(self) -> bool:
+        """A second transaction is only worth its cost for a good part of a batch."""
+        if not self._lanes["heavy"]:
+            return True
+        return sum(it.turn_bytes(TURN_BYTES) for it in self._ready) >= BATCH_BYTES // 2
+
+    def _turn_bytes(self) -> int:
+        """Short turns cost throughput, so a tenant that has had no neighbour lately is spared."""
+        is_alone = (
+            len(self._backlogs) == 1 and time.monotonic() > self._alone_since + _ALONE_SECONDS
+        )
+        return BATCH_BYTES if is_alone else TURN_BYTES
 
     def _has_room(self, lane: Lane) -> bool:
         return len(self._lanes[lane]) < TRANSACTIONS[lane]
@@ -95,14 +115,14 @@ class Runner(Generic[S]):
     def _take(self, lane: Lane) -> Turns[S]:
         """The tenant that has waited longest, and as many others as fit."""
         turns: Turns[S] = {}
-        room = BATCH_BYTES
+        room, most = BATCH_BYTES, self._turn_bytes()
         for backlog in self._ready:
             if backlog.is_heavy != (lane == "heavy"):
                 continue
-            if turns and (backlog.turn_bytes > room or backlog.suspects):
+            if turns and (backlog.turn_bytes(most) > room or backlog.suspects):
                 continue
-            room -= backlog.turn_bytes
-            turns[backlog] = backlog.take_turn()
+            room -= backlog.turn_bytes(most)
+            turns[backlog] = backlog.take_turn(most)
             if room <= 0 or backlog.suspects or len(turns) == TENANTS_PER_BATCH:
                 break
         for backlog in turns:
@@ -136,8 +156,9 @@ class Runner(Generic[S]):
             self._ready[backlog] = None
             return
         del self._backlogs[backlog.tenant]
-        if backlog.call_bytes > 4 * USUAL_CALL_BYTES:
-            self._call_bytes[backlog.tenant] = backlog.call_bytes
+        if backlog.was_heavy:
+            backlog.suspects = None
+            self._idle[backlog.tenant] = backlog
 
     async def _transact(self, turns: Turns[S], *, wait: bool) -> None:
         """Tenants whose locks it does not get are taken out of `turns`."""
@@ -180,7 +201,7 @@ class Runner(Generic[S]):
             backlog.fail(Unavailable("another process holds the tenant's lock"))
             self._end_turn(backlog)
         elif self._has_room("waiting"):
-            self._start("waiting", {backlog: backlog.take_turn()})
+            self._start("waiting", {backlog: backlog.take_turn(self._turn_bytes())})
         else:
             pause = min(max(waited / 2, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
             self._loop.call_later(pause, self._make_ready, backlog)

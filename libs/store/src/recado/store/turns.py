@@ -3,6 +3,7 @@
 import asyncio
 from collections import deque
 from collections.abc import Iterable
+from time import monotonic
 from typing import Any, Generic
 
 from recado.contracts.limits import KIB
@@ -11,8 +12,10 @@ from recado.store.batch import S, Work
 # Work is weighed in the bytes that it reads and writes, which bounds its memory and its time.
 USUAL_CALL_BYTES = 2 * KIB
 TURN_BYTES = 256 * KIB
-# A larger turn shares no transaction with the tenants that have little to do.
+# A tenant with more than this to do shares no transaction with those that have little, and it
+# counts as heavy for a moment longer, so that its work is not split into many small transactions.
 LIGHT_TURN_BYTES = 64 * KIB
+_HEAVY_FOR_SECONDS = 0.5
 
 
 class Call(Work[S]):
@@ -23,47 +26,56 @@ class Call(Work[S]):
 
 
 class Backlog(Generic[S]):
-    def __init__(self, tenant: str, call_bytes: int) -> None:
+    def __init__(self, tenant: str) -> None:
         self.tenant = tenant
         self.calls: deque[Call[S]] = deque()
-        # What each call of its last turn weighed.
-        self.call_bytes = call_bytes
         # After a write has failed, it runs alone with at most this many calls, to find the cause.
         self.suspects: int | None = None
         # Since when another process has had its lock.
         self.locked_since: float | None = None
-
-    @property
-    def turn_size(self) -> int:
-        return min(len(self.calls), self.suspects or max(1, TURN_BYTES // self.call_bytes))
-
-    @property
-    def turn_bytes(self) -> int:
-        return self.turn_size * self.call_bytes
+        # What each call of its last turn weighed.
+        self._call_bytes = USUAL_CALL_BYTES
+        self._heavy_until = 0.0
 
     @property
     def is_heavy(self) -> bool:
-        return self.turn_bytes > LIGHT_TURN_BYTES or self.suspects is not None
+        return self._has_much() or self.suspects is not None or self.was_heavy
 
-    def take_turn(self) -> list[Call[S]]:
-        return [self.calls.popleft() for _ in range(self.turn_size)]
+    @property
+    def was_heavy(self) -> bool:
+        return self._heavy_until > monotonic()
+
+    def turn_bytes(self, most: int) -> int:
+        return self._turn_size(most) * self._call_bytes
+
+    def take_turn(self, most_bytes: int) -> list[Call[S]]:
+        return [self.calls.popleft() for _ in range(self._turn_size(most_bytes))]
 
     def put_back(self, turn: list[Call[S]]) -> None:
         self.calls.extendleft(reversed(turn))
 
     def most_bytes(self, turn: list[Call[S]]) -> int:
         """A turn that weighs more than this is given up, and taken again with fewer calls."""
-        return 2 * max(TURN_BYTES, len(turn) * self.call_bytes)
+        return 2 * max(TURN_BYTES, len(turn) * self._call_bytes)
 
     def learn(self, turn: list[Call[S]], weight: int) -> None:
         # A turn that was given up stopped early, so its calls weigh more than it shows.
         margin = 4 if weight > self.most_bytes(turn) else 1
-        self.call_bytes = max(USUAL_CALL_BYTES, margin * weight // len(turn))
+        self._call_bytes = max(USUAL_CALL_BYTES, margin * weight // len(turn))
+        if weight > LIGHT_TURN_BYTES:
+            self._heavy_until = monotonic() + _HEAVY_FOR_SECONDS
 
     def fail(self, error: Exception) -> None:
         """Fails all that waits, since none may overtake an earlier call that has failed."""
         fail(self.calls, error)
         self.calls.clear()
+
+    def _has_much(self) -> bool:
+        return len(self.calls) * self._call_bytes > LIGHT_TURN_BYTES
+
+    def _turn_size(self, most_bytes: int) -> int:
+        fitting = max(1, most_bytes // self._call_bytes)
+        return min(len(self.calls), self.suspects or fitting, fitting)
 
 
 def fail(calls: Iterable[Call[Any]], error: Exception) -> None:
