@@ -68,7 +68,7 @@ async def _campaigns(rig: Rig, sheet: Sheet, bystander: Account, later: str) -> 
         await rig.gateway("reset/0")
         task = asyncio.ensure_future(timed(upload))
         while not task.done():
-            peak = max(peak, api.memory_info().rss)
+            peak = max(peak, sum(it.memory_info().rss for it in (api, *api.children())))
             text = {"number": number(0), "message": f"0 {time.time()}"}
             await rig.raw(bystander, "POST /whatsapp/send-message", json=text)
             await asyncio.wait([task], timeout=0.1)
@@ -85,5 +85,5 @@ async def _campaigns(rig: Rig, sheet: Sheet, bystander: Account, later: str) -> 
         ):
             seconds = await watched(lists.start_campaign(rig, account, body, rows))
             sheet.add(f"A campaign of {rows:,} rows as {form}, rows a second", [rows / seconds])
-    sheet.add("Meanwhile: scheduler-api's peak, MB", [peak / 1e6])
+    sheet.add("Meanwhile: the peak of scheduler-api with its workers, MB", [peak / 1e6])
     sheet.add("Meanwhile: another tenant's POST to its arrival, p99 ms", [percentile(delays, 99)])

@@ -65,6 +65,9 @@ services:
     environment:
       <<: [*database, *kafka, *tokens, *gateway, *webhook]
       RECADO_NOTIFIER_URL: ${RECADO_NOTIFIER_URL:-ws://127.0.0.1:8081/ws}
+    # Large requests can take 2 GiB on their way in, which a tmpfs would keep in memory.
+    tmpfs: []
+    volumes: [/tmp]
     ports: ["127.0.0.1:8080:8080"]
 
   dispatcher:

@@ -90,7 +90,8 @@ def test_kafka_is_the_version_that_the_tests_run(services):
     assert services["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
 
 
-def test_the_sender_keeps_fetched_media_on_disk(services):
-    sender = services["whatsapp-sender"]
-    assert [(it["type"], it["target"]) for it in sender["volumes"]] == [("volume", "/tmp")]
-    assert not sender.get("tmpfs")
+@pytest.mark.parametrize("name", ["scheduler-api", "whatsapp-sender"])
+def test_large_files_wait_on_disk_and_not_in_memory(services, name):
+    service = services[name]
+    assert [(it["type"], it["target"]) for it in service["volumes"]] == [("volume", "/tmp")]
+    assert not service.get("tmpfs")

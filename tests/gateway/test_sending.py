@@ -1,13 +1,24 @@
 import asyncio
 import hashlib
 import random
+import time
 from contextlib import asynccontextmanager
 
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
-from recado.domain.gateway import Accepted, NotCalled, Offline, Refused, TryLater, Unknown
+from recado.domain.gateway import (
+    Accepted,
+    FileGone,
+    FileToSend,
+    NotCalled,
+    Offline,
+    Outgoing,
+    Refused,
+    TryLater,
+    Unknown,
+)
 from recado.evolution.answers import read_send
 from recado.evolution.client import Gateway
 from tests.support.files import m4a
@@ -180,6 +191,22 @@ async def test_an_upload_cut_short_was_certainly_not_sent(send):
 
     async with client_of(cut) as client:
         assert isinstance(await send(via=client, form="video", upload=bytes(2**25)), TryLater)
+
+
+async def test_a_file_that_cannot_be_read_to_its_end_costs_no_attempt(gateway, control):
+    async def read(start, size):
+        if start > 1_000_000:
+            raise FileGone
+        return bytes(size)
+
+    outgoing, upload = (
+        Outgoing("5511987654321@s.whatsapp.net", "video", ""),
+        FileToSend(2**22, read),
+    )
+    start_by = time.monotonic() + 30
+    sending = gateway.send("shop", outgoing, upload=upload, start_by=start_by, timeout=3600)
+    assert await sending == NotCalled()
+    assert await control.received() == []
 
 
 async def test_a_redirect_is_not_followed(send, simulator, control):

@@ -1,9 +1,16 @@
 """A tenant that is locked, or waits for the gateway, holds up nobody else."""
 
 import asyncio
+import time
 
 import asyncpg
 
+from recado.domain.policy import Policy
+from recado.store.database import Database
+from recado.usecases import claims
+from recado.usecases.core import Core
+from recado.usecases.holds import Check
+from recado.usecases.waiting import Wait
 from tests.support.locks import locked
 from tests.support.tenant import fresh_number, in_seconds, refusal
 from tests.support.topics import read_topic
@@ -55,3 +62,21 @@ async def test_a_missing_column_is_a_fault_and_is_not_retried(make_stack, make_q
         letter = await asyncio.wait_for(letters.getone(), 20)
     assert b"UndefinedColumnError" in dict(letter.headers)["recado-reason"]
     await queue.stats(sent=1)
+
+
+async def test_a_sender_with_no_room_for_a_tenants_text_claims_nothing(make_stack, make_queue):
+    stack = await make_stack(replicas={"whatsapp-sender": 0, "notifier": 0})
+    queue = await make_queue(stack)
+    job = await queue.tenant.enqueue()
+    async with Database(stack.database_url, name="test") as database:
+
+        async def claim(has_room):
+            check = Check(queue.instance, "open", time.monotonic())
+            return await Core(database, Policy()).run(
+                queue.tenant.id,
+                lambda tx: claims.claim(tx, "main", check, "id", (), lambda: has_room),
+            )
+
+        assert isinstance(await claim(False), Wait)
+        await queue.job(job, status="pending", attempts=0)
+        assert isinstance(await claim(True), claims.Send)

@@ -53,3 +53,17 @@ async def test_each_listed_campaign_finishes_with_its_last_row(stack, make_queue
     last_page = await queue.jobs(page=12)
     assert last_page[-1]["id"] == f"{reports[-1]['id']}-40"
     assert len(await queue.jobs(campaign_id=reports[20]["id"])) == 40
+
+
+async def test_a_repaired_line_of_a_half_sent_campaign_still_leaves(make_stack, make_queue):
+    stack = await make_stack(replicas={"notifier": 0})
+    queue = await make_queue(stack)
+    await queue.set(daily_cap=3)
+    campaign = await queue.campaign(6)
+    await queue.progress(campaign, sent=3)
+    connection = await asyncpg.connect(stack.database_url)
+    await connection.execute("DELETE FROM campaign_line")
+    await connection.close()
+    assert "rebuilt 1 row" in (await stack.cli("replay")).stdout
+    await queue.set(daily_cap=None)
+    await queue.progress(campaign, sent=6)

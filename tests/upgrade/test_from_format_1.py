@@ -1,11 +1,14 @@
 """A database of the first release opens whole, and what waited in it leaves once."""
 
+import random
 from pathlib import Path
 
 import asyncpg
 import pytest
 
 from recado.devstack.gateway.control import GatewayControl
+from recado.store import files
+from recado.store.database import Database
 from recado.store.migrate import migrate
 from tests.campaigns.queues import Queue
 from tests.support.tenant import Account, data
@@ -60,3 +63,16 @@ async def test_format_1_is_upgraded(upgraded, make_tenant):
 
     replay = await upgraded.cli("replay", "--check")
     assert replay.returncode == 0, replay.stdout
+
+
+async def test_a_large_upload_is_kept_whole_and_counts_toward_its_tenant(database_url):
+    content = random.Random(1).randbytes(1_000_001)
+    await migrate(database_url, "1")
+    async with Database(database_url, name="test") as database:
+        await database.fetch("INSERT INTO upload (key, content) VALUES ('acme/file', $1)", content)
+    await migrate(database_url)
+    async with Database(database_url, name="test") as database:
+        assert await files.read(database, "acme", "file", 0, 2 * len(content)) == content
+        assert await database.value("SELECT bytes FROM media_total WHERE key = 'acme/'") == len(
+            content
+        )

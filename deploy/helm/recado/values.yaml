@@ -46,7 +46,7 @@ defaults:
   disruptionBudget:
     enabled: true
     maxUnavailable: 1
-  # A process uses one core at most. There is no CPU limit, since throttling makes messages late.
+  # A service uses about one core at most. There is no CPU limit, since throttling makes messages late.
   resources:
     requests: {cpu: 100m, memory: 192Mi}
     limits: {memory: 512Mi}
@@ -81,9 +81,9 @@ defaults:
 services:
   scheduler-api:
     enabled: true
-    # A large campaign takes about 500 MB while it is read. Raise the limit for several at once.
+    # The limit covers two worker processes that read lists and uploads, which wait in /tmp.
     resources:
-      requests: {cpu: 250m, memory: 512Mi}
+      requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 2Gi}
       limits: {memory: 1Gi}
   dispatcher:
     enabled: true

@@ -31,20 +31,20 @@ def read_delimited(data: bytes, encoding: str | None) -> Table:
     text, encoding = decode(data, encoding)
     if declared := _DECLARATION.match(text):
         # Excel hides this line, so row 1 is the next.
-        text, separator = text[declared.end() :], declared[1]
+        start, separator = declared.end(), declared[1]
     else:
-        separator = _separator_of(text[:_SAMPLE_CHARACTERS])
+        start, separator = 0, _separator_of(text[:_SAMPLE_CHARACTERS])
     # A pass costs little beside the work done on each row, and refuses a bad file before that.
-    count = count_filled(filled_rows(_rows(text, separator)))
-    return Table(filled_rows(_rows(text, separator)), count, encoding)
+    count = count_filled(filled_rows(_rows(text, separator, start)))
+    return Table(filled_rows(_rows(text, separator, start)), count, encoding)
 
 
-def _rows(text: str, separator: str, *, strict: bool = True) -> Iterator[Row]:
-    row, row_start, position = 1, 0, 0
+def _rows(text: str, separator: str, start: int = 0, *, strict: bool = True) -> Iterator[Row]:
+    row, row_start, position = 1, start, start
 
     def lines() -> Iterator[str]:
         nonlocal position
-        for line in _LINE.finditer(text):
+        for line in _LINE.finditer(text, start):
             position = line.end()
             if position - row_start > MAX_ROW_CHARACTERS:
                 raise row_too_long(row)

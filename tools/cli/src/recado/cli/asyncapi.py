@@ -10,7 +10,13 @@ from recado.contracts import limits
 from recado.contracts.commands import COMMANDS, CommandEnvelope, UpdateSettings
 from recado.contracts.directory import TenantSettings
 from recado.contracts.events import EVENTS, Envelope, SendDue
-from recado.contracts.frames import CLOSE_TRY_AGAIN, CLOSE_UNAUTHORIZED, FRAMES, Hello
+from recado.contracts.frames import (
+    CLOSE_TOO_MANY,
+    CLOSE_TRY_AGAIN,
+    CLOSE_UNAUTHORIZED,
+    FRAMES,
+    Hello,
+)
 from recado.contracts.queue import QueueSettings
 
 Json = dict[str, Any]
@@ -39,8 +45,8 @@ _DESCRIPTIONS = {
     "dead-letters": "Commands that could not be read, with their key and value unchanged.",
     "socket": "JSON text frames for one user. Within 5 s the client sends `hello`. `seq` rises by "
     f"exactly 1. A bad or expired token closes it with {CLOSE_UNAUTHORIZED}, a client that cannot "
-    f"keep up with {CLOSE_TRY_AGAIN}, and a frame over {limits.CLIENT_FRAME_BYTES} bytes with "
-    "1009.",
+    f"keep up with {CLOSE_TRY_AGAIN}, one over its tenant's limit with {CLOSE_TOO_MANY}, and a "
+    f"frame over {limits.CLIENT_FRAME_BYTES} bytes with 1009.",
 }
 
 

@@ -26,6 +26,7 @@ _TITLES: dict[type[groups.SettingsGroup], str] = {
     groups.WebhookSettings: "The webhook",
     groups.MediaSettings: "Media",
     groups.SendingSettings: "Sending",
+    groups.TenantLimits: "Limits for each tenant",
 }
 
 

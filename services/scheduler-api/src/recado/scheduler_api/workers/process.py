@@ -13,7 +13,8 @@ from recado.scheduler_api.workers.json_bodies import too_many_values
 
 T = TypeVar("T")
 
-MOST_BYTES = 320 * MIB
+# The largest media body, or a list of 32 MiB with one emoji in it, takes about 300 MiB.
+MOST_BYTES = 384 * MIB
 _LOWEST_PRIORITY = 19
 
 

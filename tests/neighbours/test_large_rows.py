@@ -1,15 +1,18 @@
-"""Rows of a quarter of a MiB each are handled and listed whole, in bounded memory."""
+"""Large files, and rows of a quarter of a MiB each, are handled and listed whole, in bounded memory."""
 
 import asyncio
 import csv
+import os
 from contextlib import asynccontextmanager
+from hashlib import sha256
 
 import psutil
 import pytest
 
 from recado.devstack.service import SERVICES
 from tests.campaigns.queues import CAMPAIGNS
-from tests.neighbours.requests import MIB
+from tests.neighbours.requests import MIB, document
+from tests.support.files import encoded
 from tests.support.tenant import data, in_seconds
 from tests.support.waiting import eventually
 
@@ -97,3 +100,17 @@ async def test_tickets_and_their_messages_come_whole(stack, make_queue):
     ]
     posted = await queue.get(f"/tickets/{tickets[0].id}/messages")
     assert (len(posted["results"]), posted["meta"]["total"]) == (5, 5)
+
+
+async def test_large_files_pass_through_in_parts(stack, make_queue):
+    queue, content = await make_queue(stack), os.urandom(40 * MIB)
+    job = document(1, media=encoded(content), send_at=None)
+    accounts = [await queue.tenant.account(f"other-{n}") for n in range(3)]
+    async with in_bounded_memory(stack):
+        made = await asyncio.gather(
+            *(queue.post("/whatsapp/send-media", **job, account_id=it.id) for it in accounts)
+        )
+        await eventually(lambda: queue.gateway.received(accounts[0].instance), timeout=60)
+        assert (await queue.api.get(f"/whatsapp/queue/{made[0]['id']}/media")).content == content
+    (call,) = await queue.gateway.received(accounts[0].instance)
+    assert call.media.sha256 == sha256(content).hexdigest()
