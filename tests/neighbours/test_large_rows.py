@@ -1,4 +1,4 @@
-"""Large files, and rows of a quarter of a MiB each, are handled and listed whole, in bounded memory."""
+"""Large files and long texts are handled and listed whole, in bounded memory."""
 
 import asyncio
 import csv
