@@ -2,6 +2,7 @@
 
 import asyncio
 import csv
+import json
 import os
 from contextlib import asynccontextmanager
 from hashlib import sha256
@@ -114,3 +115,40 @@ async def test_large_files_pass_through_in_parts(stack, make_queue):
         assert (await queue.api.get(f"/whatsapp/queue/{made[0]['id']}/media")).content == content
     (call,) = await queue.gateway.received(accounts[0].instance)
     assert call.media.sha256 == sha256(content).hexdigest()
+
+
+async def test_refused_requests_and_commands_leave_nothing_in_memory(stack, make_queue):
+    queue = await make_queue(stack)
+    events = await queue.tenant.events()
+    text, file = {"number": "1", "message": "x" * 900_000}, document(600_000, number="1")
+    async with in_bounded_memory(stack):
+        for n in range(120):
+            key = {"Idempotency-Key": str(n)} if n % 2 else {}
+            for path, body in (("send-message", text), ("send-media", file)):
+                answer = await queue.api.post(f"/whatsapp/{path}", json=body, headers=key)
+                assert answer.status_code == 400
+            for command in (text, file | {"type": "media"}):
+                last = await queue.tenant.command("EnqueueMessage", {"userId": "agent", **command})
+        await events.wait_for("CommandRejected", data={"commandId": last})
+
+
+async def test_a_great_many_wrong_values_are_refused_without_wording_each(stack, make_queue):
+    queue = await make_queue(stack)
+    events, unknown = await queue.tenant.events(), dict.fromkeys(map(str, range(50_000)), 0)
+    job = {
+        "number": "1",
+        "message": "x",
+        "recurrence": {"every": "week", "weekdays": [0] * 300_000},
+    }
+    async with in_bounded_memory(stack):
+        for answer in (
+            await queue.api.patch("/whatsapp/settings", json={"warm_up": [0] * 300_000}),
+            await queue.api.post("/whatsapp/send-message", json=job),
+            await queue.api.post(CAMPAIGNS, json=job),
+            await queue.api.post("/whatsapp/queue/pause", json=unknown),
+            await queue.upload("phone", recurrence=json.dumps(unknown)),
+        ):
+            assert (answer.status_code, answer.json()["reason"]) == (413, "tooManyValues")
+        await queue.tenant.command("EnqueueMessage", unknown)
+        await events.wait_for("CommandRejected", data={"reason": "tooManyValues"})
+    await queue.tenant.ticket(comments=[{"id": n} for n in range(5000)])

@@ -58,11 +58,11 @@ async def test_stalled_uploads_take_only_their_own_tenants_share(stack, make_que
     data(await noisy.api.post(SEND_MEDIA, json=document(2 * MIB)))
 
 
-def workbook_of_empty_cells():
+def workbook_of_empty_cells(rows=6000):
     book, saved, padded = Workbook(), BytesIO(), BytesIO()
     book.active.append(["11999990001"])
     book.save(saved)
-    empty = (b"<row>" + b"<c/>" * 10_000 + b"</row>") * 6000
+    empty = (b"<row>" + b"<c/>" * 10_000 + b"</row>") * rows
     with ZipFile(saved) as source, ZipFile(padded, "w", ZIP_DEFLATED, compresslevel=1) as target:
         for name in source.namelist():
             target.writestr(
@@ -82,12 +82,13 @@ async def test_a_slow_list_delays_no_other_tenants_and_is_dropped_with_its_calle
 
     uploads = [asyncio.create_task(noisy.upload(file, dry_run="true")) for _ in range(4)]
     await eventually(lambda: len(folders_of(stack)) == 4 and reading())
-    assert (await quiet.campaign(1))["accepted"] == 1
+    assert data(await quiet.upload(workbook_of_empty_cells(0)))["accepted"] == 1
+    assert (await noisy.campaign(1))["accepted"] == 1
     assert not any(upload.done() for upload in uploads)
     for upload in uploads:
         upload.cancel()
     await eventually(lambda: not folders_of(stack), timeout=5)
-    assert (await noisy.campaign(1))["accepted"] == 1
+    assert data(await noisy.upload(workbook_of_empty_cells(0)))["accepted"] == 1
 
 
 async def test_an_answer_that_is_not_read_is_cut_off(limited, make_queue):

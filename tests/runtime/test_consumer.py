@@ -329,3 +329,17 @@ async def test_a_full_partition_is_paused_alone_and_loses_nothing(
             proceed.set()
             await inbox.holds(1002)
     assert inbox.values == [b"a0", b"a1", *backlog]
+
+
+async def test_progress_during_a_rebalance_does_not_end_the_session(
+    kafka, topic, publisher, monkeypatch
+):
+    inbox = Inbox()
+    async with reliable(kafka, topic, inbox) as consumer:
+        await eventually(consumer.ready)
+        with monkeypatch.context() as rebalancing:
+            rebalancing.setattr(consumer, "read_positions", lambda: asyncio.sleep(0, {}))
+            for count in (1, 2):
+                await publisher.publish(topic, numbered(1, start=count), timeout=PATIENCE)
+                await inbox.holds(count)
+    assert inbox.values == [b"1", b"2"]

@@ -1,4 +1,7 @@
 import asyncio
+from itertools import chain, repeat
+from math import inf
+from types import SimpleNamespace
 
 import asyncpg
 import pytest
@@ -79,6 +82,18 @@ async def test_a_quiet_tenant_does_not_wait_behind_a_backlog(run):
     await run(new_tenant(), add("a"))
     assert sum(call.done() for call in backlog) < 2000
     await asyncio.gather(*backlog)
+
+
+async def test_a_tenant_that_stops_being_heavy_is_not_left_between_the_lanes(run, monkeypatch):
+    tenant = new_tenant()
+    for readings_before_the_change in range(6):
+        # These are light each, and heavy together.
+        await asyncio.gather(*(run(tenant, put(job(n, "x" * 2000))) for n in range(30)))
+        await run(tenant, put(job(1)))
+        clock = chain([0] * readings_before_the_change, repeat(inf))
+        monkeypatch.setattr(runner_module, "time", SimpleNamespace(monotonic=clock.__next__))
+        await asyncio.wait_for(run(tenant, put(job(1))), 10)
+        monkeypatch.undo()
 
 
 async def test_a_call_that_cannot_be_written_fails_alone(run, database):

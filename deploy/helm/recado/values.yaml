@@ -81,7 +81,7 @@ defaults:
 services:
   scheduler-api:
     enabled: true
-    # The limit covers two worker processes that read lists and uploads, which wait in /tmp.
+    # The limit covers the worker processes that read lists and uploads, which wait in /tmp.
     resources:
       requests: {cpu: 250m, memory: 512Mi, ephemeral-storage: 2Gi}
       limits: {memory: 1Gi}

@@ -43,6 +43,15 @@ class Refusal(Exception):
         )
 
 
+def drop_frames(error: BaseException | None) -> None:
+    """A handled error's frames often refer back to it, and may hold a large body.
+
+    Such a cycle waits for the garbage collector, which counts objects and not bytes.
+    """
+    while error is not None:
+        error.__traceback__, error = None, error.__cause__ or error.__context__
+
+
 def _storable(text: str) -> str:
     """A refusal may quote a field's name as the caller spelt it, and is stored and sent."""
     return text.replace("\x00", "?").encode(errors="replace").decode()

@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 
 import asyncpg
 
+from recado.domain.refusal import Refusal, drop_frames
 from recado.store.database import OUTBOX_CHANNEL, Connection
 from recado.store.loading import NO_LIMIT, TooHeavy, load
 from recado.store.session import Missing, Session
@@ -129,6 +130,8 @@ def _advance(session: S, calls: list[Work[S]], most_weight: int) -> list[Work[S]
         except Exception as error:
             session.undo_to(mark)
             call.error = error
+            if isinstance(error, Refusal):
+                drop_frames(error)
         if session.weight > most_weight:
             raise TooHeavy
     if stop is None:

@@ -12,7 +12,7 @@ from recado.contracts.limits import MIB
 from recado.store import batch
 from recado.store.batch import NewSession, S
 from recado.store.database import BEGIN_LOCKING, LOCK_SECONDS, Database, Unavailable
-from recado.store.loading import NO_LIMIT, TooHeavy
+from recado.store.loading import TooHeavy
 from recado.store.turns import TURN_BYTES, Backlog, Call, fail
 
 T = TypeVar("T")
@@ -86,10 +86,14 @@ class Runner(Generic[S]):
 
     def _dispatch(self) -> None:
         self._will_dispatch = False
-        if self._has_room("light") and (turns := self._take("light")):
+        # Both lanes go by one reading of the clock, or a tenant could fall between them.
+        now = time.monotonic()
+        if self._has_room("light") and (turns := self._take("light", now)):
             self._start("light", turns)
         while (
-            self._has_room("heavy") and self._fills_heavy_lane() and (turns := self._take("heavy"))
+            self._has_room("heavy")
+            and self._fills_heavy_lane()
+            and (turns := self._take("heavy", now))
         ):
             self._start("heavy", turns)
 
@@ -112,12 +116,12 @@ class Runner(Generic[S]):
     def _start(self, lane: Lane, turns: Turns[S]) -> None:
         self._lanes[lane].add(self._loop.create_task(self._drive(lane, turns), name="runner"))
 
-    def _take(self, lane: Lane) -> Turns[S]:
+    def _take(self, lane: Lane, now: float) -> Turns[S]:
         """The tenant that has waited longest, and as many others as fit."""
         turns: Turns[S] = {}
         room, most = BATCH_BYTES, self._turn_bytes()
         for backlog in self._ready:
-            if backlog.is_heavy != (lane == "heavy"):
+            if backlog.is_heavy(now) != (lane == "heavy"):
                 continue
             if turns and (backlog.turn_bytes(most) > room or backlog.suspects):
                 continue
@@ -156,8 +160,8 @@ class Runner(Generic[S]):
             self._ready[backlog] = None
             return
         del self._backlogs[backlog.tenant]
-        if backlog.was_heavy:
-            backlog.suspects = None
+        backlog.suspects = None
+        if backlog.is_heavy(time.monotonic()):
             self._idle[backlog.tenant] = backlog
 
     async def _transact(self, turns: Turns[S], *, wait: bool) -> None:
@@ -180,7 +184,7 @@ class Runner(Generic[S]):
             try:
                 if sum(map(len, turns.values())) == 1:
                     # One call cannot be divided, so each use case bounds what it reads itself.
-                    await batch.perform(connection, work, NO_LIMIT)
+                    await batch.perform(connection, work)
                 else:
                     await batch.perform(connection, work, 2 * BATCH_BYTES, most)
             finally:

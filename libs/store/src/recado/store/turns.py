@@ -37,13 +37,9 @@ class Backlog(Generic[S]):
         self._call_bytes = USUAL_CALL_BYTES
         self._heavy_until = 0.0
 
-    @property
-    def is_heavy(self) -> bool:
-        return self._has_much() or self.suspects is not None or self.was_heavy
-
-    @property
-    def was_heavy(self) -> bool:
-        return self._heavy_until > monotonic()
+    def is_heavy(self, now: float) -> bool:
+        has_much = len(self.calls) * self._call_bytes > LIGHT_TURN_BYTES
+        return has_much or self.suspects is not None or self._heavy_until > now
 
     def turn_bytes(self, most: int) -> int:
         return self._turn_size(most) * self._call_bytes
@@ -69,9 +65,6 @@ class Backlog(Generic[S]):
         """Fails all that waits, since none may overtake an earlier call that has failed."""
         fail(self.calls, error)
         self.calls.clear()
-
-    def _has_much(self) -> bool:
-        return len(self.calls) * self._call_bytes > LIGHT_TURN_BYTES
 
     def _turn_size(self, most_bytes: int) -> int:
         fitting = max(1, most_bytes // self._call_bytes)

@@ -1,7 +1,6 @@
 """Does a request or a command once, however often it comes."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import timedelta
 from hashlib import blake2b
 from typing import Never
@@ -9,7 +8,7 @@ from typing import Never
 from msgspec import Raw, Struct
 from pydantic import BaseModel
 
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, drop_frames
 from recado.store.codec import encode, to_json
 from recado.store.session import Missing
 from recado.store.tables import ANSWERS, Answer
@@ -48,8 +47,10 @@ def answer_once(
     try:
         answer = earlier_answer(tx, once)
     except Missing:
-        with suppress(Exception):
+        try:
             use_case(tx)  # Undone with the rest: it only adds what it lacks to the same load.
+        except Exception as error:
+            drop_frames(error)
         raise
     if answer is not None:
         return answer
@@ -61,6 +62,7 @@ def answer_once(
     except Refusal as refusal:
         if refusal.status == 429 and refused is None:
             raise  # Its Retry-After asks for the same request again.
+        drop_frames(refusal)
         tx.undo_to(mark)
         answer = Answer(
             keep_until,

@@ -26,6 +26,8 @@ class Admission:
         self.parsed_bodies = Shares(96 * MIB)
         self.disk = Shares(2048 * MIB, 768 * MIB)
         self.workers = Shares(WORKERS, 1)
+        # A short list or a small file does not wait behind a long list.
+        self.quick_workers = Shares(WORKERS, 1)
 
     def count_request(self, tenant: str) -> None:
         if seconds := self._rates.wait_for(tenant):

@@ -27,8 +27,8 @@ _SPOOLING_BYTES = 512 * KIB
 _PARSED_FREELY_BYTES = 4 * KIB
 # Beside a body and the file decoded from it, its folder has a list's judged rows.
 _ROWS_BYTES = 64 * MIB
-# Checking each of more values than this would keep the event loop for long.
-_MOST_FIELDS = 1000
+# Work on less than this takes a worker for a moment, and little memory.
+_QUICK_BYTES = 8 * MIB
 
 
 class AdmittedRequest(Request):
@@ -106,16 +106,13 @@ class AdmittedRequest(Request):
     async def json(self) -> Any:
         if not hasattr(self, "_json"):
             body = await self.body()
-            if is_sizeable := len(body) > _PARSED_FREELY_BYTES:
+            if len(body) > _PARSED_FREELY_BYTES:
                 shares, size = (
                     self.wiring.admission.parsed_bodies,
                     len(body) * admission.PARSED_GROWTH,
                 )
                 await admission.wait_for(self.held, shares, self.tenant, size)
-            parsed = json_bodies.parse(body)
-            if is_sizeable:
-                _check_widths(parsed)
-            self._json = parsed
+            self._json = json_bodies.parse(body)
         return self._json
 
     async def new_folder(self) -> Path:
@@ -130,14 +127,18 @@ class AdmittedRequest(Request):
         with self.spooled.open("wb") as file:
             async for piece in self.stream():
                 await asyncio.to_thread(file.write, piece)
-        shrunk = await self.in_worker(partial(json_bodies.shrink, self.spooled))
+        shrunk = await self.in_worker(
+            partial(json_bodies.shrink, self.spooled), is_quick=is_small(self.spooled)
+        )
         self._body, self.taken_out, self.upload = shrunk
         self.hold(len(self._body))
         return self._body
 
-    async def in_worker(self, work: Callable[[], T]) -> T:
+    async def in_worker(self, work: Callable[[], T], *, is_quick: bool) -> T:
+        shares = self.wiring.admission
         async with AsyncExitStack() as held:
-            await admission.wait_for(held, self.wiring.admission.workers, self.tenant)
+            workers = shares.quick_workers if is_quick else shares.workers
+            await admission.wait_for(held, workers, self.tenant)
             return await process.run(work)
 
     async def _watch_caller(self, hang_up: asyncio.Timeout) -> None:
@@ -147,10 +148,5 @@ class AdmittedRequest(Request):
             hang_up.reschedule(0)
 
 
-def _check_widths(body: Any) -> None:
-    """Each unknown field of a request, or of an object in it, is looked at and worded."""
-    inner = body.values() if isinstance(body, dict) else ()
-    if len(inner) > _MOST_FIELDS or any(
-        isinstance(it, dict) and len(it) > _MOST_FIELDS for it in inner
-    ):
-        raise json_bodies.too_many_values()
+def is_small(body: Path) -> bool:
+    return body.stat().st_size < _QUICK_BYTES

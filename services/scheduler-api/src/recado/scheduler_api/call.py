@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from recado.domain.refusal import Refusal
 from recado.domain.uploads import Upload
 from recado.scheduler_api.answers import answer, answer_in_pieces
-from recado.scheduler_api.bodies import AdmittedRequest
+from recado.scheduler_api.bodies import AdmittedRequest, is_small
 from recado.scheduler_api.workers import json_bodies
 from recado.store.codec import to_json
 from recado.store.database import ANSWER_SECONDS
@@ -53,7 +53,7 @@ class Call(AdmittedRequest):
             body=self.spooled,
             taken_out=self.taken_out,
         )
-        return self._once(key, await self.in_worker(whole))
+        return self._once(key, await self.in_worker(whole, is_quick=is_small(self.spooled)))
 
     def may_be_repeat(self, tx: Tx) -> bool:
         """A repeat gets its first answer, even once the tenant has used up a quota."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import is_zipfile
 
 from pydantic import ValidationError
 from pydantic_core import from_json
@@ -16,8 +17,9 @@ from recado.domain.refusal import Refusal
 from recado.domain.text_limit import TextLimit
 from recado.domain.uploads import Upload, upload_of
 from recado.scheduler_api import campaign_form
+from recado.scheduler_api.bodies import is_small
 from recado.scheduler_api.call import Call
-from recado.scheduler_api.invalid_data import invalid_data
+from recado.scheduler_api.invalid_data import check_value_count, invalid_data
 from recado.scheduler_api.workers import json_bodies, lists
 from recado.sheets.checked_rows import CheckedRows
 from recado.sheets.reading import encoding_needs_csv
@@ -28,6 +30,7 @@ CheckList = Callable[[Path, CampaignOptions, str | None, TextLimit], CheckedRows
 
 # Browsers send an untouched field as empty. An empty dry_run must not be taken for false.
 _KEPT_WHEN_EMPTY = ("message", "dry_run")
+_SHORT_LIST_BYTES = limits.MIB
 _FLAGS = {"true": True, "1": True, "on": True, "false": False, "0": False, "off": False}
 
 
@@ -82,15 +85,18 @@ def _check_media_fields(options: CampaignOptions) -> None:
 def _in_worker(
     call: Call, check: CheckList, source: Path, options: CampaignOptions
 ) -> ReadRecipients:
+    # A small workbook can unpack to hundreds of MiB.
+    is_quick = source.stat().st_size < _SHORT_LIST_BYTES and not is_zipfile(source)
+
     def read(country: str | None, limit: TextLimit) -> Awaitable[CheckedRows]:
-        return call.in_worker(partial(check, source, options, country, limit))
+        return call.in_worker(partial(check, source, options, country, limit), is_quick=is_quick)
 
     return read
 
 
 async def _read_json(call: Call) -> CampaignRequest:
     await call.spool_json()
-    body = await call.json()
+    check_value_count(body := await call.json())
     body |= _with_dry_run_of_query(call, body)
     options = CampaignInput.model_validate(body)
     _check_media_fields(options)
@@ -112,7 +118,7 @@ async def _read_form(call: Call) -> CampaignRequest:
     fields: dict[str, Any] = {}
     if media is not None and media.file_name is None and media.size > limits.REQUEST_BYTES:
         taking = partial(json_bodies.take_text_part, parts.pop("media").path)
-        fields["media"], upload = await call.in_worker(taking)
+        fields["media"], upload = await call.in_worker(taking, is_quick=is_small(media.path))
     # A browser sends a file field in which nothing was chosen with no name and no bytes.
     elif media is not None and media.file_name is not None and (media.file_name or media.size):
         upload = await asyncio.to_thread(upload_of, media.path)
@@ -128,6 +134,7 @@ async def _read_form(call: Call) -> CampaignRequest:
     for name, part in texts.items():
         if part.size or name in _KEPT_WHEN_EMPTY:
             fields[name] = _field_value(name, part.text())
+    check_value_count(fields)
     options = CampaignOptions.model_validate(_with_dry_run_of_query(call, fields))
     _check_media_fields(options)
 

@@ -12,7 +12,7 @@ from recado.contracts.queue import QueueSettings
 from recado.domain.refusal import Refusal
 from recado.domain.uploads import Upload
 from recado.scheduler_api.command_batch import CommandBatch
-from recado.scheduler_api.invalid_data import invalid_data
+from recado.scheduler_api.invalid_data import check_value_count, invalid_data
 from recado.scheduler_api.wiring import Wiring
 from recado.usecases import directory, holds, instances, jobs, messages
 from recado.usecases.core import UseCase
@@ -28,6 +28,7 @@ def read_command(envelope: cmd.CommandEnvelope) -> Request:
         raise Refusal(
             "invalidRequest", "type: give text, media or audio.", "notAChoice", field="type"
         )
+    check_value_count(envelope.data, shape)
     try:
         return shape.model_validate(envelope.data)
     except ValidationError as error:

@@ -7,7 +7,9 @@ from pydantic import ValidationError
 
 from recado.contracts.reasons import Reason
 from recado.domain.refusal import Refusal
+from recado.scheduler_api.workers.json_bodies import too_many_values
 
+MOST_VALUES = 1000
 _FAULTS_NAMED = 3
 _PLAINER = {
     "string_unicode": "must not contain half a surrogate pair",
@@ -63,3 +65,18 @@ def _field(fault: Mapping[str, Any]) -> str:
 
 def invalid_data(error: ValidationError) -> Refusal:
     return invalid(error.errors(include_url=False, include_input=False))
+
+
+def check_value_count(data: object, shape: Any = None) -> None:
+    """pydantic words each wrong value, which for a MiB of them takes seconds and most of a GiB.
+
+    Where `shape` ignores other fields, as a ticket does, only their names are looked at.
+    """
+    looks_inside = getattr(shape, "model_config", {}).get("extra") != "ignore"
+    left, unseen = MOST_VALUES, [data]
+    while unseen:
+        if isinstance(value := unseen.pop(), dict | list):
+            if (left := left - len(value)) < 0:
+                raise too_many_values()
+            if looks_inside:
+                unseen += value.values() if isinstance(value, dict) else value

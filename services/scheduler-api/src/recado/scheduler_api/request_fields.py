@@ -10,7 +10,7 @@ from starlette.datastructures import QueryParams
 from recado.contracts.fields import Id, near_miss
 from recado.domain.refusal import Refusal
 from recado.scheduler_api.call import Call
-from recado.scheduler_api.invalid_data import invalid
+from recado.scheduler_api.invalid_data import check_value_count, invalid
 
 ACCOUNT_ID = "account_id"
 _ID = TypeAdapter[str](Id)
@@ -38,11 +38,12 @@ class KnownFields:
         """For a route that takes no body, other than to name the account."""
         try:
             body = await call.json()
-        except Refusal:
-            if self.stops_messages:
+        except Refusal as refusal:
+            if self.stops_messages and refusal.reason == "notJson":
                 return
             raise
         if isinstance(body, dict):
+            check_value_count(dict.fromkeys(body))
             known = {ACCOUNT_ID}.intersection(self.in_query)
             self._check_names(body, known, "field")
             if known:

@@ -18,12 +18,13 @@ from recado.contracts.answers import Data
 from recado.contracts.calendar import ENDS_SERIES
 from recado.contracts.errors import Error
 from recado.contracts.fields import PathId
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, drop_frames
 from recado.runtime.tracing import span
 from recado.scheduler_api.answers import hold_answer
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.early_checks import check_may_upload
 from recado.scheduler_api.errors import error_response, refusal_for
+from recado.scheduler_api.invalid_data import check_value_count
 from recado.scheduler_api.request_fields import ACCOUNT_ID, KnownFields, move_account_to_query
 
 
@@ -59,6 +60,7 @@ class GuardedRoute(APIRoute):
         rules = self.openapi_extra or {}
         permission, max_bytes = rules["x-permission"], rules["x-max-bytes"]
         name, takes_json = f"{min(self.methods or ())} {self.path}", self.body_field is not None
+        shape = self.body_field.field_info.annotation if self.body_field else None
         reads_own_body = "requestBody" in rules
         in_query = {parameter.alias for parameter in self.dependant.query_params}
         takes_account = ACCOUNT_ID in in_query
@@ -76,7 +78,9 @@ class GuardedRoute(APIRoute):
                 return
             if not takes_json:
                 await known.check_unused_body(call)
-            elif isinstance(body := await call.json(), dict) and takes_account:
+                return
+            check_value_count(body := await call.json(), shape)
+            if isinstance(body, dict) and takes_account:
                 move_account_to_query(call, body)
 
         async def serve(call: Call) -> Response:
@@ -102,7 +106,9 @@ class GuardedRoute(APIRoute):
                         return await _while_caller_waits(call, serve(call))
                     return await serve(call)
             except Exception as error:
-                return error_response(refusal_for(error))
+                response = error_response(refusal_for(error))
+                drop_frames(error)
+                return response
 
         return guarded
 

@@ -156,7 +156,8 @@ class Consumer:
             await self._progressed()
         except Exception:
             log.exception("kafka_progress_not_recorded", topic=self._topic)
-        settled = await self.settled_positions()
+        if not (settled := await self.settled_positions()):
+            return
         with suppress(KafkaError):  # It was rebalanced meanwhile, so the records come again.
             await subscription.client.commit(
                 {TopicPartition(self._topic, part): offset for part, offset in settled.items()}
