@@ -61,6 +61,17 @@ async def test_leaving_a_draft_asks_first(page, way_out):
     assert await page.evaluate(STORED) == 0
 
 
+async def test_a_file_goes_even_if_the_page_ended_in_the_middle_of_a_discard(page):
+    await type_a_draft(page)
+    await page.evaluate("localStorage.clear()")
+    assert await page.evaluate(STORED) == 1
+
+    await page.reload()
+
+    await expect(button(page, "Enviar mensagem")).to_be_visible()
+    assert await page.evaluate(STORED) == 0
+
+
 async def test_back_takes_one_press_again_once_the_draft_is_sent(page):
     await page.get_by_role("link", name="Campanhas").click()
     await page.get_by_role("link", name="Fila").click()

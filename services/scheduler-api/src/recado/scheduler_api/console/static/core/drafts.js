@@ -99,6 +99,8 @@ export function discardAll() {
 /** Fills `drafts` with those from before a reload, and those that an expired link left behind. */
 export async function loadDrafts() {
   stored().filter(isTooOld).forEach(discardStored);
+  // A page can end between dropping a draft and dropping its files.
+  await dropUnusedFiles();
   const ours = stored().filter(({ user, tab }) => user === userKey && [null, thisTab].includes(tab));
   await Promise.all(ours.map(adopt));
   listElsewhere();
