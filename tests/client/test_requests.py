@@ -121,14 +121,18 @@ async def test_giving_up_tells_the_key_with_which_a_repeat_is_safe(tenant, recad
 async def test_a_401_after_a_lost_answer_is_not_taken_for_a_refusal(tenant, wire):
     await tenant.account(whatsapp_queue_enabled=False)
     tokens = [tenant.token(lifetime=timedelta(seconds=2))]
+    revoked = asyncio.Event()
 
     async def token():
-        return tokens.pop() if tokens else "revoked"
+        if tokens:
+            return tokens.pop()
+        revoked.set()
+        return "revoked"
 
     wire.answers_to_lose = 100
     async with Client(f"http://{wire.address}", token) as recado:
         sending = asyncio.create_task(recado.send(text()))
-        await eventually(lambda: wire.connections >= 4)
+        await eventually(revoked.is_set)
         wire.answers_to_lose = 0
         with pytest.raises(Unavailable, match="unauthorized") as raised:
             await sending
