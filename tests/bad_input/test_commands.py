@@ -6,7 +6,7 @@ from contextlib import aclosing
 from tests.bad_input.damage import some_variants, variants
 from tests.support.inbox import Inbox
 from tests.support.tenant import fresh_number, in_seconds
-from tests.support.topics import command, read_topic
+from tests.support.topics import command, commands_handled, read_topic
 
 
 def good_commands(tenant):
@@ -34,10 +34,13 @@ async def dead_letters_of(tenant, values):
     """Publishes the values, and returns the reason given for each that was set aside."""
     key, events = tenant.id.encode(), await tenant.events()
     async with read_topic(tenant.stack, "dead-letters") as topic, aclosing(Inbox(topic)) as dead:
-        for value in (*values, b"the end"):
-            await tenant.publish(value, key=key)
+        for value in values:
+            published = await tenant.publish(value, key=key)
         last = await tenant.command("CancelMessage", {"userId": "agent", "id": "unknown"})
         await events.wait_for("CommandRejected", causationid=last, timeout=90)
+        # A record with a damaged tenant is in a lane of its own, which the last command can pass.
+        await commands_handled(tenant.stack, through=published)
+        await tenant.publish(b"the end", key=key)
         await dead.first(lambda record: record.value == b"the end", "last dead letter", 30)
     return {
         record.value: dict(record.headers)["recado-reason"].decode()

@@ -130,11 +130,12 @@ class Tenant:
         return event["id"]
 
     async def publish(self, value, **record):
-        """Put any bytes on the commands topic."""
+        """Put any bytes on the commands topic, and return where they were put."""
         if self._producer is None:
             self._producer = await self._cleanup.enter_async_context(
                 AIOKafkaProducer(
                     bootstrap_servers=self.stack.kafka_servers, enable_idempotence=True
                 )
             )
-        await self._producer.send_and_wait(f"{self.stack.topic_prefix}commands", value, **record)
+        topic = f"{self.stack.topic_prefix}commands"
+        return await self._producer.send_and_wait(topic, value, **record)

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from aiokafka import AIOKafkaConsumer
 
 from tests.support.inbox import Inbox, includes
+from tests.support.waiting import eventually
 
 
 def command(tenant_id, type, data, **envelope):
@@ -32,6 +33,17 @@ async def read_topic(stack, name):
         for partition in consumer.assignment():
             await consumer.position(partition)  # Fixes where "now" is.
         yield consumer
+
+
+async def commands_handled(stack, through):
+    """Waits until a published record, and all before it in its partition, are done with."""
+    group = f"{stack.topic_prefix}scheduler-api"
+    async with AIOKafkaConsumer(bootstrap_servers=stack.kafka_servers, group_id=group) as consumer:
+
+        async def is_committed():
+            return (await consumer.committed(through.topic_partition) or 0) > through.offset
+
+        await eventually(is_committed, timeout=90)
 
 
 class EventReader(Inbox):
