@@ -281,6 +281,7 @@ async def the_operators_holds_stand(stack, account, tenant):
 
     assert await account.settled() == ["job/held"]
     assert await tenant.settled() == ["held job"]
+    # A note that is long overdue is looked at only every 30 s, which makes this the slow step.
     await tenant.scheduled({"_id": "held note"}, status="sent")
     assert [it["body"] for it in (await tenant.get("/tickets/1/messages"))["results"]] == [
         "held note"
