@@ -3,14 +3,20 @@
 import uuid
 from datetime import UTC, datetime
 
+from msgspec.structs import replace
+
+from recado.domain import events as ev
+from recado.domain.contents import Content, MessageContent
 from recado.domain.messages import Message
 from recado.store import batch
 from recado.store.database import BEGIN_LOCKING
 from recado.store.session import Session
 from recado.store.snapshot import snapshot
-from recado.store.tables import ALIASES, MESSAGES
+from recado.store.tables import MESSAGES, Table
 
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
+# Any table with no columns of its own will do.
+WORDS = Table("text_taken", str)
 
 
 def new_tenant():
@@ -21,22 +27,24 @@ def add(word, row="words"):
     """Appends to a row, and so shows which calls took effect and in which order."""
 
     def use_case(session):
-        words = (session.get(ALIASES, row) or "") + word
-        session.put(ALIASES, row, words)
+        words = (session.get(WORDS, row) or "") + word
+        session.put(WORDS, row, words)
         return words
 
     return use_case
 
 
 def job(number, body="Hello"):
-    fields = {"account_id": "main", "contact": "ana"}
-    return Message(f"m{number}", "agent", body, NOW, number, NOW, NOW, (1,), **fields)
+    content = Content(0, MessageContent(body, contact="ana"))
+    return Message(f"m{number}", "agent", content, NOW, number, NOW, NOW, (1,), account_id="main")
 
 
 def put(*jobs):
     def use_case(session):
         for it in jobs:
-            session.put(MESSAGES, it.id, it)
+            content = session.new_content(it.personal)
+            session.put(MESSAGES, it.id, replace(it, content=content))
+            session.log(ev.MessageScheduled(content, NOW, it.arrival, id=it.id), it.id)
 
     return use_case
 
@@ -47,7 +55,7 @@ async def read(database, tenant, use_case):
 
 
 async def words_of(database, tenant, row="words"):
-    return await read(database, tenant, lambda session: session.get(ALIASES, row))
+    return await read(database, tenant, lambda session: session.get(WORDS, row))
 
 
 async def transact(database, calls, *limits):

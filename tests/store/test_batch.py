@@ -2,8 +2,7 @@ import pytest
 
 from recado.store.batch import Work
 from recado.store.loading import TooHeavy
-from recado.store.tables import ALIASES
-from tests.store.rows import add, job, new_tenant, put, transact, words_of
+from tests.store.rows import WORDS, add, job, new_tenant, put, transact, words_of
 from tests.support.locks import locked
 
 
@@ -22,7 +21,7 @@ async def test_a_call_that_fails_undoes_only_itself(database):
 async def test_a_sequence_keeps_its_order_when_its_first_call_needs_more_loads(database):
     def slow(session):
         for row in "pqr":
-            session.get(ALIASES, row)
+            session.get(WORDS, row)
         add("1")(session)
 
     tenant = new_tenant()

@@ -10,9 +10,9 @@ from recado.store import runner as runner_module
 from recado.store.database import Unavailable
 from recado.store.runner import BATCH_BYTES, TRANSACTIONS, Runner
 from recado.store.session import Session
-from recado.store.tables import ALIASES, MESSAGES
+from recado.store.tables import MESSAGES
 from recado.store.turns import TURN_BYTES
-from tests.store.rows import add, job, new_tenant, put, words_of
+from tests.store.rows import WORDS, add, job, new_tenant, put, words_of
 from tests.support.locks import locked
 from tests.support.waiting import eventually
 
@@ -98,7 +98,7 @@ async def test_a_tenant_that_stops_being_heavy_is_not_left_between_the_lanes(run
 
 async def test_a_call_that_cannot_be_written_fails_alone(run, database):
     tenant, other = new_tenant(), new_tenant()
-    unwritable = run(tenant, lambda session: session.put(ALIASES, "a\x00", "x"), "one")
+    unwritable = run(tenant, lambda session: session.put(WORDS, "a\x00", "x"), "one")
     calls = [run(name, add(word), "one") for word in "abcdefg" for name in (tenant, other)]
     with pytest.raises(asyncpg.DataError):
         await unwritable

@@ -3,15 +3,25 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, StrictBool, StrictInt, model_validator
+from pydantic import ConfigDict, Field, PlainSerializer, StrictBool, StrictInt, model_validator
 from pydantic_core import PydanticCustomError
 
 from .fields import IGNORES_OTHER_FIELDS, Camel, CamelRequest, Id, Label, Name, Number, Text
 from .words import ConnectionCause, ConnectionState, HeardBy, Hold, SendType, WebhookState
 
+
+def _whole_if_it_is(days: float) -> int | float:
+    return int(days) if days == int(days) else days
+
+
 Policy = Literal["cancel", "send"]
 TicketStatus = Literal["open", "resolved"]
 PendingLimit = Annotated[StrictInt, Field(ge=0, le=10_000_000)]
+Days = Annotated[float, Field(gt=0, le=36_500, strict=True), PlainSerializer(_whole_if_it_is)]
+OPT_OUT_KEYWORDS = (
+    *("STOP", "SAIR", "PARAR", "BAJA"),
+    *("PARE", "CANCELAR", "DESCADASTRAR", "UNSUBSCRIBE"),
+)
 
 
 class SchedulingSettings(Camel):
@@ -35,17 +45,11 @@ class TenantSettings(Camel):
 
     timezone: Label | None = Field(default=None, examples=["America/Sao_Paulo"])
     default_country: Label | None = Field(default=None, examples=["BR"])
-    opt_out_keywords: Annotated[tuple[Name, ...], Field(max_length=100)] = (
-        "STOP",
-        "SAIR",
-        "PARAR",
-        "BAJA",
-        "PARE",
-        "CANCELAR",
-        "DESCADASTRAR",
-        "UNSUBSCRIBE",
-    )
+    opt_out_keywords: Annotated[tuple[Name, ...], Field(max_length=100)] = OPT_OUT_KEYWORDS
     scheduled_messages: SchedulingSettings = Field(default_factory=SchedulingSettings)
+    retention_days: Days | None = Field(
+        default=None, description="What ended longer ago is deleted. Null: as the operator has set."
+    )
 
 
 class UserInput(CamelRequest):
@@ -82,20 +86,22 @@ class TicketInput(CamelRequest):
 class TicketMessage(Camel):
     id: str = Field(alias="_id")
     type: Literal["chat", "note", "system"]
-    body: str
+    body: str | None
     author_user_id: str | None
     parent_id: str | None
     created_at: datetime
     gateway_message_id: str | None = None
+    erased: bool = False
 
 
 class TicketRecord(Camel):
     id: str
-    contact_id: str
+    contact_id: str | None
     status: TicketStatus
     account_id: str | None
     number: str | None
     last_message: TicketMessage | None
+    erased: bool = False
 
 
 class AccountInput(CamelRequest):

@@ -1,4 +1,7 @@
-"""The `data` of each event. Its `type` is the class's name."""
+"""The `data` of each event. Its `type` is the class's name.
+
+Once a contact is erased, their texts, numbers and names are null in the events that recado shows.
+"""
 
 from datetime import date, datetime
 from typing import Generic, Literal, TypeVar
@@ -6,7 +9,7 @@ from typing import Generic, Literal, TypeVar
 from pydantic import Field
 
 from .calendar import Period, Weekday
-from .directory import TicketMessage
+from .directory import TenantSettings, TicketMessage, TicketStatus
 from .errors import ErrorCode
 from .fields import Camel, Snake
 from .lists import RejectedReason
@@ -51,8 +54,8 @@ class Post(Camel):
     """Where and as whom a scheduled message is posted."""
 
     ticket_id: str
-    contact_id: str
-    author_name: str
+    contact_id: str | None
+    author_name: str | None
     author_send_type: SendType
     message_type: MessageType
     signature: bool
@@ -76,12 +79,11 @@ class Media(Camel):
 
 
 class SentFile(Camel):
-    """The bytes that one call hands to the gateway. Only a document has a name."""
+    """The bytes that one call hands to the gateway."""
 
     sha256: str
     size: int
-    mime_type: str | None = None
-    name: str | None = None
+    found_type: str | None = None
 
 
 class Series(Camel):
@@ -107,7 +109,7 @@ class Failure(Camel):
 
 
 class Event(Camel):
-    """`user_id` is the user whose room the event is keyed by."""
+    """`user_id` is the user whose room the event is keyed by. It is empty if there is none."""
 
     user_id: str
 
@@ -122,7 +124,7 @@ class MessageScheduled(MessageEvent):
     """A message or job was accepted. It waits at least until the commands on `backlog_source`
     are applied up to `backlog_end`."""
 
-    body: str
+    body: str | None
     scheduled_at: datetime
     arrival: int
     kind: Kind = "individual"
@@ -350,14 +352,52 @@ class CampaignCancelled(CampaignEvent):
 class ContactOptedOut(Event):
     """`alias_of` marks the `@lid` of a contact who is also listed by number."""
 
-    contact: str
-    address: str
+    contact: str | None
+    address: str | None
     source: Literal["keyword", "manual"]
     alias_of: str | None = None
 
 
 class ContactOptedIn(Event):
+    contact: str | None
+
+
+class ContactErased(Event):
+    """`contact` is the contact's opaque id, and `alias` that of their other address, if any."""
+
     contact: str
+    alias: str | None = None
+
+
+class SettingsChanged(Event):
+    """The tenant's settings, all of them."""
+
+    settings: TenantSettings
+
+
+class UserChanged(Event):
+    username: str
+    first_name: str | None = None
+    last_name: str | None = None
+    send_type: SendType
+    active: bool
+
+
+class TicketChanged(Event):
+    ticket_id: str
+    contact_id: str | None
+    status: TicketStatus
+    account_id: str | None
+    address: str | None
+    created_at: datetime
+
+
+class TicketDeleted(Event):
+    ticket_id: str
+
+
+class TenantErased(Event):
+    """The operator has erased all that recado held of the tenant."""
 
 
 class CommandRejected(Event):

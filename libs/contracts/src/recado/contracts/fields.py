@@ -19,6 +19,8 @@ from pydantic_core import PydanticCustomError
 
 from .limits import TEXT_CHARACTERS
 
+ERASED = "Its contact was erased, so its number, text, names and file are null."
+
 
 def _digits_of_integer(value: object) -> object:
     return str(value) if type(value) is int else value

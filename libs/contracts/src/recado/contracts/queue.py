@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr
 
 from .calendar import Recurrence, SendWindow
-from .fields import Caption, Id, Name, Number, Request, Snake, Text, Time
+from .fields import ERASED, Caption, Id, Name, Number, Request, Snake, Text, Time
 from .words import (
     Block,
     CancelReason,
@@ -60,7 +60,7 @@ JobInput = TextInput | MediaInput | AudioInput
 class Job(Snake):
     id: str
     account_id: str
-    number: str
+    number: str | None
     type: JobType
     kind: Kind
     message: str | None = Field(description="The text, or the caption of media.")
@@ -88,6 +88,7 @@ class Job(Snake):
     delivered_at: datetime | None
     read_at: datetime | None
     blocked_by: Block | None
+    erased: bool = Field(default=False, description=ERASED)
 
 
 class JobCounts(Snake):
@@ -136,6 +137,6 @@ class QueueSettings(Snake):
 
 
 class OptOutRecord(Snake):
-    number: str
+    number: str | None = Field(description="Null once the contact is erased.")
     source: Literal["keyword", "manual"]
     created_at: datetime

@@ -52,6 +52,7 @@ RequestReason = Literal[
     "contactToken",
     "authorInactive",
     "campaignCancelled",
+    "contactErased",
     "webhookOff",
 ]
 # With these, `retry_after` has the seconds of the Retry-After header.

@@ -14,7 +14,7 @@ from pydantic_core import PydanticCustomError
 
 from .calendar import Recurrence
 from .directory import TicketStatus
-from .fields import Camel, CamelRequest, Id, Text, Time
+from .fields import ERASED, Camel, CamelRequest, Id, Text, Time
 from .words import Block, CancelReason, FailureCode, MessageType, SendType, Status
 
 
@@ -59,12 +59,12 @@ class ScheduledMessage(Camel):
     id: str = Field(alias="_id")
     tenant_id: str
     ticket_id: str
-    contact_id_snapshot: str
+    contact_id_snapshot: str | None
     author_user_id: str
-    author_name_snapshot: str
+    author_name_snapshot: str | None
     author_send_type: SendType
     message_type: MessageType
-    body: str
+    body: str | None
     signature: bool
     parent_id: str | None
     media_id: None = None
@@ -89,6 +89,7 @@ class ScheduledMessage(Camel):
     delivered_at: datetime | None
     read_at: datetime | None
     blocked_by: Block | None
+    erased: bool = Field(default=False, description=ERASED)
 
 
 class TicketCheck(Camel):

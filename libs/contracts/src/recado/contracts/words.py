@@ -22,6 +22,7 @@ CancelReason = Literal[
     "expired",
     "contact_replied",
     "opted_out",
+    "contact_erased",
 ]
 
 Hold = Literal[

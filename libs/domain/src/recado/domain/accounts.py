@@ -3,12 +3,9 @@
 from datetime import date, datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import field
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
-from recado.contracts.calendar import SendWindow
-from recado.contracts.queue import QueueSettings
 from recado.contracts.words import (
     HOLDS_BY_PRECEDENCE,
     ConnectionCause,
@@ -19,12 +16,15 @@ from recado.contracts.words import (
     NotificationType,
     WebhookState,
 )
+from recado.domain import events as ev
 from recado.domain.campaign_lines import first_line, slot_of
 from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.gateway import Connection, ReceiptStatus
 from recado.domain.hearing import Hearing, after_rebinding
 from recado.domain.lines import Line, joined, line_of
 from recado.domain.messages import Message
+from recado.domain.settings import QueueSettings
+from recado.domain.stored import Stored
 
 BAD_SENDS_KEPT = 12
 GIVEN_UP_KEPT = 3
@@ -37,13 +37,13 @@ _NOTHING_HEARD = Hearing()
 News = tuple[NotificationType, ConnectionCause | None]
 
 
-class Claim(Struct, frozen=True, array_like=True, gc=False):
+class Claim(Stored, frozen=True):
     id: str
     message_id: str
     at: datetime
 
 
-class Usage(Struct, frozen=True, array_like=True, gc=False):
+class Usage(Stored, frozen=True):
     """Capped sends on the latest day that had any, and that day's place in the warm-up."""
 
     day: date
@@ -51,7 +51,7 @@ class Usage(Struct, frozen=True, array_like=True, gc=False):
     warm_up_day: int
 
 
-class Account(Struct, frozen=True, omit_defaults=True, gc=False):
+class Account(Stored, frozen=True):
     id: str
     instance: str
     owner: str
@@ -59,15 +59,7 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     removed: bool = False
     webhook: WebhookState = "pending"
     unsupported: bool = False
-
-    delay_min: float = _DEFAULTS.whatsapp_delay_min
-    delay_max: float = _DEFAULTS.whatsapp_delay_max
-    pause_on_disconnect: bool = _DEFAULTS.whatsapp_pause_on_disconnect
-    queue_enabled: bool = _DEFAULTS.whatsapp_queue_enabled
-    send_window: SendWindow | None = None
-    daily_cap: int | None = None
-    warm_up: tuple[int, ...] | None = None
-    host_handles_replies: bool = False
+    settings: QueueSettings = _DEFAULTS
 
     connection: ConnectionState = "unknown"
     connection_cause: ConnectionCause | None = None
@@ -88,8 +80,8 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     sends: int = 0
     bad_sends: tuple[int, ...] = ()
 
-    notified_at: dict[NotificationType, datetime] = {}
-    notice_ids: dict[NotificationType, str] = {}
+    notified_at: dict[NotificationType, datetime] = field(default_factory=dict)
+    notice_ids: dict[NotificationType, str] = field(default_factory=dict)
     # Of the notifications about the connection: the last one issued, and the one now on top.
     connection_notice: NotificationType | None = None
     newest_news: News | None = None
@@ -97,9 +89,9 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     holds_told: tuple[NotificationType, ...] = ()
 
     # Its own lines, and the summaries of its campaigns' lines.
-    lines: dict[str, Line] = {}
+    lines: dict[str, Line] = field(default_factory=dict)
     # By `jobs_key`, so that a new owner sees none of an earlier one's.
-    jobs: dict[str, Counts] = {}
+    jobs: dict[str, Counts] = field(default_factory=dict)
 
     # The rest is working state, which no event records.
     offer_at: datetime | None = None
@@ -131,24 +123,11 @@ class Account(Struct, frozen=True, omit_defaults=True, gc=False):
     @property
     def heard_by(self) -> HeardBy | None:
         """How a STOP or a reply would be heard just now, if at all."""
-        if self.host_handles_replies:
+        if self.settings.host_handles_replies:
             return "host"
         if self.hearing.history_off_since is not None:
             return "webhook" if self.has_webhook else None
         return None if self.hearing.failing_since else "history"
-
-    @property
-    def settings(self) -> QueueSettings:
-        return QueueSettings(
-            whatsapp_delay_min=self.delay_min,
-            whatsapp_delay_max=self.delay_max,
-            whatsapp_pause_on_disconnect=self.pause_on_disconnect,
-            whatsapp_queue_enabled=self.queue_enabled,
-            send_window=self.send_window,
-            daily_cap=self.daily_cap,
-            warm_up=self.warm_up,
-            host_handles_replies=self.host_handles_replies,
-        )
 
     def ref(self) -> dict[str, Any]:
         """The fields that each of its events carries."""
@@ -316,6 +295,16 @@ def follow(
     return replace(account, **changes) if changes else account
 
 
+def without_job(account: Account, job: Message) -> Account:
+    """Retention has deleted a job that had ended."""
+    jobs = dict(account.jobs)
+    key = jobs_key(job.kind, job.author)
+    jobs[key] = jobs[key].moved(job.status, None)
+    if not jobs[key].total:
+        del jobs[key]
+    return replace(account, jobs=jobs)
+
+
 def usage_after(usage: Usage | None, day: date, sent: int) -> Usage:
     if usage is None:
         return Usage(day, sent, 0)
@@ -390,18 +379,7 @@ def _with_campaign(account: Account, event: ev.CampaignAccepted) -> Account:
 
 def _with_settings(account: Account, settings: QueueSettings) -> Account:
     usage = account.usage
-    if usage is not None and settings.warm_up != account.warm_up:
+    if usage is not None and settings.warm_up != account.settings.warm_up:
         # The next day of sending, which may be today, is the new warm-up's first.
         usage = replace(usage, warm_up_day=-1)
-    return replace(
-        account,
-        delay_min=settings.whatsapp_delay_min,
-        delay_max=settings.whatsapp_delay_max,
-        pause_on_disconnect=settings.whatsapp_pause_on_disconnect,
-        queue_enabled=settings.whatsapp_queue_enabled,
-        send_window=settings.send_window,
-        daily_cap=settings.daily_cap,
-        warm_up=settings.warm_up,
-        host_handles_replies=settings.host_handles_replies,
-        usage=usage,
-    )
+    return replace(account, settings=settings, usage=usage)

@@ -4,17 +4,17 @@ The account has one summary for all the campaign lines that the same rules gover
 summary the earliest line always goes first, so a claim reads only that one.
 """
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.domain.lines import Line
 from recado.domain.messages import RETRY_MARK
+from recado.domain.stored import Stored
 
 _SUMMARY = "campaigns:"
 
 
-class CampaignLine(Struct, frozen=True, array_like=True, gc=False):
+class CampaignLine(Stored, frozen=True):
     account_id: str
     name: str
     line: Line

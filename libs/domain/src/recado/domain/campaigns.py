@@ -3,22 +3,23 @@
 from datetime import datetime
 from typing import Any
 
-from msgspec import Struct
+from msgspec import field
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
 from recado.contracts.lists import RejectedReason
 from recado.contracts.words import Kind
-from recado.domain.counts import Counts
+from recado.domain import events as ev
+from recado.domain.contents import CampaignContent, Content
+from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.messages import Message
+from recado.domain.stored import Stored
 
 
-class Campaign(Struct, frozen=True, omit_defaults=True):
+class Campaign(Stored, frozen=True):
     id: str
     account_id: str
     author: str
-    name: str
-    message: str
+    content: Content[CampaignContent]
     kind: Kind
     accepted: int
     rejected: int
@@ -30,7 +31,13 @@ class Campaign(Struct, frozen=True, omit_defaults=True):
     delivered: int = 0
     read: int = 0
     unconfirmed: int = 0
-    rejected_by_reason: dict[RejectedReason, int] = {}
+    rejected_by_reason: dict[RejectedReason, int] = field(default_factory=dict)
+    # The rows that retention has deleted. They still count in the campaign's own totals.
+    deleted: Counts = NO_COUNTS
+
+    @property
+    def listed(self) -> Counts:
+        return self.counts.without(self.deleted)
 
     def ref(self) -> dict[str, Any]:
         return {"campaign_id": self.id, "account_id": self.account_id, "user_id": self.author}
@@ -41,8 +48,7 @@ def begin(event: ev.CampaignAccepted, at: datetime) -> Campaign:
         id=event.campaign_id,
         account_id=event.account_id,
         author=event.user_id,
-        name=event.name,
-        message=event.message,
+        content=event.content,
         kind=event.kind,
         accepted=event.accepted,
         rejected=event.rejected,

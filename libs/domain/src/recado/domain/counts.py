@@ -1,6 +1,7 @@
 """Running totals by status, so that no answer has to count a backlog."""
 
 from collections.abc import Iterable
+from operator import sub
 
 from msgspec import Struct
 from msgspec.structs import astuple
@@ -11,6 +12,8 @@ _SLOT: dict[Status, int] = {"pending": 0, "processing": 1, "sent": 2, "failed": 
 
 
 class Counts(Struct, frozen=True, array_like=True, gc=False):
+    """It is stored as an array, in this order."""
+
     pending: int = 0
     processing: int = 0
     sent: int = 0
@@ -29,11 +32,15 @@ class Counts(Struct, frozen=True, array_like=True, gc=False):
         count: int = getattr(self, status)
         return count
 
-    def moved(self, old: Status | None, new: Status, how_many: int = 1) -> "Counts":
+    def without(self, other: "Counts") -> "Counts":
+        return Counts(*map(sub, astuple(self), astuple(other)))
+
+    def moved(self, old: Status | None, new: Status | None, how_many: int = 1) -> "Counts":
         slots = list(astuple(self))
         if old is not None:
             slots[_SLOT[old]] -= how_many
-        slots[_SLOT[new]] += how_many
+        if new is not None:
+            slots[_SLOT[new]] += how_many
         return Counts(*slots)
 
 

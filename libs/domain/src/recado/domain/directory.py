@@ -1,111 +1,75 @@
-"""What the host application has told recado. Plain state: no event is derived from it later."""
+"""What the host application has told recado of its users and tickets, and what is on a ticket."""
 
 from datetime import datetime
-from typing import Literal
 
-from msgspec import Struct, field
-from msgspec.structs import replace
-
-from recado.contracts.directory import (
-    TenantSettings,
-    TicketMessage,
-    TicketStatus,
-    UserInput,
-)
-from recado.contracts.words import CancelReason
-from recado.domain.fences import Fence
-from recado.domain.numbers import contact_of, is_country
-from recado.domain.refusal import Refusal
-from recado.domain.times import is_zone
+from recado.contracts.directory import TicketStatus
+from recado.contracts.words import CancelReason, SendType
+from recado.domain import events as ev
+from recado.domain.contents import Content, MessageContent, TicketContent, UserContent
+from recado.domain.settings import TenantSettings
+from recado.domain.stored import Stored
 
 
-class Tenant(Struct, frozen=True, omit_defaults=True):
-    settings: TenantSettings = field(default_factory=TenantSettings)
-    fences: tuple[Fence, ...] = ()
-    # Of the latest bulk cancel other than one for a contact.
-    last_fence_at: datetime | None = None
-    held_by_operator: bool = False
-    accounts_held_by_operator: tuple[str, ...] = ()
+class User(Stored, frozen=True):
+    content: Content[UserContent]
+    send_type: SendType = "agent"
+    active: bool = True
 
     @property
-    def zone(self) -> str:
-        return self.settings.timezone or "UTC"
+    def display_name(self) -> str | None:
+        if (names := self.content.value) is None:
+            return None
+        parts = (part.strip() for part in (names.first_name, names.last_name) if part)
+        return " ".join(part for part in parts if part) or names.username
 
 
-class Ticket(Struct, frozen=True, omit_defaults=True):
+class Ticket(Stored, frozen=True):
     id: str
-    contact_id: str
+    content: Content[TicketContent]
     status: TicketStatus
     created_at: datetime
+    changed_at: datetime
     account_id: str | None = None
-    address: str | None = None
     deleted: bool = False
 
     @property
-    def recipient(self) -> tuple[str, str | None, str | None]:
-        whatsapp = self.account_id and self.address and contact_of(self.address)
-        return self.contact_id, self.account_id, whatsapp
+    def contact_id(self) -> str | None:
+        return self.content.value.contact_id if self.content.value else None
+
+    @property
+    def address(self) -> str | None:
+        return self.content.value.address if self.content.value else None
+
+    @property
+    def contact(self) -> str | None:
+        return self.content.value.contact if self.content.value else None
+
+    @property
+    def recipient(self) -> tuple[str | None, str | None, str | None]:
+        return self.contact_id, self.account_id, self.account_id and self.contact
 
 
-class Posted(Struct, frozen=True):
-    """A ticket message. `arrival` orders those of one instant."""
+class Posted(Stored, frozen=True):
+    """A ticket message. It shares the content of its scheduled message, and has its `arrival`."""
 
     ticket_id: str
     arrival: int
-    message: TicketMessage
-    contact: str | None
+    message: ev.TicketMessage
+    content: Content[MessageContent]
+
+    @property
+    def body(self) -> str | None:
+        return self.message.body_from(self.content)
+
+    @property
+    def contact(self) -> str | None:
+        return self.content.value.contact if self.content.value else None
 
 
-class OptOut(Struct, frozen=True):
-    contact: str
-    address: str
-    source: Literal["keyword", "manual"]
-    created_at: datetime
-    alias_of: str | None = None
-    lifted: bool = False
-
-
-def display_name(user: UserInput) -> str:
-    parts = (part.strip() for part in (user.first_name, user.last_name) if part)
-    return " ".join(part for part in parts if part) or user.username
-
-
-def checked_country(code: str, field_name: str) -> str:
-    if not is_country(code.upper()):
-        raise Refusal(
-            "invalidRequest",
-            f"{field_name}: give a two-letter code such as BR or MX.",
-            "unknownCountry",
-            field=field_name,
-        )
-    return code.upper()
-
-
-def with_settings(tenant: Tenant, patch: TenantSettings) -> Tenant:
-    changes = {name: getattr(patch, name) for name in patch.model_fields_set}
-    if patch.timezone is not None and not is_zone(patch.timezone):
-        raise Refusal(
-            "invalidRequest",
-            "timezone: give an IANA name such as America/Sao_Paulo.",
-            "unknownZone",
-            field="timezone",
-        )
-    if patch.default_country is not None:
-        changes["default_country"] = checked_country(patch.default_country, "defaultCountry")
-    changes["scheduled_messages"] = tenant.settings.scheduled_messages.model_copy(
-        update=patch.scheduled_messages.model_dump(exclude_unset=True, by_alias=False)
-    )
-    return replace(tenant, settings=tenant.settings.model_copy(update=changes))
-
-
-def cancelled_by_change(
-    old: Ticket | None, new: Ticket, settings: TenantSettings
-) -> CancelReason | None:
+def cancelled_by_change(old: Ticket, new: Ticket, settings: TenantSettings) -> CancelReason | None:
     """Why a change to a ticket cancels what is pending on it, if it does."""
     if new.deleted:
         return "ticket_deleted"
     if new.status == "resolved" and settings.scheduled_messages.on_ticket_resolved == "cancel":
         return "ticket_resolved"
-    if old is not None and old.recipient != new.recipient:
-        return "recipient_changed"
-    return None
+    return "recipient_changed" if old.recipient != new.recipient else None

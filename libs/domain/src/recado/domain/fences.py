@@ -3,22 +3,21 @@
 from datetime import datetime
 from typing import Literal
 
-from msgspec import Struct
-
 from recado.contracts.words import CancelReason
 from recado.domain.messages import MARKETING, Message
 from recado.domain.replies import answers
+from recado.domain.stored import Stored
 
 
-class Scan(Struct, frozen=True, array_like=True):
+class Scan(Stored, frozen=True):
     """A group of open messages that a fence has yet to go through, and how far it has come."""
 
     scope: str
-    value: str
+    key: tuple[str, ...]
     after: tuple[datetime, int] | None = None
 
 
-class Fence(Struct, frozen=True, omit_defaults=True):
+class Fence(Stored, frozen=True):
     """Covers the messages that arrived up to `through` and meet every field that is set."""
 
     reason: CancelReason

@@ -9,6 +9,8 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
+from recado.domain.stored import Stored
+
 # A dead link passes for a live one for about a minute, and clocks differ, so reads overlap.
 OVERLAP = timedelta(minutes=3)
 # The gateway may still be storing what was written offline for this long after a reconnection.
@@ -26,14 +28,14 @@ _RETRY_BETWEEN = (timedelta(seconds=1), timedelta(seconds=30))
 _SLOW_CLOCK = (timedelta(seconds=2), timedelta(seconds=15))
 
 
-class RecentSend(Struct, frozen=True, array_like=True, gc=False):
+class RecentSend(Stored, frozen=True):
     """A send that the gateway took, and which a history that is on must therefore show."""
 
     gateway_id: str
     at: datetime
 
 
-class Hearing(Struct, frozen=True, omit_defaults=True, gc=False):
+class Hearing(Stored, frozen=True):
     # Only where that is earlier than the present binding.
     listening_since: datetime | None = None
     # When the latest complete read of the history began, and the newest message found so far.

@@ -3,8 +3,8 @@
 from collections.abc import Collection
 from datetime import datetime
 
-from recado.contracts import events as ev
 from recado.contracts.words import HOLDS_BY_PRECEDENCE, ConnectionCause, Hold
+from recado.domain import events as ev
 from recado.domain.accounts import Account
 from recado.domain.gateway import Connection, Offline
 from recado.domain.policy import Policy
@@ -27,9 +27,10 @@ def decide_holds(
         "operator": by_operator,
         "manual": "manual" in account.holds or "manual" in add,
         "failing": "failing" in account.holds or _is_failing(account),
-        "disabled": not account.queue_enabled,
+        "disabled": not account.settings.whatsapp_queue_enabled,
         "unsupported_instance": account.unsupported,
-        "disconnected": account.connection == "closed" and account.pause_on_disconnect,
+        "disconnected": account.connection == "closed"
+        and account.settings.whatsapp_pause_on_disconnect,
         "gateway_unreachable": account.connection == "unreachable",
     }
     wanted = [hold for hold in HOLDS_BY_PRECEDENCE if causes[hold] and hold not in lift]
@@ -70,7 +71,9 @@ def decide_check(
     if account.connection == "unknown":
         return ev.ConnectionConfirmed(**account.ref())
     # Without the pause nothing waits for the monitor, and each try has its own backoff.
-    spaced_out = account.pause_on_disconnect or account.connection == "unreachable"
+    spaced_out = (
+        account.settings.whatsapp_pause_on_disconnect or account.connection == "unreachable"
+    )
     if spaced_out and not by_hand and account.distrust_until and now < account.distrust_until:
         return None
     return ev.ConnectionRestored(**account.ref())

@@ -2,14 +2,14 @@
 
 from datetime import datetime
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from recado.contracts.words import Kind
 from recado.domain.messages import MARKETING, Message
+from recado.domain.stored import Stored
 
 
-class Line(Struct, frozen=True, array_like=True, gc=False):
+class Line(Stored, frozen=True):
     """What is known of one line's pending messages without reading them.
 
     `first` and `arrival` are a lower bound on its head, which the claim tightens. `last` is an

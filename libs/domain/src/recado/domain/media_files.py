@@ -3,11 +3,12 @@
 from datetime import datetime
 
 import filetype
-from msgspec import Struct
 
-from recado.contracts.events import Media, SentFile
+from recado.domain.contents import Media
+from recado.domain.events import SentFile
 from recado.domain.filenames import document_name
 from recado.domain.messages import Message
+from recado.domain.stored import Stored
 
 HEAD_BYTES = 8192
 # Browsers and phones record sound in these as well as in the audio types.
@@ -21,7 +22,7 @@ _RECORDING_CONTAINERS = (
 _AUDIO_UNKNOWN_TO_FILETYPE = (b"#!AMR", b"caff")
 
 
-class Download(Struct, frozen=True, omit_defaults=True):
+class Download(Stored, frozen=True):
     """What fetching a media URL gave: a file, or the sentence that says why not."""
 
     keep_until: datetime
@@ -53,12 +54,15 @@ def is_audio(head: bytes) -> bool:
     return is_mpeg_frame or head.startswith(_AUDIO_UNKNOWN_TO_FILETYPE)
 
 
-def sent_file(media: Media, sha256: str, size: int, found_type: str | None) -> SentFile:
-    """What the caller said of the file wins over `found_type`, and so does the URL's extension."""
-    name = None
-    if media.type == "document":
-        name = document_name(media.file_name, media.mime_type, media.url, found_type)
-    return SentFile(sha256=sha256, size=size, mime_type=media.mime_type or found_type, name=name)
+def mime_type_of(media: Media, file: SentFile) -> str | None:
+    return media.mime_type or file.found_type
+
+
+def name_of(media: Media, file: SentFile) -> str | None:
+    """Only a document has one. The caller's word and the URL win over what the bytes say."""
+    if media.type != "document":
+        return None
+    return document_name(media.file_name, media.mime_type, media.url, file.found_type)
 
 
 def fault_of_fetched(media: Media, head: bytes, served_as: str) -> str | None:

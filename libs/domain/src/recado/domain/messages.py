@@ -1,15 +1,16 @@
 """The Message aggregate, which serves scheduled messages, jobs and campaign rows."""
 
 from datetime import datetime, timedelta
-from typing import Any
+from typing import Annotated, Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
 from recado.contracts.words import CancelReason, Deferral, FailureCode, Kind, Origin, Status
+from recado.domain import events as ev
+from recado.domain.contents import CampaignContent, Content, Media, MessageContent
 from recado.domain.gateway import Form
-from recado.domain.numbers import contact_of
+from recado.domain.placeholders import filled
+from recado.domain.stored import ONLY_SHOWN, Stored
 
 MARKETING: tuple[Kind, ...] = ("marketing", "remarketing")
 RETRY_MARK = "+retry"
@@ -23,12 +24,41 @@ CHAT_LINES = tuple(
 )
 # A chat that is still waiting this long after its time may be held, and its author wants to know.
 HELD_NOTICE_AFTER = timedelta(milliseconds=500)
+_ERASED = MessageContent()
+# Every sent message keeps these fields for good, so they are stored under short names.
+_STORED_NAMES = {
+    "author": "by",
+    "content": "c",
+    "due_at": "due",
+    "arrival": "n",
+    "created_at": "new",
+    "updated_at": "upd",
+    "positions": "log",
+    "status": "st",
+    "account_id": "acc",
+    "attempts": "try",
+    "claimed_at": "clm",
+    "has_ended_before": "end",
+    "ordinal": "ord",
+    "sent_at": "snt",
+    "gateway_id": "gw",
+    "delivered_at": "dlv",
+    "read_at": "rd",
+}
 
 
-class Message(Struct, frozen=True, omit_defaults=True, gc=False):
+def body_of(content: Content[MessageContent], template: Content[CampaignContent] | None) -> str:
+    if content.value is None:
+        return ""
+    if template is None or template.value is None:
+        return content.value.body
+    return filled(template.value.body, content.value.values)
+
+
+class Message(Stored, frozen=True, rename=_STORED_NAMES):
     id: str
     author: str
-    body: str
+    content: Content[MessageContent]
     due_at: datetime
     arrival: int
     created_at: datetime
@@ -38,10 +68,9 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
     status: Status = "pending"
     kind: Kind = "individual"
     account_id: str | None = None
-    address: str | None = None
-    contact: str | None = None
+    form: Form = "text"
+    template: Content[CampaignContent] | None = None
     post: ev.Post | None = None
-    media: ev.Media | None = None
     expires_at: datetime | None = None
     series: ev.Series | None = None
     cancel_on_reply: bool = False
@@ -55,7 +84,7 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
     retry_at: datetime | None = None
     deferred_for: Deferral | None = None
     error: str | None = None
-    error_code: FailureCode | None = None
+    error_code: Annotated[FailureCode | None, ONLY_SHOWN] = None
     claim_id: str | None = None
     claimed_at: datetime | None = None
     sent_file: ev.SentFile | None = None
@@ -63,7 +92,7 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
     doubted_claim_id: str | None = None
     doubted_since: datetime | None = None
     cancel_requested: CancelReason | None = None
-    cancel_reason: CancelReason | None = None
+    cancel_reason: Annotated[CancelReason | None, ONLY_SHOWN] = None
     held_notice_given: bool = False
     has_ended_before: bool = False
     ordinal: int | None = None
@@ -72,8 +101,41 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
     # WhatsApp refused the send `gateway_id`, and a receipt may yet say that it arrived.
     refused_by_receipt: bool = False
     ticket_message_id: str | None = None
+    # All that it has put on its ticket.
+    posted: tuple[str, ...] = ()
     delivered_at: datetime | None = None
     read_at: datetime | None = None
+
+    @property
+    def erased(self) -> bool:
+        return self.content.value is None
+
+    @property
+    def personal(self) -> MessageContent:
+        return self.content.value or _ERASED
+
+    @property
+    def body(self) -> str:
+        return body_of(self.content, self.template)
+
+    @property
+    def characters(self) -> int:
+        """About the length of its text, without rendering a campaign's."""
+        if self.template is None or self.template.value is None:
+            return len(self.personal.body)
+        return len(self.template.value.body) + sum(map(len, self.personal.values))
+
+    @property
+    def address(self) -> str | None:
+        return self.personal.address
+
+    @property
+    def contact(self) -> str | None:
+        return self.personal.contact
+
+    @property
+    def media(self) -> Media | None:
+        return self.personal.media
 
     @property
     def origin(self) -> Origin:
@@ -104,14 +166,8 @@ class Message(Struct, frozen=True, omit_defaults=True, gc=False):
         return name + _LATER_MARK if is_for_later else name
 
     @property
-    def form(self) -> Form:
-        return "text" if self.media is None else self.media.type
-
-    @property
     def outgoing_text(self) -> str:
-        if self.post and self.post.signature and self.post.message_type == "chat":
-            return f"*{self.post.author_name}*:\n{self.body}"
-        return self.body
+        return self.personal.signed() if self.post and self.post.is_signed else self.body
 
     @property
     def timer_at(self) -> datetime | None:
@@ -139,7 +195,7 @@ def begin(event: ev.MessageScheduled, at: datetime, position: int) -> Message:
     return Message(
         id=event.id,
         author=event.user_id,
-        body=event.body,
+        content=event.content,
         due_at=event.scheduled_at,
         arrival=event.arrival,
         created_at=at,
@@ -147,10 +203,9 @@ def begin(event: ev.MessageScheduled, at: datetime, position: int) -> Message:
         positions=(position,),
         kind=event.kind,
         account_id=event.account_id,
-        address=event.address,
-        contact=event.address and contact_of(event.address),
+        form=event.form,
+        template=event.template,
         post=event.post,
-        media=event.media,
         expires_at=event.expires_at,
         series=event.series,
         cancel_on_reply=event.cancel_on_reply,
@@ -170,7 +225,6 @@ def evolve(message: Message, event: ev.MessageEvent, at: datetime, position: int
 
 
 def _changes(message: Message, event: Any, at: datetime) -> dict[str, Any]:
-    # By identity: `match` would go through pydantic's metaclass for every case that it tries.
     kind = type(event)
     if kind is ev.SendStarted:
         return {
@@ -252,8 +306,8 @@ def _edits(message: Message, event: ev.MessageEdited) -> dict[str, Any]:
     changes: dict[str, Any] = {}
     if event.backlog_source is not None:
         changes |= {"backlog_source": event.backlog_source, "backlog_end": event.backlog_end}
-    if event.body is not None and event.body != message.body:
-        changes |= {"body": event.body, "refused_by_receipt": False, **_NO_DOUBT}
+    if event.content is not None and event.content != message.content:
+        changes |= {"content": event.content, "refused_by_receipt": False, **_NO_DOUBT}
     if event.expires_at is not None or event.expiry_removed:
         changes["expires_at"] = event.expires_at
     if event.scheduled_at is not None and event.scheduled_at != message.due_at:
@@ -261,5 +315,5 @@ def _edits(message: Message, event: ev.MessageEdited) -> dict[str, Any]:
         if message.retry_at is not None and message.retry_at < event.scheduled_at:
             changes["retry_at"] = None
         if message.series is not None:
-            changes["series"] = message.series.model_copy(update={"first": event.scheduled_at})
+            changes["series"] = replace(message.series, first=event.scheduled_at)
     return changes

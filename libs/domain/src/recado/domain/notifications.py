@@ -8,13 +8,14 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from recado.contracts.events import Failure
 from recado.contracts.words import ConnectionCause, NotificationType
 from recado.domain.accounts import NOTICE_OF_HOLD, Account, News
+from recado.domain.events import Failure
 from recado.domain.policy import Policy
+from recado.domain.stored import Stored
 
 
-class Notice(Struct, frozen=True):
+class Notice(Stored, frozen=True):
     id: str
     user: str
     type: NotificationType

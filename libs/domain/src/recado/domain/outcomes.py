@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from typing import Any
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.domain import pacing
 from recado.domain.accounts import Account
 from recado.domain.gateway import (
@@ -65,7 +65,7 @@ def decide_outcome(
 
 
 def holds_queue(account: Account, outcome: Offline) -> bool:
-    return outcome.code != "disconnected" or account.pause_on_disconnect
+    return outcome.code != "disconnected" or account.settings.whatsapp_pause_on_disconnect
 
 
 def decide_late_outcome(

@@ -34,7 +34,9 @@ def is_capped(kind: Kind) -> bool:
 
 
 def has_limits(account: Account) -> bool:
-    return bool(account.send_window or account.daily_cap or account.warm_up)
+    return bool(
+        account.settings.send_window or account.settings.daily_cap or account.settings.warm_up
+    )
 
 
 def rank(name: str, line: Line) -> int:
@@ -47,7 +49,10 @@ def has_retries(account: Account) -> bool:
 
 
 def draw_gap(account: Account, chance: float) -> float:
-    return account.delay_min + (account.delay_max - account.delay_min) * chance
+    return (
+        account.settings.whatsapp_delay_min
+        + (account.settings.whatsapp_delay_max - account.settings.whatsapp_delay_min) * chance
+    )
 
 
 def mean_gap(account: Account) -> float:
@@ -58,7 +63,9 @@ def gap_ends_at(account: Account) -> datetime | None:
     """The drawn gap, held within the present settings."""
     if account.call_ended_at is None:
         return None
-    gap = min(max(account.gap, account.delay_min), account.delay_max)
+    gap = min(
+        max(account.gap, account.settings.whatsapp_delay_min), account.settings.whatsapp_delay_max
+    )
     return account.call_ended_at + timedelta(0, gap) if gap else account.call_ended_at
 
 
@@ -66,16 +73,16 @@ def opening(account: Account, zone: str, at: datetime, usage: Usage | None) -> O
     blocked_by: Literal["window", "cap"] | None = None
     while True:
         until = None
-        if account.send_window is not None:
-            opens, until = open_span(account.send_window, zone, at)
+        if account.settings.send_window is not None:
+            opens, until = open_span(account.settings.send_window, zone, at)
             if opens > at:
                 at, blocked_by = opens, blocked_by or "window"
-        if not (account.daily_cap or account.warm_up):
+        if not (account.settings.daily_cap or account.settings.warm_up):
             return Opening(at, until, None, blocked_by)
         today = usage_after(usage, local_day(zone, at), 0)
         tomorrow = next_day_start(zone, at)
-        warm_up_cap = (account.warm_up or ())[today.warm_up_day : today.warm_up_day + 1]
-        caps = [cap for cap in (account.daily_cap, *warm_up_cap) if cap]
+        warm_up_cap = (account.settings.warm_up or ())[today.warm_up_day : today.warm_up_day + 1]
+        caps = [cap for cap in (account.settings.daily_cap, *warm_up_cap) if cap]
         room = min(caps) - today.sent if caps else None
         if room is None or room > 0:
             return Opening(at, min(until or tomorrow, tomorrow), room, blocked_by)

@@ -28,10 +28,22 @@ _OTHER_MARKS = [
 ]
 
 
+def literal_pieces(text: str) -> list[str]:
+    return _VARIABLE.split(text)[::2]
+
+
+def filled(text: str, values: Sequence[str]) -> str:
+    """Stored rows are read through this, so what counts as a variable must never change."""
+    pieces = _VARIABLE.split(text)
+    pieces[1::2] = values
+    return "".join(pieces)
+
+
 class MessageText:
     def __init__(self, text: str) -> None:
         # Literal text at the even positions, names at the odd ones.
         self._pieces = _VARIABLE.split(text)
+        self.text = text
         self._names = [name.strip() for name in self._pieces[1::2]]
         self.literal_length = sum(map(len, self._pieces[::2]))
         self.variables = list(dict.fromkeys(self._names))
@@ -50,10 +62,12 @@ class MessageText:
     def length(self, values: Mapping[str, str]) -> int:
         return self.literal_length + sum(len(values[name]) for name in self._names)
 
+    def in_turn(self, values: Mapping[str, str]) -> tuple[str, ...]:
+        """The value of each variable as it comes in the text, for `filled`."""
+        return tuple(values[name] for name in self._names)
+
     def render(self, values: Mapping[str, str]) -> str:
-        pieces = self._pieces.copy()
-        pieces[1::2] = [values[name] for name in self._names]
-        return "".join(pieces)
+        return filled(self.text, self.in_turn(values))
 
     def columns_among(self, names: Sequence[str]) -> dict[str, int]:
         """The column of each variable that has one."""

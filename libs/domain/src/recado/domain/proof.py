@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 
 from recado.domain.gateway import Sighting
+from recado.domain.media_files import name_of
 from recado.domain.messages import Message
 from recado.domain.numbers import contact_of
 from recado.domain.policy import Policy
@@ -26,7 +27,7 @@ def look_alikes(
         if claimed_at.replace(microsecond=0) <= sighting.at <= search_ends_at(claimed_at, policy)
         and sighting.form == message.form
         and sighting.text == message.outgoing_text
-        and any(contact_of(address) == message.contact for address in sighting.addresses)
+        and contact_of(message.address or "") in map(contact_of, sighting.addresses)
         and (message.media is None or _has_its_file(message, claimed_at, sighting, policy))
     ]
 
@@ -35,7 +36,8 @@ def _has_its_file(
     message: Message, claimed_at: datetime, sighting: Sighting, policy: Policy
 ) -> bool:
     file = message.sent_file
-    if file is not None and file.name and sighting.file_name not in (None, file.name):
+    name = name_of(message.media, file) if message.media and file else None
+    if name and sighting.file_name not in (None, name):
         return False
     if file is not None and sighting.file_sha256 is not None:
         return sighting.file_sha256 == file.sha256

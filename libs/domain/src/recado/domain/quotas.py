@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from recado.contracts.limits import MIB
 from recado.domain.refusal import Refusal
+from recado.domain.stored import Stored
 
 # When media or campaigns make room again is not known, so a caller is told to look each hour.
 _LOOK_AGAIN_SECONDS = 3600
@@ -18,7 +19,7 @@ class Quotas(Struct, frozen=True):
     open_campaigns: int
 
 
-class TextTaken(Struct, frozen=True, array_like=True, gc=False):
+class TextTaken(Stored, frozen=True):
     """The characters that a tenant gave on the latest day, in UTC, on which it gave any."""
 
     day: date

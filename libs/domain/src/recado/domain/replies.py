@@ -2,12 +2,11 @@
 
 from datetime import datetime
 
-from msgspec import Struct
-
 from recado.domain.messages import Message
+from recado.domain.stored import Stored
 
 
-class Reply(Struct, frozen=True, array_like=True, order=True):
+class Reply(Stored, frozen=True, order=True):
     """A contact's latest message to one account. Its text is not kept."""
 
     written_at: datetime

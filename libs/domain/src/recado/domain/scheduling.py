@@ -2,16 +2,19 @@
 
 from datetime import UTC, datetime, timedelta
 
-from recado.contracts import events as ev
+from msgspec.structs import replace
+
 from recado.contracts import limits
 from recado.contracts.calendar import Recurrence
-from recado.contracts.directory import SchedulingSettings, TenantSettings, UserInput
 from recado.contracts.words import CancelReason, MessageType
+from recado.domain import events as ev
 from recado.domain.accounts import Account
-from recado.domain.directory import Ticket
+from recado.domain.contents import Content
+from recado.domain.directory import Ticket, User
 from recado.domain.messages import Message
 from recado.domain.recurrence import Rule, next_occurrence
 from recado.domain.refusal import Refusal
+from recado.domain.settings import SchedulingSettings, TenantSettings
 from recado.domain.times import read_time, zone_of
 
 _END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
@@ -77,13 +80,13 @@ def check_room(account: Account, more: int) -> None:
         )
 
 
-def check_author(rules: SchedulingSettings, author: UserInput | None) -> None:
+def check_author(rules: SchedulingSettings, author: User | None) -> None:
     if _is_stopped_as_inactive(rules, author):
         detail = "You are marked as inactive, so the message would be cancelled; ask an admin."
         raise Refusal("forbidden", detail, "authorInactive")
 
 
-def _is_stopped_as_inactive(rules: SchedulingSettings, author: UserInput | None) -> bool:
+def _is_stopped_as_inactive(rules: SchedulingSettings, author: User | None) -> bool:
     return author is not None and not author.active and rules.on_owner_inactive == "cancel"
 
 
@@ -139,7 +142,7 @@ def decide_successor(
 ) -> ev.MessageScheduled | None:
     """The next occurrence after now, so that missed ones are not made up."""
     series = message.series
-    if series is None:
+    if series is None or message.erased:
         return None
     rule = Rule(series.every, series.interval, series.weekdays, series.until, series.count)
     after = max(now, message.due_at)
@@ -152,16 +155,19 @@ def decide_successor(
         meant_for = series.first if series.occurrence == 1 else message.due_at
         expires_at = due + min(message.expires_at - meant_for, _END_OF_TIME - due)
     return ev.MessageScheduled(
-        **message.ref() | {"id": new_id},
-        body=message.body,
+        id=new_id,
+        origin=message.origin,
+        user_id=message.author,
+        account_id=message.account_id,
+        content=Content(arrival, message.content.value),
         scheduled_at=due,
         arrival=arrival,
         kind=message.kind,
-        address=message.address,
+        form=message.form,
+        template=message.template,
         post=message.post,
-        media=message.media,
         expires_at=expires_at,
-        series=series.model_copy(update={"occurrence": series.occurrence + 1}),
+        series=replace(series, occurrence=series.occurrence + 1),
         cancel_on_reply=message.cancel_on_reply,
         campaign_id=message.campaign_id,
         row=message.row,
@@ -169,7 +175,7 @@ def decide_successor(
 
 
 def policy_reason(
-    message: Message, rules: SchedulingSettings, ticket: Ticket | None, author: UserInput | None
+    message: Message, rules: SchedulingSettings, ticket: Ticket | None, author: User | None
 ) -> CancelReason | None:
     """Why the present state stops a scheduled message at its claim, if it does."""
     assert message.post is not None
@@ -181,7 +187,7 @@ def policy_reason(
         return "ticket_resolved"
     if _is_stopped_as_inactive(rules, author):
         return "owner_inactive"
-    meant_for = (message.post.contact_id, message.account_id, message.contact)
+    meant_for = (message.personal.contact_id, message.account_id, message.contact)
     if message.post.message_type == "chat" and ticket.recipient != meant_for:
         return "recipient_changed"
     return None

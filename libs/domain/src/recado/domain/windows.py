@@ -5,7 +5,8 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import count
 from zoneinfo import ZoneInfo
 
-from recado.contracts.calendar import WEEKDAYS, SendWindow
+from recado.contracts.calendar import WEEKDAYS
+from recado.domain.settings import SendWindow
 from recado.domain.times import zone_of
 
 _DAY = timedelta(days=1)

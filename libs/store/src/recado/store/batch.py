@@ -9,19 +9,20 @@ from typing import Any, Generic, TypeVar
 import asyncpg
 
 from recado.domain.refusal import Refusal, drop_frames
-from recado.store.database import OUTBOX_CHANNEL, Connection
+from recado.store.database import OUTBOX_CHANNEL, WHILE_LOCKING, Connection
 from recado.store.loading import NO_LIMIT, TooHeavy, load
 from recado.store.session import Missing, Session
 from recado.store.writing import write
 
 S = TypeVar("S", bound=Session)
+T = TypeVar("T")
 NewSession = Callable[[str, int, datetime, float], S]
 
 # A cancel and a claim, or two creations against one limit, must not pass each other unseen, so
 # a tenant has one writer at a time. Positions are drawn under the lock: the log's order within a
 # tenant is the order of its commits.
 _LOCK = """
-    SELECT tenant, nextval('log_position'), clock_timestamp()
+    SELECT tenant, nextval('next_position'), clock_timestamp()
     FROM unnest($1::text[]) tenant WHERE {}
 """
 _TRY_TO_LOCK = _LOCK.format("pg_try_advisory_xact_lock(hashtextextended(tenant, 0))")
@@ -83,7 +84,7 @@ async def perform(
         for session, sequences in remaining:
             before = session.weight
             most = min(before + room, (most_by_tenant or {}).get(session.tenant_id, NO_LIMIT))
-            if rests := [rest for calls in sequences if (rest := _advance(session, calls, most))]:
+            if rests := [rest for calls in sequences if (rest := advance(session, calls, most))]:
                 blocked.append((session, rests))
             room -= session.weight - before
         remaining = blocked
@@ -94,6 +95,19 @@ async def perform(
     for session in sessions:
         session.finish()
     await write(connection, sessions)
+
+
+async def run_alone(
+    connection: Connection, tenant: str, new_session: NewSession[S], use_case: Callable[[S], T]
+) -> tuple[S, T]:
+    """Waits for the tenant's lock and performs one use case, in the caller's open transaction."""
+    await connection.execute(WHILE_LOCKING)
+    (session,) = await lock(connection, [tenant], new_session, wait=True)
+    call = Work(use_case)
+    await perform(connection, [(session, [call])])
+    if call.error is not None:
+        raise call.error
+    return session, call.result
 
 
 async def commit(connection: Connection, sessions: Sequence[Session]) -> None:
@@ -111,7 +125,7 @@ def _sequences(calls: Sequence[Work[S]]) -> list[list[Work[S]]]:
     return list(grouped.values())
 
 
-def _advance(session: S, calls: list[Work[S]], most_weight: int) -> list[Work[S]] | None:
+def advance(session: S, calls: list[Work[S]], most_weight: int) -> list[Work[S]] | None:
     """Runs a sequence up to its first call that lacks something, and returns it from there.
 
     The calls behind that one are run too, only to learn what they lack, and then undone.

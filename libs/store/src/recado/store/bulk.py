@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Generic, TypeVar
 
-from recado.store import batch
-from recado.store.batch import NewSession, S, Work
-from recado.store.database import BEGIN_LOCKING, Connection, Database
+from recado.store import batch, packing
+from recado.store.batch import NewSession, S
+from recado.store.database import Connection, Database
 from recado.store.rates import Rates
 from recado.store.writing import write
 
@@ -27,22 +27,20 @@ class Bulk(Generic[S]):
 
     async def add(self, create: Callable[[S], None]) -> None:
         """`create` runs without the lock, so it may read nothing and only make new rows."""
-        rows = await self._connection.fetch("SELECT nextval('log_position'), clock_timestamp()")
+        rows = await self._connection.fetch("SELECT nextval('next_position'), clock_timestamp()")
         session = self._new_session(self._tenant, rows[0][0], rows[0][1], time.monotonic())
         create(session)
         await self._rates.pace(self._tenant, await write(self._connection, [session]))
 
     async def accept(self, use_case: Callable[[S], tuple[T, bool]]) -> T:
         """Runs under the lock. The use case gives its result, and whether to keep it all."""
-        await self._connection.execute(BEGIN_LOCKING.removeprefix("BEGIN;"))
-        sessions = await batch.lock(self._connection, [self._tenant], self._new_session, wait=True)
-        call = Work(use_case)
-        await batch.perform(self._connection, [(sessions[0], [call])])
-        if call.error is not None:
-            raise call.error
-        result: T = call.result[0]
-        if call.result[1]:
-            await batch.commit(self._connection, sessions)
+        connection = self._connection
+        session, outcome = await batch.run_alone(
+            connection, self._tenant, self._new_session, use_case
+        )
+        result, keep = outcome
+        if keep:
+            await batch.commit(connection, [session])
         return result
 
 
@@ -51,4 +49,5 @@ async def bulk(
     database: Database, tenant: str, new_session: NewSession[S]
 ) -> AsyncIterator[Bulk[S]]:
     async with database.bulk_transaction(tenant) as connection:
+        await packing.hold_off(connection, tenant)
         yield Bulk(connection, database.bulk_bytes, tenant, new_session)

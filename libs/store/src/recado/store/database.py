@@ -25,10 +25,11 @@ ANSWER_SECONDS = 5.5
 # A frozen process gives up its locks after this long, and those who wait for them outlast it.
 FROZEN_SECONDS = 4
 LOCK_SECONDS = FROZEN_SECONDS + 1
-BEGIN_LOCKING = (
-    f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';"
+WHILE_LOCKING = (
+    f"SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s';"
     f" SET LOCAL lock_timeout = '{LOCK_SECONDS}s'"
 )
+BEGIN_LOCKING = f"BEGIN; {WHILE_LOCKING}"
 BEGIN_BULK = "BEGIN; SET LOCAL idle_in_transaction_session_timeout = '60s'"
 BEGIN_READING = (
     "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
@@ -81,8 +82,10 @@ class Database:
         name: str,
         pool_size: int = 8,
         bulk_mib: float = TENANT_WRITE_MIB_PER_SECOND,
+        needs_tables: bool = True,
     ) -> None:
-        """Raises `UnusableUrl`."""
+        """Raises `UnusableUrl`. With `needs_tables`, it is unavailable until they are migrated."""
+        self._needs_tables = needs_tables
         self.address = read_address(url)
         self._url = url
         self._name = name
@@ -97,7 +100,7 @@ class Database:
             connect=self._connect,
             min_size=0,
             max_size=self._pool_size,
-            init=_prepare,
+            init=self._prepare,
             reset=_leave_as_is,
         )
         return self
@@ -111,6 +114,13 @@ class Database:
         except asyncpg.PostgresError as error:
             # A password that is being changed, or a database that is being made, passes too.
             raise Unavailable(_describe(error)) from error
+
+    async def _prepare(self, connection: Any) -> None:
+        await connection.execute(PLANNER_SETTINGS)
+        # A service that met a migration half done would take what is missing for deleted.
+        sql = "SELECT is_migrated FROM installation"
+        if self._needs_tables and not await connection.fetchval(sql):
+            raise Unavailable("its upgrade has not finished; run `recado migrate`")
 
     @asynccontextmanager
     async def connection(
@@ -168,7 +178,7 @@ class Database:
     async def ready(self) -> bool:
         """Whether Postgres answers and has been migrated."""
         try:
-            await self.value("SELECT 1 FROM reply LIMIT 0")  # The latest migration adds it.
+            await self.value("SELECT 1 FROM installation LIMIT 0")
         except Unavailable:
             return False
         return True
@@ -204,10 +214,6 @@ class Database:
                     connection.terminate()
 
 
-async def _prepare(connection: Any) -> None:
-    await connection.execute(PLANNER_SETTINGS)
-
-
 async def _leave_as_is(_: Any) -> None:
     """Nothing outlives a transaction, so a released connection needs no reset."""
 
@@ -228,7 +234,7 @@ def _passes(error: Exception) -> bool:
 
 def _describe(error: BaseException) -> str:
     if isinstance(error, asyncpg.UndefinedTableError):
-        return "its tables are missing; run `recado migrate`"
+        return "its tables are missing or out of date; run `recado migrate`"
     if isinstance(error, TimeoutError):
         return "it did not answer in time"
     return str(error).partition("\n")[0] or type(error).__name__

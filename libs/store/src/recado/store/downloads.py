@@ -4,8 +4,7 @@ from typing import IO
 
 from recado.domain.media_files import Download
 from recado.domain.quotas import Quotas
-from recado.store import files, keys
-from recado.store.codec import encode
+from recado.store import files
 from recado.store.database import Database
 from recado.store.tables import DOWNLOADS
 
@@ -19,26 +18,26 @@ async def save(
     most: Quotas,
 ) -> None:
     """It replaces an earlier download of the same id."""
-    prefix, file = keys.part(tenant), download.file
-    key, size = prefix + download_id, file.size if file else 0
+    key, file = (tenant, download_id), download.file
+    size = file.size if file else 0
     async with files.transaction(database, tenant, size) as connection:
         freed = await connection.fetchval(
             """
-            WITH parts AS (DELETE FROM file_part WHERE key = $1)
-            DELETE FROM download WHERE key = $1 RETURNING size
+            WITH parts AS (DELETE FROM file_part WHERE tenant = $1 AND file_id = $2)
+            DELETE FROM download WHERE tenant = $1 AND id = $2 RETURNING size
             """,
-            key,
+            *key,
         )
         # Where another sender has fetched it at the same time, that one's stays.
         if await connection.fetchval(
             """
-            INSERT INTO download (key, state, group_key, keep_until, sha256, size)
-            VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING 1
+            INSERT INTO download (tenant, id, state, campaign_id, keep_until, sha256, size)
+            VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING 1
             """,
-            key,
-            encode(download).decode(),
-            *DOWNLOADS.index(prefix, download, download.keep_until),
+            *key,
+            DOWNLOADS.codec.encode(download),
+            *DOWNLOADS.index(download, download.keep_until),
             file and file.sha256,
             size,
         ):
-            await files.add(database, connection, key, content, size - (freed or 0), most)
+            await files.add(database, connection, *key, content, size - (freed or 0), most)

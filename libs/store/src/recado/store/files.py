@@ -9,8 +9,7 @@ from typing import IO
 from recado.contracts.limits import KIB
 from recado.domain import quotas
 from recado.domain.quotas import Quotas
-from recado.store import keys
-from recado.store.database import BEGIN_BULK, BEGIN_LOCKING, Connection, Database
+from recado.store.database import BEGIN_BULK, WHILE_LOCKING, Connection, Database
 
 # Stored files depend on this size.
 PART_BYTES = 384 * KIB
@@ -33,33 +32,58 @@ async def transaction(database: Database, tenant: str, size: int) -> AsyncIterat
 async def add(
     database: Database,
     connection: Connection,
-    key: str,
+    tenant: str,
+    file_id: str,
     content: IO[bytes],
     growth: int,
     most: Quotas,
 ) -> None:
-    """`key` is its upload's or download's, and `growth` what it adds to the tenant's total."""
-    tenant = keys.split(key)[0]
-    stored = await connection.fetchval(
-        "SELECT bytes FROM media_total WHERE key = $1", keys.part(tenant)
-    )
+    """`file_id` is its upload's or download's, and `growth` what it adds to the tenant's total."""
+    stored = await connection.fetchval("SELECT bytes FROM media_total WHERE tenant = $1", tenant)
     quotas.check_media(stored or 0, growth, most)
     for number in count():
         if not (part := await asyncio.to_thread(content.read, PART_BYTES)):
             break
         await database.bulk_bytes.pace(tenant, len(part))
-        await connection.execute("INSERT INTO file_part VALUES ($1, $2, $3)", key, number, part)
+        await connection.execute(
+            "INSERT INTO file_part (tenant, file_id, number, content) VALUES ($1, $2, $3, $4)",
+            tenant,
+            file_id,
+            number,
+            part,
+        )
     # The total comes last, since the tenant's other files wait for its row until the commit.
-    await connection.execute(BEGIN_LOCKING.removeprefix("BEGIN;"))
+    await connection.execute(WHILE_LOCKING)
     total = await connection.fetchval(
         """
-        INSERT INTO media_total AS known (key, bytes) VALUES ($1, $2)
-        ON CONFLICT (key) DO UPDATE SET bytes = known.bytes + $2 RETURNING bytes
+        INSERT INTO media_total AS known (tenant, bytes) VALUES ($1, $2)
+        ON CONFLICT (tenant) DO UPDATE SET bytes = known.bytes + $2 RETURNING bytes
         """,
-        keys.part(tenant),
+        tenant,
         growth,
     )
     quotas.check_media(total - growth, growth, most)
+
+
+def deleting(table: str, where: str) -> str:
+    """The statement that deletes those uploads or downloads with their bytes, and counts them."""
+    return f"""
+        WITH deleted AS (DELETE FROM {table} WHERE {where} RETURNING tenant, id, size),
+        parts AS (
+            DELETE FROM file_part WHERE ctid = ANY(ARRAY(
+                SELECT part FROM deleted, LATERAL (
+                    SELECT ctid FROM file_part
+                    WHERE tenant = deleted.tenant AND file_id = deleted.id OFFSET 0
+                ) found(part)
+            ))
+        ),
+        counted AS (
+            UPDATE media_total SET bytes = bytes - freed
+            FROM (SELECT tenant, sum(size) FROM deleted GROUP BY 1) tenants(tenant, freed)
+            WHERE media_total.tenant = tenants.tenant
+        )
+        SELECT count(*) FROM deleted
+    """
 
 
 async def read(
@@ -69,11 +93,14 @@ async def read(
     await database.bulk_bytes.pace(tenant, size // _READS_FOR_A_WRITE)
     rows = await database.fetch(
         """
-        SELECT content FROM file_part WHERE key = $1 AND number BETWEEN $2 AND $3
-            AND ($4::text IS NULL OR $4 = (SELECT sha256 FROM download WHERE key = $1))
+        SELECT content FROM file_part
+        WHERE tenant = $1 AND file_id = $2 AND number BETWEEN $3 AND $4 AND (
+            $5::text IS NULL OR $5 = (SELECT sha256 FROM download WHERE tenant = $1 AND id = $2)
+        )
         ORDER BY number
         """,
-        keys.part(tenant) + file_id,
+        tenant,
+        file_id,
         start // PART_BYTES,
         (start + size - 1) // PART_BYTES,
         sha256,

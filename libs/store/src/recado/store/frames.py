@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from recado.contracts.limits import KIB, MIB
-from recado.store import keys
 from recado.store.database import Database
 
 Room = tuple[str, str]
@@ -20,11 +19,12 @@ _AFTER = f"""
     FROM (
         SELECT *, sum(size * fits::int) OVER (ORDER BY n, last_seq) - size AS before FROM (
             SELECT n, last_seq, frames, size, sum(size) OVER (
-                PARTITION BY split_part(asked.room, '/', 1) ORDER BY n, last_seq
+                PARTITION BY asked.tenant ORDER BY n, last_seq
             ) - size < {BYTES_PER_TENANT} AS fits
-            FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY asked(room, seq, n), LATERAL (
+            FROM unnest($1::text[], $2::text[], $3::bigint[])
+                WITH ORDINALITY asked(tenant, user_id, seq, n), LATERAL (
                 SELECT last_seq, frames, octet_length(frames) AS size FROM frame
-                WHERE room = asked.room AND last_seq > asked.seq
+                WHERE tenant = asked.tenant AND user_id = asked.user_id AND last_seq > asked.seq
                 ORDER BY last_seq LIMIT {ROWS_PER_READ}
             ) news
         ) of_tenant
@@ -40,19 +40,18 @@ class News(NamedTuple):
     more_follow: bool
 
 
-def _key(room: Room) -> str:
-    return keys.part(room[0]) + room[1]
-
-
 async def latest(database: Database, room: Room) -> int:
-    sql = "SELECT max(last_seq) FROM frame WHERE room = $1"
-    return await database.value(sql, _key(room), tenant=room[0]) or 0
+    sql = "SELECT max(last_seq) FROM frame WHERE tenant = $1 AND user_id = $2"
+    return await database.value(sql, *room, tenant=room[0]) or 0
 
 
 async def after(database: Database, cursors: Sequence[tuple[Room, int]]) -> dict[int, News]:
     """For each cursor with news, by index. Those that come first are the first to be served."""
     rows = await database.fetch(
-        _AFTER, [_key(room) for room, _ in cursors], [seq for _, seq in cursors]
+        _AFTER,
+        [room[0] for room, _ in cursors],
+        [room[1] for room, _ in cursors],
+        [seq for _, seq in cursors],
     )
     news = {}
     for number, found, last_seqs, frames in rows:

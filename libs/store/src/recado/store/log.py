@@ -1,57 +1,143 @@
-"""The log's format. A row holds one transaction's events of one tenant, as CloudEvents lines.
+"""The log's format. A row holds some of a tenant's events in order, as lines of JSON.
 
-They are stored exactly as they are published, so the relay never encodes anything.
+Each transaction adds one row. `packing.py` later joins small rows, so that they compress.
 """
 
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
-from secrets import token_hex
+from itertools import groupby
+from typing import Any
 
 import msgspec
 
-from recado.contracts.events import EVENTS, SCHEMA_VERSION, Event
-from recado.store.codec import encode, to_json
-from recado.store.session import Session
+from recado.contracts.limits import KIB
+from recado.domain import events as ev
+from recado.store.codec import Unreadable, codec_of
+from recado.store.database import Connection
+from recado.store.session import Entry
 
-_TYPES = {shape: name.encode() for name, shape in EVENTS.items()}
+# A message's history is found by reading whole rows, so they are kept to about this size.
+ROW_BYTES = 64 * KIB
+
+# The name under which each event is stored and published. A name must never change.
+EVENTS: dict[str, type[ev.Event]] = {
+    "MessageScheduled": ev.MessageScheduled,
+    "MessageEdited": ev.MessageEdited,
+    "MessageCancelled": ev.MessageCancelled,
+    "CancelRequested": ev.CancelRequested,
+    "MessageDeferred": ev.MessageDeferred,
+    "MessageHeld": ev.MessageHeld,
+    "MessageRetried": ev.MessageRetried,
+    "SendStarted": ev.SendStarted,
+    "MessageSent": ev.MessageSent,
+    "SendFailed": ev.SendFailed,
+    "SendUnconfirmed": ev.SendUnconfirmed,
+    "SendAborted": ev.SendAborted,
+    "MessageDelivered": ev.MessageDelivered,
+    "MessageRead": ev.MessageRead,
+    "TicketMessageCreated": ev.TicketMessageCreated,
+    "AccountBound": ev.AccountBound,
+    "AccountRemoved": ev.AccountRemoved,
+    "QueueSettingsChanged": ev.QueueSettingsChanged,
+    "WebhookChecked": ev.WebhookChecked,
+    "InstanceInspected": ev.InstanceInspected,
+    "ConnectionConfirmed": ev.ConnectionConfirmed,
+    "ConnectionLost": ev.ConnectionLost,
+    "ConnectionRestored": ev.ConnectionRestored,
+    "QueuePaused": ev.QueuePaused,
+    "QueueResumed": ev.QueueResumed,
+    "QueueChanged": ev.QueueChanged,
+    "NotificationIssued": ev.NotificationIssued,
+    "NotificationRenewed": ev.NotificationRenewed,
+    "CampaignAccepted": ev.CampaignAccepted,
+    "CampaignPaused": ev.CampaignPaused,
+    "CampaignResumed": ev.CampaignResumed,
+    "CampaignCancelled": ev.CampaignCancelled,
+    "ContactOptedOut": ev.ContactOptedOut,
+    "ContactOptedIn": ev.ContactOptedIn,
+    "ContactErased": ev.ContactErased,
+    "SettingsChanged": ev.SettingsChanged,
+    "UserChanged": ev.UserChanged,
+    "TicketChanged": ev.TicketChanged,
+    "TicketDeleted": ev.TicketDeleted,
+    "TenantErased": ev.TenantErased,
+    "CommandRejected": ev.CommandRejected,
+}
+NAMES = {shape: name for name, shape in EVENTS.items()}
 
 
-class Recorded(msgspec.Struct, gc=False):
+class Recorded(msgspec.Struct, omit_defaults=True, gc=False):
+    """One line. The events of a transaction share a `position`, which rises with each commit."""
+
+    position: int
+    time: datetime
     id: str
     type: str
-    time: datetime
     subject: str
-    schemaversion: int
     data: msgspec.Raw
+    cause: str | None = None
+    traceparent: str | None = None
 
-    def event(self) -> Event:
-        if self.schemaversion > SCHEMA_VERSION:
-            raise ValueError(f"event {self.id} was written by a newer recado; upgrade this one")
-        return EVENTS[self.type].model_validate_json(bytes(self.data))
+    def entry(self) -> Entry:
+        """Its contents are not read yet. Raises `Unreadable`."""
+        if self.type not in EVENTS:
+            raise Unreadable(f"a later release wrote an event of the type {self.type}")
+        event = codec_of(EVENTS[self.type]).decode(bytes(self.data))
+        return Entry(
+            event, self.subject, self.id, self.position, self.time, self.cause, self.traceparent
+        )
 
 
 read_lines = msgspec.json.Decoder(Recorded).decode_lines
+_write_lines = msgspec.json.Encoder().encode_lines
 
 
-def envelope(tenant_id: str, at: datetime) -> bytes:
-    """A template that takes an event's number, type, subject, extensions and data.
+def lines_of(entries: Iterable[Entry]) -> bytes:
+    """Each line ends with a line feed, so rows can simply be joined."""
+    return _write_lines(
+        Recorded(
+            it.position,
+            it.time,
+            it.id,
+            NAMES[type(it.event)],
+            it.subject,
+            msgspec.Raw(codec_of(type(it.event)).encode(it.event)),
+            it.cause,
+            it.traceparent,
+        )
+        for it in entries
+    )
 
-    Ids are random rather than positions, which a restored database would hand out again.
-    """
-    fixed = b'"time":%b,"tenantid":%b' % (encode(at), encode(tenant_id).replace(b"%", b"%%"))
+
+def rows_of(entries: Iterable[Entry]) -> Iterator[tuple[int, datetime, bytes]]:
+    """Each as its first position, its first time and its lines. No transaction is divided."""
+    first, lines = None, bytearray()
+    for _, group in groupby(entries, lambda entry: entry.position):
+        together = list(group)
+        first = first or together[0]
+        lines += lines_of(together)
+        if len(lines) >= ROW_BYTES // 2:
+            yield first.position, first.time, bytes(lines)
+            first, lines = None, bytearray()
+    if first is not None:
+        yield first.position, first.time, bytes(lines)
+
+
+def row_holding(tenant: str, position: str) -> str:
+    """The query for the lines that include a position's. Both arguments are SQL."""
     return (
-        b'{"specversion":"1.0","id":"' + token_hex(10).encode() + b'-%d","source":"recado",'
-        b'"type":"%b","subject":%b,' + fixed + b',"schemaversion":%d' % SCHEMA_VERSION
-    ) + b'%b,"data":%b}'
+        f"SELECT lines FROM log WHERE tenant = {tenant} AND position <= {position}"
+        " ORDER BY position DESC LIMIT 1"
+    )
 
 
-def encode_entries(session: Session) -> bytes:
-    template = envelope(session.tenant_id, session.now)
-    lines = []
-    for number, entry in enumerate(session.entries):
-        extensions = b"" if entry.cause is None else b',"causationid":' + encode(entry.cause)
-        if entry.traceparent is not None:
-            extensions += b',"traceparent":' + encode(entry.traceparent)
-        event = entry.event
-        parts = (number, _TYPES[type(event)], encode(entry.subject), extensions, to_json(event))
-        lines.append(template % parts)
-    return b"\n".join(lines)
+def lines_with(rows: Iterable[bytes | None], field: str, value: Any) -> list[Recorded]:
+    """It looks at the bytes first, which spares decoding the other lines."""
+    mark = msgspec.json.encode({field: value})[1:-1]
+    lines = (line for row in rows if row for line in row.splitlines() if mark in line)
+    return [it for it in read_lines(b"\n".join(lines)) if getattr(it, field) == value]
+
+
+async def entries_at(connection: Connection, tenant: str, position: int) -> Sequence[Entry]:
+    row = await connection.fetchval(row_holding("$1", "$2"), tenant, position)
+    return [it.entry() for it in lines_with([row], "position", position)]

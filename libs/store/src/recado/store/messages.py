@@ -1,103 +1,99 @@
-"""Reads of many messages: pages, lists with no pages, and histories."""
+"""Reads of many messages: pages, and lists with no pages."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
-from recado.store import log
-from recado.store.codec import encode
-from recado.store.portions import first_values
+from recado.store.indexes import JOBS, KEY_WIDTH, Index, Key, padded
 from recado.store.snapshot import Snapshot
 
-# The first test is several times quicker than parsing the JSON, and passes over most rows.
-HAS_NUMBER_PART = (
-    "CASE WHEN strpos(state, {0}) = 0 THEN false"
-    " ELSE strpos(split_part(state::json ->> 'address', '@', 1), {0}) > 0 END"
-)
-STAGES = ("open", "sent", "failed", "cancelled")
-# How many keys of a list with no pages are held at a time.
-KEYS_PER_SLAB = 20_000
+# How many ids of a list with no pages are held at a time.
+IDS_PER_SLAB = 20_000
+
+_ASKED = """(
+    SELECT $1::text AS tenant, a, b, c, wanted_stage
+    FROM unnest($2::text[], $3::text[], $4::text[]) keys(a, b, c), unnest($5::text[]) wanted_stage
+) q"""
 
 
 class Where(Struct, frozen=True):
     """Messages found by one index, and then narrowed by the other fields."""
 
-    column: Literal["list_key", "group_key", "contact_key"]
-    values: Sequence[str]
+    index: Index
+    keys: Sequence[Key]
     stages: Sequence[str]
-    lists: Sequence[str] | None = None
-    group: str | None = None
-    status: str | None = None
+    account_id: str | None = None
+    author: str | None = None
+    kinds: Sequence[str] | None = None
+    campaign_id: str | None = None
+    contact: str | None = None
+    is_claimed: bool | None = None
     number_part: str | None = None
     lines: Sequence[str] | None = None
     arrival: int | None = None
     other_than_arrival: int | None = None
 
-    def sql(self, prefix: str) -> tuple[str, list[Any]]:
-        """The condition on a row of `asked(value)` and `staged(stage)`, and its arguments."""
-        arguments: list[Any] = [[prefix + value for value in self.values], list(self.stages)]
-        found = f"{self.column} = asked.value AND stage = staged.stage"
-        return found + self._narrowing(prefix, arguments), arguments
+    def sql(self, tenant: str) -> tuple[str, list[Any]]:
+        """The condition on a row of `_ASKED`, and the arguments of both."""
+        keys = [padded(key) for key in self.keys]
+        columns = ([key[n] for key in keys] for n in range(KEY_WIDTH))
+        arguments: list[Any] = [tenant, *columns, list(self.stages)]
+        condition = f"{self.index.condition} AND stage = q.wanted_stage"
+        if (narrowing := self.narrowing(arguments)) != "true":
+            condition += f" AND {narrowing}"
+        return condition, arguments
 
-    def test(self, prefix: str, arguments: list[Any]) -> str:
-        """The condition on an open message that was found in another way. It adds its arguments."""
-        arguments.append([prefix + value for value in self.values])
-        return f"{self.column} = ANY(${len(arguments)}::text[])" + self._narrowing(
-            prefix, arguments
-        )
-
-    def _narrowing(self, prefix: str, arguments: list[Any]) -> str:
-        condition = ""
-        # Appending '' or adding 0 keeps the planner to the one index.
+    def narrowing(self, arguments: list[Any]) -> str:
+        """The condition of all but the index and the stages. It adds its arguments."""
+        tests = []
         for test, value in (
-            ("list_key || '' = ANY({}::text[])", self.lists and [prefix + k for k in self.lists]),
-            ("group_key || '' = {}", self.group and prefix + self.group),
-            ("arrival + 0 = {}", self.arrival),
+            ("account_id = {}", self.account_id),
+            ("author = {}", self.author),
+            ("kind = ANY({}::text[])", self.kinds),
+            ("campaign_id = {}", self.campaign_id),
+            ("contact = {}", self.contact),
+            ("is_claimed = {}", self.is_claimed),
+            ("arrival = {}", self.arrival),
             ("arrival <> {}", self.other_than_arrival),
             # Written so, the lines are hashed once, and there may be thousands.
-            (
-                "(line_key IN (SELECT unnest({}::text[]))) IS TRUE",
-                self.lines and [prefix + line for line in self.lines],
-            ),
-            ("coalesce(state::json ->> 'status', 'pending') = {}", self.status),
-            (HAS_NUMBER_PART, self.number_part),
+            ("line IN (SELECT unnest({}::text[]))", self.lines),
+            ("strpos(number, {}) > 0", self.number_part),
         ):
             if value is not None:
                 arguments.append(value)
-                condition += " AND " + test.format(f"${len(arguments)}")
-        return condition
+                tests.append(test.format(f"${len(arguments)}"))
+        # `IS TRUE` keeps the planner from choosing another index for these.
+        return f"({' AND '.join(tests)}) IS TRUE" if tests else "true"
 
 
-_ASKED = "unnest($1::text[]) asked(value), unnest($2::text[]) staged(stage)"
-
-
-async def _keys_in_order(
+async def _ids_in_order(
     view: Snapshot[Any],
     where: Where,
     order: str,
     span: tuple[int, int],
     after: Sequence[object] = (),
 ) -> list[Any]:
-    """Each as its key, time and arrival. `after` has the values of `order` to go on behind."""
-    condition, arguments = where.sql(view.prefix)
+    """Each as its id, time and arrival. `after` has the values of `order` to go on behind."""
+    condition, arguments = where.sql(view.tenant)
     if after:
         marks = (f"${n}" for n, _ in enumerate(after, len(arguments) + 1))
         condition += f" AND ({order}) > ({', '.join(marks)})"
         arguments += after
     skip, take = f"${len(arguments) + 1}::bigint", f"${len(arguments) + 2}::bigint"
+    # The rows that a page skips are passed in the index alone, which does not have the id.
     return await view.connection.fetch(
         f"""
         SELECT (
-            SELECT key FROM message WHERE {where.column} = chosen.value AND stage = chosen.stage
-            AND sort_at = chosen.sort_at AND arrival = chosen.arrival LIMIT 1
+            SELECT id FROM message WHERE {where.index.condition} AND stage = q.wanted_stage
+            AND (sort_at, arrival) >= (q.sort_at, q.arrival) ORDER BY sort_at, arrival LIMIT 1
         ), sort_at, arrival FROM (
             SELECT * FROM {_ASKED}, LATERAL (
                 SELECT sort_at, arrival FROM message WHERE {condition}
                 ORDER BY {order} LIMIT {skip} + {take}
             ) found ORDER BY {order} OFFSET {skip} LIMIT {take}
-        ) chosen ORDER BY {order}
+        ) q ORDER BY {order}
         """,
         *arguments,
         *span,
@@ -107,51 +103,38 @@ async def _keys_in_order(
 async def page(
     view: Snapshot[Any], where: Where, offset: int, limit: int, *, newest_first: bool = False
 ) -> list[str]:
-    """The messages' keys."""
+    """The messages' ids."""
     order = "sort_at DESC, arrival DESC" if newest_first else "sort_at, arrival"
-    return [row[0] for row in await _keys_in_order(view, where, order, (offset, limit))]
+    return [row[0] for row in await _ids_in_order(view, where, order, (offset, limit))]
 
 
 async def slab(
     view: Snapshot[Any], where: Where, after: Sequence[object], *, by_arrival: bool
 ) -> tuple[list[str], Sequence[object] | None]:
-    """The next keys of a list with no pages, and the `after` of those that follow, if any may."""
+    """The next ids of a list with no pages, and the `after` of those that follow, if any may."""
     order = "arrival" if by_arrival else "sort_at, arrival"
-    rows = await _keys_in_order(view, where, order, (0, KEYS_PER_SLAB), after)
-    following = rows[-1][2 if by_arrival else 1 :] if len(rows) == KEYS_PER_SLAB else None
+    rows = await _ids_in_order(view, where, order, (0, IDS_PER_SLAB), after)
+    following = rows[-1][2 if by_arrival else 1 :] if len(rows) == IDS_PER_SLAB else None
     return [row[0] for row in rows], following
 
 
 async def count(view: Snapshot[Any], where: Where) -> int:
-    condition, arguments = where.sql(view.prefix)
-    found = f"{_ASKED}, LATERAL (SELECT FROM message WHERE {condition} OFFSET 0) found"
+    condition, arguments = where.sql(view.tenant)
+    found = f"{_ASKED}, LATERAL (SELECT FROM message WHERE {condition} ORDER BY sort_at) found"
     return int(await view.connection.fetchval(f"SELECT count(*) FROM {found}", *arguments))
 
 
 async def sent_by_hour(
-    view: Snapshot[Any], lists: Sequence[str], since: datetime
+    view: Snapshot[Any], jobs: Sequence[Key], since: datetime
 ) -> dict[datetime, int]:
+    condition, arguments = Where(JOBS, jobs, ["sent"]).sql(view.tenant)
     rows = await view.connection.fetch(
-        """
-        SELECT hour, sum(sent)::bigint FROM unnest($1::text[]) asked(value), LATERAL (
-            SELECT date_bin('1 hour', sort_at, $2) AS hour, count(*) AS sent FROM message
-            WHERE list_key = asked.value AND stage = 'sent' AND sort_at >= $2 GROUP BY 1
+        f"""
+        SELECT date_bin('1 hour', sort_at, $6), count(*) FROM {_ASKED}, LATERAL (
+            SELECT sort_at FROM message WHERE {condition} AND sort_at >= $6 ORDER BY sort_at
         ) found GROUP BY 1
         """,
-        [view.prefix + key for key in lists],
+        *arguments,
         since,
     )
     return {row[0]: row[1] for row in rows}
-
-
-async def history(
-    view: Snapshot[Any], message_id: str, positions: Sequence[int]
-) -> tuple[list[log.Recorded], Sequence[int]]:
-    """A portion of the events that have this id as their subject, and the positions left."""
-    rows = await first_values(
-        view, "SELECT events FROM log WHERE position = asked.key", "bigint", positions
-    )
-    subject = b'"subject":' + encode(message_id)
-    lines = (line for events in rows for line in events.split(b"\n") if subject in line)
-    found = [event for event in log.read_lines(b"\n".join(lines)) if event.subject == message_id]
-    return found, positions[len(rows) :]

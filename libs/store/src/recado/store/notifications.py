@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from recado.domain.notifications import Notice
-from recado.store import keys
 from recado.store.database import Database
 from recado.store.tables import NOTICES
 
-_READ_AT = "(SELECT read_at FROM notification_read WHERE key = notification.key)"
+_READ_AT = "(SELECT read_at FROM notification_read WHERE tenant = $1 AND id = notification.id)"
+_OWN = "FROM notification WHERE tenant = $1 AND user_id = $2"
 
 
 async def page(
@@ -18,13 +18,14 @@ async def page(
         f"""
         SELECT total, unread, state, read_at FROM (
             SELECT count(*) AS total, count(*) - count({_READ_AT}) AS unread
-            FROM notification WHERE user_key = $1
+            {_OWN}
         ) totals LEFT JOIN (
-            SELECT state, {_READ_AT} AS read_at, created_at FROM notification
-            WHERE user_key = $1 ORDER BY created_at DESC OFFSET $2 LIMIT $3
+            SELECT state, {_READ_AT} AS read_at, created_at {_OWN}
+            ORDER BY created_at DESC OFFSET $3 LIMIT $4
         ) listed ON true ORDER BY created_at DESC
         """,
-        keys.part(tenant) + user,
+        tenant,
+        user,
         *span,
         tenant=tenant,
     )
@@ -34,18 +35,18 @@ async def page(
 async def mark_read(
     database: Database, tenant: str, user: str, notice_id: str
 ) -> tuple[Notice, datetime] | None:
-    prefix = keys.part(tenant)
     rows = await database.fetch(
-        """
-        WITH own AS (SELECT key, state FROM notification WHERE key = $1 AND user_key || '' = $2),
+        f"""
+        WITH own AS (SELECT tenant, id, state {_OWN} AND id = $3),
         marked AS (
-            INSERT INTO notification_read AS known (key) SELECT key FROM own
-            ON CONFLICT (key) DO UPDATE SET read_at = known.read_at RETURNING read_at
+            INSERT INTO notification_read AS known (tenant, id) SELECT tenant, id FROM own
+            ON CONFLICT (tenant, id) DO UPDATE SET read_at = known.read_at RETURNING read_at
         )
         SELECT state, read_at FROM own, marked
         """,
-        prefix + notice_id,
-        prefix + user,
+        tenant,
+        user,
+        notice_id,
         tenant=tenant,
     )
     return (NOTICES.decode(rows[0][0]), rows[0][1]) if rows else None
@@ -53,14 +54,15 @@ async def mark_read(
 
 async def mark_all_read(database: Database, tenant: str, user: str) -> int:
     marked: int = await database.value(
-        """
+        f"""
         WITH marked AS (
-            INSERT INTO notification_read (key) SELECT key FROM notification WHERE user_key = $1
-            ORDER BY key ON CONFLICT DO NOTHING RETURNING 1
+            INSERT INTO notification_read (tenant, id) SELECT tenant, id {_OWN}
+            ORDER BY created_at, id ON CONFLICT DO NOTHING RETURNING 1
         )
         SELECT count(*) FROM marked
         """,
-        keys.part(tenant) + user,
+        tenant,
+        user,
         tenant=tenant,
     )
     return marked

@@ -5,7 +5,9 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 import msgspec
 
 from recado.contracts.frames import room_key
-from recado.store.database import BEGIN_LOCKING, WORK_SECONDS, Database
+from recado.store import contents, log, published
+from recado.store.database import BEGIN_LOCKING, WORK_SECONDS, Connection, Database
+from recado.store.session import Entry
 
 Record = tuple[bytes, bytes]
 BYTES_PER_PASS = 1_000_000
@@ -17,25 +19,18 @@ _PASS_SECONDS = 60
 # Rows are deleted, never followed by a cursor: transactions commit out of order. Tenants take
 # turns, so that one's campaign does not delay another's news.
 _NEXT = f"""
-    WITH oldest AS (SELECT position, tenant FROM outbox ORDER BY position LIMIT {_ROWS_LOOKED_AT}),
+    WITH oldest AS (
+        SELECT position, tenant, octet_length(events) AS size FROM outbox
+        ORDER BY position LIMIT {_ROWS_LOOKED_AT}
+    ),
     turns AS (
-        SELECT position, row_number() OVER (PARTITION BY tenant ORDER BY position) AS turn
+        SELECT position, size, row_number() OVER (PARTITION BY tenant ORDER BY position) AS turn
         FROM oldest ORDER BY turn, position LIMIT {_ROWS_PER_PASS}
     ),
-    sized AS (
-        SELECT position, sum(size) OVER (ORDER BY turn, position) - size AS before
-        FROM turns, LATERAL (
-            SELECT octet_length(events) AS size FROM log WHERE log.position = turns.position
-        ) logged
-    ),
-    taken AS (
-        DELETE FROM outbox WHERE position = ANY(
-            ARRAY(SELECT position FROM sized WHERE before < {BYTES_PER_PASS})
-        ) RETURNING position
-    )
-    SELECT (SELECT events FROM log WHERE log.position = taken.position),
+    sized AS (SELECT position, sum(size) OVER (ORDER BY turn, position) - size AS before FROM turns)
+    SELECT position, (SELECT events FROM outbox WHERE outbox.position = sized.position),
            (SELECT count(*) FROM oldest) > count(*) OVER ()
-    FROM taken ORDER BY position
+    FROM sized WHERE before < {BYTES_PER_PASS} ORDER BY position
 """
 
 
@@ -59,23 +54,49 @@ async def relay(
         # Losing this commit only publishes the same events again.
         begin = f"{BEGIN_LOCKING}; SET LOCAL synchronous_commit = off"
         await connection.execute(begin, timeout=WORK_SECONDS)
-        more = None
+        more, commit = None, "COMMIT"
         if await connection.fetchval("SELECT pg_try_advisory_xact_lock(1, 1)"):
             rows = await connection.fetch(_NEXT)
-            more = bool(rows and rows[0][1])
-            for number, records in enumerate(_portions(row[0] for row in rows)):
+            more = bool(rows and rows[0][2])
+            for number, records in enumerate(_portions(row[1] for row in rows)):
                 if number:
                     await connection.execute("SELECT")  # Or Postgres takes this process for frozen.
                 await publish(records)
-        await connection.execute("COMMIT")
+            if rows:
+                # They are not locked before now, so an erasure never waits for Kafka.
+                positions = ",".join(str(row[0]) for row in rows)
+                commit = f"DELETE FROM outbox WHERE position IN ({positions}); COMMIT"
+        await connection.execute(commit)
         return more
 
 
-def _portions(log_rows: Iterable[bytes]) -> Iterator[list[Record]]:
+def row_of(tenant: str, entries: Sequence[Entry]) -> tuple[str, bytes]:
+    """The ids of the contents that these events show, as an array's text, and their CloudEvents.
+
+    They are rendered here, so that a relay of an earlier release need not understand them.
+    """
+    shown = (getattr(entry.event, "content", None) for entry in entries)
+    ids = ",".join(str(content.id) for content in shown if content)
+    return f"{{{ids}}}", published.lines_of(tenant, entries)
+
+
+async def render_again(connection: Connection, tenant: str, position: int) -> None:
+    """From the log, with the contents as they are now."""
+    if entries := await log.entries_at(connection, tenant, position):
+        shown = [content for entry in entries for content in contents.of_event(entry.event)]
+        await contents.read_into(connection, shown)
+        await connection.execute(
+            "UPDATE outbox SET contents = $2::text::bigint[], events = $3 WHERE position = $1",
+            position,
+            *row_of(tenant, entries),
+        )
+
+
+def _portions(rows: Iterable[bytes]) -> Iterator[list[Record]]:
     """One row can be far larger than Kafka takes within a timeout."""
     records: list[Record] = []
     size = 0
-    for events in log_rows:
+    for events in rows:
         for line in events.split(b"\n"):
             event = _addressed(line)
             records.append((room_key(event.tenantid, event.data.userId), line))

@@ -13,11 +13,9 @@ from msgspec.structs import replace
 from recado.contracts.words import HOLDS_BY_PRECEDENCE, Hold
 from recado.domain import pacing
 from recado.domain.accounts import Account
-from recado.domain.directory import Tenant
-from recado.store import keys
 from recado.store.database import Database
 from recado.store.holds import standing_holds
-from recado.store.tables import ACCOUNTS, TENANTS
+from recado.store.tables import ACCOUNTS, SETTINGS
 
 OVERDUE_AFTER = timedelta(seconds=5)
 # A count of rows stops here, so that measuring an incident does not add to it.
@@ -55,27 +53,28 @@ class Overview(Struct, frozen=True):
 
 
 _BUSY_ACCOUNTS = f"""
-    SELECT key, state,
-           (SELECT state FROM tenant WHERE tenant.key = split_part(account.key, '/', 1) || '/')
-    FROM account WHERE key > $1 AND (offer_at IS NOT NULL OR state LIKE '%"lines":%')
-    ORDER BY key LIMIT {_ACCOUNTS_PER_READ}
+    SELECT tenant, id, state, (SELECT state FROM settings WHERE tenant = account.tenant)
+    FROM account WHERE (tenant, id) > ($1, $2) AND (offer_at IS NOT NULL OR has_queue)
+    ORDER BY tenant, id LIMIT {_ACCOUNTS_PER_READ}
 """
 _DUE_IN_LINES = f"""
     SELECT count(*) FROM (
-        SELECT FROM (
-            SELECT unnest($1::text[])
-            UNION ALL SELECT key FROM campaign_line WHERE summary_key = ANY($1::text[])
-        ) lines(line), LATERAL (
-            SELECT FROM message WHERE line_key = line AND ready_at <= $2 OFFSET 0
+        SELECT FROM unnest($1::text[], $2::text[], $3::text[]) q(tenant, account_id, name),
+        LATERAL (
+            SELECT q.name UNION ALL SELECT id FROM campaign_line
+            WHERE tenant = q.tenant AND account_id = q.account_id AND summary = q.name
+        ) lines(name), LATERAL (
+            SELECT FROM message WHERE tenant = q.tenant AND account_id = q.account_id
+            AND line = lines.name AND ready_at <= $4 ORDER BY ready_at OFFSET 0
         ) due LIMIT {MOST_COUNTED}
     ) counted
 """
 # A timer that the dispatcher has tried is put off by at most 30 s.
 _UNPOSTED = f"""
-    SELECT split_part(key, '/', 1), count(*), min(ready_at) FROM (
-        SELECT key, ready_at, line_key FROM message
+    SELECT tenant, count(*), min(ready_at) FROM (
+        SELECT tenant, ready_at, line FROM message
         WHERE timer_at <= now() + interval '30 seconds' ORDER BY timer_at LIMIT {MOST_COUNTED}
-    ) timed WHERE line_key IS NULL AND ready_at <= $1 GROUP BY 1
+    ) timed WHERE line IS NULL AND ready_at <= $1 GROUP BY 1
 """
 # Nobody can dismiss one, so only those of the last day count: they are still being looked up.
 _UNCONFIRMED = "FROM message WHERE lookup_at IS NOT NULL AND stage = 'failed'"
@@ -84,29 +83,30 @@ _TOTALS = f"""
            (SELECT count(*) FROM (SELECT FROM outbox ORDER BY position LIMIT {MOST_COUNTED}) old),
            (SELECT now() - at FROM outbox ORDER BY position LIMIT 1)
 """
-_PAUSED = "FROM account WHERE pause_reason IS NOT NULL AND state NOT LIKE '%\"removed\":true%'"
+_PAUSED = "FROM account WHERE pause_reason IS NOT NULL"
 
 
 async def measure(database: Database, stale_claim: timedelta) -> Overview:
     now = await database.now()
     cutoff = now - OVERDUE_AFTER
-    waiting, stalls, stalled_lines = 0, list[Stall](), list[str]()
+    waiting, stalls, stalled_lines = 0, list[Stall](), list[tuple[str, str, str]]()
     async for tenant, account, zone in _busy_accounts(database):
         waiting += sum(line.waiting for line in account.lines.values())
         since = _unserved_since(account, zone, now, stale_claim)
         if since is not None and since <= cutoff:
             stalls.append(Stall(tenant, account.id, since))
             stalled_lines += [
-                keys.part(tenant) + keys.line(account.id, name)
+                (tenant, account.id, name)
                 for name, line in account.lines.items()
                 if not pacing.line_block(account, zone, now, replace(line, first=now))
             ]
-    overdue = await database.value(_DUE_IN_LINES, stalled_lines, cutoff)
+    overdue = 0
+    if stalled_lines:
+        overdue = await database.value(_DUE_IN_LINES, *zip(*stalled_lines, strict=True), cutoff)
 
     unposted = await database.fetch(_UNPOSTED, cutoff)
     held = await standing_holds(database) if unposted else []
-    for prefix, count, since in unposted:
-        tenant = keys.split(prefix)[0]
+    for tenant, count, since in unposted:
         if (None, None) not in held and (tenant, None) not in held:
             stalls.append(Stall(tenant, None, since))
             overdue += count
@@ -128,23 +128,23 @@ async def measure(database: Database, stale_claim: timedelta) -> Overview:
 
 
 async def some_paused(database: Database, reason: Hold) -> list[tuple[str, str]]:
-    sql = f"SELECT key {_PAUSED} AND pause_reason = $1 LIMIT {EXAMPLES}"
-    return sorted(keys.split(key) for (key,) in await database.fetch(sql, reason))
+    sql = f"SELECT tenant, id {_PAUSED} AND pause_reason = $1 LIMIT {EXAMPLES}"
+    return sorted(map(tuple, await database.fetch(sql, reason)))
 
 
 async def some_unconfirmed(database: Database) -> list[tuple[str, str]]:
-    rows = await database.fetch(f"SELECT key {_UNCONFIRMED} ORDER BY lookup_at LIMIT {EXAMPLES}")
-    return [keys.split(key) for (key,) in rows]
+    sql = f"SELECT tenant, id {_UNCONFIRMED} ORDER BY lookup_at LIMIT {EXAMPLES}"
+    return list(map(tuple, await database.fetch(sql)))
 
 
 async def _busy_accounts(database: Database) -> AsyncIterator[tuple[str, Account, str]]:
     """In pages, so that the dispatcher's other work gets its turns in between."""
-    last_key = ""
-    while rows := await database.fetch(_BUSY_ACCOUNTS, last_key):
-        tenants = {it: TENANTS.decode(it) if it else Tenant() for it in {row[2] for row in rows}}
-        for key, state, tenant_state in rows:
-            yield keys.split(key)[0], ACCOUNTS.decode(state), tenants[tenant_state].zone
-        last_key = rows[-1][0]
+    last = "", ""
+    while rows := await database.fetch(_BUSY_ACCOUNTS, *last):
+        zones = {it: SETTINGS.decode(it).timezone for it in {row[3] for row in rows} if it}
+        for tenant, _, state, settings in rows:
+            yield tenant, ACCOUNTS.decode(state), zones.get(settings) or "UTC"
+        last = rows[-1][:2]
 
 
 def _unserved_since(

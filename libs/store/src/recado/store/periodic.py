@@ -12,7 +12,7 @@ async def record_run(database: Database, task: str, every: timedelta) -> tuple[d
     """
     (row,) = await database.fetch(
         """
-        INSERT INTO periodic_task AS task (name, every, previous_run, last_run)
+        INSERT INTO task_run AS task (name, every, previous_run, last_run)
         VALUES ($1, $2, clock_timestamp() - $2::interval, clock_timestamp())
         ON CONFLICT (name) DO UPDATE
             SET every = $2, previous_run = task.last_run, last_run = clock_timestamp()
@@ -25,5 +25,5 @@ async def record_run(database: Database, task: str, every: timedelta) -> tuple[d
 
 
 async def last_runs(database: Database) -> dict[str, tuple[timedelta, datetime]]:
-    rows = await database.fetch("SELECT name, every, last_run FROM periodic_task")
+    rows = await database.fetch("SELECT name, every, last_run FROM task_run")
     return {name: (every, last_run) for name, every, last_run in rows}

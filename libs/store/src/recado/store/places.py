@@ -20,7 +20,7 @@ _EPOCH_SECONDS = _EPOCH.timestamp()
 
 
 class LineToRead(Struct, frozen=True, gc=False):
-    key: str
+    name: str
     rank: int
     bound: Place
 
@@ -44,7 +44,7 @@ class Places:
     def address(self, index: int) -> tuple[str, Place]:
         """The message's line, and its place there."""
         ready, arrival, line, _ = _PLACE.unpack_from(self._packed, index * _PLACE.size)
-        return self._lines[line].key, (_EPOCH + timedelta(microseconds=ready), arrival)
+        return self._lines[line].name, (_EPOCH + timedelta(microseconds=ready), arrival)
 
     def keep(self, most: int, before: Place | None) -> None:
         if before is not None:
@@ -54,26 +54,36 @@ class Places:
 
 
 async def read(
-    view: Snapshot[Any], lines: Sequence[LineToRead], depth: int, wanted: Where, under_way: int
+    view: Snapshot[Any],
+    account_id: str,
+    lines: Sequence[LineToRead],
+    depth: int,
+    wanted: Where,
+    under_way: int,
 ) -> dict[int, Places]:
-    """The first `depth` of each line, merged by rank. `under_way` is an arrival to leave out."""
+    """The first `depth` of each line, merged by rank. `under_way` is an arrival to leave out.
+
+    Only the narrowing of `wanted` counts here, and not its index.
+    """
     arguments: list[Any] = [
-        [view.prefix + line.key for line in lines],
+        [line.name for line in lines],
         [line.rank for line in lines],
         [line.bound[0] for line in lines],
         [line.bound[1] for line in lines],
         depth,
         under_way,
+        view.tenant,
+        account_id,
     ]
-    is_wanted = wanted.test(view.prefix, arguments)
+    is_wanted = wanted.narrowing(arguments)
     rows = await view.connection.fetch(
         f"""
         SELECT rank, string_agg(place, '' ORDER BY place)
         FROM unnest($1::text[], $2::int[], $3::timestamptz[], $4::bigint[])
-            WITH ORDINALITY asked(line, rank, at, number, n), LATERAL (
+            WITH ORDINALITY asked(name, rank, at, number, n), LATERAL (
             SELECT timestamptz_send(ready_at) || int8send(arrival) || int4send(n::int - 1)
-                || boolsend(({is_wanted}) IS TRUE)
-            FROM message WHERE line_key = asked.line
+                || boolsend({is_wanted})
+            FROM message WHERE tenant = $7 AND account_id = $8 AND line = asked.name
                 AND (ready_at, arrival) >= (asked.at, asked.number) AND arrival <> $6
             ORDER BY ready_at, arrival LIMIT $5
         ) found(place) GROUP BY rank
@@ -84,17 +94,21 @@ async def read(
     return {rank: Places(lines, packed.get(rank, b"")) for rank in {line.rank for line in lines}}
 
 
-async def keys_at(view: Snapshot[Any], addresses: Sequence[tuple[str, Place]]) -> list[str]:
+async def ids_at(
+    view: Snapshot[Any], account_id: str, addresses: Sequence[tuple[str, Place]]
+) -> list[str]:
     rows = await view.connection.fetch(
         """
         SELECT (
-            SELECT key FROM message
-            WHERE line_key = asked.line AND ready_at = asked.at AND arrival = asked.number LIMIT 1
+            SELECT id FROM message WHERE tenant = $4 AND account_id = $5 AND line = asked.name
+            AND (ready_at, arrival) >= (asked.at, asked.number) ORDER BY ready_at, arrival LIMIT 1
         ) FROM unnest($1::text[], $2::timestamptz[], $3::bigint[])
-            WITH ORDINALITY asked(line, at, number, n) ORDER BY n
+            WITH ORDINALITY asked(name, at, number, n) ORDER BY n
         """,
-        [view.prefix + line for line, _ in addresses],
+        [line for line, _ in addresses],
         [place[0] for _, place in addresses],
         [place[1] for _, place in addresses],
+        view.tenant,
+        account_id,
     )
     return [row[0] for row in rows]

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from recado.contracts.limits import KIB
 from recado.store.snapshot import Snapshot
-from recado.store.tables import Table
+from recado.store.tables import WHOLE_BYTES, Table
 
 T = TypeVar("T")
 
@@ -15,7 +15,7 @@ PORTION_ROWS = 500
 
 
 async def first_values(
-    view: Snapshot[Any], lookup: str, key_type: str, row_keys: Sequence[object]
+    view: Snapshot[Any], lookup: str, key_type: str, row_keys: Sequence[object], *more: object
 ) -> list[Any]:
     """What `lookup` finds for the first of these, each as `asked.key`, as far as a portion goes."""
     rows = await view.connection.fetch(
@@ -28,12 +28,25 @@ async def first_values(
         ) sized WHERE before < {PORTION_BYTES} ORDER BY n
         """,
         row_keys[:PORTION_ROWS],
+        *more,
     )
     return [row[0] for row in rows]
 
 
 async def first_rows(
-    view: Snapshot[Any], table: Table[T], row_keys: Sequence[str | None]
+    view: Snapshot[Any], table: Table[T], row_ids: Sequence[str | None]
 ) -> list[T | None]:
-    lookup = f"SELECT state FROM {table.name} WHERE key = asked.key"
-    return [it and table.decode(it) for it in await first_values(view, lookup, "text", row_keys)]
+    """The first of these rows, as far as a portion goes."""
+    rows = await view.connection.fetch(
+        f"""
+        SELECT state, content, template FROM (
+            SELECT *, sum(size) OVER (ORDER BY n ROWS UNBOUNDED PRECEDING) - size AS before
+            FROM unnest($2::text[]) WITH ORDINALITY asked(id, n) LEFT JOIN LATERAL (
+                SELECT {table.whole} FROM {table.name} WHERE tenant = $1 AND id = asked.id OFFSET 0
+            ) found ON true, LATERAL (SELECT {WHOLE_BYTES}) sized(size)
+        ) sized WHERE before < {PORTION_BYTES} ORDER BY n
+        """,
+        view.tenant,
+        row_ids[:PORTION_ROWS],
+    )
+    return [row[0] and table.decode(*row) for row in rows]

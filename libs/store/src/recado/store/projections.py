@@ -5,28 +5,34 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
 from recado.domain import accounts, campaigns, messages
+from recado.domain import events as ev
 from recado.domain.campaign_lines import CampaignLine, first_line, names_of
+from recado.domain.contacts import Erasure, OptOut
 from recado.domain.counts import NO_COUNTS
-from recado.domain.directory import OptOut, Posted
+from recado.domain.directory import Posted, Ticket, User
 from recado.domain.lines import Line, joined, line_of
 from recado.domain.messages import Message
 from recado.domain.notifications import Notice
-from recado.domain.numbers import contact_of
-from recado.store import keys
+from recado.store import log
 from recado.store.session import Session
 from recado.store.tables import (
     ACCOUNTS,
     BINDINGS,
     CAMPAIGN_LINES,
     CAMPAIGNS,
+    ERASURES,
     MESSAGES,
     NOTICES,
     OPT_OUTS,
     POSTS,
+    SETTINGS,
     TALLIES,
+    TICKETS,
+    USERS,
     Binding,
+    tally_of_author,
+    tally_of_ticket,
 )
 
 
@@ -41,10 +47,16 @@ def prefetch_around(session: Session, message: Message) -> None:
         session.prefetch(ACCOUNTS, message.account_id)
     if message.campaign_id is not None:
         session.prefetch(CAMPAIGNS, message.campaign_id)
-        session.prefetch(CAMPAIGN_LINES, keys.line(message.account_id or "", message.line))
-    if message.post is not None:
-        session.prefetch(TALLIES, keys.authored(message.author))
-        session.prefetch(TALLIES, keys.ticket(message.post.ticket_id))
+        session.prefetch(CAMPAIGN_LINES, message.line)
+    for tally_id in tallies_of(message):
+        session.prefetch(TALLIES, tally_id)
+
+
+def tallies_of(message: Message) -> tuple[str, ...]:
+    """The ids of the totals that it counts in, besides its account's."""
+    if message.post is None:
+        return ()
+    return tally_of_author(message.author), tally_of_ticket(message.post.ticket_id)
 
 
 def _message_scheduled(session: Session, event: ev.MessageScheduled) -> str:
@@ -69,7 +81,7 @@ def _resent(session: Session, message: Message) -> None:
     """A chat that is sent again keeps its ticket message, and quotes must name the new copy."""
     posted = session.get(POSTS, message.ticket_message_id or "")
     if posted is not None:
-        renamed = posted.message.model_copy(update={"gateway_message_id": message.gateway_id})
+        renamed = replace(posted.message, gateway_message_id=message.gateway_id)
         session.put(POSTS, renamed.id, replace(posted, message=renamed))
 
 
@@ -83,7 +95,7 @@ def _follow(session: Session, old: Message | None, new: Message, event: ev.Event
     was = old.status if old else None
     if new.post is not None and was != new.status:
         prefetch_around(session, new)
-        for key in (keys.authored(new.author), keys.ticket(new.post.ticket_id)):
+        for key in tallies_of(new):
             counts = session.get(TALLIES, key) or NO_COUNTS
             session.put(TALLIES, key, counts.moved(was, new.status))
 
@@ -95,22 +107,22 @@ def _follow_in_campaign(session: Session, old: Message | None, new: Message, its
     account_id = campaign.account_id
     session.put(CAMPAIGNS, its_id, campaigns.follow(campaign, old, new))
     if old is not None and old.status == "pending":
-        line = session.existing(CAMPAIGN_LINES, keys.line(account_id, old.line)).line
+        line = session.existing(CAMPAIGN_LINES, old.line).line
         put_campaign_line(session, account_id, old.line, replace(line, waiting=line.waiting - 1))
     if new.status == "pending":
-        present = session.get(CAMPAIGN_LINES, keys.line(account_id, new.line))
+        present = session.get(CAMPAIGN_LINES, new.line)
         line = joined(present.line if present else None, line_of(new, paused=campaign.paused))
         put_campaign_line(session, account_id, new.line, line)
     return campaign.paused
 
 
 def put_campaign_line(session: Session, account_id: str, name: str, line: Line) -> None:
-    session.put(CAMPAIGN_LINES, keys.line(account_id, name), CampaignLine(account_id, name, line))
+    session.put(CAMPAIGN_LINES, name, CampaignLine(account_id, name, line))
 
 
-def waiting_lines(session: Session, account_id: str, campaign_id: str) -> dict[str, Line]:
+def waiting_lines(session: Session, campaign_id: str) -> dict[str, Line]:
     """Those of a campaign's lines in which a row waits."""
-    row_ids = [keys.line(account_id, name) for name in names_of(campaign_id)]
+    row_ids = names_of(campaign_id)
     for row_id in row_ids:
         session.prefetch(CAMPAIGN_LINES, row_id)
     found = (session.get(CAMPAIGN_LINES, row_id) for row_id in row_ids)
@@ -120,7 +132,7 @@ def waiting_lines(session: Session, account_id: str, campaign_id: str) -> dict[s
 def _campaign_changed(session: Session, event: ev.CampaignEvent) -> None:
     campaign = campaigns.evolve(session.existing(CAMPAIGNS, event.campaign_id), event)
     session.put(CAMPAIGNS, campaign.id, campaign)
-    for name, old in waiting_lines(session, campaign.account_id, campaign.id).items():
+    for name, old in waiting_lines(session, campaign.id).items():
         new, account = (
             replace(old, paused=campaign.paused),
             session.existing(ACCOUNTS, event.account_id),
@@ -131,7 +143,8 @@ def _campaign_changed(session: Session, event: ev.CampaignEvent) -> None:
 
 def _ticket_message_created(session: Session, event: ev.TicketMessageCreated) -> str:
     source = session.existing(MESSAGES, event.scheduled_message_id)
-    posted = Posted(event.ticket_id, source.arrival, event.message, source.contact)
+    posted = Posted(event.ticket_id, source.arrival, event.message, event.content)
+    session.put(MESSAGES, source.id, replace(source, posted=(*source.posted, event.message.id)))
     session.put(POSTS, event.message.id, posted)
     return event.scheduled_message_id
 
@@ -166,18 +179,60 @@ def _account_changed(session: Session, event: ev.AccountEvent) -> str:
 
 
 def _opted_out(session: Session, event: ev.ContactOptedOut) -> str:
-    # The event may be older than the rule that makes two numbers one contact.
-    contact, alias_of = contact_of(event.contact), event.alias_of and contact_of(event.alias_of)
-    session.put(
-        OPT_OUTS, contact, OptOut(contact, event.address, event.source, session.now, alias_of)
-    )
-    return event.contact
+    contact, alias_of = event.contact, event.alias_of
+    opt_out = OptOut(contact, event.content, event.source, session.now, alias_of)
+    if (old := session.get(OPT_OUTS, contact)) is not None:
+        opt_out = replace(opt_out, alias=old.alias, unknown=old.unknown)
+    session.put(OPT_OUTS, contact, opt_out)
+    if alias_of is not None and (by_number := session.get(OPT_OUTS, alias_of)):
+        session.put(OPT_OUTS, alias_of, replace(by_number, alias=contact))
+    return contact
 
 
 def _opted_in(session: Session, event: ev.ContactOptedIn) -> str:
-    contact = contact_of(event.contact)
+    contact = event.contact
     session.put(OPT_OUTS, contact, replace(session.existing(OPT_OUTS, contact), lifted=True))
+    return contact
+
+
+def _contact_erased(session: Session, event: ev.ContactErased) -> str:
+    """The erasure itself deletes contents, and a replay finds them gone."""
+    for contact in filter(None, (event.contact, event.alias)):
+        session.put(ERASURES, contact, Erasure(session.now))
     return event.contact
+
+
+def _settings_changed(session: Session, event: ev.SettingsChanged) -> str:
+    session.put(SETTINGS, "", event.settings)
+    return session.tenant_id
+
+
+def _user_changed(session: Session, event: ev.UserChanged) -> str:
+    old = session.get(USERS, event.user_id)
+    user = User(event.content, event.send_type, event.active, unknown=old.unknown if old else None)
+    session.put(USERS, event.user_id, user)
+    return event.user_id
+
+
+def _ticket_changed(session: Session, event: ev.TicketChanged) -> str:
+    old = session.get(TICKETS, event.ticket_id)
+    ticket = Ticket(
+        event.ticket_id,
+        event.content,
+        event.status,
+        event.created_at,
+        session.now,
+        event.account_id,
+        unknown=old.unknown if old else None,
+    )
+    session.put(TICKETS, ticket.id, ticket)
+    return ticket.id
+
+
+def _ticket_deleted(session: Session, event: ev.TicketDeleted) -> str:
+    ticket = session.existing(TICKETS, event.ticket_id)
+    session.put(TICKETS, ticket.id, replace(ticket, deleted=True, changed_at=session.now))
+    return ticket.id
 
 
 def _command_rejected(_: Session, event: ev.CommandRejected) -> str:
@@ -192,9 +247,15 @@ _BY_FAMILY: dict[type[ev.Event], Callable[[Session, Any], str]] = {
     ev.AccountEvent: _account_changed,
     ev.ContactOptedOut: _opted_out,
     ev.ContactOptedIn: _opted_in,
+    ev.ContactErased: _contact_erased,
+    ev.SettingsChanged: _settings_changed,
+    ev.UserChanged: _user_changed,
+    ev.TicketChanged: _ticket_changed,
+    ev.TicketDeleted: _ticket_deleted,
+    ev.TenantErased: lambda session, _: session.tenant_id,
     ev.CommandRejected: _command_rejected,
 }
 _PROJECTORS = {
     shape: next(_BY_FAMILY[family] for family in shape.__mro__ if family in _BY_FAMILY)
-    for shape in ev.EVENTS.values()
+    for shape in log.EVENTS.values()
 }

@@ -1,7 +1,8 @@
-"""Deletes what is only kept for a while. The log and its projections are never pruned."""
+"""Deletes what is only kept for a while. What the log decides is left to retention."""
 
 from datetime import UTC, datetime, timedelta
 
+from recado.store import files
 from recado.store.database import Database
 
 _CHUNK = 5000
@@ -14,7 +15,10 @@ _FRAMES = f"""
     WITH deleted AS (
         DELETE FROM frame WHERE ctid = ANY(ARRAY(
             SELECT ctid FROM frame old WHERE at >= $2 AND at < now() - $1::interval
-            AND EXISTS (SELECT FROM frame WHERE room = old.room AND last_seq > old.last_seq)
+            AND EXISTS (
+                SELECT FROM frame
+                WHERE tenant = old.tenant AND user_id = old.user_id AND last_seq > old.last_seq
+            )
             ORDER BY at LIMIT {_CHUNK}
         )) RETURNING at
     )
@@ -22,49 +26,73 @@ _FRAMES = f"""
 """
 _ANSWERS = f"""
     WITH deleted AS (
-        DELETE FROM answer WHERE key = ANY(ARRAY(
-            SELECT key FROM answer WHERE keep_until < now() LIMIT {_CHUNK}
+        DELETE FROM answer WHERE ctid = ANY(ARRAY(
+            SELECT ctid FROM answer WHERE keep_until < now() LIMIT {_CHUNK}
         )) RETURNING 1
     )
     SELECT count(*) FROM deleted
 """
-_WITH_PARTS_AND_TOTALS = """
-    WITH deleted AS ({} RETURNING key, size),
-    parts AS (DELETE FROM file_part WHERE key = ANY(ARRAY(SELECT key FROM deleted))),
-    counted AS (
-        UPDATE media_total SET bytes = bytes - freed FROM (
-            SELECT split_part(key, '/', 1) || '/', sum(size) FROM deleted GROUP BY 1
-        ) tenants(key, freed) WHERE media_total.key = tenants.key
-    )
-    SELECT count(*) FROM deleted
-"""
 # Its age is tested again on the locked row: a new job with the same bytes may have just renewed it.
-_UPLOADS = _WITH_PARTS_AND_TOTALS.format(f"""
-    DELETE FROM upload WHERE saved_at < now() - $1::interval AND key = ANY(ARRAY(
-        SELECT key FROM upload old WHERE saved_at < now() - $1::interval AND NOT EXISTS (
-            SELECT FROM message
-            WHERE upload_key = old.key AND (stage = 'open' OR sort_at > now() - $1::interval)
+_UPLOADS = files.deleting(
+    "upload",
+    f"""ctid = ANY(ARRAY(
+        SELECT ctid FROM upload old WHERE saved_at < now() - $1::interval AND NOT EXISTS (
+            SELECT FROM message WHERE upload_id = old.id AND (tenant = old.tenant) IS TRUE
+            AND (stage = 'open' OR sort_at > now() - $1::interval) OFFSET 0
         ) LIMIT {_FILES_PER_CHUNK}
-    ))
-""")
+    )) AND saved_at < now() - $1::interval""",
+)
 # A campaign's file stays for as long as any of its rows waits.
-_DOWNLOADS = _WITH_PARTS_AND_TOTALS.format(f"""
-    DELETE FROM download WHERE keep_until < now() AND key = ANY(ARRAY(
-        SELECT key FROM download old WHERE keep_until < now() AND NOT EXISTS (
-            SELECT FROM message WHERE group_key = old.group_key AND stage = 'open'
+_DOWNLOADS = files.deleting(
+    "download",
+    f"""ctid = ANY(ARRAY(
+        SELECT ctid FROM download old WHERE keep_until < now() AND NOT EXISTS (
+            SELECT FROM message WHERE campaign_id = old.campaign_id AND stage = 'open' OFFSET 0
         ) LIMIT {_FILES_PER_CHUNK}
-    ))
-""")
+    )) AND keep_until < now()""",
+)
+# Anyone who writes in gets such rows. They matter only to a contact with messages, a ticket or an
+# opt-out, and one that is kept for that reason is looked at again after the same time.
+_OF_STRANGERS = f"""
+    WITH old AS MATERIALIZED (
+        SELECT ctid AS place, EXISTS (
+            SELECT FROM unnest(ARRAY[{{contacts}}]) its(id)
+            WHERE EXISTS (SELECT FROM message WHERE contact = its.id OFFSET 0)
+            OR EXISTS (SELECT FROM ticket WHERE contact = its.id OFFSET 0)
+            OR EXISTS (SELECT FROM opt_out WHERE tenant = known.tenant AND id = its.id OFFSET 0)
+        ) AS matters
+        FROM {{table}} known WHERE {{whose}} AND seen_at < $1 LIMIT {_CHUNK}
+    ),
+    kept AS (
+        UPDATE {{table}} SET seen_at = now()
+        WHERE ctid = ANY(ARRAY(SELECT place FROM old WHERE matters))
+    ),
+    deleted AS (
+        DELETE FROM {{table}} WHERE ctid = ANY(ARRAY(SELECT place FROM old WHERE NOT matters))
+    )
+    SELECT count(*) FROM old
+"""
+_CONTACTS_OF_ROW = {"reply": "known.id", "contact_alias": "known.id, known.alias"}
+STRANGERS_KEPT = timedelta(days=90)
 
 
 async def prune(database: Database, *, frames: timedelta, uploads: timedelta) -> dict[str, int]:
     """`uploads` counts from the end of the last job that used one."""
+    await forget_strangers(database, await database.now() - STRANGERS_KEPT)
     return {
         "frames": await _delete_frames(database, frames),
         "answers": await _delete_all(database, _ANSWERS, _CHUNK),
         "uploads": await _delete_all(database, _UPLOADS, _FILES_PER_CHUNK, uploads),
         "downloads": await _delete_all(database, _DOWNLOADS, _FILES_PER_CHUNK),
     }
+
+
+async def forget_strangers(database: Database, before: datetime, tenant: str | None = None) -> None:
+    """Deletes the aliases and the times of replies of contacts whom recado has no other use for."""
+    whose, arguments = ("true", []) if tenant is None else ("tenant = $2", [tenant])
+    for table, contacts in _CONTACTS_OF_ROW.items():
+        sql = _OF_STRANGERS.format(table=table, contacts=contacts, whose=whose)
+        await _delete_all(database, sql, _CHUNK, before, *arguments)
 
 
 async def _delete_frames(database: Database, age: timedelta) -> int:

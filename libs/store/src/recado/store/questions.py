@@ -1,7 +1,7 @@
-"""What a use case can ask of the store besides a row by its key.
+"""What a use case can ask of the store besides a row by its id.
 
-Each is a subquery over one row `q(value, at, number, most)`, so that a batch's questions of one
-kind are a single lateral join. It returns one text column.
+Each is a subquery over one row `q(tenant, a, b, c, at, number, most)`, so that a batch's questions
+of one kind are a single lateral join. It selects the three columns of `Table.whole`.
 """
 
 from collections.abc import Callable
@@ -11,14 +11,16 @@ from typing import Generic, TypeVar
 from recado.contracts.limits import KIB
 from recado.domain.campaign_lines import CampaignLine
 from recado.domain.messages import Message
-from recado.store import keys, tables
-from recado.store.tables import Table
+from recado.store import indexes, tables
+from recado.store.indexes import Index, Key
+from recado.store.tables import CAMPAIGN_LINES, MESSAGES, WHOLE_BYTES, Table
 
 T = TypeVar("T")
 Place = tuple[datetime, int]
 
 # A chunk ends with the row that takes it past this size.
 CHUNK_BYTES = 256 * KIB
+STAGES = ("open", "sent", "failed", "cancelled")
 
 
 class Question:
@@ -34,7 +36,7 @@ class Scope(Question, Generic[T]):
         table: Table[T],
         sql: str,
         id_of: Callable[[T], str],
-        key_of: Callable[[T], str | None],
+        key_of: Callable[[T], Key | None],
         place_of: Callable[[T], Place],
     ) -> None:
         super().__init__(sql)
@@ -44,76 +46,87 @@ class Scope(Question, Generic[T]):
         self.place_of = place_of
 
 
-def _messages(
-    column: str,
-    key_of: Callable[[Message], str | None],
-    *,
-    stage: str | None = None,
-    by_ready_time: bool = False,
-    in_chunks: bool = False,
-) -> Scope[Message]:
+def _messages(index: Index, *, stage: str | None = None, in_chunks: bool = False) -> Scope[Message]:
     """In chunks, the rows beyond `CHUNK_BYTES` come as nulls, which says that more follow."""
+    by_ready_time = index is indexes.BY_LINE
     time = "ready_at" if by_ready_time else "sort_at"
-    in_stage = f"AND stage = '{stage}'" if stage else ""
-    text = "state"
+    rows = f"""
+        FROM message WHERE {index.condition} {f"AND stage = '{stage}'" if stage else ""}
+        AND ({time}, arrival) >= (q.at, q.number) ORDER BY {time}, arrival LIMIT q.most
+    """
+    sql = f"SELECT {MESSAGES.whole} {rows}"
     if in_chunks:
-        size = f"sum(octet_length(state)) OVER (ORDER BY {time}, arrival ROWS UNBOUNDED PRECEDING)"
-        text = f"CASE WHEN {size} - octet_length(state) < {CHUNK_BYTES} THEN state END"
+        sql = f"""
+            SELECT CASE WHEN fits THEN state END, CASE WHEN fits THEN content END,
+                   CASE WHEN fits THEN template END
+            FROM (
+                SELECT *, sum(size) OVER (ORDER BY {time}, arrival ROWS UNBOUNDED PRECEDING)
+                    - size < {CHUNK_BYTES} AS fits
+                FROM (SELECT {time}, arrival, {MESSAGES.whole} {rows}) whole,
+                    LATERAL (SELECT {WHOLE_BYTES}) sized(size)
+            ) chunk
+        """
 
-    def key_in_stage(message: Message) -> str | None:
-        return key_of(message) if tables.stage_of(message) == stage else None
+    def key_in_stage(message: Message) -> Key | None:
+        return index.key_of(message) if tables.stage_of(message) == stage else None
 
     def place_of(message: Message) -> Place:
         return message.ready_at if by_ready_time else tables.sort_time(message), message.arrival
 
-    return Scope(
-        tables.MESSAGES,
-        f"SELECT {text} FROM message WHERE {column} = q.value {in_stage}"
-        f" AND ({time}, arrival) >= (q.at, q.number) ORDER BY {time}, arrival LIMIT q.most",
-        lambda message: message.id,
-        key_in_stage if stage else key_of,
-        place_of,
-    )
+    return Scope(MESSAGES, sql, lambda it: it.id, key_in_stage if stage else index.key_of, place_of)
 
 
-LINE = _messages("line_key", tables.line_key, by_ready_time=True)
-BY_GATEWAY_ID = _messages("gateway_key", tables.gateway_key)
-IN_BACKOFF = _messages("backoff_key", tables.backoff_key)
-IN_SERIES = _messages("series_key", tables.series_key)
-IN_DOUBT = _messages("doubt_key", tables.doubt_key)
+def _texts(sql: str) -> Question:
+    return Question(f"SELECT NULL::bytea, answer::text, NULL::text FROM ({sql}) answers(answer)")
+
+
+LINE = _messages(indexes.BY_LINE)
+BY_GATEWAY_ID = _messages(indexes.BY_GATEWAY_ID)
+IN_BACKOFF = _messages(indexes.BY_BACKOFF)
+IN_SERIES = _messages(indexes.RECURRING)
+IN_DOUBT = _messages(indexes.BY_DOUBT)
 
 # These are read with `Session.chunk`.
-FAILED_IN_GROUP = _messages("group_key", tables.group_key, stage="failed", in_chunks=True)
-ALL_IN_BACKOFF = _messages("backoff_key", tables.backoff_key, in_chunks=True)
+FAILED_IN_CAMPAIGN = _messages(indexes.BY_CAMPAIGN, stage="failed", in_chunks=True)
+ALL_IN_BACKOFF = _messages(indexes.BY_BACKOFF, in_chunks=True)
+TO_CONTACT = {it: _messages(indexes.BY_CONTACT, stage=it, in_chunks=True) for it in STAGES}
+ON_TICKET = {it: _messages(indexes.BY_TICKET, stage=it, in_chunks=True) for it in STAGES}
 # By the names that stored fences know their scans by.
 FENCE_SCOPES = {
-    "line": _messages("line_key", tables.line_key, by_ready_time=True, in_chunks=True),
-    "list": _messages("list_key", tables.list_key, stage="open", in_chunks=True),
-    "group": _messages("group_key", tables.group_key, stage="open", in_chunks=True),
-    "contact": _messages("contact_key", lambda it: it.contact, stage="open", in_chunks=True),
+    "line": _messages(indexes.BY_LINE, in_chunks=True),
+    "jobs": _messages(indexes.JOBS, stage="open", in_chunks=True),
+    "campaign": _messages(indexes.BY_CAMPAIGN, stage="open", in_chunks=True),
+    "ticket": ON_TICKET["open"],
+    "contact": TO_CONTACT["open"],
 }
 
 LINES_IN_SUMMARY = Scope[CampaignLine](
-    tables.CAMPAIGN_LINES,
-    "SELECT state FROM campaign_line WHERE summary_key = q.value"
-    " AND (first, arrival) >= (q.at, q.number) ORDER BY first, arrival LIMIT q.most",
-    lambda it: keys.line(it.account_id, it.name),
-    tables.summary_key,
-    lambda it: (it.line.first, it.line.arrival),
+    CAMPAIGN_LINES,
+    f"""
+    SELECT {CAMPAIGN_LINES.whole} FROM campaign_line
+    WHERE tenant = q.tenant AND account_id = q.a AND summary = q.b
+    AND (first, arrival) >= (q.at, q.number) ORDER BY first, arrival LIMIT q.most
+    """,
+    lambda it: it.name,
+    lambda it: (it.account_id, tables.summary_of(it)),
+    lambda it: it.line.bound,
 )
 
-ACCOUNT_KEYS_OF_OWNER = Question("SELECT key FROM binding WHERE owner_key = q.value")
-ACCOUNT_KEYS_OF_TENANT = Question(
-    "SELECT key FROM binding WHERE key >= q.value AND key < left(q.value, -1) || '0'"
+ACCOUNTS_OF_OWNER = _texts("SELECT id FROM binding WHERE tenant = q.tenant AND owner = q.a")
+ACCOUNTS_OF_TENANT = _texts("SELECT id FROM binding WHERE tenant = q.tenant")
+# The id is empty where the account is another tenant's.
+ACCOUNT_OF_INSTANCE = _texts(
+    "SELECT CASE WHEN tenant = q.tenant THEN id ELSE '' END FROM binding WHERE instance = q.a"
 )
-ACCOUNT_KEY_OF_INSTANCE = Question("SELECT key FROM binding WHERE instance = q.value")
-APPLIED_OFFSET = Question("SELECT applied::text FROM command_progress WHERE source = q.value")
-ANY_MESSAGE_TO_CONTACT = Question("SELECT key FROM message WHERE contact_key = q.value LIMIT 1")
-APPLIED_OFFSET_OF_TENANT = Question("SELECT applied::text FROM tenant_progress WHERE key = q.value")
-NEXT_EXPIRY_IN_GROUP = Question(
-    "SELECT coalesce(state::json ->> 'expires_at', '') FROM ("
-    "SELECT state FROM message WHERE group_key = q.value AND stage = 'open'"
-    " ORDER BY sort_at, arrival LIMIT 1) head"
+APPLIED_OFFSET = _texts("SELECT applied FROM partition_progress WHERE source = q.a")
+APPLIED_OFFSET_OF_TENANT = _texts(
+    "SELECT applied FROM tenant_progress WHERE tenant = q.tenant AND source = q.a"
 )
-OPEN_CAMPAIGNS = Question("SELECT count(*)::text FROM campaign WHERE open_key = q.value")
-MEDIA_BYTES_STORED = Question("SELECT bytes::text FROM media_total WHERE key = q.value")
+ANY_MESSAGE_TO_CONTACT = _texts("SELECT id FROM message WHERE contact = q.a LIMIT 1")
+TICKETS_OF_CONTACT = _texts("SELECT id FROM ticket WHERE contact = q.a ORDER BY created_at")
+NEXT_EXPIRY_IN_CAMPAIGN = _texts(
+    "SELECT coalesce(to_json(expires_at) #>> '{}', '') FROM message"
+    " WHERE campaign_id = q.a AND stage = 'open' ORDER BY sort_at, arrival LIMIT 1"
+)
+OPEN_CAMPAIGNS = _texts("SELECT count(*) FROM campaign WHERE tenant = q.tenant AND is_open")
+MEDIA_BYTES_STORED = _texts("SELECT bytes FROM media_total WHERE tenant = q.tenant")

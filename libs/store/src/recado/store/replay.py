@@ -1,33 +1,28 @@
-"""Rebuilds the projections from the log, one tenant at a time, beside a live system.
+"""Rebuilds the projections from the checkpoint and the log, one tenant at a time.
 
 The rebuild goes into temporary tables that shadow the real ones, by the code that live writes
 use. It reads a snapshot and takes no lock. Only a tenant that turns out to differ is rebuilt once
 more under its lock, and has its differing rows replaced.
 """
 
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
-from datetime import UTC, datetime
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from recado.contracts.limits import MIB
 from recado.domain.accounts import Account, recorded_part
 from recado.domain.campaign_lines import CampaignLine
-from recado.store import batch, keys, log
+from recado.store import applying, batch, checkpoint, contents, log, packing, tenants
+from recado.store.applying import STEP_BYTES, Rebuilding
 from recado.store.batch import Work
-from recado.store.database import PLANNER_SETTINGS, Connection, Database
-from recado.store.loading import NO_LIMIT, TooHeavy
-from recado.store.projections import project
-from recado.store.session import Session
+from recado.store.codec import Unreadable, without_unknown_fields
+from recado.store.database import Connection, Database
+from recado.store.session import Entry, Session
 from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, PROJECTIONS, Table
 
-# A step applies this much of the log. It is halved where the rows that it changes are far larger.
-STEP_BYTES = 4 * MIB
-_MOST_WEIGHT = 8 * STEP_BYTES
 _LOG_ROWS_PER_READ = 20
 _DIFFERENCES_PER_READ = 50
 _WHOLE_TABLES = "SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on"
@@ -36,9 +31,11 @@ _ONE_INDEX = "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off"
 
 class Replayed(Struct):
     tenant: str
-    events: int
-    # The keys of the rows that differ, by table.
-    differences: dict[str, list[str]]
+    events: int = 0
+    # The ids of the rows that differ, by table.
+    differences: dict[str, list[str]] = {}
+    # Why its log could not be read, if it could not.
+    problem: str | None = None
 
 
 async def replay(database: Database, *, repair: bool) -> AsyncIterator[Replayed]:
@@ -46,12 +43,15 @@ async def replay(database: Database, *, repair: bool) -> AsyncIterator[Replayed]
         "SELECT relnamespace::regnamespace::text FROM pg_class WHERE oid = 'log'::regclass"
     )
     async with database.connection(None) as connection:
-        for tenant in await _tenants(connection):
+        # A tenant may have projections and no log, and then its rows are all wrong.
+        everyone = tenants.with_rows_in("log", "checkpoint", *(it.name for it in PROJECTIONS))
+        for (tenant,) in await connection.fetch(f"{everyone} ORDER BY 1"):
             await connection.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
             result = await _compare(connection, schema, tenant)
             await connection.execute("ROLLBACK")
             if repair and result.differences:
                 await connection.execute("BEGIN")
+                await connection.execute(packing.LOCK_LOG, tenant)
                 await batch.lock(connection, [tenant], Session, wait=True)
                 result = await _compare(connection, schema, tenant)
                 await _replace(connection, schema, result)
@@ -59,95 +59,67 @@ async def replay(database: Database, *, repair: bool) -> AsyncIterator[Replayed]
             yield result
 
 
-async def rebuild_in_place(connection: Connection) -> None:
-    """For a migration, whose transaction keeps everyone else out until it is done."""
-    await connection.execute(f"TRUNCATE {', '.join(table.name for table in PROJECTIONS)}")
-    tenants = await connection.fetch("SELECT DISTINCT tenant FROM log")
-    await connection.execute(PLANNER_SETTINGS.replace("SET ", "SET LOCAL "))
-    for (tenant,) in tenants:
-        await _rebuild(connection, tenant)
-
-
-async def _tenants(connection: Connection) -> list[str]:
-    """Also those with projections and no log, whose rows are all wrong."""
-    prefixes = " UNION ".join(f"SELECT split_part(key, '/', 1) FROM {t.name}" for t in PROJECTIONS)
-    await connection.execute(f"BEGIN; {_WHOLE_TABLES}")
-    logged = await connection.fetch("SELECT DISTINCT tenant FROM log")
-    projected = await connection.fetch(prefixes)
-    await connection.execute("COMMIT")
-    return sorted({row[0] for row in logged} | {keys.split(row[0])[0] for row in projected})
-
-
 async def _compare(connection: Connection, schema: str, tenant: str) -> Replayed:
     await connection.execute(
         ";".join(
-            f"CREATE TEMP TABLE {table.name} (LIKE {schema}.{table.name}, PRIMARY KEY (key))"
+            f"CREATE TEMP TABLE {table.name} (LIKE {schema}.{table.name}, PRIMARY KEY (tenant, id))"
             " ON COMMIT DROP"
             for table in PROJECTIONS
         )
     )
-    events = await _rebuild(connection, tenant)
+    try:
+        await _start_from_checkpoint(connection, tenant)
+        events = await _apply_log(connection, tenant)
+    except Unreadable as error:
+        return Replayed(tenant, problem=str(error))
     await connection.execute(_WHOLE_TABLES)
     differences = {}
     for table in PROJECTIONS:
-        if differing := await _differing_keys(connection, schema, table, keys.part(tenant)):
+        if differing := await _differing_ids(connection, schema, table, tenant):
             differences[table.name] = differing
     await connection.execute(_ONE_INDEX)
     return Replayed(tenant, events, differences)
 
 
-class _Rebuilding(Session):
-    def finish(self) -> None:
-        """The log does not say when to wake an account, so a rebuilt one is looked at at once."""
-        for account in list(self.changed[ACCOUNTS].values()):
-            self.put(ACCOUNTS, account.id, replace(account, offer_at=self.now, timer_at=self.now))
+async def _start_from_checkpoint(connection: Connection, tenant: str) -> None:
+    def put_all(session: Session, rows: list[tuple[Table[Any], str, Any]]) -> None:
+        for row in rows:
+            session.put(*row)
+
+    async for rows in checkpoint.all_rows(connection, tenant):
+        wanted = [state.content for table, _, state in rows if "content" in table.columns]
+        await contents.read_into(connection, wanted, without_text=True)
+        await applying.perform(connection, Rebuilding(tenant), [Work(partial(put_all, rows=rows))])
 
 
-async def _rebuild(connection: Connection, tenant: str) -> int:
+async def _apply_log(connection: Connection, tenant: str) -> int:
     total = size = 0
-    step: list[Work[Session]] = []
+    step: list[Entry] = []
     rows = connection.cursor(
-        "SELECT position, events FROM log WHERE tenant = $1 ORDER BY position",
+        "SELECT lines FROM log WHERE tenant = $1 ORDER BY position",
         tenant,
         prefetch=_LOG_ROWS_PER_READ,
     )
-    async for position, events in rows:
-        step += [_application(position, recorded) for recorded in log.read_lines(events)]
-        size += len(events)
+    async for (lines,) in rows:
+        step += [recorded.entry() for recorded in log.read_lines(lines)]
+        size += len(lines)
         if size >= STEP_BYTES:
             total += await _apply(connection, tenant, step)
             step, size = [], 0
     return total + await _apply(connection, tenant, step)
 
 
-def _application(position: int, recorded: log.Recorded) -> Work[Session]:
-    event = recorded.event()
-
-    def apply(session: Session) -> None:
-        session.position, session.now = position, recorded.time
-        project(session, event)
-
-    return Work(apply, sequence="log")
-
-
-async def _apply(connection: Connection, tenant: str, step: list[Work[Session]]) -> int:
-    parts = [step]
-    while parts:
-        part = parts.pop()
-        session = _Rebuilding(tenant, 0, datetime.now(UTC), time.monotonic())
-        half = len(part) // 2
-        try:
-            await batch.perform(connection, [(session, part)], _MOST_WEIGHT if half else NO_LIMIT)
-        except TooHeavy:
-            parts += [part[half:], part[:half]]
-    for call in step:
-        if call.error is not None:
-            raise call.error
+async def _apply(connection: Connection, tenant: str, step: list[Entry]) -> int:
+    # Some columns come from a content, such as a message's contact, but none from a text.
+    wanted = [content for it in step if (content := getattr(it.event, "content", None))]
+    await contents.read_into(connection, wanted, without_text=True)
+    transactions = [list(group) for _, group in groupby(step, lambda entry: entry.position)]
+    await applying.apply_transactions(connection, tenant, transactions)
     return len(step)
 
 
-async def _differing_keys(
-    connection: Connection, schema: str, table: Table[Any], prefix: str
+async def _differing_ids(
+    connection: Connection, schema: str, table: Table[Any], tenant: str
 ) -> list[str]:
     indexed = [name for name in table.columns if name != "state" and name not in table.leased]
     live, rebuilt = (
@@ -156,44 +128,44 @@ async def _differing_keys(
     columns_differ = f"ROW({live}) IS DISTINCT FROM ROW({rebuilt})"
     rows = connection.cursor(
         f"""
-        SELECT coalesce(live.key, rebuilt.key), {columns_differ}, live.state, rebuilt.state
-        FROM (SELECT * FROM {schema}.{table.name} WHERE key >= $1 AND key < $2) live
-        FULL JOIN pg_temp.{table.name} rebuilt ON live.key = rebuilt.key
+        SELECT coalesce(live.id, rebuilt.id), {columns_differ}, live.state, rebuilt.state
+        FROM (SELECT * FROM {schema}.{table.name} WHERE tenant = $1) live
+        FULL JOIN pg_temp.{table.name} rebuilt ON live.id = rebuilt.id
         WHERE {columns_differ} OR live.state <> rebuilt.state
         """,
-        prefix,
-        keys.beyond(prefix),
+        tenant,
         prefetch=_DIFFERENCES_PER_READ,
     )
     return [row[0] async for row in rows if row[1] or not _same(table, row[2], row[3])]
 
 
-def _same(table: Table[Any], live_text: str, rebuilt_text: str) -> bool:
+def _same(table: Table[Any], live: bytes, rebuilt: bytes) -> bool:
+    """Fields of a later release are for that release to compare."""
+
+    def recorded(state: bytes) -> object:
+        row = table.decode(state)
+        if isinstance(row, Account):
+            row = recorded_part(row)
+        return without_unknown_fields(row.recorded_part if isinstance(row, CampaignLine) else row)
+
     try:
-        live = table.decode(live_text)
-    except ValueError:
+        return recorded(live) == recorded(rebuilt)
+    except Unreadable:
         return False
-    rebuilt = table.decode(rebuilt_text)
-    if isinstance(live, Account):
-        return recorded_part(live) == recorded_part(rebuilt)
-    if isinstance(live, CampaignLine):
-        return bool(live.recorded_part == rebuilt.recorded_part)
-    return bool(live == rebuilt)
 
 
 async def _replace(connection: Connection, schema: str, result: Replayed) -> None:
     differing = defaultdict(list, {name: [*it] for name, it in result.differences.items()})
     # A rebuilt line may begin earlier than its account's summary says, and would never be found.
-    for key in differing[CAMPAIGN_LINES.name]:
-        tenant, line = keys.split(key)
-        differing[ACCOUNTS.name].append(keys.part(tenant) + keys.split(line)[0])
+    of_lines = "SELECT DISTINCT account_id FROM pg_temp.campaign_line WHERE id = ANY($1)"
+    rows = await connection.fetch(of_lines, differing[CAMPAIGN_LINES.name])
+    differing[ACCOUNTS.name] += [row[0] for row in rows]
     for table in PROJECTIONS:
-        if row_keys := differing[table.name]:
-            columns = ", ".join(table.columns)
-            source = f"SELECT {columns} FROM pg_temp.{table.name} WHERE key = ANY($1)"
-            await connection.execute(
-                f"DELETE FROM {schema}.{table.name} WHERE key = ANY($1)", row_keys
-            )
-            await connection.execute(
-                f"INSERT INTO {schema}.{table.name} ({columns}) {source}", row_keys
-            )
+        if row_ids := differing[table.name]:
+            columns, chosen = ", ".join(table.columns), "WHERE tenant = $1 AND id = ANY($2)"
+            for statement in (
+                f"DELETE FROM {schema}.{table.name} {chosen}",
+                f"INSERT INTO {schema}.{table.name} ({columns})"
+                f" SELECT {columns} FROM pg_temp.{table.name} {chosen}",
+            ):
+                await connection.execute(statement, result.tenant, row_ids)

@@ -12,7 +12,7 @@ from recado.store.database import ANSWER_SECONDS, Database
 from recado.store.tables import PROJECTIONS
 
 _NAMES = ["fsync", "synchronous_commit", "server_encoding", "enable_seqscan"]
-_WRITTEN_TABLES = ["log", "outbox", *(table.name for table in PROJECTIONS)]
+_WRITTEN_TABLES = ["log", "content", "checkpoint", "outbox", *(table.name for table in PROJECTIONS)]
 _TRIAL_BYTES = 256 * 1024
 
 
@@ -22,6 +22,7 @@ class Server(Struct, frozen=True):
     # As a new session has them, before recado sets its own.
     settings: dict[str, str]
     revision: str | None
+    is_half_migrated: bool
     is_pooled: bool
     pooler_keeps_statements: bool
 
@@ -29,10 +30,11 @@ class Server(Struct, frozen=True):
 async def describe(database: Database) -> Server:
     async with database.connection() as connection:
         await connection.execute("BEGIN READ ONLY")
-        ((is_standby, pid, is_migrated, renamed),) = await connection.fetch(
+        ((is_standby, pid, is_migrated, is_half_migrated, renamed),) = await connection.fetch(
             """
             SELECT pg_is_in_recovery(), pg_backend_pid(),
                    to_regclass('alembic_version') IS NOT NULL,
+                   to_regclass('migration_step') IS NOT NULL,
                    EXISTS (SELECT FROM pg_prepared_statements WHERE name LIKE 'PGBOUNCER%')
             """
         )
@@ -48,6 +50,7 @@ async def describe(database: Database) -> Server:
             is_standby=is_standby,
             settings={row[0]: row[1] for row in settings},
             revision=revision,
+            is_half_migrated=is_half_migrated,
             # A pooler greets its clients with a process id of its own making.
             is_pooled=pid != connection.get_server_pid(),
             pooler_keeps_statements=renamed,

@@ -7,18 +7,24 @@ statement, and runs them again. So a use case must change nothing but its sessio
 
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from secrets import token_hex
 from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from recado.contracts.events import Event
-from recado.domain.directory import Tenant
+from recado.domain.contacts import contact_id
+from recado.domain.contents import Content
+from recado.domain.events import Event
 from recado.domain.messages import Message
-from recado.store import keys
+from recado.domain.settings import TenantSettings
+from recado.domain.stored import Stored
+from recado.domain.tenants import Installation, Tenant
+from recado.store.indexes import Key
 from recado.store.questions import Place, Question, Scope
-from recado.store.tables import TENANTS, Table
+from recado.store.tables import SETTINGS, TENANTS, Table
 
 T = TypeVar("T")
+C = TypeVar("C", bound=Stored)
 Mark = tuple[int, int, int]
 START: Place = (datetime(1, 1, 2, tzinfo=UTC), 0)
 # A transaction numbers what arrives in it within this many bits below its position in the log.
@@ -28,6 +34,7 @@ ROW_BYTES = 400
 
 _ABSENT: Any = object()
 _NEW_TENANT = Tenant()
+_DEFAULT_SETTINGS = TenantSettings()
 
 
 class Missing(BaseException):
@@ -51,40 +58,56 @@ class Chunk(Struct, Generic[T], gc=False):
 
 
 class Entry(Struct, gc=False):
-    """An event on its way to the log."""
+    """An event of the log. `subject` is the id of what it is about."""
 
     event: Event
     subject: str
-    cause: str | None
-    traceparent: str | None
+    id: str
+    position: int
+    time: datetime
+    cause: str | None = None
+    traceparent: str | None = None
+
+
+class Frame(Struct, gc=False):
+    """`message_id` is that of the message whose text it has, so that an erasure can find it."""
+
+    user: str
+    data: bytes
+    message_id: str | None
 
 
 class Session:
+    # Only a migration logs events that are not for Kafka.
+    publishes = True
+
     def __init__(self, tenant_id: str, position: int, now: datetime, monotonic: float) -> None:
         self.tenant_id = tenant_id
-        self.prefix = keys.part(tenant_id)
         self.position = position
         self.now = now
         self.monotonic = monotonic
-        self.installation: Tenant | None = None
+        self.installation: Installation | None = None
         # The bytes read and written so far, with those of work that was undone.
         self.weight = 0
         self.entries: list[Entry] = []
-        self.frames: list[tuple[str, bytes]] = []
+        self.frames: list[Frame] = []
 
         self.stored: defaultdict[Table[Any], dict[str, Any]] = defaultdict(dict)
         self.changed: defaultdict[Table[Any], dict[str, Any]] = defaultdict(dict)
-        self.selections: dict[tuple[Scope[Any], str], Selection] = {}
-        self.answers: dict[tuple[Question, str], list[str]] = {}
+        self.selections: dict[tuple[Scope[Any], Key], Selection] = {}
+        self.answers: dict[tuple[Question, Key], list[str]] = {}
         self.wanted_rows: defaultdict[Table[Any], set[str]] = defaultdict(set)
-        self.wanted_selections: dict[tuple[Scope[Any], str], tuple[Place, int]] = {}
-        self.wanted_answers: set[tuple[Question, str]] = set()
+        self.wanted_selections: dict[tuple[Scope[Any], Key], tuple[Place, int]] = {}
+        self.wanted_answers: set[tuple[Question, Key]] = set()
 
         self._undo: list[tuple[dict[str, Any], str, Any]] = []
         self._arrivals = 0
         self._written: defaultdict[Table[Any], list[Any]] = defaultdict(list)
-        self._joined: dict[Scope[Any], tuple[int, defaultdict[str | None, set[str]]]] = {}
+        self._joined: dict[Scope[Any], tuple[int, defaultdict[Key | None, set[str]]]] = {}
+        # Events' ids are random rather than positions, which a restored database would repeat.
+        self._id_of_events = token_hex(10)
         self.prefetch(TENANTS, "")
+        self.prefetch(SETTINGS, "")
 
     def finish(self) -> None:
         """Runs after the last use case and before the write. It can load nothing."""
@@ -93,8 +116,38 @@ class Session:
     def tenant(self) -> Tenant:
         return self.get(TENANTS, "") or _NEW_TENANT
 
+    @property
+    def settings(self) -> TenantSettings:
+        return self.get(SETTINGS, "") or _DEFAULT_SETTINGS
+
+    @property
+    def zone(self) -> str:
+        return self.settings.timezone or "UTC"
+
+    @property
+    def contact_key(self) -> bytes:
+        if self.installation is None:
+            raise Missing
+        return self.installation.contact_key
+
+    def contact(self, address: str) -> str:
+        """The opaque id of whoever has this address."""
+        return contact_id(self.contact_key, self.tenant_id, address)
+
+    def new_content(self, value: C) -> Content[C]:
+        """It is stored with the first event that has it."""
+        return Content(self.next_arrival(), value)
+
+    def log(
+        self, event: Event, subject: str, cause: str | None = None, traceparent: str | None = None
+    ) -> None:
+        event_id = f"{self._id_of_events}-{len(self.entries)}"
+        self.entries.append(
+            Entry(event, subject, event_id, self.position, self.now, cause, traceparent)
+        )
+
     def next_arrival(self) -> int:
-        """Rises across the tenant's whole history."""
+        """Rises across the tenant's whole history, and no other tenant draws the same."""
         self._arrivals += 1
         return (self.position << ARRIVAL_BITS) + self._arrivals
 
@@ -130,21 +183,21 @@ class Session:
         self._undo.append((rows, row_id, rows.get(row_id)))
         rows[row_id] = state
         self._written[table].append(state)
-        self.weight += ROW_BYTES + (len(state.body) if isinstance(state, Message) else 0)
+        self.weight += ROW_BYTES + (state.characters if isinstance(state, Message) else 0)
 
-    def ask(self, question: Question, value: str) -> list[str]:
+    def ask(self, question: Question, *key: str) -> list[str]:
         """The answer as of the transaction's start."""
-        answer = self.answers.get((question, value))
+        answer = self.answers.get((question, key))
         if answer is None:
-            self.prefetch_answer(question, value)
+            self.prefetch_answer(question, *key)
             raise Missing
         return answer
 
-    def prefetch_answer(self, question: Question, value: str) -> None:
-        if (question, value) not in self.answers:
-            self.wanted_answers.add((question, value))
+    def prefetch_answer(self, question: Question, *key: str) -> None:
+        if (question, key) not in self.answers:
+            self.wanted_answers.add((question, key))
 
-    def select(self, scope: Scope[T], key: str, count: int, since: Place = START) -> list[T]:
+    def select(self, scope: Scope[T], key: Key, count: int, since: Place = START) -> list[T]:
         """The first `count` rows of a scope from `since`, with this transaction's changes."""
         known = self.selections.get((scope, key))
         most = count
@@ -156,7 +209,7 @@ class Session:
         self.prefetch_selection(scope, key, most, since)
         raise Missing
 
-    def chunk(self, scope: Scope[T], key: str, count: int, since: Place = START) -> Chunk[T]:
+    def chunk(self, scope: Scope[T], key: Key, count: int, since: Place = START) -> Chunk[T]:
         """Like `select`, but it gives fewer where the rows are large."""
         known = self.selections.get((scope, key))
         if known is None or since < known.since or (known.last and known.last < since):
@@ -166,13 +219,13 @@ class Session:
         last = scope.place_of(found[count - 1]) if len(found) > count else known.last
         return Chunk(found[:count], last and (last[0], last[1] + 1))
 
-    def prefetch_selection(self, scope: Scope[Any], key: str, count: int, since: Place) -> None:
+    def prefetch_selection(self, scope: Scope[Any], key: Key, count: int, since: Place) -> None:
         wanted = self.wanted_selections.get((scope, key))
         if wanted is not None:
             since, count = min(since, wanted[0]), max(count, wanted[1])
         self.wanted_selections[scope, key] = (since, count)
 
-    def _known_rows(self, scope: Scope[T], key: str, known: Selection, since: Place) -> list[T]:
+    def _known_rows(self, scope: Scope[T], key: Key, known: Selection, since: Place) -> list[T]:
         changed, stored = self.changed[scope.table], self.stored[scope.table]
         found = []
         for row_id in self._changed_into(scope, key).union(known.ids):
@@ -184,7 +237,7 @@ class Session:
         found.sort()
         return [entry[2] for entry in found]
 
-    def _changed_into(self, scope: Scope[Any], key: str) -> set[str]:
+    def _changed_into(self, scope: Scope[Any], key: Key) -> set[str]:
         """At least the rows that this transaction has moved into a scope."""
         written = self._written[scope.table]
         seen, members = self._joined.get(scope) or (0, defaultdict(set))

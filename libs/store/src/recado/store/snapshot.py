@@ -17,7 +17,7 @@ class Snapshot(Generic[S]):
     def __init__(self, connection: Connection, session: S) -> None:
         self.connection = connection
         self.session = session
-        self.prefix = session.prefix
+        self.tenant = session.tenant_id
 
     async def read(self, use_case: Callable[[S], T]) -> T:
         mark = self.session.mark()

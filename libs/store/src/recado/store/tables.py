@@ -1,36 +1,38 @@
-"""The keyed tables. A row is its state as JSON, plus columns that only serve indexes."""
+"""The keyed tables. A row has a tenant, an id and a state, and columns that only serve queries."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Any, Generic, TypeVar
 from zlib import crc32
 
-from msgspec import Raw, Struct
+from msgspec import Raw, field
 
-from recado.contracts.directory import UserInput
 from recado.contracts.errors import ErrorCode
 from recado.contracts.reasons import Params, Reason
 from recado.domain.accounts import Account
 from recado.domain.campaign_lines import CampaignLine, slot_of
 from recado.domain.campaigns import Campaign
+from recado.domain.contacts import Alias, Erasure, OptOut
 from recado.domain.counts import Counts
-from recado.domain.directory import OptOut, Posted, Tenant, Ticket
+from recado.domain.directory import Posted, Ticket, User
 from recado.domain.media_files import Download
 from recado.domain.messages import Message
 from recado.domain.notifications import Notice
 from recado.domain.quotas import TextTaken
 from recado.domain.replies import Replies
-from recado.store import keys
-from recado.store.codec import decoder
+from recado.domain.settings import TenantSettings
+from recado.domain.stored import Stored
+from recado.domain.tenants import Tenant
+from recado.store.codec import Codec, fill
 
 T = TypeVar("T")
-TEXT, TIME, NUMBER = "text", "timestamptz", "bigint"
+TEXT, TIME, NUMBER, FLAG = "text", "timestamptz", "bigint", "boolean"
 # Whoever put up a fence normally takes it down; the dispatcher steps in after this long.
 _FENCE_RESCUE = timedelta(seconds=1)
 _FIRST_LOOKUP = timedelta(seconds=1)
 
 
-class Binding(Struct, frozen=True):
+class Binding(Stored, frozen=True):
     """The part of an account that it is looked up by, apart from the row that each send writes."""
 
     instance: str
@@ -38,7 +40,7 @@ class Binding(Struct, frozen=True):
     removed: bool
 
 
-class Answer(Struct, frozen=True, omit_defaults=True):
+class Answer(Stored, frozen=True):
     """What a request or command got, kept so that its repeat does nothing more."""
 
     keep_until: datetime
@@ -46,14 +48,18 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     data: Raw = Raw(b"null")
     refusal: tuple[ErrorCode, str] | None = None
     reason: Reason | None = None
-    params: Params = {}
+    params: Params = field(default_factory=dict)
     # A campaign's rejected rows may be many, so they are in answers of their own, by these keys.
     rejected_rows: tuple[str, ...] = ()
+    # An erasure finds personal data by these: `data` is a message's record, or has a list's rows.
+    message_id: str | None = None
+    has_rows: bool = False
 
 
 class Table(Generic[T]):
-    """`index` gives the values of `columns` from the tenant's key prefix, the state and now.
+    """`index` gives the values of `columns` from the state and the present time.
 
+    The columns `content` and `template` have the ids of the state's contents of those names.
     `leased` names the columns that only say when work is due, which a replay need not match.
     """
 
@@ -62,15 +68,45 @@ class Table(Generic[T]):
         name: str,
         shape: type[T],
         columns: dict[str, str] | None = None,
-        index: Callable[[str, T, datetime], tuple[Any, ...]] = lambda *_: (),
+        index: Callable[[T, datetime], tuple[Any, ...]] = lambda *_: (),
         *,
         leased: tuple[str, ...] = (),
+        binary: bool = False,
     ) -> None:
         self.name = name
-        self.decode = decoder(shape)
-        self.columns = {"key": TEXT, "state": TEXT, **(columns or {})}
+        self.codec = Codec(shape, binary=binary)
+        self.columns = {"state": "bytea", "tenant": TEXT, "id": TEXT, **(columns or {})}
         self.index = index
         self.leased = leased
+        # What a query selects for `decode`.
+        self.whole = "state, " + ", ".join(
+            f"(SELECT data FROM content WHERE content.id = {name}.{column}) AS {column}"
+            if column in self.columns
+            else f"NULL::text AS {column}"
+            for column in ("content", "template")
+        )
+
+    def decode(self, state: bytes, content: str | None = None, template: str | None = None) -> T:
+        row = self.codec.decode(state)
+        for name, data in (("content", content), ("template", template)):
+            if data is not None:
+                fill(getattr(row, name), data)
+        return row
+
+
+# The size of what `Table.whole` selects. Postgres knows it without reading a large value.
+WHOLE_BYTES = (
+    "coalesce(octet_length(state), 0) + coalesce(octet_length(content), 0)"
+    " + coalesce(octet_length(template), 0)"
+)
+
+
+def tally_of_author(author: str) -> str:
+    return f"author/{author}"
+
+
+def tally_of_ticket(ticket_id: str) -> str:
+    return f"ticket/{ticket_id}"
 
 
 def stage_of(message: Message) -> str:
@@ -78,45 +114,21 @@ def stage_of(message: Message) -> str:
     return "open" if message.is_open else message.status
 
 
-def line_key(message: Message) -> str | None:
-    if message.account_id is None or not message.is_open:
-        return None
-    return keys.line(message.account_id, message.line)
+def line_in_queue(message: Message) -> str | None:
+    return message.line if message.account_id is not None and message.is_open else None
 
 
-def list_key(message: Message) -> str:
-    if message.post is None and message.account_id is not None:
-        return keys.jobs(message.account_id, message.kind, message.author)
-    return keys.authored(message.author)
-
-
-def group_key(message: Message) -> str | None:
-    if message.post is not None:
-        return keys.ticket(message.post.ticket_id)
-    return message.campaign_id and keys.campaign(message.campaign_id)
-
-
-def backoff_key(message: Message) -> str | None:
-    """One key has a contact's messages that others wait for, and another has those others."""
+def backoff_of(message: Message) -> str | None:
+    """Of a contact's messages that have stepped aside, those `behind` wait for one `ahead`."""
     if message.retry_at is None or not message.is_open:
         return None
     is_waited_for = message.error is not None or message.deferred_for == "fetching_media"
-    key_of = keys.within if is_waited_for else keys.behind
-    return key_of(message.account_id or "", message.contact or "")
+    return "ahead" if is_waited_for else "behind"
 
 
-def series_key(message: Message) -> str | None:
-    return keys.SERIES if message.series is not None and message.is_open else None
-
-
-def gateway_key(message: Message) -> str | None:
-    return message.gateway_id and keys.within(message.account_id or "", message.gateway_id)
-
-
-def doubt_key(message: Message) -> str | None:
-    if message.doubted_claim_id is None or message.status == "cancelled":
-        return None
-    return keys.within(message.account_id or "", message.contact or "")
+def in_doubt_since(message: Message) -> datetime | None:
+    """An erased message can no longer be recognised in the gateway's history."""
+    return None if message.status == "cancelled" or message.erased else message.doubted_since
 
 
 def sort_time(message: Message) -> datetime:
@@ -126,140 +138,161 @@ def sort_time(message: Message) -> datetime:
     return message.sent_at or message.updated_at
 
 
-def _index_message(prefix: str, message: Message, _: datetime) -> tuple[Any, ...]:
-    line, group, gateway = line_key(message), group_key(message), gateway_key(message)
-    backoff, doubt = backoff_key(message), doubt_key(message)
-    upload, series = message.media and message.media.upload_id, series_key(message)
+def _digits(address: str | None) -> str | None:
+    return address and address.partition("@")[0]
+
+
+def _index_message(message: Message, _: datetime) -> tuple[Any, ...]:
+    personal, post, is_open = message.personal, message.post, message.is_open
+    doubted_since = in_doubt_since(message)
     return (
+        message.content.id,
+        message.template and message.template.id,
         stage_of(message),
+        message.status == "processing",
         message.arrival,
-        message.ready_at,
+        message.ready_at if is_open else None,
         sort_time(message),
-        line and prefix + line,
-        prefix + list_key(message),
-        group and prefix + group,
-        message.contact and prefix + message.contact,
-        gateway and prefix + gateway,
-        backoff and prefix + backoff,
-        doubt and prefix + doubt,
-        upload and prefix + upload,
-        series and prefix + series,
+        message.account_id,
+        message.author,
+        None if post else message.kind,
+        line_in_queue(message),
+        post and post.ticket_id,
+        message.campaign_id,
+        personal.contact,
+        _digits(personal.address),
+        message.gateway_id,
+        backoff_of(message),
+        doubted_since,
+        personal.media and personal.media.upload_id,
+        is_open and message.series is not None,
+        message.expires_at,
         message.timer_at,
-        doubt and message.updated_at + _FIRST_LOOKUP,
+        doubted_since and message.updated_at + _FIRST_LOOKUP,
     )
 
 
-def _index_account(_: str, account: Account, now: datetime) -> tuple[Any, ...]:
-    due_at = None
-    for line in account.lines.values():
-        if not line.paused:
-            due_at = line.first if due_at is None else min(due_at, line.first)
-    return account.instance, account.pause_reason, due_at, account.offer_at, account.timer_at
+def _index_account(account: Account, _: datetime) -> tuple[Any, ...]:
+    due_at = min((it.first for it in account.lines.values() if not it.paused), default=None)
+    pause_reason = None if account.removed else account.pause_reason
+    timers = due_at, account.offer_at, account.timer_at
+    return account.instance, pause_reason, bool(account.lines), *timers
 
 
-def summary_key(it: CampaignLine) -> str | None:
-    return keys.line(it.account_id, slot_of(it.name, it.line)) if it.line.waiting else None
+def summary_of(it: CampaignLine) -> str | None:
+    return slot_of(it.name, it.line) if it.line.waiting else None
 
 
-def _index_campaign_line(prefix: str, it: CampaignLine, _: datetime) -> tuple[Any, ...]:
-    summary = summary_key(it)
-    return summary and prefix + summary, it.line.first, it.line.arrival
+def _index_campaign(it: Campaign, _: datetime) -> tuple[Any, ...]:
+    is_open = it.counts.open > 0 and not it.cancelled
+    return it.content.id, it.account_id, it.author, it.created_at, is_open
 
 
-def _index_campaign(prefix: str, it: Campaign, _: datetime) -> tuple[Any, ...]:
-    is_open = it.counts.open and not it.cancelled
-    return (
-        prefix + keys.within(it.account_id, it.author),
-        it.created_at,
-        prefix if is_open else None,
-    )
-
-
-def _index_binding(prefix: str, binding: Binding, now: datetime) -> tuple[Any, ...]:
+def _index_binding(binding: Binding, now: datetime) -> tuple[Any, ...]:
     if binding.removed:
         return None, None, None, now
-    return binding.instance, prefix + binding.owner, crc32(binding.instance.encode()), now
+    return binding.instance, binding.owner, crc32(binding.instance.encode()), now
 
 
+def _index_opt_out(it: OptOut, _: datetime) -> tuple[Any, ...]:
+    return it.content.id, not (it.lifted or it.alias_of), _digits(it.address), it.created_at
+
+
+# The id of a tenant's own rows is empty.
 TENANTS = Table(
     "tenant",
     Tenant,
-    {"timer_at": TIME},
-    lambda _, tenant, now: (now + _FENCE_RESCUE if tenant.fences else None,),
+    {"has_holds": FLAG, "timer_at": TIME},
+    lambda it, now: (
+        it.held_by_operator or bool(it.accounts_held_by_operator),
+        now + _FENCE_RESCUE if it.fences else None,
+    ),
 )
-USERS = Table("app_user", UserInput)
-TICKETS = Table(
-    "ticket",
-    Ticket,
-    {"list_key": TEXT, "created_at": TIME},
-    lambda prefix, ticket, _: (None if ticket.deleted else prefix, ticket.created_at),
-)
-# A contact's `@lid` and its phone JID, each under the other's contact key.
-ALIASES = Table("contact_alias", str)
 TEXT_TAKEN = Table("text_taken", TextTaken)
-# By contact key.
-REPLIES = Table("reply", Replies)
+# These two are by contact.
+ALIASES = Table(
+    "contact_alias", Alias, {"alias": TEXT, "seen_at": TIME}, lambda it, now: (it.contact, now)
+)
+REPLIES = Table("reply", Replies, {"seen_at": TIME}, lambda _, now: (now,))
 # The bytes are apart, and `downloads.py` writes them.
 DOWNLOADS = Table(
     "download",
     Download,
-    {"group_key": TEXT, "keep_until": TIME},
-    lambda prefix, it, _: (
-        it.campaign_id and prefix + keys.campaign(it.campaign_id),
-        it.keep_until,
-    ),
+    {"campaign_id": TEXT, "keep_until": TIME},
+    lambda it, _: (it.campaign_id, it.keep_until),
 )
-ANSWERS = Table("answer", Answer, {"keep_until": TIME}, lambda _, answer, __: (answer.keep_until,))
+ANSWERS = Table(
+    "answer",
+    Answer,
+    {"keep_until": TIME, "message_id": TEXT, "has_rows": FLAG},
+    lambda it, _: (it.keep_until, it.message_id, it.has_rows),
+)
 
 MESSAGES = Table(
     "message",
     Message,
     {
+        "content": NUMBER,
+        "template": NUMBER,
         "stage": TEXT,
+        "is_claimed": FLAG,
         "arrival": NUMBER,
         "ready_at": TIME,
         "sort_at": TIME,
-        "line_key": TEXT,
-        "list_key": TEXT,
-        "group_key": TEXT,
-        "contact_key": TEXT,
-        "gateway_key": TEXT,
-        "backoff_key": TEXT,
-        "doubt_key": TEXT,
-        "upload_key": TEXT,
-        "series_key": TEXT,
+        "account_id": TEXT,
+        "author": TEXT,
+        "kind": TEXT,
+        "line": TEXT,
+        "ticket_id": TEXT,
+        "campaign_id": TEXT,
+        "contact": TEXT,
+        "number": TEXT,
+        "gateway_id": TEXT,
+        "backoff": TEXT,
+        "doubted_since": TIME,
+        "upload_id": TEXT,
+        "recurs": FLAG,
+        "expires_at": TIME,
         "timer_at": TIME,
         "lookup_at": TIME,
     },
     _index_message,
     leased=("timer_at", "lookup_at"),
+    binary=True,
 )
 ACCOUNTS = Table(
     "account",
     Account,
-    {"instance": TEXT, "pause_reason": TEXT, "due_at": TIME, "offer_at": TIME, "timer_at": TIME},
+    {
+        "instance": TEXT,
+        "pause_reason": TEXT,
+        "has_queue": FLAG,
+        "due_at": TIME,
+        "offer_at": TIME,
+        "timer_at": TIME,
+    },
     _index_account,
     leased=("due_at", "offer_at", "timer_at"),
 )
 BINDINGS = Table(
     "binding",
     Binding,
-    {"instance": TEXT, "owner_key": TEXT, "phase": NUMBER, "changed_at": TIME},
+    {"instance": TEXT, "owner": TEXT, "phase": NUMBER, "changed_at": TIME},
     _index_binding,
     leased=("changed_at",),
 )
 CAMPAIGNS = Table(
     "campaign",
     Campaign,
-    {"list_key": TEXT, "created_at": TIME, "open_key": TEXT},
+    {"content": NUMBER, "account_id": TEXT, "author": TEXT, "created_at": TIME, "is_open": FLAG},
     _index_campaign,
 )
-# By the key that the line's messages have as `line_key`.
+# By the name that the line's messages have as `line`.
 CAMPAIGN_LINES = Table(
     "campaign_line",
     CampaignLine,
-    {"summary_key": TEXT, "first": TIME, "arrival": NUMBER},
-    _index_campaign_line,
+    {"account_id": TEXT, "summary": TEXT, "first": TIME, "arrival": NUMBER},
+    lambda it, _: (it.account_id, summary_of(it), it.line.first, it.line.arrival),
     leased=("first", "arrival"),
 )
 # Scheduled messages by status, for each author and each ticket.
@@ -267,30 +300,36 @@ TALLIES = Table("tally", Counts)
 POSTS = Table(
     "ticket_message",
     Posted,
-    {"ticket_key": TEXT, "created_at": TIME, "arrival": NUMBER},
-    lambda prefix, it, _: (prefix + it.ticket_id, it.message.created_at, it.arrival),
+    {"content": NUMBER, "ticket_id": TEXT, "created_at": TIME, "arrival": NUMBER},
+    lambda it, _: (it.content.id, it.ticket_id, it.message.created_at, it.arrival),
 )
+# These two are by contact.
 OPT_OUTS = Table(
     "opt_out",
     OptOut,
-    {"list_key": TEXT, "created_at": TIME},
-    lambda prefix, it, _: (None if it.lifted or it.alias_of else prefix, it.created_at),
+    {"content": NUMBER, "is_listed": FLAG, "number": TEXT, "created_at": TIME},
+    _index_opt_out,
 )
+ERASURES = Table("erasure", Erasure)
 NOTICES = Table(
     "notification",
     Notice,
-    {"user_key": TEXT, "created_at": TIME},
-    lambda prefix, notice, _: (prefix + notice.user, notice.created_at),
+    {"user_id": TEXT, "created_at": TIME},
+    lambda it, _: (it.user, it.created_at),
+)
+SETTINGS = Table(
+    "settings", TenantSettings, {"retention_days": "float8"}, lambda it, _: (it.retention_days,)
+)
+USERS = Table("app_user", User, {"content": NUMBER}, lambda it, _: (it.content.id,))
+TICKETS = Table(
+    "ticket",
+    Ticket,
+    {"content": NUMBER, "contact": TEXT, "is_listed": FLAG, "created_at": TIME},
+    lambda it, _: (it.content.id, it.contact, not it.deleted, it.created_at),
 )
 
+# The tables that the log decides.
 PROJECTIONS: tuple[Table[Any], ...] = (
-    MESSAGES,
-    ACCOUNTS,
-    BINDINGS,
-    CAMPAIGNS,
-    CAMPAIGN_LINES,
-    TALLIES,
-    POSTS,
-    OPT_OUTS,
-    NOTICES,
+    *(MESSAGES, ACCOUNTS, BINDINGS, CAMPAIGNS, CAMPAIGN_LINES, TALLIES, POSTS),
+    *(OPT_OUTS, ERASURES, NOTICES, SETTINGS, USERS, TICKETS),
 )

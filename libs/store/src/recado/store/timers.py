@@ -6,7 +6,6 @@ from typing import Any
 
 from msgspec import Struct
 
-from recado.store import keys
 from recado.store.database import Database
 from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS, Table
 
@@ -14,35 +13,32 @@ Ref = tuple[str, str]
 LOOK_UP_FOR = "1 day"
 _TIMED: tuple[Table[Any], ...] = (MESSAGES, ACCOUNTS, TENANTS)
 
-_TENANT = "split_part(key, '/', 1)"
 # Each step jumps to the next tenant in the index, however many timers each has.
-_TENANTS_WITH_TIMERS = f"""
+_TENANTS_WITH_TIMERS = """
     WITH RECURSIVE tenants(name) AS (
-        (SELECT {_TENANT} FROM message WHERE timer_at IS NOT NULL ORDER BY 1 LIMIT 1)
-        UNION ALL SELECT (
-            SELECT {_TENANT} FROM message WHERE timer_at IS NOT NULL AND {_TENANT} > name
-            ORDER BY 1 LIMIT 1
+        SELECT '' COLLATE "C" UNION ALL SELECT (
+            SELECT tenant FROM message WHERE timer_at IS NOT NULL AND tenant > name
+            ORDER BY tenant, line IS NULL, timer_at LIMIT 1
         ) FROM tenants WHERE name IS NOT NULL
     )
-    SELECT name FROM tenants WHERE name IS NOT NULL
+    SELECT name FROM tenants WHERE name > ''
 """
 # Those to be posted come first and in order, even while a whole campaign expires. A message that
 # keeps waiting is looked at less and less often.
-_LEASE_MESSAGES = f"""
+_LEASE_MESSAGES = """
     WITH due AS MATERIALIZED (
-        SELECT key
-        FROM unnest($1::text[]) asked(tenant), unnest(ARRAY[true, false]) to_post, LATERAL (
-            SELECT key FROM message
-            WHERE {_TENANT} = asked.tenant AND (line_key IS NULL) = to_post AND timer_at <= now()
+        SELECT found.* FROM unnest($1::text[]) asked, unnest(ARRAY[true, false]) to_post, LATERAL (
+            SELECT ctid AS place, tenant, id FROM message
+            WHERE tenant = asked AND (line IS NULL) = to_post AND timer_at <= now()
             ORDER BY timer_at, arrival LIMIT $2 FOR UPDATE SKIP LOCKED
         ) found LIMIT $2 * 20
     ),
     leased AS (
         UPDATE message
         SET timer_at = now() + least(greatest((now() - ready_at) / 2, '0.2 seconds'), '30 seconds')
-        WHERE key = ANY(ARRAY(SELECT key FROM due))
+        WHERE ctid = ANY(ARRAY(SELECT place FROM due))
     )
-    SELECT key FROM due
+    SELECT tenant, id FROM due
 """
 
 
@@ -53,11 +49,12 @@ class Offer(Struct, gc=False):
     due_at: datetime
 
 
-def _due(table: str, column: str, until: str = "now()") -> str:
-    return f"""
-        SELECT key, {column} AS due FROM {table} WHERE {column} <= {until}
+def _is_due(table: str, column: str, also: str = "") -> str:
+    """The condition for the first `$1` rows whose time has come, and that nobody is changing."""
+    return f"""ctid = ANY(ARRAY(
+        SELECT ctid FROM {table} WHERE {column} <= now() {also}
         ORDER BY {column} LIMIT $1 FOR UPDATE SKIP LOCKED
-    """
+    ))"""
 
 
 async def next_offer(database: Database) -> tuple[datetime, datetime | None]:
@@ -77,19 +74,23 @@ async def lease_offers(
     database: Database, most: int, *, ahead: timedelta, lease: timedelta
 ) -> list[Offer]:
     rows = await database.fetch(
-        f"""
-        WITH due AS MATERIALIZED ({_due("account", "offer_at", "now() + $2::interval")}),
+        """
+        WITH due AS MATERIALIZED (
+            SELECT ctid AS place, tenant, id, instance, offer_at FROM account
+            WHERE offer_at <= now() + $2::interval
+            ORDER BY offer_at LIMIT $1 FOR UPDATE SKIP LOCKED
+        ),
         leased AS (
             UPDATE account SET offer_at = greatest(offer_at, now()) + $3::interval
-            WHERE key = ANY(ARRAY(SELECT key FROM due))
+            WHERE ctid = ANY(ARRAY(SELECT place FROM due))
         )
-        SELECT key, (SELECT instance FROM account WHERE account.key = due.key), due FROM due
+        SELECT tenant, id, instance, offer_at FROM due
         """,
         most,
         ahead,
         lease,
     )
-    return [Offer(*keys.split(key), instance, due_at) for key, instance, due_at in rows]
+    return [Offer(*row) for row in rows]
 
 
 async def lease_timers(database: Database, table: Table[Any], most: int) -> list[Ref]:
@@ -97,11 +98,11 @@ async def lease_timers(database: Database, table: Table[Any], most: int) -> list
     rows = await database.fetch(
         f"""
         UPDATE {table.name} SET timer_at = now() + interval '1 second'
-        WHERE key = ANY(ARRAY(SELECT key FROM ({_due(table.name, "timer_at")}) due)) RETURNING key
+        WHERE {_is_due(table.name, "timer_at")} RETURNING tenant, id
         """,
         most,
     )
-    return [keys.split(key) for (key,) in rows]
+    return list(map(tuple, rows))
 
 
 async def lease_message_timers(
@@ -109,39 +110,36 @@ async def lease_message_timers(
 ) -> list[Ref]:
     """Up to `most` of each tenant, and as many again of those that are to be posted."""
     earliest = await database.fetch(
-        f"SELECT {_TENANT} FROM message WHERE timer_at <= now() ORDER BY timer_at LIMIT $1", most
+        "SELECT tenant FROM message WHERE timer_at <= now() ORDER BY timer_at LIMIT $1", most
     )
     # One tenant's backlog may hide the others' timers, so then every tenant is looked at.
     found = earliest if len(earliest) < most else await database.fetch(_TENANTS_WITH_TIMERS)
-    tenants = {row[0] for row in found} - {keys.part(tenant)[:-1] for tenant in without}
+    tenants = {row[0] for row in found}.difference(without)
     rows = await database.fetch(_LEASE_MESSAGES, list(tenants), most) if tenants else []
-    return [keys.split(key) for (key,) in rows]
+    return list(map(tuple, rows))
 
 
 async def lease_lookups(database: Database, most: int) -> list[Ref]:
     """Unconfirmed sends to look for at the gateway again: soon at first, then rarely, for a day."""
-    age = "now() - (state::json ->> 'doubted_since')::timestamptz"
     rows = await database.fetch(
         f"""
-        UPDATE message SET lookup_at = CASE WHEN {age} < '{LOOK_UP_FOR}'
-            THEN now() + greatest(({age}) / 4, '1 second') END
-        WHERE key = ANY(ARRAY(SELECT key FROM ({_due("message", "lookup_at")}) due))
-        RETURNING key
+        UPDATE message SET lookup_at = CASE WHEN now() - doubted_since < '{LOOK_UP_FOR}'
+            THEN now() + greatest((now() - doubted_since) / 4, '1 second') END
+        WHERE {_is_due("message", "lookup_at")} RETURNING tenant, id
         """,
         most,
     )
-    return [keys.split(key) for (key,) in rows]
+    return list(map(tuple, rows))
 
 
 async def offer_overdue(database: Database, most: int) -> list[Offer]:
     """Brings forward the offers of accounts that have something overdue and are not held."""
     rows = await database.fetch(
-        """
-        UPDATE account SET offer_at = least(offer_at, now()) WHERE key = ANY(ARRAY(
-            SELECT key FROM account WHERE due_at <= now() AND pause_reason IS NULL
-            ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED
-        )) RETURNING key, instance, offer_at
+        f"""
+        UPDATE account SET offer_at = least(offer_at, now())
+        WHERE {_is_due("account", "due_at", "AND pause_reason IS NULL")}
+        RETURNING tenant, id, instance, offer_at
         """,
         most,
     )
-    return [Offer(*keys.split(key), instance, due_at) for key, instance, due_at in rows]
+    return [Offer(*row) for row in rows]

@@ -1,20 +1,56 @@
 """Uploaded media, kept outside the log and outside Kafka."""
 
+from collections.abc import Iterable
+from datetime import datetime
+
+from recado.domain.media_files import download_id
+from recado.domain.messages import Message
 from recado.domain.quotas import Quotas
 from recado.domain.uploads import Upload
-from recado.store import files, keys
-from recado.store.database import Database
+from recado.store import files
+from recado.store.database import BULK_SECONDS, Connection, Database
+
+# One that was saved again lately may be for a message that has yet to commit.
+_DELETE_UNUSED = files.deleting(
+    "upload",
+    f"""tenant = $1 AND id = ANY($2::text[])
+    AND saved_at <= greatest(
+        ($3::timestamptz[])[array_position($2, id)], now() - interval '{BULK_SECONDS} seconds'
+    )
+    AND NOT EXISTS (SELECT FROM message WHERE upload_id = upload.id AND (tenant = $1) IS TRUE)""",
+)
 
 
 async def save(database: Database, tenant: str, upload: Upload, most: Quotas) -> None:
     """The id is the content's digest, so saving the same bytes again only renews them."""
-    key = keys.part(tenant) + upload.sha256
-    renew = "UPDATE upload SET saved_at = now() WHERE key = $1 RETURNING 1"
-    if await database.value(renew, key, tenant=tenant):
+    key = tenant, upload.sha256
+    renew = "UPDATE upload SET saved_at = now() WHERE tenant = $1 AND id = $2 RETURNING 1"
+    if await database.value(renew, *key, tenant=tenant):
         return
     async with files.transaction(database, tenant, upload.size) as connection:
         # This waits for another request that is storing the same bytes.
-        insert = "INSERT INTO upload (key, size) VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING 1"
-        if await connection.fetchval(insert, key, upload.size):
+        insert = """
+            INSERT INTO upload (tenant, id, size) VALUES ($1, $2, $3)
+            ON CONFLICT DO NOTHING RETURNING 1
+        """
+        if await connection.fetchval(insert, *key, upload.size):
             with upload.open() as content:
-                await files.add(database, connection, key, content, upload.size, most)
+                await files.add(database, connection, *key, content, upload.size, most)
+
+
+async def delete_of_messages(
+    connection: Connection, tenant: str, messages: Iterable[Message]
+) -> None:
+    """Their files, unless another message has the same bytes. They must be erased or gone."""
+    used_at: dict[str, datetime] = {}
+    fetched = []
+    for message in messages:
+        if message.media and (upload_id := message.media.upload_id):
+            used_at[upload_id] = max(message.created_at, used_at.get(upload_id, message.created_at))
+        elif message.media and message.campaign_id is None:
+            fetched.append(download_id(message))
+    if used_at:
+        await connection.execute(_DELETE_UNUSED, tenant, list(used_at), list(used_at.values()))
+    if fetched:
+        own = files.deleting("download", "tenant = $1 AND id = ANY($2::text[])")
+        await connection.execute(own, tenant, fetched)

@@ -1,92 +1,105 @@
-"""Writes a batch's events, outbox rows, projections and frames, in one statement."""
+"""Writes a batch's events, contents, outbox rows, projections and frames, in one statement."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import count
 from typing import Any
 
-from recado.store import log
-from recado.store.codec import encode_lines
+from recado.store import contents, log, outbox
+from recado.store.codec import encode
 from recado.store.columns import pack, unpacking
 from recado.store.database import Connection
-from recado.store.session import Session
+from recado.store.session import Frame, Session
 from recado.store.tables import Table
 
-_APPEND = """
-    logged AS (
-        INSERT INTO log (position, tenant, events)
-        SELECT * FROM unnest({}::bigint[], {}::text[], {}::bytea[]) RETURNING position, tenant
-    ),
-    queued AS (INSERT INTO outbox (position, tenant) SELECT * FROM logged)
+# Each takes an array for each of its columns.
+_LOG = """
+    INSERT INTO log (tenant, position, at, lines)
+    SELECT * FROM unnest({}::text[], {}::bigint[], {}::timestamptz[], {}::bytea[])
+"""
+_CONTENTS = """
+    INSERT INTO content (id, tenant, message_id, contact, data)
+    SELECT * FROM unnest({}::bigint[], {}::text[], {}::text[], {}::text[], {}::text[])
+"""
+_OUTBOX = """
+    INSERT INTO outbox (position, tenant, contents, events)
+    SELECT position, tenant, contents::bigint[], events
+    FROM unnest({}::bigint[], {}::text[], {}::text[], {}::bytea[])
+        new(position, tenant, contents, events)
 """
 # The tenant's lock is what keeps a room's numbers free of gaps and repeats.
-_NUMBER_FRAMES = """
-    framed AS (
-        INSERT INTO frame (room, last_seq, frames)
-        SELECT new.room, new.size::int + coalesce(
-            (SELECT last_seq FROM frame WHERE room = new.room ORDER BY last_seq DESC LIMIT 1), 0
-        ), new.frames
-        FROM unnest({}::text[], {}::text[], {}::bytea[]) new(room, size, frames)
-    )
+_FRAMES = """
+    INSERT INTO frame (tenant, user_id, last_seq, frames, message_ids)
+    SELECT new.tenant, new.user_id, new.size + coalesce((
+        SELECT last_seq FROM frame WHERE tenant = new.tenant AND user_id = new.user_id
+        ORDER BY last_seq DESC LIMIT 1
+    ), 0), new.frames,
+    nullif(ARRAY(SELECT json_array_elements_text(new.ids::json)), ARRAY[]::text[])
+    FROM unnest({}::text[], {}::text[], {}::int[], {}::bytea[], {}::text[])
+        new(tenant, user_id, size, frames, ids)
 """
 
 
 async def write(connection: Connection, sessions: Sequence[Session]) -> int:
-    """Returns the size of the rows and events."""
-    states: defaultdict[Table[Any], list[Any]] = defaultdict(list)
+    """Returns the size of what it wrote."""
+    states: defaultdict[Table[Any], list[bytes]] = defaultdict(list)
     rows: defaultdict[Table[Any], list[tuple[Any, ...]]] = defaultdict(list)
-    commits, rooms = [], []
+    added: dict[str, list[tuple[Any, ...]]] = {_LOG: [], _CONTENTS: [], _OUTBOX: [], _FRAMES: []}
     for session in sessions:
-        prefix, now = session.prefix, session.now
+        tenant, now, entries = session.tenant_id, session.now, session.entries
         for table, changed in session.changed.items():
             if changed:
                 index = table.index
-                states[table] += changed.values()
-                rows[table] += [
-                    (prefix + row_id, *index(prefix, state, now))
-                    for row_id, state in changed.items()
-                ]
-        if session.entries:
-            commits.append((session.position, session.tenant_id, log.encode_entries(session)))
-        by_user = defaultdict(list)
-        for user, frame in session.frames:
-            by_user[user].append(frame)
-        rooms += [(prefix + user, str(len(its)), b"\n".join(its)) for user, its in by_user.items()]
+                states[table] += map(table.codec.encode, changed.values())
+                rows[table] += [(tenant, id, *index(state, now)) for id, state in changed.items()]
+        if entries:
+            added[_LOG] += [(tenant, *row) for row in log.rows_of(entries)]
+            added[_CONTENTS] += contents.new_rows(tenant, entries)
+            if session.publishes:
+                added[_OUTBOX].append((session.position, tenant, *outbox.row_of(tenant, entries)))
+        added[_FRAMES] += _rooms(tenant, session.frames)
 
     tables = sorted(rows, key=lambda table: table.name)
+    additions = tuple(sql for sql, its_rows in added.items() if its_rows)
     arguments: list[Any] = []
+    size = sum(len(row[-1]) for sql in (_LOG, _CONTENTS, _OUTBOX) for row in added[sql])
     for table in tables:
-        arguments += [encode_lines(states[table])[:-1].decode(), *pack(rows[table])]
-    size = sum(map(len, arguments)) + sum(len(events) for _, _, events in commits)
-    arguments += [*zip(*commits, strict=True), *zip(*rooms, strict=True)]
+        columns = pack(rows[table])
+        arguments += [states[table], *columns]
+        size += sum(map(len, states[table])) + sum(map(len, columns))
+    for sql in additions:
+        arguments += zip(*added[sql], strict=True)
     if arguments:
-        await connection.execute(_statement(tuple(tables), bool(commits), bool(rooms)), *arguments)
+        await connection.execute(_statement(tuple(tables), additions), *arguments)
     return size
 
 
+def _rooms(tenant: str, frames: list[Frame]) -> Iterator[tuple[Any, ...]]:
+    by_user = defaultdict(list)
+    for frame in frames:
+        by_user[frame.user].append(frame)
+    for user, its in by_user.items():
+        message_ids = encode([it.message_id for it in its if it.message_id]).decode()
+        yield tenant, user, len(its), b"\n".join(it.data for it in its), message_ids
+
+
 @cache
-def _statement(tables: tuple[Table[Any], ...], has_events: bool, has_frames: bool) -> str:
+def _statement(tables: tuple[Table[Any], ...], additions: tuple[str, ...]) -> str:
     parameters = (f"${n}" for n in count(1))
     parts = []
     for table in tables:
-        states = f"string_to_table({next(parameters)}, E'\\n')"
-        indexed = [name for name in table.columns if name != "state"]
-        source = (
-            f"SELECT {', '.join(f'{name}::{kind}' for name, kind in table.columns.items())}"
-            f" FROM ROWS FROM ({states}, {unpacking(parameters, len(indexed))})"
-            f" new(state, {', '.join(indexed)})"
+        names, states = ", ".join(table.columns), f"unnest({next(parameters)}::bytea[])"
+        changing = [name for name in table.columns if name not in ("tenant", "id")]
+        parts.append(
+            f"""
+            INSERT INTO {table.name} ({names})
+            SELECT {", ".join(f"{name}::{kind}" for name, kind in table.columns.items())}
+            FROM ROWS FROM ({states}, {unpacking(parameters, len(table.columns) - 1)}) new({names})
+            ON CONFLICT (tenant, id)
+            DO UPDATE SET {", ".join(f"{name} = excluded.{name}" for name in changing)}
+            """
         )
-        parts.append(f"put_{table.name} AS ({upsert(table, source)})")
-    for part, present in ((_APPEND, has_events), (_NUMBER_FRAMES, has_frames)):
-        if present:
-            parts.append(part.format(*(next(parameters) for _ in range(3))))
-    return f"WITH {', '.join(parts)} SELECT"
-
-
-def upsert(table: Table[Any], source: str) -> str:
-    updates = ", ".join(f"{name} = excluded.{name}" for name in table.columns if name != "key")
-    return (
-        f"INSERT INTO {table.name} ({', '.join(table.columns)}) {source}"
-        f" ON CONFLICT (key) DO UPDATE SET {updates}"
-    )
+    for sql in additions:
+        parts.append(sql.format(*(next(parameters) for _ in range(sql.count("{}")))))
+    return f"WITH {', '.join(f'part{n} AS ({sql})' for n, sql in enumerate(parts))} SELECT"

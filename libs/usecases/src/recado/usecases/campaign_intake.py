@@ -12,19 +12,21 @@ from typing import TypeVar
 from msgspec import Raw
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
 from recado.contracts.campaigns import CampaignOptions, CampaignReport
 from recado.contracts.limits import KIB
+from recado.domain import events as ev
 from recado.domain import scheduling
 from recado.domain.accounts import Account
 from recado.domain.campaign_forecast import Plan
 from recado.domain.campaign_lines import first_line
-from recado.domain.directory import checked_country
+from recado.domain.contacts import contact_id
+from recado.domain.contents import CampaignContent, Content, MessageContent
 from recado.domain.messages import MARKETING
 from recado.domain.numbers import display_number
 from recado.domain.placeholders import MessageText
 from recado.domain.quotas import too_much_text
 from recado.domain.recipients import Rejected
+from recado.domain.settings import checked_country
 from recado.domain.text_limit import TextLimit
 from recado.domain.times import read_time, zone_of
 from recado.sheets.checked_rows import CheckedRows, Row
@@ -76,6 +78,7 @@ class Intake:
         self._cause = cause
         self._id = new_id()
         self._first_arrival = 0
+        self._text = Content(0, CampaignContent(options.name, options.message))
         self._opted_out: set[int] = set()
         self._kept_rejections: list[str] = []
 
@@ -120,8 +123,9 @@ class Intake:
         return _step(self._core.read(self._tenant, use_case))
 
     def _begin(self, tx: Tx, account_id: str | None) -> tuple[str | None, TextLimit]:
-        options, settings = self._options, tx.tenant.settings
+        options, settings = self._options, tx.settings
         self._account_id = tx.own_account(self._user, account_id).id
+        self._contact = partial(contact_id, tx.contact_key, self._tenant)
         self._timing = jobs.read_timing(tx, options, self._id)
         send_at, zone = options.send_at, settings.timezone
         self._is_late = send_at is not None and read_time(send_at, zone, "send_at") < tx.asked_at
@@ -138,9 +142,11 @@ class Intake:
         if not rows or self._options.kind not in MARKETING:
             await asyncio.sleep(0)
             return
-        contacts = [row.contact for row in rows]
+        contacts = [self._contact(row.address) for row in rows]
         listed = await _step(lists.opted_out_among(self._core.database, self._tenant, contacts))
-        self._opted_out.update(row.row for row in rows if row.contact in listed)
+        self._opted_out.update(
+            row.row for row, contact in zip(rows, contacts, strict=True) if contact in listed
+        )
 
     def _with_opt_out(self, row: Row | Rejected) -> Row | Rejected:
         if isinstance(row, Rejected) or row.row not in self._opted_out:
@@ -177,7 +183,7 @@ class Intake:
             account = campaign_lines.opened(tx, self._checked_account(tx))
             line = replace(first_line(self._event(account)), arrival=_BEHIND_EVERYONE)
             account = replace(account, lines=account.lines | {self._id: line})
-            return Plan(account, tx.tenant.zone, tx.now, [self._id])
+            return Plan(account, tx.zone, tx.now, [self._id])
 
         plan = await self._read(make_plan)
         await run_in_slices(plan.steps())
@@ -192,24 +198,30 @@ class Intake:
     def _create_jobs(self, tx: Tx, rows: list[Row]) -> None:
         tx.cause = self._cause
         timing, options = self._timing, self._options
+        if not self._first_arrival:
+            self._text = Content(tx.next_arrival(), self._text.value)
         for row in rows:
             job_id = f"{self._id}-{row.row}"
+            content = MessageContent(
+                values=self._message.in_turn(row.values),
+                address=row.address,
+                contact=self._contact(row.address),
+                media=self._attachment.media,
+            )
             event = ev.MessageScheduled(
                 id=job_id,
                 origin="job",
                 user_id=self._user,
                 account_id=self._account_id,
-                address=row.address,
-                body=self._message.render(row.values),
-                media=self._attachment.media,
+                template=self._text,
                 kind=options.kind,
                 scheduled_at=timing.due,
                 expires_at=timing.expires_at,
-                series=timing.series and timing.series.model_copy(update={"id": job_id}),
+                series=timing.series and replace(timing.series, id=job_id),
                 cancel_on_reply=options.cancel_on_reply,
                 campaign_id=self._id,
                 row=row.row,
-                **messages.arrival_fields(tx),
+                **messages.arrival_fields(tx, content),
             )
             self._first_arrival = self._first_arrival or event.arrival
             tx.emit(event, in_bulk=True)
@@ -218,14 +230,16 @@ class Intake:
         key = f"{self._id}/{len(self._kept_rejections)}"
         self._kept_rejections.append(key)
         keep_until = tx.now + once.keep + _REJECTED_ROWS_KEPT_LONGER
-        tx.put(ANSWERS, key, Answer(keep_until, data=Raw(rows)))
+        tx.put(ANSWERS, key, Answer(keep_until, data=Raw(rows), has_rows=True))
 
     def _accept_once(self, tx: Tx, once: Once) -> tuple[Answer, bool]:
         """A repeat that arrived during the upload may have won; then these rows are dropped."""
         if (earlier := earlier_answer(tx, once)) is not None:
             return earlier, False
         answer = answer_once(tx, once, self._accept)
-        answer = replace(answer, rejected_rows=tuple(self._kept_rejections))
+        answer = replace(
+            answer, rejected_rows=tuple(self._kept_rejections), has_rows=not answer.refusal
+        )
         tx.put(ANSWERS, once.key, answer)
         return answer, answer.refusal is None
 
@@ -244,7 +258,7 @@ class Intake:
         account = tx.own_account(self._user, self._account_id)
         scheduling.check_room(account, self._tally.accepted)
         if self._timing.series is not None:
-            zone_of(tx.tenant.settings.timezone)
+            zone_of(tx.settings.timezone)
         quotas.check_open_campaigns(tx)
         quotas.take_text(tx, self._tally.characters)
         return account
@@ -254,12 +268,11 @@ class Intake:
         return ev.CampaignAccepted(
             **account.ref(),
             campaign_id=self._id,
-            name=options.name,
-            message=options.message,
+            content=self._text,
             kind=options.kind,
             accepted=tally.accepted,
             rejected=tally.rejected_by_reason.total(),
-            rejected_by_reason=tally.rejected_by_reason,
+            rejected_by_reason=dict(tally.rejected_by_reason),
             send_at=self._timing.due,
             arrival=self._first_arrival,
             cancel_on_reply=options.cancel_on_reply,

@@ -8,10 +8,9 @@ from recado.domain import campaign_lines
 from recado.domain.accounts import Account
 from recado.domain.campaign_lines import CampaignLine, is_summary
 from recado.domain.messages import Message
-from recado.store import keys
 from recado.store.questions import LINES_IN_SUMMARY
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, line_key
+from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES
 
 ALL = 1 << 24
 
@@ -45,17 +44,16 @@ def is_paused(session: Session, message: Message) -> bool:
     """Whether it waits in a paused campaign."""
     if message.campaign_id is None or message.status != "pending":
         return False
-    return session.existing(CAMPAIGN_LINES, line_key(message) or "").line.paused
+    return session.existing(CAMPAIGN_LINES, message.line).line.paused
 
 
 def _earliest(session: Session, account: Account, name: str, most: int) -> list[CampaignLine]:
-    key = keys.line(account.id, name)
-    return session.select(LINES_IN_SUMMARY, key, most, account.lines[name].bound)
+    return session.select(LINES_IN_SUMMARY, (account.id, name), most, account.lines[name].bound)
 
 
 def _prefetch(session: Session, account: Account, summaries: list[str], most: int) -> None:
     for name in summaries:
-        key = keys.line(account.id, name)
+        key = account.id, name
         if (LINES_IN_SUMMARY, key) not in session.selections:
             # One more than is needed spares a second load when the first line ends.
             session.prefetch_selection(LINES_IN_SUMMARY, key, most + 1, account.lines[name].bound)

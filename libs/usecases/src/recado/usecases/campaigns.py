@@ -2,12 +2,11 @@
 
 from msgspec import Struct
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.domain.campaigns import Campaign
 from recado.domain.fences import Fence, Scan
 from recado.domain.refusal import Refusal
-from recado.store import keys
-from recado.store.questions import FAILED_IN_GROUP, Place
+from recado.store.questions import FAILED_IN_CAMPAIGN, Place
 from recado.store.tables import ACCOUNTS, CAMPAIGNS
 from recado.usecases import endings, fences, messages
 from recado.usecases.tx import Tx
@@ -40,7 +39,7 @@ def resume(tx: Tx, user: str, campaign_id: str) -> None:
 
 def cancel(tx: Tx, user: str, campaign_id: str) -> None:
     campaign = own_campaign(tx, user, campaign_id)
-    scans = [Scan("group", keys.campaign(campaign_id))]
+    scans = [Scan("campaign", (campaign_id,))]
     fences.put_up(tx, Fence("agent", campaign_id=campaign_id), scans)
     if campaign.counts.open and not campaign.cancelled:
         tx.emit(ev.CampaignCancelled(**campaign.ref()))
@@ -61,8 +60,8 @@ def retry_chunk(
     messages.check_not_cancelled(campaign)
     messages.check_same_account(campaign.account_id, account_id)
     account = tx.own_account(user, campaign.account_id)
-    chunk = tx.chunk(FAILED_IN_GROUP, keys.campaign(campaign_id), fences.CHUNK, since)
-    found = [job for job in chunk.rows if FAILED_IN_GROUP.place_of(job) < until]
+    chunk = tx.chunk(FAILED_IN_CAMPAIGN, (campaign_id,), fences.CHUNK, since)
+    found = [job for job in chunk.rows if FAILED_IN_CAMPAIGN.place_of(job) < until]
     # A failed occurrence of a series has been followed by the next, and is not made up for.
     chosen = [it for it in found if not it.series and (include_unconfirmed or not it.unconfirmed)]
     for job in chosen:

@@ -7,15 +7,16 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.domain import pacing
 from recado.domain.accounts import Account
 from recado.domain.campaign_lines import is_summary, slot_of
+from recado.domain.contents import Media
 from recado.domain.gateway import NotCalled, Offline, Outcome, Outgoing, TryLater
 from recado.domain.lines import Line, line_of
-from recado.domain.media_files import download_id, sent_file
+from recado.domain.media_files import download_id, mime_type_of, name_of
 from recado.domain.messages import Message
-from recado.store import keys
+from recado.store.indexes import Key
 from recado.store.projections import prefetch_around, put_campaign_line
 from recado.store.questions import (
     APPLIED_OFFSET,
@@ -26,7 +27,7 @@ from recado.store.questions import (
     Place,
     Scope,
 )
-from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, DOWNLOADS, MESSAGES, POSTS, backoff_key
+from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, DOWNLOADS, MESSAGES, POSTS, backoff_of
 from recado.usecases import campaign_lines, endings, errands, holds, outcomes
 from recado.usecases.errands import Errand, FetchMedia
 from recado.usecases.holds import Check
@@ -51,7 +52,7 @@ class Send(Struct, frozen=True, gc=False):
     may_begin_at: float
     late_by: float
     # If the account could send again the moment that this call ends: what its next claim reads.
-    goes_on_with: list[tuple[Scope[Any], str, Place]]
+    goes_on_with: list[tuple[Scope[Any], Key, Place]]
 
 
 class Stale(Struct, frozen=True):
@@ -83,10 +84,13 @@ def claim(
             attempt = Attempt(account_id, account.instance, lost.message_id, claim_id)
             return outcomes.record(tx, attempt, NotCalled())
     if (held := account.claim) is not None:
+        attempt = Attempt(account_id, account.instance, held.message_id, held.id)
         if held.id == claim_id:
-            return _order(tx, account, tx.message(held.message_id), held.at + pacing.CLAIM_AHEAD)
+            if (claimed := tx.message(held.message_id)).erased:
+                return outcomes.record(tx, attempt, NotCalled())
+            return _order(tx, account, claimed, held.at + pacing.CLAIM_AHEAD)
         if held.at + tx.policy.stale_claim <= tx.now:
-            return Stale(Attempt(account_id, account.instance, held.message_id, held.id), held.at)
+            return Stale(attempt, held.at)
         return wait(tx, account_id)
     is_fresh = tx.monotonic - check.began < CHECK_IS_GOOD_FOR_SECONDS
     if not (is_fresh and holds.observe(tx, account_id, check)):
@@ -113,7 +117,7 @@ def _claim_next(
             return wait(tx, account_id, not_before=min(look_again, default=None))
         name, at = turn
         account, line = tx.account(account_id), lines[name]
-        head, *rest = tx.select(LINE, keys.line(account_id, name), min(2, line.waiting), line.bound)
+        head, *rest = tx.select(LINE, (account_id, name), min(2, line.waiting), line.bound)
         if (head.ready_at, head.arrival) != line.bound:
             _move_head(tx, account, line, head)  # The turn went by a guess, so it is drawn again.
             continue
@@ -146,7 +150,7 @@ def _next_turn(
     """The turn, and the lines that it was drawn from. A summary that is due is opened first."""
     account = tx.account(account_id)
     while True:
-        turn = pacing.next_turn(account, tx.tenant.zone, tx.now, without=passed_over)
+        turn = pacing.next_turn(account, tx.zone, tx.now, without=passed_over)
         if turn is None or not is_summary(turn[0]) or turn[1] > tx.now + pacing.CLAIM_AHEAD:
             return turn, account.lines
         # This many include one that is not passed over, which goes before the rest of the summary.
@@ -160,8 +164,8 @@ def is_behind_backlog(tx: Tx, message: Message) -> bool:
         return False
     # The partition as a whole may be held up by another tenant's commands.
     source, end = message.backlog_source, message.backlog_end
-    asked = ((APPLIED_OFFSET, source), (APPLIED_OFFSET_OF_TENANT, tx.prefix + source))
-    return not any(int(applied) >= end for it in asked for applied in tx.ask(*it))
+    asked = APPLIED_OFFSET, APPLIED_OFFSET_OF_TENANT
+    return not any(int(applied) >= end for it in asked for applied in tx.ask(it, source))
 
 
 def _patience(waited: timedelta) -> timedelta:
@@ -178,15 +182,13 @@ def _move_head(tx: Tx, account: Account, line: Line, head: Message) -> None:
 
 def _first_due(tx: Tx, account: Account, head: Message, at: datetime) -> Message:
     """Messages that waited behind one other are ready together, and leave in order of due time."""
-    key = keys.behind(account.id, head.contact or "")
-    if backoff_key(head) == key:
+    if backoff_of(head) == "behind":
+        key = account.id, head.contact, "behind"
         for other in tx.select(IN_BACKOFF, key, _COMPARED_IN_BACKOFF):
             if other.id == head.id:
                 break
             paused = campaign_lines.is_paused(tx, other)
-            is_blocked = pacing.blocked_by(
-                other, account, tx.tenant.zone, at, campaign_paused=paused
-            )
+            is_blocked = pacing.blocked_by(other, account, tx.zone, at, campaign_paused=paused)
             if pacing.LANE[other.kind] == pacing.LANE[head.kind] and not is_blocked:
                 return other
     return head
@@ -198,7 +200,7 @@ def _behind_earlier_message(
     """A contact gets their messages in order, so this waits for one that has stepped aside."""
     if not pacing.has_retries(account):
         return None
-    key = keys.within(account.id, message.contact or "")
+    key = account.id, message.contact, "ahead"
     others = tx.select(IN_BACKOFF, key, _COMPARED_IN_BACKOFF)
     earlier = [other for other in others if other.due_at <= at < other.ready_at]
     if not earlier:
@@ -226,11 +228,9 @@ def _start(tx: Tx, account: Account, message: Message, claim_id: str, at: dateti
     return wait(tx, account.id)
 
 
-def _file_of(
-    tx: Tx, message: Message, media: ev.Media
-) -> tuple[ev.SentFile | None, Outcome | None]:
+def _file_of(tx: Tx, message: Message, media: Media) -> tuple[ev.SentFile | None, Outcome | None]:
     if media.upload_id is not None:
-        return sent_file(media, media.upload_id, media.upload_size, media.found_type), None
+        return ev.SentFile(media.upload_id, media.upload_size, media.found_type), None
     download = tx.existing(DOWNLOADS, download_id(message))
     if download.error is None:
         return download.file, None
@@ -251,14 +251,14 @@ def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
             message.contact,
         ):
             quoted_id = parent.message.gateway_message_id
-            quoted_text = quoted_id and parent.message.body
-    file = message.sent_file
+            quoted_text = quoted_id and parent.body
+    media, file = message.media, message.sent_file
     outgoing = Outgoing(
         message.address,
         message.form,
         message.outgoing_text,
-        file.mime_type if file else None,
-        file.name if file else None,
+        mime_type_of(media, file) if media and file else None,
+        name_of(media, file) if media and file else None,
         quoted_id,
         quoted_text,
     )
@@ -271,19 +271,21 @@ def _order(tx: Tx, account: Account, message: Message, at: datetime) -> Send:
         outgoing,
         may_begin_at=tx.monotonic_of(at),
         late_by=0 if at > tx.now else (tx.now - free_since).total_seconds(),
-        goes_on_with=[] if account.delay_max else _ready_line(tx, account, message),
+        goes_on_with=[]
+        if account.settings.whatsapp_delay_max
+        else _ready_line(tx, account, message),
     )
 
 
-def _ready_line(tx: Tx, account: Account, sent: Message) -> list[tuple[Scope[Any], str, Place]]:
-    slot, key = slot_of(sent.line, line_of(sent)), keys.line(account.id, sent.line)
+def _ready_line(tx: Tx, account: Account, sent: Message) -> list[tuple[Scope[Any], Key, Place]]:
+    slot, key = slot_of(sent.line, line_of(sent)), (account.id, sent.line)
     line = account.lines.get(slot)
     if line is None or line.first > tx.now:
         return []
     if sent.campaign_id is None:
         return [(LINE, key, line.bound)]
-    own = tx.existing(CAMPAIGN_LINES, key).line
-    return [(LINES_IN_SUMMARY, keys.line(account.id, slot), line.bound), (LINE, key, own.bound)]
+    own = tx.existing(CAMPAIGN_LINES, sent.line).line
+    return [(LINES_IN_SUMMARY, (account.id, slot), line.bound), (LINE, key, own.bound)]
 
 
 def prefetch_after(tx: Tx, send: Send) -> None:

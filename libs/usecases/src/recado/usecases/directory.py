@@ -1,40 +1,43 @@
 """What the host application changes. No change may misdirect what is waiting."""
 
-from msgspec.structs import replace
-
-from recado.contracts import events as ev
 from recado.contracts.directory import AccountInput, TenantSettings, TicketInput, UserInput
 from recado.domain import directory, pacing
+from recado.domain import events as ev
 from recado.domain.accounts import Account
+from recado.domain.contents import TicketContent, UserContent
 from recado.domain.directory import Ticket
 from recado.domain.fences import Fence, Scan
 from recado.domain.messages import CHAT_LINES
 from recado.domain.numbers import display_number, to_address
 from recado.domain.refusal import Refusal
-from recado.store import keys
-from recado.store.questions import ACCOUNT_KEY_OF_INSTANCE, ACCOUNT_KEYS_OF_TENANT, IN_SERIES
-from recado.store.tables import ACCOUNTS, BINDINGS, TENANTS, TICKETS, USERS
+from recado.domain.settings import patched_tenant
+from recado.store.questions import ACCOUNT_OF_INSTANCE, ACCOUNTS_OF_TENANT, IN_SERIES
+from recado.store.tables import ACCOUNTS, BINDINGS, SETTINGS, TICKETS, USERS
 from recado.usecases import fences, holds, instances
 from recado.usecases.instances import Inspection
 from recado.usecases.tx import Tx
 
 
+def settings_of(tx: Tx) -> TenantSettings:
+    return TenantSettings.model_validate(tx.settings, from_attributes=True)
+
+
 def change_settings(tx: Tx, patch: TenantSettings) -> TenantSettings:
-    old = tx.tenant.settings
-    tx.put(TENANTS, "", directory.with_settings(tx.tenant, patch))
-    if tx.tenant.settings.timezone != old.timezone:
+    old, new = tx.settings, patched_tenant(tx.settings, patch)
+    if new != tx.get(SETTINGS, ""):
+        tx.emit(ev.SettingsChanged(new))
+    if new.timezone != old.timezone:
         accounts = _all_accounts(tx)
-        if tx.tenant.settings.timezone is None:
+        if new.timezone is None:
             _check_zone_is_unused(tx, accounts)
         # Windows and caps follow the zone, so each account's wake-up is worked out again.
         for account in accounts:
             tx.put(ACCOUNTS, account.id, account)
-    return tx.tenant.settings
+    return settings_of(tx)
 
 
 def _all_accounts(tx: Tx) -> list[Account]:
-    stored = (keys.split(key)[1] for key in tx.ask(ACCOUNT_KEYS_OF_TENANT, tx.prefix))
-    account_ids = {*stored, *tx.changed[BINDINGS]}
+    account_ids = {*tx.ask(ACCOUNTS_OF_TENANT), *tx.changed[BINDINGS]}
     for account_id in account_ids:
         tx.prefetch(ACCOUNTS, account_id)
     return [tx.account(account_id) for account_id in account_ids]
@@ -43,7 +46,7 @@ def _all_accounts(tx: Tx) -> list[Account]:
 def _check_zone_is_unused(tx: Tx, accounts: list[Account]) -> None:
     if any(pacing.has_limits(account) for account in accounts if not account.removed):
         user = "An account's send window or daily cap"
-    elif tx.select(IN_SERIES, keys.SERIES, 1):
+    elif tx.select(IN_SERIES, (), 1):
         user = "A recurring message"
     else:
         return
@@ -51,10 +54,13 @@ def _check_zone_is_unused(tx: Tx, accounts: list[Account]) -> None:
     raise Refusal("timezoneRequired", detail, "zoneInUse", field="timezone")
 
 
-def put_user(tx: Tx, user_id: str, request: UserInput) -> UserInput:
-    user = UserInput.model_validate(request.model_dump(include=set(UserInput.model_fields)))
-    tx.put(USERS, user_id, user)
-    return user
+def put_user(tx: Tx, user_id: str, request: UserInput) -> None:
+    old, state = tx.get(USERS, user_id), (request.send_type, request.active)
+    names = UserContent(request.username, request.first_name, request.last_name)
+    if old is None or old.content.value != names:
+        tx.emit(ev.UserChanged(tx.new_content(names), *state, user_id=user_id))
+    elif (old.send_type, old.active) != state:
+        tx.emit(ev.UserChanged(old.content, *state, user_id=user_id))
 
 
 def put_ticket(tx: Tx, ticket_id: str, request: TicketInput) -> Ticket:
@@ -67,18 +73,21 @@ def put_ticket(tx: Tx, ticket_id: str, request: TicketInput) -> Ticket:
     if old is not None and old.address and request.number == display_number(old.address):
         address = old.address  # The digits that the ticket shows may also read as a local number.
     elif request.number is not None:
-        address = to_address(request.number, tx.tenant.settings.default_country)
-    created_at = old.created_at if old else tx.now
-    new = Ticket(
-        ticket_id, request.contact_id, request.status, created_at, request.account_id, address
-    )
-    _change_ticket(tx, old, new)
-    return new
+        address = to_address(request.number, tx.settings.default_country)
+    who = TicketContent(request.contact_id, address, address and tx.contact(address))
+    content = old.content if old and old.content.value == who else tx.new_content(who)
+    state = content, request.status, old.created_at if old else tx.now, request.account_id
+    if old is None or state != (old.content, old.status, old.created_at, old.account_id):
+        tx.emit(ev.TicketChanged(ticket_id, *state))
+    if old is not None:
+        _cancel_misdirected(tx, old)
+    return tx.existing(TICKETS, ticket_id)
 
 
 def delete_ticket(tx: Tx, ticket_id: str) -> Ticket:
     old = live_ticket(tx, ticket_id)
-    _change_ticket(tx, old, replace(old, deleted=True))
+    tx.emit(ev.TicketDeleted(ticket_id))
+    _cancel_misdirected(tx, old)
     return old
 
 
@@ -89,14 +98,14 @@ def live_ticket(tx: Tx, ticket_id: str) -> Ticket:
     return ticket
 
 
-def _change_ticket(tx: Tx, old: Ticket | None, new: Ticket) -> None:
-    tx.put(TICKETS, new.id, new)
-    reason = directory.cancelled_by_change(old, new, tx.tenant.settings)
-    if old is not None and reason is not None:
+def _cancel_misdirected(tx: Tx, old: Ticket) -> None:
+    """`old` is the ticket from before a change."""
+    reason = directory.cancelled_by_change(old, tx.existing(TICKETS, old.id), tx.settings)
+    if reason is not None:
         fence = Fence(
-            reason, ticket_id=new.id, only="chats" if reason == "recipient_changed" else None
+            reason, ticket_id=old.id, only="chats" if reason == "recipient_changed" else None
         )
-        fences.put_up(tx, fence, [Scan("group", keys.ticket(new.id))])
+        fences.put_up(tx, fence, [Scan("ticket", (old.id,))])
 
 
 def put_account(tx: Tx, account_id: str, request: AccountInput, inspection: Inspection) -> Account:
@@ -121,7 +130,7 @@ def put_account(tx: Tx, account_id: str, request: AccountInput, inspection: Insp
 
 def delete_account(tx: Tx, account_id: str) -> Account:
     account = tx.bound_account(account_id)
-    chats = [Scan("line", keys.line(account_id, name)) for name in CHAT_LINES]
+    chats = [Scan("line", (account_id, name)) for name in CHAT_LINES]
     fence = Fence("account_removed", account_id=account_id)
     fences.put_up(tx, fence, chats + fences.jobs_of(account))
     tx.emit(ev.AccountRemoved(**account.ref()))
@@ -130,9 +139,8 @@ def delete_account(tx: Tx, account_id: str) -> Account:
 
 def _check_instance_is_free(tx: Tx, account_id: str, instance: str) -> None:
     """Two that take one instance at once meet the constraint, and the second comes here again."""
-    for key in tx.ask(ACCOUNT_KEY_OF_INSTANCE, instance):
-        tenant, holder = keys.split(key)
-        if tenant == tx.tenant_id:
+    for holder in tx.ask(ACCOUNT_OF_INSTANCE, instance):
+        if holder:
             binding = tx.get(BINDINGS, holder)
             if (
                 holder == account_id

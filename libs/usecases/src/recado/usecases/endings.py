@@ -2,10 +2,10 @@
 
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
-from recado.contracts.directory import TicketMessage
 from recado.contracts.words import CancelReason
+from recado.domain import events as ev
 from recado.domain import scheduling
+from recado.domain.contents import Content, MessageContent
 from recado.domain.fences import fenced_reason
 from recado.domain.messages import MARKETING, Message
 from recado.domain.replies import is_answered
@@ -19,9 +19,10 @@ OWNER_INACTIVE_TEXT = "A scheduled message was cancelled because its author is n
 
 def stop_reason(tx: Tx, message: Message) -> CancelReason | None:
     """Why the present state keeps a waiting message from ever being sent, if it does."""
-    tenant = tx.tenant
-    if reason := fenced_reason(message, tenant.fences):
+    if reason := fenced_reason(message, tx.tenant.fences):
         return reason
+    if message.erased:
+        return "contact_erased"
     if message.expires_at is not None and message.expires_at <= tx.now:
         return "expired"
     prefetch_stop_reason(tx, message)
@@ -31,7 +32,7 @@ def stop_reason(tx: Tx, message: Message) -> CancelReason | None:
         return "contact_replied"
     if message.post is not None:
         ticket, author = tx.get(TICKETS, message.post.ticket_id), tx.get(USERS, message.author)
-        rules = tenant.settings.scheduled_messages
+        rules = tx.settings.scheduled_messages
         if reason := scheduling.policy_reason(message, rules, ticket, author):
             return reason
     elif message.kind in MARKETING and has_opted_out(tx, message.contact or ""):
@@ -63,18 +64,9 @@ def cancel(tx: Tx, message: Message, reason: CancelReason, *, in_bulk: bool = Fa
     if reason == "expired":
         _continue_series(tx, message)
     elif reason == "owner_inactive":
-        text = tx.tenant.settings.scheduled_messages.cancelled_system_message or OWNER_INACTIVE_TEXT
-        note = TicketMessage.model_validate(
-            {
-                "id": new_id(),
-                "type": "system",
-                "body": text,
-                "author_user_id": None,
-                "parent_id": None,
-                "created_at": tx.now,
-            }
-        )
-        _post(tx, message, note)
+        text = tx.settings.scheduled_messages.cancelled_system_message or OWNER_INACTIVE_TEXT
+        note = ev.TicketMessage(new_id(), "system", tx.now)
+        _post(tx, message, note, tx.new_content(MessageContent(text)))
 
 
 def _count_off_a_clear(tx: Tx, job: Message) -> None:
@@ -91,21 +83,19 @@ def _count_off_a_clear(tx: Tx, job: Message) -> None:
 def end_send(tx: Tx, message: Message, event: ev.SendEnded) -> None:
     """Records how a send ended. `message` is the state from before it."""
     if isinstance(event, ev.MessageSent) and _is_on_its_ticket(tx, message):
-        event.ticket_message_id = message.ticket_message_id
-        tx.emit(event)
+        tx.emit(replace(event, ticket_message_id=message.ticket_message_id))
     elif isinstance(event, ev.MessageSent) and message.post is not None:
-        event.ticket_message_id = new_id()
-        tx.emit(event)
-        posted = {
-            "id": event.ticket_message_id,
-            "type": message.post.message_type,
-            "body": message.outgoing_text,
-            "author_user_id": message.author,
-            "parent_id": message.post.parent_id,
-            "created_at": tx.now,
-            "gateway_message_id": event.gateway_message_id,
-        }
-        _post(tx, message, TicketMessage.model_validate(posted))
+        posted = ev.TicketMessage(
+            new_id(),
+            message.post.message_type,
+            tx.now,
+            message.post.is_signed,
+            author_user_id=message.author,
+            parent_id=message.post.parent_id,
+            gateway_message_id=event.gateway_message_id,
+        )
+        tx.emit(replace(event, ticket_message_id=posted.id))
+        _post(tx, message, posted, message.content)
     else:
         tx.emit(event)
     tell_of_failure(tx, message)
@@ -139,10 +129,12 @@ def tell_of_failure(tx: Tx, before: Message) -> None:
 def _is_on_its_ticket(tx: Tx, message: Message) -> bool:
     """A chat that WhatsApp refused was posted when the gateway took it, unless edited since."""
     posted = tx.get(POSTS, message.ticket_message_id) if message.ticket_message_id else None
-    return posted is not None and posted.message.body == message.outgoing_text
+    return posted is not None and (message.erased or posted.body == message.outgoing_text)
 
 
-def _post(tx: Tx, message: Message, posted: TicketMessage) -> None:
+def _post(
+    tx: Tx, message: Message, posted: ev.TicketMessage, content: Content[MessageContent]
+) -> None:
     assert message.post is not None
     tx.emit(
         ev.TicketMessageCreated(
@@ -150,6 +142,7 @@ def _post(tx: Tx, message: Message, posted: TicketMessage) -> None:
             ticket_id=message.post.ticket_id,
             scheduled_message_id=message.id,
             message=posted,
+            content=content,
             route=posted.type == "chat" and message.account_id is None,
         )
     )
@@ -158,10 +151,9 @@ def _post(tx: Tx, message: Message, posted: TicketMessage) -> None:
 def _continue_series(tx: Tx, message: Message) -> None:
     if message.series is None or message.has_ended_before:
         return
-    tenant = tx.tenant
-    if fenced_reason(message, tenant.fences) is None:
+    if fenced_reason(message, tx.tenant.fences) is None:
         successor = scheduling.decide_successor(
-            message, new_id=new_id(), arrival=tx.next_arrival(), zone=tenant.zone, now=tx.now
+            message, new_id=new_id(), arrival=tx.next_arrival(), zone=tx.zone, now=tx.now
         )
         if successor is not None:
             tx.emit(successor)

@@ -5,13 +5,12 @@ from urllib.parse import urlsplit
 
 from msgspec import Struct
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.domain import pacing
 from recado.domain.accounts import Account
 from recado.domain.lines import line_of
 from recado.domain.media_files import Download, download_id
 from recado.domain.messages import Message
-from recado.store import keys
 from recado.store.questions import ALL_IN_BACKOFF
 from recado.store.tables import DOWNLOADS
 from recado.usecases.tx import Tx
@@ -74,7 +73,7 @@ def bring_back(tx: Tx, message_id: str) -> None:
     if message.deferred_for != "fetching_media" or message.account_id is None:
         return
     # Any beyond one chunk come back at their own time.
-    key = keys.behind(message.account_id, message.contact or "")
+    key = message.account_id, message.contact, "behind"
     behind = tx.chunk(ALL_IN_BACKOFF, key, _MOST_BROUGHT_BACK).rows
     for delay, waiting in [(0, message), *((1, other) for other in behind)]:
         if waiting.status == "pending" and waiting.ready_at > tx.now:

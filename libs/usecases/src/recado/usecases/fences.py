@@ -5,11 +5,10 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
 from recado.contracts.words import KINDS
+from recado.domain import events as ev
 from recado.domain.accounts import Account
 from recado.domain.fences import Fence, Scan
-from recado.store import keys
 from recado.store.database import Unavailable
 from recado.store.projections import prefetch_around
 from recado.store.questions import CHUNK_BYTES, FENCE_SCOPES
@@ -35,7 +34,7 @@ def put_up(tx: Tx, fence: Fence, scans: list[Scan]) -> None:
 
 def jobs_of(account: Account) -> list[Scan]:
     """The scans that cover the present owner's jobs."""
-    return [Scan("list", keys.jobs(account.id, kind, account.owner)) for kind in KINDS]
+    return [Scan("jobs", (account.id, account.owner, kind)) for kind in KINDS]
 
 
 def advance_oldest(tx: Tx) -> bool:
@@ -62,7 +61,7 @@ def _advance(tx: Tx, fence: Fence) -> None:
     told: set[tuple[str, str]] = set()
     while scans and room and tx.weight < most_weight:
         scan = scans[0]
-        chunk = tx.chunk(FENCE_SCOPES[scan.scope], scan.value, room, scan.after or START)
+        chunk = tx.chunk(FENCE_SCOPES[scan.scope], scan.key, room, scan.after or START)
         covered = [message for message in chunk.rows if fence.covers(message)]
         for message in covered:
             prefetch_around(tx, message)

@@ -6,8 +6,8 @@ from collections.abc import Collection
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
 from recado.contracts.words import Hold
+from recado.domain import events as ev
 from recado.domain import hearing, holds, notifications
 from recado.domain.accounts import Account
 from recado.domain.gateway import WHY_NOT_CONNECTED, Connection

@@ -6,7 +6,7 @@ from datetime import timedelta
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.domain.gateway import GatewayFailed
 from recado.domain.refusal import Refusal
 from recado.evolution.client import Gateway

@@ -5,7 +5,6 @@ from datetime import datetime
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
 from recado.contracts.queue import (
     JobInput,
     JobOptions,
@@ -13,21 +12,23 @@ from recado.contracts.queue import (
     QueueSettings,
     TextInput,
 )
+from recado.domain import events as ev
 from recado.domain import forecast, pacing, scheduling
 from recado.domain.accounts import Account
 from recado.domain.campaign_lines import slot_of
+from recado.domain.contents import Media, MessageContent
 from recado.domain.fences import Fence
 from recado.domain.lines import line_of
 from recado.domain.messages import MARKETING, Message
-from recado.domain.numbers import contact_of, to_address
-from recado.domain.refusal import Refusal
+from recado.domain.numbers import to_address
 from recado.domain.scheduling import check_room
+from recado.domain.settings import patched_queue
 from recado.domain.times import read_time, zone_of
 from recado.store.projections import waiting_lines
-from recado.store.tables import ACCOUNTS, OPT_OUTS, TENANTS
+from recado.store.tables import ACCOUNTS, CAMPAIGNS, OPT_OUTS, TENANTS
 from recado.usecases import campaign_lines, endings, fences, holds, messages, quotas
 from recado.usecases.tx import Tx
-from recado.usecases.views.accounts import job_counts
+from recado.usecases.views.accounts import job_counts, queue_settings
 
 # An estimate tells this many campaigns of a kind apart, and takes the later ones together.
 _CAMPAIGNS_IN_ESTIMATE = 20
@@ -44,7 +45,7 @@ def enqueue(
     user: str,
     account_id: str | None,
     request: JobInput,
-    media: ev.Media | None,
+    media: Media | None,
     own_id: str | None = None,
 ) -> Message:
     if account_id is not None:
@@ -52,40 +53,39 @@ def enqueue(
     quotas.prefetch_text(tx)
     message_id = messages.unused_id(tx, own_id)
     account = tx.own_account(user, account_id)
-    address = to_address(request.number, tx.tenant.settings.default_country)
+    address = to_address(request.number, tx.settings.default_country)
+    contact = tx.contact(address)
     if request.kind in MARKETING:
-        tx.prefetch(OPT_OUTS, contact_of(address))
+        tx.prefetch(OPT_OUTS, contact)
     timing = read_timing(tx, request, message_id)
     check_room(account, 1)
     body = ""
     if isinstance(request, TextInput | MediaInput):
         body = request.message if isinstance(request, TextInput) else request.caption or ""
     quotas.take_text(tx, len(body))
+    content = MessageContent(body, address=address, contact=contact, media=media)
     tx.emit(
         ev.MessageScheduled(
             id=message_id,
             origin="job",
             user_id=user,
             account_id=account.id,
-            address=address,
-            body=body,
-            media=media,
             kind=request.kind,
             scheduled_at=timing.due,
             expires_at=timing.expires_at,
             series=timing.series,
             cancel_on_reply=request.cancel_on_reply,
-            **messages.arrival_fields(tx),
+            **messages.arrival_fields(tx, content),
         )
     )
     job = tx.message(message_id)
-    if job.kind in MARKETING and endings.has_opted_out(tx, job.contact or ""):
+    if job.kind in MARKETING and endings.has_opted_out(tx, contact):
         endings.cancel(tx, job, "opted_out")
     return tx.message(message_id)
 
 
 def read_timing(tx: Tx, options: JobOptions, series_id: str) -> Timing:
-    zone, first, due = tx.tenant.settings.timezone, tx.asked_at, tx.now
+    zone, first, due = tx.settings.timezone, tx.asked_at, tx.now
     if options.send_at is not None:
         first = read_time(options.send_at, zone, "send_at")
         # A time that has passed means now, and does not jump the queue.
@@ -112,7 +112,7 @@ def first_estimate(tx: Tx, job: Message) -> datetime | None:
     name = job.line
     if name not in account.lines:
         name = slot_of(name, line_of(job, paused=is_paused))
-    return forecast.time_of_newcomer(account, tx.tenant.zone, tx.now, name, job.ready_at)
+    return forecast.time_of_newcomer(account, tx.zone, tx.now, name, job.ready_at)
 
 
 def clear(tx: Tx, user: str, account_id: str | None) -> int:
@@ -126,7 +126,10 @@ def clear(tx: Tx, user: str, account_id: str | None) -> int:
     ]
     cancelled = sum(clear.jobs_left or 0 for clear in earlier)
     for campaign_id in {it.campaign_id for it in tenant.fences if it.campaign_id}:
-        for line in waiting_lines(tx, account.id, campaign_id).values():
+        campaign = tx.get(CAMPAIGNS, campaign_id)
+        if campaign is None or campaign.account_id != account.id:
+            continue
+        for line in waiting_lines(tx, campaign_id).values():
             if not any(line.arrival <= clear.through for clear in earlier):
                 cancelled += line.waiting
     # The new clear covers all that the earlier one did, and takes its place.
@@ -138,19 +141,9 @@ def clear(tx: Tx, user: str, account_id: str | None) -> int:
 
 
 def change_settings(tx: Tx, account: Account, patch: QueueSettings) -> QueueSettings:
-    changes = {name: getattr(patch, name) for name in patch.model_fields_set}
-    settings = account.settings.model_copy(update=changes)
-    if settings.whatsapp_delay_min > settings.whatsapp_delay_max:
-        raise Refusal(
-            "invalidRequest",
-            f"whatsapp_delay_min ({settings.whatsapp_delay_min:g}) must not be above "
-            f"whatsapp_delay_max ({settings.whatsapp_delay_max:g}).",
-            "aboveMost",
-            field="whatsapp_delay_min",
-            most=settings.whatsapp_delay_max,
-        )
+    settings = patched_queue(account.settings, patch)
     if patch.send_window is not None:
-        zone_of(tx.tenant.settings.timezone)
+        zone_of(tx.settings.timezone)
     if settings != account.settings:
         tx.emit(ev.QueueSettingsChanged(**account.ref(), settings=settings))
-    return holds.reconcile(tx, account.id).settings
+    return queue_settings(holds.reconcile(tx, account.id))

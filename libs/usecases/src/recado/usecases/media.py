@@ -4,12 +4,13 @@ from collections.abc import Collection
 from io import BytesIO
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignOptions
-from recado.contracts.events import Media
 from recado.contracts.queue import AudioInput, JobInput, MediaInput
 from recado.domain import media_files
+from recado.domain.contents import Media
 from recado.domain.public_hosts import UrlNotAllowed, is_public, target_of
 from recado.domain.refusal import Refusal
 from recado.domain.uploads import DATA_URL, Upload, decode_into, is_address, upload_of
@@ -42,16 +43,15 @@ def attachment_of(request: JobInput | CampaignOptions, upload: Upload | None = N
         return Attachment()
 
     if upload is None and is_address(source):
-        media.url = source.strip()
-        return Attachment(media, None, field)
+        return Attachment(replace(media, url=source.strip()), None, field)
     if (data_url := DATA_URL.match(source)) and media.type != "audio":
-        media.mime_type = media.mime_type or data_url[1] or None
+        media = replace(media, mime_type=media.mime_type or data_url[1] or None)
     if upload is None:
         decode_into(content := BytesIO(), source, field)
         upload = upload_of(content.getvalue())
     _check_file(media, upload, field)
-    media.found_type = media_files.type_of(upload.head)
-    media.upload_id, media.upload_size = upload.sha256, upload.size
+    found_type = media_files.type_of(upload.head)
+    media = replace(media, upload_id=upload.sha256, upload_size=upload.size, found_type=found_type)
     return Attachment(media, upload, field)
 
 

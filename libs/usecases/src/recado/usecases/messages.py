@@ -4,19 +4,26 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.contracts.words import Origin
+from recado.domain import events as ev
 from recado.domain import scheduling
 from recado.domain.campaigns import Campaign
+from recado.domain.contents import Content, MessageContent
 from recado.domain.counts import NO_COUNTS, Counts
-from recado.domain.directory import display_name
 from recado.domain.fences import Fence, Scan, fenced_reason
 from recado.domain.messages import Message
 from recado.domain.refusal import Refusal
-from recado.store import keys
 from recado.store.projections import prefetch_around
-from recado.store.tables import CAMPAIGNS, MESSAGES, TALLIES, TICKETS, USERS
+from recado.store.tables import (
+    CAMPAIGNS,
+    MESSAGES,
+    TALLIES,
+    TICKETS,
+    USERS,
+    tally_of_author,
+    tally_of_ticket,
+)
 from recado.usecases import directory, endings, fences, quotas
 from recado.usecases.ids import new_id
 from recado.usecases.tx import Tx
@@ -28,14 +35,13 @@ def schedule(
     tx: Tx, user: str, request: ScheduleInput, *, name: str | None = None, own_id: str | None = None
 ) -> Message:
     """`name` stands in for a user whom the directory does not know."""
-    on_ticket, by_agent = keys.ticket(request.ticket_id), keys.authored(user)
     tx.prefetch(TICKETS, request.ticket_id)
     tx.prefetch(USERS, user)
-    tx.prefetch(TALLIES, on_ticket)
-    tx.prefetch(TALLIES, by_agent)
+    tx.prefetch(TALLIES, tally_of_ticket(request.ticket_id))
+    tx.prefetch(TALLIES, tally_of_author(user))
     quotas.prefetch_text(tx)
     message_id = unused_id(tx, own_id)
-    settings = tx.tenant.settings
+    settings = tx.settings
     rules, zone = settings.scheduled_messages, settings.timezone
 
     scheduling.check_feature(rules, request.message_type)
@@ -43,6 +49,9 @@ def schedule(
     expires_at = scheduling.read_expiry(request.expires_at, due, zone, "expiresAt")
     series = scheduling.begin_series(request.recurrence, message_id, due, zone, tx.now)
     ticket = directory.live_ticket(tx, request.ticket_id)
+    if ticket.content.value is None:
+        detail = "The ticket's contact was erased; the host must PUT the ticket again."
+        raise Refusal("ticketNotFound", detail, "contactErased")
     _check_limits(tx, user, ticket.id)
     account_id = ticket.account_id if request.message_type == "chat" else None
     if account_id is not None:
@@ -56,13 +65,19 @@ def schedule(
     quotas.take_text(tx, len(request.body))
     post = ev.Post(
         ticket_id=ticket.id,
-        contact_id=ticket.contact_id,
-        author_name=display_name(author) if author else name or user,
         author_send_type=author.send_type if author else "agent",
         message_type=request.message_type,
         signature=request.signature,
         parent_id=request.parent_id,
-        timezone=tx.tenant.zone,
+        timezone=tx.zone,
+    )
+    content = MessageContent(
+        request.body,
+        # A note keeps the address too, so that the contact's reply can cancel it.
+        address=ticket.address if ticket.account_id else None,
+        contact=ticket.contact if ticket.account_id else None,
+        author_name=(author.display_name if author else name) or user,
+        contact_id=ticket.contact_id,
     )
     tx.emit(
         ev.MessageScheduled(
@@ -70,15 +85,12 @@ def schedule(
             origin="scheduled",
             user_id=user,
             account_id=account_id,
-            # A note keeps the address too, so that the contact's reply can cancel it.
-            address=ticket.address if ticket.account_id else None,
-            body=request.body,
             scheduled_at=due,
             post=post,
             expires_at=expires_at,
             series=series,
             cancel_on_reply=request.cancel_on_reply,
-            **arrival_fields(tx),
+            **arrival_fields(tx, content),
         )
     )
     return tx.message(message_id)
@@ -87,7 +99,7 @@ def schedule(
 def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
     quotas.prefetch_text(tx)
     message = _own_pending(tx, user, message_id, "scheduled")
-    settings, due, expires_at = tx.tenant.settings, None, None
+    settings, due, expires_at = tx.settings, None, None
     if request.scheduled_at is not None:
         due = scheduling.read_due_time(request.scheduled_at, settings, tx.asked_at)
     if request.changes_expiry:
@@ -97,10 +109,13 @@ def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
     elif due is not None:
         scheduling.check_expiry(message.expires_at, due, "expiresAt")
     quotas.take_text(tx, len(request.body or ""))
+    content = None if request.body is None else message.content
+    if request.body not in (None, message.body):
+        content = tx.new_content(replace(message.personal, body=request.body))
     tx.emit(
         ev.MessageEdited(
             **message.ref(),
-            body=request.body,
+            content=content,
             scheduled_at=due,
             expires_at=expires_at,
             expiry_removed=request.changes_expiry and expires_at is None,
@@ -118,9 +133,9 @@ def cancel(
     if message is None or message.series is None:
         endings.cancel(tx, _own_pending(tx, user, message_id, origin), "agent")
     else:
-        scan = Scan("contact", message.contact or "")
+        scan = Scan("contact", (message.contact or "",))
         if message.post is not None:
-            scan = Scan("group", keys.ticket(message.post.ticket_id))
+            scan = Scan("ticket", (message.post.ticket_id,))
         fences.put_up(tx, Fence("agent", series_id=message.series.id), [scan])
     return tx.message(message_id)
 
@@ -182,9 +197,12 @@ def unused_id(tx: Tx, own_id: str | None) -> str:
     return own_id
 
 
-def arrival_fields(tx: Tx) -> dict[str, Any]:
+def arrival_fields(tx: Tx, content: MessageContent) -> dict[str, Any]:
+    arrival = tx.next_arrival()
     return {
-        "arrival": tx.next_arrival(),
+        "arrival": arrival,
+        "content": Content(arrival, content),
+        "form": content.media.type if content.media else "text",
         "traceparent": tx.cause.traceparent,
         **_backlog_fields(tx),
     }
@@ -201,9 +219,9 @@ def tally(tx: Tx, key: str) -> Counts:
 
 def _check_limits(tx: Tx, user: str, ticket_id: str) -> None:
     scheduling.check_limits(
-        tx.tenant.settings.scheduled_messages,
-        on_ticket=tally(tx, keys.ticket(ticket_id)).open,
-        by_agent=tally(tx, keys.authored(user)).open,
+        tx.settings.scheduled_messages,
+        on_ticket=tally(tx, tally_of_ticket(ticket_id)).open,
+        by_agent=tally(tx, tally_of_author(user)).open,
     )
 
 

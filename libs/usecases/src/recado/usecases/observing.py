@@ -3,7 +3,7 @@
 import structlog
 from prometheus_client import Counter
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.usecases.tx import Tx
 
 log = structlog.get_logger()

@@ -6,8 +6,11 @@ from hashlib import blake2b
 from typing import Never
 
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 from pydantic import BaseModel
 
+from recado.contracts.queue import Job
+from recado.contracts.scheduled import ScheduledMessage
 from recado.domain.refusal import Refusal, drop_frames
 from recado.store.codec import encode, to_json
 from recado.store.session import Missing
@@ -59,6 +62,8 @@ def answer_once(
     try:
         result = use_case(tx)
         answer = Answer(keep_until, once.fingerprint, Raw(to_json(result) if result else b"null"))
+        if isinstance(result, Job | ScheduledMessage):
+            answer = replace(answer, message_id=result.id)
     except Refusal as refusal:
         if refusal.status == 429 and refused is None:
             raise  # Its Retry-After asks for the same request again.

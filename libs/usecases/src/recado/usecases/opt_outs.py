@@ -4,15 +4,18 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
-from recado.domain.directory import OptOut
+from recado.domain import events as ev
+from recado.domain.contacts import OptOut
+from recado.domain.contents import OptOutContent
 from recado.domain.fences import Fence, Scan
-from recado.domain.numbers import PHONE_SUFFIX, contact_of
+from recado.domain.numbers import PHONE_SUFFIX
 from recado.domain.refusal import Refusal
 from recado.store.tables import ALIASES, OPT_OUTS
 from recado.usecases import endings, fences
 from recado.usecases.shown_numbers import address_meant
 from recado.usecases.tx import Tx
+
+Source = Literal["keyword", "manual"]
 
 
 def put_opt_out(tx: Tx, user: str, number: str) -> OptOut:
@@ -20,37 +23,42 @@ def put_opt_out(tx: Tx, user: str, number: str) -> OptOut:
 
 
 def delete_opt_out(tx: Tx, user: str, number: str) -> OptOut:
-    forms = forms_of(tx, address_meant(tx, number))
-    listed = [contact for contact in map(contact_of, forms) if endings.has_opted_out(tx, contact)]
+    contacts = list(forms_of(tx, address_meant(tx, number)))
+    # An erasure forgets which addresses belong together, and only their opt-outs still say so.
+    if own := tx.get(OPT_OUTS, contacts[0]):
+        contacts = list(filter(None, dict.fromkeys([own.alias_of, *contacts, own.alias])))
+    listed = [tx.existing(OPT_OUTS, it) for it in contacts if endings.has_opted_out(tx, it)]
     if not listed:
         raise Refusal("notFound", "The number is not on the opt-out list.")
-    for contact in listed:
-        tx.emit(ev.ContactOptedIn(user_id=user, contact=contact))
-    return tx.existing(OPT_OUTS, listed[0])
+    for entry in listed:
+        tx.emit(ev.ContactOptedIn(entry.contact, entry.content, user_id=user))
+    return listed[0]
 
 
-def opt_out(tx: Tx, user: str, address: str, source: Literal["keyword", "manual"]) -> OptOut:
+def opt_out(tx: Tx, user: str, address: str, source: Source, *, erased: bool = False) -> OptOut:
+    """With `erased`, the contact is listed without their number."""
     forms = forms_of(tx, address)
-    for form in forms:
-        contact, alias_of = contact_of(form), None if form == forms[0] else contact_of(forms[0])
+    first, phone = next(iter(forms.items()))
+    for contact, form in forms.items():
+        alias_of = None if contact == first else first
         known = tx.get(OPT_OUTS, contact)
-        if known is None or known.lifted or known.alias_of != alias_of:
-            tx.emit(
-                ev.ContactOptedOut(
-                    user_id=user, contact=contact, address=form, source=source, alias_of=alias_of
-                )
-            )
+        if known is None or known.lifted or (alias_of and known.alias_of != alias_of):
+            content = tx.new_content(OptOutContent(form, contact, alias_of and phone))
+            content = content.erased() if erased else content
+            tx.emit(ev.ContactOptedOut(contact, content, source, alias_of, user_id=user))
     cancel_for(tx, Fence("opted_out", only="marketing"), address)
-    return tx.existing(OPT_OUTS, contact_of(forms[0]))
+    return tx.existing(OPT_OUTS, first)
 
 
-def forms_of(tx: Tx, address: str) -> list[str]:
-    """A contact's known addresses, the phone number first."""
-    alias = tx.get(ALIASES, contact_of(address))
-    return sorted(filter(None, (address, alias)), key=lambda form: not form.endswith(PHONE_SUFFIX))
+def forms_of(tx: Tx, address: str) -> dict[str, str]:
+    """A contact's known addresses by their opaque ids, the phone number first."""
+    forms = {tx.contact(address): address}
+    if alias := tx.get(ALIASES, tx.contact(address)):
+        forms[alias.contact] = alias.address
+    return dict(sorted(forms.items(), key=lambda form: not form[1].endswith(PHONE_SUFFIX)))
 
 
 def cancel_for(tx: Tx, fence: Fence, address: str) -> None:
-    contacts = tuple(map(contact_of, forms_of(tx, address)))
-    scans = [Scan("contact", contact) for contact in contacts]
+    contacts = tuple(forms_of(tx, address))
+    scans = [Scan("contact", (contact,)) for contact in contacts]
     fences.put_up(tx, replace(fence, contacts=contacts), scans)

@@ -7,14 +7,12 @@ from random import random
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.domain import hearing, outcomes, pacing
 from recado.domain import holds as hold_rules
 from recado.domain.gateway import Accepted, Offline, Outcome, ReceiptStatus, Sighting, Unknown
 from recado.domain.messages import Message
-from recado.domain.numbers import contact_of
 from recado.domain.proof import look_alikes
-from recado.store import keys
 from recado.store.questions import BY_GATEWAY_ID, IN_DOUBT
 from recado.store.tables import ACCOUNTS
 from recado.usecases import endings, holds
@@ -59,7 +57,7 @@ def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
         account,
         outcome,
         now=tx.now,
-        zone=tx.tenant.zone,
+        zone=tx.zone,
         chance=random(),
         policy=tx.policy,
         time_of=tx.time_of,
@@ -101,8 +99,8 @@ def take_sighting(tx: Tx, account_id: str, sighting: Sighting) -> None:
     account = tx.account(account_id)
     if sent_as(tx, account_id, sighting.gateway_id) is not None:
         return
-    for contact in {contact_of(address) for address in sighting.addresses}:
-        for doubted in tx.select(IN_DOUBT, keys.within(account_id, contact), DOUBTS_COMPARED):
+    for contact in set(map(tx.contact, sighting.addresses)):
+        for doubted in tx.select(IN_DOUBT, (account_id, contact), DOUBTS_COMPARED):
             if consider_sightings(tx, doubted.id, [sighting]):
                 return
     if account.claim is not None and account.sighted_id is None:
@@ -131,7 +129,7 @@ def apply_receipt(tx: Tx, message: Message, status: ReceiptStatus) -> None:
 
 
 def sent_as(tx: Tx, account_id: str, gateway_id: str) -> Message | None:
-    return next(iter(tx.select(BY_GATEWAY_ID, keys.within(account_id, gateway_id), 1)), None)
+    return next(iter(tx.select(BY_GATEWAY_ID, (account_id, gateway_id), 1)), None)
 
 
 def _proof(

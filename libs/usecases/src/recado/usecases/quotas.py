@@ -22,9 +22,9 @@ def take_text(tx: Tx, characters: int) -> None:
 
 def check_media(tx: Tx, size: int) -> None:
     """This refuses early. Storing the file checks again, and is what keeps the total exact."""
-    stored = sum(map(int, tx.ask(MEDIA_BYTES_STORED, tx.prefix)))
+    stored = sum(map(int, tx.ask(MEDIA_BYTES_STORED)))
     quotas.check_media(stored, size, tx.policy.quotas)
 
 
 def check_open_campaigns(tx: Tx) -> None:
-    quotas.check_open_campaigns(int(tx.ask(OPEN_CAMPAIGNS, tx.prefix)[0]), tx.policy.quotas)
+    quotas.check_open_campaigns(int(tx.ask(OPEN_CAMPAIGNS)[0]), tx.policy.quotas)

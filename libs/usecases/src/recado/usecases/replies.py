@@ -4,13 +4,14 @@ from datetime import datetime, timedelta
 
 from recado.domain import hearing
 from recado.domain.accounts import Account
+from recado.domain.contacts import Alias
 from recado.domain.fences import Fence
 from recado.domain.gateway import Inbound, Receipt, Sighting
 from recado.domain.keywords import is_opt_out
 from recado.domain.messages import Message
-from recado.domain.numbers import PHONE_SUFFIX, contact_of
+from recado.domain.numbers import PHONE_SUFFIX
 from recado.domain.replies import Replies, Reply, merged
-from recado.store.tables import ALIASES, ANSWERS, OPT_OUTS, REPLIES, Answer
+from recado.store.tables import ALIASES, ANSWERS, ERASURES, OPT_OUTS, REPLIES, Answer
 from recado.usecases import endings, opt_outs, outcomes
 from recado.usecases.once import answer_key
 from recado.usecases.tx import Tx
@@ -30,25 +31,28 @@ def take_inbound(
     key = answer_key("inbound", account.id, inbound.gateway_id)
     address = inbound.phone or inbound.lid or ""
     tx.prefetch(ANSWERS, key)
-    tx.prefetch(ALIASES, contact_of(address))
-    tx.prefetch(REPLIES, contact_of(address))
+    contact = tx.contact(address)
+    for table in (ALIASES, REPLIES, ERASURES):
+        tx.prefetch(table, contact)
     link(tx, account, inbound)
     written_at = hearing.written_at(inbound.at, came_after)
     if written_at < account.listening_since.replace(microsecond=0):
         return None
 
-    opts_out = is_opt_out(inbound.text, tx.tenant.settings.opt_out_keywords)
+    opts_out = is_opt_out(inbound.text, tx.settings.opt_out_keywords)
+    erased = _was_erased_since(tx, inbound, inbound.at)
     if tx.get(ANSWERS, key) is None:
         tx.put(ANSWERS, key, Answer(tx.now + REMEMBERED))
         # An old STOP may have been applied before, and must not undo an admin's lifting it.
         is_recent = inbound.at + REMEMBERED > tx.now
-        if opts_out and (is_recent or tx.get(OPT_OUTS, contact_of(address)) is None):
-            opt_outs.opt_out(tx, account.owner, address, "keyword")
-        _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
+        if opts_out and (is_recent or tx.get(OPT_OUTS, contact) is None):
+            opt_outs.opt_out(tx, account.owner, address, "keyword", erased=erased)
+        if not erased:
+            _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
 
     # This holds for a repeat too, since the gateway may have failed when it was first asked.
     matters = opts_out or any(line.has_follow_ups for line in account.lines.values())
-    if inbound.phone or not matters or tx.get(ALIASES, address):
+    if inbound.phone or erased or not matters or tx.get(ALIASES, contact):
         return None
     return None if tx.get(ANSWERS, _look_up_key(account, address)) else address
 
@@ -87,9 +91,21 @@ def link(tx: Tx, account: Account, message: Inbound | Sighting) -> None:
     phone, lid = message.phone, message.lid
     sent_id = message.quoted_id if isinstance(message, Inbound) else message.gateway_id
     if phone and lid:
-        _learn_pair(tx, account.owner, phone, lid)
+        # A send that was under way at an erasure is in the history with a later time.
+        late = tx.policy.stale_claim if isinstance(message, Sighting) else timedelta()
+        if not _was_erased_since(tx, message, message.at - late):
+            _learn_pair(tx, account.owner, phone, lid)
     elif lid and sent_id and (sent := outcomes.sent_as(tx, account.id, sent_id)):
         _link_recipient(tx, sent, lid)
+
+
+def _was_erased_since(tx: Tx, message: Inbound | Sighting, at: datetime) -> bool:
+    """The gateway's history still has an erased contact, who must not come back from there."""
+    contacts = [tx.contact(address) for address in (message.phone, message.lid) if address]
+    for contact in contacts:
+        tx.prefetch(ERASURES, contact)
+        tx.prefetch(ALIASES, contact)
+    return any((erasure := tx.get(ERASURES, it)) and at <= erasure.at for it in contacts)
 
 
 def _link_recipient(tx: Tx, sent: Message, lid: str | None) -> None:
@@ -98,13 +114,13 @@ def _link_recipient(tx: Tx, sent: Message, lid: str | None) -> None:
 
 
 def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:
-    tx.prefetch(ALIASES, lid)
-    if tx.get(ALIASES, contact_of(phone)) == lid and tx.get(ALIASES, lid) is not None:
+    by_phone, by_lid = contacts = tx.contact(phone), tx.contact(lid)
+    tx.prefetch(ALIASES, by_lid)
+    if (known := tx.get(ALIASES, by_phone)) and known.contact == by_lid and tx.get(ALIASES, by_lid):
         return
-    tx.put(ALIASES, contact_of(phone), lid)
-    tx.put(ALIASES, lid, phone)
+    tx.put(ALIASES, by_phone, Alias(lid, by_lid))
+    tx.put(ALIASES, by_lid, Alias(phone, by_phone))
     # What either address has said so far now counts for both.
-    contacts = (contact_of(phone), lid)
     for contact in contacts:
         tx.prefetch(REPLIES, contact)
         tx.prefetch(OPT_OUTS, contact)
@@ -118,7 +134,7 @@ def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:
 
 def _note_replies(tx: Tx, address: str, news: Replies) -> None:
     """The times are kept for a follow-up that is retried, or a contact who is linked, later."""
-    for contact in map(contact_of, opt_outs.forms_of(tx, address)):
+    for contact in opt_outs.forms_of(tx, address):
         tx.put(REPLIES, contact, merged(tx.get(REPLIES, contact) or {}, news))
     for account_id, reply in news.items():
         fence = Fence("contact_replied", account_id=account_id, replied_at=reply.written_at)

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from recado.domain.numbers import PHONE_SUFFIX, contact_of, to_address
+from recado.domain.numbers import PHONE_SUFFIX, to_address
 from recado.domain.refusal import Refusal
-from recado.store.questions import ANY_MESSAGE_TO_CONTACT
-from recado.store.tables import OPT_OUTS
+from recado.store.questions import ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT
+from recado.store.tables import ALIASES, OPT_OUTS
 from recado.usecases.tx import Tx
 
 
@@ -25,25 +25,32 @@ def read_search(tx: Tx, number: str | None, search: str | None) -> NumberSearch:
         detail = "search: give it or number, not both."
         raise Refusal("invalidRequest", detail, "conflictingValues", field="search")
     if not search:
-        return NumberSearch(contact=number and contact_of(address_meant(tx, number)))
+        return NumberSearch(contact=number and tx.contact(address_meant(tx, number)))
     with suppress(Refusal):
-        if _is_known(tx, contact := contact_of(address_meant(tx, search))):
+        if _is_known(tx, contact := tx.contact(address_meant(tx, search))):
             return NumberSearch(contact=contact)
     return NumberSearch(part=re.sub(r"[^0-9]", "", search) or search)
 
 
 def _is_known(tx: Tx, contact: str) -> bool:
-    is_listed = tx.get(OPT_OUTS, contact) is not None
-    return is_listed or bool(tx.ask(ANY_MESSAGE_TO_CONTACT, tx.prefix + contact))
+    tx.prefetch(ALIASES, contact)
+    for question in (ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT):
+        tx.prefetch_answer(question, contact)
+    return bool(
+        tx.get(OPT_OUTS, contact)
+        or tx.get(ALIASES, contact)
+        or tx.ask(ANY_MESSAGE_TO_CONTACT, contact)
+        or tx.ask(TICKETS_OF_CONTACT, contact)
+    )
 
 
 def address_meant(tx: Tx, number: str) -> str:
     """Answers show international digits with no plus, which may also read as a local number."""
     is_digits = number.isascii() and number.isdigit()
-    if is_digits and _is_known(tx, contact_of(number + PHONE_SUFFIX)):
+    if is_digits and _is_known(tx, tx.contact(number + PHONE_SUFFIX)):
         return number + PHONE_SUFFIX
     try:
-        return to_address(number, tx.tenant.settings.default_country)
+        return to_address(number, tx.settings.default_country)
     except Refusal:
         if is_digits:
             return to_address(number, None)

@@ -1,6 +1,6 @@
 """What a message needs at its own time, apart from its account's queue."""
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.store.projections import prefetch_around
 from recado.usecases import claims, endings
 from recado.usecases.ids import new_id

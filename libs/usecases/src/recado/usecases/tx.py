@@ -7,17 +7,16 @@ from typing import TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.contracts import events as ev
+from recado.domain import events as ev
 from recado.domain import notifications, pacing
 from recado.domain.accounts import Account
 from recado.domain.hearing import Hearing
 from recado.domain.messages import Message
 from recado.domain.policy import Policy
 from recado.domain.refusal import Refusal
-from recado.store import keys
 from recado.store.projections import project
-from recado.store.questions import ACCOUNT_KEYS_OF_OWNER
-from recado.store.session import Entry, Session
+from recado.store.questions import ACCOUNTS_OF_OWNER
+from recado.store.session import Session
 from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES
 from recado.usecases.views.frames import frame_for
 
@@ -61,18 +60,18 @@ class Tx(Session):
     def emit(self, event: ev.Event, *, in_bulk: bool = False) -> None:
         """Appends and projects an event. In bulk, one frame stands for all the jobs."""
         subject = project(self, event)
-        message = self.message(subject) if hasattr(event, "origin") else None
+        message = self.message(subject) if isinstance(event, ev.MessageEvent) else None
         traceparent = self.cause.traceparent or (message.traceparent if message else None)
-        self.entries.append(Entry(event, subject, self.cause.command_id, traceparent))
+        self.log(event, subject, self.cause.command_id, traceparent)
         if not (in_bulk and message and message.post is None):
             frame = frame_for(self, event, message)
             if frame is not None:
-                self.frames.append((event.user_id, frame))
+                self.frames.append(frame)
 
     def finish(self) -> None:
         """Every account that changed gets its next wake-up here, so that none can be forgotten."""
         accounts = self.changed[ACCOUNTS]
-        zone, policy, now = self.tenant.zone, self.policy, self.now
+        zone, policy, now = self.zone, self.policy, self.now
         for account_id, account in accounts.items():
             offer_at = pacing.wake_at(account, zone, now, policy.stale_claim)
             if offer_at is not None:
@@ -104,9 +103,8 @@ class Tx(Session):
         return account
 
     def account_ids_of(self, owner: str) -> list[str]:
-        stored = self.ask(ACCOUNT_KEYS_OF_OWNER, self.prefix + owner)
         changed = self.changed[BINDINGS]
-        kept = [name for key in stored if (name := keys.split(key)[1]) not in changed]
+        kept = [name for name in self.ask(ACCOUNTS_OF_OWNER, owner) if name not in changed]
         return kept + [name for name, it in changed.items() if it.owner == owner and not it.removed]
 
     def own_account(self, user: str, account_id: str | None) -> Account:

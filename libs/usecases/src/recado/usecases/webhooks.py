@@ -6,8 +6,8 @@ from typing import Protocol
 from msgspec.structs import replace
 from pydantic import SecretStr
 
-from recado.contracts import events as ev
 from recado.contracts.words import WebhookState
+from recado.domain import events as ev
 from recado.domain.accounts import Account
 from recado.domain.gateway import GatewayFailed
 from recado.domain.webhook_secrets import WebhookSecrets

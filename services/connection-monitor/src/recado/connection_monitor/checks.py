@@ -13,7 +13,7 @@ from recado.domain.accounts import Account
 from recado.domain.gateway import Connection
 from recado.evolution.client import Gateway
 from recado.runtime.background import Background
-from recado.store import lists, periodic
+from recado.store import accounts, periodic
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases import holds
@@ -47,7 +47,7 @@ class Checks:
                 database, "connection-check", timedelta(seconds=self._interval)
             )
             due = await self._accounts_between(start, stop)
-            urgent = await lists.accounts_in_need_of_a_check(database, start)
+            urgent = await accounts.in_need_of_a_check(database, start)
         except Unavailable as error:
             log.warning("postgres_unavailable", reason=str(error))
             return
@@ -62,12 +62,12 @@ class Checks:
         first, last = start.timestamp() / self._interval, stop.timestamp() / self._interval
         # A monitor that has just started may have missed any account's webhook.
         if last - first >= 1 or not self._has_run:
-            return await lists.accounts_in_phase(database, 0, 1)
+            return await accounts.in_phase(database, 0, 1)
         first, last = first % 1, last % 1
         if first <= last:
-            return await lists.accounts_in_phase(database, first, last)
-        ending = await lists.accounts_in_phase(database, first, 1)
-        return ending + await lists.accounts_in_phase(database, 0, last)
+            return await accounts.in_phase(database, first, last)
+        ending = await accounts.in_phase(database, first, 1)
+        return ending + await accounts.in_phase(database, 0, last)
 
     async def _probe_outage(self, held: list[Owned], now: datetime) -> None:
         """A few accounts stand for all that an outage holds, until the gateway answers again."""

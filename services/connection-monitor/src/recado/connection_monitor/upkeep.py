@@ -49,7 +49,7 @@ class Upkeep:
     def _is_read_due(self, account: Account, now: datetime, *, has_webhook: bool) -> bool:
         """Opt-outs cover the whole tenant, so an account that sends nothing is read too."""
         hearing = account.hearing
-        if account.host_handles_replies:
+        if account.settings.host_handles_replies:
             return False
         if hearing.read_at is None or hearing.failing_since is not None:
             return True

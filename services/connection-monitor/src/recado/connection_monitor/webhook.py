@@ -21,7 +21,7 @@ from recado.domain.webhook_secrets import WebhookSecrets
 from recado.evolution import webhooks as wire
 from recado.evolution.client import Gateway
 from recado.runtime.http_connections import BodyTooSlow, in_time
-from recado.store import lists
+from recado.store import accounts
 from recado.store.database import ANSWER_SECONDS, Unavailable
 from recado.store.shares import Shares
 from recado.usecases import history, outcomes, replies
@@ -98,7 +98,7 @@ class WebhookApp:
     ) -> Taken:
         try:
             async with asyncio.timeout(ANSWER_SECONDS):
-                owned = await lists.account_of_instance(self._core.database, instance)
+                owned = await accounts.of_instance(self._core.database, instance)
             if owned is not None and secrets.opens(secret, *owned):
                 return await self._apply(*owned, report)
         except (Unavailable, TimeoutError):

@@ -40,6 +40,7 @@ async def main(service: Service, settings: Settings) -> None:
         for loop in (relay, offers, timers):
             service.spawn(loop.run(), loop.name)
         every(service, settings.sweep_seconds, "sweep", passes.sweep)
+        every(service, settings.sweep_seconds, "pack", passes.pack)
         every(service, settings.prune_seconds, "prune", passes.prune)
         every(service, settings.sweep_seconds, "gauges", lambda: gauges.measure(core))
         await service.stopping.wait()

@@ -8,7 +8,9 @@ import structlog
 
 from recado.dispatcher.settings import Settings
 from recado.runtime.kafka import Publisher, Topics
-from recado.store import outbox, periodic, pruning, timers
+from recado.store import outbox, packing, periodic, pruning, timers
+from recado.store.database import WORK_SECONDS
+from recado.usecases import retention
 from recado.usecases.core import Core
 from recado.usecases.offers import offer_records
 from recado.usecases.waiting import LOOK_AHEAD, OFFER_LEASE
@@ -54,6 +56,12 @@ class Passes:
         await self._database.end_frozen_holders()
         await timers.offer_overdue(self._database, ACCOUNTS_PER_SWEEP)
 
+    async def pack(self) -> None:
+        every = timedelta(seconds=self._settings.sweep_seconds)
+        since, _ = await periodic.record_run(self._database, "pack", every)
+        # A row's time is from before its commit, so it may be older than the previous run.
+        await packing.pack(self._database, since - timedelta(seconds=WORK_SECONDS))
+
     async def prune(self) -> None:
         settings = self._settings
         await periodic.record_run(
@@ -64,6 +72,8 @@ class Passes:
             frames=timedelta(hours=settings.frame_retention_hours),
             uploads=timedelta(days=settings.media_retention_days),
         )
+        default = timedelta(settings.retention_days) if settings.retention_days else None
+        deleted["ended"] = await retention.delete_old(self._database, default)
         if any(deleted.values()):
             log.info("pruned", **deleted)
 

@@ -18,6 +18,13 @@ class Settings(ServiceSettings, DatabaseSettings, KafkaSettings, SendingSettings
         gt=0,
         description="How long an uploaded file is kept after its last job ended, for retries.",
     )
+    retention_days: float | None = Field(
+        default=None,
+        gt=0,
+        le=36_500,
+        description="Messages, tickets and the rest are deleted this long after they ended, for "
+        "tenants that set no `retentionDays`. Unset, they are kept for ever.",
+    )
     prune_seconds: float = Field(
-        default=3600, gt=0, description="How often old frames, keys and media are deleted."
+        default=3600, gt=0, description="How often whatever is past its time is deleted."
     )

@@ -21,6 +21,7 @@ from recado.scheduler_api.routes import (
     accounts,
     answers,
     campaigns,
+    contacts,
     directory,
     notifications,
     queue,
@@ -43,7 +44,8 @@ def create_app() -> FastAPI:
         telemetry={"auto_configure": False},
         exception_handlers={HTTPException: _no_such_route},
     )
-    for module in (queue, scheduled, campaigns, directory, accounts, notifications, answers):
+    modules = queue, scheduled, campaigns, directory, accounts, contacts, notifications, answers
+    for module in modules:
         app.router.routes.extend(module.routes.router.routes)
     app.router.routes.extend(console.routes())
     return app

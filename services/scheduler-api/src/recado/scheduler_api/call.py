@@ -20,7 +20,7 @@ from recado.store.tables import ANSWERS
 from recado.usecases import fences
 from recado.usecases.core import UseCase, View
 from recado.usecases.once import Once, answer_key, answer_once, data_of, refuse
-from recado.usecases.queries.portions import Paged, Portion
+from recado.usecases.queries.portions import Paged, Portion, json_array, read_all
 from recado.usecases.tx import Cause, Tx
 
 T = TypeVar("T")
@@ -35,6 +35,12 @@ class Call(AdmittedRequest):
     @property
     def user(self) -> str:
         return self.caller.user
+
+    def require(self, *permissions: str) -> None:
+        for permission in permissions:
+            if permission not in self.caller.permissions:
+                detail = f"The token lacks the permission {permission}."
+                raise Refusal("forbidden", detail, "missingPermission", permission=permission)
 
     def once(self, *content: object) -> Once | None:
         """What the Idempotency-Key asks for. `content` is what makes the request the same one."""
@@ -107,28 +113,19 @@ class Call(AdmittedRequest):
     async def read(self, use_case: UseCase[T]) -> T:
         return await self.query(lambda view: view.read(use_case))
 
-    async def portions(self, portion: Portion[T]) -> AsyncIterator[list[T]]:
-        while True:
-            # The first portion may be referred to for as long as the answer is being sent.
-            records, portion.records = portion.records, []
-            yield records
-            if portion.next is None:
-                return
-            portion = await self.query(portion.next)
+    def portions(self, portion: Portion[T]) -> AsyncIterator[list[T]]:
+        return read_all(portion, self.query)
 
     async def answer_list(
         self, query: Callable[[View], Awaitable[Portion[Any] | Paged[Any]]]
     ) -> Response:
         listed = await self.query(query)
-        first, end = (listed, b"]}") if isinstance(listed, Portion) else _first_and_end(listed)
+        first, end = (listed, b"}") if isinstance(listed, Portion) else _first_and_end(listed)
 
         async def pieces() -> AsyncIterator[bytes]:
-            yield b'{"results":['
-            comma = b""
-            async for records in self.portions(first):
-                if records:
-                    yield comma + b",".join(map(to_json, records))
-                    comma = b","
+            yield b'{"results":'
+            async for piece in json_array(self.portions(first)):
+                yield piece
             yield end
 
         return await answer_in_pieces(self, pieces())
@@ -153,4 +150,4 @@ class Call(AdmittedRequest):
 
 
 def _first_and_end(page: Paged[Any]) -> tuple[Portion[Any], bytes]:
-    return page.first, b'],"meta":%b}' % to_json(page.meta)
+    return page.first, b',"meta":%b}' % to_json(page.meta)

@@ -12,8 +12,8 @@ from prometheus_client import Counter
 from pydantic import TypeAdapter, ValidationError
 
 from recado.contracts.commands import COMMANDS, CommandEnvelope
-from recado.contracts.events import CommandRejected
 from recado.contracts.fields import Id
+from recado.domain.events import CommandRejected
 from recado.domain.refusal import Refusal
 from recado.domain.uploads import Upload
 from recado.runtime.kafka import Consumer, Publisher, Topics

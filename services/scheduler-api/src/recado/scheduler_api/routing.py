@@ -34,6 +34,8 @@ def _with_plus(number: str) -> str:
 
 
 Handler = TypeVar("Handler", bound=Callable[..., Awaitable[Response]])
+# With several, the caller needs them all.
+Permission = str | list[str] | None
 Id = Annotated[PathId, Path()]
 AccountId = Annotated[
     PathId | None,
@@ -127,19 +129,13 @@ async def _while_caller_waits(call: Call, work: Awaitable[Response]) -> Response
         call.hang_up = None
 
 
-def _authorise(call: Call, permission: str | None) -> None:
+def _authorise(call: Call, permission: Permission) -> None:
     if isinstance(caller := call.scope["caller"], Exception):
         raise caller
     call.caller = caller
     if caller.is_contact:
         raise Refusal("forbidden", "A contact's token cannot be used here.", "contactToken")
-    if permission is not None and permission not in caller.permissions:
-        raise Refusal(
-            "forbidden",
-            f"The token lacks the permission {permission}.",
-            "missingPermission",
-            permission=permission,
-        )
+    call.require(*([permission] if isinstance(permission, str) else permission or ()))
 
 
 def _check_address(address: bytes) -> None:
@@ -159,7 +155,7 @@ class Routes:
     def __call__(
         self,
         line: str,
-        permission: str | None,
+        permission: Permission,
         data: Any,
         *,
         status: int = 200,

@@ -8,7 +8,7 @@ from functools import partial
 
 from prometheus_client import Histogram
 
-from recado.contracts.events import SentFile
+from recado.domain.events import SentFile
 from recado.domain.gateway import (
     FileGone,
     FileToSend,

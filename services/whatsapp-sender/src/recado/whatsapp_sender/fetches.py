@@ -10,8 +10,9 @@ from typing import IO
 import structlog
 
 from recado.contracts import limits
-from recado.contracts.events import Media, SentFile
 from recado.domain import media_files
+from recado.domain.contents import Media
+from recado.domain.events import SentFile
 from recado.domain.media_files import Download
 from recado.domain.refusal import Refusal
 from recado.outbound.client import CallFailed, GuardedClient
@@ -106,4 +107,4 @@ class Fetches:
         if fault := media_files.fault_of_fetched(media, head, response.content_type):
             raise CallFailed(fault)
         found_type = media_files.type_of(head) or response.content_type
-        return media_files.sent_file(media, digest.hexdigest(), size, found_type)
+        return SentFile(digest.hexdigest(), size, found_type)

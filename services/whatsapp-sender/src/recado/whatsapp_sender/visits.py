@@ -160,7 +160,7 @@ class Visits:
             await self._commit(tenant, account_id, unrecorded)
 
     async def _call(self, tenant: str, send: Send, asked: float) -> tuple[Outcome, list[Sighting]]:
-        size = _BYTES_PER_CHARACTER * len(send.message.body)
+        size = _BYTES_PER_CHARACTER * send.message.characters
         self._texts.take(tenant, size)
         try:
             return await self._calls.make(tenant, send, asked)

@@ -87,10 +87,21 @@ def replay(
         bool, typer.Option("--check", help="Only compare; exit 1 on a difference.")
     ] = False,
 ) -> None:
-    """Rebuild the projections from the log. Sends and publishes nothing, and is safe while live."""
+    """Rebuild the projections from the log. A tenant's writes wait while its rows are mended."""
     from recado.cli import storage
 
     run_command(storage.replay, check)
+
+
+@app.command()
+def erase_tenant(
+    tenant: Annotated[str, typer.Argument(metavar="ID")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Delete all that recado holds of a tenant, for good."""
+    from recado.cli import storage
+
+    run_command(storage.erase_tenant, tenant, yes)
 
 
 @app.command()

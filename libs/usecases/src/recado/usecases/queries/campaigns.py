@@ -12,8 +12,10 @@ from recado.domain.campaigns import Campaign
 from recado.domain.messages import Message
 from recado.domain.numbers import display_number
 from recado.sheets.writing import separator_in
-from recado.store import keys, lists
-from recado.store.messages import STAGES, Where
+from recado.store import lists
+from recado.store.indexes import BY_CAMPAIGN
+from recado.store.messages import Where
+from recado.store.questions import NEXT_EXPIRY_IN_CAMPAIGN, STAGES
 from recado.store.tables import CAMPAIGN_LINES, CAMPAIGNS
 from recado.usecases import campaign_lines
 from recado.usecases.campaigns import own_campaign
@@ -22,7 +24,7 @@ from recado.usecases.queries import Paging
 from recado.usecases.queries.portions import Paged, Portion, all_messages, portion_of
 from recado.usecases.slices import run_in_slices
 from recado.usecases.tx import Tx
-from recado.usecases.views.accounts import campaign_record, next_expiry
+from recado.usecases.views.accounts import campaign_record
 from recado.usecases.views.messages import job_status, prefetch_job_statuses
 
 RESULT_COLUMNS = (
@@ -41,8 +43,8 @@ async def page(
     view: View, user: str, account_id: str | None, paging: Paging
 ) -> Paged[CampaignRecord]:
     account = await view.read(lambda tx: tx.own_account(user, account_id))
-    found, total = await lists.campaign_keys(view, account, paging.span)
-    plan = await _plan(view, account.id, [keys.split(key)[1] for key in found])
+    found, total = await lists.campaign_ids(view, account, paging.span)
+    plan = await _plan(view, account.id, found)
     first = await portion_of(view, CAMPAIGNS, found, partial(_records, plan=plan))
     return Paged(first, paging.meta(total))
 
@@ -53,7 +55,7 @@ async def _plan(view: View, account_id: str, campaign_ids: Collection[str]) -> P
         if campaign_ids:
             account = campaign_lines.opened(tx, account)
         names = {name for campaign_id in campaign_ids for name in names_of(campaign_id)}
-        return Plan(account, tx.tenant.zone, tx.now, names)
+        return Plan(account, tx.zone, tx.now, names)
 
     plan = await view.read(make)
     await run_in_slices(plan.steps())
@@ -63,23 +65,23 @@ async def _plan(view: View, account_id: str, campaign_ids: Collection[str]) -> P
 def _records(tx: Tx, found: list[Campaign], plan: Plan) -> list[CampaignRecord]:
     for campaign in found:
         for name in names_of(campaign.id):
-            tx.prefetch(CAMPAIGN_LINES, keys.line(campaign.account_id, name))
+            tx.prefetch(CAMPAIGN_LINES, name)
         if campaign.counts.pending:
-            tx.prefetch_answer(*next_expiry(tx, campaign))
+            tx.prefetch_answer(NEXT_EXPIRY_IN_CAMPAIGN, campaign.id)
     return [campaign_record(tx, campaign, plan) for campaign in found]
 
 
 async def results(view: View, user: str, campaign_id: str) -> tuple[Portion[list[str]], str]:
     """The rows under `RESULT_COLUMNS`, and the separator that the tenant's spreadsheets expect."""
     await view.read(lambda tx: own_campaign(tx, user, campaign_id))
-    where = Where("group_key", [keys.campaign(campaign_id)], STAGES)
+    where = Where(BY_CAMPAIGN, [(campaign_id,)], STAGES)
     first = await all_messages(view, where, _results, by_arrival=True)
-    return first, separator_in(view.session.tenant.settings.default_country)
+    return first, separator_in(view.session.settings.default_country)
 
 
 def _results(tx: Tx, jobs: list[Message]) -> list[list[str]]:
     prefetch_job_statuses(tx, jobs)
-    zone = ZoneInfo(tx.tenant.zone)
+    zone = ZoneInfo(tx.zone)
     return [_result(tx, zone, job) for job in jobs]
 
 

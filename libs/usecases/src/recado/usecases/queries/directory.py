@@ -6,9 +6,10 @@ from recado.contracts.answers import Page
 from recado.contracts.directory import TicketMessage, TicketRecord
 from recado.contracts.queue import OptOutRecord
 from recado.domain.accounts import Account
-from recado.domain.directory import OptOut, Ticket
+from recado.domain.contacts import OptOut
+from recado.domain.directory import Posted, Ticket
 from recado.domain.numbers import display_number
-from recado.store import lists
+from recado.store import lists, published
 from recado.store.portions import first_rows
 from recado.store.tables import ACCOUNTS, POSTS
 from recado.usecases.core import View
@@ -19,8 +20,12 @@ from recado.usecases.shown_numbers import read_search
 from recado.usecases.tx import Tx
 
 
+def ticket_message(posted: Posted) -> TicketMessage:
+    return published.ticket_message(posted.message, posted.content)
+
+
 async def ticket_records(view: View, tickets: list[Ticket]) -> Portion[TicketRecord]:
-    posts = await first_rows(view, POSTS, await lists.last_post_keys(view, tickets))
+    posts = await first_rows(view, POSTS, await lists.last_post_ids(view, tickets))
     records = [
         TicketRecord(
             id=ticket.id,
@@ -28,7 +33,8 @@ async def ticket_records(view: View, tickets: list[Ticket]) -> Portion[TicketRec
             status=ticket.status,
             account_id=ticket.account_id,
             number=ticket.address and display_number(ticket.address),
-            last_message=last and last.message,
+            last_message=last and ticket_message(last),
+            erased=ticket.content.value is None,
         )
         for ticket, last in zip(tickets, posts, strict=False)
     ]
@@ -43,8 +49,8 @@ async def tickets(view: View, paging: Paging) -> Paged[TicketRecord]:
 
 async def ticket_messages(view: View, ticket_id: str, paging: Paging) -> Paged[TicketMessage]:
     ticket = await view.read(partial(live_ticket, ticket_id=ticket_id))
-    found, total = await lists.post_keys(view, ticket, paging.span)
-    first = await portion_of(view, POSTS, found, lambda _, posts: [it.message for it in posts])
+    found, total = await lists.post_ids(view, ticket, paging.span)
+    first = await portion_of(view, POSTS, found, lambda _, posts: list(map(ticket_message, posts)))
     return Paged(first, paging.meta(total))
 
 
@@ -56,7 +62,7 @@ def accounts_of(tx: Tx, user: str) -> list[Account]:
 
 
 def opt_out_record(entry: OptOut) -> OptOutRecord:
-    number = display_number(entry.address)
+    number = entry.address and display_number(entry.address)
     return OptOutRecord(number=number, source=entry.source, created_at=entry.created_at)
 
 

@@ -15,10 +15,10 @@ from recado.domain.accounts import Account
 from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.lines import Line
 from recado.domain.messages import CHAT_LINES, Message
-from recado.store import keys
 from recado.store import messages as stored
+from recado.store.indexes import BY_CAMPAIGN, BY_CONTACT, JOBS
 from recado.store.messages import Where
-from recado.store.tables import CAMPAIGNS, MESSAGES, list_key
+from recado.store.tables import CAMPAIGNS, MESSAGES
 from recado.usecases import campaign_lines
 from recado.usecases.core import View
 from recado.usecases.queries import Paging, waiting
@@ -31,7 +31,7 @@ from recado.usecases.views.messages import job_record, prefetch_job_statuses
 
 # `waiting` is `pending` and `paused` together, and `open` adds `processing`.
 StatusFilter = Literal[JobStatus, "waiting", "open"]
-# When each job is expected to leave, by its key.
+# When each job is expected to leave, by its id.
 Times = dict[str, datetime | None]
 _ENDED: tuple[Status, ...] = ("sent", "failed", "cancelled")
 ACTIVITY_HOURS = 24
@@ -55,18 +55,19 @@ class _Listing:
         # The account's counts say nothing of numbers, so then the rows have to be counted.
         self._by_number = bool(self._contact or self._part)
         kinds = (only.kind,) if only.kind else KINDS
-        lists = [keys.jobs(account.id, kind, user) for kind in kinds]
-        group = only.campaign_id and keys.campaign(only.campaign_id)
         self.counts: Counts = job_counts(account, kinds)
-        self.where = Where("list_key", lists, ())
+        self.where = Where(JOBS, [(account.id, user, kind) for kind in kinds], ())
+        self._own = {"account_id": account.id, "author": user, "kinds": kinds}
         if only.campaign_id is not None:
             campaign = tx.get(CAMPAIGNS, only.campaign_id)
             self.counts = NO_COUNTS
             if campaign and (campaign.account_id, campaign.author) == (account.id, user):
-                self.counts = campaign.counts if campaign.kind in kinds else NO_COUNTS
-            self.where = Where("group_key", [group or ""], ())
+                self.counts = campaign.listed if campaign.kind in kinds else NO_COUNTS
+            self.where = Where(BY_CAMPAIGN, [(only.campaign_id,)], ())
         if self._contact:
-            self.where = Where("contact_key", [self._contact], (), lists=lists, group=group)
+            self.where = replace(
+                Where(BY_CONTACT, [(self._contact,)], ()), **self._own, campaign_id=only.campaign_id
+            )
         self.where = replace(self.where, number_part=self._part)
 
     def processing(self) -> list[Message]:
@@ -102,8 +103,10 @@ class _Listing:
         lines = {name: it for name, it in account.lines.items() if self.lists_line(name, it)}
         where = replace(
             self.where,
+            **self._own,
+            contact=self._contact,
             stages=["open"],
-            lines=[keys.line(account.id, name) for name in lines],
+            lines=list(lines),
             other_than_arrival=self.under_way.arrival if self.under_way else None,
         )
         total = sum(line.waiting for line in lines.values())
@@ -130,7 +133,7 @@ async def page(
     ended_total, ended = await listing.ended(view)
 
     offset, limit = paging.span
-    times: Times = {view.prefix + job.id: None for job in processing[offset:]}
+    times: Times = {job.id: None for job in processing[offset:]}
     offset = max(0, offset - len(processing))
     if (room := min(limit - len(times), waiting_total - offset)) > 0:
         times |= await waiting.in_sending_order(
@@ -152,22 +155,21 @@ async def one(view: View, user: str, job_id: str) -> Job:
 
     times: Times = {}
     if job.status == "pending":
-        wanted = Where("list_key", [list_key(job)], ["open"], arrival=job.arrival)
+        wanted = Where(JOBS, [JOBS.key_of(job)], ["open"], arrival=job.arrival)
         times = await waiting.in_sending_order(view, *await view.read(load), wanted, 0, 1)
     return (await view.read(lambda tx: _records(tx, [job], times)))[0]
 
 
 def _records(tx: Tx, jobs: list[Message], times: Times) -> list[Job]:
     prefetch_job_statuses(tx, jobs)
-    return [job_record(tx, job, times.get(tx.prefix + job.id)) for job in jobs]
+    return [job_record(tx, job, times.get(job.id)) for job in jobs]
 
 
 async def activity(view: View, user: str, account_id: str | None) -> Results[HourlySends]:
     account = await view.read(lambda tx: tx.own_account(user, account_id))
     this_hour = view.session.now.replace(minute=0, second=0, microsecond=0)
     hours = [this_hour - timedelta(hours=back) for back in reversed(range(ACTIVITY_HOURS))]
-    lists = [keys.jobs(account.id, kind, user) for kind in KINDS]
-    sent = await stored.sent_by_hour(view, lists, hours[0])
+    sent = await stored.sent_by_hour(view, [(account.id, user, kind) for kind in KINDS], hours[0])
     return Results(results=[HourlySends(hour=hour, sent=sent.get(hour, 0)) for hour in hours])
 
 

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from functools import partial
 
+from recado.domain.messages import Message
 from recado.domain.refusal import Refusal
 from recado.store import files
 from recado.usecases.core import Core
@@ -16,14 +17,23 @@ async def upload_of(
     job = await core.read(tenant, lambda tx: own_or_refuse(tx, user, job_id, "job"))
     if job.media is None or job.media.upload_id is None:
         raise Refusal("notFound", "No file was uploaded with this job.")
-    size = job.media.upload_size
-    read = partial(files.read, core.database, tenant, job.media.upload_id, size=files.PART_BYTES)
-    if (first := await read(0)) is None:
+    if (parts := await parts_of(core, tenant, job)) is None:
         raise Refusal("notFound", "The job's file is no longer kept.")
+    return job.media.upload_size, parts
+
+
+async def parts_of(core: Core, tenant: str, message: Message) -> AsyncIterator[bytes] | None:
+    """None where it has no upload, or that is no longer kept."""
+    media = message.media
+    if media is None or media.upload_id is None:
+        return None
+    read = partial(files.read, core.database, tenant, media.upload_id, size=files.PART_BYTES)
+    if (first := await read(0)) is None:
+        return None
 
     async def parts() -> AsyncIterator[bytes]:
         yield first
-        for start in range(files.PART_BYTES, size, files.PART_BYTES):
+        for start in range(files.PART_BYTES, media.upload_size, files.PART_BYTES):
             yield await read(start) or b""
 
-    return size, parts()
+    return parts()

@@ -3,19 +3,27 @@
 from collections.abc import Sequence
 from functools import partial
 
-import msgspec
-
 from recado.contracts.answers import HistoryEntry
-from recado.contracts.events import EVENTS, MessageEvent, TicketMessageCreated
 from recado.contracts.scheduled import ScheduledMessage, TicketCheck
 from recado.contracts.words import Origin, Status
 from recado.domain.messages import Message
 from recado.domain.refusal import Refusal
 from recado.domain.scheduling import is_ticket_full
-from recado.store import keys
+from recado.store import history as stored_history
+from recado.store import log, published
 from recado.store import messages as stored
-from recado.store.messages import STAGES, Where
-from recado.store.tables import ACCOUNTS, MESSAGES, TALLIES, TICKETS
+from recado.store.indexes import BY_TICKET, SCHEDULED
+from recado.store.messages import Where
+from recado.store.questions import STAGES
+from recado.store.session import Entry
+from recado.store.tables import (
+    ACCOUNTS,
+    MESSAGES,
+    TALLIES,
+    TICKETS,
+    tally_of_author,
+    tally_of_ticket,
+)
 from recado.usecases.core import View
 from recado.usecases.messages import own, tally
 from recado.usecases.queries import Paging
@@ -27,14 +35,13 @@ from recado.usecases.views.messages import scheduled_record
 async def mine(
     view: View, user: str, status: Status | None, paging: Paging
 ) -> Paged[ScheduledMessage]:
-    key = keys.authored(user)
-    counts = await view.read(partial(tally, key=key))
+    counts = await view.read(partial(tally, key=tally_of_author(user)))
     total = counts.of(status) if status else counts.total
     found = []
     if paging.span[0] < total:
         # Where none is being sent, all that are open are pending, and no row needs reading.
-        narrowed = None if status == "pending" and not counts.processing else _open_status(status)
-        where = Where("list_key", [key], _stages(status), status=narrowed)
+        narrowed = None if status == "pending" and not counts.processing else _is_claimed(status)
+        where = Where(SCHEDULED, [(user,)], _stages(status), is_claimed=narrowed)
         offset, limit = paging.span
         found = await stored.page(view, where, offset, min(limit, total - offset))
     return Paged(await portion_of(view, MESSAGES, found, _records), paging.meta(total))
@@ -44,25 +51,21 @@ async def on_ticket(
     view: View, user: str, ticket_id: str, status: Status | None
 ) -> Portion[ScheduledMessage]:
     where = Where(
-        "group_key",
-        [keys.ticket(ticket_id)],
-        _stages(status),
-        lists=[keys.authored(user)],
-        status=_open_status(status),
+        BY_TICKET, [(ticket_id,)], _stages(status), author=user, is_claimed=_is_claimed(status)
     )
     return await all_messages(view, where, _records)
 
 
 def check_ticket(tx: Tx, ticket_id: str) -> TicketCheck:
-    tx.prefetch(TALLIES, keys.ticket(ticket_id))
+    tx.prefetch(TALLIES, tally_of_ticket(ticket_id))
     ticket = tx.get(TICKETS, ticket_id)
-    if ticket is None or ticket.deleted:
+    if ticket is None or ticket.deleted or ticket.content.value is None:
         return TicketCheck(status=None, on_whatsapp=False, full=False)
-    waiting = tally(tx, keys.ticket(ticket_id)).open
+    waiting = tally(tx, tally_of_ticket(ticket_id)).open
     return TicketCheck(
         status=ticket.status,
         on_whatsapp=ticket.account_id is not None,
-        full=is_ticket_full(tx.tenant.settings.scheduled_messages, waiting),
+        full=is_ticket_full(tx.settings.scheduled_messages, waiting),
     )
 
 
@@ -70,19 +73,27 @@ async def history(view: View, user: str, message_id: str, origin: Origin) -> Por
     message = await view.read(
         partial(own_or_refuse, user=user, message_id=message_id, origin=origin)
     )
-    return await _history_at(view, message.id, message.positions)
+    return await history_at(view, message.id, message.positions)
 
 
-async def _history_at(
-    view: View, message_id: str, positions: Sequence[int]
+async def history_at(
+    view: View, message_id: str, positions: Sequence[int], unshown: Sequence[Entry] = ()
 ) -> Portion[HistoryEntry]:
-    events, left = await stored.history(view, message_id, positions)
+    """`unshown` are events that were read before, and whose texts did not fit in that portion."""
+    if not unshown:
+        unshown, positions = await stored_history.entries_of(view, message_id, positions)
+    count = await stored_history.read_first_contents(view, unshown)
     entries = [
-        HistoryEntry(id=it.id, type=it.type, time=it.time, data=msgspec.json.decode(it.data))
-        for it in events
-        if issubclass(EVENTS[it.type], MessageEvent | TicketMessageCreated)
+        HistoryEntry(
+            id=it.id,
+            type=log.NAMES[type(it.event)],
+            time=it.time,
+            data=published.data_of(it.event).model_dump(mode="json"),
+        )
+        for it in unshown[:count]
     ]
-    return Portion(entries, (lambda later: _history_at(later, message_id, left)) if left else None)
+    rest = partial(history_at, message_id=message_id, positions=positions, unshown=unshown[count:])
+    return Portion(entries, rest if positions or unshown[count:] else None)
 
 
 def own_or_refuse(tx: Tx, user: str, message_id: str, origin: Origin) -> Message:
@@ -92,14 +103,14 @@ def own_or_refuse(tx: Tx, user: str, message_id: str, origin: Origin) -> Message
     return message
 
 
-def _open_status(status: Status | None) -> Status | None:
-    return status if status in ("pending", "processing") else None
+def _is_claimed(status: Status | None) -> bool | None:
+    return status == "processing" if status in ("pending", "processing") else None
 
 
 def _stages(status: Status | None) -> tuple[str, ...]:
     if status is None:
         return STAGES
-    return ("open",) if _open_status(status) else (status,)
+    return (status,) if _is_claimed(status) is None else ("open",)
 
 
 def _records(tx: Tx, found: list[Message]) -> list[ScheduledMessage]:

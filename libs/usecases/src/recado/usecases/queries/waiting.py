@@ -10,7 +10,7 @@ from datetime import datetime
 from recado.domain import forecast, pacing
 from recado.domain.accounts import Account
 from recado.domain.messages import Message
-from recado.store import keys, places
+from recado.store import places
 from recado.store.messages import Where
 from recado.store.places import LineToRead, Places
 from recado.store.questions import Place
@@ -26,7 +26,7 @@ Chosen = list[tuple[tuple[str, Place], datetime | None]]
 async def in_sending_order(
     view: View, account: Account, under_way: Message | None, wanted: Where, offset: int, limit: int
 ) -> dict[str, datetime | None]:
-    """The times by the messages' keys. The account must have its campaigns' lines opened."""
+    """The times by the messages' ids. The account must have its campaigns' lines opened."""
     depth = max(offset + limit + 2, _FIRST_DEPTH)
     while True:
         ranks, unfinished = await _read_ranks(view, account, under_way, wanted, depth)
@@ -34,8 +34,8 @@ async def in_sending_order(
         if chosen is not None:
             break
         depth *= _DEEPER
-    row_keys = await places.keys_at(view, [address for address, _ in chosen])
-    return {key: at for key, (_, at) in zip(row_keys, chosen, strict=True)}
+    ids = await places.ids_at(view, account.id, [address for address, _ in chosen])
+    return {id: at for id, (_, at) in zip(ids, chosen, strict=True)}
 
 
 async def _read_ranks(
@@ -49,10 +49,12 @@ async def _read_ranks(
         rank = forecast.rank_of(name, line)
         if covered[rank] < depth:
             covered[rank] += line.waiting
-            lines.append(LineToRead(keys.line(account.id, name), rank, line.bound))
+            lines.append(LineToRead(name, rank, line.bound))
         else:
             unread_from.setdefault(rank, line.bound)
-    ranks = await places.read(view, lines, depth, wanted, under_way.arrival if under_way else 0)
+    ranks = await places.read(
+        view, account.id, lines, depth, wanted, under_way.arrival if under_way else 0
+    )
     unfinished = {rank for rank, it in ranks.items() if len(it) >= depth or rank in unread_from}
     for rank in unfinished:
         ranks[rank].keep(depth, unread_from.get(rank))
@@ -74,7 +76,7 @@ async def _choose(
     streams = [forecast.Stream(n, capped[n], it, range(1, len(it) + 1)) for n, it in ranks.items()]
     chosen: Chosen = []
     tx = view.session
-    async for stretch in in_slices(forecast.play(account, tx.tenant.zone, tx.now, streams)):
+    async for stretch in in_slices(forecast.play(account, tx.zone, tx.now, streams)):
         rank = ranks[stretch.rank]
         at, offset = _skip(rank.wanted, stretch.start, stretch.stop, offset)
         while len(chosen) < limit and (at := rank.wanted.find(1, at, stretch.stop)) >= 0:

@@ -6,16 +6,15 @@ from msgspec.structs import asdict, replace
 
 from recado.contracts.campaigns import CampaignRecord
 from recado.contracts.directory import AccountRecord
-from recado.contracts.queue import QueueStats
+from recado.contracts.queue import QueueSettings, QueueStats
 from recado.contracts.words import KINDS, Kind
 from recado.domain import pacing
 from recado.domain.accounts import Account, jobs_key
 from recado.domain.campaign_forecast import Plan
 from recado.domain.campaigns import Campaign
 from recado.domain.counts import NO_COUNTS, Counts, total_of
-from recado.store import keys
 from recado.store.projections import waiting_lines
-from recado.store.questions import NEXT_EXPIRY_IN_GROUP, Question
+from recado.store.questions import NEXT_EXPIRY_IN_CAMPAIGN
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS
 
@@ -31,6 +30,10 @@ def account_record(account: Account, *, registers_webhooks: bool) -> AccountReco
         pause_reason=account.pause_reason,
         webhook=account.webhook if registers_webhooks else "off",
     )
+
+
+def queue_settings(account: Account) -> QueueSettings:
+    return QueueSettings.model_validate(account.settings, from_attributes=True)
 
 
 def job_counts(account: Account, kinds: Iterable[Kind] = KINDS) -> Counts:
@@ -53,28 +56,27 @@ def queue_stats(account: Account) -> QueueStats:
 
 def campaign_record(session: Session, campaign: Campaign, plan: Plan) -> CampaignRecord:
     account, counts = session.existing(ACCOUNTS, campaign.account_id), campaign.counts
-    lines = waiting_lines(session, account.id, campaign.id)
+    lines = waiting_lines(session, campaign.id)
     finishes = [plan.finish_of(name) for name in lines]
     block = expires_at = None
     if lines:
         rows = replace(next(iter(lines.values())), first=campaign.send_at)
-        block = pacing.line_block(account, session.tenant.zone, session.now, rows)
-        (expires_at,) = session.ask(*next_expiry(session, campaign))
+        block = pacing.line_block(account, session.zone, session.now, rows)
+        (expires_at,) = session.ask(NEXT_EXPIRY_IN_CAMPAIGN, campaign.id)
     paused = counts.pending if pacing.pause_of(account, campaign_paused=campaign.paused) else 0
+    text = campaign.content.value
     return CampaignRecord.model_validate(
         asdict(campaign)
         | _split(counts, paused)
         | {
+            "name": text and text.name,
+            "message": text and text.body,
             "status": _campaign_status(campaign, session),
             "blocked_by": block,
             "expires_at": expires_at or None,
             "expected_finish": max(filter(None, finishes), default=None) if all(finishes) else None,
         }
     )
-
-
-def next_expiry(session: Session, campaign: Campaign) -> tuple[Question, str]:
-    return NEXT_EXPIRY_IN_GROUP, session.prefix + keys.campaign(campaign.id)
 
 
 def _campaign_status(campaign: Campaign, session: Session) -> str:

@@ -1,18 +1,20 @@
 """The frame that an event sends to its user's room, rendered once, in the event's transaction."""
 
+from msgspec.structs import asdict
 from pydantic import BaseModel
 
-from recado.contracts import events as ev
 from recado.contracts import frames
+from recado.domain import events as ev
 from recado.domain.messages import Message
 from recado.store.codec import to_json
-from recado.store.session import Session
+from recado.store.session import Frame, Session
 from recado.store.tables import NOTICES
 from recado.usecases.views.messages import job_status, scheduled_record
 from recado.usecases.views.notifications import notification_record
 
 # A claim is followed by its outcome within moments, and would double a busy room's frames.
 _UNSEEN = frozenset({ev.SendStarted, ev.CancelRequested, ev.MessageDeferred})
+_WITH_RECORD = (b'{"event":"scheduled_message_created"', b'{"event":"scheduled_message_updated"')
 _CAMPAIGN_NEWS: dict[type[ev.Event], str] = {
     ev.CampaignAccepted: "campaign",
     ev.CampaignPaused: "campaign_paused",
@@ -21,7 +23,14 @@ _CAMPAIGN_NEWS: dict[type[ev.Event], str] = {
 }
 
 
-def frame_for(session: Session, event: ev.Event, message: Message | None) -> bytes | None:
+def frame_for(session: Session, event: ev.Event, message: Message | None) -> Frame | None:
+    if (data := _data_of(session, event, message)) is None:
+        return None
+    shown = message.id if message and data.startswith(_WITH_RECORD) else None
+    return Frame(event.user_id, data, shown)
+
+
+def _data_of(session: Session, event: ev.Event, message: Message | None) -> bytes | None:
     if message is None:
         return _other_frame(session, event)
     if type(event) in _UNSEEN:
@@ -82,7 +91,7 @@ def _other_frame(session: Session, event: ev.Event) -> bytes | None:
             )
             return _frame(name, frames.NotificationItem(item=item))
         case ev.CommandRejected() if event.user_id:
-            refusal = frames.CommandRefusal.model_validate(dict(event))
+            refusal = frames.CommandRefusal.model_validate(asdict(event))
             return _frame(b"command_rejected", refusal)
     return None
 

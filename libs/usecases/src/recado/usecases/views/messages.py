@@ -3,16 +3,16 @@
 from datetime import datetime
 
 from recado.contracts.calendar import Recurrence
-from recado.contracts.events import Series
 from recado.contracts.queue import Job, JobType
 from recado.contracts.scheduled import ScheduledMessage
 from recado.contracts.words import JobStatus, MessageErrorCode, Pause
 from recado.domain import pacing
+from recado.domain.events import Series
 from recado.domain.gateway import WHY_NOT_CONNECTED
 from recado.domain.messages import Message
 from recado.domain.numbers import display_number
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, line_key
+from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, line_in_queue
 from recado.usecases.campaign_lines import is_paused
 
 _WHY_PAUSED: dict[Pause, str] = {
@@ -35,12 +35,12 @@ def scheduled_record(session: Session, message: Message) -> ScheduledMessage:
             "id": message.id,
             "tenant_id": session.tenant_id,
             "ticket_id": post.ticket_id,
-            "contact_id_snapshot": post.contact_id,
+            "contact_id_snapshot": message.personal.contact_id,
             "author_user_id": message.author,
-            "author_name_snapshot": post.author_name,
+            "author_name_snapshot": message.personal.author_name,
             "author_send_type": post.author_send_type,
             "message_type": post.message_type,
-            "body": message.body,
+            "body": None if message.erased else message.body,
             "signature": post.signature,
             "parent_id": post.parent_id,
             "scheduled_at": message.due_at,
@@ -61,15 +61,14 @@ def scheduled_record(session: Session, message: Message) -> ScheduledMessage:
 def job_record(session: Session, message: Message, expected_at: datetime | None) -> Job:
     """`expected_at` is only shown while the job waits."""
     assert message.account_id is not None
-    assert message.address is not None
     status, error, error_code = job_status(session, message)
-    media = message.media
-    job_type: JobType = "text" if media is None else "audio" if media.type == "audio" else "media"
+    media, form = message.media, message.form
+    job_type: JobType = form if form == "text" or form == "audio" else "media"
     return Job.model_validate(
         {
             "id": message.id,
             "account_id": message.account_id,
-            "number": display_number(message.address),
+            "number": message.address and display_number(message.address),
             "type": job_type,
             "kind": message.kind,
             "message": message.body or None,
@@ -80,7 +79,7 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
             "error_code": error_code,
             "gateway_message_id": message.gateway_id,
             "campaign_id": message.campaign_id,
-            "media_type": media.type if media and job_type == "media" else None,
+            "media_type": form if job_type == "media" else None,
             "file_name": media and media.file_name,
             "media_url": media and media.url,
             "media_size": media.upload_size if media and media.upload_id else None,
@@ -106,8 +105,8 @@ def job_status(
 def prefetch_job_statuses(session: Session, jobs: list[Message]) -> None:
     for job in jobs:
         session.prefetch(ACCOUNTS, job.account_id or "")
-        if job.campaign_id is not None and (key := line_key(job)):
-            session.prefetch(CAMPAIGN_LINES, key)
+        if job.campaign_id is not None and (name := line_in_queue(job)):
+            session.prefetch(CAMPAIGN_LINES, name)
 
 
 def _shared_fields(session: Session, message: Message) -> dict[str, object]:
@@ -115,6 +114,7 @@ def _shared_fields(session: Session, message: Message) -> dict[str, object]:
     if message.status == "pending" and message.account_id is not None:
         account = session.get(ACCOUNTS, message.account_id)
     return {
+        "erased": message.erased,
         "cancel_reason": message.cancel_reason,
         "unconfirmed": message.unconfirmed,
         "sent_at": message.sent_at,
@@ -128,7 +128,7 @@ def _shared_fields(session: Session, message: Message) -> dict[str, object]:
         "blocked_by": pacing.blocked_by(
             message,
             account,
-            session.tenant.zone,
+            session.zone,
             session.now,
             campaign_paused=is_paused(session, message),
         ),

@@ -2,6 +2,8 @@
 
 from datetime import datetime
 
+from msgspec.structs import asdict
+
 from recado.contracts.notifications import Notification
 from recado.contracts.words import NotificationType
 from recado.domain.gateway import WHY_NOT_CONNECTED
@@ -54,7 +56,7 @@ def notification_record(notice: Notice, read_at: datetime | None) -> Notificatio
         title=title,
         message=message,
         account_id=notice.account_id,
-        **dict(notice.failure or ()),
+        **(asdict(notice.failure) if notice.failure else {}),
         read_at=read_at,
         created_at=notice.created_at,
     )

@@ -16,6 +16,7 @@ from recado.scheduler_api.routing import Id, PageNumber, PageSize, Routes
 from recado.usecases import directory
 from recado.usecases.queries import Paging
 from recado.usecases.queries import directory as queries
+from recado.usecases.tx import Tx
 
 routes = Routes("", "Directory")
 
@@ -27,18 +28,27 @@ async def _ticket(call: Call, ticket: Ticket) -> Response:
 
 @routes("GET /settings", None, TenantSettings)
 async def get_settings(call: Call) -> Response:
-    return answer(await call.read(lambda tx: tx.tenant.settings))
+    return answer(await call.read(directory.settings_of))
 
 
 @routes("PATCH /settings", "TENANT_ADMIN", TenantSettings)
 async def change_settings(call: Call, body: TenantSettings) -> Response:
-    return answer(await call.run(lambda tx: directory.change_settings(tx, body)))
+    """Changing `retentionDays` also needs the permission `MESSAGE_SUPERVISE`."""
+
+    def change(tx: Tx) -> TenantSettings:
+        before = tx.settings.retention_days
+        settings = directory.change_settings(tx, body)
+        if settings.retention_days != before:
+            call.require("MESSAGE_SUPERVISE")
+        return settings
+
+    return answer(await call.run(change))
 
 
 @routes("PUT /users/{id}", "TENANT_ADMIN", UserRecord)
 async def put_user(call: Call, id: Id, body: UserInput) -> Response:
-    user = await call.run(lambda tx: directory.put_user(tx, id, body))
-    return answer(UserRecord.model_validate({"id": id, **user.model_dump()}))
+    await call.run(lambda tx: directory.put_user(tx, id, body))
+    return answer(UserRecord.model_validate({"id": id, **body.model_dump()}))
 
 
 @routes("GET /tickets", "TENANT_ADMIN", Page[TicketRecord])

@@ -42,7 +42,7 @@ from recado.usecases.queries import media as media_queries
 from recado.usecases.queries import messages as message_queries
 from recado.usecases.queries.jobs import JobFilter, StatusFilter
 from recado.usecases.tx import Tx
-from recado.usecases.views.accounts import queue_stats
+from recado.usecases.views.accounts import queue_settings, queue_stats
 from recado.usecases.views.messages import job_record
 
 routes = Routes("/whatsapp", "WhatsApp queue")
@@ -177,7 +177,7 @@ async def get_job_history(call: Call, id: Id) -> Response:
 
 @routes("GET /settings", "MESSAGE_READ", QueueSettings)
 async def get_queue_settings(call: Call, account_id: AccountId = None) -> Response:
-    return answer(await call.read(lambda tx: tx.own_account(call.user, account_id).settings))
+    return answer(await call.read(lambda tx: queue_settings(tx.own_account(call.user, account_id))))
 
 
 @routes("PATCH /settings", "MESSAGE_UPDATE", QueueSettings)

@@ -32,7 +32,7 @@ async def check(settings: DatabaseSettings) -> AsyncIterator[Finding]:
 
 async def _at(url: str, variable: str, checks: list[Check]) -> AsyncIterator[Finding]:
     try:
-        async with Database(url, name="doctor") as database:
+        async with Database(url, name="doctor", needs_tables=False) as database:
             server = await describe(database)
             if database.address.replaces_channel_binding:
                 yield Finding("warn", f"{variable}: {BINDING_REPLACED}")
@@ -114,6 +114,8 @@ def _fitness(server: Server) -> Iterator[Finding]:
 
 def _schema(server: Server) -> Finding:
     newest, *older = known_revisions()
+    if server.is_half_migrated:
+        return Finding("FAIL", "Its upgrade has not finished; run `recado migrate` again.")
     if server.revision == newest:
         return Finding("ok", f"The tables are at revision {newest}.")
     if server.revision is None or server.revision in older:

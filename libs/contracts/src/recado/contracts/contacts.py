@@ -1,0 +1,51 @@
+"""All that recado holds about one contact, and the answer to erasing it."""
+
+from datetime import datetime
+
+from pydantic import Field
+
+from .answers import HistoryEntry
+from .directory import TicketMessage, TicketRecord
+from .fields import Snake
+from .queue import Job, OptOutRecord
+from .scheduled import ScheduledMessage
+from .words import Origin
+
+
+class LastWrote(Snake):
+    """When the contact last wrote to an account. What they wrote is not kept."""
+
+    account_id: str
+    at: datetime
+
+
+class ContactFacts(Snake):
+    number: str
+    addresses: list[str] = Field(description="The contact's WhatsApp addresses, an `@lid` too.")
+    contact_ids: list[str] = Field(description="What the host has called them on its tickets.")
+    opt_out: OptOutRecord | None
+    last_wrote: list[LastWrote]
+    erased_at: datetime | None = Field(description="When they were last erased.")
+
+
+class MessageFacts(Snake):
+    id: str
+    origin: Origin
+    author_id: str
+    text: str | None
+    record: Job | ScheduledMessage
+
+
+class ExportedMessage(MessageFacts):
+    posted: list[TicketMessage] = Field(description="What it has put on its ticket.")
+    history: list[HistoryEntry]
+    file: str | None = Field(description="Its upload as base64, for as long as that is kept.")
+
+
+class ContactExport(ContactFacts):
+    tickets: list[TicketRecord]
+    messages: list[ExportedMessage]
+
+
+class Erased(Snake):
+    erased: int = Field(description="How many jobs and scheduled messages were erased.")

@@ -1,0 +1,367 @@
+"""What can happen, in the shapes that the log keeps. `contracts/events.py` has the published ones.
+
+An event has no personal data of its own. That is in its `content`.
+"""
+
+from datetime import date, datetime
+from typing import Literal
+
+from msgspec import field
+
+from recado.contracts.calendar import Period, Weekday
+from recado.contracts.directory import TicketStatus
+from recado.contracts.errors import ErrorCode
+from recado.contracts.lists import RejectedReason
+from recado.contracts.reasons import Params, Reason
+from recado.contracts.words import (
+    CancelReason,
+    ConnectionCause,
+    Deferral,
+    FailureCode,
+    Hold,
+    Kind,
+    MessageType,
+    NotificationType,
+    Origin,
+    SendType,
+    WebhookState,
+)
+from recado.domain.contents import (
+    CampaignContent,
+    Content,
+    MessageContent,
+    OptOutContent,
+    TicketContent,
+    UserContent,
+)
+from recado.domain.gateway import Form
+from recado.domain.settings import QueueSettings, TenantSettings
+from recado.domain.stored import Stored
+
+
+class Post(Stored, frozen=True):
+    """Where and how a scheduled message is posted."""
+
+    ticket_id: str
+    timezone: str
+    author_send_type: SendType = "agent"
+    message_type: MessageType = "chat"
+    signature: bool = True
+    parent_id: str | None = None
+
+    @property
+    def is_signed(self) -> bool:
+        return self.signature and self.message_type == "chat"
+
+
+class SentFile(Stored, frozen=True):
+    """The bytes that one call hands to the gateway, and the type that they were found to be."""
+
+    sha256: str
+    size: int
+    found_type: str | None = None
+
+
+class Series(Stored, frozen=True):
+    """A recurrence, and how far it has come."""
+
+    id: str
+    first: datetime
+    occurrence: int
+    started_at: datetime
+    every: Period
+    interval: int
+    weekdays: tuple[Weekday, ...] = ()
+    until: datetime | None = None
+    count: int | None = None
+
+
+class Failure(Stored, frozen=True):
+    """The scheduled message that a notification is about."""
+
+    message_id: str
+    ticket_id: str
+    error_code: FailureCode
+
+
+class TicketMessage(Stored, frozen=True):
+    id: str
+    type: Literal["chat", "note", "system"]
+    created_at: datetime
+    is_signed: bool = False
+    author_user_id: str | None = None
+    parent_id: str | None = None
+    gateway_message_id: str | None = None
+
+    def body_from(self, content: Content[MessageContent]) -> str | None:
+        if content.value is None:
+            return None
+        return content.value.signed() if self.is_signed else content.value.body
+
+
+class Event(Stored, frozen=True, kw_only=True):
+    """`user_id` is the user whose room the event is keyed by, if it concerns one."""
+
+    user_id: str = ""
+
+
+class MessageEvent(Event, frozen=True, kw_only=True):
+    id: str
+    origin: Origin = "job"
+    account_id: str | None = None
+
+
+class MessageScheduled(MessageEvent, frozen=True):
+    """A message or job was accepted. A campaign's row has that campaign's text as `template`.
+
+    It waits at least until the commands on `backlog_source` are applied up to `backlog_end`.
+    """
+
+    content: Content[MessageContent]
+    scheduled_at: datetime
+    arrival: int
+    kind: Kind = "individual"
+    form: Form = "text"
+    template: Content[CampaignContent] | None = None
+    post: Post | None = None
+    expires_at: datetime | None = None
+    series: Series | None = None
+    cancel_on_reply: bool = False
+    campaign_id: str | None = None
+    row: int | None = None
+    backlog_source: str | None = None
+    backlog_end: int | None = None
+    traceparent: str | None = None
+
+
+class MessageEdited(MessageEvent, frozen=True):
+    """A field that is None is unchanged. With `expiry_removed`, the message no longer expires."""
+
+    content: Content[MessageContent] | None = None
+    scheduled_at: datetime | None = None
+    expires_at: datetime | None = None
+    expiry_removed: bool = False
+    backlog_source: str | None = None
+    backlog_end: int | None = None
+
+
+class MessageCancelled(MessageEvent, frozen=True):
+    reason: CancelReason
+
+
+class CancelRequested(MessageEvent, frozen=True):
+    reason: CancelReason
+
+
+class MessageDeferred(MessageEvent, frozen=True):
+    until: datetime
+    reason: Deferral = "retry"
+
+
+class MessageHeld(MessageEvent, frozen=True):
+    reason: Hold
+
+
+class MessageRetried(MessageEvent, frozen=True):
+    pass
+
+
+class SendStarted(MessageEvent, frozen=True):
+    claim_id: str
+    file: SentFile | None = None
+
+
+class SendEnded(MessageEvent, frozen=True, kw_only=True):
+    """`gap` is the drawn wait after a call. `ordinal` numbers the account's sends that count
+    towards `failing`. `cap_day` is the local day whose cap the send uses."""
+
+    claim_id: str | None = None
+    gap: float | None = None
+    ordinal: int | None = None
+    cap_day: date | None = None
+
+
+class MessageSent(SendEnded, frozen=True):
+    gateway_message_id: str | None = None
+    ticket_message_id: str | None = None
+
+
+class SendFailed(SendEnded, frozen=True):
+    error: str
+    error_code: FailureCode
+    retry_at: datetime | None = None
+
+
+class SendUnconfirmed(SendEnded, frozen=True):
+    error: str
+    error_code: Literal["unknown_outcome"] = "unknown_outcome"
+    may_land_until: datetime | None = None
+
+
+class SendAborted(SendEnded, frozen=True):
+    pass
+
+
+class MessageDelivered(MessageEvent, frozen=True):
+    pass
+
+
+class MessageRead(MessageEvent, frozen=True):
+    pass
+
+
+class TicketMessageCreated(Event, frozen=True):
+    ticket_id: str
+    scheduled_message_id: str
+    message: TicketMessage
+    content: Content[MessageContent]
+    route: bool
+
+
+class AccountEvent(Event, frozen=True, kw_only=True):
+    account_id: str
+
+
+class AccountBound(AccountEvent, frozen=True):
+    instance: str
+
+
+class AccountRemoved(AccountEvent, frozen=True):
+    pass
+
+
+class QueueSettingsChanged(AccountEvent, frozen=True):
+    settings: QueueSettings
+
+
+class WebhookChecked(AccountEvent, frozen=True):
+    webhook: WebhookState
+
+
+class InstanceInspected(AccountEvent, frozen=True):
+    supported: bool
+
+
+class ConnectionConfirmed(AccountEvent, frozen=True):
+    pass
+
+
+class ConnectionLost(AccountEvent, frozen=True):
+    connection: Literal["closed", "unreachable"]
+    cause: ConnectionCause | None = None
+    distrust_until: datetime | None = None
+
+
+class ConnectionRestored(AccountEvent, frozen=True):
+    pass
+
+
+class QueuePaused(AccountEvent, frozen=True):
+    reason: Hold
+
+
+class QueueResumed(AccountEvent, frozen=True):
+    reason: Hold
+    still_held_by: Hold | None = None
+
+
+class QueueChanged(AccountEvent, frozen=True):
+    reason: str
+
+
+class NotificationIssued(AccountEvent, frozen=True):
+    id: str
+    type: NotificationType
+    cause: ConnectionCause | None = None
+    failure: Failure | None = None
+
+
+class NotificationRenewed(AccountEvent, frozen=True):
+    id: str
+    type: NotificationType
+    cause: ConnectionCause | None = None
+
+
+class CampaignEvent(AccountEvent, frozen=True, kw_only=True):
+    campaign_id: str
+
+
+class CampaignAccepted(CampaignEvent, frozen=True):
+    """Follows the `MessageScheduled` of each of its rows. `arrival` is that of the first."""
+
+    content: Content[CampaignContent]
+    kind: Kind
+    accepted: int
+    rejected: int
+    send_at: datetime
+    arrival: int
+    rejected_by_reason: dict[RejectedReason, int] = field(default_factory=dict)
+    cancel_on_reply: bool = False
+
+
+class CampaignPaused(CampaignEvent, frozen=True):
+    pass
+
+
+class CampaignResumed(CampaignEvent, frozen=True):
+    pass
+
+
+class CampaignCancelled(CampaignEvent, frozen=True):
+    pass
+
+
+class ContactOptedOut(Event, frozen=True):
+    """`contact` and `alias_of` are contacts' opaque ids."""
+
+    contact: str
+    content: Content[OptOutContent]
+    source: Literal["keyword", "manual"]
+    alias_of: str | None = None
+
+
+class ContactOptedIn(Event, frozen=True):
+    contact: str
+    content: Content[OptOutContent]
+
+
+class ContactErased(Event, frozen=True):
+    """`alias` is the opaque id of the contact's other address, where one was known."""
+
+    contact: str
+    alias: str | None = None
+
+
+class SettingsChanged(Event, frozen=True):
+    settings: TenantSettings
+
+
+class UserChanged(Event, frozen=True):
+    content: Content[UserContent]
+    send_type: SendType = "agent"
+    active: bool = True
+
+
+class TicketChanged(Event, frozen=True):
+    ticket_id: str
+    content: Content[TicketContent]
+    status: TicketStatus
+    created_at: datetime
+    account_id: str | None = None
+
+
+class TicketDeleted(Event, frozen=True):
+    ticket_id: str
+
+
+class TenantErased(Event, frozen=True):
+    """It is only published, since the tenant's log is gone."""
+
+
+class CommandRejected(Event, frozen=True):
+    command_id: str
+    message: ErrorCode
+    detail: str
+    id: str | None = None
+    reason: Reason | None = None
+    params: Params | None = None

@@ -1,0 +1,130 @@
+"""Takes a contact's personal data out of `content`, and out of the copies that live for a while.
+
+The caller has the tenant's lock, and has already written the projections without that data.
+"""
+
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from recado.domain.messages import Message
+from recado.domain.numbers import PHONE_SUFFIX, contact_of, without_typography
+from recado.store import contents, outbox, uploads
+from recado.store.codec import encode
+from recado.store.database import Connection
+from recado.store.tables import ANSWERS
+
+# Of a job's record and a scheduled message's.
+_PERSONAL_FIELDS = (
+    *("number", "message", "file_name", "media_url", "media_size"),
+    *("body", "contactIdSnapshot", "authorNameSnapshot"),
+)
+# A rejected row has its number as it was typed. Every way of typing one ends in the same digits.
+_LAST_DIGITS = 7
+_ROWS_AT_ONCE = 10
+
+
+async def erase_messages(connection: Connection, tenant: str, messages: Sequence[Message]) -> None:
+    """`messages` are as they were before."""
+    if not messages:
+        return
+    ids = [message.id for message in messages]
+    await _render_outbox(
+        connection, tenant, await contents.delete_of_messages(connection, tenant, messages)
+    )
+    await uploads.delete_of_messages(connection, tenant, messages)
+    await _change_answers(connection, tenant, "message_id = ANY($2::text[])", ids, _erase_record)
+    if scheduled := {message.id for message in messages if message.post}:
+        await _erase_from_frames(connection, tenant, scheduled)
+
+
+async def erase_contact(connection: Connection, tenant: str, addresses: dict[str, str]) -> None:
+    """All but their messages. `addresses` has each of the contact's by its opaque id."""
+    await _render_outbox(
+        connection, tenant, await contents.delete_of_contacts(connection, addresses)
+    )
+    for table in ("contact_alias", "reply"):
+        sql = f"DELETE FROM {table} WHERE tenant = $1 AND id = ANY($2::text[])"
+        await connection.execute(sql, tenant, list(addresses))
+    for address in addresses.values():
+        await _erase_from_reports(connection, tenant, address)
+
+
+async def _render_outbox(connection: Connection, tenant: str, erased: list[int]) -> None:
+    sql = "SELECT position FROM outbox WHERE tenant = $1 AND contents && $2::bigint[]"
+    for (position,) in await connection.fetch(sql, tenant, erased):
+        await outbox.render_again(connection, tenant, position)
+
+
+def _erase_record(record: dict[str, Any]) -> None:
+    record.update({name: None for name in _PERSONAL_FIELDS if name in record}, erased=True)
+
+
+async def _change_answers(
+    connection: Connection, tenant: str, where: str, value: object, change: Callable[[Any], None]
+) -> None:
+    """The answers stay, or a repeat of their requests would send again."""
+    sql = f"SELECT id, state FROM answer WHERE (tenant = $1) IS TRUE AND {where}"
+    async for key, state in connection.cursor(sql, tenant, value, prefetch=_ROWS_AT_ONCE):
+        answer = ANSWERS.decode(state)
+        change(data := msgspec.json.decode(answer.data))
+        await connection.execute(
+            "UPDATE answer SET state = $3 WHERE tenant = $1 AND id = $2",
+            tenant,
+            key,
+            ANSWERS.codec.encode(replace(answer, data=msgspec.Raw(encode(data)))),
+        )
+
+
+async def _erase_from_reports(connection: Connection, tenant: str, address: str) -> None:
+    """A campaign's report is kept under its idempotency key, with samples and rejected rows."""
+    ending = _digits(address.partition("@")[0])[-_LAST_DIGITS:]
+
+    def is_theirs(number: str) -> bool:
+        return contact_of(number if "@" in number else number + PHONE_SUFFIX) == contact_of(address)
+
+    def change(data: dict[str, Any] | list[dict[str, Any]]) -> None:
+        if isinstance(data, dict):
+            data["samples"] = [it for it in data["samples"] if not is_theirs(it["number"])]
+        for row in data["rejected"] if isinstance(data, dict) else data:
+            if ending in _digits(row["number"]):
+                row["number"] = ""
+
+    # The second choice finds a number that was typed with other digits or signs than ASCII's.
+    pattern = '[^0-9"]*'.join(ending) + '|"number":"[^"]*[^ -~]'
+    where = "has_rows AND CASE WHEN tenant = $1 THEN convert_from(state, 'UTF8') ~ $2 END"
+    await _change_answers(connection, tenant, where, pattern, change)
+
+
+def _digits(number: str) -> str:
+    return re.sub("[^0-9]", "", without_typography(number))
+
+
+async def _erase_from_frames(connection: Connection, tenant: str, ids: Collection[str]) -> None:
+    def erased(line: bytes) -> bytes:
+        frame = msgspec.json.decode(line)
+        if (item := frame["data"].get("item", {})).get("_id") not in ids:
+            return line
+        _erase_record(item)
+        return encode(frame)
+
+    # The index on `message_ids` can be read in no other way.
+    await connection.execute("SET LOCAL enable_bitmapscan = on")
+    rows = connection.cursor(
+        """
+        SELECT user_id, last_seq, frames FROM frame
+        WHERE message_ids && $2::text[] AND (tenant = $1) IS TRUE
+        """,
+        tenant,
+        list(ids),
+        prefetch=_ROWS_AT_ONCE,
+    )
+    async for user, last_seq, frames in rows:
+        await connection.execute(
+            "UPDATE frame SET frames = $4 WHERE tenant = $1 AND user_id = $2 AND last_seq = $3",
+            *(tenant, user, last_seq, b"\n".join(map(erased, frames.split(b"\n")))),
+        )
+    await connection.execute("SET LOCAL enable_bitmapscan = off")

@@ -1,0 +1,232 @@
+"""Format 2: sets the tables of format 1 aside, and makes the new ones beside them, empty.
+
+`from_format_1` then fills them, in steps. From the moment that this commits, every statement of
+the first release names a sequence, a table or a column that is gone, so it can do nothing more.
+"""
+
+from secrets import token_bytes
+
+from alembic import op
+from sqlalchemy import text
+
+revision = "2"
+down_revision = "1"
+
+FORMAT_1_TABLES = (
+    *("log", "outbox", "message", "account", "binding", "campaign", "tally", "ticket_message"),
+    *("opt_out", "notification", "tenant", "app_user", "ticket", "contact_alias", "answer"),
+    *("notification_read", "upload", "frame"),
+)
+# Every writer draws a position before it touches a table, so the sequence is taken first.
+SET_ASIDE = f"""
+ALTER SEQUENCE log_position RENAME TO next_position;
+DROP VIEW event;
+{";".join(f"ALTER TABLE {name} RENAME TO v1_{name}" for name in FORMAT_1_TABLES)};
+ALTER TABLE command_progress RENAME TO partition_progress;
+ALTER TABLE periodic_task RENAME TO task_run;
+ALTER TABLE v1_campaign ADD COLUMN content bigint NOT NULL DEFAULT nextval('next_position') << 20
+"""
+OLD_INDEXES = """
+    SELECT indexrelid::regclass::text, relname FROM pg_index JOIN pg_class ON oid = indexrelid
+    WHERE indrelid = ANY(CAST(:tables AS text[])::regclass[])
+"""
+
+ID = 'text COLLATE "C"'
+ROW = f"tenant {ID}, id {ID}, state bytea NOT NULL, PRIMARY KEY (tenant, id)"
+# Rows that every send rewrites: leave room beside them, and vacuum early.
+BUSY = "WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05)"
+# Rows that come and go all the time, so that their space is used again soon.
+PASSING = "WITH (autovacuum_vacuum_scale_factor = 0.05)"
+
+# An index that begins with the tenant is partial, so that only its own queries can choose it.
+SCHEMA = f"""
+CREATE TABLE installation (
+    is_the_only_row boolean PRIMARY KEY DEFAULT true CHECK (is_the_only_row),
+    contact_key bytea NOT NULL,
+    held_by_operator boolean NOT NULL DEFAULT false,
+    is_migrated boolean NOT NULL DEFAULT false
+);
+CREATE TABLE migration_step (name text PRIMARY KEY, after text, done bigint NOT NULL);
+
+CREATE TABLE log (
+    position bigint, at timestamptz NOT NULL, is_packed boolean NOT NULL DEFAULT false,
+    tenant {ID}, lines bytea NOT NULL, PRIMARY KEY (tenant, position)
+) {PASSING};
+CREATE INDEX log_to_pack ON log (at) WHERE NOT is_packed;
+CREATE VIEW event AS
+    SELECT tenant, (line::json ->> 'position')::bigint AS position, number, line::jsonb AS event
+    FROM log, string_to_table(convert_from(lines, 'UTF8'), E'\n') WITH ORDINALITY l(line, number)
+    WHERE line <> '';
+CREATE TABLE checkpoint (
+    tenant {ID}, name {ID}, id {ID}, state bytea NOT NULL, ended_at timestamptz,
+    history bytea NOT NULL, PRIMARY KEY (tenant, name, id)
+) {PASSING};
+CREATE INDEX checkpoint_end ON checkpoint (tenant, ended_at) WHERE ended_at IS NOT NULL;
+CREATE TABLE content (
+    id bigint PRIMARY KEY, tenant {ID} NOT NULL, message_id {ID}, contact {ID}, data text NOT NULL
+) {PASSING};
+CREATE INDEX content_of_message ON content (message_id) WHERE message_id IS NOT NULL;
+CREATE INDEX content_of_contact ON content (contact) WHERE contact IS NOT NULL;
+CREATE TABLE outbox (
+    position bigint PRIMARY KEY, at timestamptz NOT NULL DEFAULT now(), tenant {ID} NOT NULL,
+    contents bigint[] NOT NULL, events bytea NOT NULL
+) WITH (
+    autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 1000,
+    toast.autovacuum_vacuum_scale_factor = 0, toast.autovacuum_vacuum_threshold = 1000
+);
+
+CREATE TABLE message (
+    arrival bigint NOT NULL, content bigint NOT NULL, template bigint,
+    sort_at timestamptz NOT NULL, ready_at timestamptz, expires_at timestamptz,
+    doubted_since timestamptz, timer_at timestamptz, lookup_at timestamptz,
+    is_claimed boolean NOT NULL, recurs boolean NOT NULL,
+    {ROW}, stage {ID} NOT NULL, account_id {ID}, author {ID} NOT NULL, kind {ID}, line {ID},
+    ticket_id {ID}, campaign_id {ID}, contact {ID}, number text, gateway_id {ID}, backoff {ID},
+    upload_id {ID}
+) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.05);
+CREATE INDEX message_line ON message (tenant, account_id, line, ready_at, arrival)
+    WHERE line IS NOT NULL;
+CREATE INDEX message_job ON message (tenant, account_id, author, kind, stage, sort_at, arrival)
+    WHERE kind IS NOT NULL;
+CREATE INDEX message_scheduled ON message (tenant, author, stage, sort_at, arrival)
+    WHERE kind IS NULL;
+CREATE INDEX message_ticket ON message (tenant, ticket_id, stage, sort_at, arrival)
+    WHERE ticket_id IS NOT NULL;
+CREATE INDEX message_campaign ON message (campaign_id, stage, sort_at, arrival)
+    WHERE campaign_id IS NOT NULL;
+CREATE INDEX message_contact ON message (contact, stage, sort_at, arrival)
+    WHERE contact IS NOT NULL;
+CREATE INDEX message_gateway ON message (gateway_id) WHERE gateway_id IS NOT NULL;
+CREATE INDEX message_backoff ON message (contact, account_id, backoff, sort_at, arrival)
+    WHERE backoff IS NOT NULL;
+CREATE INDEX message_doubt ON message (contact, account_id, sort_at, arrival)
+    WHERE doubted_since IS NOT NULL;
+CREATE INDEX message_upload ON message (upload_id) WHERE upload_id IS NOT NULL;
+CREATE INDEX message_series ON message (tenant, sort_at, arrival) WHERE recurs;
+CREATE INDEX message_timer ON message (timer_at) WHERE timer_at IS NOT NULL;
+CREATE INDEX message_timer_of_tenant ON message (tenant, (line IS NULL), timer_at, arrival)
+    WHERE timer_at IS NOT NULL;
+CREATE INDEX message_lookup ON message (lookup_at) WHERE lookup_at IS NOT NULL;
+
+CREATE TABLE account (
+    {ROW}, instance text NOT NULL, pause_reason text, has_queue boolean NOT NULL,
+    due_at timestamptz, offer_at timestamptz, timer_at timestamptz
+) {BUSY};
+CREATE INDEX account_offer ON account (offer_at) WHERE offer_at IS NOT NULL;
+CREATE INDEX account_timer ON account (timer_at) WHERE timer_at IS NOT NULL;
+CREATE INDEX account_paused ON account (pause_reason) WHERE pause_reason IS NOT NULL;
+CREATE TABLE binding (
+    {ROW}, instance {ID}, owner {ID}, phase bigint, changed_at timestamptz NOT NULL,
+    CONSTRAINT one_account_per_instance UNIQUE (instance) DEFERRABLE INITIALLY DEFERRED
+);
+CREATE INDEX binding_owner ON binding (tenant, owner) WHERE owner IS NOT NULL;
+CREATE INDEX binding_phase ON binding (phase);
+CREATE INDEX binding_change ON binding (changed_at);
+
+CREATE TABLE campaign (
+    {ROW}, content bigint NOT NULL, account_id {ID}, author {ID},
+    created_at timestamptz NOT NULL, is_open boolean NOT NULL
+) {BUSY};
+CREATE INDEX campaign_list ON campaign (tenant, account_id, author, created_at)
+    WHERE author IS NOT NULL;
+CREATE INDEX campaign_open ON campaign (tenant) WHERE is_open;
+CREATE TABLE campaign_line (
+    {ROW}, account_id {ID} NOT NULL, summary {ID},
+    first timestamptz NOT NULL, arrival bigint NOT NULL
+) {BUSY};
+CREATE INDEX campaign_line_summary ON campaign_line (tenant, account_id, summary, first, arrival)
+    WHERE summary IS NOT NULL;
+CREATE TABLE tally ({ROW}) {BUSY};
+CREATE TABLE ticket_message (
+    {ROW}, content bigint NOT NULL, ticket_id {ID},
+    created_at timestamptz NOT NULL, arrival bigint NOT NULL
+);
+CREATE INDEX ticket_message_list ON ticket_message (tenant, ticket_id, created_at, arrival)
+    WHERE ticket_id IS NOT NULL;
+CREATE TABLE opt_out (
+    {ROW}, content bigint NOT NULL, is_listed boolean NOT NULL, number text,
+    created_at timestamptz NOT NULL
+);
+CREATE INDEX opt_out_list ON opt_out (tenant, created_at, id) WHERE is_listed;
+CREATE TABLE erasure ({ROW});
+CREATE TABLE notification ({ROW}, user_id {ID}, created_at timestamptz NOT NULL);
+CREATE INDEX notification_list ON notification (tenant, user_id, created_at)
+    WHERE user_id IS NOT NULL;
+CREATE TABLE settings ({ROW}, retention_days float8);
+CREATE TABLE app_user ({ROW}, content bigint NOT NULL);
+CREATE TABLE ticket (
+    {ROW}, content bigint NOT NULL, contact {ID}, is_listed boolean NOT NULL,
+    created_at timestamptz NOT NULL
+);
+CREATE INDEX ticket_list ON ticket (tenant, created_at, id) WHERE is_listed;
+CREATE INDEX ticket_contact ON ticket (contact, created_at) WHERE contact IS NOT NULL;
+
+CREATE TABLE tenant ({ROW}, has_holds boolean NOT NULL, timer_at timestamptz);
+CREATE INDEX tenant_timer ON tenant (timer_at) WHERE timer_at IS NOT NULL;
+CREATE TABLE text_taken ({ROW}) {BUSY};
+CREATE TABLE contact_alias ({ROW}, alias {ID} NOT NULL, seen_at timestamptz);
+CREATE INDEX contact_alias_age ON contact_alias (seen_at);
+CREATE TABLE reply ({ROW}, seen_at timestamptz);
+CREATE INDEX reply_age ON reply (seen_at);
+CREATE TABLE answer (
+    {ROW}, keep_until timestamptz NOT NULL, message_id {ID}, has_rows boolean NOT NULL
+) {PASSING};
+CREATE INDEX answer_expiry ON answer (keep_until);
+CREATE INDEX answer_of_message ON answer (message_id) WHERE message_id IS NOT NULL;
+CREATE INDEX answer_with_rows ON answer (keep_until) WHERE has_rows;
+CREATE TABLE notification_read (
+    tenant {ID}, id {ID}, read_at timestamptz NOT NULL DEFAULT now(), PRIMARY KEY (tenant, id)
+);
+CREATE TABLE frame (
+    last_seq bigint, at timestamptz NOT NULL DEFAULT now(), tenant {ID}, user_id {ID},
+    frames bytea NOT NULL, message_ids text[], PRIMARY KEY (tenant, user_id, last_seq)
+) {PASSING};
+CREATE INDEX frame_age ON frame (at);
+CREATE INDEX frame_of_message ON frame USING gin (message_ids) WHERE message_ids IS NOT NULL;
+CREATE TABLE tenant_progress (
+    tenant {ID}, source text, applied bigint NOT NULL, PRIMARY KEY (tenant, source)
+);
+
+CREATE TABLE upload (
+    tenant {ID}, id {ID}, size bigint NOT NULL, saved_at timestamptz NOT NULL DEFAULT now(),
+    PRIMARY KEY (tenant, id)
+);
+CREATE TABLE download (
+    {ROW}, campaign_id {ID}, keep_until timestamptz NOT NULL,
+    sha256 text, size bigint NOT NULL DEFAULT 0
+);
+CREATE INDEX download_expiry ON download (keep_until);
+CREATE TABLE file_part (
+    tenant {ID}, file_id {ID}, number int, content bytea NOT NULL,
+    PRIMARY KEY (tenant, file_id, number)
+);
+ALTER TABLE file_part ALTER content SET STORAGE EXTERNAL;
+CREATE TABLE media_total (tenant {ID} PRIMARY KEY, bytes bigint NOT NULL) {BUSY}
+"""
+
+# lz4 is several times quicker than the default, but a build of Postgres may lack it.
+FAST_COMPRESSION = """
+DO $$ BEGIN
+    ALTER TABLE log ALTER lines SET COMPRESSION lz4;
+    ALTER TABLE checkpoint ALTER history SET COMPRESSION lz4;
+    ALTER TABLE content ALTER data SET COMPRESSION lz4;
+    ALTER TABLE outbox ALTER events SET COMPRESSION lz4;
+    ALTER TABLE frame ALTER frames SET COMPRESSION lz4;
+    ALTER TABLE account ALTER state SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN NULL;
+END $$
+"""
+
+
+def upgrade() -> None:
+    connection = op.get_bind()
+    for statement in SET_ASIDE.split(";"):
+        connection.exec_driver_sql(statement)
+    old_tables = [f"v1_{name}" for name in FORMAT_1_TABLES]
+    for index, name in connection.execute(text(OLD_INDEXES), {"tables": old_tables}).all():
+        connection.exec_driver_sql(f"ALTER INDEX {index} RENAME TO v1_{name}")
+    for statement in (*SCHEMA.split(";"), FAST_COMPRESSION):
+        connection.exec_driver_sql(statement)
+    connection.execute(
+        text("INSERT INTO installation (contact_key) VALUES (:key)"), {"key": token_bytes(32)}
+    )

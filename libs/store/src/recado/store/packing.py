@@ -1,0 +1,67 @@
+"""Joins a tenant's small log rows. Postgres compresses only large ones, and each row has a cost."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from recado.store import log
+from recado.store.database import BEGIN_BULK, Connection, Database
+
+# Less than this is left to wait for the tenant's next events.
+LEAST_BYTES = log.ROW_BYTES // 4
+_ROWS_PER_STEP = 2000
+
+# Whoever rewrites a tenant's old log rows, or must see them stand still, takes this lock.
+TRY_TO_LOCK_LOG = "SELECT pg_try_advisory_xact_lock(2, hashtext($1))"
+LOCK_LOG = "SELECT pg_advisory_xact_lock(2, hashtext($1))"
+
+_ACTIVE_TENANTS = "SELECT DISTINCT tenant FROM log WHERE NOT is_packed AND at >= $1"
+_LOOSE_ROWS = f"""
+    SELECT position, octet_length(lines) FROM log WHERE tenant = $1 AND position > coalesce((
+        SELECT position FROM log WHERE tenant = $1 AND is_packed ORDER BY position DESC LIMIT 1
+    ), 0) ORDER BY position LIMIT {_ROWS_PER_STEP}
+"""
+_JOIN = """
+    WITH others AS (
+        DELETE FROM log WHERE tenant = $1 AND position > $2 AND position <= $3
+        RETURNING position, lines
+    )
+    UPDATE log SET is_packed = true, lines = CASE WHEN $2 = $3 THEN lines
+        ELSE lines || (SELECT string_agg(lines, '' ORDER BY position) FROM others) END
+    WHERE tenant = $1 AND position = $2
+"""
+
+
+async def hold_off(connection: Connection, tenant: str) -> None:
+    """A campaign draws its positions long before it commits, and none may end up inside a row."""
+    await connection.execute("SELECT pg_advisory_xact_lock_shared(3, hashtext($1))", tenant)
+
+
+async def pack(database: Database, active_since: datetime) -> None:
+    for (tenant,) in await database.fetch(_ACTIVE_TENANTS, active_since):
+        while await _pack_some(database, tenant):
+            pass
+
+
+async def _pack_some(database: Database, tenant: str) -> bool:
+    """Returns whether more may be left."""
+    async with database.connection() as connection:
+        # Losing this commit loses nothing, and so it need not wait for the disk.
+        await connection.execute(f"{BEGIN_BULK}; SET LOCAL synchronous_commit = off")
+        rows = []
+        locks = f"{TRY_TO_LOCK_LOG} AND pg_try_advisory_xact_lock(3, hashtext($1))"
+        if await connection.fetchval(locks, tenant):
+            rows = await connection.fetch(_LOOSE_ROWS, tenant)
+            spans = _spans([(row[0], row[1]) for row in rows])
+            await connection.executemany(_JOIN, [(tenant, *span) for span in spans])
+        await connection.execute("COMMIT")
+    return len(rows) == _ROWS_PER_STEP
+
+
+def _spans(rows: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """The first and the last position of each run of rows that is worth making one."""
+    first, size = None, 0
+    for position, its_size in rows:
+        first, size = first or position, size + its_size
+        if size >= (LEAST_BYTES if position == rows[-1][0] else log.ROW_BYTES // 2):
+            yield first, position
+            first, size = None, 0

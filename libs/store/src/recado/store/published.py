@@ -1,0 +1,129 @@
+"""A stored event as the CloudEvent that other services get."""
+
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from typing import Any
+
+from msgspec import Raw, Struct
+from msgspec.structs import asdict
+from pydantic import BaseModel
+
+from recado.contracts import directory
+from recado.contracts import events as public
+from recado.domain import events as ev
+from recado.domain.contents import Content, MessageContent
+from recado.domain.messages import body_of
+from recado.domain.numbers import contact_of
+from recado.store import log
+from recado.store.codec import encode, to_json
+from recado.store.session import Entry
+
+Fields = dict[str, Any]
+
+
+class CloudEvent(Struct, kw_only=True, omit_defaults=True, gc=False):
+    specversion: str
+    id: str
+    source: str
+    type: str
+    subject: str
+    time: datetime
+    tenantid: str
+    schemaversion: int
+    causationid: str | None = None
+    traceparent: str | None = None
+    data: Raw
+
+
+def cloud_event(
+    tenant: str,
+    event_id: str,
+    subject: str,
+    time: datetime,
+    data: BaseModel,
+    cause: str | None = None,
+    traceparent: str | None = None,
+) -> bytes:
+    return encode(
+        CloudEvent(
+            specversion="1.0",
+            id=event_id,
+            source="recado",
+            type=type(data).__name__,
+            subject=subject,
+            time=time,
+            tenantid=tenant,
+            schemaversion=public.SCHEMA_VERSION,
+            causationid=cause,
+            traceparent=traceparent,
+            data=Raw(to_json(data)),
+        )
+    )
+
+
+def lines_of(tenant: str, entries: Iterable[Entry]) -> bytes:
+    """The entries' contents must have been read."""
+    lines = []
+    for it in entries:
+        data, subject = data_of(it.event), it.subject
+        if isinstance(it.event, ev.ContactOptedOut | ev.ContactOptedIn):
+            subject = _listed_number(it.event)["contact"] or subject
+        lines.append(cloud_event(tenant, it.id, subject, it.time, data, it.cause, it.traceparent))
+    return b"\n".join(lines)
+
+
+def data_of(event: ev.Event) -> BaseModel:
+    """A public event has the stored one's fields by name, and those that come from its content."""
+    fields = asdict(event)
+    if from_content := _FROM_CONTENT.get(type(event)):
+        fields |= from_content(event)
+    return public.EVENTS[log.NAMES[type(event)]].model_validate(fields, from_attributes=True)
+
+
+def ticket_message(
+    message: ev.TicketMessage, content: Content[MessageContent]
+) -> directory.TicketMessage:
+    body = message.body_from(content)
+    return directory.TicketMessage.model_validate(
+        asdict(message) | {"body": body, "erased": body is None}
+    )
+
+
+def _taken(content: Content[Any] | None, *names: str) -> Fields:
+    value = content and content.value
+    return {name: value and getattr(value, name) for name in names}
+
+
+def _scheduled(event: ev.MessageScheduled) -> Fields:
+    return _taken(event.content, "address", "media") | {
+        "body": event.content.value and body_of(event.content, event.template),
+        "post": event.post
+        and asdict(event.post) | _taken(event.content, "contact_id", "author_name"),
+    }
+
+
+def _listed_number(event: ev.ContactOptedOut | ev.ContactOptedIn) -> Fields:
+    """Other services know a contact by number, and not by the opaque id that is stored."""
+    listed = event.content.value
+    return {
+        "address": listed and listed.address,
+        "contact": listed and contact_of(listed.address),
+        "alias_of": listed and listed.phone and contact_of(listed.phone),
+    }
+
+
+def _campaign(event: ev.CampaignAccepted) -> Fields:
+    name, body = _taken(event.content, "name", "body").values()
+    return {"name": name, "message": body}
+
+
+_FROM_CONTENT: dict[type[ev.Event], Callable[[Any], Fields]] = {
+    ev.MessageScheduled: _scheduled,
+    ev.MessageEdited: lambda it: _taken(it.content, "body"),
+    ev.TicketMessageCreated: lambda it: {"message": ticket_message(it.message, it.content)},
+    ev.CampaignAccepted: _campaign,
+    ev.ContactOptedOut: _listed_number,
+    ev.ContactOptedIn: _listed_number,
+    ev.UserChanged: lambda it: _taken(it.content, "username", "first_name", "last_name"),
+    ev.TicketChanged: lambda it: _taken(it.content, "contact_id", "address"),
+}

@@ -1,0 +1,210 @@
+"""Deletes what a tenant no longer keeps, in short steps that each leave a replay in agreement.
+
+The live tables are always the checkpoint with the log applied to it. One kind of step folds the
+oldest events into the checkpoint. The other deletes, from both, rows that have ended and that no
+event in the log touches any more.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+from msgspec.structs import replace
+
+from recado.contracts.limits import KIB
+from recado.domain import accounts
+from recado.domain.campaign_lines import names_of
+from recado.domain.counts import NO_COUNTS
+from recado.domain.directory import Ticket
+from recado.domain.messages import Message
+from recado.store import applying, batch, checkpoint, contents, log, packing, tenants, uploads
+from recado.store.applying import Rebuilding
+from recado.store.batch import Work
+from recado.store.checkpoint import Row
+from recado.store.codec import Unreadable, has_unknown_fields
+from recado.store.database import BEGIN_BULK, Connection, Database
+from recado.store.projections import prefetch_around, tallies_of
+from recado.store.session import Entry, Session
+from recado.store.tables import (
+    ACCOUNTS,
+    CAMPAIGN_LINES,
+    CAMPAIGNS,
+    MESSAGES,
+    NOTICES,
+    OPT_OUTS,
+    POSTS,
+    TALLIES,
+    TICKETS,
+    USERS,
+    Table,
+    tally_of_ticket,
+)
+
+FOLD_BYTES = 128 * KIB
+ROWS_PER_STEP = 200
+Ended = tuple[Table[Any], str, Any]
+
+_OLDEST_ROWS = f"""
+    SELECT position, lines FROM (
+        SELECT *, sum(octet_length(lines)) OVER (ORDER BY position) - octet_length(lines) AS before,
+            bool_and(at < $2) OVER (ORDER BY position) AS is_old
+        FROM (SELECT position, at, lines FROM log WHERE tenant = $1 ORDER BY position LIMIT 500) it
+    ) sized WHERE is_old AND before < {FOLD_BYTES} ORDER BY position
+"""
+
+
+async def periods(database: Database, default: timedelta | None) -> dict[str, timedelta]:
+    """How long each tenant keeps things, for the tenants that do not keep them for ever."""
+    found = {}
+    if default is not None:
+        everyone = await database.fetch(tenants.with_rows_in("log", "checkpoint"))
+        found = {tenant: default for (tenant,) in everyone}
+    own = "SELECT tenant, retention_days FROM settings WHERE retention_days IS NOT NULL"
+    return found | {tenant: timedelta(days) for tenant, days in await database.fetch(own)}
+
+
+async def step(database: Database, tenant: str, cutoff: datetime) -> int | None:
+    """Returns how many rows it deleted, or None when nothing is left to do for now.
+
+    Raises `Unreadable` at an event of a later release, which only that release can fold.
+    """
+    async with database.connection(tenant=tenant) as connection:
+        await connection.execute(BEGIN_BULK)
+        deleted = None
+        if await connection.fetchval(packing.TRY_TO_LOCK_LOG, tenant):
+            if ended := await checkpoint.ended_before(connection, tenant, cutoff, ROWS_PER_STEP):
+                deleted = await _delete(connection, tenant, ended)
+            elif await _fold(connection, tenant, cutoff):
+                deleted = 0
+        await connection.execute("COMMIT")
+    return deleted
+
+
+async def _fold(connection: Connection, tenant: str, cutoff: datetime) -> bool:
+    history, entries = defaultdict[str, bytes](bytes), list[Entry]()
+    folded, kept = [], None
+    for position, stored in await connection.fetch(_OLDEST_ROWS, tenant, cutoff):
+        lines = stored.splitlines(keepends=True)
+        old = list(takewhile(lambda it: it.time < cutoff, log.read_lines(stored)))
+        for recorded, line in zip(old, lines, strict=False):
+            entries.append(entry := recorded.entry())
+            if has_unknown_fields(entry.event):
+                raise Unreadable(f"a later release added fields to a {recorded.type}")
+            history[recorded.subject] += line
+        if len(old) < len(lines):
+            kept = position, log.read_lines(lines[len(old)])[0].time, b"".join(lines[len(old) :])
+            break
+        folded.append(position)
+    if not entries:
+        return False
+
+    session = Rebuilding(tenant)
+    await checkpoint.perform(connection, session, list(map(applying.call_of, entries)))
+    await checkpoint.save(connection, session, history)
+    await contents.delete(connection, _replaced_contents(session, entries))
+    await connection.execute(
+        "DELETE FROM log WHERE tenant = $1 AND position = ANY($2::bigint[])", tenant, folded
+    )
+    if kept is not None:
+        sql = "UPDATE log SET at = $3, lines = $4 WHERE tenant = $1 AND position = $2"
+        await connection.execute(sql, tenant, *kept)
+    return True
+
+
+def _replaced_contents(session: Session, entries: Sequence[Entry]) -> set[int]:
+    """A user, a ticket or an opt-out has no history, so only its latest content is needed."""
+    had, has = set[int](), set[int]()
+    for table in (USERS, TICKETS, OPT_OUTS):
+        before = session.stored[table]
+        had |= {row.content.id for row in before.values() if row}
+        has |= {row.content.id for row in (before | session.changed[table]).values() if row}
+    had |= {it.id for entry in entries for it in contents.of_directory_event(entry.event)}
+    return had - has
+
+
+async def _delete(connection: Connection, tenant: str, ended: list[Ended]) -> int:
+    # A ticket goes only after its messages.
+    ended.sort(key=lambda it: it[0] is not MESSAGES)
+    take_out = partial(_take_out_unchanged, ended=ended)
+    _, taken = await batch.run_alone(connection, tenant, Session, take_out)
+    chosen, live_rows = taken
+    old, call = Rebuilding(tenant), Work(partial(_take_out_of_checkpoint, ended=chosen))
+    await checkpoint.perform(connection, old, [call])
+    await checkpoint.put_off(connection, tenant, [(table, id) for table, id, _ in ended])
+    await checkpoint.save(connection, old, {})
+    await checkpoint.delete(connection, tenant, call.result)
+
+    ids = defaultdict(list)
+    for table, row_id in live_rows:
+        ids[table.name].append(row_id)
+    for name, row_ids in (ids | {"notification_read": ids[NOTICES.name]}).items():
+        sql = f"DELETE FROM {name} WHERE tenant = $1 AND id = ANY($2::text[])"
+        await connection.execute(sql, tenant, row_ids)
+    messages = [state for table, _, state in chosen if table is MESSAGES]
+    others = {state.content.id for table, _, state in chosen if table in (TICKETS, CAMPAIGNS)}
+    await contents.delete_of_messages(connection, tenant, messages)
+    await contents.delete(connection, others)
+    await uploads.delete_of_messages(connection, tenant, messages)
+    return len(chosen)
+
+
+def _take_out_unchanged(session: Session, ended: list[Ended]) -> tuple[list[Ended], list[Row]]:
+    """A live row that differs from the checkpoint's has had an event since, and stays."""
+    for table, row_id, state in ended:
+        session.prefetch(table, row_id)
+        _prefetch(session, state)
+    chosen, rows = [], []
+    for table, row_id, state in ended:
+        live = session.get(table, row_id)
+        if live is None or replace(live, unknown=None) != state:
+            continue
+        if table is TICKETS and (session.get(TALLIES, tally_of_ticket(row_id)) or NO_COUNTS).total:
+            continue
+        chosen.append((table, row_id, live))
+        rows += _take_out(session, table, row_id, live)
+    return chosen, rows
+
+
+def _take_out_of_checkpoint(session: Session, ended: list[Ended]) -> list[Row]:
+    tickets = {it.post.ticket_id for table, _, it in ended if table is MESSAGES and it.post}
+    for ticket_id in tickets:
+        session.prefetch(TICKETS, ticket_id)
+    for _, _, state in ended:
+        _prefetch(session, state)
+    # A ticket that was put off for its messages' sake is saved again, and so is due again.
+    for ticket_id in tickets:
+        if (ticket := session.get(TICKETS, ticket_id)) is not None:
+            session.put(TICKETS, ticket_id, ticket)
+    return [row for it in ended for row in _take_out(session, *it)]
+
+
+def _prefetch(session: Session, state: Any) -> None:
+    if isinstance(state, Message):
+        prefetch_around(session, state)
+    elif isinstance(state, Ticket):
+        session.prefetch(TALLIES, tally_of_ticket(state.id))
+
+
+def _take_out(session: Session, table: Table[Any], row_id: str, state: Any) -> list[Row]:
+    """Takes a row out of the totals that count it. Returns it with the rows that go with it."""
+    rows: list[Row] = [(table, row_id)]
+    if table is CAMPAIGNS:
+        rows += [(CAMPAIGN_LINES, name) for name in names_of(row_id)]
+    if not isinstance(state, Message):
+        return rows
+    rows += [(POSTS, posted) for posted in state.posted]
+    for tally_id in tallies_of(state):
+        counts = session.existing(TALLIES, tally_id).moved(state.status, None)
+        session.put(TALLIES, tally_id, counts)
+        rows += [] if counts.total else [(TALLIES, tally_id)]
+    if state.post is None:
+        account = session.existing(ACCOUNTS, state.account_id or "")
+        session.put(ACCOUNTS, account.id, accounts.without_job(account, state))
+    if state.campaign_id is not None:
+        campaign = session.existing(CAMPAIGNS, state.campaign_id)
+        deleted = campaign.deleted.moved(None, state.status)
+        session.put(CAMPAIGNS, campaign.id, replace(campaign, deleted=deleted))
+    return rows

@@ -1,0 +1,58 @@
+"""Whole tenants: whether one exists, and deleting all that it has."""
+
+from recado.domain import events as ev
+from recado.store import batch, outbox, packing
+from recado.store.database import Database
+from recado.store.session import Session
+from recado.store.tables import PROJECTIONS
+
+# The outbox comes last, since the relay would wait for a row of it that is being deleted.
+TABLES = (
+    *("log", "checkpoint", "content", *(table.name for table in PROJECTIONS)),
+    *("tenant", "text_taken", "contact_alias", "reply", "notification_read", "tenant_progress"),
+    *("file_part", "upload", "download", "media_total", "answer", "frame", "outbox"),
+)
+# Each step jumps to the next tenant in the index, however many rows each has.
+_IN_TABLE = """
+    WITH RECURSIVE tenants(name) AS (
+        SELECT '' COLLATE "C" UNION ALL
+        SELECT (SELECT tenant FROM {} WHERE tenant > name ORDER BY tenant LIMIT 1)
+        FROM tenants WHERE name IS NOT NULL
+    )
+    SELECT name FROM tenants WHERE name > ''
+"""
+
+
+def with_rows_in(*tables: str) -> str:
+    """The query for the tenants that have a row in any of these tables."""
+    return " UNION ".join(f"({_IN_TABLE.format(table)})" for table in tables)
+
+
+async def exists(database: Database, tenant: str) -> bool:
+    has_rows = (f"EXISTS (SELECT FROM {it} WHERE tenant = $1)" for it in ("log", "checkpoint"))
+    sql = f"SELECT {' OR '.join(has_rows)} OR EXISTS (SELECT FROM tenant WHERE tenant = $1)"
+    return bool(await database.value(sql, tenant))
+
+
+async def erase(database: Database, tenant: str) -> dict[str, int]:
+    """One transaction under the tenant's lock, so nothing is sent from what is half deleted.
+
+    Returns how many rows each table had.
+    """
+    async with database.connection(None) as connection:
+        await connection.execute("BEGIN; SET LOCAL enable_seqscan = on")
+        await connection.execute(packing.LOCK_LOG, tenant)
+        (session,) = await batch.lock(connection, [tenant], Session, wait=True)
+        deleted = {}
+        for table in TABLES:
+            status = await connection.execute(f"DELETE FROM {table} WHERE tenant = $1", tenant)
+            deleted[table] = int(status.split()[-1])
+        session.log(ev.TenantErased(), tenant)
+        await connection.execute(
+            "INSERT INTO outbox (position, tenant, contents, events) VALUES ($1, $2, '{}', $3)",
+            session.position,
+            tenant,
+            outbox.row_of(tenant, session.entries)[1],
+        )
+        await batch.commit(connection, [session])
+    return deleted

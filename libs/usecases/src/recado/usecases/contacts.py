@@ -1,0 +1,62 @@
+"""Which messages and tickets are a contact's, for an export and for an erasure alike."""
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from recado.domain.messages import Message
+from recado.store.questions import (
+    CHUNK_BYTES,
+    ON_TICKET,
+    TICKETS_OF_CONTACT,
+    TO_CONTACT,
+    Place,
+    Scope,
+)
+from recado.store.session import START
+from recado.usecases.tx import Tx
+
+_SEARCHES_AT_ONCE = 24
+
+
+class Search(Struct, frozen=True):
+    """The messages of one stage, to one address or on one ticket, and how far they are read."""
+
+    scope: Scope[Message]
+    key: str
+    since: Place = START
+
+    def finds(self, message: Message) -> bool:
+        """A message on their ticket that has an address is found by that, whoever's it is."""
+        return not message.erased and message.contact in (self.key, None)
+
+
+def tickets_of(tx: Tx, contacts: list[str]) -> list[str]:
+    return [ticket for contact in contacts for ticket in tx.ask(TICKETS_OF_CONTACT, contact)]
+
+
+def searches_for(tx: Tx, contacts: list[str]) -> list[Search]:
+    searches = [Search(scope, it) for it in contacts for scope in TO_CONTACT.values()]
+    tickets = tickets_of(tx, contacts)
+    return searches + [Search(scope, it) for it in tickets for scope in ON_TICKET.values()]
+
+
+def next_messages(tx: Tx, searches: list[Search], most: int) -> tuple[list[Message], list[Search]]:
+    """Up to `most`, or fewer where their texts are long, and the searches that are left."""
+    found: list[Message] = []
+    left, room, size = searches.copy(), most, 0
+    for search in searches[:_SEARCHES_AT_ONCE]:
+        # Most find nothing, so they are all loaded in one go.
+        if (search.scope, (search.key,)) not in tx.selections:
+            tx.prefetch_selection(search.scope, (search.key,), most, search.since)
+    for search in searches[:_SEARCHES_AT_ONCE]:
+        chunk = tx.chunk(search.scope, (search.key,), room, search.since)
+        found += filter(search.finds, chunk.rows)
+        room -= len(chunk.rows)
+        size += sum(message.characters for message in chunk.rows)
+        if chunk.go_on_from is not None:
+            left[0] = replace(search, since=chunk.go_on_from)
+            break
+        del left[0]
+        if not room or size > CHUNK_BYTES:
+            break
+    return found, left

@@ -1,0 +1,104 @@
+"""Erases a contact: cancels what waits for them, and deletes their texts, numbers and files.
+
+It works in short transactions, and the contact's addresses are forgotten only in the last. So one
+that is cut off is finished by asking again.
+"""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from recado.domain import events as ev
+from recado.domain.fences import Fence
+from recado.domain.messages import Message
+from recado.store import batch, erasure
+from recado.store.database import Connection
+from recado.store.projections import prefetch_around
+from recado.store.questions import ANY_MESSAGE_TO_CONTACT
+from recado.store.tables import MESSAGES, OPT_OUTS, TICKETS
+from recado.usecases import contacts, endings, fences, opt_outs
+from recado.usecases.contacts import Search
+from recado.usecases.core import Core, UseCase
+from recado.usecases.observing import observe
+from recado.usecases.shown_numbers import address_meant
+from recado.usecases.tx import Tx
+
+T = TypeVar("T")
+Forms = dict[str, str]
+
+
+async def erase_contact(core: Core, tenant: str, user: str, number: str) -> int:
+    """Returns how many messages it erased."""
+
+    async def delete_contents(connection: Connection, step: tuple[list[Message], object]) -> None:
+        await erasure.erase_messages(connection, tenant, step[0])
+
+    async def forget(connection: Connection, forms: Forms | None) -> None:
+        if forms is not None:
+            await erasure.erase_contact(connection, tenant, forms)
+
+    address, erased = await core.read(tenant, partial(address_meant, number=number)), 0
+    while True:
+        searches = await core.run(tenant, partial(_stop_sending, address=address))
+        while searches:
+            step = partial(_erase_some, searches=searches)
+            messages, searches = await _transact(core, tenant, step, delete_contents)
+            erased += len(messages)
+        if await _transact(core, tenant, partial(_finish, user=user, address=address), forget):
+            return erased
+
+
+async def _transact(
+    core: Core,
+    tenant: str,
+    use_case: UseCase[T],
+    then: Callable[[Connection, T], Awaitable[None]],
+) -> T:
+    async with core.database.connection(tenant=tenant) as connection:
+        await connection.execute("BEGIN")
+        tx, result = await batch.run_alone(connection, tenant, core.new_tx, use_case)
+        await then(connection, result)
+        await batch.commit(connection, [tx])
+    observe(tx)
+    return result
+
+
+def _stop_sending(tx: Tx, address: str) -> list[Search]:
+    opt_outs.cancel_for(tx, Fence("contact_erased"), address)
+    return contacts.searches_for(tx, list(opt_outs.forms_of(tx, address)))
+
+
+def _erase_some(tx: Tx, searches: list[Search]) -> tuple[list[Message], list[Search]]:
+    messages, left = contacts.next_messages(tx, searches, fences.CHUNK)
+    for message in messages:
+        if message.is_open:
+            prefetch_around(tx, message)
+    for message in messages:
+        if message.status == "pending":
+            endings.cancel(tx, message, "contact_erased")
+        elif message.is_open and message.cancel_requested is None:
+            tx.emit(ev.CancelRequested(**message.ref(), reason="contact_erased"))
+        present = tx.message(message.id)
+        tx.put(MESSAGES, message.id, replace(present, content=present.content.erased()))
+    return messages, left
+
+
+def _finish(tx: Tx, user: str, address: str) -> Forms | None:
+    """None where a message came, or was retried, behind the searches."""
+    forms = opt_outs.forms_of(tx, address)
+    for contact in forms:
+        tx.prefetch(OPT_OUTS, contact)
+        tx.prefetch_answer(ANY_MESSAGE_TO_CONTACT, contact)
+    tickets = contacts.tickets_of(tx, list(forms))
+    for ticket_id in tickets:
+        tx.prefetch(TICKETS, ticket_id)
+    if any(tx.ask(ANY_MESSAGE_TO_CONTACT, contact) for contact in forms):
+        return None
+    for ticket in (tx.existing(TICKETS, ticket_id) for ticket_id in tickets):
+        tx.put(TICKETS, ticket.id, replace(ticket, content=ticket.content.erased()))
+    for opt_out in filter(None, (tx.get(OPT_OUTS, contact) for contact in forms)):
+        tx.put(OPT_OUTS, opt_out.contact, replace(opt_out, content=opt_out.content.erased()))
+    tx.emit(ev.ContactErased(*forms, user_id=user))
+    return forms

@@ -1,0 +1,127 @@
+"""All that is held about a contact, as a `ContactExport` in pieces of JSON.
+
+Each piece has a snapshot of its own, so a slow reader holds no connection.
+"""
+
+from base64 import b64encode
+from collections.abc import AsyncIterator
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel
+
+from recado.contracts.contacts import ContactFacts, LastWrote, MessageFacts
+from recado.domain.messages import Message
+from recado.domain.numbers import display_number
+from recado.store import contents
+from recado.store.codec import to_json
+from recado.store.portions import first_rows
+from recado.store.tables import ERASURES, OPT_OUTS, POSTS, REPLIES, TICKETS
+from recado.usecases import contacts, opt_outs
+from recado.usecases.contacts import Search
+from recado.usecases.core import Core, View
+from recado.usecases.queries import directory, media
+from recado.usecases.queries.messages import history_at
+from recado.usecases.queries.portions import Following, Portion, json_array, portion_of, read_all
+from recado.usecases.shown_numbers import address_meant
+from recado.usecases.tx import Tx
+from recado.usecases.views.messages import job_record, prefetch_job_statuses, scheduled_record
+
+_MESSAGES_AT_ONCE = 50
+
+
+async def export_contact(core: Core, tenant: str, number: str) -> AsyncIterator[bytes]:
+    async with core.view(tenant) as view:
+        forms = await view.read(lambda tx: opt_outs.forms_of(tx, address_meant(tx, number)))
+        host_ids = await contents.host_ids_of(view.connection, forms)
+        facts = await view.read(partial(_facts, forms=forms, host_ids=host_ids))
+        ticket_ids = await view.read(partial(contacts.tickets_of, contacts=list(forms)))
+        searches = await view.read(partial(contacts.searches_for, contacts=list(forms)))
+    yield _left_open(facts) + b',"tickets":'
+    async for piece in _array(core, tenant, partial(_tickets, ids=ticket_ids)):
+        yield piece
+    yield b',"messages":['
+    comma = b""
+    while searches:
+        found, searches = await core.read(tenant, partial(_next_messages, searches=searches))
+        for message, its_facts in found:
+            yield comma + _left_open(its_facts)
+            async for piece in _rest_of_message(core, tenant, message):
+                yield piece
+            comma = b","
+    yield b"]}"
+
+
+def _facts(tx: Tx, forms: dict[str, str], host_ids: list[str]) -> ContactFacts:
+    contact, address = next(iter(forms.items()))
+    opt_out, erasure = tx.get(OPT_OUTS, contact), tx.get(ERASURES, contact)
+    replies = tx.get(REPLIES, contact) or {}
+    return ContactFacts(
+        number=display_number(address),
+        addresses=list(forms.values()),
+        contact_ids=host_ids,
+        opt_out=directory.opt_out_record(opt_out) if opt_out and not opt_out.lifted else None,
+        last_wrote=[LastWrote(account_id=name, at=it.written_at) for name, it in replies.items()],
+        erased_at=erasure.at if erasure else None,
+    )
+
+
+async def _tickets(view: View, ids: list[str]) -> Portion[BaseModel]:
+    found = await first_rows(view, TICKETS, ids[:_MESSAGES_AT_ONCE])
+    records = (await directory.ticket_records(view, list(filter(None, found)))).records
+    left = ids[len(records) + found.count(None) :]
+    return Portion(list(records), partial(_tickets, ids=left) if left else None)
+
+
+def _next_messages(
+    tx: Tx, searches: list[Search]
+) -> tuple[list[tuple[Message, MessageFacts]], list[Search]]:
+    messages, left = contacts.next_messages(tx, searches, _MESSAGES_AT_ONCE)
+    prefetch_job_statuses(tx, messages)
+    return [(message, _message_facts(tx, message)) for message in messages], left
+
+
+def _message_facts(tx: Tx, message: Message) -> MessageFacts:
+    record = scheduled_record(tx, message) if message.post else job_record(tx, message, None)
+    return MessageFacts(
+        id=message.id,
+        origin=message.origin,
+        author_id=message.author,
+        text=message.body or None,
+        record=record,
+    )
+
+
+async def _rest_of_message(core: Core, tenant: str, message: Message) -> AsyncIterator[bytes]:
+    posted = partial(
+        portion_of,
+        table=POSTS,
+        row_ids=message.posted,
+        render=lambda _, posts: list(map(directory.ticket_message, posts)),
+    )
+    history = partial(history_at, message_id=message.id, positions=message.positions)
+    for name, first in ((b"posted", posted if message.posted else None), (b"history", history)):
+        yield b',"%b":' % name
+        async for piece in _array(core, tenant, first):
+            yield piece
+    if (parts := await media.parts_of(core, tenant, message)) is None:
+        yield b',"file":null}'
+        return
+    yield b',"file":"'
+    # A part's length divides by three, so their encodings can be joined.
+    async for part in parts:
+        yield b64encode(part)
+    yield b'"}'
+
+
+async def _array(core: Core, tenant: str, first: Following[Any] | None) -> AsyncIterator[bytes]:
+    async def query(following: Following[BaseModel]) -> Portion[BaseModel]:
+        async with core.view(tenant) as view:
+            return await following(view)
+
+    async for piece in json_array(read_all(Portion([], first), query)):
+        yield piece
+
+
+def _left_open(model: BaseModel) -> bytes:
+    return to_json(model).removesuffix(b"}")
