@@ -11,11 +11,11 @@ from pathlib import Path
 import psutil
 import uvloop
 
-from bench import features, idle, intake, large, peers, plot, race, rig, sockets
+from bench import features, idle, intake, large, peers, plot, race, rig, sockets, storage
 from bench.figures import Sheet
 from bench.neighbours import series
 
-PARTS = ("idle", "race", "features", "intake", "sockets", "large", "neighbours")
+PARTS = ("idle", "race", "features", "intake", "sockets", "large", "neighbours", "storage")
 
 
 async def main(options: argparse.Namespace) -> None:
@@ -25,10 +25,15 @@ async def main(options: argparse.Namespace) -> None:
         f"{os.cpu_count()} cores, {platform.machine()}, {memory:.0f} GiB,",
         f"Python {platform.python_version()}",
     )
-    if set(parts) - {"neighbours"}:
+    if set(parts) - {"neighbours", "storage"}:
         await on_one_stack(parts, options)
     if "neighbours" in parts:
         await series.run(options.only, options.scale)
+    if "storage" in parts:
+        sheet = Sheet()
+        with tempfile.TemporaryDirectory(prefix="recado-bench-") as directory:
+            await storage.run(Path(directory), sheet, options.stored)
+        sheet.print()
 
 
 async def on_one_stack(parts: Sequence[str], options: argparse.Namespace) -> None:
@@ -66,6 +71,7 @@ parser.add_argument(
     help=f"for neighbours, with commas between: any of {', '.join(series.NAMES)}",
 )
 parser.add_argument("--scale", type=int, default=10, help="multiplies a noisy neighbour's requests")
+parser.add_argument("--stored", type=int, default=1_000_000, help="messages, for storage")
 arguments = parser.parse_args()
 if unknown := set(arguments.only) - set(series.NAMES):
     parser.error(f"there is no scenario {min(unknown)}")

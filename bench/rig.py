@@ -17,6 +17,7 @@ import aiohttp
 import asyncpg
 import psutil
 
+from recado.devstack.infrastructure import Infrastructure
 from recado.devstack.stack import Stack
 from recado.runtime.kafka import Publisher
 from recado.runtime.settings import KafkaSettings
@@ -151,7 +152,7 @@ class Rig:
 
     async def apply(self, commands: list[tuple[bytes, bytes]]) -> None:
         """Publishes commands, and returns when all are applied."""
-        progress = "SELECT coalesce(sum(applied), 0) FROM command_progress"
+        progress = "SELECT coalesce(sum(applied), 0) FROM partition_progress"
         target = await self.sql(progress) + len(commands)
         await self.publish(commands)
 
@@ -182,22 +183,31 @@ async def timed(work: Awaitable[object]) -> float:
 
 
 @asynccontextmanager
-async def started(directory: Path, senders: int = 2) -> AsyncIterator[Rig]:
+async def started(
+    directory: Path,
+    senders: int = 2,
+    *,
+    environment: dict[str, str] | None = None,
+    servers: Infrastructure | None = None,
+) -> AsyncIterator[Rig]:
     port = free_port()
     gateway = await asyncio.create_subprocess_exec(sys.executable, "-m", "bench.gateway", str(port))
     try:
         async with (
             Stack(
                 directory,
+                servers,
                 replicas={"whatsapp-sender": senders},
-                environment={"RECADO_MEDIA_HOSTS": f"127.0.0.1:{port}"},
+                environment={"RECADO_MEDIA_HOSTS": f"127.0.0.1:{port}", **(environment or {})},
                 gateway_url=f"http://127.0.0.1:{port}",
             ) as stack,
             aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(total=600)
             ) as http,
             Publisher(KafkaSettings(kafka_servers=stack.kafka_servers)) as publisher,
-            asyncpg.create_pool(stack.database_url, min_size=1, max_size=1) as database,
+            asyncpg.create_pool(
+                stack.environment["RECADO_DATABASE_URL"], min_size=1, max_size=1
+            ) as database,
         ):
             yield Rig(stack, http, publisher, database, gateway.pid)
     finally:

@@ -74,8 +74,8 @@ async def replay(noisy: Noisy) -> Noise:
     rig, job = noisy.rig, bodies.of(**_for_later())
     campaign = await _fill_queue(noisy, 50_000)
     async with _database(rig) as database:
-        damage = "UPDATE message SET sort_at = sort_at + interval '1 second' WHERE key = $1"
-        if await database.execute(damage, f"{noisy.account.tenant}/{campaign}-1") != "UPDATE 1":
+        damage = "UPDATE message SET sort_at = sort_at + '1 s' WHERE tenant = $1 AND id = $2"
+        if await database.execute(damage, noisy.account.tenant, f"{campaign}-1") != "UPDATE 1":
             raise RuntimeError("There is no such row to damage.")
 
     async def noise() -> None:

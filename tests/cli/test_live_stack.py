@@ -7,9 +7,11 @@ import re
 import asyncpg
 import httpx
 import pytest
+from msgspec.structs import replace
 
 from recado.devstack.gateway.control import GatewayControl
 from recado.devstack.service import SERVICES
+from recado.store.tables import MESSAGES
 from tests.scheduled.steps import schedule_now
 from tests.support.stacks import quick_stack
 from tests.support.tenant import data
@@ -113,22 +115,22 @@ async def test_replay_finds_and_mends_planted_differences_while_sending_goes_on(
 ):
     account = await tenant.account(whatsapp_delay_min=0.1, whatsapp_delay_max=0.1)
     ticket, events = await tenant.ticket(), await tenant.events()
-    records = [await tenant.schedule(ticket, body, after=3600) for body in ("Altered", "Erased")]
+    records = [await tenant.schedule(ticket, body, after=3600) for body in ("Altered", "Deleted")]
     for n in range(30):
         await tenant.enqueue(str(n))
     database = await asyncpg.connect(stack.database_url)
-    await database.execute(
-        """UPDATE message SET state = replace(state, '"Altered"', '"Planted"')
-           WHERE state LIKE '%"Altered"%';
-           DELETE FROM message WHERE state LIKE '%"Erased"%'"""
-    )
+    altered, deleted = (record["_id"] for record in records)
+    row = await database.fetchval("SELECT state FROM message WHERE id = $1", altered)
+    planted = MESSAGES.codec.encode(replace(MESSAGES.decode(row), attempts=7))
+    await database.execute("UPDATE message SET state = $2 WHERE id = $1", altered, planted)
+    await database.execute("DELETE FROM message WHERE id = $1", deleted)
     await database.close()
     path = f"/scheduled-messages/by-ticket/{ticket.id}"
 
     check = await stack.cli("replay", "--check")
 
     assert (check.returncode, "2 row(s) differ" in check.stderr) == (1, True), check
-    assert [it["body"] for it in data(await tenant.api.get(path))["results"]] == ["Planted"]
+    assert [it["attemptCount"] for it in data(await tenant.api.get(path))["results"]] == [7]
     assert "rebuilt 2 row(s)" in await recado(stack, "replay")
     assert data(await tenant.api.get(path))["results"] == records
     assert "no difference" in await recado(stack, "replay", "--check")

@@ -8,7 +8,8 @@ from tests.support.tenant import refusal
 
 # The rule as callers are told it, apart from the code. The first match decides.
 DEMANDED = {
-    r"GET /settings": None,
+    r"GET /settings": "",
+    r"\w+ /contacts/.*": "TENANT_ADMIN MESSAGE_SUPERVISE",
     r"\w+ /(settings|users|tickets)\b.*": "TENANT_ADMIN",
     r"(PUT|DELETE) /whatsapp/accounts/.*|GET .*/webhook": "PLATFORM_ADMIN",
     r"GET (/answers|.*/check-ticket)/.*": "MESSAGE_CREATE",
@@ -25,12 +26,12 @@ def demanded_by(route):
 
 async def test_each_route_demands_its_permission_and_no_other(tenant, routes):
     for route in routes:
-        permission, target = demanded_by(route), route.variants(["unknown"])[0]
-        assert route.permission == permission, route
-        if permission:
+        permissions, target = demanded_by(route).split(), route.variants(["unknown"])[0]
+        assert list(route.permissions) == permissions, route
+        for permission in permissions:
             without = tenant.client(permissions=set(ALL_PERMISSIONS) - {permission})
             assert refusal(await route.call(without, target)) == (403, "forbidden"), route
-        only = tenant.client(permissions=[permission] if permission else [])
+        only = tenant.client(permissions=permissions)
         answer = await route.call(only, target, tenant.id)
         assert answer.status_code in (200, 201, 400, 404), (route, answer.text)
 

@@ -138,7 +138,7 @@ async def test_a_colleague_cannot_tell_anothers_ids_from_unknown_ones(person, ga
     colleagues = [await person(OWNER[0], user, account=f"of-{len(user)}") for user in COLLEAGUES]
     ids = await furnish(owner, gateway, SECRET)
     # Settings and tickets belong to the tenant, and a message shows its ticket's contact.
-    authors_routes = [it for it in routes if str(it.permission).startswith("MESSAGE_")]
+    authors_routes = [it for it in routes if "".join(it.permissions).startswith("MESSAGE_")]
     private = [f'"{field}":"{SECRET}"' for field in ("body", "message", "name")]
     private += [owner.instance, *ids[4:6], '"failed-job"', '"failed-chat"']
 

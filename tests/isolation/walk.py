@@ -15,7 +15,7 @@ TICKET, ACCOUNT, NUMBER = "ticket", "main", "5511977770001"
 class Route:
     method: str
     path: str
-    permission: str | None
+    permissions: tuple[str, ...]
     takes_account: bool
     fields: tuple[str, ...] | None
 
@@ -66,11 +66,15 @@ def routes_of(document):
             schema = document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
         return tuple(schema["properties"])
 
+    def permissions_of(operation):
+        needed = operation.get("x-permission") or []
+        return (needed,) if isinstance(needed, str) else tuple(needed)
+
     routes = [
         Route(
             method.upper(),
             path.removeprefix("/api/v1"),
-            operation.get("x-permission"),
+            permissions_of(operation),
             any(it["name"] == "account_id" for it in operation.get("parameters", ())),
             fields_of(operation),
         )

@@ -44,8 +44,8 @@ async def stored():
     async def count(queue, table):
         connection = await asyncpg.connect(queue.tenant.stack.database_url)
         try:
-            sql = f"SELECT count(*) FROM {table} WHERE starts_with(key, $1)"
-            return await connection.fetchval(sql, queue.tenant.id + "/")
+            sql = f"SELECT count(*) FROM {table} WHERE tenant = $1"
+            return await connection.fetchval(sql, queue.tenant.id)
         finally:
             await connection.close()
 

@@ -9,8 +9,8 @@ from tests.support.tenant import in_seconds
 async def account_bytes(queue):
     connection = await asyncpg.connect(queue.tenant.stack.database_url)
     try:
-        sql = "SELECT octet_length(state) FROM account WHERE key = $1"
-        return await connection.fetchval(sql, f"{queue.tenant.id}/main")
+        sql = "SELECT octet_length(state) FROM account WHERE tenant = $1"
+        return await connection.fetchval(sql, queue.tenant.id)
     finally:
         await connection.close()
 

@@ -38,7 +38,7 @@ def _no_inherited_trust(monkeypatch, tmp_path):
 
 
 async def ask(url, question):
-    async with Database(url, name="test") as database:
+    async with Database(url, name="test", needs_tables=False) as database:
         return await database.value(question)
 
 

@@ -144,7 +144,7 @@ async def test_the_trial_write_leaves_nothing_behind(migrated):
             migrated,
             "SELECT (SELECT array_agg(oid ORDER BY oid) FROM pg_class),"
             " (SELECT array_agg(oid ORDER BY oid) FROM pg_namespace),"
-            " (SELECT is_called FROM log_position), (SELECT count(*) FROM log)",
+            " (SELECT is_called FROM next_position), (SELECT count(*) FROM log)",
         )
 
     before = await contents()

@@ -3,25 +3,29 @@
 import base64
 import hashlib
 
+from tests.campaigns.queues import Queue
 from tests.operations.support import job_becomes, sql
+from tests.replies.webhooks import deliver, inbound
 from tests.support.tenant import data, fresh_number, in_seconds
 from tests.support.waiting import eventually
 
 
-async def age(tenant, table, column, days, *, key="key", only=""):
+async def age(tenant, table, column, days, *, only=None):
     await sql(
         tenant.stack.database_url,
-        f"UPDATE {table} SET {column} = {column} - interval '{days} days' WHERE {key} LIKE $1",
-        f"{tenant.id}/{only}%",
+        f"UPDATE {table} SET {column} = {column} - interval '{days} days' WHERE tenant = $1"
+        + (f" AND id = '{only}'" if only else ""),
+        tenant.id,
     )
 
 
-async def pruned_down_to(tenant, table, count, *, key="key"):
+async def pruned_down_to(tenant, table, count):
     async def left():
-        statement = f"SELECT {key} FROM {table} WHERE {key} LIKE $1"
-        rows = await sql(tenant.stack.database_url, statement, f"{tenant.id}/%")
+        rows = await sql(
+            tenant.stack.database_url, f"SELECT * FROM {table} WHERE tenant = $1", tenant.id
+        )
         assert len(rows) == count
-        return {row[0].partition("/")[2] for row in rows} or True
+        return {row.get("id") for row in rows} or True
 
     return await eventually(left, interval=0.2)
 
@@ -30,8 +34,8 @@ async def test_a_socket_behind_the_pruned_frames_resyncs_and_seq_goes_on(tenant)
     ticket = await tenant.ticket()
     for _ in range(3):
         await tenant.schedule(ticket, after=3600)
-    await age(tenant, "frame", "at", 4, key="room")
-    await pruned_down_to(tenant, "frame", 1, key="room")
+    await age(tenant, "frame", "at", 4)
+    await pruned_down_to(tenant, "frame", 1)
 
     behind, current = await tenant.listen(after=0), await tenant.listen(after=3)
     await behind.wait_for("resync")
@@ -86,3 +90,20 @@ async def test_media_goes_only_when_no_job_can_still_need_it(tenant, gateway):
     await job_becomes(tenant, failed, "sent")
     lost = await job_becomes(tenant, failed_long_ago, "failed")
     assert "no longer kept" in lost["error_message"]
+
+
+async def test_someone_who_only_wrote_in_is_forgotten_after_90_days(tenant, gateway):
+    queue = Queue(tenant, await tenant.account(), gateway)
+    stranger, customer, opted_out = numbers = [fresh_number() for _ in range(3)]
+    await tenant.enqueue(number=customer)
+    for number in numbers:
+        text = "STOP" if number == opted_out else "Hello"
+        await deliver(queue, inbound(number, text, remoteJidAlt=f"1{number}@lid"))
+    await pruned_down_to(tenant, "contact_alias", 6)
+    for table in ("contact_alias", "reply"):
+        await age(tenant, table, "seen_at", 91)
+        await pruned_down_to(tenant, table, 4)
+
+    for number in numbers:
+        export = data(await tenant.api.get(f"/contacts/{number}/export"))
+        assert (f"1{number}@lid" in export["addresses"]) == (number != stranger)

@@ -7,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from recado.contracts.calendar import WEEKDAYS, SendWindow
+from recado.contracts.calendar import WEEKDAYS
 from recado.contracts.words import KINDS
 from recado.domain import forecast, pacing
 from recado.domain.accounts import Account, Claim, Usage, usage_after
 from recado.domain.campaign_forecast import Plan
 from recado.domain.lines import Line
+from recado.domain.settings import QueueSettings, SendWindow
 from recado.domain.windows import local_day
 
 NOW = datetime(2027, 3, 26, 15, tzinfo=UTC)  # Madrid's clock changes in 2 days, Santiago's in 9.
@@ -40,13 +41,15 @@ def accounts(draw):
     gap = draw(gaps)
     return replace(
         IDLE,
-        delay_min=gap / 2,
-        delay_max=gap * 3 / 2,
         gap=gap,
         call_ended_at=draw(st.none() | st.just(NOW - timedelta(seconds=3))),
-        send_window=draw(st.none() | windows),
-        daily_cap=draw(st.none() | st.integers(1, 9)),
-        warm_up=draw(st.none() | st.lists(st.integers(1, 9), max_size=4).map(tuple)),
+        settings=QueueSettings(
+            whatsapp_delay_min=gap / 2,
+            whatsapp_delay_max=gap * 3 / 2,
+            send_window=draw(st.none() | windows),
+            daily_cap=draw(st.none() | st.integers(1, 9)),
+            warm_up=draw(st.none() | st.lists(st.integers(1, 9), max_size=4).map(tuple)),
+        ),
         usage=draw(
             st.none() | st.builds(Usage, st.just(NOW.date()), st.integers(0, 9), st.integers(-1, 2))
         ),
@@ -163,9 +166,11 @@ def test_a_million_messages_are_one_step():
 
 
 def test_what_is_over_five_years_away_has_no_expected_time():
-    assert plan_of(with_campaigns(2000, daily_cap=1)).finish_of("c0") is None
+    assert (
+        plan_of(with_campaigns(2000, settings=QueueSettings(daily_cap=1))).finish_of("c0") is None
+    )
 
 
 def test_a_hundred_campaigns_take_no_more_steps_than_the_days_that_they_last():
-    account = with_campaigns(*[200] * 100, daily_cap=20)
+    account = with_campaigns(*[200] * 100, settings=QueueSettings(daily_cap=20))
     assert len(list(Plan(account, "UTC", NOW, account.lines).steps())) == 100 * 200 / 20

@@ -1,6 +1,6 @@
 import pytest
 
-from recado.contracts.events import Media
+from recado.domain.contents import Media
 from recado.domain.filenames import document_name
 from recado.domain.media_files import fault_of_fetched, is_audio
 from tests.support.files import OGG, PDF, m4a

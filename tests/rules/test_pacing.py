@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recado.contracts.calendar import SendWindow
 from recado.contracts.words import KINDS
 from recado.domain import pacing
 from recado.domain.accounts import Account, Claim, Usage
 from recado.domain.lines import Line
+from recado.domain.settings import QueueSettings, SendWindow
 
 ZONE = "America/Sao_Paulo"
 MONDAY = date(2027, 1, 4)
@@ -26,8 +26,9 @@ def line(kind, ready=0, arrival=1, campaign=None, paused=False):
     return Line(kind, campaign, 1, after(ready), arrival, after(ready), paused=paused)
 
 
-def account(lines=None, **fields):
-    return Account("main", "shop", "agent", NOON, lines=lines or {}, **fields)
+def account(lines=None, send_window=None, daily_cap=None, warm_up=None, **fields):
+    settings = QueueSettings(send_window=send_window, daily_cap=daily_cap, warm_up=warm_up)
+    return Account("main", "shop", "agent", NOON, settings=settings, lines=lines or {}, **fields)
 
 
 def turn(lines, now=NOON, **fields):

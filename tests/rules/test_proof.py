@@ -2,7 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from recado.contracts.events import Media, SentFile
+from recado.domain.contents import Content, Media, MessageContent
+from recado.domain.events import SentFile
 from recado.domain.gateway import Sighting
 from recado.domain.messages import Message
 from recado.domain.policy import Policy
@@ -13,13 +14,12 @@ CONTACT = "12025550101@s.whatsapp.net"
 
 
 def is_proof(form, *, after, **file):
-    media = None if form == "text" else Media(type=form)
-    name = "invoice.pdf" if form == "document" else None
+    media = None if form == "text" else Media(type=form, file_name="invoice.pdf")
+    content = Content(1, MessageContent(address=CONTACT, media=media))
     message = Message(
-        *("1", "ana", "", CLAIMED, 1, CLAIMED, CLAIMED, (1,)),
-        contact=CONTACT,
-        media=media,
-        sent_file=media and SentFile(sha256="aa", size=1, name=name),
+        *("1", "ana", content, CLAIMED, 1, CLAIMED, CLAIMED, (1,)),
+        form=form,
+        sent_file=media and SentFile(sha256="aa", size=1),
     )
     seen = Sighting("3EB0", (CONTACT,), form, "", CLAIMED + timedelta(seconds=after), **file)
     return look_alikes(message, CLAIMED, [seen], Policy()) == [seen]

@@ -18,18 +18,20 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from recado.contracts import events as ev
 from recado.contracts.directory import AccountInput, TenantSettings, TicketInput
 from recado.contracts.queue import QueueSettings, TextInput
 from recado.contracts.scheduled import EditInput, ScheduleInput
+from recado.domain import events as ev
 from recado.domain import gateway, hearing
 from recado.domain.accounts import jobs_key, recorded_part
 from recado.domain.campaign_lines import slot_of
+from recado.domain.contents import CampaignContent, MessageContent
 from recado.domain.lines import line_of
 from recado.domain.pacing import CLAIM_AHEAD
 from recado.domain.policy import Policy
 from recado.domain.refusal import Refusal
-from recado.store import keys, log, questions
+from recado.domain.tenants import Installation, Tenant
+from recado.store import log, questions
 from recado.store.projections import project
 from recado.store.session import START, Missing, Selection
 from recado.store.tables import (
@@ -41,6 +43,8 @@ from recado.store.tables import (
     PROJECTIONS,
     TALLIES,
     TENANTS,
+    tally_of_author,
+    tally_of_ticket,
 )
 from recado.usecases import (
     campaigns,
@@ -116,20 +120,21 @@ class Memory:
             self.rows[table] |= changed
 
     def _load(self, tx):
+        tx.installation = Installation(b"key", held_by_operator=False)
         for table, ids in tx.wanted_rows.items():
             tx.stored[table] |= {id: self.rows[table].get(id) for id in ids}
         for scope, key in tx.wanted_selections:
             found = {id: it for id, it in self.rows[scope.table].items() if scope.key_of(it) == key}
             tx.stored[scope.table] |= found
             tx.selections[scope, key] = Selection(START, len(found) + 1, list(found), None)
-        for question, value in tx.wanted_answers:
+        for question, key in tx.wanted_answers:
             matches = {
-                questions.ACCOUNT_KEY_OF_INSTANCE: lambda it, name: it.instance == name,
-                questions.ACCOUNT_KEYS_OF_TENANT: lambda *_: True,
+                questions.ACCOUNT_OF_INSTANCE: lambda it, name: it.instance == name,
+                questions.ACCOUNTS_OF_TENANT: lambda _: True,
             }[question]
             bound = self.rows[BINDINGS].items()
-            found = [tx.prefix + id for id, it in bound if matches(it, value) and not it.removed]
-            tx.answers[question, value] = found
+            found = [id for id, it in bound if matches(it, *key) and not it.removed]
+            tx.answers[question, key] = found
 
 
 @dataclass
@@ -187,11 +192,11 @@ class Recado(RuleBasedStateMachine):
         self.live.commit(tx)
         for entry in tx.entries:
             self.witness(entry.event)
-        for user, frame in tx.frames:
-            self.hear(user, json.loads(frame))
-        for line in log.read_lines(log.encode_entries(tx)):
+        for frame in tx.frames:
+            self.hear(frame.user, json.loads(frame.data))
+        for line in log.read_lines(log.lines_of(tx.entries)):
             again, _ = self.replayed.attempt(
-                lambda it, line=line: project(it, line.event()), position, line.time
+                lambda it, line=line: project(it, line.entry().event), position, line.time
             )
             self.replayed.commit(again)
         return result
@@ -200,7 +205,8 @@ class Recado(RuleBasedStateMachine):
         self.seen[type(event).__name__] += 1
         if isinstance(event, ev.MessageScheduled):
             ticket = event.post and event.post.ticket_id
-            wish = Wish(event.user_id, event.body, event.scheduled_at, event.account_id, ticket)
+            text = event.content.value.body
+            wish = Wish(event.user_id, text, event.scheduled_at, event.account_id, ticket)
             wish.campaign = event.campaign_id
             self.wishes[event.id] = wish
             if event.series and event.series.id != event.id:
@@ -291,13 +297,16 @@ class Recado(RuleBasedStateMachine):
 
         def start(tx):
             own = tx.own_account(OWNERS[account], account).ref() | {"campaign_id": id, "kind": kind}
-            arrivals = [tx.next_arrival() for _ in recipients]
-            for number, arrival in zip(recipients, arrivals, strict=True):
-                row = {"id": f"{id}-{arrival}", "address": f"{number}@s.whatsapp.net"}
-                row |= {"body": f"text {arrival}", "scheduled_at": due, "arrival": arrival}
-                tx.emit(ev.MessageScheduled(origin="job", **own, **row), in_bulk=True)
-            totals = {"accepted": len(recipients), "rejected": 0, "arrival": arrivals[0]}
-            tx.emit(ev.CampaignAccepted(name="", message="", send_at=due, **own, **totals))
+            rows = []
+            for n, number in enumerate(recipients):
+                address = f"{number}@s.whatsapp.net"
+                content = MessageContent(f"text {id} {n}", (), address, tx.contact(address))
+                rows.append(messages.arrival_fields(tx, content))
+                row = ev.MessageScheduled(id=f"{id}-{n}", scheduled_at=due, **own, **rows[-1])
+                tx.emit(row, in_bulk=True)
+            totals = {"accepted": len(recipients), "rejected": 0, "arrival": rows[0]["arrival"]}
+            text = tx.new_content(CampaignContent("Offers"))
+            tx.emit(ev.CampaignAccepted(text, send_at=due, **own, **totals))
 
         self.run(start)
 
@@ -334,7 +343,7 @@ class Recado(RuleBasedStateMachine):
     def retry(self, index):
         id, wish, origin = self.pick(index, "failed")
         assert not self.run(lambda tx: messages.retry(tx, "stranger", id, origin))
-        open_on_ticket = self.live.rows[TALLIES].get(keys.ticket(wish.ticket))
+        open_on_ticket = self.live.rows[TALLIES].get(tally_of_ticket(wish.ticket))
         if self.run(lambda tx: messages.retry(tx, wish.author, id, origin)):
             wish.sends_allowed += 1
             wish.called_off = False
@@ -420,7 +429,7 @@ class Recado(RuleBasedStateMachine):
             if message.timer_at and message.timer_at <= self.now:
                 self.run(lambda tx, id=id: timers.attend_to(tx, id))
 
-    @precondition(lambda self: self.live.rows[TENANTS][""].fences)
+    @precondition(lambda self: self.live.rows[TENANTS].get("", Tenant()).fences)
     @rule()
     def work_off_a_fence(self):
         self.run(fences.advance_oldest)
@@ -546,8 +555,8 @@ class Recado(RuleBasedStateMachine):
         recount = Counter()
         for it in self.messages.values():
             if it.post:
-                recount[keys.authored(it.author), it.status] += 1
-                recount[keys.ticket(it.post.ticket_id), it.status] += 1
+                recount[tally_of_author(it.author), it.status] += 1
+                recount[tally_of_ticket(it.post.ticket_id), it.status] += 1
             else:
                 recount[(it.account_id, jobs_key(it.kind, it.author)), it.status] += 1
         totals = dict(self.live.rows[TALLIES])

@@ -37,7 +37,7 @@ async def test_chunks_are_bounded_by_rows_and_by_bytes_and_miss_nothing(database
     tenant, scope = await with_jobs(database, 21, body), FENCE_SCOPES["contact"]
     chunks, since = [], START
     while since is not None:
-        chunk = await read(database, tenant, lambda it, at=since: it.chunk(scope, "ana", 7, at))
+        chunk = await read(database, tenant, lambda it, at=since: it.chunk(scope, ("ana",), 7, at))
         chunks.append([it.arrival for it in chunk.rows])
         since = chunk.go_on_from
     assert [arrival for chunk in chunks for arrival in chunk] == list(range(1, 22))
@@ -46,7 +46,7 @@ async def test_chunks_are_bounded_by_rows_and_by_bytes_and_miss_nothing(database
 
 async def test_a_selection_reads_further_when_the_transaction_has_emptied_its_first_rows(database):
     def cancel_head(session):
-        (head,) = session.select(LINE, "main/individual", 1)
+        (head,) = session.select(LINE, ("main", "individual"), 1)
         session.put(MESSAGES, head.id, replace(head, status="cancelled"))
         return head.arrival
 
@@ -58,6 +58,6 @@ async def test_a_selection_reads_further_when_the_transaction_has_emptied_its_fi
 async def test_a_selection_has_what_the_transaction_has_added_to_it(database):
     def add_and_select(session):
         put(job(0))(session)
-        return [it.arrival for it in session.select(LINE, "main/individual", 3)]
+        return [it.arrival for it in session.select(LINE, ("main", "individual"), 3)]
 
     assert await read(database, await with_jobs(database, 5), add_and_select) == [0, 1, 2]

@@ -332,7 +332,7 @@ async def test_format_1_is_upgraded(upgraded, make_tenant):
 async def test_a_large_upload_is_kept_whole_and_counts_toward_its_tenant(database_url):
     content = random.Random(1).randbytes(1_000_001)
     await migrate(database_url, "1")
-    async with Database(database_url, name="test") as database:
+    async with Database(database_url, name="test", needs_tables=False) as database:
         await database.fetch("INSERT INTO upload (key, content) VALUES ('acme/file', $1)", content)
     await migrate(database_url)
     async with Database(database_url, name="test") as database:

@@ -43,7 +43,7 @@ class Codec(Generic[T]):
         self, shape: type[T], *, binary: bool = False, upcasters: Sequence[Upcaster] | None = None
     ) -> None:
         wire: Any = msgspec.msgpack if binary else msgspec.json
-        self._shape = shape
+        self.shape = shape
         self._upcasters = UPCASTERS.get(shape, ()) if upcasters is None else upcasters
         self._version = len(self._upcasters) + 1
         self._read: Callable[[bytes], T] = wire.Decoder(shape, dec_hook=_content_by_id).decode
@@ -64,16 +64,14 @@ class Codec(Generic[T]):
                 pass  # Another release wrote it.
         try:
             document = self._upcast(self._read_untyped(data))
-            return self._read(self._write(_set_aside(document, _type_of(self._shape))))
+            return self._read(self._write(_set_aside(document, _type_of(self.shape))))
         except msgspec.DecodeError as error:
-            raise Unreadable(
-                f"this release cannot read a {self._shape.__name__}: {error}"
-            ) from None
+            raise Unreadable(f"this release cannot read a {self.shape.__name__}: {error}") from None
 
     def _upcast(self, document: Any) -> Any:
         version = document.pop(_VERSION, 1) if isinstance(document, dict) else 1
         if version > self._version:
-            raise Unreadable(f"a later release wrote version {version} of {self._shape.__name__}")
+            raise Unreadable(f"a later release wrote version {version} of {self.shape.__name__}")
         for upcast in self._upcasters[version - 1 :]:
             document = upcast(document)
         return document

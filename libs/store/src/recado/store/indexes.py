@@ -27,21 +27,24 @@ def padded(key: Key) -> Key:
 
 # These indexes do without the tenant, and written so, the test of it draws the planner to no other.
 _SAME_TENANT = "(tenant = q.tenant) IS TRUE"
+# The lists' indexes have the tenant in this collation. The primary key has not, so the planner
+# cannot take it for a cheaper way, as it does while a tenant's messages are all of one kind.
+_IN_TENANT = 'tenant = q.tenant COLLATE "POSIX"'
 
 BY_LINE = Index(
     "tenant = q.tenant AND account_id = q.a AND line = q.b",
     lambda it: (it.account_id, tables.line_in_queue(it)),
 )
 JOBS = Index(
-    "tenant = q.tenant AND account_id = q.a AND author = q.b AND kind = q.c",
+    f"{_IN_TENANT} AND account_id = q.a AND author = q.b AND kind = q.c",
     lambda it: (it.account_id, it.author, None if it.post else it.kind),
 )
 SCHEDULED = Index(
-    "tenant = q.tenant AND author = q.a AND kind IS NULL",
+    f"{_IN_TENANT} AND author = q.a AND kind IS NULL",
     lambda it: (it.author if it.post else None,),
 )
 BY_TICKET = Index(
-    "tenant = q.tenant AND ticket_id = q.a", lambda it: (it.post.ticket_id if it.post else None,)
+    f"{_IN_TENANT} AND ticket_id = q.a", lambda it: (it.post.ticket_id if it.post else None,)
 )
 BY_CAMPAIGN = Index(f"campaign_id = q.a AND {_SAME_TENANT}", lambda it: (it.campaign_id,))
 BY_CONTACT = Index(f"contact = q.a AND {_SAME_TENANT}", lambda it: (it.contact,))

@@ -12,7 +12,7 @@ from recado.store.snapshot import Snapshot
 # How many ids of a list with no pages are held at a time.
 IDS_PER_SLAB = 20_000
 
-_ASKED = """(
+ASKED = """(
     SELECT $1::text AS tenant, a, b, c, wanted_stage
     FROM unnest($2::text[], $3::text[], $4::text[]) keys(a, b, c), unnest($5::text[]) wanted_stage
 ) q"""
@@ -36,7 +36,7 @@ class Where(Struct, frozen=True):
     other_than_arrival: int | None = None
 
     def sql(self, tenant: str) -> tuple[str, list[Any]]:
-        """The condition on a row of `_ASKED`, and the arguments of both."""
+        """The condition on a row of `ASKED`, and the arguments of both."""
         keys = [padded(key) for key in self.keys]
         columns = ([key[n] for key in keys] for n in range(KEY_WIDTH))
         arguments: list[Any] = [tenant, *columns, list(self.stages)]
@@ -89,7 +89,7 @@ async def _ids_in_order(
             SELECT id FROM message WHERE {where.index.condition} AND stage = q.wanted_stage
             AND (sort_at, arrival) >= (q.sort_at, q.arrival) ORDER BY sort_at, arrival LIMIT 1
         ), sort_at, arrival FROM (
-            SELECT * FROM {_ASKED}, LATERAL (
+            SELECT * FROM {ASKED}, LATERAL (
                 SELECT sort_at, arrival FROM message WHERE {condition}
                 ORDER BY {order} LIMIT {skip} + {take}
             ) found ORDER BY {order} OFFSET {skip} LIMIT {take}
@@ -120,7 +120,7 @@ async def slab(
 
 async def count(view: Snapshot[Any], where: Where) -> int:
     condition, arguments = where.sql(view.tenant)
-    found = f"{_ASKED}, LATERAL (SELECT FROM message WHERE {condition} ORDER BY sort_at) found"
+    found = f"{ASKED}, LATERAL (SELECT FROM message WHERE {condition} ORDER BY sort_at) found"
     return int(await view.connection.fetchval(f"SELECT count(*) FROM {found}", *arguments))
 
 
@@ -130,7 +130,7 @@ async def sent_by_hour(
     condition, arguments = Where(JOBS, jobs, ["sent"]).sql(view.tenant)
     rows = await view.connection.fetch(
         f"""
-        SELECT date_bin('1 hour', sort_at, $6), count(*) FROM {_ASKED}, LATERAL (
+        SELECT date_bin('1 hour', sort_at, $6), count(*) FROM {ASKED}, LATERAL (
             SELECT sort_at FROM message WHERE {condition} AND sort_at >= $6 ORDER BY sort_at
         ) found GROUP BY 1
         """,

@@ -1,12 +1,13 @@
 """Applies an event to the projections. Live writes and replay both come through here."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
 from recado.domain import accounts, campaigns, messages
 from recado.domain import events as ev
+from recado.domain.accounts import Account
 from recado.domain.campaign_lines import CampaignLine, first_line, names_of
 from recado.domain.contacts import Erasure, OptOut
 from recado.domain.counts import NO_COUNTS
@@ -31,9 +32,12 @@ from recado.store.tables import (
     TICKETS,
     USERS,
     Binding,
+    Table,
     tally_of_author,
     tally_of_ticket,
 )
+
+T = TypeVar("T")
 
 
 def project(session: Session, event: ev.Event) -> str:
@@ -149,10 +153,21 @@ def _ticket_message_created(session: Session, event: ev.TicketMessageCreated) ->
     return event.scheduled_message_id
 
 
+def _put_anew(session: Session, table: Table[T], row_id: str, state: T) -> None:
+    """The old row is read all the same, for its content and for any field of a later release."""
+    session.get(table, row_id)
+    session.put(table, row_id, state)
+
+
+def _bind(session: Session, account: Account) -> None:
+    binding = Binding(account.instance, account.owner, account.removed)
+    _put_anew(session, BINDINGS, account.id, binding)
+
+
 def _account_bound(session: Session, event: ev.AccountBound) -> str:
     account = accounts.bind(session.get(ACCOUNTS, event.account_id), event, session.now)
     session.put(ACCOUNTS, account.id, account)
-    session.put(BINDINGS, account.id, Binding(account.instance, account.owner, removed=False))
+    _bind(session, account)
     return account.id
 
 
@@ -161,9 +176,7 @@ def _account_changed(session: Session, event: ev.AccountEvent) -> str:
     session.put(ACCOUNTS, account.id, account)
     match event:
         case ev.AccountRemoved():
-            session.put(
-                BINDINGS, account.id, Binding(account.instance, account.owner, removed=True)
-            )
+            _bind(session, account)
         case ev.NotificationIssued() | ev.NotificationRenewed():
             failure = event.failure if isinstance(event, ev.NotificationIssued) else None
             notice = Notice(
@@ -182,7 +195,7 @@ def _opted_out(session: Session, event: ev.ContactOptedOut) -> str:
     contact, alias_of = event.contact, event.alias_of
     opt_out = OptOut(contact, event.content, event.source, session.now, alias_of)
     if (old := session.get(OPT_OUTS, contact)) is not None:
-        opt_out = replace(opt_out, alias=old.alias, unknown=old.unknown)
+        opt_out = replace(opt_out, alias=old.alias)
     session.put(OPT_OUTS, contact, opt_out)
     if alias_of is not None and (by_number := session.get(OPT_OUTS, alias_of)):
         session.put(OPT_OUTS, alias_of, replace(by_number, alias=contact))
@@ -208,14 +221,11 @@ def _settings_changed(session: Session, event: ev.SettingsChanged) -> str:
 
 
 def _user_changed(session: Session, event: ev.UserChanged) -> str:
-    old = session.get(USERS, event.user_id)
-    user = User(event.content, event.send_type, event.active, unknown=old.unknown if old else None)
-    session.put(USERS, event.user_id, user)
+    _put_anew(session, USERS, event.user_id, User(event.content, event.send_type, event.active))
     return event.user_id
 
 
 def _ticket_changed(session: Session, event: ev.TicketChanged) -> str:
-    old = session.get(TICKETS, event.ticket_id)
     ticket = Ticket(
         event.ticket_id,
         event.content,
@@ -223,9 +233,8 @@ def _ticket_changed(session: Session, event: ev.TicketChanged) -> str:
         event.created_at,
         session.now,
         event.account_id,
-        unknown=old.unknown if old else None,
     )
-    session.put(TICKETS, ticket.id, ticket)
+    _put_anew(session, TICKETS, ticket.id, ticket)
     return ticket.id
 
 

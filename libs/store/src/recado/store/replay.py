@@ -62,8 +62,8 @@ async def replay(database: Database, *, repair: bool) -> AsyncIterator[Replayed]
 async def _compare(connection: Connection, schema: str, tenant: str) -> Replayed:
     await connection.execute(
         ";".join(
-            f"CREATE TEMP TABLE {table.name} (LIKE {schema}.{table.name}, PRIMARY KEY (tenant, id))"
-            " ON COMMIT DROP"
+            f"CREATE TEMP TABLE {table.name} (LIKE {schema}.{table.name} INCLUDING DEFAULTS,"
+            " PRIMARY KEY (tenant, id)) ON COMMIT DROP"
             for table in PROJECTIONS
         )
     )

@@ -20,7 +20,7 @@ from recado.domain.campaign_lines import names_of
 from recado.domain.counts import NO_COUNTS
 from recado.domain.directory import Ticket
 from recado.domain.messages import Message
-from recado.store import applying, batch, checkpoint, contents, log, packing, tenants, uploads
+from recado.store import applying, batch, checkpoint, contents, erasure, log, packing, tenants
 from recado.store.applying import Rebuilding
 from recado.store.batch import Work
 from recado.store.checkpoint import Row
@@ -64,6 +64,13 @@ async def periods(database: Database, default: timedelta | None) -> dict[str, ti
         found = {tenant: default for (tenant,) in everyone}
     own = "SELECT tenant, retention_days FROM settings WHERE retention_days IS NOT NULL"
     return found | {tenant: timedelta(days) for tenant, days in await database.fetch(own)}
+
+
+async def present(database: Database) -> datetime:
+    """It stands still while Kafka is away, so that no event is deleted before it is published."""
+    oldest = "SELECT least(now(), (SELECT at FROM outbox ORDER BY position LIMIT 1))"
+    now: datetime = await database.value(oldest)
+    return now
 
 
 async def step(database: Database, tenant: str, cutoff: datetime) -> int | None:
@@ -145,9 +152,9 @@ async def _delete(connection: Connection, tenant: str, ended: list[Ended]) -> in
         await connection.execute(sql, tenant, row_ids)
     messages = [state for table, _, state in chosen if table is MESSAGES]
     others = {state.content.id for table, _, state in chosen if table in (TICKETS, CAMPAIGNS)}
-    await contents.delete_of_messages(connection, tenant, messages)
+    # An erasure finds the copies of a message only through its row, so they go with it.
+    await erasure.erase_messages(connection, tenant, messages)
     await contents.delete(connection, others)
-    await uploads.delete_of_messages(connection, tenant, messages)
     return len(chosen)
 
 

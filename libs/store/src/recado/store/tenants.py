@@ -16,7 +16,7 @@ TABLES = (
 _IN_TABLE = """
     WITH RECURSIVE tenants(name) AS (
         SELECT '' COLLATE "C" UNION ALL
-        SELECT (SELECT tenant FROM {} WHERE tenant > name ORDER BY tenant LIMIT 1)
+        SELECT (SELECT tenant FROM {} WHERE tenant > tenants.name ORDER BY tenant LIMIT 1)
         FROM tenants WHERE name IS NOT NULL
     )
     SELECT name FROM tenants WHERE name > ''

@@ -17,7 +17,7 @@ _TIMED: tuple[Table[Any], ...] = (MESSAGES, ACCOUNTS, TENANTS)
 _TENANTS_WITH_TIMERS = """
     WITH RECURSIVE tenants(name) AS (
         SELECT '' COLLATE "C" UNION ALL SELECT (
-            SELECT tenant FROM message WHERE timer_at IS NOT NULL AND tenant > name
+            SELECT tenant FROM message WHERE timer_at IS NOT NULL AND tenant > tenants.name
             ORDER BY tenant, line IS NULL, timer_at LIMIT 1
         ) FROM tenants WHERE name IS NOT NULL
     )
@@ -117,6 +117,20 @@ async def lease_message_timers(
     tenants = {row[0] for row in found}.difference(without)
     rows = await database.fetch(_LEASE_MESSAGES, list(tenants), most) if tenants else []
     return list(map(tuple, rows))
+
+
+async def wake_overdue_posts(database: Database) -> None:
+    """A note that a hold has kept waiting is looked at ever more rarely, until this is called."""
+    await database.fetch(
+        """
+        UPDATE message SET timer_at = now() WHERE ctid = ANY(ARRAY(
+            SELECT ctid FROM message
+            WHERE timer_at > now() AND timer_at <= now() + interval '30 seconds'
+            AND (line IS NULL AND ready_at <= now()) IS TRUE
+            ORDER BY timer_at FOR UPDATE SKIP LOCKED
+        ))
+        """
+    )
 
 
 async def lease_lookups(database: Database, most: int) -> list[Ref]:

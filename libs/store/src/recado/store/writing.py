@@ -6,6 +6,8 @@ from functools import cache
 from itertools import count
 from typing import Any
 
+from msgspec.structs import replace
+
 from recado.store import contents, log, outbox
 from recado.store.codec import encode
 from recado.store.columns import pack, unpacking
@@ -50,8 +52,11 @@ async def write(connection: Connection, sessions: Sequence[Session]) -> int:
         tenant, now, entries = session.tenant_id, session.now, session.entries
         for table, changed in session.changed.items():
             if changed:
-                index = table.index
-                states[table] += map(table.codec.encode, changed.values())
+                index, stored = table.index, session.stored[table]
+                states[table] += [
+                    table.codec.encode(_with_unknown_fields(state, stored.get(id)))
+                    for id, state in changed.items()
+                ]
                 rows[table] += [(tenant, id, *index(state, now)) for id, state in changed.items()]
         if entries:
             added[_LOG] += [(tenant, *row) for row in log.rows_of(entries)]
@@ -73,6 +78,12 @@ async def write(connection: Connection, sessions: Sequence[Session]) -> int:
     if arguments:
         await connection.execute(_statement(tuple(tables), additions), *arguments)
     return size
+
+
+def _with_unknown_fields(state: Any, before: Any) -> Any:
+    """A state that was made anew keeps what a later release had added to its row."""
+    unknown = getattr(before, "unknown", None)
+    return state if unknown is None else replace(state, unknown=unknown)
 
 
 def _rooms(tenant: str, frames: list[Frame]) -> Iterator[tuple[Any, ...]]:

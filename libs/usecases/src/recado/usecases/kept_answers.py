@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from functools import partial
 
-from recado.store.codec import encode
+from recado.store.codec import to_json
 from recado.store.tables import ANSWERS, Answer
 from recado.usecases.core import Core
 from recado.usecases.once import data_of, refusal_of
@@ -38,7 +38,7 @@ async def kept_answer(core: Core, tenant: str, answer: Answer | None) -> AsyncIt
     """A `KeptAnswer`."""
     refusal = answer and refusal_of(answer)
     if answer is None or refusal is not None:
-        yield encode({"data": None, "error": refusal and refusal.as_error()})
+        yield b'{"data":null,"error":%b}' % (to_json(refusal.as_error()) if refusal else b"null")
         return
     yield b'{"data":'
     async for piece in data_in_pieces(core, tenant, answer):

@@ -5,7 +5,7 @@ from functools import partial
 
 from recado.domain.refusal import Refusal
 from recado.store import accounts as bound
-from recado.store import tenants
+from recado.store import tenants, timers
 from recado.store.holds import hold_installation
 from recado.usecases import holds
 from recado.usecases.core import Core
@@ -19,6 +19,8 @@ async def set_hold(core: Core, tenant: str | None, account_id: str | None, *, he
         await hold_installation(core.database, held)
     else:
         await core.run(tenant, partial(holds.set_operator_hold, account_id=account_id, held=held))
+    if not held:
+        await timers.wake_overdue_posts(core.database)
     accounts = await bound.ids(core.database, tenant)
     accounts = [found for found in accounts if account_id in (None, found[1])]
     await asyncio.gather(

@@ -13,7 +13,7 @@ log = structlog.get_logger()
 
 async def delete_old(database: Database, default: timedelta | None) -> int:
     """Tenants take turns at steps, so one with years to delete delays no other's. Counts rows."""
-    now, total = await database.now(), 0
+    now, total = await retention.present(database), 0
     periods = await retention.periods(database, default)
     cutoffs = {tenant: now - period for tenant, period in periods.items()}
     while cutoffs:

@@ -33,6 +33,8 @@ OLD_INDEXES = """
 
 ID = 'text COLLATE "C"'
 ROW = f"tenant {ID}, id {ID}, state bytea NOT NULL, PRIMARY KEY (tenant, id)"
+# `store/indexes.py` says why.
+LISTED = 'tenant COLLATE "POSIX"'
 # Rows that every send rewrites: leave room beside them, and vacuum early.
 BUSY = "WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05)"
 # Rows that come and go all the time, so that their space is used again soon.
@@ -86,11 +88,11 @@ CREATE TABLE message (
 ) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX message_line ON message (tenant, account_id, line, ready_at, arrival)
     WHERE line IS NOT NULL;
-CREATE INDEX message_job ON message (tenant, account_id, author, kind, stage, sort_at, arrival)
-    WHERE kind IS NOT NULL;
-CREATE INDEX message_scheduled ON message (tenant, author, stage, sort_at, arrival)
+CREATE INDEX message_job
+    ON message ({LISTED}, account_id, author, kind, stage, sort_at, arrival) WHERE kind IS NOT NULL;
+CREATE INDEX message_scheduled ON message ({LISTED}, author, stage, sort_at, arrival)
     WHERE kind IS NULL;
-CREATE INDEX message_ticket ON message (tenant, ticket_id, stage, sort_at, arrival)
+CREATE INDEX message_ticket ON message ({LISTED}, ticket_id, stage, sort_at, arrival)
     WHERE ticket_id IS NOT NULL;
 CREATE INDEX message_campaign ON message (campaign_id, stage, sort_at, arrival)
     WHERE campaign_id IS NOT NULL;

@@ -1,0 +1,27 @@
+"""How much of Postgres's disk the tables take, apart from what is deleted within days anyway."""
+
+from typing import Any
+
+PASSING = ("frame", "answer", "outbox")
+# A search across a tenant, newest first, needs this index besides those that there are.
+SEARCH_INDEX = "CREATE INDEX IF NOT EXISTS message_search ON message (tenant, arrival)"
+_SIZES = """
+    SELECT relname, pg_total_relation_size(oid) FROM pg_class
+    WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace
+"""
+
+
+async def sizes(connection: Any, *, compacted: bool) -> dict[str, int]:
+    """With their indexes. `compacted` leaves out the free space, which later rows would fill."""
+    await connection.execute(SEARCH_INDEX)
+    await connection.execute("VACUUM FULL" if compacted else "VACUUM")
+    return dict(await connection.fetch(_SIZES))
+
+
+def grown(before: dict[str, int], after: dict[str, int], messages: int) -> dict[str, float]:
+    """The bytes for each message, by table."""
+    return {name: (size - before[name]) / messages for name, size in after.items()}
+
+
+def kept_for_good(by_table: dict[str, float]) -> float:
+    return sum(size for name, size in by_table.items() if name not in PASSING)

@@ -1,0 +1,161 @@
+"""What a message keeps on disk, and the migration, erasure and retention of a million."""
+
+import asyncio
+import os
+import random
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import asyncpg
+import psutil
+
+from bench import disk, format1, rig
+from bench.figures import Sheet, figure, table
+from bench.rig import Account, Rig, each, number, timed, until
+from recado.devstack.infrastructure import Infrastructure
+from recado.devstack.stack import CLI
+from recado.store.migrate import migrate
+
+MESSAGES = 20_000
+STEADY_PER_SECOND = 200
+_SECRET = "a-forwarder-of-the-benchmark-s-own"
+_WORDS = "your order is ready and we will keep it until next week so reply to have it sent".split()
+_SECOND = 1 / 86_400
+
+
+def _text() -> str:
+    return f"{random.getrandbits(40)} {' '.join(random.choices(_WORDS, k=60))}"[:160]
+
+
+async def run(directory: Path, sheet: Sheet, stored: int) -> None:
+    environment = {"RECADO_WEBHOOK_SECRET": _SECRET, "RECADO_SWEEP_SECONDS": "10"}
+    async with rig.started(directory / "sizes", environment=environment) as bench:
+        await _sizes(bench)
+    async with (
+        Infrastructure(directory / "servers") as servers,
+        servers.temporary_database() as url,
+    ):
+        await _migration(servers, url, sheet, stored)
+        await _forgetting(directory / "stack", servers, url, sheet, stored)
+
+
+async def _sizes(bench: Rig) -> None:
+    connection = await asyncpg.connect(bench.stack.database_url)
+    columns = {}
+    for name, rate in (("At 200 a second", STEADY_PER_SECOND), ("All at once", None)):
+        accounts = await bench.accounts(200)
+        before = await disk.sizes(connection, compacted=True)
+        await _send_and_read(bench, accounts, rate)
+        await asyncio.sleep(21)  # Two sweeps, so that the log is packed.
+        for state, compacted in (("as it lies", False), ("compacted", True)):
+            after = await disk.sizes(connection, compacted=compacted)
+            columns[f"{name}, {state}"] = disk.grown(before, after, MESSAGES)
+    await connection.close()
+    names = ("message", "content", "log", *disk.PASSING)
+    rows = [[name, *(figure(it[name]) for it in columns.values())] for name in names]
+    rows.append(["kept for good", *(figure(disk.kept_for_good(it)) for it in columns.values())])
+    table(["Bytes for each message", *columns], rows)
+
+
+async def _send_and_read(bench: Rig, accounts: list[Account], rate: int | None) -> None:
+    """Each message goes to a new contact, and is then delivered and read."""
+    first = random.randrange(10_000_000)
+    commands = [
+        bench.command(
+            accounts[n % len(accounts)], "EnqueueMessage", number=number(first + n), message=_text()
+        )
+        for n in range(MESSAGES)
+    ]
+    target = await bench.gateway("count") + MESSAGES
+    if rate is None:
+        await bench.apply(commands)
+    began = time.monotonic()
+    for n, command in enumerate(commands if rate else ()):
+        await asyncio.sleep(began + n / (rate or 1) - time.monotonic())
+        await bench.publish([command])
+
+    async def all_sent() -> bool:
+        return bool(await bench.gateway("count") >= target)
+
+    await until(all_sent, 300)
+    await bench.at_rest()
+    sent = [
+        (account, job)
+        for account in accounts
+        for job in (await bench.call(account, "GET /whatsapp/queue?limit=100"))["results"]
+    ]
+    random.shuffle(sent)
+    for status in ("DELIVERY_ACK", "READ"):
+        await each(sent, partial(_receipt, bench, status), 2 if rate else 64)
+    await bench.at_rest()
+
+
+async def _receipt(bench: Rig, status: str, sent: tuple[Account, dict[str, Any]]) -> None:
+    account, job = sent
+    data = {"keyId": job["gateway_message_id"], "fromMe": True, "status": status}
+    data["remoteJid"] = f"{job['number']}@s.whatsapp.net"
+    async with bench.http.post(
+        f"{bench.stack.monitor_url}/webhooks/evolution",
+        json={"instance": account.instance, "event": "messages.update", "data": data},
+        headers={"x-recado-secret": _SECRET},
+    ) as answer:
+        answer.raise_for_status()
+
+
+async def _migration(servers: Infrastructure, url: str, sheet: Sheet, stored: int) -> None:
+    await migrate(url, "1")
+    await format1.fill(url, stored)
+    variables = {"RECADO_DATABASE_URL": url, "RECADO_KAFKA_SERVERS": servers.kafka_servers}
+    began, peak = time.perf_counter(), 0
+    process = subprocess.Popen([*CLI, "migrate"], env=os.environ | variables, stdout=sys.stderr)
+    while process.poll() is None:
+        with suppress(psutil.Error):
+            peak = max(peak, psutil.Process(process.pid).memory_info().rss)
+        await asyncio.sleep(0.2)
+    if process.returncode:
+        raise RuntimeError("The migration failed.")
+    sheet.add(f"`recado migrate` of {stored:,} messages, s", [time.perf_counter() - began])
+    sheet.add("Its peak memory, MB", [peak / 1e6])
+    connection = await asyncpg.connect(url)
+    sizes = await disk.sizes(connection, compacted=False)
+    await connection.execute("DROP INDEX message_search")
+    await connection.close()
+    sheet.add("Bytes for each message after it", [disk.kept_for_good(dict(sizes)) / stored])
+
+
+async def _forgetting(
+    directory: Path, servers: Infrastructure, url: str, sheet: Sheet, stored: int
+) -> None:
+    """On the migrated database, whose largest tenant has half of the messages."""
+    environment = {"RECADO_DATABASE_URL": url, "RECADO_PRUNE_SECONDS": "5"}
+    async with rig.started(directory, environment=environment, servers=servers) as bench:
+        by_size = "SELECT tenant FROM message GROUP BY 1 ORDER BY count(*) {} LIMIT 1"
+        largest, smallest = [await bench.sql(by_size.format(it)) for it in ("DESC", "ASC")]
+        admin = Account(largest, "", "admin")
+        numbers = await bench.sql(
+            f"SELECT array_agg(number) FROM message TABLESAMPLE SYSTEM (1) WHERE tenant = '{largest}'"
+        )
+        for name, line in (
+            ("Export", "GET /contacts/+{}/export"),
+            ("Erase", "DELETE /contacts/+{}"),
+        ):
+            times = [await timed(bench.raw(admin, line.format(it))) for it in numbers[:20]]
+            sheet.add(f"{name} a contact, ms", [1000 * it for it in times])
+
+        left = f"SELECT count(*) FROM message WHERE tenant = '{smallest}'"
+        count = await bench.sql(left)
+
+        async def all_deleted() -> bool:
+            return not await bench.sql(left)
+
+        owner = Account(smallest, "", "admin")
+        await bench.call(owner, "PATCH /settings", {"retentionDays": _SECOND})
+        seconds = await timed(until(all_deleted, 1200, 1))
+        sheet.add("Retention, messages deleted a second", [count / seconds])
+        erasing = bench.stack.cli("erase-tenant", largest, "--yes", timeout=1200)
+        sheet.add(f"`recado erase-tenant` of {stored // 2:,} messages, s", [await timed(erasing)])

@@ -1,0 +1,75 @@
+"""A queue grows from empty to huge between two ANALYZEs, so a plan must be right from the start."""
+
+import json
+import uuid
+
+import pytest
+
+from recado.store import indexes, loading, questions
+from recado.store.batch import Work
+from recado.store.database import Database
+from recado.store.messages import ASKED, Where
+from recado.store.migrate import migrate
+from recado.store.tables import MESSAGES
+from tests.store.rows import job, put, transact
+
+INDEX_OF_QUESTION = {
+    "message_pkey": [MESSAGES],
+    "message_line": [questions.LINE, questions.FENCE_SCOPES["line"]],
+    "message_job": [questions.FENCE_SCOPES["jobs"]],
+    "message_ticket": questions.ON_TICKET.values(),
+    "message_campaign": [
+        questions.FENCE_SCOPES["campaign"],
+        questions.FAILED_IN_CAMPAIGN,
+        questions.NEXT_EXPIRY_IN_CAMPAIGN,
+    ],
+    "message_contact": [*questions.TO_CONTACT.values(), questions.ANY_MESSAGE_TO_CONTACT],
+    "message_gateway": [questions.BY_GATEWAY_ID],
+    "message_backoff": [questions.IN_BACKOFF, questions.ALL_IN_BACKOFF],
+    "message_doubt": [questions.IN_DOUBT],
+    "message_series": [questions.IN_SERIES],
+}
+INDEX_OF_LIST = {
+    "message_job": indexes.JOBS,
+    "message_scheduled": indexes.SCHEDULED,
+    "message_ticket": indexes.BY_TICKET,
+    "message_campaign": indexes.BY_CAMPAIGN,
+    "message_contact": indexes.BY_CONTACT,
+}
+
+
+async def indexes_used(connection, sql):
+    count = len((await connection.prepare(sql)).get_parameters())
+    name, nulls = f"plan_{uuid.uuid4().hex}", ",".join(["NULL"] * count)
+    await connection.execute(f"PREPARE {name} AS {sql}")
+    plan = await connection.fetchval(f"EXPLAIN (FORMAT JSON) EXECUTE {name}({nulls})")
+
+    def walk(node):
+        if node.get("Relation Name") == "message":
+            yield node.get("Index Name")
+        for inner in node.get("Plans", ()):
+            yield from walk(inner)
+
+    return set(walk(json.loads(plan)[0]["Plan"]))
+
+
+@pytest.mark.parametrize("rows", [None, 0, 1, 5, 300], ids=lambda it: f"analysed with {it} rows")
+async def test_each_way_of_finding_messages_uses_its_own_index(database_url, rows):
+    await migrate(database_url)
+    async with Database(database_url, name="test") as database:
+        if rows is not None:
+            await transact(database, {"t": [Work(put(*map(job, range(rows))))]})
+            await database.fetch("ANALYZE")
+        async with database.connection() as connection:
+            used = []
+            for index, asked in INDEX_OF_QUESTION.items():
+                for it in asked:
+                    parts = ((it,), ()) if it is MESSAGES else ((), (it,))
+                    used.append((index, await indexes_used(connection, loading.statement(*parts))))
+            for index, way in INDEX_OF_LIST.items():
+                narrowed = Where(way, [], [], "main", "ana", ["marketing"], "c", "bia", lines=["l"])
+                for where in (Where(way, [], []), narrowed):
+                    rows_of = f"SELECT FROM message WHERE {where.sql('t')[0]} ORDER BY sort_at"
+                    sql = f"SELECT FROM {ASKED}, LATERAL ({rows_of}) found"
+                    used.append((index, await indexes_used(connection, sql)))
+    assert [(index, found) for index, found in used if found != {index}] == []
