@@ -24,12 +24,12 @@ from recado.store.migrate import migrate
 MESSAGES = 20_000
 STEADY_PER_SECOND = 200
 _SECRET = "a-forwarder-of-the-benchmark-s-own"
-_WORDS = "your order is ready and we will keep it until next week so reply to have it sent".split()
+_SENTENCE = "your order is ready and we will keep it until next week so reply to have it sent"
 _SECOND = 1 / 86_400
 
 
 def _text() -> str:
-    return f"{random.getrandbits(40)} {' '.join(random.choices(_WORDS, k=60))}"[:160]
+    return f"{random.getrandbits(40)} {' '.join(random.choices(_SENTENCE.split(), k=60))}"[:160]
 
 
 async def run(directory: Path, sheet: Sheet, stored: int) -> None:
@@ -137,14 +137,13 @@ async def _forgetting(
         by_size = "SELECT tenant FROM message GROUP BY 1 ORDER BY count(*) {} LIMIT 1"
         largest, smallest = [await bench.sql(by_size.format(it)) for it in ("DESC", "ASC")]
         admin = Account(largest, "", "admin")
-        numbers = await bench.sql(
-            f"SELECT array_agg(number) FROM message TABLESAMPLE SYSTEM (1) WHERE tenant = '{largest}'"
-        )
+        some = "SELECT array_agg(number) FROM message TABLESAMPLE BERNOULLI (1) WHERE tenant = '{}'"
+        numbers = random.sample(await bench.sql(some.format(largest)), 20)
         for name, line in (
             ("Export", "GET /contacts/+{}/export"),
             ("Erase", "DELETE /contacts/+{}"),
         ):
-            times = [await timed(bench.raw(admin, line.format(it))) for it in numbers[:20]]
+            times = [await timed(bench.raw(admin, line.format(it))) for it in numbers]
             sheet.add(f"{name} a contact, ms", [1000 * it for it in times])
 
         left = f"SELECT count(*) FROM message WHERE tenant = '{smallest}'"

@@ -98,12 +98,13 @@ services:
   notifier:
     enabled: true
 
-# `recado migrate`, before each install and upgrade. If it fails, no service is changed.
+# `recado migrate`, before each install and upgrade. If it fails, no pod is replaced.
 migration:
   # Turn off where you run it yourself, or in all but one of several releases on one database.
   enabled: true
-  # Raise it, and Helm's --timeout, for a long migration.
-  activeDeadlineSeconds: 280
+  # A day, because the upgrade from 0.1.0 must not be stopped: no service works until it is done.
+  # Raise Helm's --timeout for it.
+  activeDeadlineSeconds: 86400
 
 # One host for the API, the console, the socket and the webhook. /metrics is never routed.
 ingress:
