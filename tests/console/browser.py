@@ -11,6 +11,13 @@ from axe_playwright_python.async_playwright import Axe
 MARKUP = '<img src=x onerror="document.title=1">'
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 IN_BRAZIL = {"locale": "pt-BR"}
+# Playwright cannot forward an upload's file, so the answer to one is held back inside the page.
+HOLD_THE_ANSWER = """() => {
+    const send = fetch;
+    const lost = new Promise((_, reject) => (window.loseTheAnswer = reject));
+    window.fetch = (url, request) => request?.headers?.["Idempotency-Key"]
+        ? send(url, request).then(() => lost) : send(url, request);
+}"""
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",

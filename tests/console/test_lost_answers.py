@@ -6,6 +6,7 @@ import pytest
 from playwright.async_api import expect
 
 from tests.console.browser import (
+    HOLD_THE_ANSWER,
     IN_BRAZIL,
     button,
     csv_file,
@@ -24,13 +25,6 @@ from tests.support.tenant import data, fresh_number
 CAMPAIGNS = route_of("/whatsapp/campaigns")
 SEND = route_of("/whatsapp/send-message")
 ANSWERS = "**/api/v1/answers/*"
-# Playwright cannot forward an upload's file, so the answer to one is held back inside the page.
-HOLD_THE_ANSWER = """() => {
-    const send = fetch;
-    const lost = new Promise((_, reject) => (window.loseTheAnswer = reject));
-    window.fetch = (url, request) => request?.headers?.["Idempotency-Key"]
-        ? send(url, request).then(() => lost) : send(url, request);
-}"""
 
 
 async def abort(route):

@@ -12,6 +12,7 @@ import { Workspace } from "./core/workspace.js";
 import { DraftsElsewhere, reopenDrafts } from "./kept-drafts.js";
 import { CampaignsPage } from "./pages/campaigns/page.js";
 import { NotificationsPage } from "./pages/notifications.js";
+import { PersonalDataPage } from "./pages/personal-data/page.js";
 import { QueuePage } from "./pages/queue/page.js";
 import { ScheduledPage } from "./pages/scheduled/page.js";
 import { SettingsPage } from "./pages/settings/page.js";
@@ -25,12 +26,14 @@ import { Toasts } from "./ui/toasts.js";
 
 const ACCOUNT_KEY = "recado.account";
 const reads = can("MESSAGE_READ");
+const supervises = can("TENANT_ADMIN") && can("MESSAGE_SUPERVISE");
 const PAGES = [
   { name: "scheduled", icon: "clock", view: ScheduledPage, allowed: reads || can("MESSAGE_CREATE") },
   { name: "queue", icon: "queue", view: QueuePage, allowed: reads, needsAccount: true },
   { name: "campaigns", icon: "megaphone", view: CampaignsPage, allowed: reads, needsAccount: true },
   { name: "notifications", icon: "bell", view: NotificationsPage, allowed: reads },
   { name: "settings", icon: "sliders", view: SettingsPage, allowed: reads || can("TENANT_ADMIN") },
+  { name: "personal-data", icon: "shield", view: PersonalDataPage, allowed: supervises, refusal: "notSupervisor" },
 ];
 
 export function App() {
@@ -76,7 +79,7 @@ function Console({ settings, showSettings, accounts }) {
   // The account that is shown stays the chosen one when another, which sorts before it, is bound.
   useEffect(() => void (account && keepAccount(account.id)), [account?.id]);
 
-  const lack = !page.allowed ? "forbidden" : page.needsAccount && !account ? "noAccount" : null;
+  const lack = !page.allowed ? page.refusal ?? "forbidden" : page.needsAccount && !account ? "noAccount" : null;
   return html`
     <${Workspace.Provider} value=${{ settings, showSettings, clock, accounts, account }}>
       <${Shell} menu=${menu} current=${page.name} onAccount=${chooseAccount}>

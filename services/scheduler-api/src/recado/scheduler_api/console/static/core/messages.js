@@ -15,6 +15,7 @@ export function ofJob(job) {
     id: job.id,
     status: job.status,
     unconfirmed: job.unconfirmed,
+    erased: job.erased,
     at: job.sent_at ?? job.scheduled_at,
     isEstimate: true,
     text: job.message,

@@ -32,6 +32,13 @@ export function readNumbers(text, field) {
   return items.map((item) => readNumber(item, field));
 }
 
+/** A phone number that is to go in a path. The API reads it; a slash, or dots alone, would not get there. */
+export function readPhone(text, field) {
+  if (!text.trim()) throw refusal("required", field);
+  if (!/\d/.test(text) || text.includes("/")) throw refusal("notOneNumber", field);
+  return text.trim();
+}
+
 const DATE_ORDER = new Intl.DateTimeFormat(conventions, WESTERN).formatToParts().map(({ type }) => type).filter((type) => type !== "literal");
 const HAS_AM_PM = new Intl.DateTimeFormat(conventions, { hour: "numeric" }).resolvedOptions().hour12;
 const YEARS = { least: 1970, most: 8999 };

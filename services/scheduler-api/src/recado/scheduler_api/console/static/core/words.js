@@ -19,6 +19,8 @@ export const WEEKDAYS = ["mon", "tue", "wed", "thu", "fri", "sat", "sun"];
 export const number = (value) => numbers.format(value);
 /** The API gives a number as international digits, or as a JID. */
 export const phone = (address) => (/^\d+$/.test(address) ? `+${address}` : address);
+/** For a job or an opt-out, whose number is null only once its contact is erased. */
+export const contactOf = (record) => (record.number === null ? t("erased.contact") : phone(record.number));
 export const listOf = (items) => lists.format(items);
 export const countryName = (code) => countries.of(code);
 // 1 January 2024 was a Monday.

@@ -19,7 +19,7 @@ export function describeRepeats({ every, interval, weekdays, until, count }, clo
 /** Takes any part of a message from core/messages.js, and `more` as `[label, value]` pairs. */
 export function Facts({ of: message, more = [] }) {
   const { clock } = useWorkspace();
-  const { number, ticketId, accountId, messageType, signature, kind, file, sendAt, expiresAt, recurrence, cancelOnReply } = message;
+  const { number, ticketId, accountId, messageType, signature, kind, file, sendAt, expiresAt, recurrence, cancelOnReply, erased } = message;
   const facts = [
     [t("form.number"), number && phone(number)],
     [t("ticket.label"), ticketId],
@@ -27,7 +27,7 @@ export function Facts({ of: message, more = [] }) {
     [t("form.type"), messageType && t(`messageType.${messageType}`)],
     [t("scheduled.sign"), messageType === "chat" && (signature ? t("yes") : t("no"))],
     [t("form.kind"), kind && t(`kind.${kind}`)],
-    [file && t(`content.${file.type}`), file && html`<${Attachment} ...${file} />`],
+    [file && t(`content.${file.type}`), file && (erased ? t("erased") : html`<${Attachment} ...${file} />`)],
     [t("form.sendAt"), sendAt && clock.inFull(sendAt)],
     [t("form.expires"), expiresAt && clock.inFull(expiresAt)],
     [t("form.repeat"), recurrence && describeRepeats(recurrence, clock)],

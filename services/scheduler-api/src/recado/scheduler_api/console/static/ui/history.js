@@ -48,7 +48,7 @@ function particulars({ type, data }, clock) {
 }
 
 export function History({ message }) {
-  const { id, text, historyRoute } = message;
+  const { id, text, erased, historyRoute } = message;
   const { clock } = useWorkspace();
   const staleOn = (frame) => aboutHolds(frame) || (frame.data.item?._id ?? frame.data.id) === id;
   const history = useLive(() => get(historyRoute), [historyRoute], staleOn);
@@ -56,6 +56,7 @@ export function History({ message }) {
     <${Dialog} title=${t("history.title")}>
       <div class="fields" tabindex="0" role="group" aria-label=${t("history.title")}>
         ${text && html`<p class="bubble" dir="auto">${text}</p>`}
+        ${erased && html`<p class="erased">${t("erased.details")}</p>`}
         <${Facts} of=${message} />
         <${Loaded} from=${history}>${({ results }) => html`
           <ol class="timeline">

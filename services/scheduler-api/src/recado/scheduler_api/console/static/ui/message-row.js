@@ -43,7 +43,7 @@ function When({ message, seconds }) {
 /** `children` are the buttons for a message that still waits. */
 export function MessageRow({ message, to, tags, seconds = false, children }) {
   const { clock } = useWorkspace();
-  const { text, recurrence, cancelOnReply, expiresAt, willExpire } = message;
+  const { text, erased, recurrence, cancelOnReply, expiresAt, willExpire } = message;
   const status = shownStatus(message);
   const why = explainState(message);
   const notes = [
@@ -57,13 +57,13 @@ export function MessageRow({ message, to, tags, seconds = false, children }) {
       <p class="when"><${When} message=${message} seconds=${seconds} /></p>
       <div class="what">
         <p class="to"><strong>${to}</strong>${notes.map((note) => note && html`<span class="tag">${note}</span>`)}</p>
-        <${Excerpt} text=${text} />
+        ${erased ? html`<p class="text erased">${t("erased.message")}</p>` : html`<${Excerpt} text=${text} />`}
         ${why && html`<p class="why ${willExpire ? "warn" : TONES[status] ?? ""}">${why}</p>`}
       </div>
       <div class="state"><${Badge} tone=${TONES[status]}>${t(`status.${status}`)}<//></div>
       <div class="actions">
-        ${isWaiting(message) && children}
-        ${message.status === "failed" && can("MESSAGE_CREATE") && html`<${Retry} message=${message} />`}
+        ${isWaiting(message) && !erased && children}
+        ${message.status === "failed" && !erased && can("MESSAGE_CREATE") && html`<${Retry} message=${message} />`}
         <${Button} look="quiet" icon="history" label=${t("history.title")} onClick=${() => openDialog(History, { message })} />
       </div>
     </li>`;

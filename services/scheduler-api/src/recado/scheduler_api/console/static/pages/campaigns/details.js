@@ -1,4 +1,5 @@
-// A campaign's whole text and options. Its rows share the options, so any one of them has them.
+// A campaign's whole text and options. Its rows share the options, so any one of them has them,
+// unless its contact was erased. Retention may have deleted them all.
 
 import { get } from "../../core/api.js";
 import { useLive } from "../../core/live.js";
@@ -9,13 +10,20 @@ import { Dialog } from "../../ui/dialog.js";
 import { Facts } from "../../ui/facts.js";
 import { Loaded } from "../../ui/states.js";
 
+const ROWS_READ = 20;
+
+function optionsIn(jobs) {
+  const job = jobs.find(({ erased }) => !erased) ?? jobs[0];
+  return job && { ...ofJob(job), number: null };
+}
+
 export function DetailsDialog({ campaign }) {
-  const rows = useLive(() => get("/whatsapp/queue", { account_id: campaign.account_id, campaign_id: campaign.id, limit: 1 }), []);
+  const rows = useLive(() => get("/whatsapp/queue", { account_id: campaign.account_id, campaign_id: campaign.id, limit: ROWS_READ }), []);
   return html`
     <${Dialog} title=${campaign.name}>
       <div class="fields" tabindex="0" role="group" aria-label=${t("campaign.details")}>
         ${campaign.message && html`<p class="bubble" dir="auto">${campaign.message}</p>`}
-        <${Loaded} from=${rows}>${({ results: [job] }) => html`<${Facts} of=${{ ...ofJob(job), number: null, sendAt: campaign.send_at }} />`}<//>
+        <${Loaded} from=${rows}>${({ results }) => html`<${Facts} of=${{ ...optionsIn(results), sendAt: campaign.send_at }} />`}<//>
       </div>
     <//>`;
 }

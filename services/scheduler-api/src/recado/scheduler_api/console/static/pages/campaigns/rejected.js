@@ -22,12 +22,15 @@ function countByReason(rows) {
   return counts;
 }
 
+/** A row that had a number loses it when its contact is erased. */
+const numberOf = ({ number, cause }) => number || (cause === "noNumber" ? "" : t("erased"));
+
 export function Rejected({ rows, name }) {
   const [page, setPage] = useState(1);
   const { results, meta } = pageOf(rows, page, REJECTED_SHOWN);
   const counts = useMemo(() => countByReason(rows), [rows]);
   const headings = [t("report.row"), t("form.number"), t("report.reason")];
-  const cellsOf = (row) => [row.row, row.number, explainRejected(row)];
+  const cellsOf = (row) => [row.row, numberOf(row), explainRejected(row)];
   return html`
     <section class="rejected" tabindex="0" aria-label=${t("report.rejected")}>
       <div class="campaign-foot">

@@ -4,7 +4,7 @@ import { ofJob } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
 import { filter, pageNumber } from "../../core/router.js";
 import { can } from "../../core/session.js";
-import { phone, t } from "../../core/words.js";
+import { contactOf, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
 import { List, PAGE_SIZE, Search, StatusTabs } from "../../ui/list.js";
@@ -50,7 +50,7 @@ function Row({ job, hold }) {
   const { file } = message;
   const tags = [job.kind !== "individual" && t(`kind.${job.kind}`), file && t(`content.${file.type}`), file.name];
   return html`
-    <${MessageRow} message=${message} to=${phone(job.number)} tags=${tags} seconds>
-      <${CancelButton} message=${message} icon="trash" label=${t("queue.delete")} title=${t("queue.delete.title", { number: phone(job.number) })} />
+    <${MessageRow} message=${message} to=${contactOf(job)} tags=${tags} seconds>
+      <${CancelButton} message=${message} icon="trash" label=${t("queue.delete")} title=${t("queue.delete.title", { number: contactOf(job) })} />
     <//>`;
 }

@@ -2,7 +2,7 @@ import { api, refusal } from "../../core/api.js";
 import { base64Of, inMebibytes, mayBeAudio, MEDIA_BYTES, mediaTypeOf } from "../../core/files.js";
 import { ofJob } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
-import { phone, t } from "../../core/words.js";
+import { contactOf, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { announceOutcome } from "../../ui/announcements.js";
 import { Dialog } from "../../ui/dialog.js";
@@ -51,7 +51,7 @@ export function SendDialog({ close }) {
       },
       done(job) {
         close();
-        announceOutcome(ofJob(job), t("send.done", { number: phone(job.number), account: job.account_id }));
+        announceOutcome(ofJob(job), t("send.done", { number: contactOf(job), account: job.account_id }));
       },
     };
   });

@@ -87,7 +87,7 @@ export function EditDialog({ record: opened, close }) {
   const { readEditable } = ofScheduled(opened);
   const record = useLive(readEditable, [], aboutScheduled).data ?? opened;
   const done = useDone(close, "scheduled.saved");
-  const base = { body: record.body, scheduledAt: clock.write(record.scheduledAt), expiresAt: clock.write(record.expiresAt) };
+  const base = { body: record.body ?? "", scheduledAt: clock.write(record.scheduledAt), expiresAt: clock.write(record.expiresAt) };
   const form = useForm(base, (values, touched) => {
     // An untouched time is left out: on a held message it is in the past, and would be refused.
     const changes = touched.map((name) => [name, name === "body" ? values.body : clock.read(values[name], name)]);

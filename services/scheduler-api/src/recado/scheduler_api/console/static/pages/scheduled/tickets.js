@@ -16,6 +16,11 @@ import { useTicketCheck } from "./ticket-check.js";
 
 const TICKETS_SHOWN = 8;
 
+function describe({ erased, contactId, number, lastMessage }) {
+  const contact = erased ? [t("erased.contact")] : [contactId, phone(number)];
+  return [...contact, lastMessage?.erased ? t("erased.message") : lastMessage?.body].filter(Boolean).join(" · ");
+}
+
 function Summary({ id, ticket, fault }) {
   return html`
     <span class="ticket">
@@ -23,7 +28,7 @@ function Summary({ id, ticket, fault }) {
         <strong>${t("ticket.name", { id })}</strong>
         ${ticket && html`<${Badge} tone=${ticket.status === "open" ? "info" : ""}>${t(`ticket.${ticket.status}`)}<//>`}
       </span>
-      ${ticket && html`<span class="hint">${[ticket.contactId, phone(ticket.number), ticket.lastMessage?.body].filter(Boolean).join(" · ")}</span>`}
+      ${ticket && html`<span class="hint">${describe(ticket)}</span>`}
       ${fault && html`<span class="fault">${fault}</span>`}
     </span>`;
 }

@@ -2,7 +2,8 @@ import { api, get, path, refusal } from "../../core/api.js";
 import { useLive } from "../../core/live.js";
 import { html, useEffect, useState } from "../../core/preact.js";
 import { can } from "../../core/session.js";
-import { phone, t } from "../../core/words.js";
+import { readPhone } from "../../core/typing.js";
+import { contactOf, phone, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
 import { confirm, Dialog, openDialog } from "../../ui/dialog.js";
@@ -32,19 +33,24 @@ export function OptOuts() {
     change: {
       send: () => api("DELETE", path`/whatsapp/opt-outs/${phone(entry.number)}`),
       findOut: async () => !(await listed(phone(entry.number))) && entry,
-      done: ({ number }) => toast(t("optOuts.removed", { number: phone(number) })),
+      done: () => toast(t("optOuts.removed", { number: phone(entry.number) })),
     },
   });
-  const row = (entry) => html`
-    <li key=${entry.number} class="opt-out">
-      <div><strong>${phone(entry.number)}</strong><p class="hint">${t(`optOuts.${entry.source}`)} · ${clock.moment(entry.created_at)}</p></div>
-      ${can("MESSAGE_DELETE") && html`<${Button} look="quiet" icon="trash" label=${t("optOuts.remove")} onClick=${() => remove(entry)} />`}
+  const row = (entry, at) => html`
+    <li key=${entry.number ?? at} class="opt-out">
+      <div>
+        <strong>${contactOf(entry)}</strong>
+        <p class="hint">${t(`optOuts.${entry.source}`)} · ${clock.moment(entry.created_at)}</p>
+        ${!entry.number && html`<p class="hint">${t("optOuts.erased")}</p>`}
+      </div>
+      ${entry.number && can("MESSAGE_DELETE") && html`<${Button} look="quiet" icon="trash" label=${t("optOuts.remove")} onClick=${() => remove(entry)} />`}
     </li>`;
   const empty = html`<${Empty} icon=${asked.search ? "search" : "check"} title=${asked.search ? t("optOuts.noMatch") : t("optOuts.empty")} />`;
   return html`
     <div class="toolbar">
       <${Search} value=${asked.search} set=${(search) => setAsked({ page: 1, search })} label=${t("queue.search")} />
       ${can("MESSAGE_UPDATE") && html`<${Button} icon="plus" onClick=${() => openDialog(AddOptOutDialog)}>${t("optOuts.add")}<//>`}
+      ${can("MESSAGE_DELETE") && html`<${Button} icon="trash" onClick=${() => openDialog(LiftOptOutDialog)}>${t("optOuts.lift")}<//>`}
     </div>
     <${List} from=${optOuts} label=${t("settings.optOuts")} row=${row} empty=${empty} onPage=${(page) => setAsked({ ...asked, page })} />`;
 }
@@ -52,15 +58,13 @@ export function OptOuts() {
 AddOptOutDialog.draftName = "optOuts.add";
 export function AddOptOutDialog({ close }) {
   const form = useForm({ number: "" }, (values) => {
-    const number = values.number.trim();
-    // A browser would read a number of only dots as a step in the path.
-    if (!/\d/.test(number)) throw refusal("notOneNumber", "number");
+    const number = readPhone(values.number, "number");
     return {
       send: () => api("PUT", path`/whatsapp/opt-outs/${number}`),
       findOut: () => listed(number),
       done(entry) {
         close();
-        toast(t("optOuts.added", { number: phone(entry.number) }));
+        toast(t("optOuts.added", { number: entry.number ? phone(entry.number) : number }));
       },
     };
   });
@@ -68,6 +72,28 @@ export function AddOptOutDialog({ close }) {
     <${Dialog} title=${t("optOuts.add")} size="narrow">
       <${Form} form=${form} verb=${t("action.save")}>
         <${Input} label=${t("form.number")} hint=${t("optOuts.add.hint")} type="tel" required maxlength="128" data-first ...${form.bind("number")} />
+      <//>
+    <//>`;
+}
+
+/** It keeps no draft, because the number may be an erased contact's. */
+function LiftOptOutDialog({ close }) {
+  const form = useForm({ number: "" }, (values) => {
+    const number = readPhone(values.number, "number");
+    const besideTheField = (error) => Promise.reject(error.code === "notFound" ? refusal("notOptedOut", "number") : error);
+    return {
+      send: () => api("DELETE", path`/whatsapp/opt-outs/${number}`).catch(besideTheField),
+      findOut: async () => !(await listed(number)) && {},
+      done(entry) {
+        close();
+        toast(t("optOuts.removed", { number: entry.number ? phone(entry.number) : number }));
+      },
+    };
+  });
+  return html`
+    <${Dialog} title=${t("optOuts.lift")} size="narrow">
+      <${Form} form=${form} verb=${t("optOuts.remove")} look="danger">
+        <${Input} label=${t("form.number")} hint=${t("optOuts.lift.hint")} type="tel" required maxlength="128" data-first ...${form.bind("number")} />
       <//>
     <//>`;
 }

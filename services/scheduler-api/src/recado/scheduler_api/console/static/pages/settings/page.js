@@ -4,21 +4,13 @@ import { html } from "../../core/preact.js";
 import { can } from "../../core/session.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
-import { Guard } from "../../ui/guard.js";
 import { Page } from "../../ui/page.js";
 import { Empty, Loaded } from "../../ui/states.js";
 import { OptOuts } from "./opt-outs.js";
 import { QueueForm } from "./queue-form.js";
 import { Kept } from "./saving.js";
+import { Section } from "./section.js";
 import { TenantForm } from "./tenant-form.js";
-
-function Section({ name, values, children }) {
-  return html`
-    <section class="settings" aria-labelledby="settings-${name}">
-      <div><h2 id="settings-${name}">${t(`settings.${name}`)}</h2><p class="hint">${t(`settings.${name}.text`, values)}</p></div>
-      <div class="card"><${Guard}>${children}<//></div>
-    </section>`;
-}
 
 function QueueSettings({ account }) {
   const settings = useLive(() => get("/whatsapp/settings", { account_id: account.id }), [account.id]);
