@@ -11,10 +11,11 @@ _SIZES = """
 """
 
 
-async def sizes(connection: Any, *, compacted: bool) -> dict[str, int]:
+async def sizes(connection: Any, *, compacted: bool = False) -> dict[str, int]:
     """With their indexes. `compacted` leaves out the free space, which later rows would fill."""
     await connection.execute(SEARCH_INDEX)
-    await connection.execute("VACUUM FULL" if compacted else "VACUUM")
+    if compacted:
+        await connection.execute("VACUUM FULL")
     return dict(await connection.fetch(_SIZES))
 
 

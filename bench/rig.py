@@ -165,6 +165,10 @@ class Rig:
         """Only to learn when the stack has finished something."""
         return await self._database.fetchval(query)
 
+    def connection(self) -> Any:
+        """For measuring the database itself."""
+        return self._database.acquire()
+
     async def at_rest(self) -> None:
         async def relayed() -> bool:
             return not await self.sql("SELECT count(*) FROM outbox")
@@ -206,7 +210,7 @@ async def started(
             ) as http,
             Publisher(KafkaSettings(kafka_servers=stack.kafka_servers)) as publisher,
             asyncpg.create_pool(
-                stack.environment["RECADO_DATABASE_URL"], min_size=1, max_size=1
+                stack.environment["RECADO_DATABASE_URL"], min_size=1, max_size=2
             ) as database,
         ):
             yield Rig(stack, http, publisher, database, gateway.pid)

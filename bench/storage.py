@@ -21,11 +21,20 @@ from recado.devstack.infrastructure import Infrastructure
 from recado.devstack.stack import CLI
 from recado.store.migrate import migrate
 
-MESSAGES = 20_000
-STEADY_PER_SECOND = 200
+ROUNDS, ROUND, PER_SECOND = 12, 4000, 200
 _SECRET = "a-forwarder-of-the-benchmark-s-own"
 _SENTENCE = "your order is ready and we will keep it until next week so reply to have it sent"
 _SECOND = 1 / 86_400
+_SHORT_LIVED = {
+    "RECADO_RETENTION_DAYS": str(45 * _SECOND),
+    "RECADO_COMMAND_KEY_DAYS": str(45 * _SECOND),
+    "RECADO_FRAME_RETENTION_HOURS": str(45 / 3600),
+    "RECADO_PRUNE_SECONDS": "5",
+}
+_SENT_SINCE = """
+    SELECT tenant, account_id, number, gateway_id, arrival FROM message
+    WHERE arrival > $1 AND stage = 'sent'
+"""
 
 
 def _text() -> str:
@@ -33,9 +42,14 @@ def _text() -> str:
 
 
 async def run(directory: Path, sheet: Sheet, stored: int) -> None:
-    environment = {"RECADO_WEBHOOK_SECRET": _SECRET, "RECADO_SWEEP_SECONDS": "10"}
+    environment = {"RECADO_WEBHOOK_SECRET": _SECRET}
     async with rig.started(directory / "sizes", environment=environment) as bench:
-        await _sizes(bench)
+        await _growth(bench)
+    async with rig.started(
+        directory / "retention", environment=environment | _SHORT_LIVED
+    ) as bench:
+        megabytes = [sum(it.values()) / 1e6 for it in await _steady_load(bench, 3 * ROUNDS // 2)]
+        print(f"With retention, MB after each {ROUND:,} messages:", *map(figure, megabytes))
     async with (
         Infrastructure(directory / "servers") as servers,
         servers.temporary_database() as url,
@@ -44,64 +58,54 @@ async def run(directory: Path, sheet: Sheet, stored: int) -> None:
         await _forgetting(directory / "stack", servers, url, sheet, stored)
 
 
-async def _sizes(bench: Rig) -> None:
-    connection = await asyncpg.connect(bench.stack.database_url)
-    columns = {}
-    for name, rate in (("At 200 a second", STEADY_PER_SECOND), ("All at once", None)):
-        accounts = await bench.accounts(200)
-        before = await disk.sizes(connection, compacted=True)
-        await _send_and_read(bench, accounts, rate)
-        await asyncio.sleep(21)  # Two sweeps, so that the log is packed.
-        for state, compacted in (("as it lies", False), ("compacted", True)):
-            after = await disk.sizes(connection, compacted=compacted)
-            columns[f"{name}, {state}"] = disk.grown(before, after, MESSAGES)
-    await connection.close()
+async def _growth(bench: Rig) -> None:
+    """The first half of the load makes the free space that autovacuum then keeps in use."""
+    sizes = await _steady_load(bench, ROUNDS)
+    async with bench.connection() as connection:
+        compacted = await disk.sizes(connection, compacted=True)
+    columns = {
+        "The files' growth": disk.grown(sizes[ROUNDS // 2], sizes[-1], ROUNDS // 2 * ROUND),
+        "After VACUUM FULL": disk.grown(sizes[0], compacted, ROUNDS * ROUND),
+    }
     names = ("message", "content", "log", *disk.PASSING)
     rows = [[name, *(figure(it[name]) for it in columns.values())] for name in names]
     rows.append(["kept for good", *(figure(disk.kept_for_good(it)) for it in columns.values())])
     table(["Bytes for each message", *columns], rows)
 
 
-async def _send_and_read(bench: Rig, accounts: list[Account], rate: int | None) -> None:
-    """Each message goes to a new contact, and is then delivered and read."""
-    first = random.randrange(10_000_000)
-    commands = [
-        bench.command(
-            accounts[n % len(accounts)], "EnqueueMessage", number=number(first + n), message=_text()
-        )
-        for n in range(MESSAGES)
-    ]
-    target = await bench.gateway("count") + MESSAGES
-    if rate is None:
-        await bench.apply(commands)
-    began = time.monotonic()
-    for n, command in enumerate(commands if rate else ()):
-        await asyncio.sleep(began + n / (rate or 1) - time.monotonic())
-        await bench.publish([command])
+async def _steady_load(bench: Rig, rounds: int) -> list[dict[str, int]]:
+    """Each message goes to a new contact, and is delivered and read. Gives the sizes as it goes."""
+    accounts = await bench.accounts(200)
+    async with bench.connection() as connection:
+        sizes, last = [await disk.sizes(connection)], 0
+        for first in range(0, rounds * ROUND, ROUND):
+            began = time.monotonic()
+            for n in range(ROUND):
+                job = {"number": number(first + n), "message": _text()}
+                await asyncio.sleep(began + n / PER_SECOND - time.monotonic())
+                await bench.publish(
+                    [bench.command(random.choice(accounts), "EnqueueMessage", **job)]
+                )
 
-    async def all_sent() -> bool:
-        return bool(await bench.gateway("count") >= target)
+            async def all_sent() -> bool:
+                return not await bench.sql("SELECT count(*) FROM message WHERE line IS NOT NULL")
 
-    await until(all_sent, 300)
-    await bench.at_rest()
-    sent = [
-        (account, job)
-        for account in accounts
-        for job in (await bench.call(account, "GET /whatsapp/queue?limit=100"))["results"]
-    ]
-    random.shuffle(sent)
-    for status in ("DELIVERY_ACK", "READ"):
-        await each(sent, partial(_receipt, bench, status), 2 if rate else 64)
-    await bench.at_rest()
+            await until(all_sent, 300)
+            sent = await connection.fetch(_SENT_SINCE, last)
+            last = max(row["arrival"] for row in sent)
+            for status in ("DELIVERY_ACK", "READ"):
+                await each(sent, partial(_receipt, bench, status), 4)
+            sizes.append(await disk.sizes(connection))
+    return sizes
 
 
-async def _receipt(bench: Rig, status: str, sent: tuple[Account, dict[str, Any]]) -> None:
-    account, job = sent
-    data = {"keyId": job["gateway_message_id"], "fromMe": True, "status": status}
-    data["remoteJid"] = f"{job['number']}@s.whatsapp.net"
+async def _receipt(bench: Rig, status: str, sent: Any) -> None:
+    data = {"keyId": sent["gateway_id"], "fromMe": True, "status": status}
+    data["remoteJid"] = f"{sent['number']}@s.whatsapp.net"
+    instance = Account(sent["tenant"], sent["account_id"], "").instance
     async with bench.http.post(
         f"{bench.stack.monitor_url}/webhooks/evolution",
-        json={"instance": account.instance, "event": "messages.update", "data": data},
+        json={"instance": instance, "event": "messages.update", "data": data},
         headers={"x-recado-secret": _SECRET},
     ) as answer:
         answer.raise_for_status()
@@ -122,7 +126,7 @@ async def _migration(servers: Infrastructure, url: str, sheet: Sheet, stored: in
     sheet.add(f"`recado migrate` of {stored:,} messages, s", [time.perf_counter() - began])
     sheet.add("Its peak memory, MB", [peak / 1e6])
     connection = await asyncpg.connect(url)
-    sizes = await disk.sizes(connection, compacted=False)
+    sizes = await disk.sizes(connection)
     await connection.execute("DROP INDEX message_search")
     await connection.close()
     sheet.add("Bytes for each message after it", [disk.kept_for_good(dict(sizes)) / stored])

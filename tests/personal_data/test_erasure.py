@@ -106,6 +106,18 @@ async def test_what_they_wrote_before_is_not_taken_again_but_its_stop_binds(stac
     assert offer["cancel_reason"] == "opted_out"
 
 
+async def test_a_later_stop_from_their_lid_alone_binds_their_number(stack, queue):
+    tenant, customer = queue.tenant, Customer()
+    await deliver(queue, inbound(customer.number, "Hi", remoteJidAlt=customer.lid))
+    await erase(tenant, customer.number)
+
+    await deliver(queue, inbound("", "STOP", remoteJid=customer.lid, seconds_ago=-2))
+
+    assert await found_in_dump(stack.database_url, customer.traces) == [customer.lid]
+    offer = await tenant.enqueue(number=customer.number, kind="marketing")
+    assert offer["cancel_reason"] == "opted_out"
+
+
 async def test_reading_the_gateways_history_does_not_bring_them_back(stack, queue):
     tenant, customer = queue.tenant, Customer()
     await queue.job(await tenant.enqueue(customer.word, number=customer.number), status="sent")

@@ -27,14 +27,13 @@ class Alias(Stored, frozen=True):
 
 
 class OptOut(Stored, frozen=True):
-    """A contact with an `@lid` has two. The number's names its `alias`, which is `alias_of` it."""
+    """A contact with an `@lid` has two. The one by that address is `alias_of` the other."""
 
     contact: str
     content: Content[OptOutContent]
     source: Literal["keyword", "manual"]
     created_at: datetime
     alias_of: str | None = None
-    alias: str | None = None
     lifted: bool = False
 
     @property
@@ -43,6 +42,11 @@ class OptOut(Stored, frozen=True):
 
 
 class Erasure(Stored, frozen=True):
-    """When a contact was last erased. What the gateway's history has from before is left there."""
+    """When a contact was last erased. What the gateway's history has from before is left there.
+
+    Their two addresses stay paired as opaque ids, so that a STOP from one still binds the other.
+    """
 
     at: datetime
+    phone: str | None = None
+    lid: str | None = None

@@ -326,7 +326,7 @@ class ContactOptedIn(Event, frozen=True):
 
 
 class ContactErased(Event, frozen=True):
-    """`alias` is the opaque id of the contact's other address, where one was known."""
+    """Of a contact with two addresses, `contact` is the number's id and `alias` the `@lid`'s."""
 
     contact: str
     alias: str | None = None

@@ -41,7 +41,9 @@ async def erase_messages(connection: Connection, tenant: str, messages: Sequence
         await _erase_from_frames(connection, tenant, scheduled)
 
 
-async def erase_contact(connection: Connection, tenant: str, addresses: dict[str, str]) -> None:
+async def erase_contact(
+    connection: Connection, tenant: str, addresses: dict[str, str | None]
+) -> None:
     """All but their messages. `addresses` has each of the contact's by its opaque id."""
     await _render_outbox(
         connection, tenant, await contents.delete_of_contacts(connection, addresses)
@@ -49,7 +51,7 @@ async def erase_contact(connection: Connection, tenant: str, addresses: dict[str
     for table in ("contact_alias", "reply"):
         sql = f"DELETE FROM {table} WHERE tenant = $1 AND id = ANY($2::text[])"
         await connection.execute(sql, tenant, list(addresses))
-    for address in addresses.values():
+    for address in filter(None, addresses.values()):
         await _erase_from_reports(connection, tenant, address)
 
 

@@ -192,14 +192,9 @@ def _account_changed(session: Session, event: ev.AccountEvent) -> str:
 
 
 def _opted_out(session: Session, event: ev.ContactOptedOut) -> str:
-    contact, alias_of = event.contact, event.alias_of
-    opt_out = OptOut(contact, event.content, event.source, session.now, alias_of)
-    if (old := session.get(OPT_OUTS, contact)) is not None:
-        opt_out = replace(opt_out, alias=old.alias)
-    session.put(OPT_OUTS, contact, opt_out)
-    if alias_of is not None and (by_number := session.get(OPT_OUTS, alias_of)):
-        session.put(OPT_OUTS, alias_of, replace(by_number, alias=contact))
-    return contact
+    opt_out = OptOut(event.contact, event.content, event.source, session.now, event.alias_of)
+    _put_anew(session, OPT_OUTS, event.contact, opt_out)
+    return event.contact
 
 
 def _opted_in(session: Session, event: ev.ContactOptedIn) -> str:
@@ -210,8 +205,9 @@ def _opted_in(session: Session, event: ev.ContactOptedIn) -> str:
 
 def _contact_erased(session: Session, event: ev.ContactErased) -> str:
     """The erasure itself deletes contents, and a replay finds them gone."""
+    erasure = Erasure(session.now, event.alias and event.contact, event.alias)
     for contact in filter(None, (event.contact, event.alias)):
-        session.put(ERASURES, contact, Erasure(session.now))
+        session.put(ERASURES, contact, erasure)
     return event.contact
 
 

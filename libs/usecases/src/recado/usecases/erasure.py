@@ -22,11 +22,11 @@ from recado.usecases import contacts, endings, fences, opt_outs
 from recado.usecases.contacts import Search
 from recado.usecases.core import Core, UseCase
 from recado.usecases.observing import observe
+from recado.usecases.opt_outs import Forms
 from recado.usecases.shown_numbers import address_meant
 from recado.usecases.tx import Tx
 
 T = TypeVar("T")
-Forms = dict[str, str]
 
 
 async def erase_contact(core: Core, tenant: str, user: str, number: str) -> int:

@@ -10,12 +10,13 @@ from recado.domain.contents import OptOutContent
 from recado.domain.fences import Fence, Scan
 from recado.domain.numbers import PHONE_SUFFIX
 from recado.domain.refusal import Refusal
-from recado.store.tables import ALIASES, OPT_OUTS
+from recado.store.tables import ALIASES, ERASURES, OPT_OUTS
 from recado.usecases import endings, fences
 from recado.usecases.shown_numbers import address_meant
 from recado.usecases.tx import Tx
 
 Source = Literal["keyword", "manual"]
+Forms = dict[str, str | None]
 
 
 def put_opt_out(tx: Tx, user: str, number: str) -> OptOut:
@@ -23,10 +24,7 @@ def put_opt_out(tx: Tx, user: str, number: str) -> OptOut:
 
 
 def delete_opt_out(tx: Tx, user: str, number: str) -> OptOut:
-    contacts = list(forms_of(tx, address_meant(tx, number)))
-    # An erasure forgets which addresses belong together, and only their opt-outs still say so.
-    if own := tx.get(OPT_OUTS, contacts[0]):
-        contacts = list(filter(None, dict.fromkeys([own.alias_of, *contacts, own.alias])))
+    contacts = forms_of(tx, address_meant(tx, number))
     listed = [tx.existing(OPT_OUTS, it) for it in contacts if endings.has_opted_out(tx, it)]
     if not listed:
         raise Refusal("notFound", "The number is not on the opt-out list.")
@@ -42,20 +40,26 @@ def opt_out(tx: Tx, user: str, address: str, source: Source, *, erased: bool = F
     for contact, form in forms.items():
         alias_of = None if contact == first else first
         known = tx.get(OPT_OUTS, contact)
-        if known is None or known.lifted or (alias_of and known.alias_of != alias_of):
-            content = tx.new_content(OptOutContent(form, contact, alias_of and phone))
-            content = content.erased() if erased else content
+        if known is None or known.lifted or known.alias_of != alias_of:
+            content = tx.new_content(OptOutContent(form or "", contact, alias_of and phone))
+            content = content.erased() if erased or form is None else content
             tx.emit(ev.ContactOptedOut(contact, content, source, alias_of, user_id=user))
     cancel_for(tx, Fence("opted_out", only="marketing"), address)
     return tx.existing(OPT_OUTS, first)
 
 
-def forms_of(tx: Tx, address: str) -> dict[str, str]:
-    """A contact's known addresses by their opaque ids, the phone number first."""
-    forms = {tx.contact(address): address}
-    if alias := tx.get(ALIASES, tx.contact(address)):
-        forms[alias.contact] = alias.address
-    return dict(sorted(forms.items(), key=lambda form: not form[1].endswith(PHONE_SUFFIX)))
+def forms_of(tx: Tx, address: str) -> Forms:
+    """A contact's addresses by their opaque ids, the phone number first. An erased one is None."""
+    contact = tx.contact(address)
+    tx.prefetch(ERASURES, contact)
+    own: Forms = {contact: address}
+    if alias := tx.get(ALIASES, contact):
+        other: Forms = {alias.contact: alias.address}
+        return own | other if address.endswith(PHONE_SUFFIX) else other | own
+    erasure = tx.get(ERASURES, contact)
+    if erasure and erasure.phone and erasure.lid:
+        return dict.fromkeys((erasure.phone, erasure.lid)) | own
+    return own
 
 
 def cancel_for(tx: Tx, fence: Fence, address: str) -> None:

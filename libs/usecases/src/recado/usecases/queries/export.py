@@ -20,6 +20,7 @@ from recado.store.tables import ERASURES, OPT_OUTS, POSTS, REPLIES, TICKETS
 from recado.usecases import contacts, opt_outs
 from recado.usecases.contacts import Search
 from recado.usecases.core import Core, View
+from recado.usecases.opt_outs import Forms
 from recado.usecases.queries import directory, media
 from recado.usecases.queries.messages import history_at
 from recado.usecases.queries.portions import Following, Portion, json_array, portion_of, read_all
@@ -52,13 +53,13 @@ async def export_contact(core: Core, tenant: str, number: str) -> AsyncIterator[
     yield b"]}"
 
 
-def _facts(tx: Tx, forms: dict[str, str], host_ids: list[str]) -> ContactFacts:
-    contact, address = next(iter(forms.items()))
+def _facts(tx: Tx, forms: Forms, host_ids: list[str]) -> ContactFacts:
+    contact, addresses = next(iter(forms)), list(filter(None, forms.values()))
     opt_out, erasure = tx.get(OPT_OUTS, contact), tx.get(ERASURES, contact)
     replies = tx.get(REPLIES, contact) or {}
     return ContactFacts(
-        number=display_number(address),
-        addresses=list(forms.values()),
+        number=display_number(addresses[0]),
+        addresses=addresses,
         contact_ids=host_ids,
         opt_out=directory.opt_out_record(opt_out) if opt_out and not opt_out.lifted else None,
         last_wrote=[LastWrote(account_id=name, at=it.written_at) for name, it in replies.items()],
