@@ -223,6 +223,17 @@ async def test_a_contact_with_more_messages_than_a_transaction_takes(stack, queu
     assert await found_in_dump(stack.database_url, customer.traces) == []
 
 
+async def test_a_repeat_never_reads_the_same_digits_as_another_contact(queue):
+    """They are a Peruvian's whole number, and a Brazilian's without the country code."""
+    tenant, digits = queue.tenant, "51987654321"
+    await queue.pause()
+    await tenant.enqueue(number=f"+{digits}")
+    brazilian = await tenant.enqueue(number=f"+55{digits}")
+
+    assert [await erase(tenant, digits) for _ in range(2)] == [1, 0]
+    await queue.job(brazilian, erased=False)
+
+
 async def test_what_is_no_number_is_refused(tenant):
     for answer in (
         await tenant.api.delete("/contacts/12"),

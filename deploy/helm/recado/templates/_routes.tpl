@@ -15,6 +15,7 @@ scheduler-api:
   /campaigns: Exact
   /notifications: Exact
   /settings: Exact
+  /personal-data: Exact
 {{- end }}
 {{- if .Values.services.notifier.enabled }}
 notifier:

@@ -8,7 +8,7 @@ from msgspec import Struct
 from recado.domain.numbers import PHONE_SUFFIX, to_address
 from recado.domain.refusal import Refusal
 from recado.store.questions import ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT
-from recado.store.tables import ALIASES, OPT_OUTS
+from recado.store.tables import ALIASES, ERASURES, OPT_OUTS
 from recado.usecases.tx import Tx
 
 
@@ -33,15 +33,13 @@ def read_search(tx: Tx, number: str | None, search: str | None) -> NumberSearch:
 
 
 def _is_known(tx: Tx, contact: str) -> bool:
-    tx.prefetch(ALIASES, contact)
-    for question in (ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT):
+    """An erased contact counts, or repeating their erasure could read as somebody else's."""
+    tables, questions = (OPT_OUTS, ALIASES, ERASURES), (ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT)
+    for table in tables:
+        tx.prefetch(table, contact)
+    for question in questions:
         tx.prefetch_answer(question, contact)
-    return bool(
-        tx.get(OPT_OUTS, contact)
-        or tx.get(ALIASES, contact)
-        or tx.ask(ANY_MESSAGE_TO_CONTACT, contact)
-        or tx.ask(TICKETS_OF_CONTACT, contact)
-    )
+    return any(tx.get(it, contact) for it in tables) or any(tx.ask(it, contact) for it in questions)
 
 
 def address_meant(tx: Tx, number: str) -> str:

@@ -8,7 +8,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
-PAGES = ("/", "/scheduled", "/queue", "/campaigns", "/notifications", "/settings")
+PAGES = ("/", "/scheduled", "/queue", "/campaigns", "/notifications", "/settings", "/personal-data")
 STATIC = Path(__file__).parent / "static"
 
 _files = StaticFiles(directory=STATIC)
