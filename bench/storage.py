@@ -21,7 +21,9 @@ from recado.devstack.infrastructure import Infrastructure
 from recado.devstack.stack import CLI
 from recado.store.migrate import migrate
 
-ROUNDS, ROUND, PER_SECOND = 12, 4000, 200
+ROUNDS, ROUND, PER_SECOND = 20, 4000, 200
+TO_ONE_CONTACT = 10_000
+_CONTACT_ROUTES = {"Export": "GET /contacts/{}/export", "Erase": "DELETE /contacts/{}"}
 _SECRET = "a-forwarder-of-the-benchmark-s-own"
 _SENTENCE = "your order is ready and we will keep it until next week so reply to have it sent"
 _SECOND = 1 / 86_400
@@ -48,7 +50,7 @@ async def run(directory: Path, sheet: Sheet, stored: int) -> None:
     async with rig.started(
         directory / "retention", environment=environment | _SHORT_LIVED
     ) as bench:
-        megabytes = [sum(it.values()) / 1e6 for it in await _steady_load(bench, 3 * ROUNDS // 2)]
+        megabytes = [sum(it.values()) / 1e6 for it in await _steady_load(bench, ROUNDS)]
         print(f"With retention, MB after each {ROUND:,} messages:", *map(figure, megabytes))
     async with (
         Infrastructure(directory / "servers") as servers,
@@ -132,6 +134,18 @@ async def _migration(servers: Infrastructure, url: str, sheet: Sheet, stored: in
     sheet.add("Bytes for each message after it", [disk.kept_for_good(dict(sizes)) / stored])
 
 
+async def _busy_contact(bench: Rig, sheet: Sheet, tenant: str) -> None:
+    owner, contact = Account(tenant, "busy", "busy-owner"), "+5521987654321"
+    await bench.bind(owner, gap=10)
+    await bench.call(owner, "POST /whatsapp/queue/pause")
+    rows = [{"number": contact, "text": _text()} for _ in range(TO_ONE_CONTACT)]
+    campaign = {"name": "Alerts", "message": "{{text}}", "recipients": rows}
+    await bench.call(owner, "POST /whatsapp/campaigns", campaign)
+    for name, line in _CONTACT_ROUTES.items():
+        seconds = await timed(bench.raw(owner, line.format(contact)))
+        sheet.add(f"{name} a contact with {TO_ONE_CONTACT:,} waiting messages, s", [seconds])
+
+
 async def _forgetting(
     directory: Path, servers: Infrastructure, url: str, sheet: Sheet, stored: int
 ) -> None:
@@ -143,12 +157,11 @@ async def _forgetting(
         admin = Account(largest, "", "admin")
         some = "SELECT array_agg(number) FROM message TABLESAMPLE BERNOULLI (1) WHERE tenant = '{}'"
         numbers = random.sample(await bench.sql(some.format(largest)), 20)
-        for name, line in (
-            ("Export", "GET /contacts/+{}/export"),
-            ("Erase", "DELETE /contacts/+{}"),
-        ):
-            times = [await timed(bench.raw(admin, line.format(it))) for it in numbers]
+        for name, line in _CONTACT_ROUTES.items():
+            times = [await timed(bench.raw(admin, line.format(f"+{it}"))) for it in numbers]
             sheet.add(f"{name} a contact, ms", [1000 * it for it in times])
+
+        await _busy_contact(bench, sheet, largest)
 
         left = f"SELECT count(*) FROM message WHERE tenant = '{smallest}'"
         count = await bench.sql(left)

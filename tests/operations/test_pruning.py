@@ -100,9 +100,10 @@ async def test_someone_who_only_wrote_in_is_forgotten_after_90_days(tenant, gate
         text = "STOP" if number == opted_out else "Hello"
         await deliver(queue, inbound(number, text, remoteJidAlt=f"1{number}@lid"))
     await pruned_down_to(tenant, "contact_alias", 6)
-    for table in ("contact_alias", "reply"):
+    # The time of a reply is kept only under an address that has a message or an opt-out.
+    for table, kept in (("contact_alias", 4), ("reply", 3)):
         await age(tenant, table, "seen_at", 91)
-        await pruned_down_to(tenant, table, 4)
+        await pruned_down_to(tenant, table, kept)
 
     for number in numbers:
         export = data(await tenant.api.get(f"/contacts/{number}/export"))

@@ -2,9 +2,19 @@
 
 import asyncio
 import re
+import zlib
+from contextlib import suppress
 
 from recado.devstack.postgres import find_binaries
+from recado.store.log import lines_in
 from tests.operations.support import sql
+
+
+def _plain(hexadecimal):
+    value = bytes.fromhex(hexadecimal.decode())
+    with suppress(zlib.error):
+        return lines_in(value)
+    return value
 
 
 async def dump(url):
@@ -14,7 +24,7 @@ async def dump(url):
     )
     text, _ = await process.communicate()
     assert process.returncode == 0
-    text = re.sub(rb"\\x([0-9a-f]+)", lambda found: bytes.fromhex(found[1].decode()), text)
+    text = re.sub(rb"\\x([0-9a-f]+)", lambda found: _plain(found[1]), text)
     return re.sub(rb"(?<=\d)[ ().-]{1,2}(?=\d)", b"", text).decode(errors="replace")
 
 

@@ -5,11 +5,11 @@ import json
 from tests.campaigns.queues import Queue
 from tests.operations.support import recado, sql
 from tests.personal_data.customers import Customer, serve
-from tests.personal_data.stored import found_in_dump
+from tests.personal_data.stored import found_in_dump, rows_by_table
 from tests.replies.webhooks import deliver, inbound
 from tests.support.files import encoded
 from tests.support.inbox import includes
-from tests.support.tenant import data, fresh_number, in_seconds, refusal
+from tests.support.tenant import Ticket, data, fresh_number, in_seconds, refusal
 from tests.support.waiting import eventually
 
 
@@ -232,6 +232,116 @@ async def test_a_repeat_never_reads_the_same_digits_as_another_contact(queue):
 
     assert [await erase(tenant, digits) for _ in range(2)] == [1, 0]
     await queue.job(brazilian, erased=False)
+
+
+async def test_one_that_was_cut_off_is_finished_for_the_same_contact(stack, queue):
+    tenant, digits = queue.tenant, "51987654322"
+    await queue.pause()
+    peruvian = await tenant.enqueue(number=f"+{digits}")
+    brazilian = await tenant.enqueue(number=f"+55{digits}")
+    fail_last_step = f"ALTER TABLE erasure ADD CONSTRAINT cut_off CHECK (tenant <> '{tenant.id}')"
+    await sql(stack.database_url, fail_last_step)
+    assert (await tenant.api.delete(f"/contacts/{digits}")).is_server_error
+    await sql(stack.database_url, "ALTER TABLE erasure DROP CONSTRAINT cut_off")
+    await queue.job(peruvian, erased=True)
+
+    assert await erase(tenant, digits) == 0
+
+    await queue.job(brazilian, erased=False)
+    assert (await queue.get(f"/contacts/+{digits}/export"))["erased_at"]
+
+
+async def test_what_is_on_a_ticket_belongs_to_whoever_its_contact_was_then(stack, queue):
+    tenant, first, second = queue.tenant, Customer(), Customer()
+
+    async def put_and_note(text, **ticket):
+        data(await tenant.api.put("/tickets/moving", json=ticket))
+        note = await tenant.schedule(Ticket("moving", None), text, messageType="note")
+        await queue.scheduled(note, status="sent")
+
+    await put_and_note("A stranger's", contactId="stranger")
+    await put_and_note(first.word, contactId="first", number=first.number)
+    await put_and_note(second.word, contactId="second")
+    data(
+        await tenant.api.put(
+            "/tickets/moving", json={"contactId": "second", "number": second.number}
+        )
+    )
+    await put_and_note("Theirs too", contactId="second", number=second.number)
+    await put_and_note(first.word, contactId="first", number=first.number)
+    data(
+        await tenant.api.put(
+            "/tickets/moving", json={"contactId": "second", "number": second.number}
+        )
+    )
+
+    export = await queue.get(f"/contacts/{second.number}/export")
+    assert sorted(it["text"] for it in export["messages"]) == ["Theirs too", second.word]
+    assert first.word not in json.dumps(export)
+    assert await erase(tenant, first.number) == 2
+    assert await found_in_dump(stack.database_url, [*first.traces, second.word]) == [second.word]
+    assert await erase(tenant, second.number) == 2
+    assert await found_in_dump(stack.database_url, [*second.traces, "A stranger"]) == ["A stranger"]
+
+
+async def test_an_earlier_lid_of_theirs_is_erased_too(stack, queue):
+    tenant, customer = queue.tenant, Customer()
+    earlier = f"8{customer.lid}"
+    await deliver(queue, inbound(customer.number, "STOP", remoteJidAlt=earlier))
+    await tenant.enqueue(customer.word, number=earlier, send_at=in_seconds(3600))
+    await deliver(queue, inbound(customer.number, "Hi", remoteJidAlt=customer.lid))
+
+    assert await erase(tenant, customer.number) == 1
+    assert await found_in_dump(stack.database_url, customer.traces) == []
+
+
+async def test_a_shared_file_goes_with_the_last_who_had_it(stack, queue):
+    customers = Customer(), Customer()
+    document = {"media": encoded(customers[0].file), "media_type": "document"}
+    for it in customers:
+        job = await queue.post("/whatsapp/send-media", number=it.number, **document)
+        await queue.job(job, status="sent")
+
+    for it, left in zip(reversed(customers), ([customers[0].word], []), strict=True):
+        await erase(queue.tenant, it.number)
+        assert await found_in_dump(stack.database_url, [customers[0].word]) == left
+    history = (await queue.get(f"/whatsapp/queue/{job['id']}/history"))["results"]
+    assert [it["data"]["file"] for it in history if it["type"] == "SendStarted"] == [None]
+
+
+async def test_a_file_that_was_being_fetched_is_not_kept(stack, queue, media_host):
+    customer = Customer()
+    url, asked, answer = media_host.slow(customer.file)
+    await queue.post(
+        "/whatsapp/send-media", number=customer.number, media=url, media_type="document"
+    )
+    await asked.wait()
+    await erase(queue.tenant, customer.number)
+
+    answer.set()
+
+    async def has_come_and_gone():
+        rows = await rows_by_table(stack.database_url, queue.tenant.id)
+        return "media_total" in rows and "download" not in rows
+
+    await eventually(has_come_and_gone)
+    assert await found_in_dump(stack.database_url, customer.traces) == []
+
+
+async def test_a_rejected_row_that_only_ends_in_the_same_digits_stays(queue):
+    customer = Customer()
+    elsewhere = f"5521{customer.number[4:]}"
+    numbers = [customer.number, elsewhere] * 2
+    request = {
+        "url": "/whatsapp/campaigns",
+        "json": {"name": "Offers", "message": "Hi", "recipients": [{"number": n} for n in numbers]},
+        "headers": {"Idempotency-Key": "k"},
+    }
+    data(await queue.api.post(**request))
+    await erase(queue.tenant, customer.number)
+
+    report = data(await queue.api.post(**request))
+    assert [it["number"] for it in report["rejected"]] == ["", elsewhere]
 
 
 async def test_what_is_no_number_is_refused(tenant):

@@ -2,11 +2,14 @@
 
 import asyncio
 
+from recado.store import log, retention
+from recado.store.database import Database
 from tests.campaigns.queues import CAMPAIGNS, Queue
 from tests.operations.support import recado, sql
 from tests.personal_data.customers import serve
 from tests.personal_data.stored import found_in_dump, rows_by_table
 from tests.replies.webhooks import deliver, receipt
+from tests.support.files import PDF
 from tests.support.tenant import data, fresh_number, refusal
 from tests.support.waiting import eventually
 
@@ -105,6 +108,34 @@ async def test_a_running_campaign_keeps_its_totals_its_text_and_its_cap(stack, q
     await is_deleted(queue, f"{CAMPAIGNS}/{campaign['id']}")
 
 
+async def test_a_packed_row_of_the_log_is_folded_only_as_far_as_it_is_old(stack, queue):
+    tenant = queue.tenant
+    ticket = await tenant.ticket()
+    chat = await tenant.schedule(ticket, "0", after=3600)
+    path = f"/scheduled-messages/history/{chat['_id']}"
+
+    async def edit_until_packed():
+        data(
+            await tenant.api.patch(f"/scheduled-messages/update/{chat['_id']}", json={"body": "x"})
+        )
+        packed = "SELECT lines FROM log WHERE tenant = $1 AND is_packed"
+        return await sql(stack.database_url, packed, tenant.id)
+
+    packed = (await eventually(edit_until_packed, interval=0))[0][0]
+    before, lines = await queue.get(path), log.read_lines(log.lines_in(packed))
+    middle = lines[len(lines) // 2]
+
+    async with Database(stack.database_url, name="test") as database:
+        while await retention.step(database, tenant.id, middle.time) is not None:
+            pass
+        first = "SELECT lines FROM log WHERE tenant = $1 ORDER BY position LIMIT 1"
+        left = log.read_lines(log.lines_in(await database.value(first, tenant.id)))
+
+    assert left == lines[len(lines) // 2 :]
+    assert await queue.get(path) == before
+    assert "no difference" in await recado(stack, "replay", "--check")
+
+
 async def test_a_message_that_is_retried_after_it_had_ended_stays(stack, queue):
     tenant, number = queue.tenant, fresh_number()
     await queue.gateway.not_on_whatsapp(number)
@@ -120,6 +151,42 @@ async def test_a_message_that_is_retried_after_it_had_ended_stays(stack, queue):
     history = await queue.get(f"/whatsapp/queue/{retried['id']}/history")
     types = ["MessageScheduled", "SendStarted", "SendFailed", "MessageRetried"]
     assert [it["type"] for it in history["results"]] == types
+
+
+async def test_a_series_is_ended_by_its_id_after_its_first_message_has_gone(queue):
+    tenant = queue.tenant
+    await tenant.configure(retentionDays=SECOND)
+    first = await tenant.enqueue(recurrence={"every": "day"})
+    path = f"/whatsapp/queue/{first['id']}"
+    await is_deleted(queue, path)
+
+    refused = await tenant.client("colleague").delete(path, params={"series": True})
+    assert refusal(refused) == (404, "notPending")
+    assert data(await tenant.api.delete(path, params={"series": True}))["status"] == "cancelled"
+    await queue.stats(pending=0)
+
+
+async def test_a_recurring_campaign_keeps_only_its_latest_file(stack, queue, media_host):
+    tenant = queue.tenant
+    url, _, answer = media_host.slow(PDF)
+    answer.set()
+    media = {"media": url, "media_type": "document", "recurrence": {"every": "day"}}
+    await queue.progress(await queue.campaign(1, **media), sent=1, pending=1)
+    yesterdays = """
+        INSERT INTO download (tenant, id, state, campaign_id, keep_until)
+        SELECT tenant, 'earlier', state, campaign_id, now() - interval '1 day'
+        FROM download WHERE tenant = $1
+    """
+    await sql(
+        stack.database_url, "UPDATE download SET keep_until = now() WHERE tenant = $1", tenant.id
+    )
+    await sql(stack.database_url, yesterdays, tenant.id)
+
+    async def only_the_latest_is_left():
+        rows = await sql(stack.database_url, "SELECT id FROM download WHERE tenant = $1", tenant.id)
+        return [row[0][-2:] for row in rows] == ["/1"]
+
+    await eventually(only_the_latest_is_left)
 
 
 async def test_under_a_steady_load_nothing_piles_up_and_a_replay_always_agrees(stack, queue):

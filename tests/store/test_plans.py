@@ -27,7 +27,8 @@ INDEX_OF_QUESTION = {
     "message_gateway": [questions.BY_GATEWAY_ID],
     "message_backoff": [questions.IN_BACKOFF, questions.ALL_IN_BACKOFF],
     "message_doubt": [questions.IN_DOUBT],
-    "message_series": [questions.IN_SERIES],
+    "message_series": [questions.OPEN_IN_SERIES],
+    "message_recurring": [questions.RECURRING],
 }
 INDEX_OF_LIST = {
     "message_job": indexes.JOBS,

@@ -103,7 +103,7 @@ async def test_its_new_fields_change_no_answer_and_survive_this_releases_writes(
     new_events = """
         UPDATE log SET lines = convert_to(
             replace(convert_from(lines, 'UTF8'), '"data":{"', '"data":{"added_later":1,"'), 'UTF8'
-        ) WHERE tenant = $1
+        ) WHERE tenant = $1 AND NOT is_packed
     """
     await sql(url, new_events, tenant.id)
 

@@ -1,6 +1,7 @@
 """The migration from format 1 shuts the first release out, and can be cut off at any moment."""
 
 import asyncio
+import json
 import os
 import sys
 from subprocess import PIPE
@@ -12,6 +13,7 @@ from hypothesis import strategies as st
 
 from bench.format1 import fill
 from recado.domain.placeholders import filled, literal_pieces
+from recado.store import log
 from recado.store.database import Database, Unavailable
 from recado.store.migrate import migrate
 from recado.store.migrations.from_format_1.events import values_in
@@ -47,8 +49,9 @@ def cut_off(*_):
 
 async def everything(url):
     tenants = [row[0] for row in await sql(url, "SELECT DISTINCT tenant FROM log")]
-    events = await sql(url, "SELECT tenant, event ->> 'type', count(*) FROM event GROUP BY 1, 2")
-    return {it: await rows_by_table(url, it) for it in tenants}, sorted(map(tuple, events))
+    rows = await sql(url, "SELECT tenant, lines FROM log ORDER BY tenant, position")
+    events = [(tenant, it.type) for tenant, lines in rows for it in log.read_lines(lines)]
+    return {it: await rows_by_table(url, it) for it in tenants}, events
 
 
 async def test_from_its_first_step_neither_release_can_use_the_database(database_url):
@@ -84,7 +87,7 @@ async def test_cut_off_after_every_step_it_gives_the_same_as_in_one_go(
         expected = await everything(in_one_go)
 
     await load_format_1(database_url)
-    for _ in range(10):  # Each of the fixture's tables fits in one step.
+    for _ in range(11):  # Each of the fixture's tables fits in one step.
         with pytest.raises(CutOff):
             await migrate(database_url, progress=cut_off)
     await migrate(database_url, progress=cut_off)
@@ -143,6 +146,28 @@ async def test_contacts_that_the_first_release_stored_can_be_erased(
 
     assert await found_in_dump(database_url, digits) == []
     assert (await stack.cli("replay", "--check")).returncode == 0
+
+
+async def test_lifting_one_form_of_a_renumbered_phone_leaves_the_others_stop(database_url):
+    await migrate(database_url, "1")
+    old, new = "22507000001@s.whatsapp.net", "2250707000001@s.whatsapp.net"
+    at = "2026-01-01T00:00:00Z"
+    changes = [("ContactOptedOut", old), ("ContactOptedOut", new), ("ContactOptedIn", new)]
+    for type, contact in changes:
+        fields = {"address": contact, "source": "keyword"} if type == "ContactOptedOut" else {}
+        event = {"id": type, "type": type, "time": at, "data": {"contact": contact, **fields}}
+        insert = "INSERT INTO log VALUES (nextval('log_position'), 'acme', $1)"
+        await sql(database_url, insert, json.dumps(event).encode())
+    for contact in (old, new):
+        state = json.dumps({"address": contact, "source": "keyword", "lifted": contact == new})
+        insert = "INSERT INTO opt_out VALUES ($1, $2, NULL, now())"
+        await sql(database_url, insert, f"acme/{contact}", state)
+
+    await migrate(database_url)
+
+    assert [tuple(it) for it in await sql(database_url, "SELECT is_listed FROM opt_out")] == [
+        (True,)
+    ]
 
 
 async def test_a_campaigns_text_is_stored_once(database_url):

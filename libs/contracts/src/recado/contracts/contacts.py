@@ -24,6 +24,7 @@ class ContactFacts(Snake):
     addresses: list[str] = Field(description="The contact's WhatsApp addresses, an `@lid` too.")
     contact_ids: list[str] = Field(description="What the host has called them on its tickets.")
     opt_out: OptOutRecord | None
+    opt_out_lifted: bool = Field(description="That opt-out no longer holds.")
     last_wrote: list[LastWrote]
     erased_at: datetime | None = Field(description="When they were last erased.")
 

@@ -187,7 +187,11 @@ def policy_reason(
         return "ticket_resolved"
     if _is_stopped_as_inactive(rules, author):
         return "owner_inactive"
-    meant_for = (message.personal.contact_id, message.account_id, message.contact)
+    meant_for = (
+        message.personal.contact_id,
+        message.account_id,
+        message.account_id and message.contact,
+    )
     if message.post.message_type == "chat" and ticket.recipient != meant_for:
         return "recipient_changed"
     return None

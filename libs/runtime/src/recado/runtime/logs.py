@@ -123,7 +123,10 @@ class _LibraryHandler(logging.Handler):
             fields["repeats_left_out"] = repeats
         if record.exc_info:
             fields["exc_info"] = record.exc_info
-        say = self._log.error if record.levelno >= logging.ERROR else self._log.warning
+        # aiokafka calls a request that it is about to repeat an error, as on any new cluster.
+        is_retried = record.name.startswith("aiokafka.") and not record.exc_info
+        is_error = record.levelno >= logging.ERROR and not is_retried
+        say = self._log.error if is_error else self._log.warning
         # asyncio goes on with the reprs of tasks, which hold their results and errors.
         say(record.getMessage().partition("\n")[0], **fields)
 

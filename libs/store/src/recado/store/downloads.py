@@ -1,11 +1,12 @@
 """Files fetched from media URLs, kept until their messages have left."""
 
+from collections.abc import Sequence
 from typing import IO
 
 from recado.domain.media_files import Download
 from recado.domain.quotas import Quotas
 from recado.store import files
-from recado.store.database import Database
+from recado.store.database import Connection, Database
 from recado.store.tables import DOWNLOADS
 
 
@@ -41,3 +42,9 @@ async def save(
             size,
         ):
             await files.add(database, connection, *key, content, size - (freed or 0), most)
+
+
+async def delete(connection: Connection, tenant: str, download_ids: Sequence[str]) -> None:
+    if download_ids:
+        own = files.deleting("download", "tenant = $1 AND id = ANY($2::text[])")
+        await connection.execute(own, tenant, download_ids)

@@ -5,13 +5,16 @@ The caller has the tenant's lock, and has already written the projections withou
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 from msgspec.structs import replace
 
 from recado.domain.messages import Message
-from recado.domain.numbers import PHONE_SUFFIX, contact_of, without_typography
+from recado.domain.numbers import PHONE_SUFFIX, contact_of, to_address, without_typography
+from recado.domain.refusal import Refusal
 from recado.store import contents, outbox, uploads
 from recado.store.codec import encode
 from recado.store.database import Connection
@@ -25,6 +28,18 @@ _PERSONAL_FIELDS = (
 # A rejected row has its number as it was typed. Every way of typing one ends in the same digits.
 _LAST_DIGITS = 7
 _ROWS_AT_ONCE = 10
+_FORGET = (
+    "DELETE FROM reply WHERE tenant = $1 AND id = ANY($2::text[])",
+    "DELETE FROM contact_alias WHERE tenant = $1 AND id = ANY($2::text[])",
+    "DELETE FROM contact_alias WHERE alias = ANY($2::text[]) AND (tenant = $1) IS TRUE",
+)
+
+
+class Forgotten(Struct, frozen=True):
+    """A contact's addresses by their opaque ids, and the country where their tenant dials."""
+
+    addresses: dict[str, str | None]
+    country: str | None
 
 
 async def erase_messages(connection: Connection, tenant: str, messages: Sequence[Message]) -> None:
@@ -41,18 +56,14 @@ async def erase_messages(connection: Connection, tenant: str, messages: Sequence
         await _erase_from_frames(connection, tenant, scheduled)
 
 
-async def erase_contact(
-    connection: Connection, tenant: str, addresses: dict[str, str | None]
-) -> None:
-    """All but their messages. `addresses` has each of the contact's by its opaque id."""
-    await _render_outbox(
-        connection, tenant, await contents.delete_of_contacts(connection, addresses)
-    )
-    for table in ("contact_alias", "reply"):
-        sql = f"DELETE FROM {table} WHERE tenant = $1 AND id = ANY($2::text[])"
-        await connection.execute(sql, tenant, list(addresses))
-    for address in filter(None, addresses.values()):
-        await _erase_from_reports(connection, tenant, address)
+async def erase_contact(connection: Connection, tenant: str, contact: Forgotten) -> None:
+    """All but their messages."""
+    ids = list(contact.addresses)
+    await _render_outbox(connection, tenant, await contents.delete_of_contacts(connection, ids))
+    for statement in _FORGET:
+        await connection.execute(statement, tenant, ids)
+    for address in filter(None, contact.addresses.values()):
+        await _erase_from_reports(connection, tenant, address, contact.country)
 
 
 async def _render_outbox(connection: Connection, tenant: str, erased: list[int]) -> None:
@@ -81,18 +92,27 @@ async def _change_answers(
         )
 
 
-async def _erase_from_reports(connection: Connection, tenant: str, address: str) -> None:
+async def _erase_from_reports(
+    connection: Connection, tenant: str, address: str, country: str | None
+) -> None:
     """A campaign's report is kept under its idempotency key, with samples and rejected rows."""
     ending = _digits(address.partition("@")[0])[-_LAST_DIGITS:]
 
     def is_theirs(number: str) -> bool:
         return contact_of(number if "@" in number else number + PHONE_SUFFIX) == contact_of(address)
 
+    def is_anothers(typed: str) -> bool:
+        """The list may have been dialled in another country, so digits that fit are theirs."""
+        with suppress(Refusal):
+            fits = _digits(address).endswith(_digits(typed).lstrip("0"))
+            return not fits and not is_theirs(to_address(typed, country))
+        return False
+
     def change(data: dict[str, Any] | list[dict[str, Any]]) -> None:
         if isinstance(data, dict):
             data["samples"] = [it for it in data["samples"] if not is_theirs(it["number"])]
         for row in data["rejected"] if isinstance(data, dict) else data:
-            if ending in _digits(row["number"]):
+            if ending in _digits(row["number"]) and not is_anothers(row["number"]):
                 row["number"] = ""
 
     # The second choice finds a number that was typed with other digits or signs than ASCII's.

@@ -60,6 +60,8 @@ BY_DOUBT = Index(
     f"contact = q.b AND account_id = q.a AND doubted_since IS NOT NULL AND {_SAME_TENANT}",
     lambda it: (it.account_id, it.contact if tables.in_doubt_since(it) else None),
 )
+BY_SERIES = Index(f"series_id = q.a AND {_SAME_TENANT}", lambda it: (tables.open_series(it),))
 RECURRING = Index(
-    "tenant = q.tenant AND recurs", lambda it: () if it.series and it.is_open else (None,)
+    "tenant = q.tenant AND series_id IS NOT NULL",
+    lambda it: () if tables.open_series(it) else (None,),
 )

@@ -1,5 +1,6 @@
-"""Joins a tenant's small log rows. Postgres compresses only large ones, and each row has a cost."""
+"""Joins a tenant's small log rows, which then take a sixth of the room."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 
@@ -11,23 +12,24 @@ LEAST_BYTES = log.ROW_BYTES // 4
 _ROWS_PER_STEP = 2000
 
 # Whoever rewrites a tenant's old log rows, or must see them stand still, takes this lock.
-TRY_TO_LOCK_LOG = "SELECT pg_try_advisory_xact_lock(2, hashtext($1))"
 LOCK_LOG = "SELECT pg_advisory_xact_lock(2, hashtext($1))"
 
+_TRY_TO_LOCK = """
+    SELECT pg_try_advisory_xact_lock(2, hashtext($1)) AND pg_try_advisory_xact_lock(3, hashtext($1))
+"""
 _ACTIVE_TENANTS = "SELECT DISTINCT tenant FROM log WHERE NOT is_packed AND at >= $1"
 _LOOSE_ROWS = f"""
     SELECT position, octet_length(lines) FROM log WHERE tenant = $1 AND position > coalesce((
         SELECT position FROM log WHERE tenant = $1 AND is_packed ORDER BY position DESC LIMIT 1
     ), 0) ORDER BY position LIMIT {_ROWS_PER_STEP}
 """
-_JOIN = """
-    WITH others AS (
-        DELETE FROM log WHERE tenant = $1 AND position > $2 AND position <= $3
-        RETURNING position, lines
-    )
-    UPDATE log SET is_packed = true, lines = CASE WHEN $2 = $3 THEN lines
-        ELSE lines || (SELECT string_agg(lines, '' ORDER BY position) FROM others) END
-    WHERE tenant = $1 AND position = $2
+_LINES = """
+    SELECT string_agg(lines, '' ORDER BY position) FROM log
+    WHERE tenant = $1 AND position BETWEEN $2 AND $3
+"""
+_REPLACE = """
+    WITH others AS (DELETE FROM log WHERE tenant = $1 AND position > $2 AND position <= $3)
+    UPDATE log SET is_packed = true, lines = coalesce($4, lines) WHERE tenant = $1 AND position = $2
 """
 
 
@@ -48,11 +50,15 @@ async def _pack_some(database: Database, tenant: str) -> bool:
         # Losing this commit loses nothing, and so it need not wait for the disk.
         await connection.execute(f"{BEGIN_BULK}; SET LOCAL synchronous_commit = off")
         rows = []
-        locks = f"{TRY_TO_LOCK_LOG} AND pg_try_advisory_xact_lock(3, hashtext($1))"
-        if await connection.fetchval(locks, tenant):
+        if await connection.fetchval(_TRY_TO_LOCK, tenant):
             rows = await connection.fetch(_LOOSE_ROWS, tenant)
-            spans = _spans([(row[0], row[1]) for row in rows])
-            await connection.executemany(_JOIN, [(tenant, *span) for span in spans])
+            for first, last in _spans([(row[0], row[1]) for row in rows]):
+                # A row that is large by itself is from a burst, and Postgres has compressed it.
+                joined = None
+                if first != last:
+                    lines = await connection.fetchval(_LINES, tenant, first, last)
+                    joined = await asyncio.to_thread(log.deflated, lines)
+                await connection.execute(_REPLACE, tenant, first, last, joined)
         await connection.execute("COMMIT")
     return len(rows) == _ROWS_PER_STEP
 

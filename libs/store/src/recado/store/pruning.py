@@ -42,13 +42,16 @@ _UPLOADS = files.deleting(
         ) LIMIT {_FILES_PER_CHUNK}
     )) AND saved_at < now() - $1::interval""",
 )
-# A campaign's file stays for as long as any of its rows waits.
+# A campaign's file stays while any of its rows waits, unless it has recurred and fetched another.
 _DOWNLOADS = files.deleting(
     "download",
     f"""ctid = ANY(ARRAY(
-        SELECT ctid FROM download old WHERE keep_until < now() AND NOT EXISTS (
+        SELECT ctid FROM download old WHERE keep_until < now() AND (NOT EXISTS (
             SELECT FROM message WHERE campaign_id = old.campaign_id AND stage = 'open' OFFSET 0
-        ) LIMIT {_FILES_PER_CHUNK}
+        ) OR EXISTS (
+            SELECT FROM download WHERE tenant = old.tenant AND campaign_id = old.campaign_id
+            AND keep_until > old.keep_until OFFSET 0
+        )) LIMIT {_FILES_PER_CHUNK}
     )) AND keep_until < now()""",
 )
 # Anyone who writes in gets such rows. They matter only to a contact with messages, a ticket or an

@@ -83,7 +83,8 @@ def _texts(sql: str) -> Question:
 LINE = _messages(indexes.BY_LINE)
 BY_GATEWAY_ID = _messages(indexes.BY_GATEWAY_ID)
 IN_BACKOFF = _messages(indexes.BY_BACKOFF)
-IN_SERIES = _messages(indexes.RECURRING)
+RECURRING = _messages(indexes.RECURRING, stage="open")
+OPEN_IN_SERIES = _messages(indexes.BY_SERIES)
 IN_DOUBT = _messages(indexes.BY_DOUBT)
 
 # These are read with `Session.chunk`.
@@ -123,6 +124,7 @@ APPLIED_OFFSET_OF_TENANT = _texts(
     "SELECT applied FROM tenant_progress WHERE tenant = q.tenant AND source = q.a"
 )
 ANY_MESSAGE_TO_CONTACT = _texts("SELECT id FROM message WHERE contact = q.a LIMIT 1")
+PAIRED_WITH_CONTACT = _texts("SELECT id FROM contact_alias WHERE alias = q.a")
 TICKETS_OF_CONTACT = _texts("SELECT id FROM ticket WHERE contact = q.a ORDER BY created_at")
 NEXT_EXPIRY_IN_CAMPAIGN = _texts(
     "SELECT coalesce(to_json(expires_at) #>> '{}', '') FROM message"

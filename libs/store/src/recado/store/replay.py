@@ -100,7 +100,8 @@ async def _apply_log(connection: Connection, tenant: str) -> int:
         tenant,
         prefetch=_LOG_ROWS_PER_READ,
     )
-    async for (lines,) in rows:
+    async for (row,) in rows:
+        lines = log.lines_in(row)
         step += [recorded.entry() for recorded in log.read_lines(lines)]
         size += len(lines)
         if size >= STEP_BYTES:

@@ -25,7 +25,7 @@ from recado.store.applying import Rebuilding
 from recado.store.batch import Work
 from recado.store.checkpoint import Row
 from recado.store.codec import Unreadable, has_unknown_fields
-from recado.store.database import BEGIN_BULK, Connection, Database
+from recado.store.database import BEGIN_LOCKING, Connection, Database
 from recado.store.projections import prefetch_around, tallies_of
 from recado.store.session import Entry, Session
 from recado.store.tables import (
@@ -43,7 +43,8 @@ from recado.store.tables import (
     tally_of_ticket,
 )
 
-FOLD_BYTES = 128 * KIB
+# Of the log as it is stored, where it may be deflated to a fifth.
+FOLD_BYTES = 48 * KIB
 ROWS_PER_STEP = 200
 Ended = tuple[Table[Any], str, Any]
 
@@ -79,13 +80,12 @@ async def step(database: Database, tenant: str, cutoff: datetime) -> int | None:
     Raises `Unreadable` at an event of a later release, which only that release can fold.
     """
     async with database.connection(tenant=tenant) as connection:
-        await connection.execute(BEGIN_BULK)
-        deleted = None
-        if await connection.fetchval(packing.TRY_TO_LOCK_LOG, tenant):
-            if ended := await checkpoint.ended_before(connection, tenant, cutoff, ROWS_PER_STEP):
-                deleted = await _delete(connection, tenant, ended)
-            elif await _fold(connection, tenant, cutoff):
-                deleted = 0
+        await connection.execute(BEGIN_LOCKING)
+        await connection.execute(packing.LOCK_LOG, tenant)
+        if ended := await checkpoint.ended_before(connection, tenant, cutoff, ROWS_PER_STEP):
+            deleted: int | None = await _delete(connection, tenant, ended)
+        else:
+            deleted = 0 if await _fold(connection, tenant, cutoff) else None
         await connection.execute("COMMIT")
     return deleted
 
@@ -93,7 +93,8 @@ async def step(database: Database, tenant: str, cutoff: datetime) -> int | None:
 async def _fold(connection: Connection, tenant: str, cutoff: datetime) -> bool:
     history, entries = defaultdict[str, bytes](bytes), list[Entry]()
     folded, kept = [], None
-    for position, stored in await connection.fetch(_OLDEST_ROWS, tenant, cutoff):
+    for position, row in await connection.fetch(_OLDEST_ROWS, tenant, cutoff):
+        stored = log.lines_in(row)
         lines = stored.splitlines(keepends=True)
         old = list(takewhile(lambda it: it.time < cutoff, log.read_lines(stored)))
         for recorded, line in zip(old, lines, strict=False):

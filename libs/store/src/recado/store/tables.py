@@ -126,6 +126,10 @@ def backoff_of(message: Message) -> str | None:
     return "ahead" if is_waited_for else "behind"
 
 
+def open_series(message: Message) -> str | None:
+    return message.series.id if message.series and message.is_open else None
+
+
 def in_doubt_since(message: Message) -> datetime | None:
     """An erased message can no longer be recognised in the gateway's history."""
     return None if message.status == "cancelled" or message.erased else message.doubted_since
@@ -165,7 +169,7 @@ def _index_message(message: Message, _: datetime) -> tuple[Any, ...]:
         backoff_of(message),
         doubted_since,
         personal.media and personal.media.upload_id,
-        is_open and message.series is not None,
+        open_series(message),
         message.expires_at,
         message.timer_at,
         doubted_since and message.updated_at + _FIRST_LOOKUP,
@@ -251,7 +255,7 @@ MESSAGES = Table(
         "backoff": TEXT,
         "doubted_since": TIME,
         "upload_id": TEXT,
-        "recurs": FLAG,
+        "series_id": TEXT,
         "expires_at": TIME,
         "timer_at": TIME,
         "lookup_at": TIME,

@@ -7,16 +7,19 @@ from recado.domain.media_files import download_id
 from recado.domain.messages import Message
 from recado.domain.quotas import Quotas
 from recado.domain.uploads import Upload
-from recado.store import files
+from recado.store import downloads, files
 from recado.store.database import BULK_SECONDS, Connection, Database
 
-# One that was saved again lately may be for a message that has yet to commit.
+# An upload that was saved lately may be for a message that has yet to commit, and so stays.
+_SETTLED = f"now() - interval '{BULK_SECONDS} seconds'"
+# Its latest save is known to be settled where a message was made after it.
+_SETTLE = f"""
+    UPDATE upload SET saved_at = {_SETTLED} WHERE tenant = $1 AND id = ANY($2::text[])
+    AND saved_at BETWEEN {_SETTLED} AND ($3::timestamptz[])[array_position($2, id)]
+"""
 _DELETE_UNUSED = files.deleting(
     "upload",
-    f"""tenant = $1 AND id = ANY($2::text[])
-    AND saved_at <= greatest(
-        ($3::timestamptz[])[array_position($2, id)], now() - interval '{BULK_SECONDS} seconds'
-    )
+    f"""tenant = $1 AND id = ANY($2::text[]) AND saved_at <= {_SETTLED}
     AND NOT EXISTS (SELECT FROM message WHERE upload_id = upload.id AND (tenant = $1) IS TRUE)""",
 )
 
@@ -50,7 +53,6 @@ async def delete_of_messages(
         elif message.media and message.campaign_id is None:
             fetched.append(download_id(message))
     if used_at:
-        await connection.execute(_DELETE_UNUSED, tenant, list(used_at), list(used_at.values()))
-    if fetched:
-        own = files.deleting("download", "tenant = $1 AND id = ANY($2::text[])")
-        await connection.execute(own, tenant, fetched)
+        await connection.execute(_SETTLE, tenant, list(used_at), list(used_at.values()))
+        await connection.execute(_DELETE_UNUSED, tenant, list(used_at))
+    await downloads.delete(connection, tenant, fetched)

@@ -7,12 +7,15 @@ from recado.domain.messages import Message
 from recado.store.questions import (
     CHUNK_BYTES,
     ON_TICKET,
+    PAIRED_WITH_CONTACT,
     TICKETS_OF_CONTACT,
     TO_CONTACT,
     Place,
     Scope,
 )
 from recado.store.session import START
+from recado.store.tables import TICKETS
+from recado.usecases.opt_outs import Forms, forms_of
 from recado.usecases.tx import Tx
 
 _SEARCHES_AT_ONCE = 24
@@ -23,11 +26,22 @@ class Search(Struct, frozen=True):
 
     scope: Scope[Message]
     key: str
+    # On a ticket: the host's id of its contact.
+    contact_id: str | None = None
     since: Place = START
 
     def finds(self, message: Message) -> bool:
-        """A message on their ticket that has an address is found by that, whoever's it is."""
-        return not message.erased and message.contact in (self.key, None)
+        """A ticket may have had another contact, and it adds only what has no number of its own."""
+        if self.contact_id is None:
+            return True
+        return message.contact is None and message.personal.contact_id == self.contact_id
+
+
+def all_forms_of(tx: Tx, address: str) -> Forms:
+    """Also an `@lid` that their number had before its present one."""
+    forms = forms_of(tx, address)
+    earlier = tx.ask(PAIRED_WITH_CONTACT, next(iter(forms)))
+    return forms | {contact: None for contact in earlier if contact not in forms}
 
 
 def tickets_of(tx: Tx, contacts: list[str]) -> list[str]:
@@ -36,8 +50,13 @@ def tickets_of(tx: Tx, contacts: list[str]) -> list[str]:
 
 def searches_for(tx: Tx, contacts: list[str]) -> list[Search]:
     searches = [Search(scope, it) for it in contacts for scope in TO_CONTACT.values()]
-    tickets = tickets_of(tx, contacts)
-    return searches + [Search(scope, it) for it in tickets for scope in ON_TICKET.values()]
+    ticket_ids = tickets_of(tx, contacts)
+    for ticket_id in ticket_ids:
+        tx.prefetch(TICKETS, ticket_id)
+    tickets = [tx.existing(TICKETS, ticket_id) for ticket_id in ticket_ids]
+    return searches + [
+        Search(scope, it.id, it.contact_id or "") for it in tickets for scope in ON_TICKET.values()
+    ]
 
 
 def next_messages(tx: Tx, searches: list[Search], most: int) -> tuple[list[Message], list[Search]]:

@@ -11,7 +11,7 @@ from recado.domain.messages import CHAT_LINES
 from recado.domain.numbers import display_number, to_address
 from recado.domain.refusal import Refusal
 from recado.domain.settings import patched_tenant
-from recado.store.questions import ACCOUNT_OF_INSTANCE, ACCOUNTS_OF_TENANT, IN_SERIES
+from recado.store.questions import ACCOUNT_OF_INSTANCE, ACCOUNTS_OF_TENANT, RECURRING
 from recado.store.tables import ACCOUNTS, BINDINGS, SETTINGS, TICKETS, USERS
 from recado.usecases import fences, holds, instances
 from recado.usecases.instances import Inspection
@@ -46,7 +46,7 @@ def _all_accounts(tx: Tx) -> list[Account]:
 def _check_zone_is_unused(tx: Tx, accounts: list[Account]) -> None:
     if any(pacing.has_limits(account) for account in accounts if not account.removed):
         user = "An account's send window or daily cap"
-    elif tx.select(IN_SERIES, (), 1):
+    elif tx.select(RECURRING, (), 1):
         user = "A recurring message"
     else:
         return

@@ -15,14 +15,14 @@ from recado.domain.fences import Fence
 from recado.domain.messages import Message
 from recado.store import batch, erasure
 from recado.store.database import Connection
+from recado.store.erasure import Forgotten
 from recado.store.projections import prefetch_around
 from recado.store.questions import ANY_MESSAGE_TO_CONTACT
-from recado.store.tables import MESSAGES, OPT_OUTS, TICKETS
+from recado.store.tables import MESSAGES, OPT_OUTS, REPLIES, TICKETS
 from recado.usecases import contacts, endings, fences, opt_outs
 from recado.usecases.contacts import Search
 from recado.usecases.core import Core, UseCase
 from recado.usecases.observing import observe
-from recado.usecases.opt_outs import Forms
 from recado.usecases.shown_numbers import address_meant
 from recado.usecases.tx import Tx
 
@@ -35,9 +35,9 @@ async def erase_contact(core: Core, tenant: str, user: str, number: str) -> int:
     async def delete_contents(connection: Connection, step: tuple[list[Message], object]) -> None:
         await erasure.erase_messages(connection, tenant, step[0])
 
-    async def forget(connection: Connection, forms: Forms | None) -> None:
-        if forms is not None:
-            await erasure.erase_contact(connection, tenant, forms)
+    async def forget(connection: Connection, contact: Forgotten | None) -> None:
+        if contact is not None:
+            await erasure.erase_contact(connection, tenant, contact)
 
     address, erased = await core.read(tenant, partial(address_meant, number=number)), 0
     while True:
@@ -66,8 +66,10 @@ async def _transact(
 
 
 def _stop_sending(tx: Tx, address: str) -> list[Search]:
+    # This row keeps the number known to the end, so that a repeat reads its digits the same way.
+    tx.put(REPLIES, tx.contact(address), tx.get(REPLIES, tx.contact(address)) or {})
     opt_outs.cancel_for(tx, Fence("contact_erased"), address)
-    return contacts.searches_for(tx, list(opt_outs.forms_of(tx, address)))
+    return contacts.searches_for(tx, list(contacts.all_forms_of(tx, address)))
 
 
 def _erase_some(tx: Tx, searches: list[Search]) -> tuple[list[Message], list[Search]]:
@@ -85,9 +87,9 @@ def _erase_some(tx: Tx, searches: list[Search]) -> tuple[list[Message], list[Sea
     return messages, left
 
 
-def _finish(tx: Tx, user: str, address: str) -> Forms | None:
+def _finish(tx: Tx, user: str, address: str) -> Forgotten | None:
     """None where a message came, or was retried, behind the searches."""
-    forms = opt_outs.forms_of(tx, address)
+    forms = contacts.all_forms_of(tx, address)
     for contact in forms:
         tx.prefetch(OPT_OUTS, contact)
         tx.prefetch_answer(ANY_MESSAGE_TO_CONTACT, contact)
@@ -100,5 +102,8 @@ def _finish(tx: Tx, user: str, address: str) -> Forms | None:
         tx.put(TICKETS, ticket.id, replace(ticket, content=ticket.content.erased()))
     for opt_out in filter(None, (tx.get(OPT_OUTS, contact) for contact in forms)):
         tx.put(OPT_OUTS, opt_out.contact, replace(opt_out, content=opt_out.content.erased()))
-    tx.emit(ev.ContactErased(*forms, user_id=user))
-    return forms
+    first, *others = forms
+    # The present alias comes last, and so is the one that stays paired with the number.
+    for alias in reversed(others) if others else [None]:
+        tx.emit(ev.ContactErased(first, alias, user_id=user))
+    return Forgotten(forms, tx.settings.default_country)

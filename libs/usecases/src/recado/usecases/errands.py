@@ -12,7 +12,7 @@ from recado.domain.lines import line_of
 from recado.domain.media_files import Download, download_id
 from recado.domain.messages import Message
 from recado.store.questions import ALL_IN_BACKOFF
-from recado.store.tables import DOWNLOADS
+from recado.store.tables import DOWNLOADS, MESSAGES
 from recado.usecases.tx import Tx
 
 # A file fetched for one message is good for this long. A campaign's is good until it ends.
@@ -67,10 +67,16 @@ def download_of(tx: Tx, message: Message) -> Download | None:
     return download if download.file and download.campaign_id else None
 
 
+def is_fetched_in_vain(tx: Tx, message_id: str) -> bool:
+    """An erasure during the fetch could not delete the file. A campaign's is for other rows too."""
+    message = tx.get(MESSAGES, message_id)
+    return message is None or (message.erased and message.campaign_id is None)
+
+
 def bring_back(tx: Tx, message_id: str) -> None:
     """Its fetch has ended, so a message that stepped aside returns, with those behind it."""
-    message = tx.message(message_id)
-    if message.deferred_for != "fetching_media" or message.account_id is None:
+    message = tx.get(MESSAGES, message_id)
+    if message is None or message.deferred_for != "fetching_media" or message.account_id is None:
         return
     # Any beyond one chunk come back at their own time.
     key = message.account_id, message.contact, "behind"

@@ -15,6 +15,7 @@ from recado.domain.fences import Fence, Scan, fenced_reason
 from recado.domain.messages import Message
 from recado.domain.refusal import Refusal
 from recado.store.projections import prefetch_around
+from recado.store.questions import OPEN_IN_SERIES
 from recado.store.tables import (
     CAMPAIGNS,
     MESSAGES,
@@ -75,7 +76,7 @@ def schedule(
         request.body,
         # A note keeps the address too, so that the contact's reply can cancel it.
         address=ticket.address if ticket.account_id else None,
-        contact=ticket.contact if ticket.account_id else None,
+        contact=ticket.contact,
         author_name=(author.display_name if author else name) or user,
         contact_id=ticket.contact_id,
     )
@@ -129,6 +130,9 @@ def cancel(
     tx: Tx, user: str, message_id: str, origin: Origin | None, *, series: bool = False
 ) -> Message:
     """With `series`, the message may have left: whichever occurrence is open now is stopped."""
+    if series and tx.get(MESSAGES, message_id) is None:
+        # Retention may have deleted the first occurrence, whose id is that of the series.
+        message_id = next((it.id for it in tx.select(OPEN_IN_SERIES, (message_id,), 1)), message_id)
     message = own(tx, user, message_id, origin) if series else None
     if message is None or message.series is None:
         endings.cancel(tx, _own_pending(tx, user, message_id, origin), "agent")

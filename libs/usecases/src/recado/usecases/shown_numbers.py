@@ -2,13 +2,14 @@
 
 import re
 from contextlib import suppress
+from typing import Any
 
 from msgspec import Struct
 
 from recado.domain.numbers import PHONE_SUFFIX, to_address
 from recado.domain.refusal import Refusal
 from recado.store.questions import ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT
-from recado.store.tables import ALIASES, ERASURES, OPT_OUTS
+from recado.store.tables import ALIASES, ERASURES, OPT_OUTS, REPLIES, Table
 from recado.usecases.tx import Tx
 
 
@@ -34,12 +35,14 @@ def read_search(tx: Tx, number: str | None, search: str | None) -> NumberSearch:
 
 def _is_known(tx: Tx, contact: str) -> bool:
     """An erased contact counts, or repeating their erasure could read as somebody else's."""
-    tables, questions = (OPT_OUTS, ALIASES, ERASURES), (ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT)
+    tables: list[Table[Any]] = [OPT_OUTS, ALIASES, REPLIES, ERASURES]
+    questions = ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT
     for table in tables:
         tx.prefetch(table, contact)
     for question in questions:
         tx.prefetch_answer(question, contact)
-    return any(tx.get(it, contact) for it in tables) or any(tx.ask(it, contact) for it in questions)
+    has_row = any(tx.get(table, contact) is not None for table in tables)
+    return has_row or any(tx.ask(question, contact) for question in questions)
 
 
 def address_meant(tx: Tx, number: str) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from io import BytesIO
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -19,7 +20,7 @@ from recado.outbound.client import CallFailed, GuardedClient
 from recado.store import downloads
 from recado.store.shares import Shares
 from recado.usecases.core import Core
-from recado.usecases.errands import FetchMedia
+from recado.usecases.errands import FetchMedia, is_fetched_in_vain
 
 log = structlog.get_logger()
 
@@ -53,6 +54,9 @@ class Fetches:
             await downloads.save(
                 core.database, tenant, errand.key, download, content, core.policy.quotas
             )
+            if await core.run(tenant, partial(is_fetched_in_vain, message_id=message.id)):
+                async with core.database.connection(tenant=tenant) as connection:
+                    await downloads.delete(connection, tenant, [errand.key])
 
         async with self._slots.taken(tenant):
             try:

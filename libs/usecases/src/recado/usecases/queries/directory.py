@@ -24,20 +24,21 @@ def ticket_message(posted: Posted) -> TicketMessage:
     return published.ticket_message(posted.message, posted.content)
 
 
+def ticket_record(ticket: Ticket, last: Posted | None = None) -> TicketRecord:
+    return TicketRecord(
+        id=ticket.id,
+        contact_id=ticket.contact_id,
+        status=ticket.status,
+        account_id=ticket.account_id,
+        number=ticket.address and display_number(ticket.address),
+        last_message=last and ticket_message(last),
+        erased=ticket.content.value is None,
+    )
+
+
 async def ticket_records(view: View, tickets: list[Ticket]) -> Portion[TicketRecord]:
     posts = await first_rows(view, POSTS, await lists.last_post_ids(view, tickets))
-    records = [
-        TicketRecord(
-            id=ticket.id,
-            contact_id=ticket.contact_id,
-            status=ticket.status,
-            account_id=ticket.account_id,
-            number=ticket.address and display_number(ticket.address),
-            last_message=last and ticket_message(last),
-            erased=ticket.content.value is None,
-        )
-        for ticket, last in zip(tickets, posts, strict=False)
-    ]
+    records = list(map(ticket_record, tickets, posts))
     left = tickets[len(posts) :]
     return Portion(records, partial(ticket_records, tickets=left) if left else None)
 

@@ -4,9 +4,9 @@ Each piece has a snapshot of its own, so a slow reader holds no connection.
 """
 
 from base64 import b64encode
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -15,9 +15,8 @@ from recado.domain.messages import Message
 from recado.domain.numbers import display_number
 from recado.store import contents
 from recado.store.codec import to_json
-from recado.store.portions import first_rows
-from recado.store.tables import ERASURES, OPT_OUTS, POSTS, REPLIES, TICKETS
-from recado.usecases import contacts, opt_outs
+from recado.store.tables import ERASURES, OPT_OUTS, POSTS, REPLIES, TICKETS, Table
+from recado.usecases import contacts
 from recado.usecases.contacts import Search
 from recado.usecases.core import Core, View
 from recado.usecases.opt_outs import Forms
@@ -28,18 +27,20 @@ from recado.usecases.shown_numbers import address_meant
 from recado.usecases.tx import Tx
 from recado.usecases.views.messages import job_record, prefetch_job_statuses, scheduled_record
 
+T = TypeVar("T")
 _MESSAGES_AT_ONCE = 50
 
 
 async def export_contact(core: Core, tenant: str, number: str) -> AsyncIterator[bytes]:
     async with core.view(tenant) as view:
-        forms = await view.read(lambda tx: opt_outs.forms_of(tx, address_meant(tx, number)))
+        forms = await view.read(lambda tx: contacts.all_forms_of(tx, address_meant(tx, number)))
         host_ids = await contents.host_ids_of(view.connection, forms)
         facts = await view.read(partial(_facts, forms=forms, host_ids=host_ids))
         ticket_ids = await view.read(partial(contacts.tickets_of, contacts=list(forms)))
         searches = await view.read(partial(contacts.searches_for, contacts=list(forms)))
     yield _left_open(facts) + b',"tickets":'
-    async for piece in _array(core, tenant, partial(_tickets, ids=ticket_ids)):
+    # They go without their last message, which may have been to a ticket's earlier contact.
+    async for piece in _array(core, tenant, _rows(TICKETS, ticket_ids, directory.ticket_record)):
         yield piece
     yield b',"messages":['
     comma = b""
@@ -61,17 +62,11 @@ def _facts(tx: Tx, forms: Forms, host_ids: list[str]) -> ContactFacts:
         number=display_number(addresses[0]),
         addresses=addresses,
         contact_ids=host_ids,
-        opt_out=directory.opt_out_record(opt_out) if opt_out and not opt_out.lifted else None,
+        opt_out=directory.opt_out_record(opt_out) if opt_out else None,
+        opt_out_lifted=bool(opt_out and opt_out.lifted),
         last_wrote=[LastWrote(account_id=name, at=it.written_at) for name, it in replies.items()],
         erased_at=erasure.at if erasure else None,
     )
-
-
-async def _tickets(view: View, ids: list[str]) -> Portion[BaseModel]:
-    found = await first_rows(view, TICKETS, ids[:_MESSAGES_AT_ONCE])
-    records = (await directory.ticket_records(view, list(filter(None, found)))).records
-    left = ids[len(records) + found.count(None) :]
-    return Portion(list(records), partial(_tickets, ids=left) if left else None)
 
 
 def _next_messages(
@@ -94,14 +89,9 @@ def _message_facts(tx: Tx, message: Message) -> MessageFacts:
 
 
 async def _rest_of_message(core: Core, tenant: str, message: Message) -> AsyncIterator[bytes]:
-    posted = partial(
-        portion_of,
-        table=POSTS,
-        row_ids=message.posted,
-        render=lambda _, posts: list(map(directory.ticket_message, posts)),
-    )
-    history = partial(history_at, message_id=message.id, positions=message.positions)
-    for name, first in ((b"posted", posted if message.posted else None), (b"history", history)):
+    posted = _rows(POSTS, message.posted, directory.ticket_message)
+    history = partial(history_at, message=message, positions=message.positions)
+    for name, first in ((b"posted", posted), (b"history", history)):
         yield b',"%b":' % name
         async for piece in _array(core, tenant, first):
             yield piece
@@ -113,6 +103,15 @@ async def _rest_of_message(core: Core, tenant: str, message: Message) -> AsyncIt
     async for part in parts:
         yield b64encode(part)
     yield b'"}'
+
+
+def _rows(
+    table: Table[T], ids: Sequence[str], record_of: Callable[[T], BaseModel]
+) -> Following[BaseModel] | None:
+    def first(view: View) -> Awaitable[Portion[BaseModel]]:
+        return portion_of(view, table, ids, lambda _, rows: list(map(record_of, rows)))
+
+    return first if ids else None
 
 
 async def _array(core: Core, tenant: str, first: Following[Any] | None) -> AsyncIterator[bytes]:

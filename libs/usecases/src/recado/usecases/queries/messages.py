@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from functools import partial
 
+from msgspec.structs import replace
+
 from recado.contracts.answers import HistoryEntry
 from recado.contracts.scheduled import ScheduledMessage, TicketCheck
 from recado.contracts.words import Origin, Status
+from recado.domain import events as ev
 from recado.domain.messages import Message
 from recado.domain.refusal import Refusal
 from recado.domain.scheduling import is_ticket_full
@@ -73,27 +76,33 @@ async def history(view: View, user: str, message_id: str, origin: Origin) -> Por
     message = await view.read(
         partial(own_or_refuse, user=user, message_id=message_id, origin=origin)
     )
-    return await history_at(view, message.id, message.positions)
+    return await history_at(view, message, message.positions)
 
 
 async def history_at(
-    view: View, message_id: str, positions: Sequence[int], unshown: Sequence[Entry] = ()
+    view: View, message: Message, positions: Sequence[int], unshown: Sequence[Entry] = ()
 ) -> Portion[HistoryEntry]:
     """`unshown` are events that were read before, and whose texts did not fit in that portion."""
     if not unshown:
-        unshown, positions = await stored_history.entries_of(view, message_id, positions)
+        unshown, positions = await stored_history.entries_of(view, message.id, positions)
     count = await stored_history.read_first_contents(view, unshown)
     entries = [
         HistoryEntry(
             id=it.id,
             type=log.NAMES[type(it.event)],
             time=it.time,
-            data=published.data_of(it.event).model_dump(mode="json"),
+            data=published.data_of(_shown(it.event, message)).model_dump(mode="json"),
         )
         for it in unshown[:count]
     ]
-    rest = partial(history_at, message_id=message_id, positions=positions, unshown=unshown[count:])
+    rest = partial(history_at, message=message, positions=positions, unshown=unshown[count:])
     return Portion(entries, rest if positions or unshown[count:] else None)
+
+
+def _shown(event: ev.Event, message: Message) -> ev.Event:
+    """The log keeps the digest of a file that was sent, which is no use once the file is erased."""
+    is_hidden = message.erased and isinstance(event, ev.SendStarted)
+    return replace(event, file=None) if is_hidden else event
 
 
 def own_or_refuse(tx: Tx, user: str, message_id: str, origin: Origin) -> Message:

@@ -21,6 +21,7 @@ LOCK = "SELECT pg_advisory_xact_lock(1, 2)"
 _STEPS: dict[str, Step] = {
     "log": events.convert_log,
     "outbox": events.convert_outbox,
+    "opt_out": plain_tables.convert_opt_outs,
     "tenant": plain_tables.convert_tenants,
     "app_user": plain_tables.convert_users,
     "ticket": plain_tables.convert_tickets,

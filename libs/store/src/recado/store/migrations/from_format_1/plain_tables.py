@@ -29,7 +29,7 @@ from recado.store.migrations.from_format_1.rows import (
 )
 from recado.store.projections import project
 from recado.store.session import Session
-from recado.store.tables import ALIASES, ANSWERS, TENANTS
+from recado.store.tables import ALIASES, ANSWERS, OPT_OUTS, TENANTS
 
 _INSTALLATION = "*"
 # Format 1 stores the default words with every tenant, so the same list counts as never set.
@@ -150,6 +150,14 @@ def _ticket(ticket_id: str, state: str, session: Session) -> None:
         _log(session, ev.TicketDeleted(ticket_id))
 
 
+def _opt_out(_: str, state: str, session: Session) -> None:
+    """A renumbered phone's two forms are now one contact, and either's opt-out still holds."""
+    old = msgspec.json.decode(state)
+    contact = session.contact(old["address"])
+    if not old["lifted"] and (merged := session.existing(OPT_OUTS, contact)).lifted:
+        _log(session, ev.ContactOptedOut(contact, merged.content, old["source"], merged.alias_of))
+
+
 def _alias(contact: str, state: str, session: Session) -> None:
     address = msgspec.json.decode(state)
     session.put(ALIASES, session.contact(contact), Alias(address, session.contact(address)))
@@ -175,6 +183,7 @@ async def convert_tenants(connection: Connection, after: Any) -> tuple[Any, int]
     return await _convert_each("tenant", _tenant, connection, after)
 
 
+convert_opt_outs = partial(_convert_each, "opt_out", _opt_out)
 convert_users = partial(_convert_each, "app_user", _user)
 convert_tickets = partial(_convert_each, "ticket", _ticket)
 convert_aliases = partial(_convert_each, "contact_alias", _alias)

@@ -55,10 +55,6 @@ CREATE TABLE log (
     tenant {ID}, lines bytea NOT NULL, PRIMARY KEY (tenant, position)
 ) {PASSING};
 CREATE INDEX log_to_pack ON log (at) WHERE NOT is_packed;
-CREATE VIEW event AS
-    SELECT tenant, (line::json ->> 'position')::bigint AS position, number, line::jsonb AS event
-    FROM log, string_to_table(convert_from(lines, 'UTF8'), E'\n') WITH ORDINALITY l(line, number)
-    WHERE line <> '';
 CREATE TABLE checkpoint (
     tenant {ID}, name {ID}, id {ID}, state bytea NOT NULL, ended_at timestamptz,
     history bytea NOT NULL, PRIMARY KEY (tenant, name, id)
@@ -81,10 +77,10 @@ CREATE TABLE message (
     arrival bigint NOT NULL, content bigint NOT NULL, template bigint,
     sort_at timestamptz NOT NULL, ready_at timestamptz, expires_at timestamptz,
     doubted_since timestamptz, timer_at timestamptz, lookup_at timestamptz,
-    is_claimed boolean NOT NULL, recurs boolean NOT NULL,
+    is_claimed boolean NOT NULL,
     {ROW}, stage {ID} NOT NULL, account_id {ID}, author {ID} NOT NULL, kind {ID}, line {ID},
     ticket_id {ID}, campaign_id {ID}, contact {ID}, number text, gateway_id {ID}, backoff {ID},
-    upload_id {ID}
+    upload_id {ID}, series_id {ID}
 ) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX message_line ON message (tenant, account_id, line, ready_at, arrival)
     WHERE line IS NOT NULL;
@@ -104,7 +100,9 @@ CREATE INDEX message_backoff ON message (contact, account_id, backoff, sort_at, 
 CREATE INDEX message_doubt ON message (contact, account_id, sort_at, arrival)
     WHERE doubted_since IS NOT NULL;
 CREATE INDEX message_upload ON message (upload_id) WHERE upload_id IS NOT NULL;
-CREATE INDEX message_series ON message (tenant, sort_at, arrival) WHERE recurs;
+CREATE INDEX message_series ON message (series_id, sort_at, arrival) WHERE series_id IS NOT NULL;
+CREATE INDEX message_recurring ON message (tenant, sort_at, arrival)
+    WHERE series_id IS NOT NULL AND stage = 'open';
 CREATE INDEX message_timer ON message (timer_at) WHERE timer_at IS NOT NULL;
 CREATE INDEX message_timer_of_tenant ON message (tenant, (line IS NULL), timer_at, arrival)
     WHERE timer_at IS NOT NULL;
@@ -167,6 +165,7 @@ CREATE TABLE tenant ({ROW}, has_holds boolean NOT NULL, timer_at timestamptz);
 CREATE INDEX tenant_timer ON tenant (timer_at) WHERE timer_at IS NOT NULL;
 CREATE TABLE text_taken ({ROW}) {BUSY};
 CREATE TABLE contact_alias ({ROW}, alias {ID} NOT NULL, seen_at timestamptz);
+CREATE INDEX contact_alias_other ON contact_alias (alias);
 CREATE INDEX contact_alias_age ON contact_alias (seen_at);
 CREATE TABLE reply ({ROW}, seen_at timestamptz);
 CREATE INDEX reply_age ON reply (seen_at);
