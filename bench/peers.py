@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -41,8 +42,7 @@ def peer(rig: Rig, database_url: str, engine: str, *settings: int) -> Contender:
     @asynccontextmanager
     async def load(job: Job) -> AsyncIterator[Loaded]:
         port, lead = str(free_port()), 1.5 + job.messages / 8000
-        folder = rig.stack.directory / f"redis-{port}"
-        folder.mkdir()
+        folder = Path(tempfile.mkdtemp(prefix="redis-", dir=rig.stack.directory))
         numbers = (job.messages, job.accounts, lead * 1000, job.spread_seconds * 1000, *settings)
         variables = {"GATEWAY_URL": rig.stack.gateway_url, "DATABASE_URL": database_url}
         async with (

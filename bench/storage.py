@@ -51,7 +51,11 @@ async def run(directory: Path, sheet: Sheet, stored: int) -> None:
         directory / "retention", environment=environment | _SHORT_LIVED
     ) as bench:
         megabytes = [sum(it.values()) / 1e6 for it in await _steady_load(bench, ROUNDS)]
-        print(f"With retention, MB after each {ROUND:,} messages:", *map(figure, megabytes))
+        print(
+            f"With retention, MB after each {ROUND:,} messages:",
+            *map(figure, megabytes),
+            flush=True,
+        )
     async with (
         Infrastructure(directory / "servers") as servers,
         servers.temporary_database() as url,
