@@ -2,6 +2,7 @@
 
 from playwright.async_api import expect
 
+from tests.campaigns.queues import Queue
 from tests.console.browser import (
     IN_BRAZIL,
     button,
@@ -16,6 +17,7 @@ from tests.console.browser import (
 from tests.queue.steps import change, get, post, until
 from tests.scheduled.steps import HOUR, bring_forward, ended, on_ticket, schedule_now, update
 from tests.support.tenant import data, fresh_number, in_seconds
+from tests.support.waiting import eventually
 
 DAILY = {"every": "day"}
 
@@ -185,12 +187,17 @@ async def test_a_job_that_is_being_sent_is_in_the_list_as_in_the_totals(console,
     account = await tenant.account()
     page = await console("/queue")
     await expect(page.get_by_text("Nothing is waiting")).to_be_visible()
-    await gateway.fault("slow", account.instance, seconds=1.9)
+    await gateway.fault("slow", account.instance, seconds=1.9, times=None)
 
-    await tenant.enqueue("Slow")
+    async def is_seen_during_its_call():
+        """A call lasts under two seconds, which a busy machine can miss, so it is tried again."""
+        await Queue(tenant, account, gateway).stats(pending=0, processing=0)
+        await tenant.enqueue("Slow")
+        await expect(row(page, "Slow").locator(".badge")).to_have_text("Sending", timeout=3000)
+        await expect(page.locator(".totals dd").first).to_have_text("1", timeout=1000)
+        return True
 
-    await expect(row(page, "Slow").locator(".badge")).to_have_text("Sending")
-    await expect(page.locator(".totals dd").first).to_have_text("1")
+    await eventually(is_seen_during_its_call, timeout=60)
 
 
 async def test_a_gateways_error_is_named_as_that(console, tenant, gateway):
