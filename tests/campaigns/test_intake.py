@@ -5,15 +5,15 @@ from hashlib import sha256
 import pytest
 
 from recado.contracts.campaigns import CampaignOptions
-from recado.domain.policy import Policy
-from recado.domain.recipients import Recipient
+from recado.domain.campaigns.recipients import Recipient
+from recado.domain.context import Cause
+from recado.domain.policy import SendPolicy
 from recado.domain.refusal import Refusal
 from recado.sheets.checked_rows import CheckedRows
 from recado.store.database import Database
-from recado.usecases.campaign_intake import Intake
-from recado.usecases.core import Core
-from recado.usecases.media import Attachment
-from recado.usecases.tx import Cause
+from recado.usecases.campaigns.intake import Intake
+from recado.usecases.media.intake import Attachment
+from recado.usecases.plumbing.core import Core
 from tests.campaigns.queues import CAMPAIGNS, when
 from tests.support.tenant import data, fresh_number, in_seconds, refusal
 
@@ -140,7 +140,7 @@ async def test_a_series_is_refused_if_the_zone_goes_while_its_rows_are_read(queu
 
     options = CampaignOptions(name="Bills", message="Hello", recurrence={"every": "month"})
     async with Database(stack.database_url, name="test", pool_size=1) as database:
-        core = Core(database, Policy())
+        core = Core(database, SendPolicy())
         intake = Intake(core, queue.tenant.id, "agent", options, Attachment(), Cause())
         await intake.check(None, read)
         await queue.tenant.configure(timezone=None)

@@ -5,12 +5,12 @@ import time
 
 import asyncpg
 
-from recado.domain.policy import Policy
+from recado.domain.policy import SendPolicy
 from recado.store.database import Database
-from recado.usecases import claims
-from recado.usecases.core import Core
-from recado.usecases.holds import Check
-from recado.usecases.waiting import Wait
+from recado.usecases.accounts.connection import ConnectionCheck
+from recado.usecases.messages import claims
+from recado.usecases.plumbing.core import Core
+from recado.usecases.queues.offers import Wait
 from tests.support.locks import locked
 from tests.support.tenant import fresh_number, in_seconds, refusal
 from tests.support.topics import read_topic
@@ -71,8 +71,8 @@ async def test_a_sender_with_no_room_for_a_tenants_text_claims_nothing(make_stac
     async with Database(stack.database_url, name="test") as database:
 
         async def claim(has_room):
-            check = Check(queue.instance, "open", time.monotonic())
-            return await Core(database, Policy()).run(
+            check = ConnectionCheck(queue.instance, "open", time.monotonic())
+            return await Core(database, SendPolicy()).run(
                 queue.tenant.id,
                 lambda tx: claims.claim(tx, "main", check, "id", (), lambda: has_room),
             )

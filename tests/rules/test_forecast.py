@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from recado.contracts.calendar import WEEKDAYS
 from recado.contracts.words import KINDS
-from recado.domain import forecast, pacing
-from recado.domain.accounts import Account, Claim, Usage, usage_after
-from recado.domain.campaign_forecast import Plan
-from recado.domain.lines import Line
-from recado.domain.settings import QueueSettings, SendWindow
-from recado.domain.windows import local_day
+from recado.domain.accounts.account import Account, Claim, Usage, usage_after
+from recado.domain.campaigns.plan import Plan
+from recado.domain.queues import forecast, pacing
+from recado.domain.queues.sub_queues import Line
+from recado.domain.queues.windows import local_day
+from recado.domain.tenants.settings import QueueSettings, SendWindow
 
 NOW = datetime(2027, 3, 26, 15, tzinfo=UTC)  # Madrid's clock changes in 2 days, Santiago's in 9.
 IDLE = Account("main", "shop", "agent", NOW)

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recado.domain import hearing
-from recado.domain.hearing import Hearing, Read
+from recado.domain.accounts import hearing
+from recado.domain.accounts.hearing import Hearing, Read
 
 BOUND = datetime(2030, 1, 7, 12, tzinfo=UTC)
 

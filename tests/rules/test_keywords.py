@@ -1,6 +1,6 @@
 import pytest
 
-from recado.domain.keywords import is_opt_out
+from recado.domain.contacts.keywords import is_opt_out
 
 KEYWORDS = ["STOP", "SAIR", "Não quero", "🛑", ""]
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recado.domain import uploads
+from recado.domain.media import uploads
 from recado.domain.refusal import Refusal
 from recado.scheduler_api.workers import json_bodies
 

@@ -1,8 +1,8 @@
 import pytest
 
 from recado.domain.contents import Media
-from recado.domain.filenames import document_name
-from recado.domain.media_files import fault_of_fetched, is_audio
+from recado.domain.media.filenames import document_name
+from recado.domain.media.media_files import fault_of_fetched, is_audio
 from tests.support.files import OGG, PDF, m4a
 
 PAGE = b"\n<!DOCTYPE html><title>Sign in</title>"

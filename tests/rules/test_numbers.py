@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recado.domain.numbers import contact_of, display_number, is_country, to_address
+from recado.domain.contacts.numbers import contact_of, display_number, is_country, to_address
 from recado.domain.refusal import Refusal
 
 seeded = settings(derandomize=True, deadline=None, database=None)

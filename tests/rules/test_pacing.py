@@ -5,10 +5,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recado.contracts.words import KINDS
-from recado.domain import pacing
-from recado.domain.accounts import Account, Claim, Usage
-from recado.domain.lines import Line
-from recado.domain.settings import QueueSettings, SendWindow
+from recado.domain.accounts.account import Account, Claim, Usage
+from recado.domain.queues import pacing
+from recado.domain.queues.sub_queues import Line
+from recado.domain.tenants.settings import QueueSettings, SendWindow
 
 ZONE = "America/Sao_Paulo"
 MONDAY = date(2027, 1, 4)

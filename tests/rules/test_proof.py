@@ -4,10 +4,10 @@ import pytest
 
 from recado.domain.contents import Content, Media, MessageContent
 from recado.domain.events import SentFile
-from recado.domain.gateway import Sighting
-from recado.domain.messages import Message
-from recado.domain.policy import Policy
-from recado.domain.proof import look_alikes
+from recado.domain.gateway import GatewayRecord
+from recado.domain.messages.message import Message
+from recado.domain.messages.proof import look_alikes
+from recado.domain.policy import SendPolicy
 
 CLAIMED = datetime(2030, 1, 7, 12, tzinfo=UTC)
 CONTACT = "12025550101@s.whatsapp.net"
@@ -21,8 +21,8 @@ def is_proof(form, *, after, **file):
         form=form,
         sent_file=media and SentFile(sha256="aa", size=1),
     )
-    seen = Sighting("3EB0", (CONTACT,), form, "", CLAIMED + timedelta(seconds=after), **file)
-    return look_alikes(message, CLAIMED, [seen], Policy()) == [seen]
+    seen = GatewayRecord("3EB0", (CONTACT,), form, "", CLAIMED + timedelta(seconds=after), **file)
+    return look_alikes(message, CLAIMED, [seen], SendPolicy()) == [seen]
 
 
 @pytest.mark.parametrize(("after", "expected"), [(-1, False), (0, True), (300, True), (301, False)])

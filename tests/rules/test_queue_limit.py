@@ -2,10 +2,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from recado.domain.accounts import Account
+from recado.domain.accounts.account import Account
 from recado.domain.counts import Counts
+from recado.domain.messages.scheduling import check_room
 from recado.domain.refusal import Refusal
-from recado.domain.scheduling import check_room
 
 
 def test_an_account_takes_its_millionth_waiting_job_and_no_more():

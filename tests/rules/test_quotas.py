@@ -2,9 +2,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from recado.domain import quotas
-from recado.domain.quotas import Quotas
 from recado.domain.refusal import Refusal
+from recado.domain.tenants import quotas
+from recado.domain.tenants.quotas import Quotas
 from recado.store import rates
 from recado.store.rates import Rates
 

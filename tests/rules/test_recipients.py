@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from recado.domain.recipients import Recipient, recipients_of_list, recipients_of_table
+from recado.domain.campaigns.recipients import Recipient, recipients_of_list, recipients_of_table
 from recado.domain.refusal import Refusal
 
 ANA, BIA = "5511999990001", "5511999990002"

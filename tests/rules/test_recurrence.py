@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recado.contracts.calendar import WEEKDAYS
-from recado.domain.recurrence import Rule, next_occurrence
+from recado.domain.messages.recurrence import Rule, next_occurrence
 
 ZONES = ["America/Santiago", "Europe/Madrid", "Australia/Lord_Howe", "America/Nuuk", "UTC"]
 

@@ -22,18 +22,19 @@ from recado.contracts.directory import AccountInput, TenantSettings, TicketInput
 from recado.contracts.queue import QueueSettings, TextInput
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.domain import events as ev
-from recado.domain import gateway, hearing
-from recado.domain.accounts import jobs_key, recorded_part
-from recado.domain.campaign_lines import slot_of
+from recado.domain import gateway
+from recado.domain.accounts import hearing
+from recado.domain.accounts.account import jobs_key, recorded_part
 from recado.domain.contents import CampaignContent, MessageContent
-from recado.domain.lines import line_of
-from recado.domain.pacing import CLAIM_AHEAD
-from recado.domain.policy import Policy
+from recado.domain.policy import SendPolicy
+from recado.domain.queues.pacing import CLAIM_AHEAD
+from recado.domain.queues.sub_queues import line_of
+from recado.domain.queues.summaries import slot_of
 from recado.domain.refusal import Refusal
-from recado.domain.tenants import Installation, Tenant
-from recado.store import log, questions
+from recado.domain.tenants.tenant import Installation, Tenant
+from recado.store import log, lookups
 from recado.store.projections import project
-from recado.store.session import START, Missing, Selection
+from recado.store.session import START, NotLoaded, Selection
 from recado.store.tables import (
     ACCOUNTS,
     BINDINGS,
@@ -41,29 +42,30 @@ from recado.store.tables import (
     CAMPAIGNS,
     MESSAGES,
     PROJECTIONS,
-    TALLIES,
+    SCHEDULED_COUNTS,
     TENANTS,
-    tally_of_author,
-    tally_of_ticket,
+    counts_of_author,
+    counts_of_ticket,
 )
-from recado.usecases import (
-    campaigns,
+from recado.usecases.accounts import bindings, holds, instances
+from recado.usecases.accounts.connection import ConnectionCheck
+from recado.usecases.campaigns import campaign_control
+from recado.usecases.messages import (
+    bulk_cancels,
     claims,
-    directory,
     errands,
-    fences,
-    holds,
-    instances,
-    jobs,
-    messages,
+    message_timers,
     outcomes,
-    timers,
+    scheduling,
+    unconfirmed,
 )
-from recado.usecases.tx import Tx
-from recado.usecases.waiting import OFFER_LEASE, Wait
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.queues import queue_control
+from recado.usecases.queues.offers import OFFER_LEASE, Wait
+from recado.usecases.tenants import directory, tenant_settings
 
 BEGINNING = datetime(2030, 1, 7, 12, tzinfo=UTC)
-POLICY = Policy()
+POLICY = SendPolicy()
 MOST_ON_TICKET = 6
 OWNERS = {"a": "ana", "b": "bia"}
 NUMBERS = ["5511988880001", "5511988880002"]
@@ -108,7 +110,7 @@ class Memory:
             mark = tx.mark()
             try:
                 result = use_case(tx)
-            except Missing:
+            except NotLoaded:
                 tx.undo_to(mark)
                 self._load(tx)
             else:
@@ -129,8 +131,8 @@ class Memory:
             tx.selections[scope, key] = Selection(START, len(found) + 1, list(found), None)
         for question, key in tx.wanted_answers:
             matches = {
-                questions.ACCOUNT_OF_INSTANCE: lambda it, name: it.instance == name,
-                questions.ACCOUNTS_OF_TENANT: lambda _: True,
+                lookups.ACCOUNT_OF_INSTANCE: lambda it, name: it.instance == name,
+                lookups.ACCOUNTS_OF_TENANT: lambda _: True,
             }[question]
             bound = self.rows[BINDINGS].items()
             found = [id for id, it in bound if matches(it, *key) and not it.removed]
@@ -172,7 +174,7 @@ class Recado(RuleBasedStateMachine):
         self.paused, self.least_gap, self.tickets = set(), {}, {}
         rules = {"minLeadTimeMinutes": 0, "maxPendingPerTicket": MOST_ON_TICKET}
         patch = TenantSettings(timezone="UTC", scheduledMessages=rules)
-        self.run(lambda tx: directory.change_settings(tx, patch))
+        self.run(lambda tx: tenant_settings.change_settings(tx, patch))
         for account in OWNERS:
             self.bind(account)
         for ticket in ("t", "u"):
@@ -245,7 +247,7 @@ class Recado(RuleBasedStateMachine):
         return (self.now + timedelta(seconds=seconds)).isoformat()
 
     def check(self, account, connection):
-        return holds.Check(account, connection, (self.now - BEGINNING).total_seconds())
+        return ConnectionCheck(account, connection, (self.now - BEGINNING).total_seconds())
 
     # What authors do
 
@@ -265,7 +267,7 @@ class Recado(RuleBasedStateMachine):
             signature=False,
             recurrence={"every": "day", "count": 2} if repeats else None,
         )
-        if message := self.run(lambda tx: messages.schedule(tx, author, request)):
+        if message := self.run(lambda tx: scheduling.schedule(tx, author, request)):
             assert message.due_at.isoformat() == request.scheduled_at
 
     @rule(
@@ -284,7 +286,9 @@ class Recado(RuleBasedStateMachine):
                 send_at=delay and self.later(delay),
                 expires_at=self.later((delay or 0) + 40) if expires else None,
             )
-            self.run(lambda tx, it=request: jobs.enqueue(tx, OWNERS[account], account, it, None))
+            self.run(
+                lambda tx, it=request: scheduling.enqueue(tx, OWNERS[account], account, it, None)
+            )
 
     @rule(
         account=accounts,
@@ -301,7 +305,7 @@ class Recado(RuleBasedStateMachine):
             for n, number in enumerate(recipients):
                 address = f"{number}@s.whatsapp.net"
                 content = MessageContent(f"text {id} {n}", (), address, tx.contact(address))
-                rows.append(messages.arrival_fields(tx, content))
+                rows.append(scheduling.arrival_fields(tx, content))
                 row = ev.MessageScheduled(id=f"{id}-{n}", scheduled_at=due, **own, **rows[-1])
                 tx.emit(row, in_bulk=True)
             totals = {"accepted": len(recipients), "rejected": 0, "arrival": rows[0]["arrival"]}
@@ -315,7 +319,7 @@ class Recado(RuleBasedStateMachine):
     def change_campaign(self, index, change):
         known = list(self.live.rows[CAMPAIGNS].values())
         campaign = known[-1 - index % len(known)]
-        self.run(lambda tx: getattr(campaigns, change)(tx, campaign.author, campaign.id))
+        self.run(lambda tx: getattr(campaign_control, change)(tx, campaign.author, campaign.id))
         if change == "cancel":
             self.call_off(lambda wish: wish.campaign == campaign.id)
 
@@ -325,8 +329,8 @@ class Recado(RuleBasedStateMachine):
         id, wish, _ = self.pick(index, "pending", "processing")
         text = f"text {next(self.serials)}"
         request = EditInput(body=text, scheduled_at=delay and self.later(delay))
-        assert not self.run(lambda tx: messages.edit(tx, "stranger", id, request))
-        if self.run(lambda tx: messages.edit(tx, wish.author, id, request)):
+        assert not self.run(lambda tx: scheduling.edit(tx, "stranger", id, request))
+        if self.run(lambda tx: scheduling.edit(tx, wish.author, id, request)):
             wish.text = text
             wish.due = self.now + timedelta(seconds=delay) if delay else wish.due
 
@@ -334,17 +338,17 @@ class Recado(RuleBasedStateMachine):
     @rule(index=picks)
     def cancel(self, index):
         id, wish, origin = self.pick(index, "pending", "processing")
-        assert not self.run(lambda tx: messages.cancel(tx, "stranger", id, origin))
-        if self.run(lambda tx: messages.cancel(tx, wish.author, id, origin)):
+        assert not self.run(lambda tx: scheduling.cancel(tx, "stranger", id, origin))
+        if self.run(lambda tx: scheduling.cancel(tx, wish.author, id, origin)):
             wish.called_off = True
 
     @precondition(lambda self: any(it.status == "failed" for it in self.messages.values()))
     @rule(index=picks)
     def retry(self, index):
         id, wish, origin = self.pick(index, "failed")
-        assert not self.run(lambda tx: messages.retry(tx, "stranger", id, origin))
-        open_on_ticket = self.live.rows[TALLIES].get(tally_of_ticket(wish.ticket))
-        if self.run(lambda tx: messages.retry(tx, wish.author, id, origin)):
+        assert not self.run(lambda tx: scheduling.retry(tx, "stranger", id, origin))
+        open_on_ticket = self.live.rows[SCHEDULED_COUNTS].get(counts_of_ticket(wish.ticket))
+        if self.run(lambda tx: scheduling.retry(tx, wish.author, id, origin)):
             wish.sends_allowed += 1
             wish.called_off = False
         elif wish.campaign:
@@ -356,7 +360,7 @@ class Recado(RuleBasedStateMachine):
 
     @rule(account=accounts)
     def clear(self, account):
-        if self.run(lambda tx: jobs.clear(tx, OWNERS[account], account)) is not None:
+        if self.run(lambda tx: queue_control.clear(tx, OWNERS[account], account)) is not None:
             self.call_off(lambda wish: wish.account == account and not wish.ticket)
 
     @rule(account=accounts, pause=rarely, connection=connections)
@@ -383,12 +387,14 @@ class Recado(RuleBasedStateMachine):
             daily_cap=1 if limit == "cap" else None,
         )
         owner = OWNERS[account]
-        if self.run(lambda tx: jobs.change_settings(tx, tx.own_account(owner, account), patch)):
+        if self.run(
+            lambda tx: queue_control.change_settings(tx, tx.own_account(owner, account), patch)
+        ):
             self.least_gap[account] = least
 
     @rule(zone=st.sampled_from(["UTC", "Europe/Madrid", "America/Sao_Paulo"]))
     def change_zone(self, zone):
-        self.run(lambda tx: directory.change_settings(tx, TenantSettings(timezone=zone)))
+        self.run(lambda tx: tenant_settings.change_settings(tx, TenantSettings(timezone=zone)))
 
     @rule(ticket=tickets, status=st.sampled_from(["open", "resolved", "gone"]), number=numbers)
     def change_ticket(self, ticket, status, number):
@@ -408,14 +414,14 @@ class Recado(RuleBasedStateMachine):
     def bind(self, account):
         request = AccountInput(instance=account, owner_user_id=OWNERS[account])
         supported = instances.Inspection(account, answered=True)
-        assert self.run(lambda tx: directory.put_account(tx, account, request, supported))
+        assert self.run(lambda tx: bindings.put_account(tx, account, request, supported))
         self.least_gap.setdefault(account, 5)
 
     @rule(account=accounts, remove=rarely)
     def bind_or_remove(self, account, remove):
         if not remove:
             self.bind(account)
-        elif self.run(lambda tx: directory.delete_account(tx, account)):
+        elif self.run(lambda tx: bindings.delete_account(tx, account)):
             self.call_off(lambda wish: wish.account == account)
             self.paused.discard(account)
             del self.least_gap[account]
@@ -427,16 +433,16 @@ class Recado(RuleBasedStateMachine):
         self.now += timedelta(seconds=seconds)
         for id, message in list(self.messages.items()):
             if message.timer_at and message.timer_at <= self.now:
-                self.run(lambda tx, id=id: timers.attend_to(tx, id))
+                self.run(lambda tx, id=id: message_timers.attend_to(tx, id))
 
-    @precondition(lambda self: self.live.rows[TENANTS].get("", Tenant()).fences)
+    @precondition(lambda self: self.live.rows[TENANTS].get("", Tenant()).bulk_cancels)
     @rule()
     def work_off_a_fence(self):
-        self.run(fences.advance_oldest)
+        self.run(bulk_cancels.advance_first)
 
     @rule(account=accounts, connection=connections)
     def check_connection(self, account, connection):
-        self.run(lambda tx: holds.observe(tx, account, self.check(account, connection)))
+        self.run(lambda tx: holds.record_check(tx, account, self.check(account, connection)))
 
     @rule(account=accounts, connection=connections, steps=sender_steps)
     def serve(self, account, connection, steps):
@@ -531,8 +537,10 @@ class Recado(RuleBasedStateMachine):
         reached = [it for it in self.calls if it.reached_contact]
         call = reached[-1 - index % len(reached)]
         sent, account = call.send.outgoing, call.send.attempt.account_id
-        sighting = gateway.Sighting(call.gateway_id, (sent.address,), "text", sent.text, call.at)
-        self.run(lambda tx: outcomes.take_sighting(tx, account, sighting))
+        gateway_record = gateway.GatewayRecord(
+            call.gateway_id, (sent.address,), "text", sent.text, call.at
+        )
+        self.run(lambda tx: unconfirmed.take_record(tx, account, gateway_record))
 
     # What always holds
 
@@ -555,11 +563,11 @@ class Recado(RuleBasedStateMachine):
         recount = Counter()
         for it in self.messages.values():
             if it.post:
-                recount[tally_of_author(it.author), it.status] += 1
-                recount[tally_of_ticket(it.post.ticket_id), it.status] += 1
+                recount[counts_of_author(it.author), it.status] += 1
+                recount[counts_of_ticket(it.post.ticket_id), it.status] += 1
             else:
                 recount[(it.account_id, jobs_key(it.kind, it.author)), it.status] += 1
-        totals = dict(self.live.rows[TALLIES])
+        totals = dict(self.live.rows[SCHEDULED_COUNTS])
         for id, account in self.live.rows[ACCOUNTS].items():
             totals |= {(id, key): counts for key, counts in account.jobs.items()}
         statuses = ("pending", "processing", "sent", "failed", "cancelled")
@@ -600,7 +608,7 @@ class Recado(RuleBasedStateMachine):
             # A connection that returns wakes the account by itself.
             if just_before >= self.now and account.connection in ("open", "unknown"):
                 for at in (self.now, just_before):
-                    check = holds.Check(id, "open", (at - BEGINNING).total_seconds())
+                    check = ConnectionCheck(id, "open", (at - BEGINNING).total_seconds())
                     _, found = self.live.attempt(
                         lambda tx, id=id, check=check: claims.claim(tx, id, check, "probe"), 0, at
                     )
@@ -623,13 +631,13 @@ class Recado(RuleBasedStateMachine):
         if sys.exception():
             return
         for _ in range(20 + 2 * len(self.wishes)):
-            while self.run(fences.advance_oldest):
+            while self.run(bulk_cancels.advance_first):
                 pass
             if not any(it.is_open for it in self.messages.values()):
                 break
             self.dispatch_after(7 * 3600)
             for campaign in list(self.live.rows[CAMPAIGNS].values()):
-                self.run(lambda tx, it=campaign: campaigns.resume(tx, it.author, it.id))
+                self.run(lambda tx, it=campaign: campaign_control.resume(tx, it.author, it.id))
             for account in self.least_gap:
                 self.change_pace(account, 0, 0, False, None)
                 self.pause_or_resume(account, False, "open")
@@ -643,7 +651,7 @@ class Recado(RuleBasedStateMachine):
 
 
 def test_no_history_breaks_a_promise(monkeypatch):
-    monkeypatch.setattr(fences, "CHUNK", 2)  # So that bulk cancels are often left half done.
+    monkeypatch.setattr(bulk_cancels, "CHUNK", 2)  # So that bulk cancels are often left half done.
     seen = Counter()
     run_state_machine_as_test(
         lambda: Recado(seen),

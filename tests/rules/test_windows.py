@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recado.contracts.calendar import WEEKDAYS
-from recado.domain.settings import SendWindow
-from recado.domain.windows import local_day, next_day_start, open_span
+from recado.domain.queues.windows import local_day, next_day_start, open_span
+from recado.domain.tenants.settings import SendWindow
 
 clock_times = st.integers(0, 47).map(lambda half: f"{half // 2:02}:{half % 2 * 30:02}")
 

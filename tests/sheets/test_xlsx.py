@@ -8,7 +8,7 @@ import pytest
 from openpyxl import Workbook
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
-from recado.domain.recipients import recipients_of_table
+from recado.domain.campaigns.recipients import recipients_of_table
 from recado.domain.refusal import Refusal
 from recado.sheets.reading import read_table
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from recado.domain import events as ev
 from recado.domain.contents import Content, MessageContent
-from recado.domain.messages import Message
+from recado.domain.messages.message import Message
 from recado.store import batch
 from recado.store.database import BEGIN_LOCKING
 from recado.store.session import Session

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 
 from recado.store.batch import Work
 from recado.store.loading import TooHeavy, load
-from recado.store.questions import CHUNK_BYTES, FENCE_SCOPES, LINE
+from recado.store.lookups import CHUNK_BYTES, LINE, SCANS
 from recado.store.session import START, Session
 from recado.store.tables import MESSAGES
 from tests.store.rows import NOW, job, new_tenant, put, read, transact
@@ -34,7 +34,7 @@ async def test_rows_that_do_not_fit_are_weighed_for_their_tenant_and_not_read(da
     ("body", "most"), [("Hello", 7), (LARGE, 1 + CHUNK_BYTES // 100_000)], ids=["small", "large"]
 )
 async def test_chunks_are_bounded_by_rows_and_by_bytes_and_miss_nothing(database, body, most):
-    tenant, scope = await with_jobs(database, 21, body), FENCE_SCOPES["contact"]
+    tenant, scope = await with_jobs(database, 21, body), SCANS["contact"]
     chunks, since = [], START
     while since is not None:
         chunk = await read(database, tenant, lambda it, at=since: it.chunk(scope, ("ana",), 7, at))

@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from recado.store import indexes, loading, questions
+from recado.store import indexes, loading, lookups
 from recado.store.batch import Work
 from recado.store.database import Database
 from recado.store.messages import ASKED, Where
@@ -15,20 +15,20 @@ from tests.store.rows import job, put, transact
 
 INDEX_OF_QUESTION = {
     "message_pkey": [MESSAGES],
-    "message_line": [questions.LINE, questions.FENCE_SCOPES["line"]],
-    "message_job": [questions.FENCE_SCOPES["jobs"]],
-    "message_ticket": questions.ON_TICKET.values(),
+    "message_line": [lookups.LINE, lookups.SCANS["line"]],
+    "message_job": [lookups.SCANS["jobs"]],
+    "message_ticket": lookups.ON_TICKET.values(),
     "message_campaign": [
-        questions.FENCE_SCOPES["campaign"],
-        questions.FAILED_IN_CAMPAIGN,
-        questions.NEXT_EXPIRY_IN_CAMPAIGN,
+        lookups.SCANS["campaign"],
+        lookups.FAILED_IN_CAMPAIGN,
+        lookups.NEXT_EXPIRY_IN_CAMPAIGN,
     ],
-    "message_contact": [*questions.TO_CONTACT.values(), questions.ANY_MESSAGE_TO_CONTACT],
-    "message_gateway": [questions.BY_GATEWAY_ID],
-    "message_backoff": [questions.IN_BACKOFF, questions.ALL_IN_BACKOFF],
-    "message_doubt": [questions.IN_DOUBT],
-    "message_series": [questions.OPEN_IN_SERIES],
-    "message_recurring": [questions.RECURRING],
+    "message_contact": [*lookups.TO_CONTACT.values(), lookups.ANY_MESSAGE_TO_CONTACT],
+    "message_gateway": [lookups.BY_GATEWAY_ID],
+    "message_backoff": [lookups.IN_BACKOFF, lookups.ALL_IN_BACKOFF],
+    "message_unconfirmed": [lookups.UNCONFIRMED],
+    "message_series": [lookups.OPEN_IN_SERIES],
+    "message_recurring": [lookups.RECURRING],
 }
 INDEX_OF_LIST = {
     "message_job": indexes.JOBS,

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bench.format1 import fill
-from recado.domain.placeholders import filled, literal_pieces
+from recado.domain.campaigns.placeholders import filled, literal_pieces
 from recado.store import log
 from recado.store.database import Database, Unavailable
 from recado.store.migrate import migrate

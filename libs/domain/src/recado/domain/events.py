@@ -35,8 +35,8 @@ from recado.domain.contents import (
     UserContent,
 )
 from recado.domain.gateway import Form
-from recado.domain.settings import QueueSettings, TenantSettings
 from recado.domain.stored import Stored
+from recado.domain.tenants.settings import QueueSettings, TenantSettings
 
 
 class Post(Stored, frozen=True):

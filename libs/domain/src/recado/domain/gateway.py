@@ -9,7 +9,7 @@ from msgspec import Struct
 from recado.contracts.words import ConnectionCause, FailureCode
 
 # What a check finds. `disconnected` also covers an instance that is connecting or not loaded yet.
-Connection = Literal["open", ConnectionCause]
+SeenConnection = Literal["open", ConnectionCause]
 Form = Literal["text", "image", "video", "document", "audio"]
 ReceiptStatus = Literal["delivered", "read", "error"]
 
@@ -96,7 +96,7 @@ class Unknown(Struct, frozen=True, gc=False):
 Outcome = Accepted | Refused | TryLater | Offline | NotCalled | Unknown
 
 
-class Sighting(Struct, frozen=True):
+class GatewayRecord(Struct, frozen=True):
     """An outgoing message that the gateway knows of, from its history or its webhook."""
 
     gateway_id: str
@@ -139,7 +139,7 @@ class ConnectionHint(Struct, frozen=True):
     """The connection may have changed: a reason to check, not the truth."""
 
 
-Report = Sighting | Receipt | Inbound | ConnectionHint
+Report = GatewayRecord | Receipt | Inbound | ConnectionHint
 
 
 class GatewayFailed(Exception):

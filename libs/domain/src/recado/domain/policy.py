@@ -5,14 +5,14 @@ from datetime import timedelta
 from msgspec import Struct
 
 from recado.contracts import limits
-from recado.domain.quotas import Quotas
+from recado.domain.tenants.quotas import Quotas
 
 _DEFAULT_QUOTAS = Quotas(
     limits.TENANT_MEDIA_MIB * limits.MIB, limits.TENANT_TEXT_PER_DAY, limits.TENANT_OPEN_CAMPAIGNS
 )
 
 
-class Policy(Struct, frozen=True):
+class SendPolicy(Struct, frozen=True):
     max_attempts: int = 3
     retry_base: timedelta = timedelta(seconds=30)
     send_timeout: timedelta = timedelta(seconds=90)

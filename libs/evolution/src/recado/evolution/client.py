@@ -6,7 +6,6 @@ from typing import Self
 from urllib.parse import quote
 
 from recado.domain.gateway import (
-    Connection,
     FileGone,
     FileToSend,
     GatewayFailed,
@@ -15,12 +14,13 @@ from recado.domain.gateway import (
     Outcome,
     Outgoing,
     Refused,
+    SeenConnection,
     TryLater,
     Unknown,
 )
-from recado.evolution import answers, shapes
+from recado.evolution import responses, shapes
 from recado.evolution.history import History
-from recado.evolution.questions import QUERY_SECONDS, ask, path_of
+from recado.evolution.queries import QUERY_SECONDS, ask, path_of
 from recado.evolution.registration import Registration
 from recado.evolution.sending import SendBody, build_send
 from recado.evolution.shapes import dig
@@ -46,14 +46,14 @@ class Gateway:
     async def __aexit__(self, *exc_info: object) -> None:
         await self._transport.close()
 
-    async def connection(self, instance: str) -> Connection:
+    async def connection(self, instance: str) -> SeenConnection:
         """What the gateway says of the instance, within about 4 seconds. Never raises."""
         give_up_at = time.monotonic() + _CHECK_SECONDS
         path = path_of("instance/connectionState", instance)
         for pause in (*_CHECK_RETRY_PAUSES, None):
             try:
                 answer = await self._transport.call("GET", path, give_up_at - time.monotonic())
-                return answers.read_connection(answer.status, answer.body)
+                return responses.read_connection(answer.status, answer.body)
             except NoAnswer:
                 if pause is None or time.monotonic() + pause >= give_up_at:
                     break
@@ -87,7 +87,7 @@ class Gateway:
         finally:
             body.withdraw()
         to_group = outgoing.address.endswith("@g.us")
-        outcome = answers.read_send(
+        outcome = responses.read_send(
             answer.status, answer.body, to_group=to_group, timeout_at=now + timeout
         )
         if isinstance(outcome, Offline) and outcome.code != "disconnected":

@@ -10,9 +10,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from recado.domain.gateway import GatewayFailed, Inbound, Sighting
+from recado.domain.gateway import GatewayFailed, GatewayRecord, Inbound
 from recado.evolution import shapes
-from recado.evolution.questions import ask, path_of
+from recado.evolution.queries import ask, path_of
 from recado.evolution.shapes import dig
 from recado.evolution.transport import Transport
 
@@ -28,7 +28,7 @@ _CLEARLY_BEHIND = timedelta(seconds=3)
 class Page(Struct, frozen=True):
     """Times are on recado's clock. `newest_at` also counts rows that mean nothing to recado."""
 
-    messages: list[Sighting | Inbound]
+    messages: list[GatewayRecord | Inbound]
     newest_at: datetime | None
 
 
@@ -53,18 +53,22 @@ class History:
             if abs(self._clock_behind - behind) < _CLOCK_MARGIN:
                 return
 
-    async def sent_between(self, instance: str, since: datetime, until: datetime) -> list[Sighting]:
+    async def sent_between(
+        self, instance: str, since: datetime, until: datetime
+    ) -> list[GatewayRecord]:
         """Outgoing messages, oldest first. A miss proves nothing, so this never raises."""
-        found: dict[str, Sighting] = {}
+        found: dict[str, GatewayRecord] = {}
         try:
             async for page in self.pages(instance, since, until):
-                found |= {it.gateway_id: it for it in page.messages if isinstance(it, Sighting)}
+                found |= {
+                    it.gateway_id: it for it in page.messages if isinstance(it, GatewayRecord)
+                }
         except GatewayFailed:
             pass
         oldest_first = reversed(found.values())  # This keeps the order within one second.
         return sorted(oldest_first, key=lambda seen: seen.at)
 
-    async def about(self, instance: str, lid: str) -> list[Sighting | Inbound]:
+    async def about(self, instance: str, lid: str) -> list[GatewayRecord | Inbound]:
         """The latest messages to and from an `@lid`, however old. Raises `GatewayFailed`."""
         key = {"remoteJid": lid, "remoteJidAlt": lid}
         rows, _ = await self._find(instance, {"key": key}, _ROWS_ABOUT_A_LID)
@@ -119,9 +123,9 @@ class History:
 
     def _page(self, rows: list[Any]) -> Page:
         behind = self._clock_behind
-        messages: list[Sighting | Inbound] = []
+        messages: list[GatewayRecord | Inbound] = []
         for row in rows:
-            if sent := shapes.sighting(row):
+            if sent := shapes.gateway_record(row):
                 messages.append(replace(sent, at=sent.at + behind))
             elif inbound := shapes.inbound(row):
                 messages.append(self.on_our_clock(inbound))

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from recado.domain.gateway import GatewayFailed
 from recado.evolution import shapes
-from recado.evolution.questions import ask, path_of
+from recado.evolution.queries import ask, path_of
 from recado.evolution.shapes import dig
 from recado.evolution.transport import Transport
 from recado.evolution.webhooks import EVENTS, SECRET_HEADER

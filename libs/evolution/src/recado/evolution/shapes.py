@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from recado.contracts.limits import TEXT_CHARACTERS
-from recado.domain.gateway import Form, Inbound, ReceiptStatus, Sighting, ending
+from recado.domain.gateway import Form, GatewayRecord, Inbound, ReceiptStatus, ending
 
 MAX_ID_LENGTH = 128
 
@@ -146,7 +146,7 @@ def form_and_text(message: dict[str, Any]) -> tuple[Form | None, str]:
     return ("text", _clean(text)) if isinstance(text, str) else (None, "")
 
 
-def sighting(record: Any) -> Sighting | None:
+def gateway_record(record: Any) -> GatewayRecord | None:
     """An outgoing message, from a history row or a `send.message` event."""
     key = dig(record, "key")
     gateway_id = identifier(dig(key, "id"))
@@ -159,7 +159,9 @@ def sighting(record: Any) -> Sighting | None:
     statuses = (dig(update, "status") for update in items(dig(record, "MessageUpdate")))
     file = message.get(f"{form}Message") if f"{form}Message" in _SENT_UNCHANGED else None
     name, digest = _clean(dig(file, "fileName")) or None, _digest(dig(file, "fileSha256"))
-    return Sighting(gateway_id, addresses, form, text, at, receipt_status(*statuses), name, digest)
+    return GatewayRecord(
+        gateway_id, addresses, form, text, at, receipt_status(*statuses), name, digest
+    )
 
 
 def inbound(record: Any) -> Inbound | None:

@@ -46,7 +46,7 @@ def _report(event: str, data: Any) -> Report | None:
         case "send.message" | "messages.upsert" if dig(data, "key", "id") is None:
             raise MalformedWebhook("data: must be one message, with key.id")
         case "send.message":
-            return shapes.sighting(data)
+            return shapes.gateway_record(data)
         case "messages.upsert":
             return shapes.inbound(data)
         case "messages.update" if dig(data, "keyId") is None:

@@ -12,8 +12,8 @@ from msgspec import Struct
 
 from recado.contracts.limits import KIB
 from recado.contracts.lists import WarningCode
-from recado.domain.numbers import contact_of
-from recado.domain.recipients import Recipient, Rejected
+from recado.domain.campaigns.recipients import Recipient, Rejected
+from recado.domain.contacts.numbers import contact_of
 
 _ROWS_PER_CHUNK = 500
 _BYTES_PER_CHUNK = 256 * KIB

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from recado.domain.number_cells import looks_like_number
-from recado.domain.number_column import HEADER_ROWS
+from recado.domain.campaigns.number_cells import looks_like_number
+from recado.domain.campaigns.number_column import HEADER_ROWS
 from recado.domain.refusal import Refusal
 from recado.sheets.decoding import decode
 from recado.sheets.limits import (

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from recado.contracts.limits import LIST_ROWS
-from recado.domain.list_entries import too_many_recipients
-from recado.domain.number_column import HEADER_ROWS
+from recado.domain.campaigns.list_entries import too_many_recipients
+from recado.domain.campaigns.number_column import HEADER_ROWS
 from recado.domain.refusal import Refusal
 
 Row = tuple[int, list[str]]

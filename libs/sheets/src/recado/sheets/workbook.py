@@ -14,7 +14,7 @@ from itertools import chain, islice
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
 
-from recado.domain.number_column import HEADER_ROWS, holds_a_list
+from recado.domain.campaigns.number_column import HEADER_ROWS, holds_a_list
 from recado.domain.refusal import Refusal
 from recado.sheets.cell_formats import CellFormats
 from recado.sheets.limits import Row, Table, count_filled, filled_rows

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from recado.domain.accounts import Account
+from recado.domain.accounts.account import Account
 from recado.store.database import Database
 from recado.store.tables import ACCOUNTS
 

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import chain
 
-from msgspec.structs import replace
-
 from recado.contracts.limits import MIB
 from recado.domain import events as ev
+from recado.domain.stored import replace
 from recado.store import batch
 from recado.store.batch import Work
 from recado.store.database import Connection

@@ -11,7 +11,7 @@ import asyncpg
 from recado.domain.refusal import Refusal, drop_frames
 from recado.store.database import OUTBOX_CHANNEL, WHILE_LOCKING, Connection
 from recado.store.loading import NO_LIMIT, TooHeavy, load
-from recado.store.session import Missing, Session
+from recado.store.session import NotLoaded, Session
 from recado.store.writing import write
 
 S = TypeVar("S", bound=Session)
@@ -138,7 +138,7 @@ def advance(session: S, calls: list[Work[S]], most_weight: int) -> list[Work[S]]
         mark = session.mark()
         try:
             call.result, call.error = call.use_case(session), None
-        except Missing:
+        except NotLoaded:
             session.undo_to(mark)
             stop = stop or (number, mark)
         except Exception as error:

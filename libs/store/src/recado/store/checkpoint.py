@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from datetime import datetime
 from typing import Any
 
-from recado.domain.retention import ended_at
+from recado.domain.tenants.retention import ended_at
 from recado.store import applying, batch
 from recado.store.applying import Calls
 from recado.store.database import Connection

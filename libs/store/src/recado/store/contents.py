@@ -5,7 +5,7 @@ from typing import Any
 
 from recado.domain import events as ev
 from recado.domain.contents import Content, MessageContent
-from recado.domain.messages import Message
+from recado.domain.messages.message import Message
 from recado.store.codec import codec_of, fill
 from recado.store.database import Connection
 from recado.store.session import Entry

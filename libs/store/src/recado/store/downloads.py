@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import IO
 
-from recado.domain.media_files import Download
-from recado.domain.quotas import Quotas
+from recado.domain.media.media_files import Download
+from recado.domain.tenants.quotas import Quotas
 from recado.store import files
 from recado.store.database import Connection, Database
 from recado.store.tables import DOWNLOADS

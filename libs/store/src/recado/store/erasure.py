@@ -10,11 +10,11 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
-from recado.domain.messages import Message
-from recado.domain.numbers import PHONE_SUFFIX, contact_of, to_address, without_typography
+from recado.domain.contacts.numbers import PHONE_SUFFIX, contact_of, to_address, without_typography
+from recado.domain.messages.message import Message
 from recado.domain.refusal import Refusal
+from recado.domain.stored import replace
 from recado.store import contents, outbox, uploads
 from recado.store.codec import encode
 from recado.store.database import Connection

@@ -7,8 +7,8 @@ from itertools import count
 from typing import IO
 
 from recado.contracts.limits import KIB
-from recado.domain import quotas
-from recado.domain.quotas import Quotas
+from recado.domain.tenants import quotas
+from recado.domain.tenants.quotas import Quotas
 from recado.store.database import BEGIN_BULK, WHILE_LOCKING, Connection, Database
 
 # Stored files depend on this size.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
-from recado.domain.messages import Message
+from recado.domain.messages.message import Message
 from recado.store import tables
 
 Key = tuple[str | None, ...]
@@ -57,8 +57,8 @@ BY_BACKOFF = Index(
     lambda it: (it.account_id, it.contact, tables.backoff_of(it)),
 )
 BY_DOUBT = Index(
-    f"contact = q.b AND account_id = q.a AND doubted_since IS NOT NULL AND {_SAME_TENANT}",
-    lambda it: (it.account_id, it.contact if tables.in_doubt_since(it) else None),
+    f"contact = q.b AND account_id = q.a AND unconfirmed_since IS NOT NULL AND {_SAME_TENANT}",
+    lambda it: (it.account_id, it.contact if tables.looked_up_since(it) else None),
 )
 BY_SERIES = Index(f"series_id = q.a AND {_SAME_TENANT}", lambda it: (tables.open_series(it),))
 RECURRING = Index(

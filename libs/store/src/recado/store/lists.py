@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from recado.domain.accounts import Account
-from recado.domain.contacts import OptOut
-from recado.domain.directory import Ticket
+from recado.domain.accounts.account import Account
+from recado.domain.contacts.contact import OptOut
+from recado.domain.tenants.directory import Ticket
 from recado.store.database import Database
 from recado.store.portions import first_rows
 from recado.store.snapshot import Snapshot
-from recado.store.tables import CAMPAIGNS, OPT_OUTS, POSTS, TICKETS, Table
+from recado.store.tables import CAMPAIGNS, OPT_OUTS, TICKET_MESSAGES, TICKETS, Table
 
 _TICKET_MESSAGES = "tenant = $1 AND ticket_id = {} AND created_at >= {}"
 _NEWEST_FIRST = "created_at DESC, id DESC"
@@ -66,7 +66,7 @@ async def post_ids(
     """Oldest first, as a conversation is read. An earlier ticket of the same id is left out."""
     where = _TICKET_MESSAGES.format("$2", "$3")
     return await _page(
-        view, POSTS, where, "created_at, arrival", span, ticket.id, ticket.created_at
+        view, TICKET_MESSAGES, where, "created_at, arrival", span, ticket.id, ticket.created_at
     )
 
 

@@ -6,15 +6,15 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-from recado.domain.tenants import Installation
+from recado.domain.tenants.tenant import Installation
 from recado.store.columns import pack, unpacking
 from recado.store.database import Connection
 from recado.store.indexes import Key, padded
-from recado.store.questions import Place, Question, Scope
+from recado.store.lookups import Lookup, Range, SortKey
 from recado.store.session import START, Selection, Session
 from recado.store.tables import WHOLE_BYTES, Table
 
-Asked = tuple[Session, Key, Place, int]
+Asked = tuple[Session, Key, SortKey, int]
 Found = tuple[bytes | None, str | None, str | None]
 
 NO_LIMIT = 1 << 62
@@ -28,7 +28,7 @@ class TooHeavy(Exception):
 async def load(connection: Connection, sessions: Sequence[Session], room: int = NO_LIMIT) -> None:
     """Raises `TooHeavy`, having read only their sizes, if the rows come to over `room` bytes."""
     rows: defaultdict[Table[Any], list[tuple[Session, str]]] = defaultdict(list)
-    asked: defaultdict[Question, list[Asked]] = defaultdict(list)
+    asked: defaultdict[Lookup, list[Asked]] = defaultdict(list)
     for session in sessions:
         for table, row_ids in session.wanted_rows.items():
             for row_id in row_ids:
@@ -78,21 +78,21 @@ async def load(connection: Connection, sessions: Sequence[Session], room: int = 
         session.installation = session.installation or installation
 
 
-def _hand_out(question: Question, answers: Iterable[tuple[Asked, list[Found]]]) -> None:
+def _hand_out(question: Lookup, answers: Iterable[tuple[Asked, list[Found]]]) -> None:
     for (session, key, since, most), records in answers:
-        if not isinstance(question, Scope):
+        if not isinstance(question, Range):
             session.answers[question, key] = [text or "" for _, text, _ in records]
             continue
         whole = (question.table.decode(state, *rest) for state, *rest in records if state)
         found = {question.id_of(row): row for row in whole}
         session.stored[question.table] |= found
         more_follow = len(records) == most or len(found) < len(records)
-        last = max(map(question.place_of, found.values())) if more_follow else None
+        last = max(map(question.sort_key_of, found.values())) if more_follow else None
         session.selections[question, key] = Selection(since, most, list(found), last)
 
 
 @cache
-def statement(tables: tuple[Table[Any], ...], questions: tuple[Question, ...]) -> str:
+def statement(tables: tuple[Table[Any], ...], questions: tuple[Lookup, ...]) -> str:
     parameters = (f"${n}" for n in count(2))
     parts = [
         f"SELECT {_INSTALLATION}, 0::bigint, contact_key, held_by_operator::text, NULL::text"

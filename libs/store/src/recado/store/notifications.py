@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from recado.domain.notifications import Notice
+from recado.domain.accounts.notifications import Notification
 from recado.store.database import Database
-from recado.store.tables import NOTICES
+from recado.store.tables import NOTIFICATIONS
 
 _READ_AT = "(SELECT read_at FROM notification_read WHERE tenant = $1 AND id = notification.id)"
 _OWN = "FROM notification WHERE tenant = $1 AND user_id = $2"
@@ -12,7 +12,7 @@ _OWN = "FROM notification WHERE tenant = $1 AND user_id = $2"
 
 async def page(
     database: Database, tenant: str, user: str, span: tuple[int, int]
-) -> tuple[list[tuple[Notice, datetime | None]], int, int]:
+) -> tuple[list[tuple[Notification, datetime | None]], int, int]:
     """Notifications with when they were read, the total, and how many are unread."""
     rows = await database.fetch(
         f"""
@@ -29,12 +29,16 @@ async def page(
         *span,
         tenant=tenant,
     )
-    return [(NOTICES.decode(row[2]), row[3]) for row in rows if row[2]], rows[0][0], rows[0][1]
+    return (
+        [(NOTIFICATIONS.decode(row[2]), row[3]) for row in rows if row[2]],
+        rows[0][0],
+        rows[0][1],
+    )
 
 
 async def mark_read(
-    database: Database, tenant: str, user: str, notice_id: str
-) -> tuple[Notice, datetime] | None:
+    database: Database, tenant: str, user: str, notification_id: str
+) -> tuple[Notification, datetime] | None:
     rows = await database.fetch(
         f"""
         WITH own AS (SELECT tenant, id, state {_OWN} AND id = $3),
@@ -46,10 +50,10 @@ async def mark_read(
         """,
         tenant,
         user,
-        notice_id,
+        notification_id,
         tenant=tenant,
     )
-    return (NOTICES.decode(rows[0][0]), rows[0][1]) if rows else None
+    return (NOTIFICATIONS.decode(rows[0][0]), rows[0][1]) if rows else None
 
 
 async def mark_all_read(database: Database, tenant: str, user: str) -> int:

@@ -8,11 +8,11 @@ from collections.abc import AsyncIterator
 from datetime import datetime, timedelta
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from recado.contracts.words import HOLDS_BY_PRECEDENCE, Hold
-from recado.domain import pacing
-from recado.domain.accounts import Account
+from recado.domain.accounts.account import Account
+from recado.domain.queues import pacing
+from recado.domain.stored import replace
 from recado.store.database import Database
 from recado.store.holds import standing_holds
 from recado.store.tables import ACCOUNTS, SETTINGS

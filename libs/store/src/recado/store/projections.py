@@ -3,18 +3,24 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from msgspec.structs import replace
-
-from recado.domain import accounts, campaigns, messages
 from recado.domain import events as ev
-from recado.domain.accounts import Account
-from recado.domain.campaign_lines import CampaignLine, first_line, names_of
-from recado.domain.contacts import Erasure, OptOut
+from recado.domain.accounts import account_changes
+from recado.domain.accounts.account import Account
+from recado.domain.accounts.notifications import Notification
+from recado.domain.campaigns.campaign import (
+    begin_campaign,
+    evolve_campaign,
+    follow_row,
+    is_original_row,
+)
+from recado.domain.contacts.contact import Erasure, OptOut
 from recado.domain.counts import NO_COUNTS
-from recado.domain.directory import Posted, Ticket, User
-from recado.domain.lines import Line, joined, line_of
-from recado.domain.messages import Message
-from recado.domain.notifications import Notice
+from recado.domain.messages import message_changes
+from recado.domain.messages.message import Message
+from recado.domain.queues.sub_queues import Line, joined, line_of
+from recado.domain.queues.summaries import CampaignLine, first_line, names_of
+from recado.domain.stored import replace
+from recado.domain.tenants.directory import PostedMessage, Ticket, User
 from recado.store import log
 from recado.store.session import Session
 from recado.store.tables import (
@@ -24,17 +30,17 @@ from recado.store.tables import (
     CAMPAIGNS,
     ERASURES,
     MESSAGES,
-    NOTICES,
+    NOTIFICATIONS,
     OPT_OUTS,
-    POSTS,
+    SCHEDULED_COUNTS,
     SETTINGS,
-    TALLIES,
+    TICKET_MESSAGES,
     TICKETS,
     USERS,
     Binding,
     Table,
-    tally_of_author,
-    tally_of_ticket,
+    counts_of_author,
+    counts_of_ticket,
 )
 
 T = TypeVar("T")
@@ -52,28 +58,28 @@ def prefetch_around(session: Session, message: Message) -> None:
     if message.campaign_id is not None:
         session.prefetch(CAMPAIGNS, message.campaign_id)
         session.prefetch(CAMPAIGN_LINES, message.line)
-    for tally_id in tallies_of(message):
-        session.prefetch(TALLIES, tally_id)
+    for counts_id in count_ids_of(message):
+        session.prefetch(SCHEDULED_COUNTS, counts_id)
 
 
-def tallies_of(message: Message) -> tuple[str, ...]:
+def count_ids_of(message: Message) -> tuple[str, ...]:
     """The ids of the totals that it counts in, besides its account's."""
     if message.post is None:
         return ()
-    return tally_of_author(message.author), tally_of_ticket(message.post.ticket_id)
+    return counts_of_author(message.author), counts_of_ticket(message.post.ticket_id)
 
 
 def _message_scheduled(session: Session, event: ev.MessageScheduled) -> str:
-    message = messages.begin(event, session.now, session.position)
+    message = message_changes.begin(event, session.now, session.position)
     session.put(MESSAGES, message.id, message)
-    if not campaigns.is_original_row(event):
+    if not is_original_row(event):
         _follow(session, None, message, event)
     return message.id
 
 
 def _message_changed(session: Session, event: ev.MessageEvent) -> str:
     old = session.existing(MESSAGES, event.id)
-    new = messages.evolve(old, event, session.now, session.position)
+    new = message_changes.evolve(old, event, session.now, session.position)
     session.put(MESSAGES, new.id, new)
     _follow(session, old, new, event)
     if old.ticket_message_id and new.status == "sent" and new.gateway_id != old.gateway_id:
@@ -83,25 +89,25 @@ def _message_changed(session: Session, event: ev.MessageEvent) -> str:
 
 def _resent(session: Session, message: Message) -> None:
     """A chat that is sent again keeps its ticket message, and quotes must name the new copy."""
-    posted = session.get(POSTS, message.ticket_message_id or "")
+    posted = session.get(TICKET_MESSAGES, message.ticket_message_id or "")
     if posted is not None:
         renamed = replace(posted.message, gateway_message_id=message.gateway_id)
-        session.put(POSTS, renamed.id, replace(posted, message=renamed))
+        session.put(TICKET_MESSAGES, renamed.id, replace(posted, message=renamed))
 
 
 def _follow(session: Session, old: Message | None, new: Message, event: ev.Event) -> None:
     paused = new.campaign_id is not None and _follow_in_campaign(session, old, new, new.campaign_id)
     if new.account_id is not None:
         account = session.existing(ACCOUNTS, new.account_id)
-        followed = accounts.follow(account, old, new, event, session.now, paused=paused)
+        followed = account_changes.follow(account, old, new, event, session.now, paused=paused)
         if followed is not account:
             session.put(ACCOUNTS, account.id, followed)
     was = old.status if old else None
     if new.post is not None and was != new.status:
         prefetch_around(session, new)
-        for key in tallies_of(new):
-            counts = session.get(TALLIES, key) or NO_COUNTS
-            session.put(TALLIES, key, counts.moved(was, new.status))
+        for key in count_ids_of(new):
+            counts = session.get(SCHEDULED_COUNTS, key) or NO_COUNTS
+            session.put(SCHEDULED_COUNTS, key, counts.moved(was, new.status))
 
 
 def _follow_in_campaign(session: Session, old: Message | None, new: Message, its_id: str) -> bool:
@@ -109,7 +115,7 @@ def _follow_in_campaign(session: Session, old: Message | None, new: Message, its
     prefetch_around(session, new)
     campaign = session.existing(CAMPAIGNS, its_id)
     account_id = campaign.account_id
-    session.put(CAMPAIGNS, its_id, campaigns.follow(campaign, old, new))
+    session.put(CAMPAIGNS, its_id, follow_row(campaign, old, new))
     if old is not None and old.status == "pending":
         line = session.existing(CAMPAIGN_LINES, old.line).line
         put_campaign_line(session, account_id, old.line, replace(line, waiting=line.waiting - 1))
@@ -134,7 +140,7 @@ def waiting_lines(session: Session, campaign_id: str) -> dict[str, Line]:
 
 
 def _campaign_changed(session: Session, event: ev.CampaignEvent) -> None:
-    campaign = campaigns.evolve(session.existing(CAMPAIGNS, event.campaign_id), event)
+    campaign = evolve_campaign(session.existing(CAMPAIGNS, event.campaign_id), event)
     session.put(CAMPAIGNS, campaign.id, campaign)
     for name, old in waiting_lines(session, campaign.id).items():
         new, account = (
@@ -142,14 +148,14 @@ def _campaign_changed(session: Session, event: ev.CampaignEvent) -> None:
             session.existing(ACCOUNTS, event.account_id),
         )
         put_campaign_line(session, account.id, name, new)
-        session.put(ACCOUNTS, account.id, accounts.with_line_moved(account, name, old, new))
+        session.put(ACCOUNTS, account.id, account_changes.with_line_moved(account, name, old, new))
 
 
 def _ticket_message_created(session: Session, event: ev.TicketMessageCreated) -> str:
     source = session.existing(MESSAGES, event.scheduled_message_id)
-    posted = Posted(event.ticket_id, source.arrival, event.message, event.content)
+    posted = PostedMessage(event.ticket_id, source.arrival, event.message, event.content)
     session.put(MESSAGES, source.id, replace(source, posted=(*source.posted, event.message.id)))
-    session.put(POSTS, event.message.id, posted)
+    session.put(TICKET_MESSAGES, event.message.id, posted)
     return event.scheduled_message_id
 
 
@@ -165,26 +171,28 @@ def _bind(session: Session, account: Account) -> None:
 
 
 def _account_bound(session: Session, event: ev.AccountBound) -> str:
-    account = accounts.bind(session.get(ACCOUNTS, event.account_id), event, session.now)
+    account = account_changes.bind(session.get(ACCOUNTS, event.account_id), event, session.now)
     session.put(ACCOUNTS, account.id, account)
     _bind(session, account)
     return account.id
 
 
 def _account_changed(session: Session, event: ev.AccountEvent) -> str:
-    account = accounts.evolve(session.existing(ACCOUNTS, event.account_id), event, session.now)
+    account = account_changes.evolve(
+        session.existing(ACCOUNTS, event.account_id), event, session.now
+    )
     session.put(ACCOUNTS, account.id, account)
     match event:
         case ev.AccountRemoved():
             _bind(session, account)
         case ev.NotificationIssued() | ev.NotificationRenewed():
             failure = event.failure if isinstance(event, ev.NotificationIssued) else None
-            notice = Notice(
+            notification = Notification(
                 event.id, event.user_id, event.type, account.id, session.now, event.cause, failure
             )
-            session.put(NOTICES, notice.id, notice)
+            session.put(NOTIFICATIONS, notification.id, notification)
         case ev.CampaignAccepted():
-            session.put(CAMPAIGNS, event.campaign_id, campaigns.begin(event, session.now))
+            session.put(CAMPAIGNS, event.campaign_id, begin_campaign(event, session.now))
             put_campaign_line(session, account.id, event.campaign_id, first_line(event))
         case ev.CampaignEvent():
             _campaign_changed(session, event)

@@ -11,9 +11,9 @@ from pydantic import BaseModel
 from recado.contracts import directory
 from recado.contracts import events as public
 from recado.domain import events as ev
+from recado.domain.contacts.numbers import contact_of
 from recado.domain.contents import Content, MessageContent
-from recado.domain.messages import body_of
-from recado.domain.numbers import contact_of
+from recado.domain.messages.message import body_of
 from recado.store import log
 from recado.store.codec import encode, to_json
 from recado.store.session import Entry

@@ -13,8 +13,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from recado.domain.accounts import Account, recorded_part
-from recado.domain.campaign_lines import CampaignLine
+from recado.domain.accounts.account import Account, recorded_part
+from recado.domain.queues.summaries import CampaignLine
 from recado.store import applying, batch, checkpoint, contents, log, packing, tenants
 from recado.store.applying import STEP_BYTES, Rebuilding
 from recado.store.batch import Work

@@ -12,35 +12,34 @@ from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from msgspec.structs import replace
-
 from recado.contracts.limits import KIB
-from recado.domain import accounts
-from recado.domain.campaign_lines import names_of
+from recado.domain.accounts import account_changes
 from recado.domain.counts import NO_COUNTS
-from recado.domain.directory import Ticket
-from recado.domain.messages import Message
+from recado.domain.messages.message import Message
+from recado.domain.queues.summaries import names_of
+from recado.domain.stored import replace
+from recado.domain.tenants.directory import Ticket
 from recado.store import applying, batch, checkpoint, contents, erasure, log, packing, tenants
 from recado.store.applying import Rebuilding
 from recado.store.batch import Work
 from recado.store.checkpoint import Row
 from recado.store.codec import Unreadable, has_unknown_fields
 from recado.store.database import BEGIN_LOCKING, Connection, Database
-from recado.store.projections import prefetch_around, tallies_of
+from recado.store.projections import count_ids_of, prefetch_around
 from recado.store.session import Entry, Session
 from recado.store.tables import (
     ACCOUNTS,
     CAMPAIGN_LINES,
     CAMPAIGNS,
     MESSAGES,
-    NOTICES,
+    NOTIFICATIONS,
     OPT_OUTS,
-    POSTS,
-    TALLIES,
+    SCHEDULED_COUNTS,
+    TICKET_MESSAGES,
     TICKETS,
     USERS,
     Table,
-    tally_of_ticket,
+    counts_of_ticket,
 )
 
 # Of the log as it is stored, where it may be deflated to a fifth.
@@ -148,7 +147,7 @@ async def _delete(connection: Connection, tenant: str, ended: list[Ended]) -> in
     ids = defaultdict(list)
     for table, row_id in live_rows:
         ids[table.name].append(row_id)
-    for name, row_ids in (ids | {"notification_read": ids[NOTICES.name]}).items():
+    for name, row_ids in (ids | {"notification_read": ids[NOTIFICATIONS.name]}).items():
         sql = f"DELETE FROM {name} WHERE tenant = $1 AND id = ANY($2::text[])"
         await connection.execute(sql, tenant, row_ids)
     messages = [state for table, _, state in chosen if table is MESSAGES]
@@ -169,7 +168,10 @@ def _take_out_unchanged(session: Session, ended: list[Ended]) -> tuple[list[Ende
         live = session.get(table, row_id)
         if live is None or replace(live, unknown=None) != state:
             continue
-        if table is TICKETS and (session.get(TALLIES, tally_of_ticket(row_id)) or NO_COUNTS).total:
+        if (
+            table is TICKETS
+            and (session.get(SCHEDULED_COUNTS, counts_of_ticket(row_id)) or NO_COUNTS).total
+        ):
             continue
         chosen.append((table, row_id, live))
         rows += _take_out(session, table, row_id, live)
@@ -193,7 +195,7 @@ def _prefetch(session: Session, state: Any) -> None:
     if isinstance(state, Message):
         prefetch_around(session, state)
     elif isinstance(state, Ticket):
-        session.prefetch(TALLIES, tally_of_ticket(state.id))
+        session.prefetch(SCHEDULED_COUNTS, counts_of_ticket(state.id))
 
 
 def _take_out(session: Session, table: Table[Any], row_id: str, state: Any) -> list[Row]:
@@ -203,14 +205,14 @@ def _take_out(session: Session, table: Table[Any], row_id: str, state: Any) -> l
         rows += [(CAMPAIGN_LINES, name) for name in names_of(row_id)]
     if not isinstance(state, Message):
         return rows
-    rows += [(POSTS, posted) for posted in state.posted]
-    for tally_id in tallies_of(state):
-        counts = session.existing(TALLIES, tally_id).moved(state.status, None)
-        session.put(TALLIES, tally_id, counts)
-        rows += [] if counts.total else [(TALLIES, tally_id)]
+    rows += [(TICKET_MESSAGES, posted) for posted in state.posted]
+    for counts_id in count_ids_of(state):
+        counts = session.existing(SCHEDULED_COUNTS, counts_id).moved(state.status, None)
+        session.put(SCHEDULED_COUNTS, counts_id, counts)
+        rows += [] if counts.total else [(SCHEDULED_COUNTS, counts_id)]
     if state.post is None:
         account = session.existing(ACCOUNTS, state.account_id or "")
-        session.put(ACCOUNTS, account.id, accounts.without_job(account, state))
+        session.put(ACCOUNTS, account.id, account_changes.without_job(account, state))
     if state.campaign_id is not None:
         campaign = session.existing(CAMPAIGNS, state.campaign_id)
         deleted = campaign.deleted.moved(None, state.status)

@@ -1,7 +1,7 @@
 """One tenant's view of a transaction: what has been read, and what will be written.
 
 Use cases are plain functions of a session. One that needs a row which is not loaded yet is
-stopped by `Missing` and undone; the batch then loads what all its use cases lacked, in one
+stopped by `NotLoaded` and undone; the batch then loads what all its use cases lacked, in one
 statement, and runs them again. So a use case must change nothing but its session.
 """
 
@@ -12,21 +12,21 @@ from typing import Any, Generic, TypeVar
 
 from msgspec import Struct
 
-from recado.domain.contacts import contact_id
+from recado.domain.contacts.contact import contact_id
 from recado.domain.contents import Content
 from recado.domain.events import Event
-from recado.domain.messages import Message
-from recado.domain.settings import TenantSettings
+from recado.domain.messages.message import Message
 from recado.domain.stored import Stored
-from recado.domain.tenants import Installation, Tenant
+from recado.domain.tenants.settings import TenantSettings
+from recado.domain.tenants.tenant import Installation, Tenant
 from recado.store.indexes import Key
-from recado.store.questions import Place, Question, Scope
+from recado.store.lookups import Lookup, Range, SortKey
 from recado.store.tables import SETTINGS, TENANTS, Table
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Stored)
 Mark = tuple[int, int, int]
-START: Place = (datetime(1, 1, 2, tzinfo=UTC), 0)
+START: SortKey = (datetime(1, 1, 2, tzinfo=UTC), 0)
 # A transaction numbers what arrives in it within this many bits below its position in the log.
 ARRIVAL_BITS = 20
 # What writing a row costs, besides its text.
@@ -37,24 +37,24 @@ _NEW_TENANT = Tenant()
 _DEFAULT_SETTINGS = TenantSettings()
 
 
-class Missing(BaseException):
+class NotLoaded(BaseException):
     """Not an error: the use case is run again when what it asked for has been loaded."""
 
 
 class Selection(Struct, gc=False):
     """The stored rows of a scope from `since`. With `last`, more may follow it."""
 
-    since: Place
+    since: SortKey
     most: int
     ids: list[str]
-    last: Place | None
+    last: SortKey | None
 
 
 class Chunk(Struct, Generic[T], gc=False):
     """Some rows of a scope. With `go_on_from`, more may follow from that place."""
 
     rows: list[T]
-    go_on_from: Place | None
+    go_on_from: SortKey | None
 
 
 class Entry(Struct, gc=False):
@@ -94,16 +94,16 @@ class Session:
 
         self.stored: defaultdict[Table[Any], dict[str, Any]] = defaultdict(dict)
         self.changed: defaultdict[Table[Any], dict[str, Any]] = defaultdict(dict)
-        self.selections: dict[tuple[Scope[Any], Key], Selection] = {}
-        self.answers: dict[tuple[Question, Key], list[str]] = {}
+        self.selections: dict[tuple[Range[Any], Key], Selection] = {}
+        self.answers: dict[tuple[Lookup, Key], list[str]] = {}
         self.wanted_rows: defaultdict[Table[Any], set[str]] = defaultdict(set)
-        self.wanted_selections: dict[tuple[Scope[Any], Key], tuple[Place, int]] = {}
-        self.wanted_answers: set[tuple[Question, Key]] = set()
+        self.wanted_selections: dict[tuple[Range[Any], Key], tuple[SortKey, int]] = {}
+        self.wanted_answers: set[tuple[Lookup, Key]] = set()
 
         self._undo: list[tuple[dict[str, Any], str, Any]] = []
         self._arrivals = 0
         self._written: defaultdict[Table[Any], list[Any]] = defaultdict(list)
-        self._joined: dict[Scope[Any], tuple[int, defaultdict[Key | None, set[str]]]] = {}
+        self._joined: dict[Range[Any], tuple[int, defaultdict[Key | None, set[str]]]] = {}
         # Events' ids are random rather than positions, which a restored database would repeat.
         self._id_of_events = token_hex(10)
         self.prefetch(TENANTS, "")
@@ -127,7 +127,7 @@ class Session:
     @property
     def contact_key(self) -> bytes:
         if self.installation is None:
-            raise Missing
+            raise NotLoaded
         return self.installation.contact_key
 
     def contact(self, address: str) -> str:
@@ -164,7 +164,7 @@ class Session:
             state = self.stored[table].get(row_id, _ABSENT)
             if state is _ABSENT:
                 self.wanted_rows[table].add(row_id)
-                raise Missing
+                raise NotLoaded
         return state
 
     def existing(self, table: Table[T], row_id: str) -> T:
@@ -185,19 +185,19 @@ class Session:
         self._written[table].append(state)
         self.weight += ROW_BYTES + (state.characters if isinstance(state, Message) else 0)
 
-    def ask(self, question: Question, *key: str) -> list[str]:
+    def ask(self, question: Lookup, *key: str) -> list[str]:
         """The answer as of the transaction's start."""
         answer = self.answers.get((question, key))
         if answer is None:
             self.prefetch_answer(question, *key)
-            raise Missing
+            raise NotLoaded
         return answer
 
-    def prefetch_answer(self, question: Question, *key: str) -> None:
+    def prefetch_answer(self, question: Lookup, *key: str) -> None:
         if (question, key) not in self.answers:
             self.wanted_answers.add((question, key))
 
-    def select(self, scope: Scope[T], key: Key, count: int, since: Place = START) -> list[T]:
+    def select(self, scope: Range[T], key: Key, count: int, since: SortKey = START) -> list[T]:
         """The first `count` rows of a scope from `since`, with this transaction's changes."""
         known = self.selections.get((scope, key))
         most = count
@@ -207,37 +207,37 @@ class Session:
                 return found[:count]
             since, most = known.since, max(most, known.most * 4)
         self.prefetch_selection(scope, key, most, since)
-        raise Missing
+        raise NotLoaded
 
-    def chunk(self, scope: Scope[T], key: Key, count: int, since: Place = START) -> Chunk[T]:
+    def chunk(self, scope: Range[T], key: Key, count: int, since: SortKey = START) -> Chunk[T]:
         """Like `select`, but it gives fewer where the rows are large."""
         known = self.selections.get((scope, key))
         if known is None or since < known.since or (known.last and known.last < since):
             self.prefetch_selection(scope, key, count, since)
-            raise Missing
+            raise NotLoaded
         found = self._known_rows(scope, key, known, since)
-        last = scope.place_of(found[count - 1]) if len(found) > count else known.last
+        last = scope.sort_key_of(found[count - 1]) if len(found) > count else known.last
         return Chunk(found[:count], last and (last[0], last[1] + 1))
 
-    def prefetch_selection(self, scope: Scope[Any], key: Key, count: int, since: Place) -> None:
+    def prefetch_selection(self, scope: Range[Any], key: Key, count: int, since: SortKey) -> None:
         wanted = self.wanted_selections.get((scope, key))
         if wanted is not None:
             since, count = min(since, wanted[0]), max(count, wanted[1])
         self.wanted_selections[scope, key] = (since, count)
 
-    def _known_rows(self, scope: Scope[T], key: Key, known: Selection, since: Place) -> list[T]:
+    def _known_rows(self, scope: Range[T], key: Key, known: Selection, since: SortKey) -> list[T]:
         changed, stored = self.changed[scope.table], self.stored[scope.table]
         found = []
         for row_id in self._changed_into(scope, key).union(known.ids):
             row = changed.get(row_id) or stored.get(row_id)
             if row is not None and scope.key_of(row) == key:
-                place = scope.place_of(row)
+                place = scope.sort_key_of(row)
                 if since <= place and (known.last is None or place <= known.last):
                     found.append((place, row_id, row))
         found.sort()
         return [entry[2] for entry in found]
 
-    def _changed_into(self, scope: Scope[Any], key: Key) -> set[str]:
+    def _changed_into(self, scope: Range[Any], key: Key) -> set[str]:
         """At least the rows that this transaction has moved into a scope."""
         written = self._written[scope.table]
         seen, members = self._joined.get(scope) or (0, defaultdict(set))

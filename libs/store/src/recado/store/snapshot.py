@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 from recado.store.batch import NewSession, S
 from recado.store.database import BEGIN_READING, Connection, Database
 from recado.store.loading import load
-from recado.store.session import Missing
+from recado.store.session import NotLoaded
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ class Snapshot(Generic[S]):
         while True:
             try:
                 return use_case(self.session)
-            except Missing:
+            except NotLoaded:
                 self.session.undo_to(mark)
                 await load(self.connection, [self.session])
 

@@ -9,26 +9,26 @@ from msgspec import Raw, field
 
 from recado.contracts.errors import ErrorCode
 from recado.contracts.reasons import Params, Reason
-from recado.domain.accounts import Account
-from recado.domain.campaign_lines import CampaignLine, slot_of
-from recado.domain.campaigns import Campaign
-from recado.domain.contacts import Alias, Erasure, OptOut
+from recado.domain.accounts.account import Account
+from recado.domain.accounts.notifications import Notification
+from recado.domain.campaigns.campaign import Campaign
+from recado.domain.contacts.contact import Alias, Erasure, OptOut
+from recado.domain.contacts.replies import Replies
 from recado.domain.counts import Counts
-from recado.domain.directory import Posted, Ticket, User
-from recado.domain.media_files import Download
-from recado.domain.messages import Message
-from recado.domain.notifications import Notice
-from recado.domain.quotas import TextTaken
-from recado.domain.replies import Replies
-from recado.domain.settings import TenantSettings
+from recado.domain.media.media_files import Download
+from recado.domain.messages.message import Message
+from recado.domain.queues.summaries import CampaignLine, slot_of
 from recado.domain.stored import Stored
-from recado.domain.tenants import Tenant
+from recado.domain.tenants.directory import PostedMessage, Ticket, User
+from recado.domain.tenants.quotas import TextTaken
+from recado.domain.tenants.settings import TenantSettings
+from recado.domain.tenants.tenant import Tenant
 from recado.store.codec import Codec, fill
 
 T = TypeVar("T")
 TEXT, TIME, NUMBER, FLAG = "text", "timestamptz", "bigint", "boolean"
 # Whoever put up a fence normally takes it down; the dispatcher steps in after this long.
-_FENCE_RESCUE = timedelta(seconds=1)
+_BULK_CANCEL_RESCUE = timedelta(seconds=1)
 _FIRST_LOOKUP = timedelta(seconds=1)
 
 
@@ -101,11 +101,11 @@ WHOLE_BYTES = (
 )
 
 
-def tally_of_author(author: str) -> str:
+def counts_of_author(author: str) -> str:
     return f"author/{author}"
 
 
-def tally_of_ticket(ticket_id: str) -> str:
+def counts_of_ticket(ticket_id: str) -> str:
     return f"ticket/{ticket_id}"
 
 
@@ -130,9 +130,9 @@ def open_series(message: Message) -> str | None:
     return message.series.id if message.series and message.is_open else None
 
 
-def in_doubt_since(message: Message) -> datetime | None:
+def looked_up_since(message: Message) -> datetime | None:
     """An erased message can no longer be recognised in the gateway's history."""
-    return None if message.status == "cancelled" or message.erased else message.doubted_since
+    return None if message.status == "cancelled" or message.erased else message.unconfirmed_since
 
 
 def sort_time(message: Message) -> datetime:
@@ -148,7 +148,7 @@ def _digits(address: str | None) -> str | None:
 
 def _index_message(message: Message, _: datetime) -> tuple[Any, ...]:
     personal, post, is_open = message.personal, message.post, message.is_open
-    doubted_since = in_doubt_since(message)
+    unconfirmed_since = looked_up_since(message)
     return (
         message.content.id,
         message.template and message.template.id,
@@ -167,12 +167,12 @@ def _index_message(message: Message, _: datetime) -> tuple[Any, ...]:
         _digits(personal.address),
         message.gateway_id,
         backoff_of(message),
-        doubted_since,
+        unconfirmed_since,
         personal.media and personal.media.upload_id,
         open_series(message),
         message.expires_at,
         message.timer_at,
-        doubted_since and message.updated_at + _FIRST_LOOKUP,
+        unconfirmed_since and message.updated_at + _FIRST_LOOKUP,
     )
 
 
@@ -209,7 +209,7 @@ TENANTS = Table(
     {"has_holds": FLAG, "timer_at": TIME},
     lambda it, now: (
         it.held_by_operator or bool(it.accounts_held_by_operator),
-        now + _FENCE_RESCUE if it.fences else None,
+        now + _BULK_CANCEL_RESCUE if it.bulk_cancels else None,
     ),
 )
 TEXT_TAKEN = Table("text_taken", TextTaken)
@@ -253,7 +253,7 @@ MESSAGES = Table(
         "number": TEXT,
         "gateway_id": TEXT,
         "backoff": TEXT,
-        "doubted_since": TIME,
+        "unconfirmed_since": TIME,
         "upload_id": TEXT,
         "series_id": TEXT,
         "expires_at": TIME,
@@ -300,10 +300,10 @@ CAMPAIGN_LINES = Table(
     leased=("first", "arrival"),
 )
 # Scheduled messages by status, for each author and each ticket.
-TALLIES = Table("tally", Counts)
-POSTS = Table(
+SCHEDULED_COUNTS = Table("tally", Counts)
+TICKET_MESSAGES = Table(
     "ticket_message",
-    Posted,
+    PostedMessage,
     {"content": NUMBER, "ticket_id": TEXT, "created_at": TIME, "arrival": NUMBER},
     lambda it, _: (it.content.id, it.ticket_id, it.message.created_at, it.arrival),
 )
@@ -315,9 +315,9 @@ OPT_OUTS = Table(
     _index_opt_out,
 )
 ERASURES = Table("erasure", Erasure)
-NOTICES = Table(
+NOTIFICATIONS = Table(
     "notification",
-    Notice,
+    Notification,
     {"user_id": TEXT, "created_at": TIME},
     lambda it, _: (it.user, it.created_at),
 )
@@ -334,6 +334,6 @@ TICKETS = Table(
 
 # The tables that the log decides.
 PROJECTIONS: tuple[Table[Any], ...] = (
-    *(MESSAGES, ACCOUNTS, BINDINGS, CAMPAIGNS, CAMPAIGN_LINES, TALLIES, POSTS),
-    *(OPT_OUTS, ERASURES, NOTICES, SETTINGS, USERS, TICKETS),
+    *(MESSAGES, ACCOUNTS, BINDINGS, CAMPAIGNS, CAMPAIGN_LINES, SCHEDULED_COUNTS, TICKET_MESSAGES),
+    *(OPT_OUTS, ERASURES, NOTIFICATIONS, SETTINGS, USERS, TICKETS),
 )

@@ -137,8 +137,8 @@ async def lease_lookups(database: Database, most: int) -> list[Ref]:
     """Unconfirmed sends to look for at the gateway again: soon at first, then rarely, for a day."""
     rows = await database.fetch(
         f"""
-        UPDATE message SET lookup_at = CASE WHEN now() - doubted_since < '{LOOK_UP_FOR}'
-            THEN now() + greatest((now() - doubted_since) / 4, '1 second') END
+        UPDATE message SET lookup_at = CASE WHEN now() - unconfirmed_since < '{LOOK_UP_FOR}'
+            THEN now() + greatest((now() - unconfirmed_since) / 4, '1 second') END
         WHERE {_is_due("message", "lookup_at")} RETURNING tenant, id
         """,
         most,

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from recado.domain.media_files import download_id
-from recado.domain.messages import Message
-from recado.domain.quotas import Quotas
-from recado.domain.uploads import Upload
+from recado.domain.media.media_files import download_id
+from recado.domain.media.uploads import Upload
+from recado.domain.messages.message import Message
+from recado.domain.tenants.quotas import Quotas
 from recado.store import downloads, files
 from recado.store.database import BULK_SECONDS, Connection, Database
 

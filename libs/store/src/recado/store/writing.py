@@ -6,8 +6,7 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-from msgspec.structs import replace
-
+from recado.domain.stored import replace
 from recado.store import contents, log, outbox
 from recado.store.codec import encode
 from recado.store.columns import pack, unpacking

@@ -9,15 +9,15 @@ import structlog
 
 from recado.connection_monitor.settings import Settings
 from recado.connection_monitor.upkeep import Upkeep
-from recado.domain.accounts import Account
-from recado.domain.gateway import Connection
+from recado.domain.accounts.account import Account
+from recado.domain.gateway import SeenConnection
 from recado.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store import accounts, periodic
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
-from recado.usecases import holds
-from recado.usecases.core import Core
+from recado.usecases.accounts import connection, holds
+from recado.usecases.plumbing.core import Core
 
 log = structlog.get_logger()
 
@@ -83,7 +83,7 @@ class Checks:
 
     async def _check_in_turn(
         self, tenant: str, account: Account, now: datetime
-    ) -> Connection | None:
+    ) -> SeenConnection | None:
         async with self._slots.taken(tenant):
             try:
                 seen = await self.check(tenant, account, always_record=False)
@@ -93,10 +93,10 @@ class Checks:
                 self._upkeep.start(tenant, account, now)
             return seen
 
-    async def check(self, tenant: str, account: Account, *, always_record: bool) -> Connection:
+    async def check(self, tenant: str, account: Account, *, always_record: bool) -> SeenConnection:
         """Recording one that changes nothing keeps a slower, older check from overruling it."""
         for _ in range(TRIES):
-            check = await holds.check_connection(self._gateway, account.instance)
+            check = await connection.check_connection(self._gateway, account.instance)
             # An operator's hold is looked at too, in case `recado release` was cut short.
             is_news = check.connection != account.last_seen or "operator" in account.holds
             if not (
@@ -104,12 +104,12 @@ class Checks:
             ):
                 break
             if await self._core.run(
-                tenant, partial(holds.observe, account_id=account.id, check=check)
+                tenant, partial(holds.record_check, account_id=account.id, check=check)
             ):
                 break
         return check.connection
 
 
-def _is_outage(seen: Connection | None) -> bool:
+def _is_outage(seen: SeenConnection | None) -> bool:
     """Whether it is a fault of the whole gateway, and not of one instance."""
     return seen not in (None, "open", "disconnected", "instance_not_found")

@@ -3,17 +3,17 @@
 from contextlib import suppress
 from functools import partial
 
-from recado.domain.accounts import Account
-from recado.domain.messages import Message
+from recado.domain.accounts.account import Account
+from recado.domain.messages.message import Message
 from recado.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store import timers
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
-from recado.usecases import outcomes
-from recado.usecases.core import Core
-from recado.usecases.history import sent_after
-from recado.usecases.tx import Tx
+from recado.usecases.accounts.history import sent_after
+from recado.usecases.messages import unconfirmed
+from recado.usecases.plumbing.core import Core
+from recado.usecases.plumbing.tx import Tx
 
 LOOKUPS_PER_PASS = 500
 LOOKUPS_AT_ONCE = 50
@@ -45,11 +45,11 @@ class Lookups:
             return message, tx.account(message.account_id or "")
 
         message, account = await self._core.read(tenant, load)
-        since = message.doubted_since
+        since = message.unconfirmed_since
         # Another instance's history says nothing of this send.
         if since is None or account.removed or since < account.bound_at:
             return
         if history := await sent_after(self._core, self._gateway, account.instance, since):
             await self._core.run(
-                tenant, lambda tx: outcomes.consider_sightings(tx, message_id, history)
+                tenant, lambda tx: unconfirmed.consider_records(tx, message_id, history)
             )

@@ -8,8 +8,8 @@ from recado.connection_monitor.webhook import WebhookApp
 from recado.evolution.client import Gateway
 from recado.runtime.periodic import every
 from recado.runtime.service import Service
-from recado.usecases.core import open_core
-from recado.usecases.webhooks import Webhooks
+from recado.usecases.accounts.webhooks import Webhooks
+from recado.usecases.plumbing.core import open_core
 
 LONGEST_TICK_SECONDS = 2.0
 

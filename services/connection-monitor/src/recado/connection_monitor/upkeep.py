@@ -4,14 +4,14 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from recado.connection_monitor.settings import Settings
-from recado.domain.accounts import Account
+from recado.domain.accounts.account import Account
 from recado.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
-from recado.usecases import history, instances
-from recado.usecases.core import Core
-from recado.usecases.webhooks import Webhooks
+from recado.usecases.accounts import history, instances
+from recado.usecases.accounts.webhooks import Webhooks
+from recado.usecases.plumbing.core import Core
 
 # Where recado has the webhook, the history is only a backstop for lost events.
 _READ_BEHIND_WEBHOOK = timedelta(minutes=5)

@@ -13,21 +13,30 @@ from starlette.types import Receive, Scope, Send
 
 from recado.connection_monitor.checks import Checks
 from recado.contracts import limits
-from recado.domain import hearing
-from recado.domain.accounts import Account
-from recado.domain.gateway import ConnectionHint, GatewayFailed, Inbound, Receipt, Report, Sighting
+from recado.domain.accounts import hearing
+from recado.domain.accounts.account import Account
+from recado.domain.accounts.webhook_secrets import WebhookSecrets
+from recado.domain.gateway import (
+    ConnectionHint,
+    GatewayFailed,
+    GatewayRecord,
+    Inbound,
+    Receipt,
+    Report,
+)
 from recado.domain.refusal import Refusal
-from recado.domain.webhook_secrets import WebhookSecrets
 from recado.evolution import webhooks as wire
 from recado.evolution.client import Gateway
 from recado.runtime.http_connections import BodyTooSlow, in_time
 from recado.store import accounts
 from recado.store.database import ANSWER_SECONDS, Unavailable
 from recado.store.shares import Shares
-from recado.usecases import history, outcomes, replies
-from recado.usecases.core import Core
-from recado.usecases.tx import Tx
-from recado.usecases.webhooks import Webhooks
+from recado.usecases.accounts import history
+from recado.usecases.accounts.webhooks import Webhooks
+from recado.usecases.contacts import replies
+from recado.usecases.messages import unconfirmed
+from recado.usecases.plumbing.core import Core
+from recado.usecases.plumbing.tx import Tx
 
 log = structlog.get_logger()
 
@@ -113,7 +122,7 @@ class WebhookApp:
     async def _apply(self, tenant: str, account: Account, report: Report | None) -> Taken:
         if isinstance(report, Inbound):
             report = self._gateway.history.on_our_clock(report)
-        is_stored = isinstance(report, Inbound | Receipt | Sighting)
+        is_stored = isinstance(report, Inbound | Receipt | GatewayRecord)
         lid = None
         if is_stored or hearing.after_event(account.hearing) != account.hearing:
             async with asyncio.timeout(ANSWER_SECONDS):
@@ -162,6 +171,6 @@ def _take_report(tx: Tx, addressed: Account, report: Report | None) -> str | Non
             return replies.take_inbound(tx, account, report, tx.now)
         case Receipt():
             replies.take_receipt(tx, account, report)
-        case Sighting():
-            outcomes.take_sighting(tx, account.id, report)
+        case GatewayRecord():
+            unconfirmed.take_record(tx, account.id, report)
     return None

@@ -3,7 +3,7 @@
 from prometheus_client import Gauge
 
 from recado.store import overview
-from recado.usecases.core import Core
+from recado.usecases.plumbing.core import Core
 
 _BY_FIELD = {
     field: Gauge(f"recado_{field}", meaning)

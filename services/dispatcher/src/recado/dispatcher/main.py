@@ -9,7 +9,7 @@ from recado.runtime.kafka import Publisher
 from recado.runtime.periodic import every
 from recado.runtime.service import Service
 from recado.store.database import OUTBOX_CHANNEL
-from recado.usecases.core import open_core
+from recado.usecases.plumbing.core import open_core
 
 
 async def main(service: Service, settings: Settings) -> None:

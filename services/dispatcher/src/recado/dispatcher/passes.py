@@ -10,10 +10,9 @@ from recado.dispatcher.settings import Settings
 from recado.runtime.kafka import Publisher, Topics
 from recado.store import outbox, packing, periodic, pruning, timers
 from recado.store.database import WORK_SECONDS
-from recado.usecases import retention
-from recado.usecases.core import Core
-from recado.usecases.offers import offer_records
-from recado.usecases.waiting import LOOK_AHEAD, OFFER_LEASE
+from recado.usecases.plumbing.core import Core
+from recado.usecases.queues.offers import LOOK_AHEAD, OFFER_LEASE, offer_records
+from recado.usecases.tenants import retention
 
 log = structlog.get_logger()
 

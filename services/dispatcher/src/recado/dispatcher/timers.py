@@ -13,15 +13,16 @@ from recado.runtime.background import Background
 from recado.store import timers
 from recado.store.database import Unavailable
 from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS, Table
-from recado.usecases import fences, holds
-from recado.usecases.core import Core
-from recado.usecases.timers import attend_to
-from recado.usecases.tx import Tx
+from recado.usecases.accounts import holds
+from recado.usecases.messages import bulk_cancels
+from recado.usecases.messages.message_timers import attend_to
+from recado.usecases.plumbing.core import Core
+from recado.usecases.plumbing.tx import Tx
 
 log = structlog.get_logger()
 
 TIMERS_PER_LEASE = 500
-FENCE_SECONDS_PER_PASS = 0.5
+BULK_CANCEL_SECONDS_PER_PASS = 0.5
 # While a timer is due and cannot be leased, this is how often the others are looked for.
 _LOOK_AGAIN_SECONDS = 0.02
 
@@ -49,7 +50,9 @@ class Timers:
             self._start(ACCOUNTS, leased, holds.reconcile)
         if left[TENANTS] <= 0:
             for tenant, _ in await timers.lease_timers(database, TENANTS, TIMERS_PER_LEASE):
-                catch_up = partial(fences.catch_up, self._core, tenant, FENCE_SECONDS_PER_PASS)
+                catch_up = partial(
+                    bulk_cancels.catch_up, self._core, tenant, BULK_CANCEL_SECONDS_PER_PASS
+                )
                 self._firing[TENANTS].start(tenant, catch_up, tenant=tenant)
         soonest = min(left.values())
         return _LOOK_AGAIN_SECONDS if soonest <= 0 else max(0.002, soonest)

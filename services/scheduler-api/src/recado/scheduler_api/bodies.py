@@ -11,8 +11,8 @@ from fastapi import Request
 
 from recado.contracts import limits
 from recado.contracts.limits import KIB, MIB
+from recado.domain.media.uploads import Upload
 from recado.domain.refusal import Refusal
-from recado.domain.uploads import Upload
 from recado.runtime.auth import Caller
 from recado.runtime.http_connections import in_time
 from recado.scheduler_api import admission

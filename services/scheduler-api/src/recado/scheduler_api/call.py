@@ -9,19 +9,26 @@ from typing import Any, TypeVar
 from fastapi import Response
 from pydantic import BaseModel
 
+from recado.domain.context import Cause
+from recado.domain.media.uploads import Upload
 from recado.domain.refusal import Refusal
-from recado.domain.uploads import Upload
 from recado.scheduler_api.answers import answer, answer_in_pieces
 from recado.scheduler_api.bodies import AdmittedRequest, is_small
 from recado.scheduler_api.workers import json_bodies
 from recado.store.codec import to_json
 from recado.store.database import ANSWER_SECONDS
 from recado.store.tables import ANSWERS
-from recado.usecases import fences
-from recado.usecases.core import UseCase, View
-from recado.usecases.once import Once, answer_key, answer_once, data_of, refuse
-from recado.usecases.queries.portions import Paged, Portion, json_array, read_all
-from recado.usecases.tx import Cause, Tx
+from recado.usecases.messages import bulk_cancels
+from recado.usecases.plumbing.core import UseCase, View
+from recado.usecases.plumbing.idempotency import (
+    IdempotencyKey,
+    answer_key,
+    answer_once,
+    data_of,
+    refuse,
+)
+from recado.usecases.plumbing.portions import Paged, Portion, json_array, read_all
+from recado.usecases.plumbing.tx import Tx
 
 T = TypeVar("T")
 
@@ -42,13 +49,13 @@ class Call(AdmittedRequest):
                 detail = f"The token lacks the permission {permission}."
                 raise Refusal("forbidden", detail, "missingPermission", permission=permission)
 
-    def once(self, *content: object) -> Once | None:
+    def once(self, *content: object) -> IdempotencyKey | None:
         """What the Idempotency-Key asks for. `content` is what makes the request the same one."""
         if (key := self._key()) is None:
             return None
         return self._once(key, json_bodies.fingerprint(*self._addressed(), *content))
 
-    async def once_for_body(self) -> Once | None:
+    async def once_for_body(self) -> IdempotencyKey | None:
         fields = getattr(self, "_json", None)
         if self.spooled is None or not self.taken_out or (key := self._key()) is None:
             return self.once(fields)
@@ -79,11 +86,11 @@ class Call(AdmittedRequest):
 
         def run(tx: Tx) -> tuple[T, bool]:
             earlier = tx.next_arrival()
-            return use_case(tx), any(fence.through > earlier for fence in tx.tenant.fences)
+            return use_case(tx), any(it.through > earlier for it in tx.tenant.bulk_cancels)
 
         result, more = await self.run(run)
         if more:
-            await fences.catch_up(self.wiring.core, self.tenant, CATCH_UP_SECONDS)
+            await bulk_cancels.catch_up(self.wiring.core, self.tenant, CATCH_UP_SECONDS)
         return result
 
     async def create(
@@ -145,8 +152,10 @@ class Call(AdmittedRequest):
     def _addressed(self) -> tuple[str, str | None]:
         return self.scope["path"], self.query_params.get("account_id")
 
-    def _once(self, key: str, fingerprint: str) -> Once:
-        return Once(key, timedelta(hours=self.wiring.settings.idempotency_key_hours), fingerprint)
+    def _once(self, key: str, fingerprint: str) -> IdempotencyKey:
+        return IdempotencyKey(
+            key, timedelta(hours=self.wiring.settings.idempotency_key_hours), fingerprint
+        )
 
 
 def _first_and_end(page: Paged[Any]) -> tuple[Portion[Any], bytes]:

@@ -13,9 +13,9 @@ from pydantic_core import from_json
 
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignInput, CampaignOptions
+from recado.domain.campaigns.text_limit import TextLimit
+from recado.domain.media.uploads import Upload, upload_of
 from recado.domain.refusal import Refusal
-from recado.domain.text_limit import TextLimit
-from recado.domain.uploads import Upload, upload_of
 from recado.scheduler_api import campaign_form
 from recado.scheduler_api.bodies import is_small
 from recado.scheduler_api.call import Call
@@ -23,8 +23,8 @@ from recado.scheduler_api.invalid_data import check_value_count, invalid_data
 from recado.scheduler_api.workers import json_bodies, lists
 from recado.sheets.checked_rows import CheckedRows
 from recado.sheets.reading import encoding_needs_csv
-from recado.usecases.campaign_intake import ReadRecipients
-from recado.usecases.once import Once
+from recado.usecases.campaigns.intake import ReadRecipients
+from recado.usecases.plumbing.idempotency import IdempotencyKey
 
 CheckList = Callable[[Path, CampaignOptions, str | None, TextLimit], CheckedRows]
 
@@ -39,7 +39,7 @@ class CampaignRequest:
     options: CampaignOptions
     recipients: ReadRecipients
     upload: Upload | None
-    once: Once | None
+    once: IdempotencyKey | None
 
 
 def check_declared_size(call: Call) -> None:

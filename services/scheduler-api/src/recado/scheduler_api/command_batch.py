@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import structlog
 
 from recado.store.database import Unavailable
-from recado.usecases.core import Core, UseCase
+from recado.usecases.plumbing.core import Core, UseCase
 
 log = structlog.get_logger()
 T = TypeVar("T")

@@ -13,9 +13,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from recado.contracts.commands import COMMANDS, CommandEnvelope
 from recado.contracts.fields import Id
+from recado.domain.context import Cause
 from recado.domain.events import CommandRejected
+from recado.domain.media.uploads import Upload
 from recado.domain.refusal import Refusal
-from recado.domain.uploads import Upload
 from recado.runtime.kafka import Consumer, Publisher, Topics
 from recado.runtime.tracing import span
 from recado.scheduler_api.command_batch import CommandBatch
@@ -25,9 +26,9 @@ from recado.scheduler_api.invalid_data import invalid_data
 from recado.scheduler_api.wiring import Wiring
 from recado.store.database import Unavailable
 from recado.store.rates import Rates
-from recado.usecases.core import UseCase
-from recado.usecases.once import Once, answer_key, answer_once, refuse
-from recado.usecases.tx import Cause, Tx
+from recado.usecases.plumbing.core import UseCase
+from recado.usecases.plumbing.idempotency import IdempotencyKey, answer_key, answer_once, refuse
+from recado.usecases.plumbing.tx import Tx
 
 log = structlog.get_logger()
 
@@ -81,7 +82,7 @@ class CommandTopic:
         if 0 < record.timestamp < _YEAR_9000_MS:
             published_at = datetime.fromtimestamp(record.timestamp / 1000, UTC)
         backlog = self.progress.backlog_of(batch.tenant, record.partition, record.offset)
-        once = Once(answer_key("command", envelope.source, envelope.id), self._keep)
+        once = IdempotencyKey(answer_key("command", envelope.source, envelope.id), self._keep)
 
         with span(envelope.type, envelope.traceparent or _traceparent(record)) as traceparent:
             cause = Cause(traceparent, envelope.id, published_at, *backlog)
@@ -103,7 +104,7 @@ class CommandTopic:
         return lambda tx: tx.because(cause, apply)
 
     async def _store(
-        self, upload: Upload, use_case: UseCase[object], once: Once, batch: CommandBatch
+        self, upload: Upload, use_case: UseCase[object], once: IdempotencyKey, batch: CommandBatch
     ) -> None:
         store = partial(self._wiring.media.store_for, batch.tenant, upload, use_case, once)
         try:

@@ -9,15 +9,18 @@ from recado.contracts import commands as cmd
 from recado.contracts.directory import TenantSettings
 from recado.contracts.fields import Request
 from recado.contracts.queue import QueueSettings
+from recado.domain.media.uploads import Upload
 from recado.domain.refusal import Refusal
-from recado.domain.uploads import Upload
 from recado.scheduler_api.command_batch import CommandBatch
 from recado.scheduler_api.invalid_data import check_value_count, invalid_data
 from recado.scheduler_api.wiring import Wiring
-from recado.usecases import directory, holds, instances, jobs, messages
-from recado.usecases.core import UseCase
-from recado.usecases.media import attachment_of
-from recado.usecases.tx import Tx
+from recado.usecases.accounts import bindings, connection, holds, instances
+from recado.usecases.media.intake import attachment_of
+from recado.usecases.messages import scheduling
+from recado.usecases.plumbing.core import UseCase
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.queues import queue_control
+from recado.usecases.tenants import directory, tenant_settings
 
 
 def read_command(envelope: cmd.CommandEnvelope) -> Request:
@@ -48,13 +51,13 @@ async def use_case_for(
         account = await wiring.core.read(
             batch.tenant, lambda tx: tx.own_account(command.user_id, command.account_id)
         )
-        check = batch.start(holds.check_connection(wiring.gateway, account.instance))
+        check = batch.start(connection.check_connection(wiring.gateway, account.instance))
         return lambda tx: holds.resume(tx, command.user_id, account.id, check.result()), None
     if kind is cmd.UpsertAccount:
         batch.binds_account = True
         seconds = instances.AT_BINDING_SECONDS
         inspection = batch.start(instances.inspect(wiring.gateway, command.instance, seconds))
-        return lambda tx: directory.put_account(tx, command.id, command, inspection.result()), None
+        return lambda tx: bindings.put_account(tx, command.id, command, inspection.result()), None
     handler = _HANDLERS[kind]
     return lambda tx: handler(tx, command), None
 
@@ -70,7 +73,9 @@ def _enqueue(
         if url_check is not None:
             url_check.result()
         media = attachment.media
-        return jobs.enqueue(tx, command.user_id, command.account_id, command, media, command.id)
+        return scheduling.enqueue(
+            tx, command.user_id, command.account_id, command, media, command.id
+        )
 
     return enqueue, attachment.upload
 
@@ -85,7 +90,9 @@ def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
                     "required",
                     field="account_id",
                 )
-            return directory.change_settings(tx, TenantSettings.model_validate(command.model_extra))
+            return tenant_settings.change_settings(
+                tx, TenantSettings.model_validate(command.model_extra)
+            )
         patch = QueueSettings.model_validate(command.model_extra)
     except ValidationError as error:
         raise invalid_data(error) from None
@@ -93,13 +100,15 @@ def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
         raise Refusal(
             "invalidRequest", "userId: is required with account_id.", "required", field="userId"
         )
-    return jobs.change_settings(tx, tx.own_account(command.user_id, command.account_id), patch)
+    return queue_control.change_settings(
+        tx, tx.own_account(command.user_id, command.account_id), patch
+    )
 
 
 _HANDLERS: dict[type[Request], Callable[[Tx, Any], object]] = {
-    cmd.ScheduleMessage: lambda tx, it: messages.schedule(tx, it.user_id, it, own_id=it.id),
-    cmd.EditMessage: lambda tx, it: messages.edit(tx, it.user_id, it.id, it),
-    cmd.CancelMessage: lambda tx, it: messages.cancel(
+    cmd.ScheduleMessage: lambda tx, it: scheduling.schedule(tx, it.user_id, it, own_id=it.id),
+    cmd.EditMessage: lambda tx, it: scheduling.edit(tx, it.user_id, it.id, it),
+    cmd.CancelMessage: lambda tx, it: scheduling.cancel(
         tx, it.user_id, it.id, None, series=it.series
     ),
     cmd.PauseQueue: lambda tx, it: holds.pause(tx, it.user_id, it.account_id),

@@ -3,8 +3,8 @@
 from starlette.datastructures import QueryParams
 
 from recado.scheduler_api.call import Call
-from recado.usecases import quotas
-from recado.usecases.tx import Tx
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.tenants import quotas
 
 
 def check_may_upload(tx: Tx, call: Call) -> None:

@@ -12,9 +12,9 @@ from recado.scheduler_api.command_topic import CommandTopic
 from recado.scheduler_api.settings import Settings
 from recado.scheduler_api.spool import Spool
 from recado.scheduler_api.wiring import Wiring
-from recado.usecases.core import open_core
-from recado.usecases.media import MediaDesk
-from recado.usecases.webhooks import Webhooks
+from recado.usecases.accounts.webhooks import Webhooks
+from recado.usecases.media.intake import MediaIntake
+from recado.usecases.plumbing.core import open_core
 
 
 async def main(service: Service, settings: Settings) -> None:
@@ -28,7 +28,7 @@ async def main(service: Service, settings: Settings) -> None:
             core,
             gateway,
             Authenticator(settings),
-            MediaDesk(core, settings.media_hosts),
+            MediaIntake(core, settings.media_hosts),
             Webhooks(core, gateway, settings),
             Admission(settings.tenant_requests_per_second),
             LoopTurns(),

@@ -8,9 +8,9 @@ from recado.runtime.loop_turns import LoopTurns
 from recado.scheduler_api.admission import Admission
 from recado.scheduler_api.settings import Settings
 from recado.scheduler_api.spool import Spool
-from recado.usecases.core import Core
-from recado.usecases.media import MediaDesk
-from recado.usecases.webhooks import Webhooks
+from recado.usecases.accounts.webhooks import Webhooks
+from recado.usecases.media.intake import MediaIntake
+from recado.usecases.plumbing.core import Core
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Wiring:
     core: Core
     gateway: Gateway
     authenticator: Authenticator
-    media: MediaDesk
+    media: MediaIntake
     webhooks: Webhooks
     admission: Admission
     turns: LoopTurns

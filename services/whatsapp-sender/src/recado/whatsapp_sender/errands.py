@@ -10,9 +10,15 @@ import structlog
 
 from recado.evolution.client import Gateway
 from recado.store.database import Unavailable
-from recado.usecases import history, instances
-from recado.usecases.core import Core
-from recado.usecases.errands import Errand, FetchMedia, InspectInstance, ReadReplies, bring_back
+from recado.usecases.accounts import history, instances
+from recado.usecases.messages.errands import (
+    Errand,
+    FetchMedia,
+    InspectInstance,
+    ReadReplies,
+    bring_back,
+)
+from recado.usecases.plumbing.core import Core
 from recado.whatsapp_sender.fetches import Fetches, NoRoom
 
 log = structlog.get_logger()

@@ -6,12 +6,12 @@ from recado.outbound.client import GuardedClient
 from recado.runtime.kafka import Consumer, Topics
 from recado.runtime.service import Service
 from recado.store.shares import Shares
-from recado.usecases.core import open_core
-from recado.whatsapp_sender.calls import Calls
+from recado.usecases.plumbing.core import open_core
+from recado.whatsapp_sender.account_workers import AccountWorkers
 from recado.whatsapp_sender.errands import Errands
 from recado.whatsapp_sender.fetches import Fetches
+from recado.whatsapp_sender.gateway_sender import GatewaySender
 from recado.whatsapp_sender.settings import Settings
-from recado.whatsapp_sender.visits import Visits
 
 GROUP = "whatsapp-sender"
 
@@ -23,17 +23,17 @@ async def main(service: Service, settings: Settings) -> None:
         Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
         GuardedClient(settings.media_hosts) as client,
     ):
-        calls = Calls(core, gateway, Shares(settings.sender_upload_mib * MIB))
+        calls = GatewaySender(core, gateway, Shares(settings.sender_upload_mib * MIB))
         errands = Errands(core, gateway, Fetches(core, client, settings.media_fetch_seconds))
-        visits = Visits(
+        workers = AccountWorkers(
             core, gateway, calls, errands, settings.sender_concurrency, service.stopping
         )
         topic = Topics(settings.topic_prefix).send_due
         offers = Consumer(
-            settings, topic, visits.take_offers, group=GROUP, at_least_once=False, max_records=5000
+            settings, topic, workers.take_offers, group=GROUP, at_least_once=False, max_records=5000
         )
         service.ready_when("postgres", core.database.ready)
         service.ready_when("kafka", offers.ready)
         async with offers:
             await service.stopping.wait()
-        await visits.finish()
+        await workers.finish()

@@ -12,9 +12,9 @@ from recado.runtime.settings import (
 )
 from recado.store import periodic, timers
 from recado.store.holds import standing_holds
-from recado.usecases import operator
-from recado.usecases.core import open_core
-from recado.usecases.offers import offer_records
+from recado.usecases.accounts import operator
+from recado.usecases.plumbing.core import open_core
+from recado.usecases.queues.offers import offer_records
 
 CONNECT_AND_PUBLISH_SECONDS = 15
 _TASKS = {

@@ -5,17 +5,17 @@ from fastapi import Response
 
 from recado.contracts.answers import Results
 from recado.contracts.directory import AccountInput, AccountRecord, AccountWebhook
-from recado.domain.accounts import Account
+from recado.domain.accounts.account import Account
 from recado.domain.refusal import Refusal
 from recado.scheduler_api.answers import answer
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import Id, Routes
 from recado.store.database import Unavailable
 from recado.store.tables import ACCOUNTS
-from recado.usecases import directory, instances
-from recado.usecases.queries import directory as queries
-from recado.usecases.tx import Tx
-from recado.usecases.views.accounts import account_record
+from recado.usecases.accounts import bindings, instances
+from recado.usecases.accounts import bindings as queries
+from recado.usecases.accounts.account_records import account_record
+from recado.usecases.plumbing.tx import Tx
 
 routes = Routes("/whatsapp/accounts", "Directory")
 
@@ -47,7 +47,7 @@ async def put_account(call: Call, id: Id, body: AccountInput) -> Response:
     )
 
     def bind(tx: Tx) -> tuple[Account | None, Account]:
-        return tx.get(ACCOUNTS, id), directory.put_account(tx, id, body, inspection)
+        return tx.get(ACCOUNTS, id), bindings.put_account(tx, id, body, inspection)
 
     old, account = await call.run_bulk(bind)
     with suppress(TimeoutError, Unavailable):
@@ -60,7 +60,7 @@ async def put_account(call: Call, id: Id, body: AccountInput) -> Response:
 
 @routes("DELETE /{id}", "PLATFORM_ADMIN", AccountRecord)
 async def delete_account(call: Call, id: Id) -> Response:
-    account = await call.run_bulk(lambda tx: directory.delete_account(tx, id))
+    account = await call.run_bulk(lambda tx: bindings.delete_account(tx, id))
     with suppress(TimeoutError):
         async with asyncio.timeout(WEBHOOK_SECONDS):
             await _turn_webhook_off(call, account)

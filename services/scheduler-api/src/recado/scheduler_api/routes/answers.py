@@ -7,7 +7,7 @@ from recado.scheduler_api.answers import answer_in_pieces
 from recado.scheduler_api.call import LONGEST_KEY, Call
 from recado.scheduler_api.routing import Routes
 from recado.store.tables import ANSWERS
-from recado.usecases.kept_answers import kept_answer
+from recado.usecases.plumbing.kept_answers import kept_answer
 
 routes = Routes("/answers", "Repeating a request")
 

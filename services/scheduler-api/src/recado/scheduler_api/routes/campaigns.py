@@ -5,6 +5,7 @@ from fastapi import Response
 
 from recado.contracts.answers import Page
 from recado.contracts.campaigns import CampaignRecord, CampaignReport, CampaignRetried, RetryInput
+from recado.domain.context import Cause
 from recado.scheduler_api import campaign_form, campaign_requests
 from recado.scheduler_api.answers import answer, answer_in_pieces, stream
 from recado.scheduler_api.call import Call
@@ -12,16 +13,16 @@ from recado.scheduler_api.early_checks import check_may_start_campaign
 from recado.scheduler_api.request_fields import one_account
 from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Routes
 from recado.sheets.writing import BOM, csv_chunk
-from recado.store.questions import Place
+from recado.store.lookups import SortKey
 from recado.store.session import START
-from recado.usecases import campaigns
-from recado.usecases.campaign_intake import Intake
-from recado.usecases.kept_answers import data_in_pieces
-from recado.usecases.media import attachment_of
-from recado.usecases.once import answer_once, data_of, earlier_answer
-from recado.usecases.queries import Paging
-from recado.usecases.queries import campaigns as queries
-from recado.usecases.tx import Cause, Tx
+from recado.usecases.campaigns import campaign_control
+from recado.usecases.campaigns import campaign_list as queries
+from recado.usecases.campaigns.intake import Intake
+from recado.usecases.media.intake import attachment_of
+from recado.usecases.plumbing.idempotency import answer_once, data_of, earlier_answer
+from recado.usecases.plumbing.kept_answers import data_in_pieces
+from recado.usecases.plumbing.portions import Paging
+from recado.usecases.plumbing.tx import Tx
 
 routes = Routes("/whatsapp/campaigns", "Campaigns")
 
@@ -96,17 +97,17 @@ async def get_campaign_results(call: Call, id: Id) -> Response:
 
 @routes("POST /{id}/pause", "MESSAGE_UPDATE", CampaignRecord, stops_messages=True)
 async def pause_campaign(call: Call, id: Id) -> Response:
-    return await _change(call, id, campaigns.pause)
+    return await _change(call, id, campaign_control.pause)
 
 
 @routes("POST /{id}/resume", "MESSAGE_UPDATE", CampaignRecord)
 async def resume_campaign(call: Call, id: Id) -> Response:
-    return await _change(call, id, campaigns.resume)
+    return await _change(call, id, campaign_control.resume)
 
 
 @routes("POST /{id}/cancel", "MESSAGE_UPDATE", CampaignRecord, stops_messages=True)
 async def cancel_campaign(call: Call, id: Id) -> Response:
-    return await _change(call, id, campaigns.cancel)
+    return await _change(call, id, campaign_control.cancel)
 
 
 @routes("POST /{id}/retry", "MESSAGE_CREATE", CampaignRetried, idempotent=True)
@@ -123,7 +124,7 @@ async def retry_campaign(
     if once and (earlier := await call.read(partial(earlier_answer, once=once))):
         return answer(data_of(earlier))
     retry = partial(
-        campaigns.retry_chunk,
+        campaign_control.retry_chunk,
         user=call.user,
         campaign_id=id,
         account_id=account_id,
@@ -131,7 +132,7 @@ async def retry_campaign(
         include_unconfirmed=include_unconfirmed,
     )
     retried = 0
-    since: Place | None = START
+    since: SortKey | None = START
     while since is not None:
         chunk = await call.run(partial(retry, since=since))
         retried, since = retried + chunk.count, chunk.go_on_from

@@ -4,8 +4,7 @@ from recado.contracts.contacts import ContactExport, Erased
 from recado.scheduler_api.answers import answer, answer_in_pieces
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import Id, Routes
-from recado.usecases import erasure
-from recado.usecases.queries import export
+from recado.usecases.contacts import erasure, export
 
 routes = Routes("/contacts", "Personal data")
 _SUPERVISING_ADMIN = ["TENANT_ADMIN", "MESSAGE_SUPERVISE"]

@@ -9,14 +9,14 @@ from recado.contracts.directory import (
     UserInput,
     UserRecord,
 )
-from recado.domain.directory import Ticket
+from recado.domain.tenants.directory import Ticket
 from recado.scheduler_api.answers import answer
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import Id, PageNumber, PageSize, Routes
-from recado.usecases import directory
-from recado.usecases.queries import Paging
-from recado.usecases.queries import directory as queries
-from recado.usecases.tx import Tx
+from recado.usecases.plumbing.portions import Paging
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.tenants import directory, tenant_settings
+from recado.usecases.tenants import ticket_lists as queries
 
 routes = Routes("", "Directory")
 
@@ -28,7 +28,7 @@ async def _ticket(call: Call, ticket: Ticket) -> Response:
 
 @routes("GET /settings", None, TenantSettings)
 async def get_settings(call: Call) -> Response:
-    return answer(await call.read(directory.settings_of))
+    return answer(await call.read(tenant_settings.settings_of))
 
 
 @routes("PATCH /settings", "TENANT_ADMIN", TenantSettings)
@@ -37,7 +37,7 @@ async def change_settings(call: Call, body: TenantSettings) -> Response:
 
     def change(tx: Tx) -> TenantSettings:
         before = tx.settings.retention_days
-        settings = directory.change_settings(tx, body)
+        settings = tenant_settings.change_settings(tx, body)
         if settings.retention_days != before:
             call.require("MESSAGE_SUPERVISE")
         return settings

@@ -7,8 +7,8 @@ from recado.scheduler_api.answers import answer
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import Id, PageNumber, PageSize, Routes
 from recado.store.database import ANSWER_SECONDS
-from recado.usecases import notifications
-from recado.usecases.queries import Paging
+from recado.usecases.accounts import notifications
+from recado.usecases.plumbing.portions import Paging
 
 routes = Routes("/notifications", "Notifications")
 

@@ -19,7 +19,7 @@ from recado.contracts.queue import (
     TextInput,
 )
 from recado.contracts.words import Kind
-from recado.domain.messages import Message
+from recado.domain.messages.message import Message
 from recado.scheduler_api.answers import answer, stream
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import (
@@ -33,17 +33,20 @@ from recado.scheduler_api.routing import (
     WholeNumber,
 )
 from recado.store.database import ANSWER_SECONDS
-from recado.usecases import holds, jobs, messages, opt_outs
-from recado.usecases.media import attachment_of
-from recado.usecases.queries import Paging
-from recado.usecases.queries import directory as directory_queries
-from recado.usecases.queries import jobs as queries
-from recado.usecases.queries import media as media_queries
-from recado.usecases.queries import messages as message_queries
-from recado.usecases.queries.jobs import JobFilter, StatusFilter
-from recado.usecases.tx import Tx
-from recado.usecases.views.accounts import queue_settings, queue_stats
-from recado.usecases.views.messages import job_record
+from recado.usecases.accounts import connection, holds
+from recado.usecases.accounts.account_records import queue_settings, queue_stats
+from recado.usecases.contacts import opt_outs
+from recado.usecases.contacts import opt_outs as directory_queries
+from recado.usecases.media import reading as media_queries
+from recado.usecases.media.intake import attachment_of
+from recado.usecases.messages import message_lists as message_queries
+from recado.usecases.messages import scheduling
+from recado.usecases.messages.message_records import job_record
+from recado.usecases.plumbing.portions import Paging
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.queues import job_list as queries
+from recado.usecases.queues import queue_control, sending_order
+from recado.usecases.queues.job_list import JobFilter, StatusFilter
 
 routes = Routes("/whatsapp", "WhatsApp queue")
 
@@ -54,14 +57,16 @@ _FILE = {"200": {"description": "The uploaded file.", "content": {_BYTES: {"sche
 
 
 def _record(tx: Tx, job: Message) -> Job:
-    return job_record(tx, job, jobs.first_estimate(tx, job))
+    return job_record(tx, job, sending_order.first_estimate(tx, job))
 
 
 async def _enqueue(call: Call, account_id: str | None, body: JobInput) -> Response:
     attachment = attachment_of(body, call.upload)
     await call.wiring.media.check_url(call.tenant, attachment)
     return await call.create(
-        lambda tx: _record(tx, jobs.enqueue(tx, call.user, account_id, body, attachment.media)),
+        lambda tx: _record(
+            tx, scheduling.enqueue(tx, call.user, account_id, body, attachment.media)
+        ),
         upload=attachment.upload,
     )
 
@@ -123,7 +128,7 @@ async def pause_queue(call: Call, account_id: AccountId = None) -> Response:
 @routes("POST /queue/resume", "MESSAGE_UPDATE", QueueStats)
 async def resume_queue(call: Call, account_id: AccountId = None) -> Response:
     account = await call.read(lambda tx: tx.own_account(call.user, account_id))
-    check = await holds.check_connection(call.wiring.gateway, account.instance)
+    check = await connection.check_connection(call.wiring.gateway, account.instance)
     resumed = await call.run(lambda tx: holds.resume(tx, call.user, account.id, check))
     return answer(queue_stats(resumed))
 
@@ -131,7 +136,9 @@ async def resume_queue(call: Call, account_id: AccountId = None) -> Response:
 @routes("POST /queue/clear", "MESSAGE_DELETE", Cleared, idempotent=True, stops_messages=True)
 async def clear_queue(call: Call, account_id: AccountId = None) -> Response:
     return await call.create(
-        lambda tx: Cleared(cleared=jobs.clear(tx, call.user, account_id)), 200, in_bulk=True
+        lambda tx: Cleared(cleared=queue_control.clear(tx, call.user, account_id)),
+        200,
+        in_bulk=True,
     )
 
 
@@ -144,7 +151,7 @@ async def get_job(call: Call, id: Id) -> Response:
 async def cancel_job(call: Call, id: Id, series: EndsSeries = False) -> Response:
     return answer(
         await call.run_bulk(
-            lambda tx: _record(tx, messages.cancel(tx, call.user, id, "job", series=series))
+            lambda tx: _record(tx, scheduling.cancel(tx, call.user, id, "job", series=series))
         )
     )
 
@@ -166,7 +173,7 @@ async def get_job_media(call: Call, id: Id) -> Response:
 async def retry_job(call: Call, id: Id, account_id: AccountId = None) -> Response:
     """Sends a failed job again. If it is `unconfirmed`, the contact may get it twice."""
     return await call.create(
-        lambda tx: _record(tx, messages.retry(tx, call.user, id, "job", account_id)), 200
+        lambda tx: _record(tx, scheduling.retry(tx, call.user, id, "job", account_id)), 200
     )
 
 
@@ -186,7 +193,9 @@ async def change_queue_settings(
 ) -> Response:
     return answer(
         await call.run(
-            lambda tx: jobs.change_settings(tx, tx.own_account(call.user, account_id), body)
+            lambda tx: queue_control.change_settings(
+                tx, tx.own_account(call.user, account_id), body
+            )
         )
     )
 
@@ -201,7 +210,7 @@ async def list_opt_outs(
 ) -> Response:
     paging = Paging(page, limit)
     return answer(
-        await call.query(lambda view: directory_queries.opt_outs(view, number, search, paging))
+        await call.query(lambda view: directory_queries.opt_out_page(view, number, search, paging))
     )
 
 

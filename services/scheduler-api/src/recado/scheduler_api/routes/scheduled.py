@@ -6,10 +6,10 @@ from recado.contracts.words import Status
 from recado.scheduler_api.answers import answer
 from recado.scheduler_api.call import Call
 from recado.scheduler_api.routing import EndsSeries, Id, PageNumber, PageSize, Routes
-from recado.usecases import messages
-from recado.usecases.queries import Paging
-from recado.usecases.queries import messages as queries
-from recado.usecases.views.messages import scheduled_record as record
+from recado.usecases.messages import message_lists as queries
+from recado.usecases.messages import scheduling
+from recado.usecases.messages.message_records import scheduled_record as record
+from recado.usecases.plumbing.portions import Paging
 
 routes = Routes("/scheduled-messages", "Scheduled messages")
 
@@ -18,7 +18,7 @@ routes = Routes("/scheduled-messages", "Scheduled messages")
 async def schedule_message(call: Call, body: ScheduleInput) -> Response:
     name = call.caller.name
     return await call.create(
-        lambda tx: record(tx, messages.schedule(tx, call.user, body, name=name))
+        lambda tx: record(tx, scheduling.schedule(tx, call.user, body, name=name))
     )
 
 
@@ -45,14 +45,14 @@ async def list_my_messages_on_ticket(
 
 @routes("PATCH /update/{id}", "MESSAGE_UPDATE", ScheduledMessage)
 async def edit_message(call: Call, id: Id, body: EditInput) -> Response:
-    return answer(await call.run(lambda tx: record(tx, messages.edit(tx, call.user, id, body))))
+    return answer(await call.run(lambda tx: record(tx, scheduling.edit(tx, call.user, id, body))))
 
 
 @routes("PATCH /cancel/{id}", "MESSAGE_DELETE", ScheduledMessage, stops_messages=True)
 async def cancel_message(call: Call, id: Id, series: EndsSeries = False) -> Response:
     return answer(
         await call.run_bulk(
-            lambda tx: record(tx, messages.cancel(tx, call.user, id, "scheduled", series=series))
+            lambda tx: record(tx, scheduling.cancel(tx, call.user, id, "scheduled", series=series))
         )
     )
 
@@ -61,7 +61,7 @@ async def cancel_message(call: Call, id: Id, series: EndsSeries = False) -> Resp
 async def retry_message(call: Call, id: Id) -> Response:
     """Sends a failed message again. If it is `unconfirmed`, the contact may get it twice."""
     return await call.create(
-        lambda tx: record(tx, messages.retry(tx, call.user, id, "scheduled")), 200
+        lambda tx: record(tx, scheduling.retry(tx, call.user, id, "scheduled")), 200
     )
 
 

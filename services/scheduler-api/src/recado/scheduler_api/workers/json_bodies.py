@@ -10,9 +10,9 @@ from msgspec import Raw
 from pydantic_core import from_json
 
 from recado.contracts import limits
-from recado.domain.list_entries import too_many_recipients
+from recado.domain.campaigns.list_entries import too_many_recipients
+from recado.domain.media.uploads import DATA_URL, Upload, decode_into, upload_of
 from recado.domain.refusal import Refusal
-from recado.domain.uploads import DATA_URL, Upload, decode_into, upload_of
 
 # Each JSON value takes up to a hundred times more memory than its text.
 _MOST_CONTAINERS = 5 * limits.LIST_ROWS

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from recado.contracts.campaigns import CampaignOptions
-from recado.domain.number_column import HEADER_ROWS
-from recado.domain.recipients import recipients_of_list, recipients_of_table
-from recado.domain.text_limit import TextLimit
+from recado.domain.campaigns.number_column import HEADER_ROWS
+from recado.domain.campaigns.recipients import recipients_of_list, recipients_of_table
+from recado.domain.campaigns.text_limit import TextLimit
 from recado.scheduler_api.workers.json_bodies import recipients_in
 from recado.sheets.checked_rows import CheckedRows
 from recado.sheets.reading import read_table

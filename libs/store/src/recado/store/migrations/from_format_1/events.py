@@ -7,16 +7,16 @@ from itertools import groupby
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from recado.domain import events as ev
-from recado.domain.contacts import contact_id
+from recado.domain.campaigns.placeholders import filled, literal_pieces
+from recado.domain.contacts.contact import contact_id
 from recado.domain.contents import CampaignContent, Content, Media, MessageContent, OptOutContent
-from recado.domain.placeholders import filled, literal_pieces
+from recado.domain.stored import replace
 from recado.store import applying, log, outbox
 from recado.store.database import Connection
+from recado.store.lookups import SCANS
 from recado.store.migrations.from_format_1.rows import key_of, next_rows, snake_case
-from recado.store.questions import FENCE_SCOPES
 from recado.store.session import ARRIVAL_BITS, Entry, Session
 from recado.store.tables import MESSAGES, OPT_OUTS
 
@@ -193,6 +193,6 @@ def _completed(session: Session, event: ev.Event) -> ev.Event:
         return replace(event, content=session.existing(OPT_OUTS, event.contact).content)
     if isinstance(event, ev.CampaignAccepted):
         # Format 1 says that only on the rows, and the campaign's line must know from the start.
-        rows = session.chunk(FENCE_SCOPES["campaign"], (event.campaign_id,), 1).rows
+        rows = session.chunk(SCANS["campaign"], (event.campaign_id,), 1).rows
         return replace(event, cancel_on_reply=any(row.cancel_on_reply for row in rows))
     return event

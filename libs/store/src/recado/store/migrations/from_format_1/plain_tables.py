@@ -7,14 +7,14 @@ from itertools import groupby
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
 
 from recado.domain import events as ev
-from recado.domain.contacts import Alias
+from recado.domain.contacts.contact import Alias
 from recado.domain.contents import TicketContent, UserContent
-from recado.domain.messages import CHAT_LINES
-from recado.domain.settings import TenantSettings
-from recado.domain.tenants import Tenant
+from recado.domain.messages.message import CHAT_LINES
+from recado.domain.stored import replace
+from recado.domain.tenants.settings import TenantSettings
+from recado.domain.tenants.tenant import Tenant
 from recado.store import applying, files
 from recado.store.applying import Rebuilding
 from recado.store.batch import Work
@@ -107,7 +107,9 @@ def _tenant(_: str, state: str, session: Session) -> None:
     if settings.get("opt_out_keywords") == _OLD_DEFAULT_WORDS:
         del settings["opt_out_keywords"]
     _log(session, ev.SettingsChanged(msgspec.convert(settings, TenantSettings)))
-    for fence in fields.get("fences", ()):
+    fields["bulk_cancels"] = fields.pop("fences", ())
+    fields["last_bulk_cancel_at"] = fields.pop("last_fence_at", None)
+    for fence in fields["bulk_cancels"]:
         fence["scans"] = [it for old in fence.get("scans", ()) for it in _scans(session, *old)]
         if fence.get("contacts"):
             fence["contacts"] = list(map(session.contact, fence["contacts"]))

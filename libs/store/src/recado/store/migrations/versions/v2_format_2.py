@@ -76,7 +76,7 @@ CREATE TABLE outbox (
 CREATE TABLE message (
     arrival bigint NOT NULL, content bigint NOT NULL, template bigint,
     sort_at timestamptz NOT NULL, ready_at timestamptz, expires_at timestamptz,
-    doubted_since timestamptz, timer_at timestamptz, lookup_at timestamptz,
+    unconfirmed_since timestamptz, timer_at timestamptz, lookup_at timestamptz,
     is_claimed boolean NOT NULL,
     {ROW}, stage {ID} NOT NULL, account_id {ID}, author {ID} NOT NULL, kind {ID}, line {ID},
     ticket_id {ID}, campaign_id {ID}, contact {ID}, number text, gateway_id {ID}, backoff {ID},
@@ -97,8 +97,8 @@ CREATE INDEX message_contact ON message (contact, stage, sort_at, arrival)
 CREATE INDEX message_gateway ON message (gateway_id) WHERE gateway_id IS NOT NULL;
 CREATE INDEX message_backoff ON message (contact, account_id, backoff, sort_at, arrival)
     WHERE backoff IS NOT NULL;
-CREATE INDEX message_doubt ON message (contact, account_id, sort_at, arrival)
-    WHERE doubted_since IS NOT NULL;
+CREATE INDEX message_unconfirmed ON message (contact, account_id, sort_at, arrival)
+    WHERE unconfirmed_since IS NOT NULL;
 CREATE INDEX message_upload ON message (upload_id) WHERE upload_id IS NOT NULL;
 CREATE INDEX message_series ON message (series_id, sort_at, arrival) WHERE series_id IS NOT NULL;
 CREATE INDEX message_recurring ON message (tenant, sort_at, arrival)

@@ -1,0 +1,155 @@
+"""The Account aggregate: one WhatsApp number's binding, settings, holds and pace."""
+
+from datetime import date, datetime
+from typing import Any
+
+from msgspec import field
+
+from recado.contracts.words import (
+    ConnectionCause,
+    ConnectionState,
+    HeardBy,
+    Hold,
+    Kind,
+    NotificationType,
+    WebhookState,
+)
+from recado.domain.accounts.hearing import Hearing
+from recado.domain.counts import Counts
+from recado.domain.gateway import ReceiptStatus, SeenConnection
+from recado.domain.queues.sub_queues import Line
+from recado.domain.stored import Stored, replace
+from recado.domain.tenants.settings import QueueSettings
+
+NOTIFICATION_OF_HOLD: dict[Hold, NotificationType] = {
+    "failing": "whatsapp_failing",
+    "unsupported_instance": "unsupported_instance",
+}
+_DEFAULTS = QueueSettings()
+_NOTHING_HEARD = Hearing()
+News = tuple[NotificationType, ConnectionCause | None]
+
+
+class Claim(Stored, frozen=True):
+    id: str
+    message_id: str
+    at: datetime
+
+
+class Usage(Stored, frozen=True):
+    """Capped sends on the latest day that had any, and that day's place in the warm-up."""
+
+    day: date
+    sent: int
+    warm_up_day: int
+
+
+class Account(Stored, frozen=True):
+    id: str
+    instance: str
+    owner: str
+    bound_at: datetime
+    removed: bool = False
+    webhook: WebhookState = "pending"
+    unsupported: bool = False
+    settings: QueueSettings = _DEFAULTS
+
+    connection: ConnectionState = "unknown"
+    connection_cause: ConnectionCause | None = None
+    connection_at: datetime | None = None
+    distrust_until: datetime | None = None
+    closed_sends: int = 0
+    holds: tuple[Hold, ...] = ()
+    resumed_at: datetime | None = None
+
+    claim: Claim | None = None
+    # The latest claims that ended as unconfirmed, whose holders may yet return.
+    unconfirmed_claims: tuple[Claim, ...] = ()
+    call_ended_at: datetime | None = None
+    # The message whose call the gateway may be working on until `call_ended_at`, which lies ahead.
+    may_land: str | None = None
+    gap: float = 0
+    usage: Usage | None = None
+    sends: int = 0
+    bad_sends: tuple[int, ...] = ()
+
+    notified_at: dict[NotificationType, datetime] = field(default_factory=dict)
+    notification_ids: dict[NotificationType, str] = field(default_factory=dict)
+    # Of the notifications about the connection: the last one issued, and the one now on top.
+    connection_notification: NotificationType | None = None
+    newest_news: News | None = None
+    # The notifications given for holds that still stand.
+    holds_told: tuple[NotificationType, ...] = ()
+
+    # Its own lines, and the summaries of its campaigns' lines.
+    lines: dict[str, Line] = field(default_factory=dict)
+    # By `jobs_key`, so that a new owner sees none of an earlier one's.
+    jobs: dict[str, Counts] = field(default_factory=dict)
+
+    # The rest is working state, which no event records.
+    offer_at: datetime | None = None
+    timer_at: datetime | None = None
+    checked_at: datetime | None = None
+    # When to ask what kind of instance it is. None until that has been asked once.
+    inspect_at: datetime | None = None
+    hearing: Hearing = _NOTHING_HEARD
+    reported_gateway_id: str | None = None
+    early_receipts: tuple[tuple[str, ReceiptStatus], ...] = ()
+
+    @property
+    def pause_reason(self) -> Hold | None:
+        return self.holds[0] if self.holds else None
+
+    @property
+    def last_seen(self) -> SeenConnection | None:
+        return "open" if self.connection == "open" else self.connection_cause
+
+    @property
+    def listening_since(self) -> datetime:
+        """What contacts wrote before this was written to whoever had the instance then."""
+        return self.hearing.listening_since or self.bound_at
+
+    @property
+    def has_webhook(self) -> bool:
+        return self.webhook == "recado" or self.hearing.has_events
+
+    @property
+    def heard_by(self) -> HeardBy | None:
+        """How a STOP or a reply would be heard just now, if at all."""
+        if self.settings.host_handles_replies:
+            return "host"
+        if self.hearing.history_off_since is not None:
+            return "webhook" if self.has_webhook else None
+        return None if self.hearing.failing_since else "history"
+
+    def ref(self) -> dict[str, Any]:
+        """The fields that each of its events carries."""
+        return {"account_id": self.id, "user_id": self.owner}
+
+
+def jobs_key(kind: Kind, author: str) -> str:
+    return f"{kind}/{author}"
+
+
+def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
+    """What the log alone decides, for comparing an account with its replay."""
+    bare = replace(
+        account,
+        lines={},
+        offer_at=None,
+        timer_at=None,
+        checked_at=None,
+        inspect_at=None,
+        hearing=_NOTHING_HEARD,
+        reported_gateway_id=None,
+        early_receipts=(),
+    )
+    return bare, {name: line.waiting for name, line in account.lines.items()}
+
+
+def usage_after(usage: Usage | None, day: date, sent: int) -> Usage:
+    if usage is None:
+        return Usage(day, sent, 0)
+    if day > usage.day:
+        return Usage(day, sent, usage.warm_up_day + 1)
+    return Usage(usage.day, usage.sent + sent, max(usage.warm_up_day, 0))

@@ -1,0 +1,1 @@
+"""Campaigns: one text for a list of recipients."""

@@ -1,0 +1,161 @@
+"""A table's rows and a JSON list's items in one shape: a number, and a value for each variable."""
+
+import re
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from operator import length_hint
+
+from msgspec import Struct
+
+from recado.contracts.limits import LIST_ROWS
+from recado.contracts.lists import WarningCode
+from recado.domain.campaigns.number_column import HEADER_ROWS, find_layout, listed, shown
+from recado.domain.campaigns.placeholders import MessageText
+from recado.domain.refusal import Refusal
+from recado.domain.text import folded
+
+# What a failed formula, a database or a script leaves in place of a value.
+_NO_VALUE = re.compile(
+    r"#(N/[AD]|NULL!|NUL[OA]!|¡?(REF|DIV/0|VALUE|VALOR|N[UÚ]M)!|¿?(NAME|NOME|NOMBRE)\?|#{3,})"
+    r"|#(SPILL|CALC|ERROR)!|Err:[57]\d\d|NULL|null|NaN|\\N"
+)
+# These match folded names. "Sent at" and "Data de envio" are left out: exports of orders have them.
+_SEND_TIME = re.compile(
+    r"send(at|on|after|date|time|datetime)|scheduled?(at|for)|scheduledsend(at|time)?"
+    r"|(enviar|agendar|programar)(em|as|en|el|alas|para)"
+)
+_OTHER_OPTION = re.compile(r"expiresat|recurrence|cancelonreply|accountid|message|media(url|id)?")
+
+
+class Entry(Struct):
+    row: int
+    number: str
+    values: Mapping[str, str]
+    overflows: bool = False
+    warnings: tuple[WarningCode, ...] = ()
+
+
+class _Columns:
+    """What the message takes from columns of these names, and what it would pass over."""
+
+    def __init__(self, message: MessageText, names: Sequence[str]) -> None:
+        self.of_variable = message.columns_among(names)
+        used = set(self.of_variable.values())
+        unused = [(at, name) for at, name in enumerate(names) if at not in used]
+        self._send_times = [(at, name) for at, name in unused if _is_like(_SEND_TIME, name)]
+        self._options = [at for at, name in unused if _is_like(_OTHER_OPTION, name)]
+
+    def check_options(self, row: int, cells: Sequence[object]) -> tuple[WarningCode, ...]:
+        """An option is the campaign's, but a row's author may expect the row's own to count."""
+        for column, name in self._send_times:
+            if _is_filled(cells, column):
+                raise Refusal(
+                    "invalidRequest",
+                    f"Row {row} has a time in {listed([name])}, but all rows leave from the "
+                    "campaign's send_at: there is no send_at_column yet. Make a campaign for "
+                    "each time, and remove or rename that column.",
+                    "sendAtInRow",
+                    column=shown([name])[0],
+                    row=row,
+                )
+        if self._options and any(_is_filled(cells, column) for column in self._options):
+            return ("ignoredOption",)
+        return ()
+
+
+def too_many_recipients() -> Refusal:
+    return Refusal(
+        "tooLarge",
+        f"The list has over {LIST_ROWS:,} recipients. Split it.",
+        "tooManyRecipients",
+        most=LIST_ROWS,
+    )
+
+
+def table_entries(
+    rows: Iterable[tuple[int, list[str]]],
+    message: MessageText,
+    number_column: str | None,
+    hidden: Container[int],
+) -> Iterator[Entry]:
+    filled = (row for row in rows if any(map(str.strip, row[1])))
+    head = list(islice(filled, HEADER_ROWS))
+    if not head:
+        return
+    layout = find_layout([cells for _, cells in head], number_column, message.variables)
+    if length_hint(rows) - layout.first_data > LIST_ROWS:
+        raise too_many_recipients()
+    columns = _Columns(message, layout.names)
+    message.check_filled(columns.of_variable, layout.names)
+    width = len(layout.names)
+    for row, cells in chain(head[layout.first_data :], filled):
+        values = {name: _cell(cells, column) for name, column in columns.of_variable.items()}
+        overflows = bool(values) and any(map(str.strip, cells[width:]))
+        warnings = columns.check_options(row, cells)
+        if row in hidden:
+            warnings += ("hiddenRows",)
+        yield Entry(row, _cell(cells, layout.number_column), values, overflows, warnings)
+
+
+def json_entries(
+    items: Iterable[Mapping[str, object]], message: MessageText, number_key: str
+) -> Iterator[Entry]:
+    found: set[str] = set()
+    seen_keys: dict[str, None] = {}
+
+    @lru_cache(maxsize=64)
+    def columns_for(keys: tuple[str, ...]) -> _Columns:
+        columns = _Columns(message, keys)
+        found.update(columns.of_variable)
+        seen_keys.update(dict.fromkeys(keys))
+        return columns
+
+    for row, item in enumerate(items, 1):
+        columns, cells = columns_for(tuple(item)), list(item.values())
+        values = dict.fromkeys(message.variables, "")
+        for name, column in columns.of_variable.items():
+            values[name] = _json_text(cells[column], row)
+        number = _json_text(item.get(number_key), row)
+        yield Entry(row, number, values, warnings=columns.check_options(row, cells))
+    if seen_keys:
+        message.check_filled(found, seen_keys)
+
+
+def _is_like(option: re.Pattern[str], name: str) -> bool:
+    return len(name) <= 40 and bool(option.fullmatch(_folded_name(name)))
+
+
+_folded_name = lru_cache(maxsize=1024)(folded)
+
+
+def _is_filled(cells: Sequence[object], column: int) -> bool:
+    value = cells[column] if column < len(cells) else None
+    return bool(value.strip() if isinstance(value, str) else value)
+
+
+def _cell(cells: list[str], column: int) -> str:
+    text = cells[column].strip() if column < len(cells) else ""
+    return "" if _NO_VALUE.fullmatch(text) else text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _json_text(value: object, row: int) -> str:
+    match value:
+        case str():
+            if "\x00" in value:
+                raise Refusal(
+                    "invalidRequest",
+                    f"recipients: a value in row {row} contains a NUL character.",
+                    "nulInValue",
+                    field="recipients",
+                    row=row,
+                )
+            return value.strip()
+        case bool():
+            return str(value).lower()
+        case int():
+            return str(value)
+        case float():
+            return f"{value:.15g}"
+        case _:
+            return ""

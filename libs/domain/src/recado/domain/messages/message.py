@@ -1,0 +1,189 @@
+"""The Message aggregate, which serves scheduled messages, jobs and campaign rows."""
+
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+
+from recado.contracts.words import CancelReason, Deferral, FailureCode, Kind, Origin, Status
+from recado.domain import events as ev
+from recado.domain.campaigns.placeholders import filled
+from recado.domain.contents import CampaignContent, Content, Media, MessageContent
+from recado.domain.gateway import Form
+from recado.domain.stored import ONLY_SHOWN, Stored
+
+MARKETING: tuple[Kind, ...] = ("marketing", "remarketing")
+RETRY_MARK = "+retry"
+_CHAT_LINE = "chat"
+_LATER_MARK = "+later"
+_FOLLOW_UP_MARK = "+followup"
+CHAT_LINES = tuple(
+    _CHAT_LINE + follow_up + retry
+    for follow_up in ("", _FOLLOW_UP_MARK)
+    for retry in ("", RETRY_MARK)
+)
+# A chat that is still waiting this long after its time may be held, and its author wants to know.
+HELD_NOTICE_AFTER = timedelta(milliseconds=500)
+_ERASED = MessageContent()
+# Every sent message keeps these fields for good, so they are stored under short names.
+_STORED_NAMES = {
+    "author": "by",
+    "content": "c",
+    "due_at": "due",
+    "arrival": "n",
+    "created_at": "new",
+    "updated_at": "upd",
+    "positions": "log",
+    "status": "st",
+    "account_id": "acc",
+    "attempts": "try",
+    "claimed_at": "clm",
+    "has_ended_before": "end",
+    "ordinal": "ord",
+    "sent_at": "snt",
+    "gateway_id": "gw",
+    "delivered_at": "dlv",
+    "read_at": "rd",
+}
+
+
+def body_of(content: Content[MessageContent], template: Content[CampaignContent] | None) -> str:
+    if content.value is None:
+        return ""
+    if template is None or template.value is None:
+        return content.value.body
+    return filled(template.value.body, content.value.values)
+
+
+class Message(Stored, frozen=True, rename=_STORED_NAMES):
+    id: str
+    author: str
+    content: Content[MessageContent]
+    due_at: datetime
+    arrival: int
+    created_at: datetime
+    updated_at: datetime
+    # Where its events stand in the log.
+    positions: tuple[int, ...]
+    status: Status = "pending"
+    kind: Kind = "individual"
+    account_id: str | None = None
+    form: Form = "text"
+    template: Content[CampaignContent] | None = None
+    post: ev.Post | None = None
+    expires_at: datetime | None = None
+    series: ev.Series | None = None
+    cancel_on_reply: bool = False
+    campaign_id: str | None = None
+    row: int | None = None
+    backlog_source: str | None = None
+    backlog_end: int | None = None
+    traceparent: str | None = None
+
+    attempts: int = 0
+    retry_at: datetime | None = None
+    deferred_for: Deferral | None = None
+    error: str | None = None
+    error_code: Annotated[FailureCode | None, ONLY_SHOWN] = None
+    claim_id: str | None = None
+    claimed_at: datetime | None = None
+    sent_file: ev.SentFile | None = None
+    # The claim whose outcome is unknown, for as long as proof of it still matters.
+    unconfirmed_claim_id: str | None = None
+    unconfirmed_since: datetime | None = None
+    cancel_requested: CancelReason | None = None
+    cancel_reason: Annotated[CancelReason | None, ONLY_SHOWN] = None
+    held_notice_given: bool = False
+    has_ended_before: bool = False
+    ordinal: int | None = None
+    sent_at: datetime | None = None
+    gateway_id: str | None = None
+    # WhatsApp refused the send `gateway_id`, and a receipt may yet say that it arrived.
+    refused_by_receipt: bool = False
+    ticket_message_id: str | None = None
+    # All that it has put on its ticket.
+    posted: tuple[str, ...] = ()
+    delivered_at: datetime | None = None
+    read_at: datetime | None = None
+
+    @property
+    def erased(self) -> bool:
+        return self.content.value is None
+
+    @property
+    def personal(self) -> MessageContent:
+        return self.content.value or _ERASED
+
+    @property
+    def body(self) -> str:
+        return body_of(self.content, self.template)
+
+    @property
+    def characters(self) -> int:
+        """About the length of its text, without rendering a campaign's."""
+        if self.template is None or self.template.value is None:
+            return len(self.personal.body)
+        return len(self.template.value.body) + sum(map(len, self.personal.values))
+
+    @property
+    def address(self) -> str | None:
+        return self.personal.address
+
+    @property
+    def contact(self) -> str | None:
+        return self.personal.contact
+
+    @property
+    def media(self) -> Media | None:
+        return self.personal.media
+
+    @property
+    def origin(self) -> Origin:
+        return "job" if self.post is None else "scheduled"
+
+    @property
+    def is_open(self) -> bool:
+        return self.status == "pending" or self.status == "processing"
+
+    @property
+    def unconfirmed(self) -> bool:
+        return self.status == "failed" and self.unconfirmed_claim_id is not None
+
+    @property
+    def ready_at(self) -> datetime:
+        return self.due_at if self.retry_at is None else max(self.due_at, self.retry_at)
+
+    @property
+    def line(self) -> str:
+        """The part of its account's queue that it stands in. Each line is first in, first out."""
+        name = self.campaign_id or (self.kind if self.post is None else _CHAT_LINE)
+        if self.cancel_on_reply and self.campaign_id is None:
+            name += _FOLLOW_UP_MARK  # It may have to wait for replies while the others go on.
+        if self.retry_at is not None:
+            return name + RETRY_MARK
+        # Jobs for later stand apart, so that the others' line can be counted as all due.
+        is_for_later = self.due_at > self.created_at and not (self.campaign_id or self.post)
+        return name + _LATER_MARK if is_for_later else name
+
+    @property
+    def outgoing_text(self) -> str:
+        return self.personal.signed() if self.post and self.post.is_signed else self.body
+
+    @property
+    def timer_at(self) -> datetime | None:
+        """When it needs attention other than its account's: to be posted, to expire, or held."""
+        if self.status != "pending":
+            return None
+        if self.account_id is None:
+            return self.due_at
+        if self.post is None or self.held_notice_given:
+            return self.expires_at
+        notice_at = self.due_at + HELD_NOTICE_AFTER
+        return notice_at if self.expires_at is None else min(notice_at, self.expires_at)
+
+    def ref(self) -> dict[str, Any]:
+        """The fields that each of its events carries."""
+        return {
+            "id": self.id,
+            "origin": self.origin,
+            "user_id": self.author,
+            "account_id": self.account_id,
+        }

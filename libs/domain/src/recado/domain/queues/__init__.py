@@ -1,0 +1,1 @@
+"""An account's queue: what leaves next, and when."""

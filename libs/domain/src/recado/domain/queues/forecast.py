@@ -1,0 +1,151 @@
+"""Expected sending times: the pacing rules played forward at the mean gap.
+
+It steps by runs of messages, so its cost follows the number of interruptions, not of messages.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import UTC, datetime
+from itertools import accumulate
+from math import ceil, inf
+from typing import Protocol
+
+from msgspec import Struct
+
+from recado.domain.accounts.account import Account, usage_after
+from recado.domain.queues import pacing
+from recado.domain.queues.sub_queues import Line
+from recado.domain.queues.windows import local_day
+
+HORIZON_SECONDS = 5 * 366 * 86_400
+# Paused campaigns are forecast as if they were resumed behind everything else.
+_PAUSED_RANKS = 100
+# A newcomer's time is worked out under its tenant's lock, so days beyond these are extrapolated.
+_NEWCOMER_STEPS = 40
+
+
+class Times(Protocol):
+    def __len__(self) -> int: ...
+    def __getitem__(self, index: int, /) -> float: ...
+
+
+class Stream(Struct):
+    """The waiting messages of one rank, in order, as runs that become ready together.
+
+    `ready` holds each run's Unix time, and `ends` the number of messages up to its end.
+    """
+
+    rank: int
+    capped: bool
+    ready: Times
+    ends: Sequence[int]
+
+
+class Stretch(Struct, gc=False):
+    """Messages `start` to `stop` of a stream leave one `gap` apart from `at`."""
+
+    rank: int
+    start: int
+    stop: int
+    at: float | None
+    gap: float
+
+    def time_of(self, index: int) -> datetime | None:
+        if self.at is None:
+            return None
+        return datetime.fromtimestamp(self.at + (index - self.start) * self.gap, UTC)
+
+
+def rank_of(name: str, line: Line) -> int:
+    return pacing.rank(name, line) + (_PAUSED_RANKS if line.paused else 0)
+
+
+def play(
+    account: Account, zone: str, now: datetime, streams: Iterable[Stream]
+) -> Iterator[Stretch]:
+    """The sending order. A held account is forecast as if it were resumed now."""
+    gap = pacing.mean_gap(account)
+    clock = max(now, pacing.gap_ends_at(account) or now).timestamp()
+    if account.claim is not None:
+        clock += gap
+    horizon = clock + HORIZON_SECONDS
+    usage, limited = account.usage, pacing.has_limits(account)
+    waiting = sorted((stream for stream in streams if stream.ends), key=lambda s: s.rank)
+    done = {stream.rank: 0 for stream in waiting}
+    while waiting and clock < horizon:
+        interruption = inf
+        for stream in waiting:
+            start = done[stream.rank]
+            at = max(clock, stream.ready[bisect_right(stream.ends, start)])
+            opening = None
+            if limited and stream.capped:
+                opening = pacing.opening(account, zone, datetime.fromtimestamp(at, UTC), usage)
+                if opening.blocked_by:
+                    at = opening.at.timestamp()
+            if at <= clock:
+                break
+            interruption = min(interruption, at)
+        else:
+            clock = interruption
+            continue
+        count = stream.ends[bisect_right(stream.ready, clock) - 1] - start
+        if opening is not None:
+            count = min(count, opening.room or count)
+            if opening.until is not None:
+                interruption = min(interruption, opening.until.timestamp())
+        if gap and interruption != inf:
+            count = min(count, max(1, ceil((interruption - clock) / gap)))
+        if opening is not None:
+            usage = usage_after(usage, local_day(zone, opening.at), count)
+        if gap:
+            count = min(count, ceil((horizon - clock) / gap))
+        yield Stretch(stream.rank, start, start + count, clock, gap)
+        clock += count * gap
+        done[stream.rank] += count
+        if done[stream.rank] == stream.ends[-1]:
+            waiting.remove(stream)
+    for stream in waiting:
+        yield Stretch(stream.rank, done[stream.rank], stream.ends[-1], None, gap)
+
+
+def time_of_newcomer(
+    account: Account, zone: str, now: datetime, name: str, ready: datetime
+) -> datetime | None:
+    """When a message that has just joined a line leaves, from the account's lines alone."""
+    own_rank = rank_of(name, account.lines[name])
+    runs: dict[int, list[tuple[float, int]]] = {own_rank: []}
+    capped = {}
+    for other, line in account.lines.items():
+        rank = rank_of(other, line)
+        capped[rank] = pacing.is_capped(line.kind)
+        if rank == own_rank and line.first > ready:
+            continue
+        waiting = line.waiting - (other == name)
+        if line.last > ready >= line.first:
+            # Only the line's ends are known, so its times are taken as evenly spread.
+            waiting = int(waiting * ((ready - line.first) / (line.last - line.first)))
+        if waiting:
+            runs.setdefault(rank, []).append((line.first.timestamp(), waiting))
+    runs[own_rank].append((ready.timestamp(), 1))
+
+    streams = []
+    for rank, parts in runs.items():
+        times, sizes = zip(*sorted(parts), strict=True)
+        streams.append(Stream(rank, capped[rank], times, list(accumulate(sizes))))
+    last = sum(size for _, size in runs[own_rank]) - 1
+    played: list[Stretch] = []
+    for stretch in play(account, zone, now, streams):
+        if stretch.rank == own_rank:
+            if stretch.stop > last:
+                return stretch.time_of(last)
+            played.append(stretch)
+            if len(played) == _NEWCOMER_STEPS:
+                return _extrapolated(played[len(played) // 2], stretch, last)
+    return None
+
+
+def _extrapolated(earlier: Stretch, later: Stretch, index: int) -> datetime | None:
+    if earlier.at is None or later.at is None:
+        return None
+    ahead = (index - later.start) * (later.at - earlier.at) / (later.start - earlier.start)
+    return datetime.fromtimestamp(later.at + ahead, UTC) if ahead < HORIZON_SECONDS else None

@@ -1,0 +1,189 @@
+"""What an account sends next, when, or what blocks it.
+
+The claim, the dispatcher's wake-ups, `blockedBy` and the forecast all ask this module.
+"""
+
+from collections.abc import Container
+from datetime import datetime, timedelta
+from typing import Literal
+
+from msgspec import Struct
+
+from recado.contracts.words import Block, Kind, Pause
+from recado.domain.accounts.account import Account, Usage, usage_after
+from recado.domain.messages.message import RETRY_MARK, Message
+from recado.domain.queues.sub_queues import Line, line_of
+from recado.domain.queues.windows import local_day, next_day_start, open_span
+
+# A claim may be committed this long before its time, so that the commit adds no lateness.
+CLAIM_AHEAD = timedelta(milliseconds=20)
+LANE: dict[Kind, int] = {"individual": 0, "due_notice": 1, "marketing": 2, "remarketing": 2}
+
+
+class Opening(Struct, frozen=True):
+    """When capped kinds may next be sent, until when, how many, and why not sooner."""
+
+    at: datetime
+    until: datetime | None = None
+    room: int | None = None
+    blocked_by: Literal["window", "cap"] | None = None
+
+
+def is_capped(kind: Kind) -> bool:
+    return kind != "individual"
+
+
+def has_limits(account: Account) -> bool:
+    return bool(
+        account.settings.send_window or account.settings.daily_cap or account.settings.warm_up
+    )
+
+
+def rank(name: str, line: Line) -> int:
+    """Lower goes first. A retry was once its lane's head, so it goes before the rest of it."""
+    return LANE[line.kind] * 2 + (not name.endswith(RETRY_MARK))
+
+
+def has_retries(account: Account) -> bool:
+    return any(name.endswith(RETRY_MARK) for name in account.lines)
+
+
+def draw_gap(account: Account, chance: float) -> float:
+    return (
+        account.settings.whatsapp_delay_min
+        + (account.settings.whatsapp_delay_max - account.settings.whatsapp_delay_min) * chance
+    )
+
+
+def mean_gap(account: Account) -> float:
+    return round(draw_gap(account, 0.5), 6)
+
+
+def gap_ends_at(account: Account) -> datetime | None:
+    """The drawn gap, held within the present settings."""
+    if account.call_ended_at is None:
+        return None
+    gap = min(
+        max(account.gap, account.settings.whatsapp_delay_min), account.settings.whatsapp_delay_max
+    )
+    return account.call_ended_at + timedelta(0, gap) if gap else account.call_ended_at
+
+
+def opening(account: Account, zone: str, at: datetime, usage: Usage | None) -> Opening:
+    blocked_by: Literal["window", "cap"] | None = None
+    while True:
+        until = None
+        if account.settings.send_window is not None:
+            opens, until = open_span(account.settings.send_window, zone, at)
+            if opens > at:
+                at, blocked_by = opens, blocked_by or "window"
+        if not (account.settings.daily_cap or account.settings.warm_up):
+            return Opening(at, until, None, blocked_by)
+        today = usage_after(usage, local_day(zone, at), 0)
+        tomorrow = next_day_start(zone, at)
+        warm_up_cap = (account.settings.warm_up or ())[today.warm_up_day : today.warm_up_day + 1]
+        caps = [cap for cap in (account.settings.daily_cap, *warm_up_cap) if cap]
+        room = min(caps) - today.sent if caps else None
+        if room is None or room > 0:
+            return Opening(at, min(until or tomorrow, tomorrow), room, blocked_by)
+        at, blocked_by = tomorrow, blocked_by or "cap"
+
+
+def next_turn(
+    account: Account, zone: str, now: datetime, *, without: Container[str] = ()
+) -> tuple[str, datetime] | None:
+    """The line that the account sends from next, and when (`now` at the earliest).
+
+    It goes by the lines' lower bounds, so the time may be early but is never late.
+    """
+    if account.holds or account.removed:
+        return None
+    free = gap_ends_at(account)
+    if free is None or free < now:
+        free = now
+    best = None
+    for name, line in account.lines.items():
+        if name in without or line.paused:
+            continue
+        at = line.first if line.first > free else free
+        if line.needs_replies:
+            if (heard_at := _replies_heard_at(account, at)) is None:
+                continue
+            at = heard_at
+        if is_capped(line.kind) and has_limits(account):
+            at = opening(account, zone, at, account.usage).at
+        turn = (at, rank(name, line), line.first, line.arrival, name)
+        if best is None or turn < best:
+            best = turn
+    return None if best is None else (best[4], best[0])
+
+
+def _replies_heard_at(account: Account, at: datetime) -> datetime | None:
+    """From when marketing and follow-ups are worth trying, or None while nothing is heard."""
+    hearing = account.hearing
+    if account.heard_by is None and hearing.history_off_since:
+        return None
+    read_again_at = hearing.read_again_at if account.heard_by in (None, "history") else None
+    return max(filter(None, (at, hearing.grace_ends_at, read_again_at)))
+
+
+def needs_reading(account: Account, now: datetime, max_age: timedelta) -> bool:
+    """Whether the gateway's history must be read before marketing or a follow-up leaves."""
+    hearing = account.hearing
+    if account.heard_by in ("host", "webhook"):
+        return False
+    if hearing.read_at is None or hearing.failing_since or hearing.read_at + max_age < now:
+        return True
+    if hearing.grace_ends_at and hearing.read_at + 2 * CLAIM_AHEAD < hearing.grace_ends_at:
+        return True
+    # The first send shows whether there is a history at all, so the second waits to see that.
+    return not (hearing.history_shown or account.has_webhook or hearing.recent_send is None)
+
+
+def wake_at(account: Account, zone: str, now: datetime, stale_claim: timedelta) -> datetime | None:
+    """When a sender should next look at the account."""
+    if account.claim is not None:
+        # Rounded down while it is far off, so that one send after another leaves the index alone.
+        stale_at = account.claim.at + stale_claim
+        rounded = stale_at.replace(second=0, microsecond=0)
+        return rounded if rounded > now + stale_claim / 2 else stale_at
+    turn = next_turn(account, zone, now)
+    return turn and turn[1]
+
+
+def pause_of(account: Account, *, campaign_paused: bool) -> Pause | None:
+    if account.holds:
+        return account.holds[0]
+    return "campaign_paused" if campaign_paused else None
+
+
+def line_block(account: Account, zone: str, now: datetime, line: Line) -> Block | None:
+    if pause := pause_of(account, campaign_paused=line.paused):
+        return pause
+    if line.needs_replies and account.heard_by is None:
+        return "replies_unheard"
+    at = max(now, line.first)
+    is_limited = is_capped(line.kind) and has_limits(account)
+    if is_limited and (block := opening(account, zone, at, account.usage).blocked_by):
+        return block
+    if line.needs_replies and _replies_heard_at(account, at) != at:
+        return "awaiting_replies"
+    if account.may_land and account.call_ended_at and account.call_ended_at > at:
+        return "unknown_outcome"
+    return None
+
+
+def blocked_by(
+    message: Message,
+    account: Account | None,
+    zone: str,
+    now: datetime,
+    *,
+    campaign_paused: bool = False,
+) -> Block | None:
+    if message.status != "pending" or account is None:
+        return None
+    block = line_block(account, zone, now, line_of(message, paused=campaign_paused))
+    if block is None and message.retry_at is not None and message.retry_at > now:
+        return message.deferred_for or "retry"
+    return block

@@ -1,0 +1,1 @@
+"""Tenants: their settings, users, tickets, quotas and retention."""

@@ -1,0 +1,21 @@
+"""The working state of a tenant and of the installation, which no event records."""
+
+from datetime import datetime
+
+from msgspec import Struct
+
+from recado.domain.messages.bulk_cancels import BulkCancel
+from recado.domain.stored import Stored
+
+
+class Tenant(Stored, frozen=True):
+    bulk_cancels: tuple[BulkCancel, ...] = ()
+    # Of the latest bulk cancel other than one for a contact.
+    last_bulk_cancel_at: datetime | None = None
+    held_by_operator: bool = False
+    accounts_held_by_operator: tuple[str, ...] = ()
+
+
+class Installation(Struct, frozen=True, gc=False):
+    contact_key: bytes
+    held_by_operator: bool

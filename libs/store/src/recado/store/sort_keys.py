@@ -1,0 +1,114 @@
+"""Waiting messages in the order of their lines, packed, since there may be a million."""
+
+import struct
+from bisect import bisect_left
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from msgspec import Struct
+
+from recado.store.lookups import SortKey
+from recado.store.messages import Where
+from recado.store.snapshot import Snapshot
+
+# The ready time in microseconds since Postgres's epoch, the arrival, the line's number, and
+# whether the message is wanted. The bytes sort as the messages do.
+_PLACE = struct.Struct(">qqi?")
+_EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
+_EPOCH_SECONDS = _EPOCH.timestamp()
+
+
+class LineToRead(Struct, frozen=True, gc=False):
+    name: str
+    rank: int
+    bound: SortKey
+
+
+class SortKeys:
+    """As a sequence, it gives each message's ready time in Unix seconds."""
+
+    def __init__(self, lines: Sequence[LineToRead], packed: bytes) -> None:
+        self._lines = lines
+        self._packed = packed
+        # A byte for each message, which is 1 where it is wanted.
+        self.wanted = packed[_PLACE.size - 1 :: _PLACE.size]
+
+    def __len__(self) -> int:
+        return len(self.wanted)
+
+    def __getitem__(self, index: int) -> float:
+        microseconds: int = _PLACE.unpack_from(self._packed, index * _PLACE.size)[0]
+        return _EPOCH_SECONDS + microseconds / 1e6
+
+    def address(self, index: int) -> tuple[str, SortKey]:
+        """The message's line, and its place there."""
+        ready, arrival, line, _ = _PLACE.unpack_from(self._packed, index * _PLACE.size)
+        return self._lines[line].name, (_EPOCH + timedelta(microseconds=ready), arrival)
+
+    def keep(self, most: int, before: SortKey | None) -> None:
+        if before is not None:
+            ahead = bisect_left(range(len(self)), before, key=lambda at: self.address(at)[1])
+            most = min(most, ahead)
+        self.wanted = self.wanted[:most]
+
+
+async def read(
+    view: Snapshot[Any],
+    account_id: str,
+    lines: Sequence[LineToRead],
+    depth: int,
+    wanted: Where,
+    under_way: int,
+) -> dict[int, SortKeys]:
+    """The first `depth` of each line, merged by rank. `under_way` is an arrival to leave out.
+
+    Only the narrowing of `wanted` counts here, and not its index.
+    """
+    arguments: list[Any] = [
+        [line.name for line in lines],
+        [line.rank for line in lines],
+        [line.bound[0] for line in lines],
+        [line.bound[1] for line in lines],
+        depth,
+        under_way,
+        view.tenant,
+        account_id,
+    ]
+    is_wanted = wanted.narrowing(arguments)
+    rows = await view.connection.fetch(
+        f"""
+        SELECT rank, string_agg(place, '' ORDER BY place)
+        FROM unnest($1::text[], $2::int[], $3::timestamptz[], $4::bigint[])
+            WITH ORDINALITY asked(name, rank, at, number, n), LATERAL (
+            SELECT timestamptz_send(ready_at) || int8send(arrival) || int4send(n::int - 1)
+                || boolsend({is_wanted})
+            FROM message WHERE tenant = $7 AND account_id = $8 AND line = asked.name
+                AND (ready_at, arrival) >= (asked.at, asked.number) AND arrival <> $6
+            ORDER BY ready_at, arrival LIMIT $5
+        ) found(place) GROUP BY rank
+        """,
+        *arguments,
+    )
+    packed = dict(map(tuple, rows))
+    return {rank: SortKeys(lines, packed.get(rank, b"")) for rank in {line.rank for line in lines}}
+
+
+async def ids_at(
+    view: Snapshot[Any], account_id: str, addresses: Sequence[tuple[str, SortKey]]
+) -> list[str]:
+    rows = await view.connection.fetch(
+        """
+        SELECT (
+            SELECT id FROM message WHERE tenant = $4 AND account_id = $5 AND line = asked.name
+            AND (ready_at, arrival) >= (asked.at, asked.number) ORDER BY ready_at, arrival LIMIT 1
+        ) FROM unnest($1::text[], $2::timestamptz[], $3::bigint[])
+            WITH ORDINALITY asked(name, at, number, n) ORDER BY n
+        """,
+        [line for line, _ in addresses],
+        [place[0] for _, place in addresses],
+        [place[1] for _, place in addresses],
+        view.tenant,
+        account_id,
+    )
+    return [row[0] for row in rows]

@@ -1,0 +1,1 @@
+"""WhatsApp accounts: their connection, their holds and how replies are heard."""

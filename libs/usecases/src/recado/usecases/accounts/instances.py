@@ -1,0 +1,68 @@
+"""Keeps accounts off the kinds of instance that take a message and do not send it."""
+
+import asyncio
+from datetime import timedelta
+
+from msgspec import Struct
+
+from recado.domain import events as ev
+from recado.domain.gateway import GatewayFailed
+from recado.domain.refusal import Refusal
+from recado.domain.stored import replace
+from recado.evolution.client import Gateway
+from recado.store.tables import ACCOUNTS
+from recado.usecases.accounts import holds
+from recado.usecases.plumbing.core import Core
+from recado.usecases.plumbing.tx import Tx
+
+# A binding waits this long for the gateway. After that, the first send or check asks again.
+AT_BINDING_SECONDS = 2
+# The gateway counts an instance's messages to answer this, so a good answer is trusted for long.
+_TRUSTED_FOR = timedelta(hours=6)
+_ASK_AGAIN_AFTER = timedelta(seconds=30)
+
+
+class Inspection(Struct, frozen=True):
+    instance: str
+    answered: bool
+    unsupported_kind: str | None = None
+
+
+async def inspect(gateway: Gateway, instance: str, seconds: float | None = None) -> Inspection:
+    try:
+        async with asyncio.timeout(seconds):
+            return Inspection(instance, True, await gateway.unsupported_kind(instance))
+    except (GatewayFailed, TimeoutError):
+        return Inspection(instance, False)
+
+
+async def inspect_account(
+    core: Core, gateway: Gateway, tenant: str, account_id: str, instance: str
+) -> None:
+    inspection = await inspect(gateway, instance)
+    await core.run(tenant, lambda tx: record(tx, account_id, inspection))
+
+
+def refuse_if_unsupported(inspection: Inspection) -> None:
+    if (kind := inspection.unsupported_kind) is not None:
+        raise Refusal(
+            "invalidRequest",
+            f"instance: it is of the kind {kind}, which reports messages as sent that were not. "
+            "Bind a WHATSAPP-BAILEYS instance.",
+            "unsupportedInstance",
+            field="instance",
+            kind=kind,
+        )
+
+
+def record(tx: Tx, account_id: str, inspection: Inspection) -> None:
+    """Without an answer the account may send, since a proxy may well block just this question."""
+    account = tx.account_on(account_id, inspection.instance)
+    if account is None:
+        return
+    supported = inspection.answered and inspection.unsupported_kind is None
+    again_at = tx.now + (_TRUSTED_FOR if supported else _ASK_AGAIN_AFTER)
+    tx.put(ACCOUNTS, account_id, replace(account, inspect_at=again_at))
+    if inspection.answered and supported == account.unsupported:
+        tx.emit(ev.InstanceInspected(**account.ref(), supported=supported))
+        holds.reconcile(tx, account_id)

@@ -1,0 +1,140 @@
+"""An author's campaigns, and the results of one."""
+
+from collections.abc import Collection
+from datetime import datetime
+from functools import partial
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import asdict
+
+from recado.contracts.campaigns import CampaignRecord
+from recado.domain.campaigns.campaign import Campaign
+from recado.domain.campaigns.plan import Plan
+from recado.domain.contacts.numbers import display_number
+from recado.domain.messages.message import Message
+from recado.domain.queues import pacing
+from recado.domain.queues.summaries import names_of
+from recado.domain.stored import replace
+from recado.sheets.writing import separator_in
+from recado.store import lists
+from recado.store.indexes import BY_CAMPAIGN
+from recado.store.lookups import NEXT_EXPIRY_IN_CAMPAIGN, STAGES
+from recado.store.messages import Where
+from recado.store.projections import waiting_lines
+from recado.store.session import Session
+from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, CAMPAIGNS
+from recado.usecases.accounts.account_records import (
+    status_counts,
+)
+from recado.usecases.campaigns.campaign_control import own_campaign
+from recado.usecases.messages.message_records import job_status, prefetch_job_statuses
+from recado.usecases.plumbing.core import View
+from recado.usecases.plumbing.portions import Paged, Paging, Portion, all_messages, portion_of
+from recado.usecases.plumbing.slices import run_in_slices
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.queues import summaries
+
+RESULT_COLUMNS = (
+    *("row", "number", "status", "message", "sent_at", "delivered_at", "read_at"),
+    *("attempts", "error_message", "cancel_reason", "unconfirmed", "id", "error_code"),
+)
+
+
+async def one(view: View, user: str, campaign_id: str) -> CampaignRecord:
+    campaign = await view.read(lambda tx: own_campaign(tx, user, campaign_id))
+    plan = await _plan(view, campaign.account_id, [campaign_id] if campaign.counts.pending else [])
+    return (await view.read(lambda tx: _records(tx, [campaign], plan)))[0]
+
+
+async def page(
+    view: View, user: str, account_id: str | None, paging: Paging
+) -> Paged[CampaignRecord]:
+    account = await view.read(lambda tx: tx.own_account(user, account_id))
+    found, total = await lists.campaign_ids(view, account, paging.span)
+    plan = await _plan(view, account.id, found)
+    first = await portion_of(view, CAMPAIGNS, found, partial(_records, plan=plan))
+    return Paged(first, paging.meta(total))
+
+
+async def _plan(view: View, account_id: str, campaign_ids: Collection[str]) -> Plan:
+    def make(tx: Tx) -> Plan:
+        account = tx.account(account_id)
+        if campaign_ids:
+            account = summaries.opened(tx, account)
+        names = {name for campaign_id in campaign_ids for name in names_of(campaign_id)}
+        return Plan(account, tx.zone, tx.now, names)
+
+    plan = await view.read(make)
+    await run_in_slices(plan.steps())
+    return plan
+
+
+def _records(tx: Tx, found: list[Campaign], plan: Plan) -> list[CampaignRecord]:
+    for campaign in found:
+        for name in names_of(campaign.id):
+            tx.prefetch(CAMPAIGN_LINES, name)
+        if campaign.counts.pending:
+            tx.prefetch_answer(NEXT_EXPIRY_IN_CAMPAIGN, campaign.id)
+    return [campaign_record(tx, campaign, plan) for campaign in found]
+
+
+async def results(view: View, user: str, campaign_id: str) -> tuple[Portion[list[str]], str]:
+    """The rows under `RESULT_COLUMNS`, and the separator that the tenant's spreadsheets expect."""
+    await view.read(lambda tx: own_campaign(tx, user, campaign_id))
+    where = Where(BY_CAMPAIGN, [(campaign_id,)], STAGES)
+    first = await all_messages(view, where, _results, by_arrival=True)
+    return first, separator_in(view.session.settings.default_country)
+
+
+def _results(tx: Tx, jobs: list[Message]) -> list[list[str]]:
+    prefetch_job_statuses(tx, jobs)
+    zone = ZoneInfo(tx.zone)
+    return [_result(tx, zone, job) for job in jobs]
+
+
+def _result(tx: Tx, zone: ZoneInfo, job: Message) -> list[str]:
+    def local(at: datetime | None) -> str:
+        return at.astimezone(zone).isoformat(timespec="seconds") if at else ""
+
+    status, error, code = job_status(tx, job)
+    return [
+        *(str(job.row), display_number(job.address or ""), status, job.body),
+        *(local(job.sent_at), local(job.delivered_at), local(job.read_at)),
+        *(str(job.attempts), error or "", job.cancel_reason or ""),
+        *(str(job.unconfirmed).lower(), job.id, code or ""),
+    ]
+
+
+def campaign_record(session: Session, campaign: Campaign, plan: Plan) -> CampaignRecord:
+    account, counts = session.existing(ACCOUNTS, campaign.account_id), campaign.counts
+    lines = waiting_lines(session, campaign.id)
+    finishes = [plan.finish_of(name) for name in lines]
+    block = expires_at = None
+    if lines:
+        rows = replace(next(iter(lines.values())), first=campaign.send_at)
+        block = pacing.line_block(account, session.zone, session.now, rows)
+        (expires_at,) = session.ask(NEXT_EXPIRY_IN_CAMPAIGN, campaign.id)
+    paused = counts.pending if pacing.pause_of(account, campaign_paused=campaign.paused) else 0
+    text = campaign.content.value
+    return CampaignRecord.model_validate(
+        asdict(campaign)
+        | status_counts(counts, paused)
+        | {
+            "name": text and text.name,
+            "message": text and text.body,
+            "status": _campaign_status(campaign, session),
+            "blocked_by": block,
+            "expires_at": expires_at or None,
+            "expected_finish": max(filter(None, finishes), default=None) if all(finishes) else None,
+        }
+    )
+
+
+def _campaign_status(campaign: Campaign, session: Session) -> str:
+    if campaign.cancelled:
+        return "cancelled"
+    if not campaign.counts.open:
+        return "finished"
+    if campaign.paused:
+        return "paused"
+    return "scheduled" if campaign.send_at > session.now else "running"

@@ -1,0 +1,287 @@
+"""Takes in a campaign's recipients, whole or not at all, without holding up anyone meanwhile.
+
+Everything that can refuse it is checked before its first row or its file is stored.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from datetime import timedelta
+from functools import partial
+from typing import TypeVar
+
+from msgspec import Raw
+
+from recado.contracts.campaigns import CampaignOptions, CampaignReport
+from recado.contracts.limits import KIB
+from recado.domain import events as ev
+from recado.domain.accounts.account import Account
+from recado.domain.campaigns.placeholders import MessageText
+from recado.domain.campaigns.plan import Plan
+from recado.domain.campaigns.recipients import Rejected
+from recado.domain.campaigns.text_limit import TextLimit
+from recado.domain.contacts.contact import contact_id
+from recado.domain.contacts.numbers import display_number
+from recado.domain.contents import CampaignContent, Content, MessageContent
+from recado.domain.context import Cause
+from recado.domain.messages.message import MARKETING
+from recado.domain.messages.scheduling import check_room
+from recado.domain.queues.summaries import first_line
+from recado.domain.stored import replace
+from recado.domain.tenants.quotas import too_much_text
+from recado.domain.tenants.settings import checked_country
+from recado.domain.times import read_time, zone_of
+from recado.sheets.checked_rows import CheckedRows, Row
+from recado.store import lists, uploads
+from recado.store.bulk import bulk
+from recado.store.codec import encode, to_json
+from recado.store.database import ANSWER_SECONDS
+from recado.store.tables import ANSWERS, TENANTS, Answer
+from recado.usecases.campaigns.report import ReportBuilder
+from recado.usecases.media.intake import Attachment
+from recado.usecases.messages import scheduling
+from recado.usecases.plumbing.core import Core
+from recado.usecases.plumbing.idempotency import IdempotencyKey, answer_once, earlier_answer
+from recado.usecases.plumbing.ids import new_id
+from recado.usecases.plumbing.kept_answers import data_in_pieces, with_rejected_rows
+from recado.usecases.plumbing.slices import run_in_slices
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.queues import summaries
+from recado.usecases.tenants import quotas
+
+T = TypeVar("T")
+
+# Each write keeps the event loop for a few milliseconds.
+ROWS_PER_WRITE = 200
+CHARACTERS_PER_WRITE = 256 * KIB
+_BEHIND_EVERYONE = 1 << 62
+# The rows are stored before their report, and must not be pruned before it.
+_REJECTED_ROWS_KEPT_LONGER = timedelta(days=1)
+
+# Given the country that numbers are dialled in, and how much text the rows may come to.
+ReadRecipients = Callable[[str | None, TextLimit], Awaitable[CheckedRows]]
+
+
+class Intake:
+    """One campaign on its way in: `check` it, and then `store` it or only give its `report`."""
+
+    def __init__(
+        self,
+        core: Core,
+        tenant: str,
+        user: str,
+        options: CampaignOptions,
+        attachment: Attachment,
+        cause: Cause,
+    ) -> None:
+        self._core = core
+        self._tenant = tenant
+        self._user = user
+        self._options = options
+        self._attachment = attachment
+        self._cause = cause
+        self._id = new_id()
+        self._first_arrival = 0
+        self._text = Content(0, CampaignContent(options.name, options.message))
+        self._opted_out: set[int] = set()
+        self._kept_rejections: list[str] = []
+
+    async def check(self, account_id: str | None, read: ReadRecipients) -> None:
+        country, text_limit = await self._read(partial(self._begin, account_id=account_id))
+        self._message = MessageText(self._options.message)
+        self._rows = await read(country, text_limit)
+        self._report = tally = ReportBuilder(self._message)
+        tally.encoding = self._rows.encoding
+        tally.warn("otherSheets", self._rows.other_sheets)
+        for chunk in self._rows.chunks():
+            await self._note_opt_outs(chunk)
+            for row in map(self._with_opt_out, chunk):
+                if isinstance(row, Rejected):
+                    tally.rejected_by_reason[row.reason] += 1
+                else:
+                    tally.accept(row)
+        if tally.accepted:
+            await self._forecast()
+
+    def report(self) -> AsyncIterator[bytes]:
+        """Of a dry run, as JSON."""
+        return self._with_rejections(self._report.report(None, dry_run=True))
+
+    async def store(self, once: IdempotencyKey | None) -> AsyncIterator[bytes]:
+        """Returns the report, as JSON."""
+        core, tenant, upload = self._core, self._tenant, self._attachment.upload
+        if self._report.accepted and upload is not None:
+            await uploads.save(core.database, tenant, upload, core.policy.quotas)
+        async with bulk(core.database, tenant, core.new_tx) as rows:
+            for some in self._accepted_rows():
+                await _step(rows.add(partial(self._create_jobs, rows=some)))
+            if once is None:
+                report = await _step(rows.accept(lambda tx: (self._accept(tx), True)))
+                return self._with_rejections(report)
+            async for rejected in self._rejections():
+                await _step(rows.add(partial(self._keep_rejections, rows=rejected, once=once)))
+            answer = await _step(rows.accept(partial(self._accept_once, once=once)))
+        return data_in_pieces(core, tenant, answer)
+
+    def _read(self, use_case: Callable[[Tx], T]) -> Awaitable[T]:
+        return _step(self._core.read(self._tenant, use_case))
+
+    def _begin(self, tx: Tx, account_id: str | None) -> tuple[str | None, TextLimit]:
+        options, settings = self._options, tx.settings
+        self._account_id = tx.own_account(self._user, account_id).id
+        self._contact = partial(contact_id, tx.contact_key, self._tenant)
+        self._timing = scheduling.read_timing(tx, options, self._id)
+        send_at, zone = options.send_at, settings.timezone
+        self._is_late = send_at is not None and read_time(send_at, zone, "send_at") < tx.asked_at
+        country = settings.default_country
+        if options.country:
+            country = checked_country(options.country, "country")
+        quotas.check_open_campaigns(tx)
+        if self._attachment.upload is not None:
+            quotas.check_media(tx, self._attachment.upload.size)
+        return country, TextLimit(quotas.text_left(tx), too_much_text(tx.policy.quotas, tx.now))
+
+    async def _note_opt_outs(self, chunk: list[Row | Rejected]) -> None:
+        rows = [row for row in chunk if isinstance(row, Row)]
+        if not rows or self._options.kind not in MARKETING:
+            await asyncio.sleep(0)
+            return
+        contacts = [self._contact(row.address) for row in rows]
+        listed = await _step(lists.opted_out_among(self._core.database, self._tenant, contacts))
+        self._opted_out.update(
+            row.row for row, contact in zip(rows, contacts, strict=True) if contact in listed
+        )
+
+    def _with_opt_out(self, row: Row | Rejected) -> Row | Rejected:
+        if isinstance(row, Rejected) or row.row not in self._opted_out:
+            return row
+        number = display_number(row.address)
+        return Rejected(row.row, number, "optedOut", "The number has opted out.")
+
+    def _accepted_rows(self) -> Iterator[list[Row]]:
+        some, characters = [], 0
+        for chunk in self._rows.chunks():
+            for row in chunk:
+                if isinstance(row, Row) and row.row not in self._opted_out:
+                    some.append(row)
+                    characters += row.characters
+                    if len(some) == ROWS_PER_WRITE or characters > CHARACTERS_PER_WRITE:
+                        yield some
+                        some, characters = [], 0
+        if some:
+            yield some
+
+    async def _rejections(self) -> AsyncIterator[bytes]:
+        """The rejected rows, as several JSON arrays."""
+        for chunk in self._rows.chunks() if self._report.rejected_by_reason else ():
+            rows = map(self._with_opt_out, chunk)
+            if rejected := [row for row in rows if isinstance(row, Rejected)]:
+                yield encode(rejected)
+            await asyncio.sleep(0)
+
+    def _with_rejections(self, report: CampaignReport) -> AsyncIterator[bytes]:
+        return with_rejected_rows(to_json(report), self._rejections())
+
+    async def _forecast(self) -> None:
+        def make_plan(tx: Tx) -> Plan:
+            account = summaries.opened(tx, self._checked_account(tx))
+            line = replace(first_line(self._event(account)), arrival=_BEHIND_EVERYONE)
+            account = replace(account, lines=account.lines | {self._id: line})
+            return Plan(account, tx.zone, tx.now, [self._id])
+
+        plan = await self._read(make_plan)
+        await run_in_slices(plan.steps())
+        tally, expires_at = self._report, self._timing.expires_at
+        tally.start, tally.finish = plan.time_of_row(self._id, 1), plan.finish_of(self._id)
+        if self._is_late:
+            tally.warn("sendAtPassed", tally.accepted, tally.accepted_rows)
+        if expires_at is not None:
+            in_time = plan.rows_before(self._id, expires_at)
+            tally.warn("willExpire", tally.accepted - in_time, tally.accepted_rows[in_time:])
+
+    def _create_jobs(self, tx: Tx, rows: list[Row]) -> None:
+        tx.cause = self._cause
+        timing, options = self._timing, self._options
+        if not self._first_arrival:
+            self._text = Content(tx.next_arrival(), self._text.value)
+        for row in rows:
+            job_id = f"{self._id}-{row.row}"
+            content = MessageContent(
+                values=self._message.in_turn(row.values),
+                address=row.address,
+                contact=self._contact(row.address),
+                media=self._attachment.media,
+            )
+            event = ev.MessageScheduled(
+                id=job_id,
+                origin="job",
+                user_id=self._user,
+                account_id=self._account_id,
+                template=self._text,
+                kind=options.kind,
+                scheduled_at=timing.due,
+                expires_at=timing.expires_at,
+                series=timing.series and replace(timing.series, id=job_id),
+                cancel_on_reply=options.cancel_on_reply,
+                campaign_id=self._id,
+                row=row.row,
+                **scheduling.arrival_fields(tx, content),
+            )
+            self._first_arrival = self._first_arrival or event.arrival
+            tx.emit(event, in_bulk=True)
+
+    def _keep_rejections(self, tx: Tx, rows: bytes, once: IdempotencyKey) -> None:
+        key = f"{self._id}/{len(self._kept_rejections)}"
+        self._kept_rejections.append(key)
+        keep_until = tx.now + once.keep + _REJECTED_ROWS_KEPT_LONGER
+        tx.put(ANSWERS, key, Answer(keep_until, data=Raw(rows), has_rows=True))
+
+    def _accept_once(self, tx: Tx, once: IdempotencyKey) -> tuple[Answer, bool]:
+        """A repeat that arrived during the upload may have won; then these rows are dropped."""
+        if (earlier := earlier_answer(tx, once)) is not None:
+            return earlier, False
+        answer = answer_once(tx, once, self._accept)
+        answer = replace(
+            answer, rejected_rows=tuple(self._kept_rejections), has_rows=not answer.refusal
+        )
+        tx.put(ANSWERS, once.key, answer)
+        return answer, answer.refusal is None
+
+    def _accept(self, tx: Tx) -> CampaignReport:
+        if not self._report.accepted:
+            return self._report.report(None, dry_run=False)
+        tx.emit(self._event(self._checked_account(tx)))
+        if tenant_fences := tx.tenant.bulk_cancels:
+            spared = tuple(replace(it, spared=(*it.spared, self._id)) for it in tenant_fences)
+            tx.put(TENANTS, "", replace(tx.tenant, bulk_cancels=spared))
+        return self._report.report(self._id, dry_run=False)
+
+    def _checked_account(self, tx: Tx) -> Account:
+        """Checks again what may have changed while the rows were read, and counts their text."""
+        quotas.prefetch_text(tx)
+        account = tx.own_account(self._user, self._account_id)
+        check_room(account, self._report.accepted)
+        if self._timing.series is not None:
+            zone_of(tx.settings.timezone)
+        quotas.check_open_campaigns(tx)
+        quotas.take_text(tx, self._report.characters)
+        return account
+
+    def _event(self, account: Account) -> ev.CampaignAccepted:
+        options, tally = self._options, self._report
+        return ev.CampaignAccepted(
+            **account.ref(),
+            campaign_id=self._id,
+            content=self._text,
+            kind=options.kind,
+            accepted=tally.accepted,
+            rejected=tally.rejected_by_reason.total(),
+            rejected_by_reason=dict(tally.rejected_by_reason),
+            send_at=self._timing.due,
+            arrival=self._first_arrival,
+            cancel_on_reply=options.cancel_on_reply,
+        )
+
+
+async def _step(work: Awaitable[T]) -> T:
+    async with asyncio.timeout(ANSWER_SECONDS):
+        return await work

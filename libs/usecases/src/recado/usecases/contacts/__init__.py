@@ -1,0 +1,1 @@
+"""Contacts: their numbers, replies, opt-outs and personal data."""

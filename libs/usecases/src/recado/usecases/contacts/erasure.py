@@ -1,0 +1,109 @@
+"""Erases a contact: cancels what waits for them, and deletes their texts, numbers and files.
+
+It works in short transactions, and the contact's addresses are forgotten only in the last. So one
+that is cut off is finished by asking again.
+"""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import TypeVar
+
+from recado.domain import events as ev
+from recado.domain.messages.bulk_cancels import BulkCancel
+from recado.domain.messages.message import Message
+from recado.domain.stored import replace
+from recado.store import batch, erasure
+from recado.store.database import Connection
+from recado.store.erasure import Forgotten
+from recado.store.lookups import ANY_MESSAGE_TO_CONTACT
+from recado.store.projections import prefetch_around
+from recado.store.tables import MESSAGES, OPT_OUTS, REPLIES, TICKETS
+from recado.usecases.contacts import finding, opt_outs
+from recado.usecases.contacts.finding import Search
+from recado.usecases.contacts.shown_numbers import address_meant
+from recado.usecases.messages import bulk_cancels, endings
+from recado.usecases.plumbing.core import Core, UseCase
+from recado.usecases.plumbing.monitoring import log_and_count
+from recado.usecases.plumbing.tx import Tx
+
+T = TypeVar("T")
+
+
+async def erase_contact(core: Core, tenant: str, user: str, number: str) -> int:
+    """Returns how many messages it erased."""
+
+    async def delete_contents(connection: Connection, step: tuple[list[Message], object]) -> None:
+        await erasure.erase_messages(connection, tenant, step[0])
+
+    async def forget(connection: Connection, contact: Forgotten | None) -> None:
+        if contact is not None:
+            await erasure.erase_contact(connection, tenant, contact)
+
+    address, erased = await core.read(tenant, partial(address_meant, number=number)), 0
+    while True:
+        searches = await core.run(tenant, partial(_stop_sending, address=address))
+        while searches:
+            step = partial(_erase_some, searches=searches)
+            messages, searches = await _transact(core, tenant, step, delete_contents)
+            erased += len(messages)
+        if await _transact(core, tenant, partial(_finish, user=user, address=address), forget):
+            return erased
+
+
+async def _transact(
+    core: Core,
+    tenant: str,
+    use_case: UseCase[T],
+    then: Callable[[Connection, T], Awaitable[None]],
+) -> T:
+    async with core.database.connection(tenant=tenant) as connection:
+        await connection.execute("BEGIN")
+        tx, result = await batch.run_alone(connection, tenant, core.new_tx, use_case)
+        await then(connection, result)
+        await batch.commit(connection, [tx])
+    log_and_count(tx)
+    return result
+
+
+def _stop_sending(tx: Tx, address: str) -> list[Search]:
+    # This row keeps the number known to the end, so that a repeat reads its digits the same way.
+    tx.put(REPLIES, tx.contact(address), tx.get(REPLIES, tx.contact(address)) or {})
+    opt_outs.cancel_for(tx, BulkCancel("contact_erased"), address)
+    return finding.searches_for(tx, list(finding.all_forms_of(tx, address)))
+
+
+def _erase_some(tx: Tx, searches: list[Search]) -> tuple[list[Message], list[Search]]:
+    messages, left = finding.next_messages(tx, searches, bulk_cancels.CHUNK)
+    for message in messages:
+        if message.is_open:
+            prefetch_around(tx, message)
+    for message in messages:
+        if message.status == "pending":
+            endings.cancel(tx, message, "contact_erased")
+        elif message.is_open and message.cancel_requested is None:
+            tx.emit(ev.CancelRequested(**message.ref(), reason="contact_erased"))
+        present = tx.message(message.id)
+        tx.put(MESSAGES, message.id, replace(present, content=present.content.erased()))
+    return messages, left
+
+
+def _finish(tx: Tx, user: str, address: str) -> Forgotten | None:
+    """None where a message came, or was retried, behind the searches."""
+    forms = finding.all_forms_of(tx, address)
+    for contact in forms:
+        tx.prefetch(OPT_OUTS, contact)
+        tx.prefetch_answer(ANY_MESSAGE_TO_CONTACT, contact)
+    tickets = finding.tickets_of(tx, list(forms))
+    for ticket_id in tickets:
+        tx.prefetch(TICKETS, ticket_id)
+    if any(tx.ask(ANY_MESSAGE_TO_CONTACT, contact) for contact in forms):
+        return None
+    for ticket in (tx.existing(TICKETS, ticket_id) for ticket_id in tickets):
+        tx.put(TICKETS, ticket.id, replace(ticket, content=ticket.content.erased()))
+    for opt_out in filter(None, (tx.get(OPT_OUTS, contact) for contact in forms)):
+        tx.put(OPT_OUTS, opt_out.contact, replace(opt_out, content=opt_out.content.erased()))
+    first, *others = forms
+    # The present alias comes last, and so is the one that stays paired with the number.
+    for alias in reversed(others) if others else [None]:
+        tx.emit(ev.ContactErased(first, alias, user_id=user))
+    return Forgotten(forms, tx.settings.default_country)

@@ -1,0 +1,142 @@
+"""What contacts' messages and receipts change, whether a webhook or the history tells of them."""
+
+from datetime import datetime, timedelta
+
+from recado.domain.accounts import hearing
+from recado.domain.accounts.account import Account
+from recado.domain.contacts.contact import Alias
+from recado.domain.contacts.keywords import is_opt_out
+from recado.domain.contacts.numbers import PHONE_SUFFIX
+from recado.domain.contacts.replies import Replies, Reply, merged
+from recado.domain.gateway import GatewayRecord, Inbound, Receipt
+from recado.domain.messages.bulk_cancels import BulkCancel
+from recado.domain.messages.message import Message
+from recado.store.tables import ALIASES, ANSWERS, ERASURES, OPT_OUTS, REPLIES, Answer
+from recado.usecases.contacts import opt_outs
+from recado.usecases.messages import endings, receipts
+from recado.usecases.plumbing.idempotency import answer_key
+from recado.usecases.plumbing.tx import Tx
+
+# A message's id is kept this long, so that reading it again changes nothing.
+REMEMBERED = timedelta(days=7)
+_RECEIPTS_READ_FOR = timedelta(days=1)
+
+
+def take_inbound(
+    tx: Tx, account: Account, inbound: Inbound, came_after: datetime | None
+) -> str | None:
+    """Returns the sender's `@lid` if it is worth asking the gateway which number that is.
+
+    `came_after` is the latest time at which the message is known not to have come yet.
+    """
+    key = answer_key("inbound", account.id, inbound.gateway_id)
+    address = inbound.phone or inbound.lid or ""
+    tx.prefetch(ANSWERS, key)
+    contact = tx.contact(address)
+    for table in (ALIASES, REPLIES, ERASURES):
+        tx.prefetch(table, contact)
+    link(tx, account, inbound)
+    written_at = hearing.written_at(inbound.at, came_after)
+    if written_at < account.listening_since.replace(microsecond=0):
+        return None
+
+    opts_out = is_opt_out(inbound.text, tx.settings.opt_out_keywords)
+    erased = _was_erased_since(tx, inbound, inbound.at)
+    if tx.get(ANSWERS, key) is None:
+        tx.put(ANSWERS, key, Answer(tx.now + REMEMBERED))
+        # An old STOP may have been applied before, and must not undo an admin's lifting it.
+        is_recent = inbound.at + REMEMBERED > tx.now
+        if opts_out and (is_recent or tx.get(OPT_OUTS, contact) is None):
+            opt_outs.opt_out(tx, account.owner, address, "keyword", erased=erased)
+        if not erased:
+            _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
+
+    # This holds for a repeat too, since the gateway may have failed when it was first asked.
+    matters = opts_out or any(line.has_follow_ups for line in account.lines.values())
+    if inbound.phone or erased or not matters or tx.get(ALIASES, contact):
+        return None
+    return None if tx.get(ANSWERS, _look_up_key(account, address)) else address
+
+
+def take_look_up(tx: Tx, account: Account, lid: str, found: list[Inbound | GatewayRecord]) -> None:
+    """The history's messages to and from an `@lid`. Later ones are read in the usual way."""
+    tx.put(ANSWERS, _look_up_key(account, lid), Answer(tx.now + REMEMBERED))
+    for message in found:
+        link(tx, account, message)
+
+
+def _look_up_key(account: Account, lid: str) -> str:
+    return answer_key("lid", account.id, lid)
+
+
+def take_receipt(tx: Tx, account: Account, receipt: Receipt) -> None:
+    message = receipts.sent_as(tx, account.id, receipt.gateway_id)
+    if message is None:
+        receipts.keep_early_receipt(tx, account.id, receipt.gateway_id, receipt.status)
+        return
+    _link_recipient(tx, message, receipt.lid)
+    receipts.apply_receipt(tx, tx.message(message.id), receipt.status)
+
+
+def take_stored_send(tx: Tx, account: Account, gateway_record: GatewayRecord) -> None:
+    link(tx, account, gateway_record)
+    # Old refusals, as a first read finds them, must not pause an account that works today.
+    if gateway_record.receipt is None or gateway_record.at + _RECEIPTS_READ_FOR < tx.now:
+        return
+    if message := receipts.sent_as(tx, account.id, gateway_record.gateway_id):
+        receipts.apply_receipt(tx, message, gateway_record.receipt)
+
+
+def link(tx: Tx, account: Account, message: Inbound | GatewayRecord) -> None:
+    """Learns which number an `@lid` is, from a message that has both or names a send of ours."""
+    phone, lid = message.phone, message.lid
+    sent_id = message.quoted_id if isinstance(message, Inbound) else message.gateway_id
+    if phone and lid:
+        # A send that was under way at an erasure is in the history with a later time.
+        late = tx.policy.stale_claim if isinstance(message, GatewayRecord) else timedelta()
+        if not _was_erased_since(tx, message, message.at - late):
+            _learn_pair(tx, account.owner, phone, lid)
+    elif lid and sent_id and (sent := receipts.sent_as(tx, account.id, sent_id)):
+        _link_recipient(tx, sent, lid)
+
+
+def _was_erased_since(tx: Tx, message: Inbound | GatewayRecord, at: datetime) -> bool:
+    """The gateway's history still has an erased contact, who must not come back from there."""
+    contacts = [tx.contact(address) for address in (message.phone, message.lid) if address]
+    for contact in contacts:
+        tx.prefetch(ERASURES, contact)
+        tx.prefetch(ALIASES, contact)
+    return any((erasure := tx.get(ERASURES, it)) and at <= erasure.at for it in contacts)
+
+
+def _link_recipient(tx: Tx, sent: Message, lid: str | None) -> None:
+    if lid and sent.address and sent.address.endswith(PHONE_SUFFIX):
+        _learn_pair(tx, sent.author, sent.address, lid)
+
+
+def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:
+    by_phone, by_lid = contacts = tx.contact(phone), tx.contact(lid)
+    tx.prefetch(ALIASES, by_lid)
+    if (known := tx.get(ALIASES, by_phone)) and known.contact == by_lid and tx.get(ALIASES, by_lid):
+        return
+    tx.put(ALIASES, by_phone, Alias(lid, by_lid))
+    tx.put(ALIASES, by_lid, Alias(phone, by_phone))
+    # What either address has said so far now counts for both.
+    for contact in contacts:
+        tx.prefetch(REPLIES, contact)
+        tx.prefetch(OPT_OUTS, contact)
+    for contact in contacts:
+        if endings.has_opted_out(tx, contact):
+            opt_outs.opt_out(tx, user, phone, tx.existing(OPT_OUTS, contact).source)
+            break
+    if replies := merged(*(tx.get(REPLIES, contact) or {} for contact in contacts)):
+        _note_replies(tx, phone, replies)
+
+
+def _note_replies(tx: Tx, address: str, news: Replies) -> None:
+    """The times are kept for a follow-up that is retried, or a contact who is linked, later."""
+    for contact in opt_outs.forms_of(tx, address):
+        tx.put(REPLIES, contact, merged(tx.get(REPLIES, contact) or {}, news))
+    for account_id, reply in news.items():
+        fence = BulkCancel("contact_replied", account_id=account_id, replied_at=reply.written_at)
+        opt_outs.cancel_for(tx, fence, address)

@@ -1,0 +1,1 @@
+"""A message's life: scheduled, edited, cancelled, claimed, sent and confirmed."""

@@ -1,0 +1,128 @@
+"""An author's scheduled messages, and any message's history."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from recado.contracts.answers import HistoryEntry
+from recado.contracts.scheduled import ScheduledMessage, TicketCheck
+from recado.contracts.words import Origin, Status
+from recado.domain import events as ev
+from recado.domain.messages.message import Message
+from recado.domain.messages.scheduling import is_ticket_full
+from recado.domain.refusal import Refusal
+from recado.domain.stored import replace
+from recado.store import history as stored_history
+from recado.store import log, published
+from recado.store import messages as stored
+from recado.store.indexes import BY_TICKET, SCHEDULED
+from recado.store.lookups import STAGES
+from recado.store.messages import Where
+from recado.store.session import Entry
+from recado.store.tables import (
+    ACCOUNTS,
+    MESSAGES,
+    SCHEDULED_COUNTS,
+    TICKETS,
+    counts_of_author,
+    counts_of_ticket,
+)
+from recado.usecases.messages.message_records import scheduled_record
+from recado.usecases.messages.scheduling import own, tally
+from recado.usecases.plumbing.core import View
+from recado.usecases.plumbing.portions import Paged, Paging, Portion, all_messages, portion_of
+from recado.usecases.plumbing.tx import Tx
+
+
+async def mine(
+    view: View, user: str, status: Status | None, paging: Paging
+) -> Paged[ScheduledMessage]:
+    counts = await view.read(partial(tally, key=counts_of_author(user)))
+    total = counts.of(status) if status else counts.total
+    found = []
+    if paging.span[0] < total:
+        # Where none is being sent, all that are open are pending, and no row needs reading.
+        narrowed = None if status == "pending" and not counts.processing else _is_claimed(status)
+        where = Where(SCHEDULED, [(user,)], _stages(status), is_claimed=narrowed)
+        offset, limit = paging.span
+        found = await stored.page(view, where, offset, min(limit, total - offset))
+    return Paged(await portion_of(view, MESSAGES, found, _records), paging.meta(total))
+
+
+async def on_ticket(
+    view: View, user: str, ticket_id: str, status: Status | None
+) -> Portion[ScheduledMessage]:
+    where = Where(
+        BY_TICKET, [(ticket_id,)], _stages(status), author=user, is_claimed=_is_claimed(status)
+    )
+    return await all_messages(view, where, _records)
+
+
+def check_ticket(tx: Tx, ticket_id: str) -> TicketCheck:
+    tx.prefetch(SCHEDULED_COUNTS, counts_of_ticket(ticket_id))
+    ticket = tx.get(TICKETS, ticket_id)
+    if ticket is None or ticket.deleted or ticket.content.value is None:
+        return TicketCheck(status=None, on_whatsapp=False, full=False)
+    waiting = tally(tx, counts_of_ticket(ticket_id)).open
+    return TicketCheck(
+        status=ticket.status,
+        on_whatsapp=ticket.account_id is not None,
+        full=is_ticket_full(tx.settings.scheduled_messages, waiting),
+    )
+
+
+async def history(view: View, user: str, message_id: str, origin: Origin) -> Portion[HistoryEntry]:
+    message = await view.read(
+        partial(own_or_refuse, user=user, message_id=message_id, origin=origin)
+    )
+    return await history_at(view, message, message.positions)
+
+
+async def history_at(
+    view: View, message: Message, positions: Sequence[int], unshown: Sequence[Entry] = ()
+) -> Portion[HistoryEntry]:
+    """`unshown` are events that were read before, and whose texts did not fit in that portion."""
+    if not unshown:
+        unshown, positions = await stored_history.entries_of(view, message.id, positions)
+    count = await stored_history.read_first_contents(view, unshown)
+    entries = [
+        HistoryEntry(
+            id=it.id,
+            type=log.NAMES[type(it.event)],
+            time=it.time,
+            data=published.data_of(_shown(it.event, message)).model_dump(mode="json"),
+        )
+        for it in unshown[:count]
+    ]
+    rest = partial(history_at, message=message, positions=positions, unshown=unshown[count:])
+    return Portion(entries, rest if positions or unshown[count:] else None)
+
+
+def _shown(event: ev.Event, message: Message) -> ev.Event:
+    """The log keeps the digest of a file that was sent, which is no use once the file is erased."""
+    if message.erased and isinstance(event, ev.SendStarted):
+        return replace(event, file=None)
+    return event
+
+
+def own_or_refuse(tx: Tx, user: str, message_id: str, origin: Origin) -> Message:
+    message = own(tx, user, message_id, origin)
+    if message is None:
+        raise Refusal("notFound", "You have no message with this id.")
+    return message
+
+
+def _is_claimed(status: Status | None) -> bool | None:
+    return status == "processing" if status in ("pending", "processing") else None
+
+
+def _stages(status: Status | None) -> tuple[str, ...]:
+    if status is None:
+        return STAGES
+    return (status,) if _is_claimed(status) is None else ("open",)
+
+
+def _records(tx: Tx, found: list[Message]) -> list[ScheduledMessage]:
+    for message in found:
+        if message.account_id is not None and message.status == "pending":
+            tx.prefetch(ACCOUNTS, message.account_id)
+    return [scheduled_record(tx, message) for message in found]

@@ -1,0 +1,82 @@
+"""Settles a send whose outcome was unknown, once proof or its sender's word comes."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from recado.domain.gateway import Accepted, GatewayRecord, Outcome
+from recado.domain.messages import outcomes
+from recado.domain.messages.message import Message
+from recado.domain.messages.proof import look_alikes
+from recado.domain.stored import replace
+from recado.store.lookups import UNCONFIRMED
+from recado.store.tables import ACCOUNTS
+from recado.usecases.messages import endings
+from recado.usecases.messages.receipts import (
+    apply_early_receipts,
+    apply_receipt,
+    sent_as,
+)
+from recado.usecases.plumbing.tx import Tx
+
+UNCONFIRMED_COMPARED = 50
+
+
+def consider_records(tx: Tx, message_id: str, records: Sequence[GatewayRecord]) -> bool:
+    """Later proof turns an unconfirmed message, or its pending retry, into a sent one."""
+    message = tx.message(message_id)
+    if message.unconfirmed_claim_id is None:
+        return False
+    claim = tx.account(message.account_id or "").claim
+    if claim is not None:
+        # What a twin of it that is under way has just sent is no proof of this one.
+        twin = tx.message(claim.message_id)
+        theirs = look_alikes(twin, claim.at, records, tx.policy)
+        records = [gateway_record for gateway_record in records if gateway_record not in theirs]
+    proof = proof_among(tx, message, message.unconfirmed_since, records)
+    if proof is None:
+        return False
+    settle(tx, message, Accepted(proof.gateway_id), gap=None)
+    if proof.receipt is not None:
+        apply_receipt(tx, tx.message(message_id), proof.receipt)
+    return True
+
+
+def take_record(tx: Tx, account_id: str, gateway_record: GatewayRecord) -> None:
+    """The gateway's own word that it sent something, which may beat or replace its answer."""
+    account = tx.account(account_id)
+    if sent_as(tx, account_id, gateway_record.gateway_id) is not None:
+        return
+    for contact in set(map(tx.contact, gateway_record.addresses)):
+        for unconfirmed in tx.select(UNCONFIRMED, (account_id, contact), UNCONFIRMED_COMPARED):
+            if consider_records(tx, unconfirmed.id, [gateway_record]):
+                return
+    if account.claim is not None and account.reported_gateway_id is None:
+        under_way = tx.message(account.claim.message_id)
+        if look_alikes(under_way, account.claim.at, [gateway_record], tx.policy):
+            tx.put(
+                ACCOUNTS,
+                account_id,
+                replace(account, reported_gateway_id=gateway_record.gateway_id),
+            )
+
+
+def proof_among(
+    tx: Tx, message: Message, since: datetime | None, records: Sequence[GatewayRecord]
+) -> GatewayRecord | None:
+    for gateway_record in look_alikes(message, since or tx.now, records, tx.policy):
+        if sent_as(tx, message.account_id or "", gateway_record.gateway_id) is None:
+            return gateway_record
+    return None
+
+
+def settle(tx: Tx, message: Message, outcome: Outcome, *, gap: float | None) -> None:
+    last_bulk_cancel_at = tx.tenant.last_bulk_cancel_at
+    may_return = last_bulk_cancel_at is None or last_bulk_cancel_at < (
+        message.unconfirmed_since or tx.now
+    )
+    may_return = may_return and message.series is None  # Its next occurrence is already pending.
+    event = outcomes.decide_late_outcome(message, outcome, gap=gap, may_return=may_return)
+    if event is not None:
+        endings.end_send(tx, message, event)
+        if isinstance(outcome, Accepted):
+            apply_early_receipts(tx, message.account_id or "", message.id)

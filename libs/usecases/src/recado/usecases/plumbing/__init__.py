@@ -1,0 +1,1 @@
+"""What all the subjects share: transactions, idempotency, paging, frames and monitoring."""

@@ -1,0 +1,79 @@
+"""What every service that runs use cases is wired with."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from datetime import timedelta
+from functools import partial
+from typing import Protocol, TypeVar
+
+from pydantic import SecretStr
+
+from recado.contracts.limits import MIB
+from recado.domain.policy import SendPolicy
+from recado.domain.tenants.quotas import Quotas
+from recado.store.database import Database
+from recado.store.runner import Runner
+from recado.store.snapshot import Snapshot, snapshot
+from recado.usecases.plumbing.monitoring import log_and_count
+from recado.usecases.plumbing.tx import Tx
+
+T = TypeVar("T")
+UseCase = Callable[[Tx], T]
+View = Snapshot[Tx]
+
+
+class CoreSettings(Protocol):
+    database_url: SecretStr
+    database_pool_size: int
+    max_attempts: int
+    retry_base_seconds: float
+    send_timeout_seconds: float
+    stale_claim_seconds: float
+    reply_read_seconds: float
+    reply_grace_seconds: float
+    notification_quiet_seconds: float
+    tenant_media_mib: int
+    tenant_text_per_day: int
+    tenant_open_campaigns: int
+    tenant_write_mib_per_second: float
+
+
+class Core:
+    def __init__(self, database: Database, policy: SendPolicy) -> None:
+        self.database = database
+        self.policy = policy
+        self.new_tx = partial(Tx, policy)
+        self.run = Runner(database, self.new_tx, log_and_count).run
+
+    def view(self, tenant: str) -> AbstractAsyncContextManager[View]:
+        return snapshot(self.database, tenant, self.new_tx)
+
+    async def read(self, tenant: str, use_case: UseCase[T]) -> T:
+        async with self.view(tenant) as view:
+            return await view.read(use_case)
+
+
+@asynccontextmanager
+async def open_core(settings: CoreSettings, name: str) -> AsyncIterator[Core]:
+    policy = SendPolicy(
+        max_attempts=settings.max_attempts,
+        retry_base=timedelta(seconds=settings.retry_base_seconds),
+        send_timeout=timedelta(seconds=settings.send_timeout_seconds),
+        reply_read=timedelta(seconds=settings.reply_read_seconds),
+        stale_claim=timedelta(seconds=settings.stale_claim_seconds),
+        reply_grace=timedelta(seconds=settings.reply_grace_seconds),
+        notification_quiet=timedelta(seconds=settings.notification_quiet_seconds),
+        quotas=Quotas(
+            settings.tenant_media_mib * MIB,
+            settings.tenant_text_per_day,
+            settings.tenant_open_campaigns,
+        ),
+    )
+    url = settings.database_url.get_secret_value()
+    async with Database(
+        url,
+        name=name,
+        pool_size=settings.database_pool_size,
+        bulk_mib=settings.tenant_write_mib_per_second,
+    ) as database:
+        yield Core(database, policy)

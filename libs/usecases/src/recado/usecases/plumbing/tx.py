@@ -1,0 +1,114 @@
+"""The transaction that a use case works in."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import TypeVar
+
+from recado.domain import events as ev
+from recado.domain.accounts import notifications
+from recado.domain.accounts.account import Account
+from recado.domain.accounts.hearing import Hearing
+from recado.domain.context import NO_CAUSE, Cause
+from recado.domain.messages.message import Message
+from recado.domain.policy import SendPolicy
+from recado.domain.queues import pacing
+from recado.domain.refusal import Refusal
+from recado.domain.stored import replace
+from recado.store.lookups import ACCOUNTS_OF_OWNER
+from recado.store.projections import project
+from recado.store.session import Session
+from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES
+from recado.usecases.plumbing.frames import frame_for
+
+T = TypeVar("T")
+
+
+class Tx(Session):
+    def __init__(
+        self, policy: SendPolicy, tenant_id: str, position: int, now: datetime, monotonic: float
+    ) -> None:
+        super().__init__(tenant_id, position, now, monotonic)
+        self.policy = policy
+        self.cause = NO_CAUSE
+        self.no_offer_before: dict[str, datetime] = {}
+
+    @property
+    def asked_at(self) -> datetime:
+        """A command that is read late is judged by when it was published."""
+        return min(self.cause.published_at or self.now, self.now)
+
+    def because(self, cause: Cause, use_case: Callable[["Tx"], T]) -> T:
+        self.cause = cause
+        try:
+            return use_case(self)
+        finally:
+            self.cause = NO_CAUSE
+
+    def emit(self, event: ev.Event, *, in_bulk: bool = False) -> None:
+        """Appends and projects an event. In bulk, one frame stands for all the jobs."""
+        subject = project(self, event)
+        message = self.message(subject) if isinstance(event, ev.MessageEvent) else None
+        traceparent = self.cause.traceparent or (message.traceparent if message else None)
+        self.log(event, subject, self.cause.command_id, traceparent)
+        if not (in_bulk and message and message.post is None):
+            frame = frame_for(self, event, message)
+            if frame is not None:
+                self.frames.append(frame)
+
+    def finish(self) -> None:
+        """Every account that changed gets its next wake-up here, so that none can be forgotten."""
+        accounts = self.changed[ACCOUNTS]
+        zone, policy, now = self.zone, self.policy, self.now
+        for account_id, account in accounts.items():
+            offer_at = pacing.wake_at(account, zone, now, policy.stale_claim)
+            if offer_at is not None:
+                offer_at = max(offer_at, self.no_offer_before.get(account_id, offer_at))
+            if account.hearing.owner_told and account.heard_by is not None:
+                account = replace(account, hearing=replace(account.hearing, owner_told=False))
+            owed = notifications.owed(account, policy, now)
+            timer_at = min(it.at for it in owed) if owed else None
+            accounts[account_id] = replace(account, offer_at=offer_at, timer_at=timer_at)
+
+    def message(self, message_id: str) -> Message:
+        return self.existing(MESSAGES, message_id)
+
+    def account(self, account_id: str) -> Account:
+        return self.existing(ACCOUNTS, account_id)
+
+    def put_hearing(self, account_id: str, hearing: Hearing) -> None:
+        self.put(ACCOUNTS, account_id, replace(self.account(account_id), hearing=hearing))
+
+    def account_on(self, account_id: str, instance: str) -> Account | None:
+        """The account, unless it has been unbound since the gateway spoke of its instance."""
+        account = self.account(account_id)
+        return None if account.removed or account.instance != instance else account
+
+    def bound_account(self, account_id: str) -> Account:
+        account = self.get(ACCOUNTS, account_id)
+        if account is None or account.removed:
+            raise Refusal("accountNotFound", "There is no such account; bind it first.")
+        return account
+
+    def account_ids_of(self, owner: str) -> list[str]:
+        changed = self.changed[BINDINGS]
+        kept = [name for name in self.ask(ACCOUNTS_OF_OWNER, owner) if name not in changed]
+        return kept + [name for name, it in changed.items() if it.owner == owner and not it.removed]
+
+    def own_account(self, user: str, account_id: str | None) -> Account:
+        if account_id is None:
+            owned = self.account_ids_of(user)
+            if len(owned) > 1:
+                raise Refusal("accountAmbiguous", "You own several accounts; give account_id.")
+            account_id = owned[0] if owned else None
+        account = None if account_id is None else self.get(ACCOUNTS, account_id)
+        if account is None or account.removed or account.owner != user:
+            raise Refusal("accountNotFound", "You own no such WhatsApp account; ask an admin.")
+        return account
+
+    def held_by_operator(self, account_id: str | None) -> bool:
+        tenant = self.tenant
+        return (
+            tenant.held_by_operator
+            or account_id in tenant.accounts_held_by_operator
+            or (self.installation is not None and self.installation.held_by_operator)
+        )

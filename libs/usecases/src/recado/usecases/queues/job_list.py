@@ -1,0 +1,176 @@
+"""An owner's jobs: the one being sent, then those waiting in order, then the rest, latest first."""
+
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from recado.contracts.answers import Results
+from recado.contracts.queue import HourlySends, Job
+from recado.contracts.words import KINDS, JobStatus, Kind, Status
+from recado.domain.accounts.account import Account
+from recado.domain.counts import NO_COUNTS, Counts
+from recado.domain.messages.message import CHAT_LINES, Message
+from recado.domain.queues import pacing
+from recado.domain.queues.sub_queues import Line
+from recado.domain.stored import replace
+from recado.store import messages as stored
+from recado.store.indexes import BY_CAMPAIGN, BY_CONTACT, JOBS
+from recado.store.messages import Where
+from recado.store.tables import CAMPAIGNS, MESSAGES
+from recado.usecases.accounts.account_records import job_counts
+from recado.usecases.contacts.shown_numbers import read_search
+from recado.usecases.messages.message_lists import own_or_refuse
+from recado.usecases.messages.message_records import job_record, prefetch_job_statuses
+from recado.usecases.plumbing.core import View
+from recado.usecases.plumbing.portions import Paged, Paging, portion_of
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.queues import sending_order, summaries
+
+# `waiting` is `pending` and `paused` together, and `open` adds `processing`.
+StatusFilter = Literal[JobStatus, "waiting", "open"]
+# When each job is expected to leave, by its id.
+Times = dict[str, datetime | None]
+_ENDED: tuple[Status, ...] = ("sent", "failed", "cancelled")
+ACTIVITY_HOURS = 24
+
+
+class JobFilter(Struct, frozen=True):
+    status: StatusFilter | None = None
+    number: str | None = None
+    kind: Kind | None = None
+    campaign_id: str | None = None
+    search: str | None = None
+
+
+class _Listing:
+    def __init__(self, tx: Tx, user: str, account_id: str | None, only: JobFilter) -> None:
+        self.account = account = tx.own_account(user, account_id)
+        self.under_way = _under_way(tx, account)
+        self._only = only
+        search = read_search(tx, only.number, only.search)
+        self._contact, self._part = search.contact, search.part
+        # The account's counts say nothing of numbers, so then the rows have to be counted.
+        self._by_number = bool(self._contact or self._part)
+        kinds = (only.kind,) if only.kind else KINDS
+        self.counts: Counts = job_counts(account, kinds)
+        self.where = Where(JOBS, [(account.id, user, kind) for kind in kinds], ())
+        self._own: dict[str, Any] = {"account_id": account.id, "author": user, "kinds": kinds}
+        if only.campaign_id is not None:
+            campaign = tx.get(CAMPAIGNS, only.campaign_id)
+            self.counts = NO_COUNTS
+            if campaign and (campaign.account_id, campaign.author) == (account.id, user):
+                self.counts = campaign.listed if campaign.kind in kinds else NO_COUNTS
+            self.where = Where(BY_CAMPAIGN, [(only.campaign_id,)], ())
+        if self._contact:
+            self.where = replace(
+                Where(BY_CONTACT, [(self._contact,)], ()), **self._own, campaign_id=only.campaign_id
+            )
+        self.where = replace(self.where, number_part=self._part)
+
+    def processing(self) -> list[Message]:
+        job, only = self.under_way, self._only
+        matches = (
+            job is not None
+            and job.post is None
+            and job.author == self.account.owner
+            and only.status in (None, "processing", "open")
+            and only.kind in (None, job.kind)
+            and only.campaign_id in (None, job.campaign_id)
+            and self._contact in (None, job.contact)
+            and (self._part or "") in (job.address or "").partition("@")[0]
+        )
+        return [job] if job and matches else []
+
+    def lists_line(self, name: str, line: Line) -> bool:
+        only = self._only
+        is_paused = pacing.pause_of(self.account, campaign_paused=line.paused)
+        status = "paused" if is_paused else "pending"
+        return (
+            name not in CHAT_LINES
+            and only.status in (None, "waiting", "open", status)
+            and only.kind in (None, line.kind)
+            and only.campaign_id in (None, line.campaign_id)
+        )
+
+    async def waiting(self, view: View) -> tuple[int, Where]:
+        """It opens the account's campaigns, which the sending order needs too."""
+        if not self.counts.pending or self._only.status in ("processing", *_ENDED):
+            return 0, self.where
+        self.account = account = await view.read(lambda tx: summaries.opened(tx, self.account))
+        lines = {name: it for name, it in account.lines.items() if self.lists_line(name, it)}
+        where = replace(
+            self.where,
+            **self._own,
+            contact=self._contact,
+            stages=["open"],
+            lines=list(lines),
+            other_than_arrival=self.under_way.arrival if self.under_way else None,
+        )
+        total = sum(line.waiting for line in lines.values())
+        # An earlier owner's jobs stand in the same lines until their cancellation has caught up.
+        is_exact = total <= self.counts.pending and not view.session.tenant.bulk_cancels
+        if lines and (self._by_number or not is_exact):
+            total = await stored.count(view, where)
+        return total, where
+
+    async def ended(self, view: View) -> tuple[int, Where]:
+        stages = [s for s in _ENDED if self._only.status in (None, s) and self.counts.of(s)]
+        where = replace(self.where, stages=stages)
+        if self._by_number:
+            return await stored.count(view, where), where
+        return sum(map(self.counts.of, stages)), where
+
+
+async def page(
+    view: View, user: str, account_id: str | None, only: JobFilter, paging: Paging
+) -> Paged[Job]:
+    listing = await view.read(partial(_Listing, user=user, account_id=account_id, only=only))
+    processing = listing.processing()
+    waiting_total, wanted = await listing.waiting(view)
+    ended_total, ended = await listing.ended(view)
+
+    offset, limit = paging.span
+    times: Times = {job.id: None for job in processing[offset:]}
+    offset = max(0, offset - len(processing))
+    if (room := min(limit - len(times), waiting_total - offset)) > 0:
+        times |= await sending_order.in_sending_order(
+            view, listing.account, listing.under_way, wanted, offset, room
+        )
+    offset = max(0, offset - waiting_total)
+    if (room := min(limit - len(times), ended_total - offset)) > 0:
+        times |= dict.fromkeys(await stored.page(view, ended, offset, room, newest_first=True))
+    first = await portion_of(view, MESSAGES, list(times), partial(_records, times=times))
+    return Paged(first, paging.meta(len(processing) + waiting_total + ended_total))
+
+
+async def one(view: View, user: str, job_id: str) -> Job:
+    job = await view.read(lambda tx: own_or_refuse(tx, user, job_id, "job"))
+
+    def load(tx: Tx) -> tuple[Account, Message | None]:
+        account = tx.account(job.account_id or "")
+        return summaries.opened(tx, account), _under_way(tx, account)
+
+    times: Times = {}
+    if job.status == "pending":
+        wanted = Where(JOBS, [JOBS.key_of(job)], ["open"], arrival=job.arrival)
+        times = await sending_order.in_sending_order(view, *await view.read(load), wanted, 0, 1)
+    return (await view.read(lambda tx: _records(tx, [job], times)))[0]
+
+
+def _records(tx: Tx, jobs: list[Message], times: Times) -> list[Job]:
+    prefetch_job_statuses(tx, jobs)
+    return [job_record(tx, job, times.get(job.id)) for job in jobs]
+
+
+async def activity(view: View, user: str, account_id: str | None) -> Results[HourlySends]:
+    account = await view.read(lambda tx: tx.own_account(user, account_id))
+    this_hour = view.session.now.replace(minute=0, second=0, microsecond=0)
+    hours = [this_hour - timedelta(hours=back) for back in reversed(range(ACTIVITY_HOURS))]
+    sent = await stored.sent_by_hour(view, [(account.id, user, kind) for kind in KINDS], hours[0])
+    return Results(results=[HourlySends(hour=hour, sent=sent.get(hour, 0)) for hour in hours])
+
+
+def _under_way(tx: Tx, account: Account) -> Message | None:
+    return tx.message(account.claim.message_id) if account.claim else None

@@ -1,0 +1,122 @@
+"""An account's waiting messages in sending order, with their expected times.
+
+It reads only as far into the lines as the answer needs.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from datetime import datetime
+
+from recado.domain.accounts.account import Account
+from recado.domain.messages.message import Message
+from recado.domain.queues import forecast, pacing
+from recado.domain.queues.sub_queues import line_of
+from recado.domain.queues.summaries import slot_of
+from recado.store import sort_keys
+from recado.store.lookups import SortKey
+from recado.store.messages import Where
+from recado.store.sort_keys import LineToRead, SortKeys
+from recado.usecases.plumbing.core import View
+from recado.usecases.plumbing.slices import in_slices
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.queues import summaries
+
+_FIRST_DEPTH = 512
+_DEEPER = 24
+
+Chosen = list[tuple[tuple[str, SortKey], datetime | None]]
+
+
+async def in_sending_order(
+    view: View, account: Account, under_way: Message | None, wanted: Where, offset: int, limit: int
+) -> dict[str, datetime | None]:
+    """The times by the messages' ids. The account must have its campaigns' lines opened."""
+    depth = max(offset + limit + 2, _FIRST_DEPTH)
+    while True:
+        ranks, unfinished = await _read_ranks(view, account, under_way, wanted, depth)
+        chosen = await _choose(view, account, ranks, unfinished, offset, limit)
+        if chosen is not None:
+            break
+        depth *= _DEEPER
+    ids = await sort_keys.ids_at(view, account.id, [address for address, _ in chosen])
+    return {id: at for id, (_, at) in zip(ids, chosen, strict=True)}
+
+
+async def _read_ranks(
+    view: View, account: Account, under_way: Message | None, wanted: Where, depth: int
+) -> tuple[dict[int, SortKeys], set[int]]:
+    """The first places of each rank, and the ranks in which more follow."""
+    lines, covered = [], Counter[int]()
+    # Where the earliest line of a rank that is not read begins.
+    unread_from: dict[int, SortKey] = {}
+    for name, line in sorted(account.lines.items(), key=lambda it: it[1].bound):
+        rank = forecast.rank_of(name, line)
+        if covered[rank] < depth:
+            covered[rank] += line.waiting
+            lines.append(LineToRead(name, rank, line.bound))
+        else:
+            unread_from.setdefault(rank, line.bound)
+    ranks = await sort_keys.read(
+        view, account.id, lines, depth, wanted, under_way.arrival if under_way else 0
+    )
+    unfinished = {rank for rank, it in ranks.items() if len(it) >= depth or rank in unread_from}
+    for rank in unfinished:
+        ranks[rank].keep(depth, unread_from.get(rank))
+    return ranks, unfinished
+
+
+async def _choose(
+    view: View,
+    account: Account,
+    ranks: dict[int, SortKeys],
+    unfinished: set[int],
+    offset: int,
+    limit: int,
+) -> Chosen | None:
+    """None when the answer lies beyond what has been read."""
+    if not all(ranks[rank] for rank in unfinished):
+        return None
+    capped = {forecast.rank_of(*it): pacing.is_capped(it[1].kind) for it in account.lines.items()}
+    streams = [forecast.Stream(n, capped[n], it, range(1, len(it) + 1)) for n, it in ranks.items()]
+    chosen: Chosen = []
+    tx = view.session
+    async for stretch in in_slices(forecast.play(account, tx.zone, tx.now, streams)):
+        rank = ranks[stretch.rank]
+        at, offset = _skip(rank.wanted, stretch.start, stretch.stop, offset)
+        while len(chosen) < limit and (at := rank.wanted.find(1, at, stretch.stop)) >= 0:
+            chosen.append((rank.address(at), stretch.time_of(at)))
+            at += 1
+        if len(chosen) == limit:
+            break
+        if stretch.stop == len(rank) and stretch.rank in unfinished:
+            return None
+    return chosen
+
+
+def _skip(wanted: bytes, start: int, stop: int, offset: int) -> tuple[int, int]:
+    """Where the first `offset` wanted places end, and how many of them lie beyond `stop`."""
+    if (here := wanted.count(1, start, stop)) <= offset:
+        return stop, offset - here
+    return bisect_left(range(stop), offset, start, key=lambda at: wanted.count(1, start, at)), 0
+
+
+# An estimate tells this many campaigns of a kind apart, and takes the later ones together.
+_CAMPAIGNS_IN_ESTIMATE = 20
+
+
+def first_estimate(tx: Tx, job: Message) -> datetime | None:
+    """For a job that has just joined its line, without reading the backlog."""
+    if job.status != "pending":
+        return None
+    account = tx.account(job.account_id or "")
+    is_paused = summaries.is_paused(tx, job)
+    may_be_ahead = [
+        name
+        for name, line in account.lines.items()
+        if is_paused or (pacing.LANE[line.kind] <= pacing.LANE[job.kind] and not line.paused)
+    ]
+    account = summaries.opened(tx, account, _CAMPAIGNS_IN_ESTIMATE, may_be_ahead)
+    name = job.line
+    if name not in account.lines:
+        name = slot_of(name, line_of(job, paused=is_paused))
+    return forecast.time_of_newcomer(account, tx.zone, tx.now, name, job.ready_at)

@@ -1,0 +1,67 @@
+"""What the host application changes. No change may misdirect what is waiting."""
+
+from recado.contracts.directory import TicketInput, UserInput
+from recado.domain import events as ev
+from recado.domain.contacts.numbers import display_number, to_address
+from recado.domain.contents import TicketContent, UserContent
+from recado.domain.messages.bulk_cancels import BulkCancel, Scan
+from recado.domain.refusal import Refusal
+from recado.domain.tenants import directory
+from recado.domain.tenants.directory import Ticket
+from recado.store.tables import TICKETS, USERS
+from recado.usecases.messages import bulk_cancels
+from recado.usecases.plumbing.tx import Tx
+
+
+def put_user(tx: Tx, user_id: str, request: UserInput) -> None:
+    old, state = tx.get(USERS, user_id), (request.send_type, request.active)
+    names = UserContent(request.username, request.first_name, request.last_name)
+    if old is None or old.content.value != names:
+        tx.emit(ev.UserChanged(tx.new_content(names), *state, user_id=user_id))
+    elif (old.send_type, old.active) != state:
+        tx.emit(ev.UserChanged(old.content, *state, user_id=user_id))
+
+
+def put_ticket(tx: Tx, ticket_id: str, request: TicketInput) -> Ticket:
+    tx.prefetch(TICKETS, ticket_id)
+    if request.account_id is not None:
+        tx.bound_account(request.account_id)
+    old = tx.get(TICKETS, ticket_id)
+    old = None if old is None or old.deleted else old
+    address = None
+    if old is not None and old.address and request.number == display_number(old.address):
+        address = old.address  # The digits that the ticket shows may also read as a local number.
+    elif request.number is not None:
+        address = to_address(request.number, tx.settings.default_country)
+    who = TicketContent(request.contact_id, address, address and tx.contact(address))
+    content = old.content if old and old.content.value == who else tx.new_content(who)
+    state = content, request.status, old.created_at if old else tx.now, request.account_id
+    if old is None or state != (old.content, old.status, old.created_at, old.account_id):
+        tx.emit(ev.TicketChanged(ticket_id, *state))
+    if old is not None:
+        _cancel_misdirected(tx, old)
+    return tx.existing(TICKETS, ticket_id)
+
+
+def delete_ticket(tx: Tx, ticket_id: str) -> Ticket:
+    old = live_ticket(tx, ticket_id)
+    tx.emit(ev.TicketDeleted(ticket_id))
+    _cancel_misdirected(tx, old)
+    return old
+
+
+def live_ticket(tx: Tx, ticket_id: str) -> Ticket:
+    ticket = tx.get(TICKETS, ticket_id)
+    if ticket is None or ticket.deleted:
+        raise Refusal("ticketNotFound", "There is no such ticket; the host must PUT it first.")
+    return ticket
+
+
+def _cancel_misdirected(tx: Tx, old: Ticket) -> None:
+    """`old` is the ticket from before a change."""
+    reason = directory.cancelled_by_change(old, tx.existing(TICKETS, old.id), tx.settings)
+    if reason is not None:
+        fence = BulkCancel(
+            reason, ticket_id=old.id, only="chats" if reason == "recipient_changed" else None
+        )
+        bulk_cancels.start(tx, fence, [Scan("ticket", (old.id,))])

@@ -1,1 +1,0 @@
-"""State as callers see it."""

@@ -1,0 +1,196 @@
+"""Serves each offered account in a task of its own, so that a slow one delays no other."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from functools import partial
+from typing import Any
+
+import msgspec
+import structlog
+
+from recado.contracts.limits import MIB
+from recado.domain.gateway import Accepted, GatewayRecord, Outcome, Unknown
+from recado.domain.queues.pacing import CLAIM_AHEAD
+from recado.evolution.client import Gateway
+from recado.store.database import Unavailable
+from recado.store.shares import Shares
+from recado.usecases.accounts.connection import check_connection
+from recado.usecases.accounts.history import sent_after
+from recado.usecases.messages import claims, outcomes
+from recado.usecases.messages.claims import Send, Stale
+from recado.usecases.plumbing.core import Core, UseCase
+from recado.usecases.plumbing.ids import new_id
+from recado.usecases.queues.offers import LOOK_AHEAD, Wait
+from recado.whatsapp_sender.errands import Errands
+from recado.whatsapp_sender.gateway_sender import GatewaySender
+
+log = structlog.get_logger()
+
+# Claims are asked for on a beat, half to all of CLAIM_AHEAD before their time, so that those close
+# together share a transaction. The connection is checked one beat before.
+BEAT_SECONDS = CLAIM_AHEAD.total_seconds() / 2
+LONGEST_PAUSE_SECONDS = 2.0
+_TIMER_SLACK_SECONDS = 0.001
+# The texts of the sends under way. Each character may take four bytes in each of three copies.
+_TEXT_BYTES = 384 * MIB
+_BYTES_PER_CHARACTER = 12
+
+_SENDER_LOST = Unknown("Its sender stopped before the gateway's answer was recorded.")
+
+
+class _Due(msgspec.Struct, rename="camel"):
+    account_id: str
+    instance: str
+    due_at: datetime
+
+
+class _Offer(msgspec.Struct):
+    tenantid: str
+    data: _Due
+
+
+_read_offer = msgspec.json.Decoder(_Offer).decode
+
+
+class AccountWorkers:
+    def __init__(
+        self,
+        core: Core,
+        gateway: Gateway,
+        calls: GatewaySender,
+        errands: Errands,
+        concurrency: int,
+        stopping: asyncio.Event,
+    ) -> None:
+        self._core = core
+        self._gateway = gateway
+        self._calls = calls
+        self._errands = errands
+        self._slots = Shares(concurrency, max(1, concurrency * 9 // 10))
+        self._texts = Shares(_TEXT_BYTES)
+        self._stopping = stopping
+        self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
+        self._offered: dict[tuple[str, str], Wait] = {}
+
+    async def take_offers(self, records: Sequence[Any]) -> None:
+        to_monotonic = time.monotonic() - time.time()
+        # The claim goes by Postgres's clock, so this one only decides when to ask.
+        latest = time.monotonic() + LOOK_AHEAD.total_seconds()
+        for record in records:
+            try:
+                offer = _read_offer(record.value or b"")
+            except (msgspec.DecodeError, RecursionError, ValueError):
+                log.warning("offer_unreadable", partition=record.partition, offset=record.offset)
+                continue
+            account = (offer.tenantid, offer.data.account_id)
+            due = min(offer.data.due_at.timestamp() + to_monotonic, latest)
+            self._offer(account, Wait(offer.data.instance, due))
+
+    def _offer(self, account: tuple[str, str], turn: Wait) -> None:
+        self._offered[account] = turn
+        if account not in self._tasks:
+            self._tasks[account] = asyncio.create_task(self._work_for(account))
+
+    async def finish(self) -> None:
+        """Once the service is stopping: waits until every send under way is recorded."""
+        if self._tasks:
+            await asyncio.wait(self._tasks.values())
+        await self._errands.abandon()
+
+    async def _work_for(self, account: tuple[str, str]) -> None:
+        try:
+            while account in self._offered:
+                async with self._slots.taken(account[0]):
+                    await self._serve(*account, self._offered.pop(account))
+        except Exception:
+            # The account is offered again, and a claim left behind is settled as a stale one.
+            log.exception("visit_failed", tenant=account[0], account=account[1])
+        finally:
+            del self._tasks[account]
+
+    async def _serve(self, tenant: str, account_id: str, turn: Wait) -> None:
+        """Stays for as long as the account's next message is only a moment away."""
+        unrecorded: list[UseCase[Wait]] = []
+        prefetch = None
+        while turn.until is not None and not self._stopping.is_set():
+            beat = (turn.until // BEAT_SECONDS - 1) * BEAT_SECONDS + _TIMER_SLACK_SECONDS
+            if (left := beat - BEAT_SECONDS - time.monotonic()) > 0:
+                await asyncio.sleep(left)
+            check = await check_connection(self._gateway, turn.instance)
+            if (left := beat - time.monotonic()) > 0:
+                await asyncio.sleep(left)
+            slow = self._errands.slow((tenant, account_id))
+            claim = partial(
+                claims.claim,
+                account_id=account_id,
+                check=check,
+                claim_id=new_id(),
+                slow=slow,
+                has_room=partial(self._texts.has_room, tenant, 1),
+            )
+            asked = time.monotonic()
+            found = await self._commit(tenant, account_id, [*unrecorded, claim], prefetch)
+            unrecorded, prefetch = [], None
+            if isinstance(found, Send):
+                outcome, records = await self._call(tenant, found, asked)
+            elif isinstance(found, Stale):
+                outcome = _SENDER_LOST
+                records = await sent_after(
+                    self._core, self._gateway, found.attempt.instance, found.since
+                )
+            elif isinstance(found, Wait):
+                turn = found
+                continue
+            else:
+                turn = Wait(found.account.instance, time.monotonic())
+                come_back = partial(self._offer, (tenant, account_id), turn)
+                await self._errands.run(tenant, found, come_back)
+                continue
+            record = partial(
+                outcomes.record, attempt=found.attempt, outcome=outcome, records=records
+            )
+            if isinstance(found, Send) and found.goes_on_with and isinstance(outcome, Accepted):
+                # With no gap to wait out, this outcome and the next claim share a transaction.
+                unrecorded, prefetch = [record], partial(claims.prefetch_after, send=found)
+            else:
+                turn = await self._commit(tenant, account_id, [record])
+        if unrecorded:
+            await self._commit(tenant, account_id, unrecorded)
+
+    async def _call(
+        self, tenant: str, send: Send, asked: float
+    ) -> tuple[Outcome, list[GatewayRecord]]:
+        size = _BYTES_PER_CHARACTER * send.message.characters
+        self._texts.take(tenant, size)
+        try:
+            return await self._calls.make(tenant, send, asked)
+        finally:
+            self._texts.give_back(tenant, size)
+
+    async def _commit(
+        self,
+        tenant: str,
+        account_id: str,
+        steps: Sequence[UseCase[Any]],
+        prefetch: UseCase[None] | None = None,
+    ) -> Any:
+        """The last step's result. Each is safe to repeat, so this tries until Postgres is back."""
+        pause = 0.05
+        while True:
+            calls = [self._core.run(tenant, step, account_id, prefetch) for step in steps]
+            try:
+                result = await calls[-1]
+            except Unavailable:
+                for call in calls:
+                    call.exception()
+                await asyncio.sleep(pause)
+                pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
+                continue
+            for call in calls[:-1]:
+                if error := call.exception():
+                    log.error(
+                        "outcome_not_recorded", tenant=tenant, account=account_id, exc_info=error
+                    )
+            return result

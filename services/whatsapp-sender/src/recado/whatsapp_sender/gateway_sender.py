@@ -1,0 +1,133 @@
+"""The one call that a claim allows, and the look-up after one whose outcome is unknown."""
+
+import asyncio
+import time
+from contextlib import AsyncExitStack
+from datetime import datetime
+from functools import partial
+
+from prometheus_client import Histogram
+
+from recado.domain.events import SentFile
+from recado.domain.gateway import (
+    FileGone,
+    FileToSend,
+    GatewayRecord,
+    NotCalled,
+    Outcome,
+    Refused,
+    Unknown,
+)
+from recado.domain.media.media_files import download_id
+from recado.domain.messages.message import Message
+from recado.domain.messages.proof import look_alikes
+from recado.evolution.client import Gateway
+from recado.evolution.sending import UPLOAD_STEP
+from recado.runtime.tracing import span
+from recado.store import files
+from recado.store.database import Unavailable
+from recado.store.shares import Shares
+from recado.usecases.accounts.history import sent_after
+from recado.usecases.messages.claims import Send
+from recado.usecases.plumbing.core import Core
+
+LATENESS = Histogram(
+    "recado_lateness_seconds",
+    "From when a message could first have left to its call.",
+    buckets=(0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600),
+)
+# A sender that has stalled for longer than this since its claim makes no call.
+START_WITHIN_SECONDS = 5
+START_UPLOAD_WITHIN_SECONDS = 30
+# The gateway writes its history a moment after it sends.
+LOOK_UP_PAUSES = (0, 0.2, 0.6)
+_FILE_GONE = Refused("Its file is no longer kept. Send it again as a new job.", "media_unavailable")
+
+
+class GatewaySender:
+    def __init__(self, core: Core, gateway: Gateway, room: Shares) -> None:
+        self._core = core
+        self._database = core.database
+        self._gateway = gateway
+        self._room = room
+        self._timeout = core.policy.send_timeout.total_seconds()
+        self._stale_after = core.policy.stale_claim.total_seconds()
+
+    async def make(
+        self, tenant: str, send: Send, asked: float
+    ) -> tuple[Outcome, list[GatewayRecord]]:
+        """`asked` is when the claim was first asked for, so the claim is no older than that."""
+        # The loop's timers count whole milliseconds, and may fire before their time.
+        while (left := send.may_begin_at - time.monotonic()) > 0:
+            await asyncio.sleep(left)
+        message = send.message
+        if message.sent_file is not None:
+            outcome = await self._call_with_file(tenant, send, asked, message.sent_file)
+        else:
+            outcome = await self._call(send, asked, START_WITHIN_SECONDS)
+        if isinstance(outcome, Unknown) and message.claimed_at is not None:
+            return outcome, await self._look_up(send, message.claimed_at)
+        return outcome, []
+
+    def _start_by(self, asked: float, within: float) -> float:
+        return asked + min(within, self._stale_after / 2)
+
+    async def _call(
+        self, send: Send, asked: float, within: float, upload: FileToSend | None = None
+    ) -> Outcome:
+        now, start_by = time.monotonic(), self._start_by(asked, within)
+        if now > start_by:
+            return NotCalled()
+        LATENESS.observe(now - send.may_begin_at + send.late_by)
+        # The call must be over before another sender may give the claim up and send the next.
+        timeout = min(self._timeout, asked + self._stale_after * 0.9 - now)
+        attempt = send.attempt
+        with span("gateway.send", send.message.traceparent, message=attempt.message_id):
+            return await self._gateway.send(
+                attempt.instance, send.outgoing, upload=upload, start_by=start_by, timeout=timeout
+            )
+
+    async def _call_with_file(
+        self, tenant: str, send: Send, asked: float, file: SentFile
+    ) -> Outcome:
+        patience = self._start_by(asked, START_UPLOAD_WITHIN_SECONDS) - time.monotonic()
+        upload = FileToSend(file.size, partial(self._read, tenant, send.message, file))
+        async with AsyncExitStack() as held:
+            try:
+                async with asyncio.timeout(patience):
+                    # A part is in memory as it was read, as base64, and in the client's buffer.
+                    size = 4 * min(file.size, UPLOAD_STEP)
+                    await held.enter_async_context(self._room.taken(tenant, size))
+                await upload.read(0, 1)
+            except TimeoutError:
+                return NotCalled()
+            except FileGone as error:
+                # The file of a URL is fetched again, and Postgres may be back by then.
+                is_deleted = error.__cause__ is None and _upload_id(send.message) is not None
+                return _FILE_GONE if is_deleted else NotCalled()
+            return await self._call(send, asked, START_UPLOAD_WITHIN_SECONDS, upload)
+
+    async def _read(
+        self, tenant: str, message: Message, file: SentFile, start: int, size: int
+    ) -> bytes:
+        upload_id = _upload_id(message)
+        file_id, digest = (upload_id, None) if upload_id else (download_id(message), file.sha256)
+        try:
+            part = await files.read(self._database, tenant, file_id, start, size, digest)
+        except Unavailable as error:
+            raise FileGone from error
+        if part is None:
+            raise FileGone
+        return part
+
+    async def _look_up(self, send: Send, since: datetime) -> list[GatewayRecord]:
+        for pause in LOOK_UP_PAUSES:
+            await asyncio.sleep(pause)
+            history = await sent_after(self._core, self._gateway, send.attempt.instance, since)
+            if found := look_alikes(send.message, since, history, self._core.policy):
+                return found
+        return []
+
+
+def _upload_id(message: Message) -> str | None:
+    return message.media.upload_id if message.media else None
