@@ -94,7 +94,9 @@ async def _steady_load(bench: Rig, rounds: int) -> list[dict[str, int]]:
                 )
 
             async def all_sent() -> bool:
-                return not await bench.sql("SELECT count(*) FROM message WHERE line IS NOT NULL")
+                return not await bench.sql(
+                    "SELECT count(*) FROM message WHERE sub_queue IS NOT NULL"
+                )
 
             await until(all_sent, 300)
             sent = await connection.fetch(_SENT_SINCE, last)

@@ -8,6 +8,7 @@ pytest.register_assert_rewrite("tests.support")
 
 from recado.devstack.gateway.control import GatewayControl  # noqa: E402
 from recado.devstack.infrastructure import Infrastructure  # noqa: E402
+from recado.usecases.plumbing.core import RUN_TWICE  # noqa: E402
 from tests.support.stacks import logs_since_mark, mark_logs, quick_stack  # noqa: E402
 from tests.support.tenant import Tenant  # noqa: E402
 
@@ -32,9 +33,9 @@ async def database_url(infrastructure):
 async def stack(infrastructure, tmp_path_factory):
     """All the services, shared by the tests. To kill or reconfigure one, use `make_stack`."""
     directory = tmp_path_factory.mktemp("stack")
-    async with quick_stack(
-        directory, infrastructure, restart=True, on_restart=_deaths.append
-    ) as it:
+    # Here each use case is run twice and compared. Private stacks run as production does.
+    options = {"restart": True, "on_restart": _deaths.append, "environment": {RUN_TWICE: "1"}}
+    async with quick_stack(directory, infrastructure, **options) as it:
         yield it
 
 

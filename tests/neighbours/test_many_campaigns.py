@@ -62,7 +62,7 @@ async def test_a_repaired_line_of_a_half_sent_campaign_still_leaves(make_stack, 
     campaign = await queue.campaign(6)
     await queue.progress(campaign, sent=3)
     connection = await asyncpg.connect(stack.database_url)
-    await connection.execute("DELETE FROM campaign_line")
+    await connection.execute("DELETE FROM campaign_sub_queue")
     await connection.close()
     assert "rebuilt 1 row" in (await stack.cli("replay")).stdout
     await queue.set(daily_cap=None)

@@ -57,7 +57,7 @@ async def test_what_has_ended_goes_and_what_waits_is_whole(stack, queue):
     assert "no difference" in await recado(stack, "replay", "--check")
 
     # A replay mends from the checkpoint, and what it has mended goes on as before.
-    for table in ("message", "ticket", "settings", "opt_out", "tally"):
+    for table in ("message", "ticket", "settings", "opt_out", "scheduled_counts"):
         await sql(stack.database_url, f"DELETE FROM {table} WHERE tenant = $1", tenant.id)
     assert "rebuilt" in await recado(stack, "replay")
     assert [data(await tenant.api.get(path)) for path in reads] == before

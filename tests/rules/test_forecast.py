@@ -12,7 +12,7 @@ from recado.contracts.words import KINDS
 from recado.domain.accounts.account import Account, Claim, Usage, usage_after
 from recado.domain.campaigns.plan import Plan
 from recado.domain.queues import forecast, pacing
-from recado.domain.queues.sub_queues import Line
+from recado.domain.queues.sub_queues import SubQueue, SubQueueKey, with_replaced
 from recado.domain.queues.windows import local_day
 from recado.domain.tenants.settings import QueueSettings, SendWindow
 
@@ -34,9 +34,13 @@ ready_times = (st.integers(-60, 60) | st.integers(0, 200).map(lambda n: n * 900)
 )
 
 
+def campaign(number, kind, size, ready):
+    return SubQueue(SubQueueKey(kind, "campaign", f"c{number}"), size, ready, number, ready)
+
+
 @st.composite
 def accounts(draw):
-    """Each line is a campaign, whose messages are ready together."""
+    """Each sub-queue is a campaign, whose messages are ready together."""
     batches = st.tuples(st.sampled_from(KINDS), st.integers(1, 12), ready_times)
     gap = draw(gaps)
     return replace(
@@ -53,44 +57,41 @@ def accounts(draw):
         usage=draw(
             st.none() | st.builds(Usage, st.just(NOW.date()), st.integers(0, 9), st.integers(-1, 2))
         ),
-        lines={
-            f"c{n}": Line(kind, f"c{n}", size, ready, n, ready)
-            for n, (kind, size, ready) in enumerate(draw(st.lists(batches, min_size=1, max_size=5)))
-        },
+        sub_queues=tuple(
+            campaign(n, *batch)
+            for n, batch in enumerate(draw(st.lists(batches, min_size=1, max_size=5)))
+        ),
     )
 
 
 def one_at_a_time(account, zone):
-    """Each message's line and time, if every call took no time and every gap were the mean."""
+    """Each message's sub-queue and time, if every call took no time and every gap were the mean."""
     sends, now = [], NOW
     while turn := pacing.next_turn(account, zone, now):
-        sends.append(turn)
-        name, now = turn
-        line, usage = account.lines[name], account.usage
-        if pacing.is_capped(line.kind):
+        served, now, usage = turn.sub_queue, turn.at, account.usage
+        sends.append((served.key, now))
+        if pacing.is_capped(served.key.kind):
             usage = usage_after(usage, local_day(zone, now), 1)
-        lines = account.lines | {name: replace(line, waiting=line.waiting - 1)}
-        lines = {name: line for name, line in lines.items() if line.waiting}
-        account = replace(account, lines=lines, usage=usage, call_ended_at=now)
+        left = with_replaced(account.sub_queues, replace(served, waiting=served.waiting - 1))
+        account = replace(account, sub_queues=left, usage=usage, call_ended_at=now)
     return sends
 
 
 def forecast_of(account, zone):
     ranks = {}
-    for name, line in sorted(account.lines.items(), key=lambda it: (it[1].first, it[1].arrival)):
-        ranks.setdefault(forecast.rank_of(name, line), []).append(line)
+    for it in sorted(account.sub_queues, key=lambda it: it.bound):
+        ranks.setdefault(forecast.rank_of(it), []).append(it)
     streams = [
         forecast.Stream(
             rank,
-            pacing.is_capped(lines[0].kind),
-            [line.first.timestamp() for line in lines],
-            list(accumulate(line.waiting for line in lines)),
+            pacing.is_capped(queues[0].key.kind),
+            [it.first.timestamp() for it in queues],
+            list(accumulate(it.waiting for it in queues)),
         )
-        for rank, lines in ranks.items()
+        for rank, queues in ranks.items()
     ]
     names = {
-        rank: [line.campaign_id for line in lines for _ in range(line.waiting)]
-        for rank, lines in ranks.items()
+        rank: [it.key for it in queues for _ in range(it.waiting)] for rank, queues in ranks.items()
     }
     return [
         (names[stretch.rank][index], stretch.time_of(index))
@@ -99,8 +100,12 @@ def forecast_of(account, zone):
     ]
 
 
+def campaigns_of(account):
+    return {it.key.campaign_id for it in account.sub_queues}
+
+
 def plan_of(account, zone="UTC"):
-    plan = Plan(account, zone, NOW, account.lines)
+    plan = Plan(account, zone, NOW, campaigns_of(account))
     list(plan.steps())
     return plan
 
@@ -115,34 +120,36 @@ def test_the_forecast_gives_each_message_the_time_that_pacing_would(account, zon
 @given(accounts(), zones)
 def test_a_campaigns_finish_is_when_pacing_would_send_its_last_message(account, zone):
     plan = plan_of(account, zone)
-    finishes = {name: plan.finish_of(name) for name in account.lines}
+    finishes = {it.key: plan.finish_of(it.key) for it in account.sub_queues}
     assert finishes == dict(one_at_a_time(account, zone))
 
 
 @seeded
 @given(accounts(), zones, ready_times)
 def test_a_campaigns_rows_are_in_time_if_pacing_would_send_them_before_the_end(account, zone, end):
-    times = [at for name, at in one_at_a_time(account, zone) if name == "c0"]
+    rows = account.sub_queues[0]
+    times = [at for key, at in one_at_a_time(account, zone) if key == rows.key]
     plan = plan_of(account, zone)
-    assert plan.time_of_row("c0", 1) == times[0]
-    assert plan.rows_before("c0", end) == sum(at < end for at in times)
+    assert plan.time_of_row(rows, 1) == times[0]
+    assert plan.rows_before(rows, end) == sum(at < end for at in times)
 
 
 @seeded
 @given(accounts(), zones, st.sampled_from(KINDS), ready_times)
 def test_a_new_job_is_expected_when_pacing_would_send_it(account, zone, kind, ready):
-    account = replace(account, lines=account.lines | {kind: Line(kind, None, 1, ready, 99, ready)})
-    expected = dict(one_at_a_time(account, zone))[kind]
-    assert forecast.time_of_newcomer(account, zone, NOW, kind, ready) == expected
+    job = SubQueue(SubQueueKey(kind), 1, ready, 99, ready)
+    account = replace(account, sub_queues=(*account.sub_queues, job))
+    expected = dict(one_at_a_time(account, zone))[job.key]
+    assert forecast.time_of_newcomer(account, zone, NOW, job) == expected
 
 
 def with_campaigns(*sizes, **fields):
-    lines = {f"c{n}": Line("marketing", f"c{n}", it, NOW, n, NOW) for n, it in enumerate(sizes)}
-    return replace(IDLE, lines=lines, **fields)
+    campaigns = tuple(campaign(n, "marketing", size, NOW) for n, size in enumerate(sizes))
+    return replace(IDLE, sub_queues=campaigns, **fields)
 
 
-def seconds_to_finish(account, name="c0"):
-    return (plan_of(account).finish_of(name) - NOW).total_seconds()
+def seconds_to_finish(account, number=0):
+    return (plan_of(account).finish_of(account.sub_queues[number].key) - NOW).total_seconds()
 
 
 def test_a_held_account_is_forecast_as_if_it_were_resumed_now():
@@ -150,9 +157,9 @@ def test_a_held_account_is_forecast_as_if_it_were_resumed_now():
 
 
 def test_a_paused_campaign_is_forecast_behind_the_others():
-    account = with_campaigns(3, 2)
-    account.lines["c0"] = replace(account.lines["c0"], paused=True)
-    assert (seconds_to_finish(account, "c1"), seconds_to_finish(account, "c0")) == (10, 40)
+    first, second = with_campaigns(3, 2).sub_queues
+    account = replace(IDLE, sub_queues=(replace(first, paused=True), second))
+    assert (seconds_to_finish(account, 1), seconds_to_finish(account, 0)) == (10, 40)
 
 
 def test_a_send_under_way_takes_a_turn():
@@ -166,11 +173,10 @@ def test_a_million_messages_are_one_step():
 
 
 def test_what_is_over_five_years_away_has_no_expected_time():
-    assert (
-        plan_of(with_campaigns(2000, settings=QueueSettings(daily_cap=1))).finish_of("c0") is None
-    )
+    account = with_campaigns(2000, settings=QueueSettings(daily_cap=1))
+    assert plan_of(account).finish_of(account.sub_queues[0].key) is None
 
 
 def test_a_hundred_campaigns_take_no_more_steps_than_the_days_that_they_last():
     account = with_campaigns(*[200] * 100, settings=QueueSettings(daily_cap=20))
-    assert len(list(Plan(account, "UTC", NOW, account.lines).steps())) == 100 * 200 / 20
+    assert len(list(Plan(account, "UTC", NOW, campaigns_of(account)).steps())) == 100 * 200 / 20

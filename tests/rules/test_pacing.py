@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from recado.contracts.words import KINDS
 from recado.domain.accounts.account import Account, Claim, Usage
 from recado.domain.queues import pacing
-from recado.domain.queues.sub_queues import Line
+from recado.domain.queues.sub_queues import SubQueue, SubQueueKey
 from recado.domain.tenants.settings import QueueSettings, SendWindow
 
 ZONE = "America/Sao_Paulo"
@@ -22,42 +22,48 @@ def after(seconds):
     return NOON + timedelta(seconds=seconds)
 
 
-def line(kind, ready=0, arrival=1, campaign=None, paused=False):
-    return Line(kind, campaign, 1, after(ready), arrival, after(ready), paused=paused)
+def waiting(kind, ready=0, arrival=1, paused=False, timing="due"):
+    key = SubQueueKey(kind, "campaign", f"campaign-{arrival}", timing=timing)
+    return SubQueue(key, 1, after(ready), arrival, after(ready), paused)
 
 
-def account(lines=None, send_window=None, daily_cap=None, warm_up=None, **fields):
+def account(queues=None, send_window=None, daily_cap=None, warm_up=None, **fields):
     settings = QueueSettings(send_window=send_window, daily_cap=daily_cap, warm_up=warm_up)
-    return Account("main", "shop", "agent", NOON, settings=settings, lines=lines or {}, **fields)
+    sub_queues = tuple((queues or {}).values())
+    return Account(
+        "main", "shop", "agent", NOON, settings=settings, sub_queues=sub_queues, **fields
+    )
 
 
-def turn(lines, now=NOON, **fields):
-    return pacing.next_turn(account(lines, **fields), ZONE, now)
+def turn(queues, now=NOON, **fields):
+    """The name in `queues` of the sub-queue whose turn it is, and its time."""
+    found = pacing.next_turn(account(queues, **fields), ZONE, now)
+    return found and (next(name for name, it in queues.items() if it is found.sub_queue), found.at)
 
 
 def test_an_idle_account_sends_at_once():
-    assert turn({"a": line("marketing", -60)}) == ("a", NOON)
+    assert turn({"a": waiting("marketing", -60)}) == ("a", NOON)
 
 
 def test_the_order_is_lane_then_retries_then_due_time_then_arrival():
-    lines = {
-        "individual": line("individual", -1, 9),
-        "due_notice": line("due_notice", -2, 8),
-        "c+retry": line("marketing", -3, 7),
-        "remarketing": line("remarketing", -9, 6),
-        "b": line("marketing", -5, 1),
-        "a": line("remarketing", -5, 2),
+    queues = {
+        "individual": waiting("individual", -1, 9),
+        "due_notice": waiting("due_notice", -2, 8),
+        "c+retry": waiting("marketing", -3, 7, timing="retry"),
+        "remarketing": waiting("remarketing", -9, 6),
+        "b": waiting("marketing", -5, 1),
+        "a": waiting("remarketing", -5, 2),
     }
-    for expected in list(lines):
-        assert turn(dict(reversed(lines.items())))[0] == expected
-        del lines[expected]
+    for expected in list(queues):
+        assert turn(dict(reversed(queues.items())))[0] == expected
+        del queues[expected]
 
 
 def test_a_higher_lane_goes_first_only_if_it_is_due_when_the_gap_ends():
     gap = {"call_ended_at": NOON, "gap": 10}
-    offer = {"offer": line("marketing", -60)}
-    assert turn(offer | {"reply": line("individual", 10)}, **gap) == ("reply", after(10))
-    assert turn(offer | {"reply": line("individual", 11)}, **gap) == ("offer", after(10))
+    offer = {"offer": waiting("marketing", -60)}
+    assert turn(offer | {"reply": waiting("individual", 10)}, **gap) == ("reply", after(10))
+    assert turn(offer | {"reply": waiting("individual", 11)}, **gap) == ("offer", after(10))
 
 
 @pytest.mark.parametrize(("drawn", "kept"), [(0, 5), (8, 8), (600, 15)])
@@ -71,26 +77,26 @@ def test_a_gap_is_drawn_evenly_between_the_minimum_and_the_maximum():
 
 @pytest.mark.parametrize("state", [{"holds": ("manual",)}, {"removed": True}, {}])
 def test_what_is_held_has_no_turn(state):
-    assert turn({"c": line("marketing", campaign="c", paused=not state)}, **state) is None
+    assert turn({"c": waiting("marketing", paused=not state)}, **state) is None
 
 
 def test_an_account_with_a_send_under_way_wakes_only_when_that_goes_stale():
-    busy = account({"a": line("individual")}, claim=Claim("claim", "message", NOON))
+    busy = account({"a": waiting("individual")}, claim=Claim("claim", "message", NOON))
     assert pacing.wake_at(busy, ZONE, NOON, timedelta(seconds=300)) == after(300)
 
 
 def test_a_gap_that_runs_to_the_close_of_the_window_waits_for_the_next_opening():
     closes = 6 * 3600
     for ended, expected in ((closes - 6, after(closes - 1)), (closes - 5, WEDNESDAY_9AM)):
-        found = turn({"a": line("due_notice")}, send_window=OFFICE, call_ended_at=after(ended))
+        found = turn({"a": waiting("due_notice")}, send_window=OFFICE, call_ended_at=after(ended))
         assert found == ("a", expected)
 
 
 def test_a_full_cap_waits_for_local_midnight_and_then_for_the_window():
     full = {"daily_cap": 2, "usage": Usage(MONDAY, 2, 0)}
-    assert turn({"a": line("marketing")}, **full) == ("a", MIDNIGHT)
-    assert turn({"a": line("marketing")}, send_window=OFFICE, **full) == ("a", WEDNESDAY_9AM)
-    assert turn({"a": line("individual")}, send_window=OFFICE, **full) == ("a", NOON)
+    assert turn({"a": waiting("marketing")}, **full) == ("a", MIDNIGHT)
+    assert turn({"a": waiting("marketing")}, send_window=OFFICE, **full) == ("a", WEDNESDAY_9AM)
+    assert turn({"a": waiting("individual")}, send_window=OFFICE, **full) == ("a", NOON)
 
 
 @pytest.mark.parametrize(
@@ -119,28 +125,28 @@ def test_a_block_is_a_hold_then_a_paused_campaign_then_the_window_then_the_cap()
     }
     for expected in [*causes, None]:
         state = account(**{name: it for cause in causes.values() for name, it in cause.items()})
-        rows = line("marketing", campaign="c", paused="campaign_paused" in causes)
-        assert pacing.line_block(state, ZONE, NOON, rows) == expected
+        rows = waiting("marketing", paused="campaign_paused" in causes)
+        assert pacing.block_of(state, ZONE, NOON, rows) == expected
         causes.pop(expected, None)
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
 @given(
-    waiting=st.lists(st.tuples(st.sampled_from(KINDS), st.integers(-9, 400_000)), min_size=1),
+    ready_times=st.lists(st.tuples(st.sampled_from(KINDS), st.integers(-9, 400_000)), min_size=1),
     ended=st.integers(-30, 0),
     drawn=st.floats(0, 100),
     used=st.integers(0, 3),
 )
 def test_no_turn_is_early_inside_the_gap_outside_the_window_or_over_the_cap(
-    waiting, ended, drawn, used
+    ready_times, ended, drawn, used
 ):
-    lines = {str(n): line(kind, ready, n) for n, (kind, ready) in enumerate(waiting)}
+    queues = {str(n): waiting(kind, ready, n) for n, (kind, ready) in enumerate(ready_times)}
     limits = {"send_window": OFFICE, "daily_cap": 3, "usage": Usage(MONDAY, used, 0)}
-    name, at = turn(lines, call_ended_at=after(ended), gap=drawn, **limits)
-    assert at >= max(NOON, lines[name].first, after(ended + 5))
-    if lines[name].kind != "individual":
+    name, at = turn(queues, call_ended_at=after(ended), gap=drawn, **limits)
+    assert at >= max(NOON, queues[name].first, after(ended + 5))
+    if queues[name].key.kind != "individual":
         local = at - timedelta(hours=3)
         assert (local.weekday(), local.hour) in [(d, h) for d in (0, 2) for h in range(9, 18)]
         assert used < 3 or local.date() > MONDAY
-    replies = [it.first for it in lines.values() if it.kind == "individual"]
+    replies = [it.first for it in queues.values() if it.key.kind == "individual"]
     assert not replies or at <= max(min(replies), after(ended + 15), NOON)

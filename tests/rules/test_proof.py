@@ -7,6 +7,7 @@ from recado.domain.events import SentFile
 from recado.domain.gateway import GatewayRecord
 from recado.domain.messages.message import Message
 from recado.domain.messages.proof import look_alikes
+from recado.domain.messages.targets import NumberTarget
 from recado.domain.policy import SendPolicy
 
 CLAIMED = datetime(2030, 1, 7, 12, tzinfo=UTC)
@@ -17,7 +18,7 @@ def is_proof(form, *, after, **file):
     media = None if form == "text" else Media(type=form, file_name="invoice.pdf")
     content = Content(1, MessageContent(address=CONTACT, media=media))
     message = Message(
-        *("1", "ana", content, CLAIMED, 1, CLAIMED, CLAIMED, (1,)),
+        *("1", "ana", content, NumberTarget(), CLAIMED, 1, CLAIMED, CLAIMED, (1,)),
         form=form,
         sent_file=media and SentFile(sha256="aa", size=1),
     )

@@ -4,7 +4,7 @@ import pytest
 
 from recado.domain.accounts.account import Account
 from recado.domain.counts import Counts
-from recado.domain.messages.scheduling import check_room
+from recado.domain.messages.room import check_room
 from recado.domain.refusal import Refusal
 
 

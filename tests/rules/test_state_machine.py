@@ -26,10 +26,13 @@ from recado.domain import gateway
 from recado.domain.accounts import hearing
 from recado.domain.accounts.account import jobs_key, recorded_part
 from recado.domain.contents import CampaignContent, MessageContent
+from recado.domain.messages import errands
+from recado.domain.messages.scheduling import Draft, scheduled
+from recado.domain.messages.targets import NumberTarget
+from recado.domain.messages.timing import Times
 from recado.domain.policy import SendPolicy
 from recado.domain.queues.pacing import CLAIM_AHEAD
-from recado.domain.queues.sub_queues import line_of
-from recado.domain.queues.summaries import slot_of
+from recado.domain.queues.sub_queues import sub_queue_of
 from recado.domain.refusal import Refusal
 from recado.domain.tenants.tenant import Installation, Tenant
 from recado.store import log, lookups
@@ -38,7 +41,7 @@ from recado.store.session import START, NotLoaded, Selection
 from recado.store.tables import (
     ACCOUNTS,
     BINDINGS,
-    CAMPAIGN_LINES,
+    CAMPAIGN_SUB_QUEUES,
     CAMPAIGNS,
     MESSAGES,
     PROJECTIONS,
@@ -53,12 +56,13 @@ from recado.usecases.campaigns import campaign_control
 from recado.usecases.messages import (
     bulk_cancels,
     claims,
-    errands,
     message_timers,
     outcomes,
     scheduling,
     unconfirmed,
 )
+from recado.usecases.messages.sends import Send
+from recado.usecases.plumbing.run_twice import run_twice
 from recado.usecases.plumbing.tx import Tx
 from recado.usecases.queues import queue_control
 from recado.usecases.queues.offers import OFFER_LEASE, Wait
@@ -109,7 +113,7 @@ class Memory:
         while True:
             mark = tx.mark()
             try:
-                result = use_case(tx)
+                result = run_twice(use_case, tx)
             except NotLoaded:
                 tx.undo_to(mark)
                 self._load(tx)
@@ -156,7 +160,7 @@ class Wish:
 
 @dataclass
 class Call:
-    send: claims.Send
+    send: Send
     at: datetime
     gateway_id: str
     outcome: gateway.Outcome
@@ -206,10 +210,10 @@ class Recado(RuleBasedStateMachine):
     def witness(self, event):
         self.seen[type(event).__name__] += 1
         if isinstance(event, ev.MessageScheduled):
-            ticket = event.post and event.post.ticket_id
+            ticket = event.target.ticket_id
             text = event.content.value.body
             wish = Wish(event.user_id, text, event.scheduled_at, event.account_id, ticket)
-            wish.campaign = event.campaign_id
+            wish.campaign = event.target.campaign_id
             self.wishes[event.id] = wish
             if event.series and event.series.id != event.id:
                 assert not self.wishes[event.series.id].called_off, "a cancelled series went on"
@@ -305,10 +309,11 @@ class Recado(RuleBasedStateMachine):
             for n, number in enumerate(recipients):
                 address = f"{number}@s.whatsapp.net"
                 content = MessageContent(f"text {id} {n}", (), address, tx.contact(address))
-                rows.append(scheduling.arrival_fields(tx, content))
-                row = ev.MessageScheduled(id=f"{id}-{n}", scheduled_at=due, **own, **rows[-1])
-                tx.emit(row, in_bulk=True)
-            totals = {"accepted": len(recipients), "rejected": 0, "arrival": rows[0]["arrival"]}
+                to = OWNERS[account], account, NumberTarget(kind, id)
+                draft = Draft(f"{id}-{n}", *to, content, Times(due, None, None), False)
+                rows.append(scheduled(draft, tx.next_arrival(), tx.cause))
+                tx.emit(rows[-1], in_bulk=True)
+            totals = {"accepted": len(recipients), "rejected": 0, "arrival": rows[0].arrival}
             text = tx.new_content(CampaignContent("Offers"))
             tx.emit(ev.CampaignAccepted(text, send_at=due, **own, **totals))
 
@@ -437,8 +442,8 @@ class Recado(RuleBasedStateMachine):
 
     @precondition(lambda self: self.live.rows[TENANTS].get("", Tenant()).bulk_cancels)
     @rule()
-    def work_off_a_fence(self):
-        self.run(bulk_cancels.advance_first)
+    def work_off_a_bulk_cancel(self):
+        self.run(bulk_cancels.advance_latest)
 
     @rule(account=accounts, connection=connections)
     def check_connection(self, account, connection):
@@ -484,7 +489,7 @@ class Recado(RuleBasedStateMachine):
             assert self.now >= earlier[-1].at + POLICY.stale_claim
             earlier[-1].ended_at = self.now
             self.run(lambda tx: outcomes.record(tx, found.attempt, gateway.Unknown("Lost.")))
-        if not isinstance(found, claims.Send):
+        if not isinstance(found, Send):
             return None
         again = self.run(lambda tx: claims.claim(tx, account, check, claim_id))
         assert (again.attempt, again.outgoing) == (found.attempt, found.outgoing)
@@ -562,9 +567,9 @@ class Recado(RuleBasedStateMachine):
     def totals_equal_a_recount(self):
         recount = Counter()
         for it in self.messages.values():
-            if it.post:
+            if not it.is_job:
                 recount[counts_of_author(it.author), it.status] += 1
-                recount[counts_of_ticket(it.post.ticket_id), it.status] += 1
+                recount[counts_of_ticket(it.target.ticket_id), it.status] += 1
             else:
                 recount[(it.account_id, jobs_key(it.kind, it.author)), it.status] += 1
         totals = dict(self.live.rows[SCHEDULED_COUNTS])
@@ -574,28 +579,28 @@ class Recado(RuleBasedStateMachine):
         assert recount == Counter({(k, s): it.of(s) for k, it in totals.items() for s in statuses})
 
     @invariant()
-    def line_summaries_count_and_bound_their_messages(self):
+    def sub_queues_count_and_bound_their_messages(self):
         for id, account in self.live.rows[ACCOUNTS].items():
             waiting = [
                 it for it in self.messages.values() if (it.account_id, it.status) == (id, "pending")
             ]
-            apart = {
-                it.name: it.line
-                for it in self.live.rows[CAMPAIGN_LINES].values()
-                if it.account_id == id and it.line.waiting
-            }
-            recount = Counter()
+            apart = [
+                it.sub_queue
+                for it in self.live.rows[CAMPAIGN_SUB_QUEUES].values()
+                if it.account_id == id and it.sub_queue.waiting
+            ]
+            by_key, recount = {it.key: it for it in (*account.sub_queues, *apart)}, Counter()
             for it in waiting:
                 paused = bool(it.campaign_id) and self.live.rows[CAMPAIGNS][it.campaign_id].paused
-                for name in {it.line, slot_of(it.line, line_of(it, paused=paused))}:
-                    recount[name] += 1
-                    line = (account.lines | apart)[name]
-                    assert line.bound <= (it.ready_at, it.arrival)
-                    assert it.ready_at <= line.last
-                    assert line.paused == paused
-            assert {name: it.waiting for name, it in (account.lines | apart).items()} == recount
-            for name, line in apart.items():
-                assert account.lines[slot_of(name, line)].bound <= line.bound
+                own = sub_queue_of(it, paused=paused)
+                for key in {own.key, own.key_in_account}:
+                    recount[key] += 1
+                    assert by_key[key].bound <= (it.ready_at, it.arrival)
+                    assert it.ready_at <= by_key[key].last
+                    assert by_key[key].paused == paused
+            assert {key: it.waiting for key, it in by_key.items()} == recount
+            for it in apart:
+                assert by_key[it.key_in_account].bound <= it.bound
 
     @invariant()
     def no_account_could_send_before_its_wake_up(self):
@@ -620,7 +625,7 @@ class Recado(RuleBasedStateMachine):
             live, replayed = self.live.rows[table], self.replayed.rows[table]
             if table is ACCOUNTS:
                 live, replayed = ([*map(recorded_part, it.values())] for it in (live, replayed))
-            if table is CAMPAIGN_LINES:
+            if table is CAMPAIGN_SUB_QUEUES:
                 live, replayed = (
                     [it.recorded_part for it in rows.values()] for rows in (live, replayed)
                 )
@@ -631,7 +636,7 @@ class Recado(RuleBasedStateMachine):
         if sys.exception():
             return
         for _ in range(20 + 2 * len(self.wishes)):
-            while self.run(bulk_cancels.advance_first):
+            while self.run(bulk_cancels.advance_latest):
                 pass
             if not any(it.is_open for it in self.messages.values()):
                 break

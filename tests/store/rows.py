@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from recado.domain import events as ev
 from recado.domain.contents import Content, MessageContent
 from recado.domain.messages.message import Message
+from recado.domain.messages.targets import NumberTarget
 from recado.store import batch
 from recado.store.database import BEGIN_LOCKING
 from recado.store.session import Session
@@ -36,7 +37,8 @@ def add(word, row="words"):
 
 def job(number, body="Hello"):
     content = Content(0, MessageContent(body, contact="ana"))
-    return Message(f"m{number}", "agent", content, NOW, number, NOW, NOW, (1,), account_id="main")
+    timing = NOW, number, NOW, NOW, (1,)
+    return Message(f"m{number}", "agent", content, NumberTarget(), *timing, account_id="main")
 
 
 def put(*jobs):
@@ -44,7 +46,7 @@ def put(*jobs):
         for it in jobs:
             content = session.new_content(it.personal)
             session.put(MESSAGES, it.id, replace(it, content=content))
-            session.log(ev.MessageScheduled(content, NOW, it.arrival, id=it.id), it.id)
+            session.log(ev.MessageScheduled(content, NOW, it.arrival, it.target, id=it.id), it.id)
 
     return use_case
 

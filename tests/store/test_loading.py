@@ -2,8 +2,8 @@ import pytest
 from msgspec.structs import replace
 
 from recado.store.batch import Work
-from recado.store.loading import TooHeavy, load
-from recado.store.lookups import CHUNK_BYTES, LINE, SCANS
+from recado.store.loading import CHUNK_BYTES, TooHeavy, load
+from recado.store.lookups import IN_SUB_QUEUE, SCANS
 from recado.store.session import START, Session
 from recado.store.tables import MESSAGES
 from tests.store.rows import NOW, job, new_tenant, put, read, transact
@@ -46,7 +46,7 @@ async def test_chunks_are_bounded_by_rows_and_by_bytes_and_miss_nothing(database
 
 async def test_a_selection_reads_further_when_the_transaction_has_emptied_its_first_rows(database):
     def cancel_head(session):
-        (head,) = session.select(LINE, ("main", "individual"), 1)
+        (head,) = session.select(IN_SUB_QUEUE, ("main", "jobs:individual"), 1)
         session.put(MESSAGES, head.id, replace(head, status="cancelled"))
         return head.arrival
 
@@ -58,6 +58,6 @@ async def test_a_selection_reads_further_when_the_transaction_has_emptied_its_fi
 async def test_a_selection_has_what_the_transaction_has_added_to_it(database):
     def add_and_select(session):
         put(job(0))(session)
-        return [it.arrival for it in session.select(LINE, ("main", "individual"), 3)]
+        return [it.arrival for it in session.select(IN_SUB_QUEUE, ("main", "jobs:individual"), 3)]
 
     assert await read(database, await with_jobs(database, 5), add_and_select) == [0, 1, 2]

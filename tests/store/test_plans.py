@@ -5,7 +5,7 @@ import uuid
 
 import pytest
 
-from recado.store import indexes, loading, lookups
+from recado.store import loading, lookups, messages
 from recado.store.batch import Work
 from recado.store.database import Database
 from recado.store.messages import ASKED, Where
@@ -13,29 +13,29 @@ from recado.store.migrate import migrate
 from recado.store.tables import MESSAGES
 from tests.store.rows import job, put, transact
 
-INDEX_OF_QUESTION = {
+INDEX_OF_LOOKUP = {
     "message_pkey": [MESSAGES],
-    "message_line": [lookups.LINE, lookups.SCANS["line"]],
+    "message_sub_queue": [lookups.IN_SUB_QUEUE, lookups.SCANS["sub_queue"]],
     "message_job": [lookups.SCANS["jobs"]],
     "message_ticket": lookups.ON_TICKET.values(),
     "message_campaign": [
         lookups.SCANS["campaign"],
-        lookups.FAILED_IN_CAMPAIGN,
-        lookups.NEXT_EXPIRY_IN_CAMPAIGN,
+        lookups.IN_CAMPAIGN["failed"],
+        lookups.NEXT_EXPIRY,
     ],
     "message_contact": [*lookups.TO_CONTACT.values(), lookups.ANY_MESSAGE_TO_CONTACT],
-    "message_gateway": [lookups.BY_GATEWAY_ID],
-    "message_backoff": [lookups.IN_BACKOFF, lookups.ALL_IN_BACKOFF],
+    "message_gateway": [lookups.SENT_AS],
+    "message_backoff": [lookups.STEPPED_ASIDE, lookups.ALL_STEPPED_ASIDE],
     "message_unconfirmed": [lookups.UNCONFIRMED],
     "message_series": [lookups.OPEN_IN_SERIES],
     "message_recurring": [lookups.RECURRING],
 }
 INDEX_OF_LIST = {
-    "message_job": indexes.JOBS,
-    "message_scheduled": indexes.SCHEDULED,
-    "message_ticket": indexes.BY_TICKET,
-    "message_campaign": indexes.BY_CAMPAIGN,
-    "message_contact": indexes.BY_CONTACT,
+    "message_job": messages.JOBS,
+    "message_scheduled": messages.SCHEDULED,
+    "message_ticket": messages.BY_TICKET,
+    "message_campaign": messages.BY_CAMPAIGN,
+    "message_contact": messages.BY_CONTACT,
 }
 
 
@@ -63,12 +63,14 @@ async def test_each_way_of_finding_messages_uses_its_own_index(database_url, row
             await database.fetch("ANALYZE")
         async with database.connection() as connection:
             used = []
-            for index, asked in INDEX_OF_QUESTION.items():
+            for index, asked in INDEX_OF_LOOKUP.items():
                 for it in asked:
                     parts = ((it,), ()) if it is MESSAGES else ((), (it,))
                     used.append((index, await indexes_used(connection, loading.statement(*parts))))
             for index, way in INDEX_OF_LIST.items():
-                narrowed = Where(way, [], [], "main", "ana", ["marketing"], "c", "bia", lines=["l"])
+                narrowed = Where(
+                    way, [], [], "main", "ana", ["marketing"], "c", "bia", sub_queues=["l"]
+                )
                 for where in (Where(way, [], []), narrowed):
                     rows_of = f"SELECT FROM message WHERE {where.sql('t')[0]} ORDER BY sort_at"
                     sql = f"SELECT FROM {ASKED}, LATERAL ({rows_of}) found"

@@ -15,7 +15,7 @@ from tests.support.waiting import eventually
 
 NEW = {"added_later": {"days": [1, 2]}}
 WITH_STATE = ("settings", "account", "binding", "message", "ticket", "app_user", "campaign")
-WITH_STATE += ("campaign_line", "text_taken", "tenant", "opt_out", "answer")
+WITH_STATE += ("campaign_sub_queue", "text_taken", "tenant", "opt_out", "answer")
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +93,7 @@ async def test_its_new_fields_change_no_answer_and_survive_this_releases_writes(
     before = [await queue.get(path) for path in reads]
 
     def with_new_fields(state):
-        nested = {name: state[name] | NEW for name in ("settings", "post") if name in state}
+        nested = {name: state[name] | NEW for name in ("settings", "to") if name in state}
         return state | nested | NEW
 
     for table in WITH_STATE:
@@ -122,7 +122,7 @@ async def test_its_new_fields_change_no_answer_and_survive_this_releases_writes(
 
     rewritten = [("settings", ""), ("account", "main"), ("app_user", "agent"), ("text_taken", "")]
     rewritten += [("message", job["id"]), ("message", chat["_id"]), ("campaign", campaign["id"])]
-    rewritten += [("campaign_line", campaign["id"])]
+    rewritten += [("campaign_sub_queue", campaign["id"])]
     for table, id in rewritten:
         assert (await state_of(tenant, table, id)).get("_unknown") == NEW, table
     assert (await state_of(tenant, "account", "main"))["settings"]["_unknown"] == NEW

@@ -20,7 +20,6 @@ from recado.contracts.words import (
     FailureCode,
     Hold,
     Kind,
-    MessageType,
     NotificationType,
     Origin,
     SendType,
@@ -35,23 +34,9 @@ from recado.domain.contents import (
     UserContent,
 )
 from recado.domain.gateway import Form
+from recado.domain.messages.targets import Target
 from recado.domain.stored import Stored
 from recado.domain.tenants.settings import QueueSettings, TenantSettings
-
-
-class Post(Stored, frozen=True):
-    """Where and how a scheduled message is posted."""
-
-    ticket_id: str
-    timezone: str
-    author_send_type: SendType = "agent"
-    message_type: MessageType = "chat"
-    signature: bool = True
-    parent_id: str | None = None
-
-    @property
-    def is_signed(self) -> bool:
-        return self.signature and self.message_type == "chat"
 
 
 class SentFile(Stored, frozen=True):
@@ -120,15 +105,12 @@ class MessageScheduled(MessageEvent, frozen=True):
     content: Content[MessageContent]
     scheduled_at: datetime
     arrival: int
-    kind: Kind = "individual"
+    target: Target
     form: Form = "text"
     template: Content[CampaignContent] | None = None
-    post: Post | None = None
     expires_at: datetime | None = None
     series: Series | None = None
     cancel_on_reply: bool = False
-    campaign_id: str | None = None
-    row: int | None = None
     backlog_source: str | None = None
     backlog_end: int | None = None
     traceparent: str | None = None
@@ -208,6 +190,24 @@ class MessageDelivered(MessageEvent, frozen=True):
 
 class MessageRead(MessageEvent, frozen=True):
     pass
+
+
+# What can happen to a message once it exists. `evolve` must handle each of these.
+MessageChange = (
+    MessageEdited
+    | MessageCancelled
+    | CancelRequested
+    | MessageDeferred
+    | MessageHeld
+    | MessageRetried
+    | SendStarted
+    | MessageSent
+    | SendFailed
+    | SendUnconfirmed
+    | SendAborted
+    | MessageDelivered
+    | MessageRead
+)
 
 
 class TicketMessageCreated(Event, frozen=True):
@@ -309,6 +309,27 @@ class CampaignResumed(CampaignEvent, frozen=True):
 
 class CampaignCancelled(CampaignEvent, frozen=True):
     pass
+
+
+# What can happen to an account once it is bound.
+AccountChange = (
+    AccountRemoved
+    | QueueSettingsChanged
+    | WebhookChecked
+    | InstanceInspected
+    | ConnectionConfirmed
+    | ConnectionLost
+    | ConnectionRestored
+    | QueuePaused
+    | QueueResumed
+    | QueueChanged
+    | NotificationIssued
+    | NotificationRenewed
+    | CampaignAccepted
+    | CampaignPaused
+    | CampaignResumed
+    | CampaignCancelled
+)
 
 
 class ContactOptedOut(Event, frozen=True):

@@ -19,14 +19,16 @@ T = TypeVar("T")
 NewSession = Callable[[str, int, datetime, float], S]
 
 # A cancel and a claim, or two creations against one limit, must not pass each other unseen, so
-# a tenant has one writer at a time. Positions are drawn under the lock: the log's order within a
-# tenant is the order of its commits.
-_LOCK = """
-    SELECT tenant, nextval('next_position'), clock_timestamp()
-    FROM unnest($1::text[]) tenant WHERE {}
+# a tenant has one writer at a time. Positions are drawn under the lock, so a tenant's log is in the
+# order of its commits. Only a campaign's rows draw theirs earlier, in `bulk.py`.
+_TRY_TO_LOCK = """
+    SELECT tenant, nextval('next_position'), clock_timestamp() FROM unnest($1::text[]) tenant
+    WHERE pg_try_advisory_xact_lock(hashtextextended(tenant, 0))
 """
-_TRY_TO_LOCK = _LOCK.format("pg_try_advisory_xact_lock(hashtextextended(tenant, 0))")
-_WAIT_TO_LOCK = _LOCK.format("pg_advisory_xact_lock(hashtextextended(tenant, 0)) IS NOT NULL")
+_WAIT_TO_LOCK = """
+    SELECT tenant, nextval('next_position'), clock_timestamp() FROM unnest($1::text[]) tenant
+    WHERE pg_advisory_xact_lock(hashtextextended(tenant, 0)) IS NOT NULL
+"""
 
 
 class Work(Generic[S]):

@@ -16,15 +16,23 @@ from recado.store.session import Session
 from recado.store.tables import PROJECTIONS, Table
 
 Row = tuple[Table[Any], str]
+Whole = tuple[Table[Any], str, Any]
 _TABLES = {table.name: table for table in PROJECTIONS}
 _ROWS_PER_READ = 500
 
-_ASKED = """
-    unnest($2::text[], $3::text[]) asked(name, id), LATERAL (
-        SELECT ctid AS place, state FROM checkpoint
-        WHERE tenant = $1 AND name = asked.name AND id = asked.id OFFSET 0
+_READ = """
+    SELECT name, id, state FROM unnest($2::text[], $3::text[]) asked(name, id), LATERAL (
+        SELECT state FROM checkpoint WHERE tenant = $1 AND name = asked.name AND id = asked.id
+        OFFSET 0
     ) found
 """
+_ALL = "SELECT name, id, state FROM checkpoint WHERE tenant = $1"
+_ENDED = """
+    SELECT name, id, state FROM checkpoint WHERE tenant = $1 AND ended_at < $2
+    ORDER BY ended_at LIMIT $3
+"""
+_PUT_OFF = "UPDATE checkpoint SET ended_at = now() WHERE tenant = $1 AND name = $2 AND id = $3"
+_DELETE = "DELETE FROM checkpoint WHERE tenant = $1 AND name = $2 AND id = $3"
 # A message keeps its folded lines, so its history stays whole for as long as it is kept.
 _SAVE = """
     INSERT INTO checkpoint AS old (tenant, name, id, state, ended_at, history)
@@ -42,9 +50,9 @@ async def perform(connection: Connection, session: Session, calls: Calls) -> Non
         session.wanted_rows.clear()
         for table, row_id in wanted:
             session.stored[table].setdefault(row_id, None)
-        sql = f"SELECT name, id, state FROM {_ASKED}"
-        for name, row_id, state in await connection.fetch(sql, *_keys(session.tenant_id, wanted)):
-            session.stored[_TABLES[name]][row_id] = _TABLES[name].decode(state)
+        keys = [table.name for table, _ in wanted], [row_id for _, row_id in wanted]
+        for table, id, state in _decoded(await connection.fetch(_READ, session.tenant_id, *keys)):
+            session.stored[table][id] = state
     applying.raise_first_error(calls)
 
 
@@ -64,40 +72,24 @@ async def save(connection: Connection, session: Session, history: Mapping[str, b
 
 async def ended_before(
     connection: Connection, tenant: str, cutoff: datetime, most: int
-) -> list[tuple[Table[Any], str, Any]]:
-    rows = await connection.fetch(
-        """
-        SELECT name, id, state FROM checkpoint WHERE tenant = $1 AND ended_at < $2
-        ORDER BY ended_at LIMIT $3
-        """,
-        tenant,
-        cutoff,
-        most,
-    )
-    return [(_TABLES[name], id, _TABLES[name].decode(state)) for name, id, state in rows]
+) -> list[Whole]:
+    return _decoded(await connection.fetch(_ENDED, tenant, cutoff, most))
 
 
 async def put_off(connection: Connection, tenant: str, rows: Sequence[Row]) -> None:
     """They count as having ended now, until a later fold says when they did."""
-    places = f"ARRAY(SELECT place FROM {_ASKED})"
-    sql = f"UPDATE checkpoint SET ended_at = now() WHERE ctid = ANY({places})"
-    await connection.execute(sql, *_keys(tenant, rows))
+    await connection.executemany(_PUT_OFF, [(tenant, table.name, id) for table, id in rows])
 
 
 async def delete(connection: Connection, tenant: str, rows: Sequence[Row]) -> None:
-    sql = f"DELETE FROM checkpoint WHERE ctid = ANY(ARRAY(SELECT place FROM {_ASKED}))"
-    await connection.execute(sql, *_keys(tenant, rows))
+    await connection.executemany(_DELETE, [(tenant, table.name, id) for table, id in rows])
 
 
-async def all_rows(
-    connection: Connection, tenant: str
-) -> AsyncIterator[list[tuple[Table[Any], str, Any]]]:
-    cursor = await connection.cursor(
-        "SELECT name, id, state FROM checkpoint WHERE tenant = $1", tenant
-    )
+async def all_rows(connection: Connection, tenant: str) -> AsyncIterator[list[Whole]]:
+    cursor = await connection.cursor(_ALL, tenant)
     while rows := await cursor.fetch(_ROWS_PER_READ):
-        yield [(_TABLES[name], id, _TABLES[name].decode(state)) for name, id, state in rows]
+        yield _decoded(rows)
 
 
-def _keys(tenant: str, rows: Sequence[Row]) -> tuple[str, list[str], list[str]]:
-    return tenant, [table.name for table, _ in rows], [row_id for _, row_id in rows]
+def _decoded(rows: Sequence[Any]) -> list[Whole]:
+    return [(_TABLES[name], id, _TABLES[name].decode(state)) for name, id, state in rows]

@@ -113,9 +113,9 @@ _type_of: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 def _set_aside(value: Any, expected: inspect.Type) -> Any:
     """Moves the fields that this release does not know into their struct's `unknown`."""
     match expected, value:
-        case inspect.StructType(fields=fields), dict():
+        case inspect.StructType(fields=fields, tag_field=tag), dict():
             types = {field.encode_name: field.type for field in fields}
-            known: dict[str, Any] = {}
+            known = {tag: value.pop(tag)} if tag in value else {}
             unknown: dict[str, Any] = {}
             # What an earlier release has set aside may be known to this one.
             for name, it in (value.pop(UNKNOWN, {}) | value).items():
@@ -129,8 +129,15 @@ def _set_aside(value: Any, expected: inspect.Type) -> Any:
         case inspect.CollectionType(item_type=inner), list():
             return [_set_aside(it, inner) for it in value]
         case inspect.UnionType(types=choices), _:
-            return _set_aside(value, choices[0])  # The other choice is None.
+            return _set_aside(value, next((it for it in choices if _tags(it, value)), choices[0]))
     return value
+
+
+def _tags(choice: inspect.Type, value: Any) -> bool:
+    """A union is of structs that each have their tag, or else of one type and then None."""
+    if not isinstance(choice, inspect.StructType) or not isinstance(value, dict):
+        return False
+    return value.get(choice.tag_field) == choice.tag
 
 
 def _is_new_word(value: Any, expected: inspect.Type) -> bool:

@@ -9,6 +9,8 @@ from recado.store import files
 from recado.store.database import Connection, Database
 from recado.store.tables import DOWNLOADS
 
+_DELETE = files.with_their_bytes("DELETE FROM download WHERE tenant = $1 AND id = ANY($2::text[])")
+
 
 async def save(
     database: Database,
@@ -46,5 +48,4 @@ async def save(
 
 async def delete(connection: Connection, tenant: str, download_ids: Sequence[str]) -> None:
     if download_ids:
-        own = files.deleting("download", "tenant = $1 AND id = ANY($2::text[])")
-        await connection.execute(own, tenant, download_ids)
+        await connection.execute(_DELETE, tenant, download_ids)

@@ -28,6 +28,13 @@ _PERSONAL_FIELDS = (
 # A rejected row has its number as it was typed. Every way of typing one ends in the same digits.
 _LAST_DIGITS = 7
 _ROWS_AT_ONCE = 10
+_ANSWERS_WITH_RECORD = """
+    SELECT id, state FROM answer WHERE message_id = ANY($2::text[]) AND (tenant = $1) IS TRUE
+"""
+_REPORTS_MATCHING = """
+    SELECT id, state FROM answer
+    WHERE has_rows AND CASE WHEN tenant = $1 THEN convert_from(state, 'UTF8') ~ $2 END
+"""
 _FORGET = (
     "DELETE FROM reply WHERE tenant = $1 AND id = ANY($2::text[])",
     "DELETE FROM contact_alias WHERE tenant = $1 AND id = ANY($2::text[])",
@@ -51,8 +58,8 @@ async def erase_messages(connection: Connection, tenant: str, messages: Sequence
         connection, tenant, await contents.delete_of_messages(connection, tenant, messages)
     )
     await uploads.delete_of_messages(connection, tenant, messages)
-    await _change_answers(connection, tenant, "message_id = ANY($2::text[])", ids, _erase_record)
-    if scheduled := {message.id for message in messages if message.post}:
+    await _change_answers(connection, tenant, _ANSWERS_WITH_RECORD, ids, _erase_record)
+    if scheduled := {message.id for message in messages if not message.is_job}:
         await _erase_from_frames(connection, tenant, scheduled)
 
 
@@ -77,10 +84,9 @@ def _erase_record(record: dict[str, Any]) -> None:
 
 
 async def _change_answers(
-    connection: Connection, tenant: str, where: str, value: object, change: Callable[[Any], None]
+    connection: Connection, tenant: str, sql: str, value: object, change: Callable[[Any], None]
 ) -> None:
     """The answers stay, or a repeat of their requests would send again."""
-    sql = f"SELECT id, state FROM answer WHERE (tenant = $1) IS TRUE AND {where}"
     async for key, state in connection.cursor(sql, tenant, value, prefetch=_ROWS_AT_ONCE):
         answer = ANSWERS.decode(state)
         change(data := msgspec.json.decode(answer.data))
@@ -117,8 +123,7 @@ async def _erase_from_reports(
 
     # The second choice finds a number that was typed with other digits or signs than ASCII's.
     pattern = '[^0-9"]*'.join(ending) + '|"number":"[^"]*[^ -~]'
-    where = "has_rows AND CASE WHEN tenant = $1 THEN convert_from(state, 'UTF8') ~ $2 END"
-    await _change_answers(connection, tenant, where, pattern, change)
+    await _change_answers(connection, tenant, _REPORTS_MATCHING, pattern, change)
 
 
 def _digits(number: str) -> str:

@@ -65,10 +65,10 @@ async def add(
     quotas.check_media(total - growth, growth, most)
 
 
-def deleting(table: str, where: str) -> str:
-    """The statement that deletes those uploads or downloads with their bytes, and counts them."""
+def with_their_bytes(delete: str) -> str:
+    """Makes a DELETE of uploads or downloads delete their bytes too, and count them."""
     return f"""
-        WITH deleted AS (DELETE FROM {table} WHERE {where} RETURNING tenant, id, size),
+        WITH deleted AS ({delete} RETURNING tenant, id, size),
         parts AS (
             DELETE FROM file_part WHERE ctid = ANY(ARRAY(
                 SELECT part FROM deleted, LATERAL (

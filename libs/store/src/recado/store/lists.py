@@ -9,80 +9,89 @@ from recado.domain.tenants.directory import Ticket
 from recado.store.database import Database
 from recado.store.portions import first_rows
 from recado.store.snapshot import Snapshot
-from recado.store.tables import CAMPAIGNS, OPT_OUTS, TICKET_MESSAGES, TICKETS, Table
+from recado.store.tables import OPT_OUTS, TICKETS
 
-_TICKET_MESSAGES = "tenant = $1 AND ticket_id = {} AND created_at >= {}"
-_NEWEST_FIRST = "created_at DESC, id DESC"
+# The offset and the limit.
+Span = tuple[int, int]
 
-
-async def _page(
-    view: Snapshot[Any],
-    table: Table[Any],
-    where: str,
-    order: str,
-    span: tuple[int, int],
-    *arguments: object,
-) -> tuple[list[str], int]:
-    """The ids, and the total. The tenant is `$1`."""
-    source = f"FROM {table.name} WHERE {where}"
-    number = len(arguments) + 1
-    ((total, ids),) = await view.connection.fetch(
-        f"SELECT (SELECT count(*) {source}),"
-        f" ARRAY(SELECT id {source} ORDER BY {order} OFFSET ${number + 1} LIMIT ${number + 2})",
-        view.tenant,
-        *arguments,
-        *span,
+# Each of these gives the ids of one page, and the total.
+_TICKETS = """
+    WITH listed AS NOT MATERIALIZED (SELECT * FROM ticket WHERE tenant = $1 AND is_listed)
+    SELECT ARRAY(SELECT id FROM listed ORDER BY created_at DESC, id DESC OFFSET $2 LIMIT $3),
+        count(*) FROM listed
+"""
+_OPT_OUTS = """
+    WITH listed AS NOT MATERIALIZED (SELECT * FROM opt_out WHERE tenant = $1 AND is_listed)
+    SELECT ARRAY(SELECT id FROM listed ORDER BY created_at DESC, id DESC OFFSET $2 LIMIT $3),
+        count(*) FROM listed
+"""
+_OPT_OUTS_WITH_DIGITS = """
+    WITH listed AS NOT MATERIALIZED (
+        SELECT * FROM opt_out WHERE tenant = $1 AND is_listed AND strpos(number, $4) > 0
     )
+    SELECT ARRAY(SELECT id FROM listed ORDER BY created_at DESC, id DESC OFFSET $2 LIMIT $3),
+        count(*) FROM listed
+"""
+_OPT_OUT_OF_CONTACT = """
+    WITH listed AS (SELECT id FROM opt_out WHERE tenant = $1 AND id = $4 AND is_listed IS TRUE)
+    SELECT ARRAY(SELECT id FROM listed OFFSET $2 LIMIT $3), count(*) FROM listed
+"""
+_CAMPAIGNS = """
+    WITH listed AS NOT MATERIALIZED (
+        SELECT * FROM campaign WHERE tenant = $1 AND account_id = $4 AND author = $5
+    )
+    SELECT ARRAY(SELECT id FROM listed ORDER BY created_at DESC OFFSET $2 LIMIT $3), count(*)
+    FROM listed
+"""
+# An earlier ticket may have had the same id, so only messages since this one's creation count.
+_TICKET_MESSAGES = """
+    WITH listed AS NOT MATERIALIZED (
+        SELECT * FROM ticket_message WHERE tenant = $1 AND ticket_id = $4 AND created_at >= $5
+    )
+    SELECT ARRAY(SELECT id FROM listed ORDER BY created_at, arrival OFFSET $2 LIMIT $3), count(*)
+    FROM listed
+"""
+_LAST_TICKET_MESSAGES = """
+    SELECT (
+        SELECT id FROM ticket_message
+        WHERE tenant = $1 AND ticket_id = asked.ticket AND created_at >= asked.since
+        ORDER BY created_at DESC, arrival DESC LIMIT 1
+    ) FROM unnest($2::text[], $3::timestamptz[]) WITH ORDINALITY asked(ticket, since, n) ORDER BY n
+"""
+
+
+async def _page(view: Snapshot[Any], sql: str, span: Span, *more: object) -> tuple[list[str], int]:
+    ((ids, total),) = await view.connection.fetch(sql, view.tenant, *span, *more)
     return ids, total
 
 
-async def tickets(view: Snapshot[Any], span: tuple[int, int]) -> tuple[list[Ticket], int]:
-    ids, total = await _page(view, TICKETS, "tenant = $1 AND is_listed", _NEWEST_FIRST, span)
+async def tickets(view: Snapshot[Any], span: Span) -> tuple[list[Ticket], int]:
+    ids, total = await _page(view, _TICKETS, span)
     return list(filter(None, await first_rows(view, TICKETS, ids))), total
 
 
 async def opt_outs(
-    view: Snapshot[Any], span: tuple[int, int], contact: str | None, number_part: str | None
+    view: Snapshot[Any], span: Span, contact: str | None, digits: str | None
 ) -> tuple[list[OptOut], int]:
-    where, arguments = "tenant = $1 AND is_listed", []
-    if contact is not None:
-        where, arguments = f"{where} AND id = $2", [contact]
-    elif number_part is not None:
-        where, arguments = f"{where} AND strpos(number, $2) > 0", [number_part]
-    ids, total = await _page(view, OPT_OUTS, where, _NEWEST_FIRST, span, *arguments)
+    sql = _OPT_OUT_OF_CONTACT if contact else _OPT_OUTS_WITH_DIGITS if digits else _OPT_OUTS
+    ids, total = await _page(view, sql, span, *filter(None, [contact or digits]))
     return list(filter(None, await first_rows(view, OPT_OUTS, ids))), total
 
 
-async def campaign_ids(
-    view: Snapshot[Any], account: Account, span: tuple[int, int]
+async def campaign_ids(view: Snapshot[Any], account: Account, span: Span) -> tuple[list[str], int]:
+    return await _page(view, _CAMPAIGNS, span, account.id, account.owner)
+
+
+async def ticket_message_ids(
+    view: Snapshot[Any], ticket: Ticket, span: Span
 ) -> tuple[list[str], int]:
-    where = "tenant = $1 AND account_id = $2 AND author = $3"
-    return await _page(view, CAMPAIGNS, where, "created_at DESC", span, account.id, account.owner)
+    """Oldest first, as a conversation is read."""
+    return await _page(view, _TICKET_MESSAGES, span, ticket.id, ticket.created_at)
 
 
-async def post_ids(
-    view: Snapshot[Any], ticket: Ticket, span: tuple[int, int]
-) -> tuple[list[str], int]:
-    """Oldest first, as a conversation is read. An earlier ticket of the same id is left out."""
-    where = _TICKET_MESSAGES.format("$2", "$3")
-    return await _page(
-        view, TICKET_MESSAGES, where, "created_at, arrival", span, ticket.id, ticket.created_at
-    )
-
-
-async def last_post_ids(view: Snapshot[Any], of: Sequence[Ticket]) -> list[str | None]:
-    rows = await view.connection.fetch(
-        f"""
-        SELECT (
-            SELECT id FROM ticket_message WHERE {_TICKET_MESSAGES.format("asked.ticket", "since")}
-            ORDER BY created_at DESC, arrival DESC LIMIT 1
-        ) FROM unnest($2::text[], $3::timestamptz[]) WITH ORDINALITY asked(ticket, since, n)
-        ORDER BY n
-        """,
-        view.tenant,
-        [ticket.id for ticket in of],
-        [ticket.created_at for ticket in of],
-    )
+async def last_ticket_message_ids(view: Snapshot[Any], of: Sequence[Ticket]) -> list[str | None]:
+    asked = [it.id for it in of], [it.created_at for it in of]
+    rows = await view.connection.fetch(_LAST_TICKET_MESSAGES, view.tenant, *asked)
     return [row[0] for row in rows]
 
 

@@ -1,4 +1,8 @@
-"""Reads of many messages: pages, and lists with no pages."""
+"""Lists of messages, with or without pages.
+
+Callers choose the filters, so these statements are put together. A filter that is not asked for is
+left out, since only then can a deep page or a count stay within the index.
+"""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -6,11 +10,19 @@ from typing import Any
 
 from msgspec import Struct
 
-from recado.store.indexes import JOBS, KEY_WIDTH, Index, Key, padded
+from recado.store.loading import padded
+from recado.store.lookups import Key
 from recado.store.snapshot import Snapshot
 
 # How many ids of a list with no pages are held at a time.
-IDS_PER_SLAB = 20_000
+IDS_AT_ONCE = 20_000
+
+# Each of these names one index, as a condition on a key `q(a, b, c)`. `lookups.py` explains them.
+JOBS = 'tenant = q.tenant COLLATE "POSIX" AND account_id = q.a AND author = q.b AND kind = q.c'
+SCHEDULED = 'tenant = q.tenant COLLATE "POSIX" AND author = q.a AND kind IS NULL'
+BY_TICKET = 'tenant = q.tenant COLLATE "POSIX" AND ticket_id = q.a'
+BY_CAMPAIGN = "campaign_id = q.a AND (tenant = q.tenant) IS TRUE"
+BY_CONTACT = "contact = q.a AND (tenant = q.tenant) IS TRUE"
 
 ASKED = """(
     SELECT $1::text AS tenant, a, b, c, wanted_stage
@@ -21,7 +33,7 @@ ASKED = """(
 class Where(Struct, frozen=True):
     """Messages found by one index, and then narrowed by the other fields."""
 
-    index: Index
+    index: str
     keys: Sequence[Key]
     stages: Sequence[str]
     account_id: str | None = None
@@ -31,16 +43,16 @@ class Where(Struct, frozen=True):
     contact: str | None = None
     is_claimed: bool | None = None
     number_part: str | None = None
-    lines: Sequence[str] | None = None
+    sub_queues: Sequence[str] | None = None
     arrival: int | None = None
     other_than_arrival: int | None = None
 
     def sql(self, tenant: str) -> tuple[str, list[Any]]:
         """The condition on a row of `ASKED`, and the arguments of both."""
         keys = [padded(key) for key in self.keys]
-        columns = ([key[n] for key in keys] for n in range(KEY_WIDTH))
+        columns = ([key[n] for key in keys] for n in range(3))
         arguments: list[Any] = [tenant, *columns, list(self.stages)]
-        condition = f"{self.index.condition} AND stage = q.wanted_stage"
+        condition = f"{self.index} AND stage = q.wanted_stage"
         if (narrowing := self.narrowing(arguments)) != "true":
             condition += f" AND {narrowing}"
         return condition, arguments
@@ -57,8 +69,8 @@ class Where(Struct, frozen=True):
             ("is_claimed = {}", self.is_claimed),
             ("arrival = {}", self.arrival),
             ("arrival <> {}", self.other_than_arrival),
-            # Written so, the lines are hashed once, and there may be thousands.
-            ("line IN (SELECT unnest({}::text[]))", self.lines),
+            # Written so, the ids are hashed once, and there may be thousands.
+            ("sub_queue IN (SELECT unnest({}::text[]))", self.sub_queues),
             ("strpos(number, {}) > 0", self.number_part),
         ):
             if value is not None:
@@ -86,7 +98,7 @@ async def _ids_in_order(
     return await view.connection.fetch(
         f"""
         SELECT (
-            SELECT id FROM message WHERE {where.index.condition} AND stage = q.wanted_stage
+            SELECT id FROM message WHERE {where.index} AND stage = q.wanted_stage
             AND (sort_at, arrival) >= (q.sort_at, q.arrival) ORDER BY sort_at, arrival LIMIT 1
         ), sort_at, arrival FROM (
             SELECT * FROM {ASKED}, LATERAL (
@@ -108,13 +120,13 @@ async def page(
     return [row[0] for row in await _ids_in_order(view, where, order, (offset, limit))]
 
 
-async def slab(
+async def next_ids(
     view: Snapshot[Any], where: Where, after: Sequence[object], *, by_arrival: bool
 ) -> tuple[list[str], Sequence[object] | None]:
     """The next ids of a list with no pages, and the `after` of those that follow, if any may."""
     order = "arrival" if by_arrival else "sort_at, arrival"
-    rows = await _ids_in_order(view, where, order, (0, IDS_PER_SLAB), after)
-    following = rows[-1][2 if by_arrival else 1 :] if len(rows) == IDS_PER_SLAB else None
+    rows = await _ids_in_order(view, where, order, (0, IDS_AT_ONCE), after)
+    following = rows[-1][2 if by_arrival else 1 :] if len(rows) == IDS_AT_ONCE else None
     return [row[0] for row in rows], following
 
 

@@ -60,7 +60,8 @@ async def relay(
             more = bool(rows and rows[0][2])
             for number, records in enumerate(_portions(row[1] for row in rows)):
                 if number:
-                    await connection.execute("SELECT")  # Or Postgres takes this process for frozen.
+                    # Postgres ends a transaction that is idle for long, taking it for frozen.
+                    await connection.execute("SELECT")
                 await publish(records)
             if rows:
                 # They are not locked before now, so an erasure never waits for Kafka.

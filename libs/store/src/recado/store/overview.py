@@ -57,52 +57,56 @@ _BUSY_ACCOUNTS = f"""
     FROM account WHERE (tenant, id) > ($1, $2) AND (offer_at IS NOT NULL OR has_queue)
     ORDER BY tenant, id LIMIT {_ACCOUNTS_PER_READ}
 """
-_DUE_IN_LINES = f"""
+_DUE_IN_SUB_QUEUES = f"""
     SELECT count(*) FROM (
         SELECT FROM unnest($1::text[], $2::text[], $3::text[]) q(tenant, account_id, name),
         LATERAL (
-            SELECT q.name UNION ALL SELECT id FROM campaign_line
+            SELECT q.name UNION ALL SELECT id FROM campaign_sub_queue
             WHERE tenant = q.tenant AND account_id = q.account_id AND summary = q.name
-        ) lines(name), LATERAL (
+        ) sub_queues(name), LATERAL (
             SELECT FROM message WHERE tenant = q.tenant AND account_id = q.account_id
-            AND line = lines.name AND ready_at <= $4 ORDER BY ready_at OFFSET 0
+            AND sub_queue = sub_queues.name AND ready_at <= $4 ORDER BY ready_at OFFSET 0
         ) due LIMIT {MOST_COUNTED}
     ) counted
 """
 # A timer that the dispatcher has tried is put off by at most 30 s.
 _UNPOSTED = f"""
     SELECT tenant, count(*), min(ready_at) FROM (
-        SELECT tenant, ready_at, line FROM message
+        SELECT tenant, ready_at, sub_queue FROM message
         WHERE timer_at <= now() + interval '30 seconds' ORDER BY timer_at LIMIT {MOST_COUNTED}
-    ) timed WHERE line IS NULL AND ready_at <= $1 GROUP BY 1
+    ) timed WHERE sub_queue IS NULL AND ready_at <= $1 GROUP BY 1
 """
 # Nobody can dismiss one, so only those of the last day count: they are still being looked up.
-_UNCONFIRMED = "FROM message WHERE lookup_at IS NOT NULL AND stage = 'failed'"
+_SOME_UNCONFIRMED = """
+    SELECT tenant, id FROM message WHERE lookup_at IS NOT NULL AND stage = 'failed'
+    ORDER BY lookup_at LIMIT $1
+"""
 _TOTALS = f"""
-    SELECT (SELECT count(*) FROM (SELECT {_UNCONFIRMED} LIMIT {MOST_COUNTED}) counted),
-           (SELECT count(*) FROM (SELECT FROM outbox ORDER BY position LIMIT {MOST_COUNTED}) old),
+    SELECT (SELECT count(*) FROM ({_SOME_UNCONFIRMED}) counted),
+           (SELECT count(*) FROM (SELECT FROM outbox ORDER BY position LIMIT $1) old),
            (SELECT now() - at FROM outbox ORDER BY position LIMIT 1)
 """
-_PAUSED = "FROM account WHERE pause_reason IS NOT NULL"
+_PAUSED = "SELECT pause_reason, count(*) FROM account WHERE pause_reason IS NOT NULL GROUP BY 1"
+_SOME_PAUSED = "SELECT tenant, id FROM account WHERE pause_reason = $1 LIMIT $2"
 
 
 async def measure(database: Database, stale_claim: timedelta) -> Overview:
     now = await database.now()
     cutoff = now - OVERDUE_AFTER
-    waiting, stalls, stalled_lines = 0, list[Stall](), list[tuple[str, str, str]]()
+    waiting, stalls, stalled = 0, list[Stall](), list[tuple[str, str, str]]()
     async for tenant, account, zone in _busy_accounts(database):
-        waiting += sum(line.waiting for line in account.lines.values())
+        waiting += sum(it.waiting for it in account.sub_queues)
         since = _unserved_since(account, zone, now, stale_claim)
         if since is not None and since <= cutoff:
             stalls.append(Stall(tenant, account.id, since))
-            stalled_lines += [
-                (tenant, account.id, name)
-                for name, line in account.lines.items()
-                if not pacing.line_block(account, zone, now, replace(line, first=now))
+            stalled += [
+                (tenant, account.id, it.key.id)
+                for it in account.sub_queues
+                if not pacing.block_of(account, zone, now, replace(it, first=now))
             ]
     overdue = 0
-    if stalled_lines:
-        overdue = await database.value(_DUE_IN_LINES, *zip(*stalled_lines, strict=True), cutoff)
+    if stalled:
+        overdue = await database.value(_DUE_IN_SUB_QUEUES, *zip(*stalled, strict=True), cutoff)
 
     unposted = await database.fetch(_UNPOSTED, cutoff)
     held = await standing_holds(database) if unposted else []
@@ -111,10 +115,8 @@ async def measure(database: Database, stale_claim: timedelta) -> Overview:
             stalls.append(Stall(tenant, None, since))
             overdue += count
 
-    paused = Counter(
-        dict(await database.fetch(f"SELECT pause_reason, count(*) {_PAUSED} GROUP BY 1"))
-    )
-    ((unconfirmed, outbox_rows, outbox_age),) = await database.fetch(_TOTALS)
+    paused = Counter(dict(await database.fetch(_PAUSED)))
+    ((unconfirmed, outbox_rows, outbox_age),) = await database.fetch(_TOTALS, MOST_COUNTED)
     return Overview(
         at=now,
         waiting_messages=waiting,
@@ -128,13 +130,11 @@ async def measure(database: Database, stale_claim: timedelta) -> Overview:
 
 
 async def some_paused(database: Database, reason: Hold) -> list[tuple[str, str]]:
-    sql = f"SELECT tenant, id {_PAUSED} AND pause_reason = $1 LIMIT {EXAMPLES}"
-    return sorted(map(tuple, await database.fetch(sql, reason)))
+    return sorted(map(tuple, await database.fetch(_SOME_PAUSED, reason, EXAMPLES)))
 
 
 async def some_unconfirmed(database: Database) -> list[tuple[str, str]]:
-    sql = f"SELECT tenant, id {_UNCONFIRMED} ORDER BY lookup_at LIMIT {EXAMPLES}"
-    return list(map(tuple, await database.fetch(sql)))
+    return list(map(tuple, await database.fetch(_SOME_UNCONFIRMED, EXAMPLES)))
 
 
 async def _busy_accounts(database: Database) -> AsyncIterator[tuple[str, Account, str]]:
@@ -150,7 +150,7 @@ async def _busy_accounts(database: Database) -> AsyncIterator[tuple[str, Account
 def _unserved_since(
     account: Account, zone: str, now: datetime, stale_claim: timedelta
 ) -> datetime | None:
-    """Not `offer_at`, which each offer and each new message moves up to the present."""
+    """`offer_at` cannot say this, since each offer and new message moves it up to the present."""
     needed_at = pacing.wake_at(account, zone, now, stale_claim)
     if needed_at is None or needed_at > now:
         return None

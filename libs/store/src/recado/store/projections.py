@@ -1,7 +1,7 @@
 """Applies an event to the projections. Live writes and replay both come through here."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from recado.domain import events as ev
 from recado.domain.accounts import account_changes
@@ -17,16 +17,15 @@ from recado.domain.contacts.contact import Erasure, OptOut
 from recado.domain.counts import NO_COUNTS
 from recado.domain.messages import message_changes
 from recado.domain.messages.message import Message
-from recado.domain.queues.sub_queues import Line, joined, line_of
-from recado.domain.queues.summaries import CampaignLine, first_line, names_of
+from recado.domain.queues.sub_queues import SubQueue, joined, key_of, sub_queue_of
+from recado.domain.queues.summaries import CampaignSubQueue, first_sub_queue, sub_queue_ids
 from recado.domain.stored import replace
 from recado.domain.tenants.directory import PostedMessage, Ticket, User
-from recado.store import log
 from recado.store.session import Session
 from recado.store.tables import (
     ACCOUNTS,
     BINDINGS,
-    CAMPAIGN_LINES,
+    CAMPAIGN_SUB_QUEUES,
     CAMPAIGNS,
     ERASURES,
     MESSAGES,
@@ -57,16 +56,16 @@ def prefetch_around(session: Session, message: Message) -> None:
         session.prefetch(ACCOUNTS, message.account_id)
     if message.campaign_id is not None:
         session.prefetch(CAMPAIGNS, message.campaign_id)
-        session.prefetch(CAMPAIGN_LINES, message.line)
+        session.prefetch(CAMPAIGN_SUB_QUEUES, key_of(message).id)
     for counts_id in count_ids_of(message):
         session.prefetch(SCHEDULED_COUNTS, counts_id)
 
 
 def count_ids_of(message: Message) -> tuple[str, ...]:
     """The ids of the totals that it counts in, besides its account's."""
-    if message.post is None:
+    if (ticket_id := message.target.ticket_id) is None:
         return ()
-    return counts_of_author(message.author), counts_of_ticket(message.post.ticket_id)
+    return counts_of_author(message.author), counts_of_ticket(ticket_id)
 
 
 def _message_scheduled(session: Session, event: ev.MessageScheduled) -> str:
@@ -77,7 +76,7 @@ def _message_scheduled(session: Session, event: ev.MessageScheduled) -> str:
     return message.id
 
 
-def _message_changed(session: Session, event: ev.MessageEvent) -> str:
+def _message_changed(session: Session, event: ev.MessageChange) -> str:
     old = session.existing(MESSAGES, event.id)
     new = message_changes.evolve(old, event, session.now, session.position)
     session.put(MESSAGES, new.id, new)
@@ -99,11 +98,11 @@ def _follow(session: Session, old: Message | None, new: Message, event: ev.Event
     paused = new.campaign_id is not None and _follow_in_campaign(session, old, new, new.campaign_id)
     if new.account_id is not None:
         account = session.existing(ACCOUNTS, new.account_id)
-        followed = account_changes.follow(account, old, new, event, session.now, paused=paused)
+        followed = account_changes.follow(account, old, new, event, paused=paused)
         if followed is not account:
             session.put(ACCOUNTS, account.id, followed)
     was = old.status if old else None
-    if new.post is not None and was != new.status:
+    if not new.is_job and was != new.status:
         prefetch_around(session, new)
         for key in count_ids_of(new):
             counts = session.get(SCHEDULED_COUNTS, key) or NO_COUNTS
@@ -114,41 +113,37 @@ def _follow_in_campaign(session: Session, old: Message | None, new: Message, its
     """Returns whether the campaign is paused."""
     prefetch_around(session, new)
     campaign = session.existing(CAMPAIGNS, its_id)
-    account_id = campaign.account_id
     session.put(CAMPAIGNS, its_id, follow_row(campaign, old, new))
     if old is not None and old.status == "pending":
-        line = session.existing(CAMPAIGN_LINES, old.line).line
-        put_campaign_line(session, account_id, old.line, replace(line, waiting=line.waiting - 1))
+        left = session.existing(CAMPAIGN_SUB_QUEUES, key_of(old).id).sub_queue
+        left = replace(left, waiting=left.waiting - 1)
+        put_campaign_sub_queue(session, campaign.account_id, left)
     if new.status == "pending":
-        present = session.get(CAMPAIGN_LINES, new.line)
-        line = joined(present.line if present else None, line_of(new, paused=campaign.paused))
-        put_campaign_line(session, account_id, new.line, line)
+        joining = sub_queue_of(new, paused=campaign.paused)
+        present = session.get(CAMPAIGN_SUB_QUEUES, joining.key.id)
+        joining = joined(present.sub_queue if present else None, joining)
+        put_campaign_sub_queue(session, campaign.account_id, joining)
     return campaign.paused
 
 
-def put_campaign_line(session: Session, account_id: str, name: str, line: Line) -> None:
-    session.put(CAMPAIGN_LINES, name, CampaignLine(account_id, name, line))
+def put_campaign_sub_queue(session: Session, account_id: str, it: SubQueue) -> None:
+    session.put(CAMPAIGN_SUB_QUEUES, it.key.id, CampaignSubQueue(account_id, it))
 
 
-def waiting_lines(session: Session, campaign_id: str) -> dict[str, Line]:
-    """Those of a campaign's lines in which a row waits."""
-    row_ids = names_of(campaign_id)
-    for row_id in row_ids:
-        session.prefetch(CAMPAIGN_LINES, row_id)
-    found = (session.get(CAMPAIGN_LINES, row_id) for row_id in row_ids)
-    return {it.name: it.line for it in found if it is not None and it.line.waiting}
+def waiting_sub_queues(session: Session, campaign_id: str) -> list[SubQueue]:
+    """Those of a campaign's sub-queues in which a row waits."""
+    found = session.get_all(CAMPAIGN_SUB_QUEUES, sub_queue_ids(campaign_id))
+    return [it.sub_queue for it in found if it.sub_queue.waiting]
 
 
 def _campaign_changed(session: Session, event: ev.CampaignEvent) -> None:
     campaign = evolve_campaign(session.existing(CAMPAIGNS, event.campaign_id), event)
     session.put(CAMPAIGNS, campaign.id, campaign)
-    for name, old in waiting_lines(session, campaign.id).items():
-        new, account = (
-            replace(old, paused=campaign.paused),
-            session.existing(ACCOUNTS, event.account_id),
-        )
-        put_campaign_line(session, account.id, name, new)
-        session.put(ACCOUNTS, account.id, account_changes.with_line_moved(account, name, old, new))
+    for old in waiting_sub_queues(session, campaign.id):
+        account = session.existing(ACCOUNTS, event.account_id)
+        new = replace(old, paused=campaign.paused)
+        put_campaign_sub_queue(session, account.id, new)
+        session.put(ACCOUNTS, account.id, account_changes.with_moved(account, old, new))
 
 
 def _ticket_message_created(session: Session, event: ev.TicketMessageCreated) -> str:
@@ -177,7 +172,7 @@ def _account_bound(session: Session, event: ev.AccountBound) -> str:
     return account.id
 
 
-def _account_changed(session: Session, event: ev.AccountEvent) -> str:
+def _account_changed(session: Session, event: ev.AccountChange) -> str:
     account = account_changes.evolve(
         session.existing(ACCOUNTS, event.account_id), event, session.now
     )
@@ -193,7 +188,7 @@ def _account_changed(session: Session, event: ev.AccountEvent) -> str:
             session.put(NOTIFICATIONS, notification.id, notification)
         case ev.CampaignAccepted():
             session.put(CAMPAIGNS, event.campaign_id, begin_campaign(event, session.now))
-            put_campaign_line(session, account.id, event.campaign_id, first_line(event))
+            put_campaign_sub_queue(session, account.id, first_sub_queue(event))
         case ev.CampaignEvent():
             _campaign_changed(session, event)
     return account.id
@@ -252,12 +247,12 @@ def _command_rejected(_: Session, event: ev.CommandRejected) -> str:
     return event.id or event.command_id
 
 
-_BY_FAMILY: dict[type[ev.Event], Callable[[Session, Any], str]] = {
+_PROJECTORS: dict[type[ev.Event], Callable[[Session, Any], str]] = {
     ev.MessageScheduled: _message_scheduled,
-    ev.MessageEvent: _message_changed,
+    **dict.fromkeys(get_args(ev.MessageChange), _message_changed),
     ev.TicketMessageCreated: _ticket_message_created,
     ev.AccountBound: _account_bound,
-    ev.AccountEvent: _account_changed,
+    **dict.fromkeys(get_args(ev.AccountChange), _account_changed),
     ev.ContactOptedOut: _opted_out,
     ev.ContactOptedIn: _opted_in,
     ev.ContactErased: _contact_erased,
@@ -267,8 +262,4 @@ _BY_FAMILY: dict[type[ev.Event], Callable[[Session, Any], str]] = {
     ev.TicketDeleted: _ticket_deleted,
     ev.TenantErased: lambda session, _: session.tenant_id,
     ev.CommandRejected: _command_rejected,
-}
-_PROJECTORS = {
-    shape: next(_BY_FAMILY[family] for family in shape.__mro__ if family in _BY_FAMILY)
-    for shape in log.EVENTS.values()
 }

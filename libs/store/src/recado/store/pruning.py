@@ -33,27 +33,25 @@ _ANSWERS = f"""
     SELECT count(*) FROM deleted
 """
 # Its age is tested again on the locked row: a new job with the same bytes may have just renewed it.
-_UPLOADS = files.deleting(
-    "upload",
-    f"""ctid = ANY(ARRAY(
+_UPLOADS = files.with_their_bytes(f"""
+    DELETE FROM upload WHERE ctid = ANY(ARRAY(
         SELECT ctid FROM upload old WHERE saved_at < now() - $1::interval AND NOT EXISTS (
             SELECT FROM message WHERE upload_id = old.id AND (tenant = old.tenant) IS TRUE
             AND (stage = 'open' OR sort_at > now() - $1::interval) OFFSET 0
         ) LIMIT {_FILES_PER_CHUNK}
-    )) AND saved_at < now() - $1::interval""",
-)
+    )) AND saved_at < now() - $1::interval
+""")
 # A campaign's file stays while any of its rows waits, unless it has recurred and fetched another.
-_DOWNLOADS = files.deleting(
-    "download",
-    f"""ctid = ANY(ARRAY(
+_DOWNLOADS = files.with_their_bytes(f"""
+    DELETE FROM download WHERE ctid = ANY(ARRAY(
         SELECT ctid FROM download old WHERE keep_until < now() AND (NOT EXISTS (
             SELECT FROM message WHERE campaign_id = old.campaign_id AND stage = 'open' OFFSET 0
         ) OR EXISTS (
             SELECT FROM download WHERE tenant = old.tenant AND campaign_id = old.campaign_id
             AND keep_until > old.keep_until OFFSET 0
         )) LIMIT {_FILES_PER_CHUNK}
-    )) AND keep_until < now()""",
-)
+    )) AND keep_until < now()
+""")
 # Anyone who writes in gets such rows. They matter only to a contact with messages, a ticket or an
 # opt-out, and one that is kept for that reason is looked at again after the same time.
 _OF_STRANGERS = f"""
@@ -64,7 +62,7 @@ _OF_STRANGERS = f"""
             OR EXISTS (SELECT FROM ticket WHERE contact = its.id OFFSET 0)
             OR EXISTS (SELECT FROM opt_out WHERE tenant = known.tenant AND id = its.id OFFSET 0)
         ) AS matters
-        FROM {{table}} known WHERE {{whose}} AND seen_at < $1 LIMIT {_CHUNK}
+        FROM {{table}} known WHERE seen_at < $1 AND tenant = coalesce($2, tenant) LIMIT {_CHUNK}
     ),
     kept AS (
         UPDATE {{table}} SET seen_at = now()
@@ -92,10 +90,9 @@ async def prune(database: Database, *, frames: timedelta, uploads: timedelta) ->
 
 async def forget_strangers(database: Database, before: datetime, tenant: str | None = None) -> None:
     """Deletes the aliases and the times of replies of contacts whom recado has no other use for."""
-    whose, arguments = ("true", []) if tenant is None else ("tenant = $2", [tenant])
     for table, contacts in _CONTACTS_OF_ROW.items():
-        sql = _OF_STRANGERS.format(table=table, contacts=contacts, whose=whose)
-        await _delete_all(database, sql, _CHUNK, before, *arguments)
+        sql = _OF_STRANGERS.format(table=table, contacts=contacts)
+        await _delete_all(database, sql, _CHUNK, before, tenant)
 
 
 async def _delete_frames(database: Database, age: timedelta) -> int:

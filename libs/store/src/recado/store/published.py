@@ -14,6 +14,7 @@ from recado.domain import events as ev
 from recado.domain.contacts.numbers import contact_of
 from recado.domain.contents import Content, MessageContent
 from recado.domain.messages.message import body_of
+from recado.domain.messages.targets import TicketTarget
 from recado.store import log
 from recado.store.codec import encode, to_json
 from recado.store.session import Entry
@@ -95,11 +96,11 @@ def _taken(content: Content[Any] | None, *names: str) -> Fields:
 
 
 def _scheduled(event: ev.MessageScheduled) -> Fields:
-    return _taken(event.content, "address", "media") | {
-        "body": event.content.value and body_of(event.content, event.template),
-        "post": event.post
-        and asdict(event.post) | _taken(event.content, "contact_id", "author_name"),
-    }
+    target = asdict(event.target)
+    if isinstance(event.target, TicketTarget):
+        target = {"post": target | _taken(event.content, "contact_id", "author_name")}
+    body = event.content.value and body_of(event.content, event.template)
+    return target | _taken(event.content, "address", "media") | {"body": body}
 
 
 def _listed_number(event: ev.ContactOptedOut | ev.ContactOptedIn) -> Fields:

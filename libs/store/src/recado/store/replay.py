@@ -14,14 +14,14 @@ from typing import Any
 from msgspec import Struct
 
 from recado.domain.accounts.account import Account, recorded_part
-from recado.domain.queues.summaries import CampaignLine
+from recado.domain.queues.summaries import CampaignSubQueue
 from recado.store import applying, batch, checkpoint, contents, log, packing, tenants
 from recado.store.applying import STEP_BYTES, Rebuilding
 from recado.store.batch import Work
 from recado.store.codec import Unreadable, without_unknown_fields
 from recado.store.database import Connection, Database
 from recado.store.session import Entry, Session
-from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, PROJECTIONS, Table
+from recado.store.tables import ACCOUNTS, CAMPAIGN_SUB_QUEUES, PROJECTIONS, Table
 
 _LOG_ROWS_PER_READ = 20
 _DIFFERENCES_PER_READ = 50
@@ -147,7 +147,9 @@ def _same(table: Table[Any], live: bytes, rebuilt: bytes) -> bool:
         row = table.decode(state)
         if isinstance(row, Account):
             row = recorded_part(row)
-        return without_unknown_fields(row.recorded_part if isinstance(row, CampaignLine) else row)
+        return without_unknown_fields(
+            row.recorded_part if isinstance(row, CampaignSubQueue) else row
+        )
 
     try:
         return recorded(live) == recorded(rebuilt)
@@ -157,9 +159,9 @@ def _same(table: Table[Any], live: bytes, rebuilt: bytes) -> bool:
 
 async def _replace(connection: Connection, schema: str, result: Replayed) -> None:
     differing = defaultdict(list, {name: [*it] for name, it in result.differences.items()})
-    # A rebuilt line may begin earlier than its account's summary says, and would never be found.
-    of_lines = "SELECT DISTINCT account_id FROM pg_temp.campaign_line WHERE id = ANY($1)"
-    rows = await connection.fetch(of_lines, differing[CAMPAIGN_LINES.name])
+    # A rebuilt sub-queue may begin earlier than its account's summary says, and never be found.
+    of_sub_queues = "SELECT DISTINCT account_id FROM pg_temp.campaign_sub_queue WHERE id = ANY($1)"
+    rows = await connection.fetch(of_sub_queues, differing[CAMPAIGN_SUB_QUEUES.name])
     differing[ACCOUNTS.name] += [row[0] for row in rows]
     for table in PROJECTIONS:
         if row_ids := differing[table.name]:

@@ -16,7 +16,7 @@ from recado.contracts.limits import KIB
 from recado.domain.accounts import account_changes
 from recado.domain.counts import NO_COUNTS
 from recado.domain.messages.message import Message
-from recado.domain.queues.summaries import names_of
+from recado.domain.queues.summaries import sub_queue_ids
 from recado.domain.stored import replace
 from recado.domain.tenants.directory import Ticket
 from recado.store import applying, batch, checkpoint, contents, erasure, log, packing, tenants
@@ -29,7 +29,7 @@ from recado.store.projections import count_ids_of, prefetch_around
 from recado.store.session import Entry, Session
 from recado.store.tables import (
     ACCOUNTS,
-    CAMPAIGN_LINES,
+    CAMPAIGN_SUB_QUEUES,
     CAMPAIGNS,
     MESSAGES,
     NOTIFICATIONS,
@@ -179,15 +179,12 @@ def _take_out_unchanged(session: Session, ended: list[Ended]) -> tuple[list[Ende
 
 
 def _take_out_of_checkpoint(session: Session, ended: list[Ended]) -> list[Row]:
-    tickets = {it.post.ticket_id for table, _, it in ended if table is MESSAGES and it.post}
-    for ticket_id in tickets:
-        session.prefetch(TICKETS, ticket_id)
+    tickets = {it.target.ticket_id for table, _, it in ended if table is MESSAGES} - {None}
     for _, _, state in ended:
         _prefetch(session, state)
     # A ticket that was put off for its messages' sake is saved again, and so is due again.
-    for ticket_id in tickets:
-        if (ticket := session.get(TICKETS, ticket_id)) is not None:
-            session.put(TICKETS, ticket_id, ticket)
+    for ticket in session.get_all(TICKETS, tickets):
+        session.put(TICKETS, ticket.id, ticket)
     return [row for it in ended for row in _take_out(session, *it)]
 
 
@@ -202,7 +199,7 @@ def _take_out(session: Session, table: Table[Any], row_id: str, state: Any) -> l
     """Takes a row out of the totals that count it. Returns it with the rows that go with it."""
     rows: list[Row] = [(table, row_id)]
     if table is CAMPAIGNS:
-        rows += [(CAMPAIGN_LINES, name) for name in names_of(row_id)]
+        rows += [(CAMPAIGN_SUB_QUEUES, name) for name in sub_queue_ids(row_id)]
     if not isinstance(state, Message):
         return rows
     rows += [(TICKET_MESSAGES, posted) for posted in state.posted]
@@ -210,7 +207,7 @@ def _take_out(session: Session, table: Table[Any], row_id: str, state: Any) -> l
         counts = session.existing(SCHEDULED_COUNTS, counts_id).moved(state.status, None)
         session.put(SCHEDULED_COUNTS, counts_id, counts)
         rows += [] if counts.total else [(SCHEDULED_COUNTS, counts_id)]
-    if state.post is None:
+    if state.is_job:
         account = session.existing(ACCOUNTS, state.account_id or "")
         session.put(ACCOUNTS, account.id, account_changes.without_job(account, state))
     if state.campaign_id is not None:

@@ -16,7 +16,8 @@ from recado.store.loading import TooHeavy
 from recado.store.turns import TURN_BYTES, Backlog, Call, fail
 
 T = TypeVar("T")
-Lane = Literal["light", "heavy", "waiting"]
+# Each pool runs a fixed number of transactions at a time.
+Pool = Literal["light", "heavy", "waiting"]
 Turns = dict[Backlog[S], list[Call[S]]]
 
 # A batch is filled to this weight, and given up at twice as much.
@@ -24,7 +25,7 @@ BATCH_BYTES = 2 * MIB
 # Each takes a slot in Postgres's lock table, which holds 6,400 by default.
 TENANTS_PER_BATCH = 256
 # With two heavy transactions, Python works on one while Postgres works on the other.
-TRANSACTIONS: dict[Lane, int] = {"light": 1, "heavy": 2, "waiting": 2}
+TRANSACTIONS: dict[Pool, int] = {"light": 1, "heavy": 2, "waiting": 2}
 _ALONE_SECONDS = 2
 _SHORTEST_PAUSE_SECONDS = 0.002
 _LONGEST_PAUSE_SECONDS = 0.1
@@ -33,7 +34,7 @@ _LONGEST_PAUSE_SECONDS = 0.1
 class Runner(Generic[S]):
     """Tenants take turns, and each turn is bounded, so that none delays the others for long.
 
-    Tenants with little to do share the light lane, and the rest share the heavy lane. Neither
+    Tenants with little to do share the light pool, and the rest share the heavy pool. Neither
     waits for a lock. A tenant whose lock another process holds waits in a transaction of its own,
     or, when those are all taken, tries again after a pause.
     """
@@ -52,7 +53,7 @@ class Runner(Generic[S]):
         self._idle: dict[str, Backlog[S]] = {}
         # The tenant that came last, and since when no other has come.
         self._latest, self._alone_since = "", 0.0
-        self._lanes: dict[Lane, set[object]] = {lane: set() for lane in TRANSACTIONS}
+        self._pools: dict[Pool, set[object]] = {pool: set() for pool in TRANSACTIONS}
         self._will_dispatch = False
 
     def run(
@@ -62,7 +63,7 @@ class Runner(Generic[S]):
         sequence: Hashable | None = None,
         prefetch: Callable[[S], None] | None = None,
     ) -> asyncio.Future[T]:
-        """Resolves after the commit. Raises what the use case raised, or `Unavailable`."""
+        """The future raises what the use case raised, or `Unavailable`."""
         call = Call(use_case, sequence, prefetch)
         call.future, call.has_failed = self._loop.create_future(), False
         if tenant != self._latest:
@@ -86,20 +87,20 @@ class Runner(Generic[S]):
 
     def _dispatch(self) -> None:
         self._will_dispatch = False
-        # Both lanes go by one reading of the clock, or a tenant could fall between them.
+        # Both pools go by one reading of the clock, or a tenant could fall between them.
         now = time.monotonic()
         if self._has_room("light") and (turns := self._take("light", now)):
             self._start("light", turns)
         while (
             self._has_room("heavy")
-            and self._fills_heavy_lane()
+            and self._fills_heavy_pool()
             and (turns := self._take("heavy", now))
         ):
             self._start("heavy", turns)
 
-    def _fills_heavy_lane(self) -> bool:
+    def _fills_heavy_pool(self) -> bool:
         """A second transaction is only worth its cost for a good part of a batch."""
-        if not self._lanes["heavy"]:
+        if not self._pools["heavy"]:
             return True
         return sum(it.turn_bytes(TURN_BYTES) for it in self._ready) >= BATCH_BYTES // 2
 
@@ -110,18 +111,18 @@ class Runner(Generic[S]):
         )
         return BATCH_BYTES if is_alone else TURN_BYTES
 
-    def _has_room(self, lane: Lane) -> bool:
-        return len(self._lanes[lane]) < TRANSACTIONS[lane]
+    def _has_room(self, pool: Pool) -> bool:
+        return len(self._pools[pool]) < TRANSACTIONS[pool]
 
-    def _start(self, lane: Lane, turns: Turns[S]) -> None:
-        self._lanes[lane].add(self._loop.create_task(self._drive(lane, turns), name="runner"))
+    def _start(self, pool: Pool, turns: Turns[S]) -> None:
+        self._pools[pool].add(self._loop.create_task(self._drive(pool, turns), name="runner"))
 
-    def _take(self, lane: Lane, now: float) -> Turns[S]:
+    def _take(self, pool: Pool, now: float) -> Turns[S]:
         """The tenant that has waited longest, and as many others as fit."""
         turns: Turns[S] = {}
         room, most = BATCH_BYTES, self._turn_bytes()
         for backlog in self._ready:
-            if backlog.is_heavy(now) != (lane == "heavy"):
+            if backlog.is_heavy(now) != (pool == "heavy"):
                 continue
             if turns and (backlog.turn_bytes(most) > room or backlog.suspects):
                 continue
@@ -133,13 +134,16 @@ class Runner(Generic[S]):
             del self._ready[backlog]
         return turns
 
-    async def _drive(self, lane: Lane, turns: Turns[S]) -> None:
+    async def _drive(self, pool: Pool, turns: Turns[S]) -> None:
+        """Runs one transaction, and decides what becomes of its calls if it does not commit."""
         try:
-            await self._transact(turns, wait=lane == "waiting")
+            await self._transact(turns, wait=pool == "waiting")
         except TooHeavy:
+            # Nothing was written. Each backlog has learnt its calls' weight, and next takes fewer.
             for backlog, turn in turns.items():
                 backlog.put_back(turn)
         except Unavailable as error:
+            # The commit may have happened, so only the callers can know whether to try again.
             for backlog, turn in turns.items():
                 backlog.put_back(turn)
                 backlog.fail(error)
@@ -147,9 +151,10 @@ class Runner(Generic[S]):
                 with suppress(Unavailable):
                     await self._database.end_frozen_holders()
         except Exception as error:
+            # A use case's own error stays with its call, so this one is from the write.
             _narrow_down(turns, error)
         finally:
-            self._lanes[lane].discard(asyncio.current_task())
+            self._pools[pool].discard(asyncio.current_task())
             for backlog in turns:
                 self._end_turn(backlog)
             self._dispatch_soon()

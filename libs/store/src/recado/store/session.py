@@ -1,14 +1,16 @@
 """One tenant's view of a transaction: what has been read, and what will be written.
 
-Use cases are plain functions of a session. One that needs a row which is not loaded yet is
-stopped by `NotLoaded` and undone; the batch then loads what all its use cases lacked, in one
-statement, and runs them again. So a use case must change nothing but its session.
+Use cases are plain functions of a session. One that reads a row which is not loaded yet is stopped
+by `NotLoaded` and undone. The batch then loads what all its use cases lacked, in one statement, and
+runs them again. So a use case must change nothing but its session, which `run_twice.py` checks.
 """
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from secrets import token_hex
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 from msgspec import Struct
 
@@ -19,13 +21,12 @@ from recado.domain.messages.message import Message
 from recado.domain.stored import Stored
 from recado.domain.tenants.settings import TenantSettings
 from recado.domain.tenants.tenant import Installation, Tenant
-from recado.store.indexes import Key
-from recado.store.lookups import Lookup, Range, SortKey
+from recado.store.lookups import Key, Lookup, Range, SortKey
 from recado.store.tables import SETTINGS, TENANTS, Table
 
 T = TypeVar("T")
 C = TypeVar("C", bound=Stored)
-Mark = tuple[int, int, int]
+Mark = tuple[int, int, int, int]
 START: SortKey = (datetime(1, 1, 2, tzinfo=UTC), 0)
 # A transaction numbers what arrives in it within this many bits below its position in the log.
 ARRIVAL_BITS = 20
@@ -42,7 +43,7 @@ class NotLoaded(BaseException):
 
 
 class Selection(Struct, gc=False):
-    """The stored rows of a scope from `since`. With `last`, more may follow it."""
+    """The loaded rows of a range from `since`. With `last`, more may follow that one."""
 
     since: SortKey
     most: int
@@ -51,7 +52,7 @@ class Selection(Struct, gc=False):
 
 
 class Chunk(Struct, Generic[T], gc=False):
-    """Some rows of a scope. With `go_on_from`, more may follow from that place."""
+    """Some rows of a range. With `go_on_from`, more may follow from there."""
 
     rows: list[T]
     go_on_from: SortKey | None
@@ -102,6 +103,8 @@ class Session:
 
         self._undo: list[tuple[dict[str, Any], str, Any]] = []
         self._arrivals = 0
+        # Within `together`, this says whether a read has lacked something. Outside it is None.
+        self._has_lacked: bool | None = None
         self._written: defaultdict[Table[Any], list[Any]] = defaultdict(list)
         self._joined: dict[Range[Any], tuple[int, defaultdict[Key | None, set[str]]]] = {}
         # Events' ids are random rather than positions, which a restored database would repeat.
@@ -158,20 +161,47 @@ class Session:
     def monotonic_of(self, at: datetime) -> float:
         return self.monotonic + (at - self.now).total_seconds()
 
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        """The reads in this block share one round trip. It must do nothing but read.
+
+        A read of what is not loaded finds nothing, so that the block goes on to its other reads.
+        The use case is then stopped at the block's end, whatever the block made of that.
+        """
+        if self._has_lacked is not None:
+            yield
+            return
+        self._has_lacked = False
+        try:
+            yield
+        finally:
+            has_lacked, self._has_lacked = self._has_lacked, None
+            if has_lacked:
+                raise NotLoaded
+
+    def _lack(self) -> None:
+        if self._has_lacked is None:
+            raise NotLoaded
+        self._has_lacked = True
+
     def get(self, table: Table[T], row_id: str) -> T | None:
         state: T | None = self.changed[table].get(row_id)
-        if state is None:
-            state = self.stored[table].get(row_id, _ABSENT)
-            if state is _ABSENT:
-                self.wanted_rows[table].add(row_id)
-                raise NotLoaded
+        if state is None and (state := self.stored[table].get(row_id, _ABSENT)) is _ABSENT:
+            self.wanted_rows[table].add(row_id)
+            self._lack()
+            return None
         return state
 
     def existing(self, table: Table[T], row_id: str) -> T:
         state: T | None = self.changed[table].get(row_id) or self.get(table, row_id)
-        if state is None:
+        if state is None and not self._has_lacked:
             raise LookupError(f"{table.name} {row_id} is missing")
-        return state
+        return cast(T, state)
+
+    def get_all(self, table: Table[T], row_ids: Iterable[str]) -> list[T]:
+        """Those of the rows that exist, in the order given."""
+        with self.together():
+            return [row for id in row_ids if (row := self.get(table, id)) is not None]
 
     def prefetch(self, table: Table[Any], row_id: str) -> None:
         """Has a row come along with the next load, which saves a round trip and nothing else."""
@@ -179,83 +209,86 @@ class Session:
             self.wanted_rows[table].add(row_id)
 
     def put(self, table: Table[T], row_id: str, state: T) -> None:
-        rows = self.changed[table]
-        self._undo.append((rows, row_id, rows.get(row_id)))
-        rows[row_id] = state
+        self.set_undoably(self.changed[table], row_id, state)
         self._written[table].append(state)
         self.weight += ROW_BYTES + (state.characters if isinstance(state, Message) else 0)
 
-    def ask(self, question: Lookup, *key: str) -> list[str]:
+    def set_undoably(self, values: dict[str, Any], key: str, value: object) -> None:
+        self._undo.append((values, key, values.get(key)))
+        values[key] = value
+
+    def ask(self, lookup: Lookup, *key: str) -> list[str]:
         """The answer as of the transaction's start."""
-        answer = self.answers.get((question, key))
-        if answer is None:
-            self.prefetch_answer(question, *key)
-            raise NotLoaded
-        return answer
+        if (answer := self.answers.get((lookup, key))) is None:
+            self.prefetch_answer(lookup, *key)
+            self._lack()
+        return answer or []
 
-    def prefetch_answer(self, question: Lookup, *key: str) -> None:
-        if (question, key) not in self.answers:
-            self.wanted_answers.add((question, key))
+    def prefetch_answer(self, lookup: Lookup, *key: str) -> None:
+        self.wanted_answers.add((lookup, key))
 
-    def select(self, scope: Range[T], key: Key, count: int, since: SortKey = START) -> list[T]:
-        """The first `count` rows of a scope from `since`, with this transaction's changes."""
-        known = self.selections.get((scope, key))
-        most = count
+    def select(self, rows: Range[T], key: Key, count: int, since: SortKey = START) -> list[T]:
+        """The first `count` rows of a range from `since`, with this transaction's changes."""
+        known, most = self.selections.get((rows, key)), count
         if known is not None and known.since <= since:
-            found = self._known_rows(scope, key, known, since)
+            found = self._known_rows(rows, key, known, since)
             if len(found) >= count or known.last is None:
                 return found[:count]
+            # This transaction has taken rows out of what was loaded, as a run of claims does. The
+            # database still has those, so the read begins where it did, and goes four times as far.
             since, most = known.since, max(most, known.most * 4)
-        self.prefetch_selection(scope, key, most, since)
-        raise NotLoaded
+        self.prefetch_selection(rows, key, most, since)
+        self._lack()
+        return []
 
-    def chunk(self, scope: Range[T], key: Key, count: int, since: SortKey = START) -> Chunk[T]:
+    def chunk(self, rows: Range[T], key: Key, count: int, since: SortKey = START) -> Chunk[T]:
         """Like `select`, but it gives fewer where the rows are large."""
-        known = self.selections.get((scope, key))
+        known = self.selections.get((rows, key))
         if known is None or since < known.since or (known.last and known.last < since):
-            self.prefetch_selection(scope, key, count, since)
-            raise NotLoaded
-        found = self._known_rows(scope, key, known, since)
-        last = scope.sort_key_of(found[count - 1]) if len(found) > count else known.last
+            self.prefetch_selection(rows, key, count, since)
+            self._lack()
+            return Chunk([], None)
+        found = self._known_rows(rows, key, known, since)
+        last = rows.sort_key_of(found[count - 1]) if len(found) > count else known.last
         return Chunk(found[:count], last and (last[0], last[1] + 1))
 
-    def prefetch_selection(self, scope: Range[Any], key: Key, count: int, since: SortKey) -> None:
-        wanted = self.wanted_selections.get((scope, key))
-        if wanted is not None:
+    def prefetch_selection(self, rows: Range[Any], key: Key, count: int, since: SortKey) -> None:
+        if (wanted := self.wanted_selections.get((rows, key))) is not None:
             since, count = min(since, wanted[0]), max(count, wanted[1])
-        self.wanted_selections[scope, key] = (since, count)
+        self.wanted_selections[rows, key] = (since, count)
 
-    def _known_rows(self, scope: Range[T], key: Key, known: Selection, since: SortKey) -> list[T]:
-        changed, stored = self.changed[scope.table], self.stored[scope.table]
+    def _known_rows(self, rows: Range[T], key: Key, known: Selection, since: SortKey) -> list[T]:
+        """Nothing beyond `known.last` is given, since an unloaded row may come before it."""
+        changed, stored = self.changed[rows.table], self.stored[rows.table]
         found = []
-        for row_id in self._changed_into(scope, key).union(known.ids):
+        for row_id in self._changed_into(rows, key).union(known.ids):
             row = changed.get(row_id) or stored.get(row_id)
-            if row is not None and scope.key_of(row) == key:
-                place = scope.sort_key_of(row)
-                if since <= place and (known.last is None or place <= known.last):
-                    found.append((place, row_id, row))
+            if row is not None and rows.key_of(row) == key:
+                sort_key = rows.sort_key_of(row)
+                if since <= sort_key and (known.last is None or sort_key <= known.last):
+                    found.append((sort_key, row_id, row))
         found.sort()
         return [entry[2] for entry in found]
 
-    def _changed_into(self, scope: Range[Any], key: Key) -> set[str]:
-        """At least the rows that this transaction has moved into a scope."""
-        written = self._written[scope.table]
-        seen, members = self._joined.get(scope) or (0, defaultdict(set))
+    def _changed_into(self, rows: Range[Any], key: Key) -> set[str]:
+        """The ids of all that this transaction has moved into a range, and may have moved on."""
+        written = self._written[rows.table]
+        seen, members = self._joined.get(rows) or (0, defaultdict(set))
         if seen < len(written):
             for row in written[seen:]:
-                members[scope.key_of(row)].add(scope.id_of(row))
-            self._joined[scope] = (len(written), members)
+                members[rows.key_of(row)].add(rows.id_of(row))
+            self._joined[rows] = (len(written), members)
         return members[key]
 
     def mark(self) -> Mark:
-        return len(self._undo), len(self.entries), len(self.frames)
+        return len(self._undo), len(self.entries), len(self.frames), self._arrivals
 
     def undo_to(self, mark: Mark) -> None:
-        changes, entries, frames = mark
+        changes, entries, frames, self._arrivals = mark
         while len(self._undo) > changes:
-            rows, row_id, previous = self._undo.pop()
+            values, key, previous = self._undo.pop()
             if previous is None:
-                del rows[row_id]
+                del values[key]
             else:
-                rows[row_id] = previous
+                values[key] = previous
         del self.entries[entries:], self.frames[frames:]

@@ -1,4 +1,4 @@
-"""Waiting messages in the order of their lines, packed, since there may be a million."""
+"""Waiting messages in the order of their sub-queues, packed, since there may be a million."""
 
 import struct
 from bisect import bisect_left
@@ -12,15 +12,15 @@ from recado.store.lookups import SortKey
 from recado.store.messages import Where
 from recado.store.snapshot import Snapshot
 
-# The ready time in microseconds since Postgres's epoch, the arrival, the line's number, and
-# whether the message is wanted. The bytes sort as the messages do.
-_PLACE = struct.Struct(">qqi?")
+# The ready time in microseconds since Postgres's epoch, the arrival, the sub-queue's number,
+# and whether the message is wanted. The bytes sort as the messages do.
+_PACKED = struct.Struct(">qqi?")
 _EPOCH = datetime(2000, 1, 1, tzinfo=UTC)
 _EPOCH_SECONDS = _EPOCH.timestamp()
 
 
-class LineToRead(Struct, frozen=True, gc=False):
-    name: str
+class SubQueueToRead(Struct, frozen=True, gc=False):
+    id: str
     rank: int
     bound: SortKey
 
@@ -28,23 +28,23 @@ class LineToRead(Struct, frozen=True, gc=False):
 class SortKeys:
     """As a sequence, it gives each message's ready time in Unix seconds."""
 
-    def __init__(self, lines: Sequence[LineToRead], packed: bytes) -> None:
-        self._lines = lines
+    def __init__(self, sub_queues: Sequence[SubQueueToRead], packed: bytes) -> None:
+        self._sub_queues = sub_queues
         self._packed = packed
         # A byte for each message, which is 1 where it is wanted.
-        self.wanted = packed[_PLACE.size - 1 :: _PLACE.size]
+        self.wanted = packed[_PACKED.size - 1 :: _PACKED.size]
 
     def __len__(self) -> int:
         return len(self.wanted)
 
     def __getitem__(self, index: int) -> float:
-        microseconds: int = _PLACE.unpack_from(self._packed, index * _PLACE.size)[0]
+        microseconds: int = _PACKED.unpack_from(self._packed, index * _PACKED.size)[0]
         return _EPOCH_SECONDS + microseconds / 1e6
 
     def address(self, index: int) -> tuple[str, SortKey]:
-        """The message's line, and its place there."""
-        ready, arrival, line, _ = _PLACE.unpack_from(self._packed, index * _PLACE.size)
-        return self._lines[line].name, (_EPOCH + timedelta(microseconds=ready), arrival)
+        """The message's sub-queue, and its sort key there."""
+        ready, arrival, sub_queue, _ = _PACKED.unpack_from(self._packed, index * _PACKED.size)
+        return self._sub_queues[sub_queue].id, (_EPOCH + timedelta(microseconds=ready), arrival)
 
     def keep(self, most: int, before: SortKey | None) -> None:
         if before is not None:
@@ -56,20 +56,20 @@ class SortKeys:
 async def read(
     view: Snapshot[Any],
     account_id: str,
-    lines: Sequence[LineToRead],
+    sub_queues: Sequence[SubQueueToRead],
     depth: int,
     wanted: Where,
     under_way: int,
 ) -> dict[int, SortKeys]:
-    """The first `depth` of each line, merged by rank. `under_way` is an arrival to leave out.
+    """The first `depth` of each sub-queue, merged by rank, without the arrival `under_way`.
 
     Only the narrowing of `wanted` counts here, and not its index.
     """
     arguments: list[Any] = [
-        [line.name for line in lines],
-        [line.rank for line in lines],
-        [line.bound[0] for line in lines],
-        [line.bound[1] for line in lines],
+        [sub_queue.id for sub_queue in sub_queues],
+        [sub_queue.rank for sub_queue in sub_queues],
+        [sub_queue.bound[0] for sub_queue in sub_queues],
+        [sub_queue.bound[1] for sub_queue in sub_queues],
         depth,
         under_way,
         view.tenant,
@@ -83,7 +83,7 @@ async def read(
             WITH ORDINALITY asked(name, rank, at, number, n), LATERAL (
             SELECT timestamptz_send(ready_at) || int8send(arrival) || int4send(n::int - 1)
                 || boolsend({is_wanted})
-            FROM message WHERE tenant = $7 AND account_id = $8 AND line = asked.name
+            FROM message WHERE tenant = $7 AND account_id = $8 AND sub_queue = asked.name
                 AND (ready_at, arrival) >= (asked.at, asked.number) AND arrival <> $6
             ORDER BY ready_at, arrival LIMIT $5
         ) found(place) GROUP BY rank
@@ -91,7 +91,10 @@ async def read(
         *arguments,
     )
     packed = dict(map(tuple, rows))
-    return {rank: SortKeys(lines, packed.get(rank, b"")) for rank in {line.rank for line in lines}}
+    return {
+        rank: SortKeys(sub_queues, packed.get(rank, b""))
+        for rank in {sub_queue.rank for sub_queue in sub_queues}
+    }
 
 
 async def ids_at(
@@ -100,12 +103,13 @@ async def ids_at(
     rows = await view.connection.fetch(
         """
         SELECT (
-            SELECT id FROM message WHERE tenant = $4 AND account_id = $5 AND line = asked.name
+            SELECT id FROM message
+            WHERE tenant = $4 AND account_id = $5 AND sub_queue = asked.name
             AND (ready_at, arrival) >= (asked.at, asked.number) ORDER BY ready_at, arrival LIMIT 1
         ) FROM unnest($1::text[], $2::timestamptz[], $3::bigint[])
             WITH ORDINALITY asked(name, at, number, n) ORDER BY n
         """,
-        [line for line, _ in addresses],
+        [sub_queue for sub_queue, _ in addresses],
         [place[0] for _, place in addresses],
         [place[1] for _, place in addresses],
         view.tenant,

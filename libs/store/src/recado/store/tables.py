@@ -17,19 +17,19 @@ from recado.domain.contacts.replies import Replies
 from recado.domain.counts import Counts
 from recado.domain.media.media_files import Download
 from recado.domain.messages.message import Message
-from recado.domain.queues.summaries import CampaignLine, slot_of
+from recado.domain.queues.summaries import CampaignSubQueue
 from recado.domain.stored import Stored
 from recado.domain.tenants.directory import PostedMessage, Ticket, User
 from recado.domain.tenants.quotas import TextTaken
 from recado.domain.tenants.settings import TenantSettings
 from recado.domain.tenants.tenant import Tenant
+from recado.store import message_columns
 from recado.store.codec import Codec, fill
 
 T = TypeVar("T")
 TEXT, TIME, NUMBER, FLAG = "text", "timestamptz", "bigint", "boolean"
-# Whoever put up a fence normally takes it down; the dispatcher steps in after this long.
+# Whoever starts a bulk cancel normally finishes it. The dispatcher steps in after this long.
 _BULK_CANCEL_RESCUE = timedelta(seconds=1)
-_FIRST_LOOKUP = timedelta(seconds=1)
 
 
 class Binding(Stored, frozen=True):
@@ -109,82 +109,11 @@ def counts_of_ticket(ticket_id: str) -> str:
     return f"ticket/{ticket_id}"
 
 
-def stage_of(message: Message) -> str:
-    """A claim leaves the stage, and so every index, as it was."""
-    return "open" if message.is_open else message.status
-
-
-def line_in_queue(message: Message) -> str | None:
-    return message.line if message.account_id is not None and message.is_open else None
-
-
-def backoff_of(message: Message) -> str | None:
-    """Of a contact's messages that have stepped aside, those `behind` wait for one `ahead`."""
-    if message.retry_at is None or not message.is_open:
-        return None
-    is_waited_for = message.error is not None or message.deferred_for == "fetching_media"
-    return "ahead" if is_waited_for else "behind"
-
-
-def open_series(message: Message) -> str | None:
-    return message.series.id if message.series and message.is_open else None
-
-
-def looked_up_since(message: Message) -> datetime | None:
-    """An erased message can no longer be recognised in the gateway's history."""
-    return None if message.status == "cancelled" or message.erased else message.unconfirmed_since
-
-
-def sort_time(message: Message) -> datetime:
-    """Scheduled messages and waiting jobs are listed by their time; other jobs by their end."""
-    if message.post is not None or message.is_open:
-        return message.due_at
-    return message.sent_at or message.updated_at
-
-
-def _digits(address: str | None) -> str | None:
-    return address and address.partition("@")[0]
-
-
-def _index_message(message: Message, _: datetime) -> tuple[Any, ...]:
-    personal, post, is_open = message.personal, message.post, message.is_open
-    unconfirmed_since = looked_up_since(message)
-    return (
-        message.content.id,
-        message.template and message.template.id,
-        stage_of(message),
-        message.status == "processing",
-        message.arrival,
-        message.ready_at if is_open else None,
-        sort_time(message),
-        message.account_id,
-        message.author,
-        None if post else message.kind,
-        line_in_queue(message),
-        post and post.ticket_id,
-        message.campaign_id,
-        personal.contact,
-        _digits(personal.address),
-        message.gateway_id,
-        backoff_of(message),
-        unconfirmed_since,
-        personal.media and personal.media.upload_id,
-        open_series(message),
-        message.expires_at,
-        message.timer_at,
-        unconfirmed_since and message.updated_at + _FIRST_LOOKUP,
-    )
-
-
 def _index_account(account: Account, _: datetime) -> tuple[Any, ...]:
-    due_at = min((it.first for it in account.lines.values() if not it.paused), default=None)
+    due_at = min((it.first for it in account.sub_queues if not it.paused), default=None)
     pause_reason = None if account.removed else account.pause_reason
     timers = due_at, account.offer_at, account.timer_at
-    return account.instance, pause_reason, bool(account.lines), *timers
-
-
-def summary_of(it: CampaignLine) -> str | None:
-    return slot_of(it.name, it.line) if it.line.waiting else None
+    return account.instance, pause_reason, bool(account.sub_queues), *timers
 
 
 def _index_campaign(it: Campaign, _: datetime) -> tuple[Any, ...]:
@@ -199,7 +128,12 @@ def _index_binding(binding: Binding, now: datetime) -> tuple[Any, ...]:
 
 
 def _index_opt_out(it: OptOut, _: datetime) -> tuple[Any, ...]:
-    return it.content.id, not (it.lifted or it.alias_of), _digits(it.address), it.created_at
+    return (
+        it.content.id,
+        not (it.lifted or it.alias_of),
+        message_columns.digits_of(it.address),
+        it.created_at,
+    )
 
 
 # The id of a tenant's own rows is empty.
@@ -213,7 +147,7 @@ TENANTS = Table(
     ),
 )
 TEXT_TAKEN = Table("text_taken", TextTaken)
-# These two are by contact.
+# The id of a row in these two is a contact's.
 ALIASES = Table(
     "contact_alias", Alias, {"alias": TEXT, "seen_at": TIME}, lambda it, now: (it.contact, now)
 )
@@ -235,32 +169,8 @@ ANSWERS = Table(
 MESSAGES = Table(
     "message",
     Message,
-    {
-        "content": NUMBER,
-        "template": NUMBER,
-        "stage": TEXT,
-        "is_claimed": FLAG,
-        "arrival": NUMBER,
-        "ready_at": TIME,
-        "sort_at": TIME,
-        "account_id": TEXT,
-        "author": TEXT,
-        "kind": TEXT,
-        "line": TEXT,
-        "ticket_id": TEXT,
-        "campaign_id": TEXT,
-        "contact": TEXT,
-        "number": TEXT,
-        "gateway_id": TEXT,
-        "backoff": TEXT,
-        "unconfirmed_since": TIME,
-        "upload_id": TEXT,
-        "series_id": TEXT,
-        "expires_at": TIME,
-        "timer_at": TIME,
-        "lookup_at": TIME,
-    },
-    _index_message,
+    message_columns.TYPES,
+    message_columns.values_of,
     leased=("timer_at", "lookup_at"),
     binary=True,
 )
@@ -291,23 +201,23 @@ CAMPAIGNS = Table(
     {"content": NUMBER, "account_id": TEXT, "author": TEXT, "created_at": TIME, "is_open": FLAG},
     _index_campaign,
 )
-# By the name that the line's messages have as `line`.
-CAMPAIGN_LINES = Table(
-    "campaign_line",
-    CampaignLine,
+# A row's id is the one that its messages have as `sub_queue`.
+CAMPAIGN_SUB_QUEUES = Table(
+    "campaign_sub_queue",
+    CampaignSubQueue,
     {"account_id": TEXT, "summary": TEXT, "first": TIME, "arrival": NUMBER},
-    lambda it, _: (it.account_id, summary_of(it), it.line.first, it.line.arrival),
+    lambda it, _: (it.account_id, it.summary_id, *it.sub_queue.bound),
     leased=("first", "arrival"),
 )
 # Scheduled messages by status, for each author and each ticket.
-SCHEDULED_COUNTS = Table("tally", Counts)
+SCHEDULED_COUNTS = Table("scheduled_counts", Counts)
 TICKET_MESSAGES = Table(
     "ticket_message",
     PostedMessage,
     {"content": NUMBER, "ticket_id": TEXT, "created_at": TIME, "arrival": NUMBER},
     lambda it, _: (it.content.id, it.ticket_id, it.message.created_at, it.arrival),
 )
-# These two are by contact.
+# The id of a row in these two is a contact's.
 OPT_OUTS = Table(
     "opt_out",
     OptOut,
@@ -334,6 +244,14 @@ TICKETS = Table(
 
 # The tables that the log decides.
 PROJECTIONS: tuple[Table[Any], ...] = (
-    *(MESSAGES, ACCOUNTS, BINDINGS, CAMPAIGNS, CAMPAIGN_LINES, SCHEDULED_COUNTS, TICKET_MESSAGES),
+    *(
+        MESSAGES,
+        ACCOUNTS,
+        BINDINGS,
+        CAMPAIGNS,
+        CAMPAIGN_SUB_QUEUES,
+        SCHEDULED_COUNTS,
+        TICKET_MESSAGES,
+    ),
     *(OPT_OUTS, ERASURES, NOTIFICATIONS, SETTINGS, USERS, TICKETS),
 )

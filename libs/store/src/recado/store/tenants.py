@@ -23,15 +23,20 @@ _IN_TABLE = """
 """
 
 
+_EXISTS = """
+    SELECT EXISTS (SELECT FROM log WHERE tenant = $1)
+        OR EXISTS (SELECT FROM tenant WHERE tenant = $1)
+        OR EXISTS (SELECT FROM checkpoint WHERE tenant = $1)
+"""
+
+
 def with_rows_in(*tables: str) -> str:
     """The query for the tenants that have a row in any of these tables."""
     return " UNION ".join(f"({_IN_TABLE.format(table)})" for table in tables)
 
 
 async def exists(database: Database, tenant: str) -> bool:
-    has_rows = (f"EXISTS (SELECT FROM {it} WHERE tenant = $1)" for it in ("log", "checkpoint"))
-    sql = f"SELECT {' OR '.join(has_rows)} OR EXISTS (SELECT FROM tenant WHERE tenant = $1)"
-    return bool(await database.value(sql, tenant))
+    return bool(await database.value(_EXISTS, tenant))
 
 
 async def erase(database: Database, tenant: str) -> dict[str, int]:

@@ -10,15 +10,18 @@ from recado.store.database import Database
 from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS, Table
 
 Ref = tuple[str, str]
-LOOK_UP_FOR = "1 day"
-_TIMED: tuple[Table[Any], ...] = (MESSAGES, ACCOUNTS, TENANTS)
+_NEXT_TIMERS = """
+    SELECT clock_timestamp(), (SELECT min(timer_at) FROM message),
+        (SELECT min(timer_at) FROM account), (SELECT min(timer_at) FROM tenant)
+"""
+_EARLIEST_TIMERS = "SELECT tenant FROM message WHERE timer_at <= now() ORDER BY timer_at LIMIT $1"
 
 # Each step jumps to the next tenant in the index, however many timers each has.
 _TENANTS_WITH_TIMERS = """
     WITH RECURSIVE tenants(name) AS (
         SELECT '' COLLATE "C" UNION ALL SELECT (
             SELECT tenant FROM message WHERE timer_at IS NOT NULL AND tenant > tenants.name
-            ORDER BY tenant, line IS NULL, timer_at LIMIT 1
+            ORDER BY tenant, sub_queue IS NULL, timer_at LIMIT 1
         ) FROM tenants WHERE name IS NOT NULL
     )
     SELECT name FROM tenants WHERE name > ''
@@ -29,7 +32,7 @@ _LEASE_MESSAGES = """
     WITH due AS MATERIALIZED (
         SELECT found.* FROM unnest($1::text[]) asked, unnest(ARRAY[true, false]) to_post, LATERAL (
             SELECT ctid AS place, tenant, id FROM message
-            WHERE tenant = asked AND (line IS NULL) = to_post AND timer_at <= now()
+            WHERE tenant = asked AND (sub_queue IS NULL) = to_post AND timer_at <= now()
             ORDER BY timer_at, arrival LIMIT $2 FOR UPDATE SKIP LOCKED
         ) found LIMIT $2 * 20
     ),
@@ -40,6 +43,44 @@ _LEASE_MESSAGES = """
     )
     SELECT tenant, id FROM due
 """
+_WAKE_POSTS = """
+    UPDATE message SET timer_at = now() WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM message WHERE timer_at > now() AND timer_at <= now() + '30 seconds'
+        AND (sub_queue IS NULL AND ready_at <= now()) IS TRUE
+        ORDER BY timer_at FOR UPDATE SKIP LOCKED
+    ))
+"""
+_LEASE_TIMERS = """
+    UPDATE {table} SET timer_at = now() + interval '1 second' WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM {table} WHERE timer_at <= now()
+        ORDER BY timer_at LIMIT $1 FOR UPDATE SKIP LOCKED
+    )) RETURNING tenant, id
+"""
+_LEASE_LOOKUPS = """
+    UPDATE message SET lookup_at = CASE WHEN now() - unconfirmed_since < '1 day'
+        THEN now() + greatest((now() - unconfirmed_since) / 4, '1 second') END
+    WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM message WHERE lookup_at <= now()
+        ORDER BY lookup_at LIMIT $1 FOR UPDATE SKIP LOCKED
+    )) RETURNING tenant, id
+"""
+_LEASE_OFFERS = """
+    WITH due AS MATERIALIZED (
+        SELECT ctid AS place, tenant, id, instance, offer_at FROM account
+        WHERE offer_at <= now() + $2::interval ORDER BY offer_at LIMIT $1 FOR UPDATE SKIP LOCKED
+    ),
+    leased AS (
+        UPDATE account SET offer_at = greatest(offer_at, now()) + $3::interval
+        WHERE ctid = ANY(ARRAY(SELECT place FROM due))
+    )
+    SELECT tenant, id, instance, offer_at FROM due
+"""
+_OFFER_OVERDUE = """
+    UPDATE account SET offer_at = least(offer_at, now()) WHERE ctid = ANY(ARRAY(
+        SELECT ctid FROM account WHERE due_at <= now() AND pause_reason IS NULL
+        ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED
+    )) RETURNING tenant, id, instance, offer_at
+"""
 
 
 class Offer(Struct, gc=False):
@@ -49,69 +90,34 @@ class Offer(Struct, gc=False):
     due_at: datetime
 
 
-def _is_due(table: str, column: str, also: str = "") -> str:
-    """The condition for the first `$1` rows whose time has come, and that nobody is changing."""
-    return f"""ctid = ANY(ARRAY(
-        SELECT ctid FROM {table} WHERE {column} <= now() {also}
-        ORDER BY {column} LIMIT $1 FOR UPDATE SKIP LOCKED
-    ))"""
-
-
 async def next_offer(database: Database) -> tuple[datetime, datetime | None]:
-    """Now, and the earliest offer."""
+    """The present time, and that of the earliest offer."""
     (row,) = await database.fetch("SELECT clock_timestamp(), min(offer_at) FROM account")
     return row[0], row[1]
 
 
 async def next_timers(database: Database) -> tuple[datetime, dict[Table[Any], datetime | None]]:
-    """Now, and each table's earliest timer."""
-    earliest = ", ".join(f"(SELECT min(timer_at) FROM {table.name})" for table in _TIMED)
-    ((now, *times),) = await database.fetch(f"SELECT clock_timestamp(), {earliest}")
-    return now, dict(zip(_TIMED, times, strict=True))
+    """The present time, and each table's earliest timer."""
+    ((now, *times),) = await database.fetch(_NEXT_TIMERS)
+    return now, dict(zip((MESSAGES, ACCOUNTS, TENANTS), times, strict=True))
 
 
 async def lease_offers(
     database: Database, most: int, *, ahead: timedelta, lease: timedelta
 ) -> list[Offer]:
-    rows = await database.fetch(
-        """
-        WITH due AS MATERIALIZED (
-            SELECT ctid AS place, tenant, id, instance, offer_at FROM account
-            WHERE offer_at <= now() + $2::interval
-            ORDER BY offer_at LIMIT $1 FOR UPDATE SKIP LOCKED
-        ),
-        leased AS (
-            UPDATE account SET offer_at = greatest(offer_at, now()) + $3::interval
-            WHERE ctid = ANY(ARRAY(SELECT place FROM due))
-        )
-        SELECT tenant, id, instance, offer_at FROM due
-        """,
-        most,
-        ahead,
-        lease,
-    )
-    return [Offer(*row) for row in rows]
+    return [Offer(*row) for row in await database.fetch(_LEASE_OFFERS, most, ahead, lease)]
 
 
 async def lease_timers(database: Database, table: Table[Any], most: int) -> list[Ref]:
     """For accounts and tenants, which have too few timers for one tenant's to hide another's."""
-    rows = await database.fetch(
-        f"""
-        UPDATE {table.name} SET timer_at = now() + interval '1 second'
-        WHERE {_is_due(table.name, "timer_at")} RETURNING tenant, id
-        """,
-        most,
-    )
-    return list(map(tuple, rows))
+    return list(map(tuple, await database.fetch(_LEASE_TIMERS.format(table=table.name), most)))
 
 
 async def lease_message_timers(
     database: Database, most: int, without: Collection[str]
 ) -> list[Ref]:
     """Up to `most` of each tenant, and as many again of those that are to be posted."""
-    earliest = await database.fetch(
-        "SELECT tenant FROM message WHERE timer_at <= now() ORDER BY timer_at LIMIT $1", most
-    )
+    earliest = await database.fetch(_EARLIEST_TIMERS, most)
     # One tenant's backlog may hide the others' timers, so then every tenant is looked at.
     found = earliest if len(earliest) < most else await database.fetch(_TENANTS_WITH_TIMERS)
     tenants = {row[0] for row in found}.difference(without)
@@ -121,39 +127,14 @@ async def lease_message_timers(
 
 async def wake_overdue_posts(database: Database) -> None:
     """A note that a hold has kept waiting is looked at ever more rarely, until this is called."""
-    await database.fetch(
-        """
-        UPDATE message SET timer_at = now() WHERE ctid = ANY(ARRAY(
-            SELECT ctid FROM message
-            WHERE timer_at > now() AND timer_at <= now() + interval '30 seconds'
-            AND (line IS NULL AND ready_at <= now()) IS TRUE
-            ORDER BY timer_at FOR UPDATE SKIP LOCKED
-        ))
-        """
-    )
+    await database.fetch(_WAKE_POSTS)
 
 
 async def lease_lookups(database: Database, most: int) -> list[Ref]:
     """Unconfirmed sends to look for at the gateway again: soon at first, then rarely, for a day."""
-    rows = await database.fetch(
-        f"""
-        UPDATE message SET lookup_at = CASE WHEN now() - unconfirmed_since < '{LOOK_UP_FOR}'
-            THEN now() + greatest((now() - unconfirmed_since) / 4, '1 second') END
-        WHERE {_is_due("message", "lookup_at")} RETURNING tenant, id
-        """,
-        most,
-    )
-    return list(map(tuple, rows))
+    return list(map(tuple, await database.fetch(_LEASE_LOOKUPS, most)))
 
 
 async def offer_overdue(database: Database, most: int) -> list[Offer]:
     """Brings forward the offers of accounts that have something overdue and are not held."""
-    rows = await database.fetch(
-        f"""
-        UPDATE account SET offer_at = least(offer_at, now())
-        WHERE {_is_due("account", "due_at", "AND pause_reason IS NULL")}
-        RETURNING tenant, id, instance, offer_at
-        """,
-        most,
-    )
-    return [Offer(*row) for row in rows]
+    return [Offer(*row) for row in await database.fetch(_OFFER_OVERDUE, most)]

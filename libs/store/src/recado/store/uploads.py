@@ -17,11 +17,10 @@ _SETTLE = f"""
     UPDATE upload SET saved_at = {_SETTLED} WHERE tenant = $1 AND id = ANY($2::text[])
     AND saved_at BETWEEN {_SETTLED} AND ($3::timestamptz[])[array_position($2, id)]
 """
-_DELETE_UNUSED = files.deleting(
-    "upload",
-    f"""tenant = $1 AND id = ANY($2::text[]) AND saved_at <= {_SETTLED}
-    AND NOT EXISTS (SELECT FROM message WHERE upload_id = upload.id AND (tenant = $1) IS TRUE)""",
-)
+_DELETE_UNUSED = files.with_their_bytes(f"""
+    DELETE FROM upload WHERE tenant = $1 AND id = ANY($2::text[]) AND saved_at <= {_SETTLED}
+    AND NOT EXISTS (SELECT FROM message WHERE upload_id = upload.id AND (tenant = $1) IS TRUE)
+""")
 
 
 async def save(database: Database, tenant: str, upload: Upload, most: Quotas) -> None:

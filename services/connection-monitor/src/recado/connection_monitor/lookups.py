@@ -42,7 +42,7 @@ class Lookups:
     async def _look_up(self, tenant: str, message_id: str) -> None:
         def load(tx: Tx) -> tuple[Message, Account]:
             message = tx.message(message_id)
-            return message, tx.account(message.account_id or "")
+            return message, tx.account_of(message)
 
         message, account = await self._core.read(tenant, load)
         since = message.unconfirmed_since

@@ -97,7 +97,7 @@ class CommandTopic:
 
         apply = partial(
             answer_once,
-            once=once,
+            key=once,
             use_case=partial(_without_result, use_case=use_case),
             refused=partial(_reject, envelope=envelope),
         )

@@ -19,7 +19,8 @@ from recado.store.shares import Shares
 from recado.usecases.accounts.connection import check_connection
 from recado.usecases.accounts.history import sent_after
 from recado.usecases.messages import claims, outcomes
-from recado.usecases.messages.claims import Send, Stale
+from recado.usecases.messages.claims import Stale
+from recado.usecases.messages.sends import Send, load_ahead
 from recado.usecases.plumbing.core import Core, UseCase
 from recado.usecases.plumbing.ids import new_id
 from recado.usecases.queues.offers import LOOK_AHEAD, Wait
@@ -59,14 +60,14 @@ class AccountWorkers:
         self,
         core: Core,
         gateway: Gateway,
-        calls: GatewaySender,
+        sender: GatewaySender,
         errands: Errands,
         concurrency: int,
         stopping: asyncio.Event,
     ) -> None:
         self._core = core
         self._gateway = gateway
-        self._calls = calls
+        self._sender = sender
         self._errands = errands
         self._slots = Shares(concurrency, max(1, concurrency * 9 // 10))
         self._texts = Shares(_TEXT_BYTES)
@@ -113,7 +114,7 @@ class AccountWorkers:
     async def _serve(self, tenant: str, account_id: str, turn: Wait) -> None:
         """Stays for as long as the account's next message is only a moment away."""
         unrecorded: list[UseCase[Wait]] = []
-        prefetch = None
+        ahead = None
         while turn.until is not None and not self._stopping.is_set():
             beat = (turn.until // BEAT_SECONDS - 1) * BEAT_SECONDS + _TIMER_SLACK_SECONDS
             if (left := beat - BEAT_SECONDS - time.monotonic()) > 0:
@@ -131,8 +132,8 @@ class AccountWorkers:
                 has_room=partial(self._texts.has_room, tenant, 1),
             )
             asked = time.monotonic()
-            found = await self._commit(tenant, account_id, [*unrecorded, claim], prefetch)
-            unrecorded, prefetch = [], None
+            found = await self._commit(tenant, account_id, [*unrecorded, claim], ahead)
+            unrecorded, ahead = [], None
             if isinstance(found, Send):
                 outcome, records = await self._call(tenant, found, asked)
             elif isinstance(found, Stale):
@@ -153,7 +154,7 @@ class AccountWorkers:
             )
             if isinstance(found, Send) and found.goes_on_with and isinstance(outcome, Accepted):
                 # With no gap to wait out, this outcome and the next claim share a transaction.
-                unrecorded, prefetch = [record], partial(claims.prefetch_after, send=found)
+                unrecorded, ahead = [record], partial(load_ahead, found)
             else:
                 turn = await self._commit(tenant, account_id, [record])
         if unrecorded:
@@ -165,7 +166,7 @@ class AccountWorkers:
         size = _BYTES_PER_CHARACTER * send.message.characters
         self._texts.take(tenant, size)
         try:
-            return await self._calls.make(tenant, send, asked)
+            return await self._sender.make(tenant, send, asked)
         finally:
             self._texts.give_back(tenant, size)
 
@@ -174,12 +175,12 @@ class AccountWorkers:
         tenant: str,
         account_id: str,
         steps: Sequence[UseCase[Any]],
-        prefetch: UseCase[None] | None = None,
+        ahead: UseCase[None] | None = None,
     ) -> Any:
         """The last step's result. Each is safe to repeat, so this tries until Postgres is back."""
         pause = 0.05
         while True:
-            calls = [self._core.run(tenant, step, account_id, prefetch) for step in steps]
+            calls = [self._core.run(tenant, step, account_id, ahead) for step in steps]
             try:
                 result = await calls[-1]
             except Unavailable:

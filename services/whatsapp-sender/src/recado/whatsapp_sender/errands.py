@@ -8,16 +8,16 @@ from functools import partial
 
 import structlog
 
-from recado.evolution.client import Gateway
-from recado.store.database import Unavailable
-from recado.usecases.accounts import history, instances
-from recado.usecases.messages.errands import (
+from recado.domain.messages.errands import (
     Errand,
     FetchMedia,
     InspectInstance,
     ReadReplies,
-    bring_back,
 )
+from recado.evolution.client import Gateway
+from recado.store.database import Unavailable
+from recado.usecases.accounts import history, instances
+from recado.usecases.media.fetched import bring_back
 from recado.usecases.plumbing.core import Core
 from recado.whatsapp_sender.fetches import Fetches, NoRoom
 

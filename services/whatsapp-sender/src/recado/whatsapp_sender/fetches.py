@@ -15,11 +15,12 @@ from recado.domain.contents import Media
 from recado.domain.events import SentFile
 from recado.domain.media import media_files
 from recado.domain.media.media_files import Download
+from recado.domain.messages.errands import FetchMedia
 from recado.domain.refusal import Refusal
 from recado.outbound.client import CallFailed, GuardedClient
 from recado.store import downloads
 from recado.store.shares import Shares
-from recado.usecases.messages.errands import FetchMedia, is_fetched_in_vain
+from recado.usecases.media.fetched import is_fetched_in_vain
 from recado.usecases.plumbing.core import Core
 
 log = structlog.get_logger()

@@ -28,7 +28,7 @@ from recado.store import files
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases.accounts.history import sent_after
-from recado.usecases.messages.claims import Send
+from recado.usecases.messages.sends import Send
 from recado.usecases.plumbing.core import Core
 
 LATENESS = Histogram(

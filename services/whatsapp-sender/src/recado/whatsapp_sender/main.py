@@ -23,10 +23,10 @@ async def main(service: Service, settings: Settings) -> None:
         Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
         GuardedClient(settings.media_hosts) as client,
     ):
-        calls = GatewaySender(core, gateway, Shares(settings.sender_upload_mib * MIB))
+        sender = GatewaySender(core, gateway, Shares(settings.sender_upload_mib * MIB))
         errands = Errands(core, gateway, Fetches(core, client, settings.media_fetch_seconds))
         workers = AccountWorkers(
-            core, gateway, calls, errands, settings.sender_concurrency, service.stopping
+            core, gateway, sender, errands, settings.sender_concurrency, service.stopping
         )
         topic = Topics(settings.topic_prefix).send_due
         offers = Consumer(

@@ -17,7 +17,8 @@ from recado.contracts.words import (
 from recado.domain.accounts.hearing import Hearing
 from recado.domain.counts import Counts
 from recado.domain.gateway import ReceiptStatus, SeenConnection
-from recado.domain.queues.sub_queues import Line
+from recado.domain.queues.sub_queues import SubQueues
+from recado.domain.refusal import Refusal
 from recado.domain.stored import Stored, replace
 from recado.domain.tenants.settings import QueueSettings
 
@@ -57,32 +58,35 @@ class Account(Stored, frozen=True):
     connection: ConnectionState = "unknown"
     connection_cause: ConnectionCause | None = None
     connection_at: datetime | None = None
+    # A send has shown the phone to be away, so until then a check that says `open` is not believed.
     distrust_until: datetime | None = None
+    # How many sends in a row have shown that.
     closed_sends: int = 0
     holds: tuple[Hold, ...] = ()
     resumed_at: datetime | None = None
 
     claim: Claim | None = None
-    # The latest claims that ended as unconfirmed, whose holders may yet return.
+    # The latest claims that ended as unconfirmed. Their senders may yet report an outcome.
     unconfirmed_claims: tuple[Claim, ...] = ()
     call_ended_at: datetime | None = None
     # The message whose call the gateway may be working on until `call_ended_at`, which lies ahead.
     may_land: str | None = None
     gap: float = 0
     usage: Usage | None = None
+    # How many sends it has made, and the numbers of the latest that failed or are unconfirmed.
     sends: int = 0
     bad_sends: tuple[int, ...] = ()
 
     notified_at: dict[NotificationType, datetime] = field(default_factory=dict)
     notification_ids: dict[NotificationType, str] = field(default_factory=dict)
-    # Of the notifications about the connection: the last one issued, and the one now on top.
+    # The last notification that was issued about the connection, and the one that is now on top.
     connection_notification: NotificationType | None = None
     newest_news: News | None = None
     # The notifications given for holds that still stand.
     holds_told: tuple[NotificationType, ...] = ()
 
-    # Its own lines, and the summaries of its campaigns' lines.
-    lines: dict[str, Line] = field(default_factory=dict)
+    # Its own sub-queues, and the summaries of its campaigns' ones.
+    sub_queues: SubQueues = ()
     # By `jobs_key`, so that a new owner sees none of an earlier one's.
     jobs: dict[str, Counts] = field(default_factory=dict)
 
@@ -93,6 +97,7 @@ class Account(Stored, frozen=True):
     # When to ask what kind of instance it is. None until that has been asked once.
     inspect_at: datetime | None = None
     hearing: Hearing = _NOTHING_HEARD
+    # The gateway's webhook has reported the call under way as sent, before that call's answer.
     reported_gateway_id: str | None = None
     early_receipts: tuple[tuple[str, ReceiptStatus], ...] = ()
 
@@ -135,7 +140,7 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
     """What the log alone decides, for comparing an account with its replay."""
     bare = replace(
         account,
-        lines={},
+        sub_queues=(),
         offer_at=None,
         timer_at=None,
         checked_at=None,
@@ -144,12 +149,18 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
         reported_gateway_id=None,
         early_receipts=(),
     )
-    return bare, {name: line.waiting for name, line in account.lines.items()}
+    return bare, {it.key.id: it.waiting for it in account.sub_queues}
 
 
 def usage_after(usage: Usage | None, day: date, sent: int) -> Usage:
     if usage is None:
         return Usage(day, sent, 0)
     if day > usage.day:
-        return Usage(day, sent, usage.warm_up_day + 1)
-    return Usage(usage.day, usage.sent + sent, max(usage.warm_up_day, 0))
+        return replace(usage, day=day, sent=sent, warm_up_day=usage.warm_up_day + 1)
+    return replace(usage, sent=usage.sent + sent, warm_up_day=max(usage.warm_up_day, 0))
+
+
+def bound(account: Account | None) -> Account:
+    if account is None or account.removed:
+        raise Refusal("accountNotFound", "There is no such account; bind it first.")
+    return account

@@ -1,7 +1,7 @@
 """What each event does to an account."""
 
 from datetime import datetime
-from typing import Any
+from typing import assert_never
 
 from recado.contracts.words import (
     HOLDS_BY_PRECEDENCE,
@@ -18,8 +18,8 @@ from recado.domain.accounts.account import (
 from recado.domain.accounts.hearing import after_rebinding
 from recado.domain.counts import NO_COUNTS
 from recado.domain.messages.message import Message
-from recado.domain.queues.sub_queues import Line, joined, line_of
-from recado.domain.queues.summaries import first_line, slot_of
+from recado.domain.queues.sub_queues import SubQueue, sub_queue_of, with_joining, with_leaving
+from recado.domain.queues.summaries import first_sub_queue
 from recado.domain.stored import replace
 from recado.domain.tenants.settings import QueueSettings
 
@@ -39,7 +39,7 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
         # Its totals and its last call carry over; its settings and holds do not.
         return replace(
             bind(None, event, at),
-            lines=account.lines,
+            sub_queues=account.sub_queues,
             jobs=account.jobs,
             claim=account.claim,
             call_ended_at=account.call_ended_at,
@@ -76,7 +76,7 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
     return account
 
 
-def evolve(account: Account, event: ev.AccountEvent, at: datetime) -> Account:
+def evolve(account: Account, event: ev.AccountChange, at: datetime) -> Account:
     match event:
         case ev.AccountRemoved():
             return replace(account, removed=True)
@@ -126,9 +126,12 @@ def evolve(account: Account, event: ev.AccountEvent, at: datetime) -> Account:
             return replace(account, newest_news=(event.type, event.cause))
         case ev.CampaignAccepted():
             return _with_campaign(account, event)
-        case ev.CampaignEvent() | ev.QueueChanged():
+        case ev.CampaignPaused() | ev.CampaignResumed() | ev.CampaignCancelled():
+            return account  # These move the campaign's sub-queues, which `with_moved` records.
+        case ev.QueueChanged():
             return account
-    raise TypeError(f"{type(event).__name__} does not change an account")
+        case _:
+            assert_never(event)
 
 
 def _notified(account: Account, event: ev.NotificationIssued, at: datetime) -> Account:
@@ -147,27 +150,25 @@ def _notified(account: Account, event: ev.NotificationIssued, at: datetime) -> A
 
 
 def follow(
-    account: Account, old: Message | None, new: Message, event: Any, at: datetime, *, paused: bool
+    account: Account, old: Message | None, new: Message, event: ev.Event, *, paused: bool
 ) -> Account:
     """What one of its messages' events does to the account. `paused` is about its campaign."""
-    changes: dict[str, Any] = {}
-    was = old.status if old else None
-    if was == "pending" or new.status == "pending":
-        lines = changes["lines"] = dict(account.lines)
-        if old and was == "pending":
-            _leave(lines, old.line, line_of(old, paused=paused))
-        if new.status == "pending":
-            _join(lines, new.line, line_of(new, paused=paused))
-    if new.post is None and was != new.status:
+    was, sub_queues, jobs = old.status if old else None, account.sub_queues, account.jobs
+    if old is not None and was == "pending":
+        sub_queues = with_leaving(sub_queues, sub_queue_of(old, paused=paused))
+    if new.status == "pending":
+        sub_queues = with_joining(sub_queues, sub_queue_of(new, paused=paused))
+    if new.is_job and was != new.status:
         key = jobs_key(new.kind, new.author)
-        counts = account.jobs.get(key, NO_COUNTS).moved(was, new.status)
-        changes["jobs"] = {**account.jobs, key: counts}
-    if type(event) is ev.SendStarted:
-        changes["claim"] = Claim(event.claim_id, new.id, at)
-        changes["reported_gateway_id"] = changes["may_land"] = None
-    elif type(event) in _SEND_ENDINGS:
-        changes |= _after_send(account, event, at)
-    return replace(account, **changes) if changes else account
+        jobs = {**jobs, key: jobs.get(key, NO_COUNTS).moved(was, new.status)}
+    if sub_queues is not account.sub_queues or jobs is not account.jobs:
+        account = replace(account, sub_queues=sub_queues, jobs=jobs)
+    if isinstance(event, ev.SendStarted):
+        claim = Claim(event.claim_id, new.id, new.updated_at)
+        return replace(account, claim=claim, reported_gateway_id=None, may_land=None)
+    if isinstance(event, ev.SendEnded):
+        return _counted(_paced(_released(account, event), event, new.updated_at), event)
+    return account
 
 
 def without_job(account: Account, job: Message) -> Account:
@@ -180,70 +181,57 @@ def without_job(account: Account, job: Message) -> Account:
     return replace(account, jobs=jobs)
 
 
-_SEND_ENDINGS = frozenset(ev.SendEnded.__subclasses__())
+def _released(account: Account, event: ev.SendEnded) -> Account:
+    """Late news of an earlier claim leaves the present one alone."""
+    claim, unconfirmed = account.claim, account.unconfirmed_claims
+    if claim is None or claim.id != event.claim_id:
+        return account
+    if isinstance(event, ev.SendUnconfirmed):
+        unconfirmed = (*unconfirmed, claim)[-UNCONFIRMED_CLAIMS_KEPT:]
+    return replace(account, claim=None, unconfirmed_claims=unconfirmed)
 
 
-def _after_send(account: Account, event: ev.SendEnded, at: datetime) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
-    succeeded = type(event) is ev.MessageSent
-    if account.claim is not None and account.claim.id == event.claim_id:
-        changes["claim"] = None
-        if type(event) is ev.SendUnconfirmed:
-            changes["unconfirmed_claims"] = (*account.unconfirmed_claims, account.claim)[
-                -UNCONFIRMED_CLAIMS_KEPT:
-            ]
-    if event.gap is not None:
-        changes["call_ended_at"] = at
-        changes["gap"] = event.gap
-    if type(event) is ev.SendUnconfirmed and event.may_land_until is not None:
-        changes |= {"call_ended_at": event.may_land_until, "may_land": event.id}
-    elif account.may_land is not None and account.call_ended_at is not None:
-        if succeeded and account.may_land == event.id:
-            changes |= {"call_ended_at": min(at, account.call_ended_at), "may_land": None}
-        elif event.gap is not None:
-            changes["call_ended_at"] = max(at, account.call_ended_at)
+def _paced(account: Account, event: ev.SendEnded, at: datetime) -> Account:
+    """The gap counts from the call's end, which lies ahead while the gateway may still be at it."""
+    ended_at, may_land, made_a_call = account.call_ended_at, account.may_land, event.gap is not None
+    if isinstance(event, ev.SendUnconfirmed) and event.may_land_until is not None:
+        ended_at, may_land = event.may_land_until, event.id
+    elif may_land is None or ended_at is None:
+        ended_at = at if made_a_call else ended_at
+    elif isinstance(event, ev.MessageSent) and may_land == event.id:
+        ended_at, may_land = min(at, ended_at), None  # It has landed, so the wait is over.
+    elif made_a_call:
+        ended_at = max(at, ended_at)
+    gap = account.gap if event.gap is None else event.gap
+    return replace(account, call_ended_at=ended_at, may_land=may_land, gap=gap)
+
+
+def _counted(account: Account, event: ev.SendEnded) -> Account:
+    """Counts a send towards the day's cap, and towards a run of failures."""
+    succeeded = isinstance(event, ev.MessageSent)
+    usage, sends, bad = account.usage, account.sends, account.bad_sends
     if event.cap_day is not None:
-        changes["usage"] = usage_after(account.usage, event.cap_day, 1)
-    if succeeded and account.closed_sends:
-        changes["closed_sends"] = 0
+        usage = usage_after(usage, event.cap_day, 1)
     if event.ordinal is not None:
-        changes["sends"] = max(account.sends, event.ordinal)
+        sends = max(sends, event.ordinal)
         if not succeeded:
-            bad = sorted({*account.bad_sends, event.ordinal})
-            changes["bad_sends"] = tuple(bad[-BAD_SENDS_KEPT:])
-        elif event.ordinal in account.bad_sends:
-            changes["bad_sends"] = tuple(n for n in account.bad_sends if n != event.ordinal)
-    return changes
+            bad = tuple(sorted({*bad, event.ordinal})[-BAD_SENDS_KEPT:])
+        elif event.ordinal in bad:
+            bad = tuple(n for n in bad if n != event.ordinal)
+    closed_sends = 0 if succeeded else account.closed_sends
+    return replace(account, usage=usage, sends=sends, bad_sends=bad, closed_sends=closed_sends)
 
 
-def with_line_moved(account: Account, name: str, old: Line, new: Line) -> Account:
-    """A campaign's line has been paused or resumed, and so belongs to another summary."""
-    lines = dict(account.lines)
-    _leave(lines, name, old)
-    _join(lines, name, new)
-    return replace(account, lines=lines)
-
-
-def _leave(lines: dict[str, Line], name: str, leaving: Line) -> None:
-    slot = slot_of(name, leaving)
-    line = lines[slot]
-    if line.waiting == leaving.waiting:
-        del lines[slot]
-    else:
-        lines[slot] = replace(line, waiting=line.waiting - leaving.waiting)
-
-
-def _join(lines: dict[str, Line], name: str, joining: Line) -> None:
-    slot = slot_of(name, joining)
-    lines[slot] = joined(lines.get(slot), replace(joining, campaign_id=None))
+def with_moved(account: Account, old: SubQueue, new: SubQueue) -> Account:
+    """A campaign's sub-queue has been paused or resumed, and so belongs to another summary."""
+    return replace(account, sub_queues=with_joining(with_leaving(account.sub_queues, old), new))
 
 
 def _with_campaign(account: Account, event: ev.CampaignAccepted) -> Account:
-    lines = dict(account.lines)
-    _join(lines, event.campaign_id, first_line(event))
+    sub_queues = with_joining(account.sub_queues, first_sub_queue(event))
     key = jobs_key(event.kind, event.user_id)
     counts = account.jobs.get(key, NO_COUNTS).moved(None, "pending", event.accepted)
-    return replace(account, lines=lines, jobs={**account.jobs, key: counts})
+    return replace(account, sub_queues=sub_queues, jobs={**account.jobs, key: counts})
 
 
 def _with_settings(account: Account, settings: QueueSettings) -> Account:

@@ -61,7 +61,7 @@ def _connection_news(account: Account) -> News | None:
     if account.connection == "unreachable":
         return "gateway_unreachable", account.connection_cause
     # A gateway may say `open` while its sends fail, so after such a failure a send must prove it.
-    awaits_proof = account.closed_sends and account.lines and not account.holds
+    awaits_proof = account.closed_sends and account.sub_queues and not account.holds
     if account.connection == "open" and account.newest_news and not awaits_proof:
         return "whatsapp_reconnected", None
     return None
@@ -71,7 +71,7 @@ def _first_held_unheard(account: Account, policy: SendPolicy) -> datetime | None
     hearing = account.hearing
     if account.heard_by is not None or hearing.owner_told or account.holds:
         return None
-    due = min((line.first for line in account.lines.values() if line.needs_replies), default=None)
+    due = min((it.first for it in account.sub_queues if it.needs_replies), default=None)
     if due is None or hearing.history_off_since or hearing.failing_since is None:
         return due
     return max(due, hearing.failing_since + policy.reply_read)  # One failed read is no news.

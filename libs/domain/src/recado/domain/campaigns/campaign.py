@@ -78,5 +78,6 @@ def follow_row(campaign: Campaign, old: Message | None, new: Message) -> Campaig
 
 
 def is_original_row(event: ev.MessageScheduled) -> bool:
-    """Such rows reach their account and campaign all at once, by `CampaignAccepted`."""
-    return event.campaign_id is not None and (event.series is None or event.series.occurrence == 1)
+    """Such rows are counted in their account and campaign all at once, by `CampaignAccepted`."""
+    is_first = event.series is None or event.series.occurrence == 1
+    return event.target.campaign_id is not None and is_first

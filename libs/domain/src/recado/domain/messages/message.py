@@ -1,25 +1,17 @@
-"""The Message aggregate, which serves scheduled messages, jobs and campaign rows."""
+"""A message's state. One shape serves scheduled chats and notes, jobs and campaign rows."""
 
 from datetime import datetime, timedelta
 from typing import Annotated, Any
 
-from recado.contracts.words import CancelReason, Deferral, FailureCode, Kind, Origin, Status
+from recado.contracts.words import CancelReason, Deferral, FailureCode, Kind, Status
 from recado.domain import events as ev
 from recado.domain.campaigns.placeholders import filled
 from recado.domain.contents import CampaignContent, Content, Media, MessageContent
 from recado.domain.gateway import Form
+from recado.domain.messages.targets import NumberTarget, Target
 from recado.domain.stored import ONLY_SHOWN, Stored
 
 MARKETING: tuple[Kind, ...] = ("marketing", "remarketing")
-RETRY_MARK = "+retry"
-_CHAT_LINE = "chat"
-_LATER_MARK = "+later"
-_FOLLOW_UP_MARK = "+followup"
-CHAT_LINES = tuple(
-    _CHAT_LINE + follow_up + retry
-    for follow_up in ("", _FOLLOW_UP_MARK)
-    for retry in ("", RETRY_MARK)
-)
 # A chat that is still waiting this long after its time may be held, and its author wants to know.
 HELD_NOTICE_AFTER = timedelta(milliseconds=500)
 _ERASED = MessageContent()
@@ -27,6 +19,7 @@ _ERASED = MessageContent()
 _STORED_NAMES = {
     "author": "by",
     "content": "c",
+    "target": "to",
     "due_at": "due",
     "arrival": "n",
     "created_at": "new",
@@ -57,23 +50,23 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     id: str
     author: str
     content: Content[MessageContent]
+    target: Target
     due_at: datetime
+    # A number that rises with each message that its tenant takes in, and so breaks ties in order.
     arrival: int
     created_at: datetime
     updated_at: datetime
     # Where its events stand in the log.
     positions: tuple[int, ...]
     status: Status = "pending"
-    kind: Kind = "individual"
+    # The account in whose queue it waits. A note has none, nor has a chat outside WhatsApp.
     account_id: str | None = None
     form: Form = "text"
     template: Content[CampaignContent] | None = None
-    post: ev.Post | None = None
     expires_at: datetime | None = None
     series: ev.Series | None = None
     cancel_on_reply: bool = False
-    campaign_id: str | None = None
-    row: int | None = None
+    # It came as a command, and waits until that partition is applied up to this offset.
     backlog_source: str | None = None
     backlog_end: int | None = None
     traceparent: str | None = None
@@ -89,17 +82,19 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     # The claim whose outcome is unknown, for as long as proof of it still matters.
     unconfirmed_claim_id: str | None = None
     unconfirmed_since: datetime | None = None
+    # A bulk cancel met it while it was being sent, so it is not tried again.
     cancel_requested: CancelReason | None = None
     cancel_reason: Annotated[CancelReason | None, ONLY_SHOWN] = None
     held_notice_given: bool = False
     has_ended_before: bool = False
+    # Its place among the account's sends, by which failures in a row are counted.
     ordinal: int | None = None
     sent_at: datetime | None = None
     gateway_id: str | None = None
     # WhatsApp refused the send `gateway_id`, and a receipt may yet say that it arrived.
     refused_by_receipt: bool = False
     ticket_message_id: str | None = None
-    # All that it has put on its ticket.
+    # The ids of all the ticket messages that it has made.
     posted: tuple[str, ...] = ()
     delivered_at: datetime | None = None
     read_at: datetime | None = None
@@ -136,8 +131,16 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
         return self.personal.media
 
     @property
-    def origin(self) -> Origin:
-        return "job" if self.post is None else "scheduled"
+    def is_job(self) -> bool:
+        return isinstance(self.target, NumberTarget)
+
+    @property
+    def kind(self) -> Kind:
+        return self.target.kind
+
+    @property
+    def campaign_id(self) -> str | None:
+        return self.target.campaign_id
 
     @property
     def is_open(self) -> bool:
@@ -152,38 +155,29 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
         return self.due_at if self.retry_at is None else max(self.due_at, self.retry_at)
 
     @property
-    def line(self) -> str:
-        """The part of its account's queue that it stands in. Each line is first in, first out."""
-        name = self.campaign_id or (self.kind if self.post is None else _CHAT_LINE)
-        if self.cancel_on_reply and self.campaign_id is None:
-            name += _FOLLOW_UP_MARK  # It may have to wait for replies while the others go on.
-        if self.retry_at is not None:
-            return name + RETRY_MARK
-        # Jobs for later stand apart, so that the others' line can be counted as all due.
-        is_for_later = self.due_at > self.created_at and not (self.campaign_id or self.post)
-        return name + _LATER_MARK if is_for_later else name
-
-    @property
     def outgoing_text(self) -> str:
-        return self.personal.signed() if self.post and self.post.is_signed else self.body
+        return self.personal.signed() if self.target.is_signed else self.body
 
     @property
     def timer_at(self) -> datetime | None:
-        """When it needs attention other than its account's: to be posted, to expire, or held."""
+        """When the dispatcher must post it, expire it, or tell its author that it is held."""
         if self.status != "pending":
             return None
         if self.account_id is None:
             return self.due_at
-        if self.post is None or self.held_notice_given:
+        if self.is_job or self.held_notice_given:
             return self.expires_at
         notice_at = self.due_at + HELD_NOTICE_AFTER
         return notice_at if self.expires_at is None else min(notice_at, self.expires_at)
+
+    def has_expired(self, now: datetime) -> bool:
+        return self.expires_at is not None and self.expires_at <= now
 
     def ref(self) -> dict[str, Any]:
         """The fields that each of its events carries."""
         return {
             "id": self.id,
-            "origin": self.origin,
+            "origin": self.target.origin,
             "user_id": self.author,
             "account_id": self.account_id,
         }

@@ -1,8 +1,9 @@
 """What each event does to a message."""
 
 from datetime import datetime
-from typing import Any
+from typing import assert_never
 
+from recado.contracts.words import FailureCode, Status
 from recado.domain import events as ev
 from recado.domain.messages.message import (
     Message,
@@ -20,119 +21,136 @@ def begin(event: ev.MessageScheduled, at: datetime, position: int) -> Message:
         created_at=at,
         updated_at=at,
         positions=(position,),
-        kind=event.kind,
+        target=event.target,
         account_id=event.account_id,
         form=event.form,
         template=event.template,
-        post=event.post,
         expires_at=event.expires_at,
         series=event.series,
         cancel_on_reply=event.cancel_on_reply,
-        campaign_id=event.campaign_id,
-        row=event.row,
         backlog_source=event.backlog_source,
         backlog_end=event.backlog_end,
         traceparent=event.traceparent,
     )
 
 
-def evolve(message: Message, event: ev.MessageEvent, at: datetime, position: int) -> Message:
+def evolve(message: Message, event: ev.MessageChange, at: datetime, position: int) -> Message:
+    """Records what has happened. It refuses nothing, since that is the decisions' job."""
     positions = message.positions
     if positions[-1] != position:
         positions = (*positions, position)
-    return replace(message, updated_at=at, positions=positions, **_changes(message, event, at))
+    return replace(changed(message, event, at), updated_at=at, positions=positions)
 
 
-def _changes(message: Message, event: Any, at: datetime) -> dict[str, Any]:
-    kind = type(event)
-    if kind is ev.SendStarted:
-        return {
-            "status": "processing",
-            "claim_id": event.claim_id,
-            "claimed_at": at,
-            "attempts": message.attempts + 1,
-            "sent_file": event.file,
-            "deferred_for": None,
-            **_NO_DOUBT,
-        }
-    if kind is ev.MessageSent:
-        return {
-            "status": "sent",
-            "sent_at": message.sent_at or at,
-            "gateway_id": event.gateway_message_id,
-            "ticket_message_id": event.ticket_message_id,
-            "refused_by_receipt": False,
-            **_NO_ERROR,
-            **_ended(event),
-        }
-    if kind is ev.SendFailed and event.retry_at is None:
-        refused = message.refused_by_receipt or message.status == "sent"
-        return {"status": "failed", "refused_by_receipt": refused, **_error(event), **_ended(event)}
-    if kind is ev.SendFailed:
-        return {**_PENDING_AGAIN, **_error(event), "retry_at": event.retry_at}
-    if kind is ev.SendUnconfirmed:
-        return {
-            "status": "failed",
-            **_error(event),
-            **_ended(event),
-            "unconfirmed_claim_id": event.claim_id,
-            "unconfirmed_since": message.claimed_at,
-        }
-    if kind is ev.SendAborted:
-        attempts = message.attempts - 1
-        error = {} if attempts and not message.unconfirmed else _NO_ERROR
-        return {**_PENDING_AGAIN, **_NO_DOUBT, **error, "attempts": attempts}
-    if kind is ev.MessageRetried:
-        return {
-            **_PENDING_AGAIN,
-            "attempts": 0,
-            **_NO_ERROR,
-            "retry_at": None,
-            "sent_at": None,
-            "cancel_requested": None,
-        }
-    if kind is ev.MessageEdited:
-        return _edits(message, event)
-    if kind is ev.MessageCancelled:
-        return {"status": "cancelled", "cancel_reason": event.reason, "has_ended_before": True}
-    if kind is ev.CancelRequested:
-        return {"cancel_requested": event.reason}
-    if kind is ev.MessageDeferred:
-        return {"retry_at": event.until, "deferred_for": event.reason}
-    if kind is ev.MessageHeld:
-        return {"held_notice_given": True}
-    if kind is ev.MessageDelivered:
-        return {"delivered_at": at}
-    if kind is ev.MessageRead:
-        return {"read_at": at, "delivered_at": message.delivered_at or at}
-    raise TypeError(f"{kind.__name__} does not change a message")
+def changed(message: Message, event: ev.MessageChange, at: datetime) -> Message:
+    match event:
+        case ev.SendStarted():
+            return replace(
+                _settled(message),
+                status="processing",
+                claim_id=event.claim_id,
+                claimed_at=at,
+                attempts=message.attempts + 1,
+                sent_file=event.file,
+                deferred_for=None,
+            )
+        case ev.MessageSent():
+            return replace(
+                _ended(message, event, "sent"),
+                sent_at=message.sent_at or at,
+                gateway_id=event.gateway_message_id,
+                ticket_message_id=event.ticket_message_id,
+                refused_by_receipt=False,
+            )
+        case ev.SendFailed() if event.retry_at is not None:
+            again = replace(_pending_again(message), retry_at=event.retry_at)
+            return replace(again, error=event.error, error_code=event.error_code)
+        case ev.SendFailed():
+            refused = message.refused_by_receipt or message.status == "sent"
+            failed = _ended(message, event, "failed", event.error, event.error_code)
+            return replace(failed, refused_by_receipt=refused)
+        case ev.SendUnconfirmed():
+            return replace(
+                _ended(message, event, "failed", event.error, event.error_code),
+                unconfirmed_claim_id=event.claim_id,
+                unconfirmed_since=message.claimed_at,
+            )
+        case ev.SendAborted():
+            # No call was made, so the attempt is given back and an earlier one's error stands.
+            again = replace(_settled(_pending_again(message)), attempts=message.attempts - 1)
+            if again.attempts and not message.unconfirmed:
+                return again
+            return replace(again, error=None, error_code=None)
+        case ev.MessageRetried():
+            return replace(
+                _pending_again(message),
+                attempts=0,
+                error=None,
+                error_code=None,
+                retry_at=None,
+                sent_at=None,
+                cancel_requested=None,
+            )
+        case ev.MessageEdited():
+            return _edited(message, event)
+        case ev.MessageCancelled():
+            reason = event.reason
+            return replace(message, status="cancelled", cancel_reason=reason, has_ended_before=True)
+        case ev.CancelRequested():
+            return replace(message, cancel_requested=event.reason)
+        case ev.MessageDeferred():
+            return replace(message, retry_at=event.until, deferred_for=event.reason)
+        case ev.MessageHeld():
+            return replace(message, held_notice_given=True)
+        case ev.MessageDelivered():
+            return replace(message, delivered_at=at)
+        case ev.MessageRead():
+            return replace(message, read_at=at, delivered_at=message.delivered_at or at)
+        case _:
+            assert_never(event)
 
 
-_NO_DOUBT = {"unconfirmed_claim_id": None, "unconfirmed_since": None}
-_NO_ERROR = {"error": None, "error_code": None}
-_PENDING_AGAIN = {"status": "pending", "claim_id": None, "claimed_at": None}
+def _settled(message: Message) -> Message:
+    """Proof of an earlier call is no longer looked for."""
+    return replace(message, unconfirmed_claim_id=None, unconfirmed_since=None)
 
 
-def _error(event: ev.SendFailed | ev.SendUnconfirmed) -> dict[str, Any]:
-    return {"error": event.error, "error_code": event.error_code}
+def _pending_again(message: Message) -> Message:
+    return replace(message, status="pending", claim_id=None, claimed_at=None)
 
 
-def _ended(event: ev.SendEnded) -> dict[str, Any]:
-    return {"claim_id": None, "ordinal": event.ordinal, "has_ended_before": True, **_NO_DOUBT}
+def _ended(
+    message: Message,
+    event: ev.SendEnded,
+    status: Status,
+    error: str | None = None,
+    code: FailureCode | None = None,
+) -> Message:
+    return replace(
+        _settled(message),
+        status=status,
+        error=error,
+        error_code=code,
+        claim_id=None,
+        ordinal=event.ordinal,
+        has_ended_before=True,
+    )
 
 
-def _edits(message: Message, event: ev.MessageEdited) -> dict[str, Any]:
-    changes: dict[str, Any] = {}
-    if event.backlog_source is not None:
-        changes |= {"backlog_source": event.backlog_source, "backlog_end": event.backlog_end}
+def _edited(message: Message, event: ev.MessageEdited) -> Message:
+    if (source := event.backlog_source) is not None:
+        message = replace(message, backlog_source=source, backlog_end=event.backlog_end)
     if event.content is not None and event.content != message.content:
-        changes |= {"content": event.content, "refused_by_receipt": False, **_NO_DOUBT}
+        # News of the old text's call says nothing of the new text.
+        message = replace(_settled(message), content=event.content, refused_by_receipt=False)
     if event.expires_at is not None or event.expiry_removed:
-        changes["expires_at"] = event.expires_at
-    if event.scheduled_at is not None and event.scheduled_at != message.due_at:
-        changes |= {"due_at": event.scheduled_at, "held_notice_given": False}
-        if message.retry_at is not None and message.retry_at < event.scheduled_at:
-            changes["retry_at"] = None
-        if message.series is not None:
-            changes["series"] = replace(message.series, first=event.scheduled_at)
-    return changes
+        message = replace(message, expires_at=event.expires_at)
+    if (due := event.scheduled_at) is not None and due != message.due_at:
+        message = replace(
+            message,
+            due_at=due,
+            held_notice_given=False,
+            retry_at=message.retry_at if message.retry_at and message.retry_at >= due else None,
+            series=message.series and replace(message.series, first=due),
+        )
+    return message

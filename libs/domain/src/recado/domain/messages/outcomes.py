@@ -1,4 +1,4 @@
-"""What the end of a call means for its message."""
+"""What the end of a call, or a later receipt, means for its message."""
 
 from collections.abc import Callable
 from datetime import datetime
@@ -6,6 +6,7 @@ from typing import Any
 
 from recado.domain import events as ev
 from recado.domain.accounts.account import Account
+from recado.domain.context import Context
 from recado.domain.gateway import (
     Accepted,
     NotCalled,
@@ -16,10 +17,11 @@ from recado.domain.gateway import (
     TryLater,
     Unknown,
 )
+from recado.domain.messages.endings import Ending, with_consequences
 from recado.domain.messages.message import Message
-from recado.domain.policy import SendPolicy
 from recado.domain.queues import pacing
 from recado.domain.queues.windows import local_day
+from recado.domain.tenants.directory import PostedMessage
 
 _NEVER_CALLED = TryLater(
     "Not sent: its sender stalled before the call. It is safe to send it again.", "not_called"
@@ -33,76 +35,84 @@ def decide_outcome(
     message: Message,
     account: Account,
     outcome: Outcome,
+    context: Context,
     *,
-    now: datetime,
-    zone: str,
     chance: float,
-    policy: SendPolicy,
     time_of: Callable[[float], datetime],
-) -> ev.SendEnded:
-    """The outcome of the claim that the message is under. `time_of` reads a monotonic time."""
-    fields: dict[str, Any] = message.ref()
-    fields["claim_id"] = message.claim_id
-    if isinstance(outcome, NotCalled):
-        return ev.SendAborted(**fields)
-    fields["gap"] = pacing.draw_gap(account, chance)
-    ordinal = account.sends + 1
+    posted: PostedMessage | None = None,
+) -> list[ev.Event]:
+    """The end of the claim that the message is under. `time_of` reads a monotonic time."""
+    now, policy = context.now, context.policy
+    fields: dict[str, Any] = {**message.ref(), "claim_id": message.claim_id}
+    if not isinstance(outcome, NotCalled):
+        fields["gap"] = pacing.draw_gap(account, chance)
+    # A call of unknown outcome may have reached the contact, so it counts as a send does.
     if isinstance(outcome, Accepted | Unknown):
-        fields["ordinal"] = ordinal
-        if pacing.is_capped(message.kind):
-            fields["cap_day"] = local_day(zone, now)
-        if isinstance(outcome, Unknown):
+        fields["ordinal"] = account.sends + 1
+        fields["cap_day"] = local_day(context.zone, now) if pacing.is_capped(message.kind) else None
+    ending: Ending
+    match outcome:
+        case Accepted():
+            ending = ev.MessageSent(**fields, gateway_message_id=outcome.gateway_id)
+        case Unknown():
             until = None if outcome.may_land_until is None else time_of(outcome.may_land_until)
-            fields["may_land_until"] = until if until and until > now else None
-            return ev.SendUnconfirmed(**fields, error=outcome.error)
-        return ev.MessageSent(**fields, gateway_message_id=outcome.gateway_id)
-    if isinstance(outcome, Offline) and holds_queue(account, outcome):
-        return ev.SendAborted(**fields)
-    if not isinstance(outcome, Refused) and message.attempts < policy.max_attempts:
-        return _failed(outcome, **fields, retry_at=now + policy.backoff(message.attempts))
-    counts = not isinstance(outcome, Offline) and outcome.code not in _NO_SIGN_OF_FAILING
-    return _failed(outcome, **fields, ordinal=ordinal if counts else None)
-
-
-def holds_queue(account: Account, outcome: Offline) -> bool:
-    return outcome.code != "disconnected" or account.settings.whatsapp_pause_on_disconnect
+            until = until if until and until > now else None
+            ending = ev.SendUnconfirmed(**fields, error=outcome.error, may_land_until=until)
+        case NotCalled():
+            ending = ev.SendAborted(**fields)
+        case Offline() if _holds_queue(account, outcome):
+            ending = ev.SendAborted(**fields)
+        case Offline() | TryLater() if message.attempts < policy.max_attempts:
+            ending = _failed(outcome, **fields, retry_at=now + policy.backoff(message.attempts))
+        case _:
+            counts = not isinstance(outcome, Offline) and outcome.code not in _NO_SIGN_OF_FAILING
+            ending = _failed(outcome, **fields, ordinal=account.sends + 1 if counts else None)
+    return with_consequences(message, ending, context, posted)
 
 
 def decide_late_outcome(
-    message: Message, outcome: Outcome, *, gap: float | None, may_return: bool
-) -> ev.SendEnded | None:
-    """News of a claim that was already given up as unconfirmed.
+    message: Message,
+    outcome: Outcome,
+    context: Context,
+    *,
+    gap: float | None,
+    last_bulk_cancel_at: datetime | None,
+    posted: PostedMessage | None = None,
+) -> list[ev.Event]:
+    """News of a claim that was already given up as unconfirmed."""
+    # It waits again only if no bulk cancel can have missed it, and no successor waits already.
+    claimed_at = message.unconfirmed_since or context.now
+    was_missed = last_bulk_cancel_at is not None and last_bulk_cancel_at >= claimed_at
+    may_return = message.series is None and not was_missed
+    ending: Ending
+    match outcome:
+        case Accepted() if message.status != "cancelled":
+            ending = _sent_after_all(message, outcome.gateway_id, gap)
+        case NotCalled() | Offline() if message.unconfirmed and may_return:
+            ending = ev.SendAborted(**message.ref())
+        case NotCalled() if message.unconfirmed:
+            ending = _failed(_NEVER_CALLED, **message.ref())
+        case Offline() | Refused() | TryLater() if message.unconfirmed:
+            ending = _failed(outcome, **message.ref())
+        case _:
+            return []
+    return with_consequences(message, ending, context, posted)
 
-    `may_return` is false when a bulk cancel since the claim might have covered the message.
-    """
-    fields = message.ref()
-    if isinstance(outcome, Accepted):
-        if message.status == "cancelled":
-            return None
-        return ev.MessageSent(
-            **fields, gateway_message_id=outcome.gateway_id, ordinal=message.ordinal, gap=gap
-        )
-    if isinstance(outcome, Unknown) or not message.unconfirmed:
-        return None
-    if isinstance(outcome, NotCalled | Offline) and may_return:
-        return ev.SendAborted(**fields)
-    return _failed(_NEVER_CALLED if isinstance(outcome, NotCalled) else outcome, **fields)
 
-
-def decide_receipt(message: Message, status: ReceiptStatus) -> list[ev.MessageEvent]:
+def decide_receipt(
+    message: Message, status: ReceiptStatus, context: Context, posted: PostedMessage | None = None
+) -> list[ev.Event]:
     """Receipts repeat and come in any order, so none moves a message back, and delivery wins."""
     if status == "error":
         if message.status != "sent" or message.delivered_at is not None:
             return []
-        return [_failed(_REFUSED_BY_WHATSAPP, **message.ref(), ordinal=message.ordinal)]
-    events: list[ev.MessageEvent] = []
+        refused = _failed(_REFUSED_BY_WHATSAPP, **message.ref(), ordinal=message.ordinal)
+        return with_consequences(message, refused, context)
+    events: list[ev.Event] = []
     # A retry that still waits is needless, now that the first copy is known to have arrived.
     if message.refused_by_receipt and message.status in ("failed", "pending"):
-        events.append(
-            ev.MessageSent(
-                **message.ref(), gateway_message_id=message.gateway_id, ordinal=message.ordinal
-            )
-        )
+        sent = _sent_after_all(message, message.gateway_id)
+        events = with_consequences(message, sent, context, posted)
     elif message.status != "sent":
         return []
     if message.delivered_at is None:
@@ -110,6 +120,14 @@ def decide_receipt(message: Message, status: ReceiptStatus) -> list[ev.MessageEv
     if status == "read" and message.read_at is None:
         events.append(ev.MessageRead(**message.ref()))
     return events
+
+
+def _holds_queue(account: Account, outcome: Offline) -> bool:
+    return outcome.code != "disconnected" or account.settings.whatsapp_pause_on_disconnect
+
+
+def _sent_after_all(message: Message, id: str | None, gap: float | None = None) -> ev.MessageSent:
+    return ev.MessageSent(**message.ref(), gateway_message_id=id, ordinal=message.ordinal, gap=gap)
 
 
 def _failed(outcome: Refused | TryLater | Offline, **fields: Any) -> ev.SendFailed:

@@ -1,4 +1,4 @@
-"""Which of the gateway's outgoing messages could be the one that a call left in doubt."""
+"""Which of the gateway's outgoing messages could be the one whose call had no clear answer."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta

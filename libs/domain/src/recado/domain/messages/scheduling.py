@@ -1,202 +1,209 @@
-"""When a message may be asked for, whether it may still go, and what follows it in a series."""
+"""What an author may do with a message: schedule, edit, cancel and retry it.
 
-from datetime import UTC, datetime, timedelta
+Each decision gives the events to record, or raises a `Refusal`. Where one takes a message that
+may be None, the author has no message of the id that they gave.
+"""
 
-from recado.contracts import limits
-from recado.contracts.calendar import Recurrence
-from recado.contracts.words import CancelReason, MessageType
+from msgspec import Struct
+
+from recado.contracts.queue import JobOptions
+from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.domain import events as ev
-from recado.domain.accounts.account import Account
-from recado.domain.contents import Content
+from recado.domain.accounts.account import Account, bound
+from recado.domain.campaigns.campaign import Campaign
+from recado.domain.contents import CampaignContent, Content, MessageContent
+from recado.domain.context import Cause, Context
+from recado.domain.messages import timing
+from recado.domain.messages.bulk_cancels import BulkCancel, Scan, bulk_cancel_reason
+from recado.domain.messages.endings import cancellation
 from recado.domain.messages.message import Message
-from recado.domain.messages.recurrence import Rule, next_occurrence
+from recado.domain.messages.message_changes import begin, changed
+from recado.domain.messages.room import check_limits, check_room
+from recado.domain.messages.stops import Facts, is_stopped_as_inactive, stop_reason
+from recado.domain.messages.targets import NumberTarget, Target, TicketTarget
 from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
-from recado.domain.tenants.directory import Ticket, User
-from recado.domain.tenants.settings import SchedulingSettings, TenantSettings
-from recado.domain.times import read_time, zone_of
-
-_END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
+from recado.domain.tenants.directory import live
 
 
-def check_feature(rules: SchedulingSettings, message_type: MessageType) -> None:
+class Draft(Struct, frozen=True, gc=False):
+    """A chat, a note, a job or a campaign's row that has passed its checks."""
+
+    id: str
+    author: str
+    account_id: str | None
+    target: Target
+    content: MessageContent
+    times: timing.Times
+    is_follow_up: bool
+    template: Content[CampaignContent] | None = None
+
+
+def decide_schedule(
+    message_id: str, user: str, name: str, request: ScheduleInput, facts: Facts, context: Context
+) -> list[ev.Event]:
+    """A chat or a note on a ticket. `name` signs for a user whom the directory does not know."""
+    settings, author = context.settings, facts.author
+    rules, zone = settings.scheduled_messages, settings.timezone
     if not rules.enabled:
-        raise Refusal(
-            "featureDisabled", "Scheduled messages are off; an admin can enable them in settings."
-        )
-    if message_type == "note" and not rules.allow_notes:
+        detail = "Scheduled messages are off; an admin can enable them in settings."
+        raise Refusal("featureDisabled", detail)
+    if request.message_type == "note" and not rules.allow_notes:
         raise Refusal("notesNotAllowed", "Notes cannot be scheduled; schedule a chat instead.")
-
-
-def read_due_time(text: str, settings: TenantSettings, asked_at: datetime) -> datetime:
-    rules = settings.scheduled_messages
-    due = read_time(text, settings.timezone, "scheduledAt")
-    if due < asked_at:
-        detail = "scheduledAt has already passed; choose a later time."
-        raise Refusal("dateInPast", detail, field="scheduledAt")
-    if due < asked_at + timedelta(minutes=rules.min_lead_time_minutes):
-        raise Refusal(
-            "leadTimeTooShort",
-            f"scheduledAt must be at least {rules.min_lead_time_minutes} minute(s) ahead.",
-            field="scheduledAt",
-            least=rules.min_lead_time_minutes,
-        )
-    if due > asked_at + timedelta(days=rules.max_horizon_days):
-        raise Refusal(
-            "beyondHorizon",
-            f"scheduledAt must be at most {rules.max_horizon_days} day(s) ahead.",
-            field="scheduledAt",
-            most=rules.max_horizon_days,
-        )
-    return due
-
-
-def is_ticket_full(rules: SchedulingSettings, on_ticket: int) -> bool:
-    return on_ticket >= rules.max_pending_per_ticket
-
-
-def check_limits(rules: SchedulingSettings, *, on_ticket: int, by_agent: int) -> None:
-    if is_ticket_full(rules, on_ticket):
-        raise Refusal(
-            "ticketLimitReached",
-            f"The ticket already has {on_ticket} pending message(s), counting all authors'; "
-            "cancel one of yours, or wait for one to leave.",
-            most=rules.max_pending_per_ticket,
-        )
-    if by_agent >= rules.max_pending_per_agent:
-        raise Refusal(
-            "agentLimitReached",
-            f"You already have {by_agent} pending message(s); cancel one first.",
-            most=rules.max_pending_per_agent,
-        )
-
-
-def check_room(account: Account, more: int) -> None:
-    if sum(counts.pending for counts in account.jobs.values()) + more > limits.WAITING_JOBS:
-        raise Refusal(
-            "queueFull",
-            f"An account holds at most {limits.WAITING_JOBS:,} waiting jobs; let some leave first.",
-        )
-
-
-def check_author(rules: SchedulingSettings, author: User | None) -> None:
-    if _is_stopped_as_inactive(rules, author):
+    due = timing.read_due_time(request.scheduled_at, settings, context.asked_at)
+    expires_at = timing.read_expiry(request.expires_at, due, zone, "expiresAt")
+    series = timing.begin_series(request.recurrence, message_id, due, zone, context.now)
+    ticket = live(facts.ticket)
+    if ticket.content.value is None:
+        detail = "The ticket's contact was erased; the host must PUT the ticket again."
+        raise Refusal("ticketNotFound", detail, "contactErased")
+    check_limits(rules, facts.open_on_ticket, facts.open_of_author)
+    goes_by_whatsapp = request.message_type == "chat" and ticket.account_id is not None
+    account_id = bound(facts.account).id if goes_by_whatsapp else None
+    if request.cancel_on_reply and ticket.account_id is None:
+        detail = "cancelOnReply: replies are only heard on a WhatsApp ticket."
+        raise Refusal("invalidRequest", detail, "notOnWhatsAppTicket", field="cancelOnReply")
+    if is_stopped_as_inactive(author, rules):
         detail = "You are marked as inactive, so the message would be cancelled; ask an admin."
         raise Refusal("forbidden", detail, "authorInactive")
-
-
-def _is_stopped_as_inactive(rules: SchedulingSettings, author: User | None) -> bool:
-    return author is not None and not author.active and rules.on_owner_inactive == "cancel"
-
-
-def read_expiry(text: str | None, due: datetime, zone: str | None, field: str) -> datetime | None:
-    if text is None:
-        return None
-    expires_at = read_time(text, zone, field)
-    check_expiry(expires_at, due, field)
-    return expires_at
-
-
-def check_expiry(expires_at: datetime | None, due: datetime, field: str) -> None:
-    if expires_at is not None and expires_at <= due:
-        raise Refusal(
-            "invalidDate",
-            f"{field} must be later than the time of sending.",
-            "beforeSending",
-            field=field,
-        )
-
-
-def begin_series(
-    recurrence: Recurrence | None, series_id: str, due: datetime, zone: str | None, now: datetime
-) -> ev.Series | None:
-    if recurrence is None:
-        return None
-    zone_of(zone)
-    until = None
-    if recurrence.until is not None:
-        until = read_time(recurrence.until, zone, "recurrence.until")
-        if until < due:
-            raise Refusal(
-                "invalidDate",
-                "recurrence.until must not be before the first time.",
-                "beforeSending",
-                field="recurrence.until",
-            )
-    return ev.Series(
-        id=series_id,
-        first=due,
-        occurrence=1,
-        started_at=now,
-        every=recurrence.every,
-        interval=recurrence.interval,
-        weekdays=recurrence.weekdays or (),
-        until=until,
-        count=recurrence.count,
+    target = TicketTarget(
+        ticket_id=ticket.id,
+        author_send_type=author.send_type if author else "agent",
+        message_type=request.message_type,
+        signature=request.signature,
+        parent_id=request.parent_id,
+        timezone=context.zone,
     )
+    content = MessageContent(
+        request.body,
+        # A note keeps the address too, so that the contact's reply can cancel it.
+        address=ticket.address if ticket.account_id else None,
+        contact=ticket.contact,
+        author_name=(author.display_name if author else name) or user,
+        contact_id=ticket.contact_id,
+    )
+    times = timing.Times(due, expires_at, series)
+    draft = Draft(message_id, user, account_id, target, content, times, request.cancel_on_reply)
+    return [scheduled(draft, context.next_arrival(), context.cause)]
 
 
-def decide_successor(
-    message: Message, *, new_id: str, arrival: int, zone: str, now: datetime
-) -> ev.MessageScheduled | None:
-    """The next occurrence after now, so that missed ones are not made up."""
-    series = message.series
-    if series is None or message.erased:
-        return None
-    rule = Rule(series.every, series.interval, series.weekdays, series.until, series.count)
-    after = max(now, message.due_at)
-    due = next_occurrence(rule, first=series.first, zone=zone, after=after, made=series.occurrence)
-    if due is None:
-        return None
-    expires_at = None
-    if message.expires_at is not None:
-        # A first occurrence that was read late is due later than the time that it was meant for.
-        meant_for = series.first if series.occurrence == 1 else message.due_at
-        expires_at = due + min(message.expires_at - meant_for, _END_OF_TIME - due)
-    return ev.MessageScheduled(
-        id=new_id,
-        origin=message.origin,
-        user_id=message.author,
-        account_id=message.account_id,
-        content=Content(arrival, message.content.value),
+def decide_enqueue(
+    message_id: str,
+    account: Account,
+    content: MessageContent,
+    options: JobOptions,
+    facts: Facts,
+    context: Context,
+) -> list[ev.Event]:
+    """A job. One that may not go is accepted and cancelled, so that its caller can see why."""
+    times = timing.read_job_times(options, message_id, context)
+    check_room(account, 1)
+    target, owner = NumberTarget(options.kind), account.owner
+    draft = Draft(message_id, owner, account.id, target, content, times, options.cancel_on_reply)
+    event = scheduled(draft, context.next_arrival(), context.cause)
+    return [event, *_cancellation_if_stopped(begin(event, context.now, 0), facts, context)]
+
+
+def decide_edit(message: Message | None, request: EditInput, context: Context) -> list[ev.Event]:
+    message, due, expires_at = _waiting(message, context), None, None
+    if request.scheduled_at is not None:
+        due = timing.read_due_time(request.scheduled_at, context.settings, context.asked_at)
+    if request.changes_expiry:
+        leaves_at, zone = due or max(message.due_at, context.asked_at), context.settings.timezone
+        expires_at = timing.read_expiry(request.expires_at, leaves_at, zone, "expiresAt")
+    elif due is not None:
+        timing.check_expiry(message.expires_at, due, "expiresAt")
+    content = None if request.body is None else message.content
+    if request.body is not None and request.body != message.body:
+        content = Content(context.next_arrival(), replace(message.personal, body=request.body))
+    edited = ev.MessageEdited(
+        **message.ref(),
+        content=content,
         scheduled_at=due,
-        arrival=arrival,
-        kind=message.kind,
-        form=message.form,
-        template=message.template,
-        post=message.post,
         expires_at=expires_at,
-        series=replace(series, occurrence=series.occurrence + 1),
-        cancel_on_reply=message.cancel_on_reply,
-        campaign_id=message.campaign_id,
-        row=message.row,
+        expiry_removed=request.changes_expiry and expires_at is None,
+        backlog_source=context.cause.backlog_source,
+        backlog_end=context.cause.backlog_end,
+    )
+    return [edited]
+
+
+def decide_cancel(message: Message | None, context: Context) -> list[ev.Event]:
+    return cancellation(_waiting(message, context), "agent", context)
+
+
+def decide_series_cancel(message: Message, series: ev.Series) -> BulkCancel:
+    """The message itself may have left. Whichever occurrence is open now is stopped."""
+    ticket_id = message.target.ticket_id
+    scan = Scan("ticket", (ticket_id,)) if ticket_id else Scan("contact", (message.contact or "",))
+    return BulkCancel("agent", (scan,), series_id=series.id)
+
+
+def decide_retry(
+    message: Message | None, facts: Facts, context: Context, account_id: str | None = None
+) -> list[ev.Event]:
+    """The one rule for every retry. A message that may no longer go is cancelled instead."""
+    if message is None or message.status != "failed":
+        raise Refusal("notFailed", "You have no failed message with this id.")
+    check_same_account(message.account_id, account_id)
+    check_not_cancelled(facts.campaign)
+    retried = ev.MessageRetried(**message.ref())
+    if stop := _cancellation_if_stopped(changed(message, retried, context.now), facts, context):
+        return [retried, *stop]
+    if message.is_job:
+        check_room(bound(facts.account), 1)
+    else:
+        rules = context.settings.scheduled_messages
+        check_limits(rules, facts.open_on_ticket, facts.open_of_author)
+    return [retried]
+
+
+def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
+    return ev.MessageScheduled(
+        id=draft.id,
+        origin=draft.target.origin,
+        user_id=draft.author,
+        account_id=draft.account_id,
+        target=draft.target,
+        arrival=arrival,
+        content=Content(arrival, draft.content),
+        template=draft.template,
+        form=draft.content.media.type if draft.content.media else "text",
+        scheduled_at=draft.times.due,
+        expires_at=draft.times.expires_at,
+        series=draft.times.series,
+        cancel_on_reply=draft.is_follow_up,
+        traceparent=cause.traceparent,
+        backlog_source=cause.backlog_source,
+        backlog_end=cause.backlog_end,
     )
 
 
-def policy_reason(
-    message: Message, rules: SchedulingSettings, ticket: Ticket | None, author: User | None
-) -> CancelReason | None:
-    """Why the present state stops a scheduled message at its claim, if it does."""
-    assert message.post is not None
-    if not rules.enabled:
-        return "feature_disabled"
-    if ticket is None or ticket.deleted:
-        return "ticket_deleted"
-    if ticket.status == "resolved" and rules.on_ticket_resolved == "cancel":
-        return "ticket_resolved"
-    if _is_stopped_as_inactive(rules, author):
-        return "owner_inactive"
-    meant_for = (
-        message.personal.contact_id,
-        message.account_id,
-        message.account_id and message.contact,
-    )
-    if message.post.message_type == "chat" and ticket.recipient != meant_for:
-        return "recipient_changed"
-    return None
+def check_same_account(its_account: str | None, asked_for: str | None) -> None:
+    if asked_for not in (None, its_account):
+        detail = "account_id: a retry leaves from the same account as before; leave it out."
+        raise Refusal("invalidRequest", detail, "conflictingValues", field="account_id")
 
 
-def account_reason(message: Message, account: Account) -> CancelReason | None:
-    if account.removed or (message.post is None and message.author != account.owner):
-        return "account_removed"
-    return None
+def check_not_cancelled(campaign: Campaign | None) -> None:
+    if campaign is not None and campaign.cancelled:
+        detail = "The campaign was cancelled; start a new one."
+        raise Refusal("notPending", detail, "campaignCancelled")
+
+
+def _waiting(message: Message | None, context: Context) -> Message:
+    """This is where a cancel or an edit races a claim. The tenant's lock puts one first.
+
+    After a claim the message is `processing`, and is refused here. After a cancel it has left its
+    sub-queue, so no claim finds it.
+    """
+    under_way = context.bulk_cancels
+    if message and message.status == "pending" and not bulk_cancel_reason(message, under_way):
+        return message
+    detail = "You have no waiting message with this id; it may have been sent or cancelled."
+    raise Refusal("notPending", detail)
+
+
+def _cancellation_if_stopped(message: Message, facts: Facts, context: Context) -> list[ev.Event]:
+    reason = stop_reason(message, facts, context)
+    return cancellation(message, reason, context) if reason else []

@@ -1,6 +1,7 @@
 """Expected sending times: the pacing rules played forward at the mean gap.
 
 It steps by runs of messages, so its cost follows the number of interruptions, not of messages.
+That makes it a second algorithm beside `pacing.next_turn`, and a test holds the two to one order.
 """
 
 from bisect import bisect_right
@@ -14,7 +15,7 @@ from msgspec import Struct
 
 from recado.domain.accounts.account import Account, usage_after
 from recado.domain.queues import pacing
-from recado.domain.queues.sub_queues import Line
+from recado.domain.queues.sub_queues import SubQueue, find
 from recado.domain.queues.windows import local_day
 
 HORIZON_SECONDS = 5 * 366 * 86_400
@@ -56,8 +57,8 @@ class Stretch(Struct, gc=False):
         return datetime.fromtimestamp(self.at + (index - self.start) * self.gap, UTC)
 
 
-def rank_of(name: str, line: Line) -> int:
-    return pacing.rank(name, line) + (_PAUSED_RANKS if line.paused else 0)
+def rank_of(sub_queue: SubQueue) -> int:
+    return pacing.rank(sub_queue.key) + (_PAUSED_RANKS if sub_queue.paused else 0)
 
 
 def play(
@@ -73,6 +74,7 @@ def play(
     waiting = sorted((stream for stream in streams if stream.ends), key=lambda s: s.rank)
     done = {stream.rank: 0 for stream in waiting}
     while waiting and clock < horizon:
+        # This finds the highest rank that can send now, and when a higher one will interrupt it.
         interruption = inf
         for stream in waiting:
             start = done[stream.rank]
@@ -88,6 +90,7 @@ def play(
         else:
             clock = interruption
             continue
+        # The stretch ends where the ready messages, the cap, the window or the horizon do.
         count = stream.ends[bisect_right(stream.ready, clock) - 1] - start
         if opening is not None:
             count = min(count, opening.room or count)
@@ -108,24 +111,23 @@ def play(
         yield Stretch(stream.rank, done[stream.rank], stream.ends[-1], None, gap)
 
 
-def time_of_newcomer(
-    account: Account, zone: str, now: datetime, name: str, ready: datetime
-) -> datetime | None:
-    """When a message that has just joined a line leaves, from the account's lines alone."""
-    own_rank = rank_of(name, account.lines[name])
+def time_of_newcomer(account: Account, zone: str, now: datetime, own: SubQueue) -> datetime | None:
+    """When a message that has just joined the queue leaves. `own` is its sub-queue by itself."""
+    own_rank, ready = rank_of(own), own.first
+    joined = find(account.sub_queues, own.key) or find(account.sub_queues, own.key_in_account)
     runs: dict[int, list[tuple[float, int]]] = {own_rank: []}
     capped = {}
-    for other, line in account.lines.items():
-        rank = rank_of(other, line)
-        capped[rank] = pacing.is_capped(line.kind)
-        if rank == own_rank and line.first > ready:
+    for it in account.sub_queues:
+        rank = rank_of(it)
+        capped[rank] = pacing.is_capped(it.key.kind)
+        if rank == own_rank and it.first > ready:
             continue
-        waiting = line.waiting - (other == name)
-        if line.last > ready >= line.first:
-            # Only the line's ends are known, so its times are taken as evenly spread.
-            waiting = int(waiting * ((ready - line.first) / (line.last - line.first)))
+        waiting = it.waiting - (it is joined)
+        if it.last > ready >= it.first:
+            # Only a sub-queue's ends are known, so its times are taken as evenly spread.
+            waiting = int(waiting * ((ready - it.first) / (it.last - it.first)))
         if waiting:
-            runs.setdefault(rank, []).append((line.first.timestamp(), waiting))
+            runs.setdefault(rank, []).append((it.first.timestamp(), waiting))
     runs[own_rank].append((ready.timestamp(), 1))
 
     streams = []

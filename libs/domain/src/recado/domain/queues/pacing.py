@@ -1,6 +1,7 @@
 """What an account sends next, when, or what blocks it.
 
-The claim, the dispatcher's wake-ups, `blockedBy` and the forecast all ask this module.
+The claim, the dispatcher's wake-ups and `blockedBy` all ask this module. `forecast.py` plays the
+same order forward by runs of messages, and shares `rank` and `opening` with it.
 """
 
 from collections.abc import Container
@@ -11,8 +12,8 @@ from msgspec import Struct
 
 from recado.contracts.words import Block, Kind, Pause
 from recado.domain.accounts.account import Account, Usage, usage_after
-from recado.domain.messages.message import RETRY_MARK, Message
-from recado.domain.queues.sub_queues import Line, line_of
+from recado.domain.messages.message import Message
+from recado.domain.queues.sub_queues import SubQueue, SubQueueKey, sub_queue_of
 from recado.domain.queues.windows import local_day, next_day_start, open_span
 
 # A claim may be committed this long before its time, so that the commit adds no lateness.
@@ -29,6 +30,13 @@ class Opening(Struct, frozen=True):
     blocked_by: Literal["window", "cap"] | None = None
 
 
+class Turn(Struct, frozen=True, gc=False):
+    """The sub-queue that an account sends from next, and when."""
+
+    sub_queue: SubQueue
+    at: datetime
+
+
 def is_capped(kind: Kind) -> bool:
     return kind != "individual"
 
@@ -39,13 +47,13 @@ def has_limits(account: Account) -> bool:
     )
 
 
-def rank(name: str, line: Line) -> int:
+def rank(key: SubQueueKey) -> int:
     """Lower goes first. A retry was once its lane's head, so it goes before the rest of it."""
-    return LANE[line.kind] * 2 + (not name.endswith(RETRY_MARK))
+    return LANE[key.kind] * 2 + (key.timing != "retry")
 
 
 def has_retries(account: Account) -> bool:
-    return any(name.endswith(RETRY_MARK) for name in account.lines)
+    return any(it.key.timing == "retry" for it in account.sub_queues)
 
 
 def draw_gap(account: Account, chance: float) -> float:
@@ -90,32 +98,28 @@ def opening(account: Account, zone: str, at: datetime, usage: Usage | None) -> O
 
 
 def next_turn(
-    account: Account, zone: str, now: datetime, *, without: Container[str] = ()
-) -> tuple[str, datetime] | None:
-    """The line that the account sends from next, and when (`now` at the earliest).
-
-    It goes by the lines' lower bounds, so the time may be early but is never late.
-    """
+    account: Account, zone: str, now: datetime, *, without: Container[SubQueueKey] = ()
+) -> Turn | None:
+    """It goes by the sub-queues' lower bounds, so the time may be early but is never late."""
     if account.holds or account.removed:
         return None
-    free = gap_ends_at(account)
-    if free is None or free < now:
-        free = now
-    best = None
-    for name, line in account.lines.items():
-        if name in without or line.paused:
+    free = max(now, gap_ends_at(account) or now)
+    turn = best = None
+    for it in account.sub_queues:
+        if it.paused or it.key in without:
             continue
-        at = line.first if line.first > free else free
-        if line.needs_replies:
+        at = max(it.first, free)
+        if it.needs_replies:
             if (heard_at := _replies_heard_at(account, at)) is None:
                 continue
             at = heard_at
-        if is_capped(line.kind) and has_limits(account):
+        if is_capped(it.key.kind) and has_limits(account):
             at = opening(account, zone, at, account.usage).at
-        turn = (at, rank(name, line), line.first, line.arrival, name)
-        if best is None or turn < best:
-            best = turn
-    return None if best is None else (best[4], best[0])
+        # Whatever can leave first does. Lanes and due times only order those that tie.
+        order = at, rank(it.key), it.first, it.arrival
+        if best is None or order < best:
+            turn, best = Turn(it, at), order
+    return turn
 
 
 def _replies_heard_at(account: Account, at: datetime) -> datetime | None:
@@ -148,7 +152,7 @@ def wake_at(account: Account, zone: str, now: datetime, stale_claim: timedelta) 
         rounded = stale_at.replace(second=0, microsecond=0)
         return rounded if rounded > now + stale_claim / 2 else stale_at
     turn = next_turn(account, zone, now)
-    return turn and turn[1]
+    return turn.at if turn else None
 
 
 def pause_of(account: Account, *, campaign_paused: bool) -> Pause | None:
@@ -157,16 +161,16 @@ def pause_of(account: Account, *, campaign_paused: bool) -> Pause | None:
     return "campaign_paused" if campaign_paused else None
 
 
-def line_block(account: Account, zone: str, now: datetime, line: Line) -> Block | None:
-    if pause := pause_of(account, campaign_paused=line.paused):
+def block_of(account: Account, zone: str, now: datetime, sub_queue: SubQueue) -> Block | None:
+    if pause := pause_of(account, campaign_paused=sub_queue.paused):
         return pause
-    if line.needs_replies and account.heard_by is None:
+    if sub_queue.needs_replies and account.heard_by is None:
         return "replies_unheard"
-    at = max(now, line.first)
-    is_limited = is_capped(line.kind) and has_limits(account)
+    at = max(now, sub_queue.first)
+    is_limited = is_capped(sub_queue.key.kind) and has_limits(account)
     if is_limited and (block := opening(account, zone, at, account.usage).blocked_by):
         return block
-    if line.needs_replies and _replies_heard_at(account, at) != at:
+    if sub_queue.needs_replies and _replies_heard_at(account, at) != at:
         return "awaiting_replies"
     if account.may_land and account.call_ended_at and account.call_ended_at > at:
         return "unknown_outcome"
@@ -183,7 +187,7 @@ def blocked_by(
 ) -> Block | None:
     if message.status != "pending" or account is None:
         return None
-    block = line_block(account, zone, now, line_of(message, paused=campaign_paused))
+    block = block_of(account, zone, now, sub_queue_of(message, paused=campaign_paused))
     if block is None and message.retry_at is not None and message.retry_at > now:
         return message.deferred_for or "retry"
     return block

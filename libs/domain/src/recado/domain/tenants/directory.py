@@ -3,11 +3,11 @@
 from datetime import datetime
 
 from recado.contracts.directory import TicketStatus
-from recado.contracts.words import CancelReason, SendType
+from recado.contracts.words import SendType
 from recado.domain import events as ev
 from recado.domain.contents import Content, MessageContent, TicketContent, UserContent
+from recado.domain.refusal import Refusal
 from recado.domain.stored import Stored
-from recado.domain.tenants.settings import TenantSettings
 
 
 class User(Stored, frozen=True):
@@ -66,10 +66,7 @@ class PostedMessage(Stored, frozen=True):
         return self.content.value.contact if self.content.value else None
 
 
-def cancelled_by_change(old: Ticket, new: Ticket, settings: TenantSettings) -> CancelReason | None:
-    """Why a change to a ticket cancels what is pending on it, if it does."""
-    if new.deleted:
-        return "ticket_deleted"
-    if new.status == "resolved" and settings.scheduled_messages.on_ticket_resolved == "cancel":
-        return "ticket_resolved"
-    return "recipient_changed" if old.recipient != new.recipient else None
+def live(ticket: Ticket | None) -> Ticket:
+    if ticket is None or ticket.deleted:
+        raise Refusal("ticketNotFound", "There is no such ticket; the host must PUT it first.")
+    return ticket

@@ -4,13 +4,13 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from recado.domain.messages.bulk_cancels import BulkCancel
+from recado.domain.messages.bulk_cancels import BulkCancels
 from recado.domain.stored import Stored
 
 
 class Tenant(Stored, frozen=True):
-    bulk_cancels: tuple[BulkCancel, ...] = ()
-    # Of the latest bulk cancel other than one for a contact.
+    bulk_cancels: BulkCancels = ()
+    # When the latest broad bulk cancel began.
     last_bulk_cancel_at: datetime | None = None
     held_by_operator: bool = False
     accounts_held_by_operator: tuple[str, ...] = ()

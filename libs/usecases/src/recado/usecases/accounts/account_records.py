@@ -36,7 +36,7 @@ def queue_stats(account: Account) -> QueueStats:
     counts = job_counts(account)
     paused = counts.pending
     if not account.holds:
-        paused = min(paused, sum(line.waiting for line in account.lines.values() if line.paused))
+        paused = min(paused, sum(it.waiting for it in account.sub_queues if it.paused))
     return QueueStats(
         **status_counts(counts, paused),
         queue_paused=bool(account.holds),

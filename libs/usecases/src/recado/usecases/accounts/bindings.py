@@ -3,8 +3,7 @@
 from recado.contracts.directory import AccountInput
 from recado.domain import events as ev
 from recado.domain.accounts.account import Account
-from recado.domain.messages.bulk_cancels import BulkCancel, Scan
-from recado.domain.messages.message import CHAT_LINES
+from recado.domain.messages.bulk_cancels import of_owners_jobs, of_removed
 from recado.domain.refusal import Refusal
 from recado.store.lookups import ACCOUNT_OF_INSTANCE
 from recado.store.tables import ACCOUNTS, BINDINGS
@@ -15,21 +14,17 @@ from recado.usecases.plumbing.tx import Tx
 
 
 def accounts_of(tx: Tx, user: str) -> list[Account]:
-    owned = sorted(tx.account_ids_of(user))
-    for account_id in owned:
-        tx.prefetch(ACCOUNTS, account_id)
-    return [tx.account(account_id) for account_id in owned]
+    return tx.get_all(ACCOUNTS, sorted(tx.account_ids_of(user)))
 
 
 def put_account(tx: Tx, account_id: str, request: AccountInput, inspection: Inspection) -> Account:
-    tx.prefetch(ACCOUNTS, account_id)
-    _check_instance_is_free(tx, account_id, request.instance)
+    with tx.together():
+        old = tx.get(ACCOUNTS, account_id)
+        _check_instance_is_free(tx, account_id, request.instance)
     instances.refuse_if_unsupported(inspection)
-    old = tx.get(ACCOUNTS, account_id)
     old = None if old is None or old.removed else old
     if old is not None and old.owner != request.owner_user_id:
-        fence = BulkCancel("account_removed", account_id=account_id, author=old.owner, only="jobs")
-        bulk_cancels.start(tx, fence, bulk_cancels.jobs_of(old))
+        bulk_cancels.start(tx, of_owners_jobs(old, "account_removed"))
     if old is None or (old.instance, old.owner) != (request.instance, request.owner_user_id):
         tx.emit(
             ev.AccountBound(
@@ -43,9 +38,7 @@ def put_account(tx: Tx, account_id: str, request: AccountInput, inspection: Insp
 
 def delete_account(tx: Tx, account_id: str) -> Account:
     account = tx.bound_account(account_id)
-    chats = [Scan("line", (account_id, name)) for name in CHAT_LINES]
-    fence = BulkCancel("account_removed", account_id=account_id)
-    bulk_cancels.start(tx, fence, chats + bulk_cancels.jobs_of(account))
+    bulk_cancels.start(tx, of_removed(account))
     tx.emit(ev.AccountRemoved(**account.ref()))
     return account
 
@@ -53,13 +46,9 @@ def delete_account(tx: Tx, account_id: str) -> Account:
 def _check_instance_is_free(tx: Tx, account_id: str, instance: str) -> None:
     """Two that take one instance at once meet the constraint, and the second comes here again."""
     for holder in tx.ask(ACCOUNT_OF_INSTANCE, instance):
-        if holder:
-            binding = tx.get(BINDINGS, holder)
-            if (
-                holder == account_id
-                or not binding
-                or binding.removed
-                or binding.instance != instance
-            ):
-                continue
-        raise Refusal("instanceTaken", "Another account has this instance; delete that one first.")
+        # The answer is from the transaction's start, and the holder may have let go since.
+        binding = tx.get(BINDINGS, holder) if holder else None
+        still_holds = binding and not binding.removed and binding.instance == instance
+        if not holder or (still_holds and holder != account_id):
+            detail = "Another account has this instance; delete that one first."
+            raise Refusal("instanceTaken", detail)

@@ -11,7 +11,6 @@ from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
 from recado.store.tables import ACCOUNTS
 from recado.usecases.accounts.connection import ConnectionCheck
-from recado.usecases.plumbing.ids import new_id
 from recado.usecases.plumbing.tx import Tx
 from recado.usecases.queues import summaries
 
@@ -19,11 +18,11 @@ from recado.usecases.queues import summaries
 def reconcile(
     tx: Tx, account_id: str, *, add: Collection[Hold] = (), lift: Collection[Hold] = ()
 ) -> Account:
-    """Brings the holds and the bell in line with the account's state."""
+    """Brings the holds and the notifications in line with the account's state."""
     account = tx.account(account_id)
     if account.heard_by is None:
         # The owner is told that replies go unheard only once a message that needs them is due.
-        summaries.tighten(tx, account_id, account.lines)
+        summaries.tighten(tx, account_id)
     if not account.removed:
         by_operator = tx.held_by_operator(account_id)
         for event in holds.decide_holds(account, by_operator=by_operator, add=add, lift=lift):
@@ -31,7 +30,7 @@ def reconcile(
     for owed in notifications.owed(tx.account(account_id), tx.policy, tx.now):
         if owed.at <= tx.now:
             event_type = ev.NotificationRenewed if owed.renews else ev.NotificationIssued
-            notification_id = owed.renews or new_id()
+            notification_id = owed.renews or tx.new_id()
             tx.emit(
                 event_type(**account.ref(), id=notification_id, type=owed.type, cause=owed.cause)
             )

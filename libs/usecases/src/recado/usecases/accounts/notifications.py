@@ -1,4 +1,4 @@
-"""A user's bell."""
+"""Lists a user's notifications, and marks them as read."""
 
 from recado.contracts.notifications import (
     MarkedRead,

@@ -4,11 +4,12 @@ from msgspec import Struct
 
 from recado.domain import events as ev
 from recado.domain.campaigns.campaign import Campaign
+from recado.domain.messages import scheduling
 from recado.domain.messages.bulk_cancels import BulkCancel, Scan
 from recado.domain.refusal import Refusal
-from recado.store.lookups import FAILED_IN_CAMPAIGN, SortKey
-from recado.store.tables import ACCOUNTS, CAMPAIGNS
-from recado.usecases.messages import bulk_cancels, endings, scheduling
+from recado.store.lookups import IN_CAMPAIGN, SortKey
+from recado.store.tables import CAMPAIGNS
+from recado.usecases.messages import bulk_cancels, loading
 from recado.usecases.plumbing.tx import Tx
 
 
@@ -21,7 +22,6 @@ def own_campaign(tx: Tx, user: str, campaign_id: str) -> Campaign:
     campaign = tx.get(CAMPAIGNS, campaign_id)
     if campaign is None or campaign.author != user:
         raise Refusal("notFound", "You have no campaign with this id.")
-    tx.prefetch(ACCOUNTS, campaign.account_id)
     return campaign
 
 
@@ -39,8 +39,8 @@ def resume(tx: Tx, user: str, campaign_id: str) -> None:
 
 def cancel(tx: Tx, user: str, campaign_id: str) -> None:
     campaign = own_campaign(tx, user, campaign_id)
-    scans = [Scan("campaign", (campaign_id,))]
-    bulk_cancels.start(tx, BulkCancel("agent", campaign_id=campaign_id), scans)
+    scans = (Scan("campaign", (campaign_id,)),)
+    bulk_cancels.start(tx, BulkCancel("agent", scans, campaign_id=campaign_id))
     if campaign.counts.open and not campaign.cancelled:
         tx.emit(ev.CampaignCancelled(**campaign.ref()))
 
@@ -60,13 +60,15 @@ def retry_chunk(
     scheduling.check_not_cancelled(campaign)
     scheduling.check_same_account(campaign.account_id, account_id)
     account = tx.own_account(user, campaign.account_id)
-    chunk = tx.chunk(FAILED_IN_CAMPAIGN, (campaign_id,), bulk_cancels.CHUNK, since)
-    found = [job for job in chunk.rows if FAILED_IN_CAMPAIGN.sort_key_of(job) < until]
+    failed = IN_CAMPAIGN["failed"]
+    chunk = tx.chunk(failed, (campaign_id,), bulk_cancels.CHUNK, since)
+    found = [job for job in chunk.rows if failed.sort_key_of(job) < until]
     # A failed occurrence of a series has been followed by the next, and is not made up for.
     chosen = [it for it in found if not it.series and (include_unconfirmed or not it.unconfirmed)]
-    for job in chosen:
-        endings.prefetch_stop_reason(tx, job)
-    queued = sum(scheduling.send_again(tx, job, in_bulk=True) for job in chosen)
+    context = tx.context
+    for job, facts in loading.each_with_facts(tx, chosen):
+        tx.append(scheduling.decide_retry(job, facts, context), in_bulk=True)
+    queued = sum(tx.message(job.id).status == "pending" for job in chosen)
     if chosen:
         tx.emit(ev.QueueChanged(**account.ref(), reason="campaign_retried"))
     return Retried(queued, chunk.go_on_from if len(found) == len(chunk.rows) else None)

@@ -13,21 +13,21 @@ from recado.domain.campaigns.plan import Plan
 from recado.domain.contacts.numbers import display_number
 from recado.domain.messages.message import Message
 from recado.domain.queues import pacing
-from recado.domain.queues.summaries import names_of
+from recado.domain.queues.sub_queues import SubQueue
 from recado.domain.stored import replace
 from recado.sheets.writing import separator_in
 from recado.store import lists
-from recado.store.indexes import BY_CAMPAIGN
-from recado.store.lookups import NEXT_EXPIRY_IN_CAMPAIGN, STAGES
-from recado.store.messages import Where
-from recado.store.projections import waiting_lines
+from recado.store.lookups import NEXT_EXPIRY, STAGES
+from recado.store.messages import BY_CAMPAIGN, Where
+from recado.store.projections import waiting_sub_queues
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, CAMPAIGNS
+from recado.store.tables import ACCOUNTS, CAMPAIGNS
 from recado.usecases.accounts.account_records import (
     status_counts,
 )
 from recado.usecases.campaigns.campaign_control import own_campaign
-from recado.usecases.messages.message_records import job_status, prefetch_job_statuses
+from recado.usecases.messages.loading import load_queues_of
+from recado.usecases.messages.message_records import job_status
 from recado.usecases.plumbing.core import View
 from recado.usecases.plumbing.portions import Paged, Paging, Portion, all_messages, portion_of
 from recado.usecases.plumbing.slices import run_in_slices
@@ -61,8 +61,7 @@ async def _plan(view: View, account_id: str, campaign_ids: Collection[str]) -> P
         account = tx.account(account_id)
         if campaign_ids:
             account = summaries.opened(tx, account)
-        names = {name for campaign_id in campaign_ids for name in names_of(campaign_id)}
-        return Plan(account, tx.zone, tx.now, names)
+        return Plan(account, tx.zone, tx.now, set(campaign_ids))
 
     plan = await view.read(make)
     await run_in_slices(plan.steps())
@@ -70,12 +69,10 @@ async def _plan(view: View, account_id: str, campaign_ids: Collection[str]) -> P
 
 
 def _records(tx: Tx, found: list[Campaign], plan: Plan) -> list[CampaignRecord]:
-    for campaign in found:
-        for name in names_of(campaign.id):
-            tx.prefetch(CAMPAIGN_LINES, name)
-        if campaign.counts.pending:
-            tx.prefetch_answer(NEXT_EXPIRY_IN_CAMPAIGN, campaign.id)
-    return [campaign_record(tx, campaign, plan) for campaign in found]
+    with tx.together():
+        waiting = [waiting_sub_queues(tx, it.id) for it in found]
+        expiries = [tx.ask(NEXT_EXPIRY, it.id) if it.counts.pending else [] for it in found]
+    return [_record(tx, plan, *it) for it in zip(found, waiting, expiries, strict=True)]
 
 
 async def results(view: View, user: str, campaign_id: str) -> tuple[Portion[list[str]], str]:
@@ -87,7 +84,7 @@ async def results(view: View, user: str, campaign_id: str) -> tuple[Portion[list
 
 
 def _results(tx: Tx, jobs: list[Message]) -> list[list[str]]:
-    prefetch_job_statuses(tx, jobs)
+    load_queues_of(tx, jobs)
     zone = ZoneInfo(tx.zone)
     return [_result(tx, zone, job) for job in jobs]
 
@@ -98,22 +95,21 @@ def _result(tx: Tx, zone: ZoneInfo, job: Message) -> list[str]:
 
     status, error, code = job_status(tx, job)
     return [
-        *(str(job.row), display_number(job.address or ""), status, job.body),
+        *(str(job.target.row), display_number(job.address or ""), status, job.body),
         *(local(job.sent_at), local(job.delivered_at), local(job.read_at)),
         *(str(job.attempts), error or "", job.cancel_reason or ""),
         *(str(job.unconfirmed).lower(), job.id, code or ""),
     ]
 
 
-def campaign_record(session: Session, campaign: Campaign, plan: Plan) -> CampaignRecord:
+def _record(
+    session: Session, plan: Plan, campaign: Campaign, waiting: list[SubQueue], expiry: list[str]
+) -> CampaignRecord:
     account, counts = session.existing(ACCOUNTS, campaign.account_id), campaign.counts
-    lines = waiting_lines(session, campaign.id)
-    finishes = [plan.finish_of(name) for name in lines]
-    block = expires_at = None
-    if lines:
-        rows = replace(next(iter(lines.values())), first=campaign.send_at)
-        block = pacing.line_block(account, session.zone, session.now, rows)
-        (expires_at,) = session.ask(NEXT_EXPIRY_IN_CAMPAIGN, campaign.id)
+    finishes, block = [plan.finish_of(it.key) for it in waiting], None
+    if waiting:
+        rows = replace(waiting[0], first=campaign.send_at)
+        block = pacing.block_of(account, session.zone, session.now, rows)
     paused = counts.pending if pacing.pause_of(account, campaign_paused=campaign.paused) else 0
     text = campaign.content.value
     return CampaignRecord.model_validate(
@@ -124,7 +120,7 @@ def campaign_record(session: Session, campaign: Campaign, plan: Plan) -> Campaig
             "message": text and text.body,
             "status": _campaign_status(campaign, session),
             "blocked_by": block,
-            "expires_at": expires_at or None,
+            "expires_at": next(iter(expiry), None) or None,
             "expected_finish": max(filter(None, finishes), default=None) if all(finishes) else None,
         }
     )

@@ -24,10 +24,14 @@ from recado.domain.contacts.numbers import display_number
 from recado.domain.contents import CampaignContent, Content, MessageContent
 from recado.domain.context import Cause
 from recado.domain.messages.message import MARKETING
-from recado.domain.messages.scheduling import check_room
-from recado.domain.queues.summaries import first_line
+from recado.domain.messages.room import check_room
+from recado.domain.messages.scheduling import Draft, scheduled
+from recado.domain.messages.targets import NumberTarget
+from recado.domain.messages.timing import read_job_times
+from recado.domain.queues.sub_queues import SubQueue
+from recado.domain.queues.summaries import first_sub_queue
 from recado.domain.stored import replace
-from recado.domain.tenants.quotas import too_much_text
+from recado.domain.tenants.quotas import text_left, too_much_text
 from recado.domain.tenants.settings import checked_country
 from recado.domain.times import read_time, zone_of
 from recado.sheets.checked_rows import CheckedRows, Row
@@ -35,10 +39,9 @@ from recado.store import lists, uploads
 from recado.store.bulk import bulk
 from recado.store.codec import encode, to_json
 from recado.store.database import ANSWER_SECONDS
-from recado.store.tables import ANSWERS, TENANTS, Answer
+from recado.store.tables import ANSWERS, Answer
 from recado.usecases.campaigns.report import ReportBuilder
 from recado.usecases.media.intake import Attachment
-from recado.usecases.messages import scheduling
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.idempotency import IdempotencyKey, answer_once, earlier_answer
 from recado.usecases.plumbing.ids import new_id
@@ -89,24 +92,24 @@ class Intake:
         country, text_limit = await self._read(partial(self._begin, account_id=account_id))
         self._message = MessageText(self._options.message)
         self._rows = await read(country, text_limit)
-        self._report = tally = ReportBuilder(self._message)
-        tally.encoding = self._rows.encoding
-        tally.warn("otherSheets", self._rows.other_sheets)
+        self._report = report = ReportBuilder(self._message)
+        report.encoding = self._rows.encoding
+        report.warn("otherSheets", self._rows.other_sheets)
         for chunk in self._rows.chunks():
             await self._note_opt_outs(chunk)
             for row in map(self._with_opt_out, chunk):
                 if isinstance(row, Rejected):
-                    tally.rejected_by_reason[row.reason] += 1
+                    report.rejected_by_reason[row.reason] += 1
                 else:
-                    tally.accept(row)
-        if tally.accepted:
+                    report.accept(row)
+        if report.accepted:
             await self._forecast()
 
     def report(self) -> AsyncIterator[bytes]:
         """Of a dry run, as JSON."""
         return self._with_rejections(self._report.report(None, dry_run=True))
 
-    async def store(self, once: IdempotencyKey | None) -> AsyncIterator[bytes]:
+    async def store(self, key: IdempotencyKey | None) -> AsyncIterator[bytes]:
         """Returns the report, as JSON."""
         core, tenant, upload = self._core, self._tenant, self._attachment.upload
         if self._report.accepted and upload is not None:
@@ -114,12 +117,12 @@ class Intake:
         async with bulk(core.database, tenant, core.new_tx) as rows:
             for some in self._accepted_rows():
                 await _step(rows.add(partial(self._create_jobs, rows=some)))
-            if once is None:
+            if key is None:
                 report = await _step(rows.accept(lambda tx: (self._accept(tx), True)))
                 return self._with_rejections(report)
             async for rejected in self._rejections():
-                await _step(rows.add(partial(self._keep_rejections, rows=rejected, once=once)))
-            answer = await _step(rows.accept(partial(self._accept_once, once=once)))
+                await _step(rows.add(partial(self._keep_rejections, rows=rejected, key=key)))
+            answer = await _step(rows.accept(partial(self._accept_once, key=key)))
         return data_in_pieces(core, tenant, answer)
 
     def _read(self, use_case: Callable[[Tx], T]) -> Awaitable[T]:
@@ -129,16 +132,17 @@ class Intake:
         options, settings = self._options, tx.settings
         self._account_id = tx.own_account(self._user, account_id).id
         self._contact = partial(contact_id, tx.contact_key, self._tenant)
-        self._timing = scheduling.read_timing(tx, options, self._id)
-        send_at, zone = options.send_at, settings.timezone
-        self._is_late = send_at is not None and read_time(send_at, zone, "send_at") < tx.asked_at
+        self._timing = read_job_times(options, self._id, tx.context)
+        send_at, zone, asked_at = options.send_at, settings.timezone, tx.context.asked_at
+        self._is_late = send_at is not None and read_time(send_at, zone, "send_at") < asked_at
         country = settings.default_country
         if options.country:
             country = checked_country(options.country, "country")
         quotas.check_open_campaigns(tx)
         if self._attachment.upload is not None:
             quotas.check_media(tx, self._attachment.upload.size)
-        return country, TextLimit(quotas.text_left(tx), too_much_text(tx.policy.quotas, tx.now))
+        left = text_left(quotas.text_taken(tx), tx.policy.quotas, tx.now)
+        return country, TextLimit(left, too_much_text(tx.policy.quotas, tx.now))
 
     async def _note_opt_outs(self, chunk: list[Row | Rejected]) -> None:
         rows = [row for row in chunk if isinstance(row, Row)]
@@ -182,25 +186,25 @@ class Intake:
         return with_rejected_rows(to_json(report), self._rejections())
 
     async def _forecast(self) -> None:
-        def make_plan(tx: Tx) -> Plan:
+        def make_plan(tx: Tx) -> tuple[Plan, SubQueue]:
             account = summaries.opened(tx, self._checked_account(tx))
-            line = replace(first_line(self._event(account)), arrival=_BEHIND_EVERYONE)
-            account = replace(account, lines=account.lines | {self._id: line})
-            return Plan(account, tx.zone, tx.now, [self._id])
+            rows = replace(first_sub_queue(self._event(account)), arrival=_BEHIND_EVERYONE)
+            account = replace(account, sub_queues=(*account.sub_queues, rows))
+            return Plan(account, tx.zone, tx.now, [self._id]), rows
 
-        plan = await self._read(make_plan)
+        plan, rows = await self._read(make_plan)
         await run_in_slices(plan.steps())
-        tally, expires_at = self._report, self._timing.expires_at
-        tally.start, tally.finish = plan.time_of_row(self._id, 1), plan.finish_of(self._id)
+        report, expires_at = self._report, self._timing.expires_at
+        report.start, report.finish = plan.time_of_row(rows, 1), plan.finish_of(rows.key)
         if self._is_late:
-            tally.warn("sendAtPassed", tally.accepted, tally.accepted_rows)
+            report.warn("sendAtPassed", report.accepted, report.accepted_rows)
         if expires_at is not None:
-            in_time = plan.rows_before(self._id, expires_at)
-            tally.warn("willExpire", tally.accepted - in_time, tally.accepted_rows[in_time:])
+            in_time = plan.rows_before(rows, expires_at)
+            report.warn("willExpire", report.accepted - in_time, report.accepted_rows[in_time:])
 
     def _create_jobs(self, tx: Tx, rows: list[Row]) -> None:
         tx.cause = self._cause
-        timing, options = self._timing, self._options
+        times, options = self._timing, self._options
         if not self._first_arrival:
             self._text = Content(tx.next_arrival(), self._text.value)
         for row in rows:
@@ -211,71 +215,59 @@ class Intake:
                 contact=self._contact(row.address),
                 media=self._attachment.media,
             )
-            event = ev.MessageScheduled(
-                id=job_id,
-                origin="job",
-                user_id=self._user,
-                account_id=self._account_id,
-                template=self._text,
-                kind=options.kind,
-                scheduled_at=timing.due,
-                expires_at=timing.expires_at,
-                series=timing.series and replace(timing.series, id=job_id),
-                cancel_on_reply=options.cancel_on_reply,
-                campaign_id=self._id,
-                row=row.row,
-                **scheduling.arrival_fields(tx, content),
-            )
+            if times.series is not None:
+                times = replace(times, series=replace(times.series, id=job_id))
+            to = self._user, self._account_id, NumberTarget(options.kind, self._id, row.row)
+            draft = Draft(job_id, *to, content, times, options.cancel_on_reply, self._text)
+            event = scheduled(draft, tx.next_arrival(), self._cause)
             self._first_arrival = self._first_arrival or event.arrival
             tx.emit(event, in_bulk=True)
 
-    def _keep_rejections(self, tx: Tx, rows: bytes, once: IdempotencyKey) -> None:
-        key = f"{self._id}/{len(self._kept_rejections)}"
-        self._kept_rejections.append(key)
-        keep_until = tx.now + once.keep + _REJECTED_ROWS_KEPT_LONGER
-        tx.put(ANSWERS, key, Answer(keep_until, data=Raw(rows), has_rows=True))
+    def _keep_rejections(self, tx: Tx, rows: bytes, key: IdempotencyKey) -> None:
+        row_id = f"{self._id}/{len(self._kept_rejections)}"
+        self._kept_rejections.append(row_id)
+        keep_until = tx.now + key.keep + _REJECTED_ROWS_KEPT_LONGER
+        tx.put(ANSWERS, row_id, Answer(keep_until, data=Raw(rows), has_rows=True))
 
-    def _accept_once(self, tx: Tx, once: IdempotencyKey) -> tuple[Answer, bool]:
+    def _accept_once(self, tx: Tx, key: IdempotencyKey) -> tuple[Answer, bool]:
         """A repeat that arrived during the upload may have won; then these rows are dropped."""
-        if (earlier := earlier_answer(tx, once)) is not None:
+        if (earlier := earlier_answer(tx, key)) is not None:
             return earlier, False
-        answer = answer_once(tx, once, self._accept)
+        answer = answer_once(tx, key, self._accept)
         answer = replace(
             answer, rejected_rows=tuple(self._kept_rejections), has_rows=not answer.refusal
         )
-        tx.put(ANSWERS, once.key, answer)
+        tx.put(ANSWERS, key.id, answer)
         return answer, answer.refusal is None
 
     def _accept(self, tx: Tx) -> CampaignReport:
         if not self._report.accepted:
             return self._report.report(None, dry_run=False)
         tx.emit(self._event(self._checked_account(tx)))
-        if tenant_fences := tx.tenant.bulk_cancels:
-            spared = tuple(replace(it, spared=(*it.spared, self._id)) for it in tenant_fences)
-            tx.put(TENANTS, "", replace(tx.tenant, bulk_cancels=spared))
+        if begun := tx.tenant.bulk_cancels:
+            tx.put_bulk_cancels(tuple(replace(it, spared=(*it.spared, self._id)) for it in begun))
         return self._report.report(self._id, dry_run=False)
 
     def _checked_account(self, tx: Tx) -> Account:
         """Checks again what may have changed while the rows were read, and counts their text."""
-        quotas.prefetch_text(tx)
         account = tx.own_account(self._user, self._account_id)
         check_room(account, self._report.accepted)
         if self._timing.series is not None:
             zone_of(tx.settings.timezone)
         quotas.check_open_campaigns(tx)
-        quotas.take_text(tx, self._report.characters)
+        quotas.take_text(tx, quotas.text_taken(tx), self._report.characters)
         return account
 
     def _event(self, account: Account) -> ev.CampaignAccepted:
-        options, tally = self._options, self._report
+        options, report = self._options, self._report
         return ev.CampaignAccepted(
             **account.ref(),
             campaign_id=self._id,
             content=self._text,
             kind=options.kind,
-            accepted=tally.accepted,
-            rejected=tally.rejected_by_reason.total(),
-            rejected_by_reason=dict(tally.rejected_by_reason),
+            accepted=report.accepted,
+            rejected=report.rejected_by_reason.total(),
+            rejected_by_reason=dict(report.rejected_by_reason),
             send_at=self._timing.due,
             arrival=self._first_arrival,
             cancel_on_reply=options.cancel_on_reply,

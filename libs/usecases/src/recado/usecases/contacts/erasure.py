@@ -10,18 +10,18 @@ from typing import TypeVar
 
 from recado.domain import events as ev
 from recado.domain.messages.bulk_cancels import BulkCancel
+from recado.domain.messages.endings import stopped_in_bulk
 from recado.domain.messages.message import Message
 from recado.domain.stored import replace
 from recado.store import batch, erasure
 from recado.store.database import Connection
 from recado.store.erasure import Forgotten
 from recado.store.lookups import ANY_MESSAGE_TO_CONTACT
-from recado.store.projections import prefetch_around
 from recado.store.tables import MESSAGES, OPT_OUTS, REPLIES, TICKETS
 from recado.usecases.contacts import finding, opt_outs
 from recado.usecases.contacts.finding import Search
 from recado.usecases.contacts.shown_numbers import address_meant
-from recado.usecases.messages import bulk_cancels, endings
+from recado.usecases.messages import bulk_cancels
 from recado.usecases.plumbing.core import Core, UseCase
 from recado.usecases.plumbing.monitoring import log_and_count
 from recado.usecases.plumbing.tx import Tx
@@ -69,19 +69,15 @@ def _stop_sending(tx: Tx, address: str) -> list[Search]:
     # This row keeps the number known to the end, so that a repeat reads its digits the same way.
     tx.put(REPLIES, tx.contact(address), tx.get(REPLIES, tx.contact(address)) or {})
     opt_outs.cancel_for(tx, BulkCancel("contact_erased"), address)
-    return finding.searches_for(tx, list(finding.all_forms_of(tx, address)))
+    forms = finding.all_forms_of(tx, address)
+    return finding.searches_for(forms, finding.tickets_of(tx, forms))
 
 
 def _erase_some(tx: Tx, searches: list[Search]) -> tuple[list[Message], list[Search]]:
     messages, left = finding.next_messages(tx, searches, bulk_cancels.CHUNK)
+    context = tx.context
+    tx.append([it for one in messages for it in stopped_in_bulk(one, "contact_erased", context)])
     for message in messages:
-        if message.is_open:
-            prefetch_around(tx, message)
-    for message in messages:
-        if message.status == "pending":
-            endings.cancel(tx, message, "contact_erased")
-        elif message.is_open and message.cancel_requested is None:
-            tx.emit(ev.CancelRequested(**message.ref(), reason="contact_erased"))
         present = tx.message(message.id)
         tx.put(MESSAGES, message.id, replace(present, content=present.content.erased()))
     return messages, left
@@ -90,17 +86,14 @@ def _erase_some(tx: Tx, searches: list[Search]) -> tuple[list[Message], list[Sea
 def _finish(tx: Tx, user: str, address: str) -> Forgotten | None:
     """None where a message came, or was retried, behind the searches."""
     forms = finding.all_forms_of(tx, address)
-    for contact in forms:
-        tx.prefetch(OPT_OUTS, contact)
-        tx.prefetch_answer(ANY_MESSAGE_TO_CONTACT, contact)
-    tickets = finding.tickets_of(tx, list(forms))
-    for ticket_id in tickets:
-        tx.prefetch(TICKETS, ticket_id)
-    if any(tx.ask(ANY_MESSAGE_TO_CONTACT, contact) for contact in forms):
+    with tx.together():
+        has_messages = any(tx.ask(ANY_MESSAGE_TO_CONTACT, contact) for contact in forms)
+        listed, tickets = tx.get_all(OPT_OUTS, forms), finding.tickets_of(tx, forms)
+    if has_messages:
         return None
-    for ticket in (tx.existing(TICKETS, ticket_id) for ticket_id in tickets):
+    for ticket in tickets:
         tx.put(TICKETS, ticket.id, replace(ticket, content=ticket.content.erased()))
-    for opt_out in filter(None, (tx.get(OPT_OUTS, contact) for contact in forms)):
+    for opt_out in listed:
         tx.put(OPT_OUTS, opt_out.contact, replace(opt_out, content=opt_out.content.erased()))
     first, *others = forms
     # The present alias comes last, and so is the one that stays paired with the number.

@@ -21,10 +21,10 @@ from recado.usecases.contacts.finding import Search
 from recado.usecases.contacts.opt_outs import Forms
 from recado.usecases.contacts.shown_numbers import address_meant
 from recado.usecases.media import reading
+from recado.usecases.messages.loading import load_queues_of
 from recado.usecases.messages.message_lists import history_at
 from recado.usecases.messages.message_records import (
     job_record,
-    prefetch_job_statuses,
     scheduled_record,
 )
 from recado.usecases.plumbing.core import Core, View
@@ -41,8 +41,8 @@ async def export_contact(core: Core, tenant: str, number: str) -> AsyncIterator[
         forms = await view.read(lambda tx: finding.all_forms_of(tx, address_meant(tx, number)))
         host_ids = await contents.host_ids_of(view.connection, forms)
         facts = await view.read(partial(_facts, forms=forms, host_ids=host_ids))
-        ticket_ids = await view.read(partial(finding.tickets_of, contacts=list(forms)))
-        searches = await view.read(partial(finding.searches_for, contacts=list(forms)))
+        tickets = await view.read(partial(finding.tickets_of, contacts=forms))
+    searches, ticket_ids = finding.searches_for(forms, tickets), [it.id for it in tickets]
     yield _left_open(facts) + b',"tickets":'
     # They go without their last message, which may have been to a ticket's earlier contact.
     async for piece in _array(core, tenant, _rows(TICKETS, ticket_ids, ticket_lists.ticket_record)):
@@ -78,15 +78,15 @@ def _next_messages(
     tx: Tx, searches: list[Search]
 ) -> tuple[list[tuple[Message, MessageFacts]], list[Search]]:
     messages, left = finding.next_messages(tx, searches, _MESSAGES_AT_ONCE)
-    prefetch_job_statuses(tx, messages)
+    load_queues_of(tx, messages)
     return [(message, _message_facts(tx, message)) for message in messages], left
 
 
 def _message_facts(tx: Tx, message: Message) -> MessageFacts:
-    record = scheduled_record(tx, message) if message.post else job_record(tx, message, None)
+    record = job_record(tx, message, None) if message.is_job else scheduled_record(tx, message)
     return MessageFacts(
         id=message.id,
-        origin=message.origin,
+        origin=message.target.origin,
         author_id=message.author,
         text=message.body or None,
         record=record,

@@ -1,11 +1,14 @@
 """Which messages and tickets are a contact's, for an export and for an erasure alike."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from recado.domain.messages.message import Message
 from recado.domain.stored import replace
+from recado.domain.tenants.directory import Ticket
+from recado.store.loading import CHUNK_BYTES
 from recado.store.lookups import (
-    CHUNK_BYTES,
     ON_TICKET,
     PAIRED_WITH_CONTACT,
     TICKETS_OF_CONTACT,
@@ -18,15 +21,15 @@ from recado.store.tables import TICKETS
 from recado.usecases.contacts.opt_outs import Forms, forms_of
 from recado.usecases.plumbing.tx import Tx
 
-_SEARCHES_AT_ONCE = 24
+_AT_ONCE = 24
 
 
 class Search(Struct, frozen=True):
     """The messages of one stage, to one address or on one ticket, and how far they are read."""
 
-    scope: Range[Message]
+    rows: Range[Message]
     key: str
-    # On a ticket: the host's id of its contact.
+    # For a search on a ticket, this is the host's id of its contact.
     contact_id: str | None = None
     since: SortKey = START
 
@@ -44,38 +47,33 @@ def all_forms_of(tx: Tx, address: str) -> Forms:
     return forms | {contact: None for contact in earlier if contact not in forms}
 
 
-def tickets_of(tx: Tx, contacts: list[str]) -> list[str]:
-    return [ticket for contact in contacts for ticket in tx.ask(TICKETS_OF_CONTACT, contact)]
+def tickets_of(tx: Tx, contacts: Iterable[str]) -> list[Ticket]:
+    with tx.together():
+        ids = [id for contact in contacts for id in tx.ask(TICKETS_OF_CONTACT, contact)]
+    return tx.get_all(TICKETS, ids)
 
 
-def searches_for(tx: Tx, contacts: list[str]) -> list[Search]:
-    searches = [Search(scope, it) for it in contacts for scope in TO_CONTACT.values()]
-    ticket_ids = tickets_of(tx, contacts)
-    for ticket_id in ticket_ids:
-        tx.prefetch(TICKETS, ticket_id)
-    tickets = [tx.existing(TICKETS, ticket_id) for ticket_id in ticket_ids]
-    return searches + [
-        Search(scope, it.id, it.contact_id or "") for it in tickets for scope in ON_TICKET.values()
+def searches_for(contacts: Iterable[str], tickets: list[Ticket]) -> list[Search]:
+    return [Search(rows, it) for it in contacts for rows in TO_CONTACT.values()] + [
+        Search(rows, it.id, it.contact_id or "") for it in tickets for rows in ON_TICKET.values()
     ]
 
 
 def next_messages(tx: Tx, searches: list[Search], most: int) -> tuple[list[Message], list[Search]]:
     """Up to `most`, or fewer where their texts are long, and the searches that are left."""
+    # Most searches find nothing, so many are made in one go.
+    with tx.together():
+        chunks = [tx.chunk(it.rows, (it.key,), most, it.since) for it in searches[:_AT_ONCE]]
     found: list[Message] = []
-    left, room, size = searches.copy(), most, 0
-    for search in searches[:_SEARCHES_AT_ONCE]:
-        # Most find nothing, so they are all loaded in one go.
-        if (search.scope, (search.key,)) not in tx.selections:
-            tx.prefetch_selection(search.scope, (search.key,), most, search.since)
-    for search in searches[:_SEARCHES_AT_ONCE]:
-        chunk = tx.chunk(search.scope, (search.key,), room, search.since)
+    left, count, size = searches.copy(), 0, 0
+    for search, chunk in zip(searches, chunks, strict=False):
+        count += len(chunk.rows)
+        if count > most or size > CHUNK_BYTES:
+            break
         found += filter(search.finds, chunk.rows)
-        room -= len(chunk.rows)
         size += sum(message.characters for message in chunk.rows)
         if chunk.go_on_from is not None:
             left[0] = replace(search, since=chunk.go_on_from)
             break
         del left[0]
-        if not room or size > CHUNK_BYTES:
-            break
     return found, left

@@ -15,7 +15,7 @@ from recado.domain.stored import replace
 from recado.store import lists
 from recado.store.tables import ALIASES, ERASURES, OPT_OUTS
 from recado.usecases.contacts.shown_numbers import address_meant, read_search
-from recado.usecases.messages import bulk_cancels, endings
+from recado.usecases.messages import bulk_cancels, loading
 from recado.usecases.plumbing.core import View
 from recado.usecases.plumbing.portions import Paging
 from recado.usecases.plumbing.tx import Tx
@@ -30,7 +30,7 @@ def put_opt_out(tx: Tx, user: str, number: str) -> OptOut:
 
 def delete_opt_out(tx: Tx, user: str, number: str) -> OptOut:
     contacts = forms_of(tx, address_meant(tx, number))
-    listed = [tx.existing(OPT_OUTS, it) for it in contacts if endings.has_opted_out(tx, it)]
+    listed = [tx.existing(OPT_OUTS, it) for it in contacts if loading.has_opted_out(tx, it)]
     if not listed:
         raise Refusal("notFound", "The number is not on the opt-out list.")
     for entry in listed:
@@ -56,21 +56,21 @@ def opt_out(tx: Tx, user: str, address: str, source: Source, *, erased: bool = F
 def forms_of(tx: Tx, address: str) -> Forms:
     """A contact's addresses by their opaque ids, the phone number first. An erased one is None."""
     contact = tx.contact(address)
-    tx.prefetch(ERASURES, contact)
+    with tx.together():
+        alias, erasure = tx.get(ALIASES, contact), tx.get(ERASURES, contact)
     own: Forms = {contact: address}
-    if alias := tx.get(ALIASES, contact):
+    if alias is not None:
         other: Forms = {alias.contact: alias.address}
         return own | other if address.endswith(PHONE_SUFFIX) else other | own
-    erasure = tx.get(ERASURES, contact)
     if erasure and erasure.phone and erasure.lid:
         return dict.fromkeys((erasure.phone, erasure.lid)) | own
     return own
 
 
-def cancel_for(tx: Tx, fence: BulkCancel, address: str) -> None:
+def cancel_for(tx: Tx, cancel: BulkCancel, address: str) -> None:
     contacts = tuple(forms_of(tx, address))
-    scans = [Scan("contact", (contact,)) for contact in contacts]
-    bulk_cancels.start(tx, replace(fence, contacts=contacts), scans)
+    scans = tuple(Scan("contact", (contact,)) for contact in contacts)
+    bulk_cancels.start(tx, replace(cancel, contacts=contacts, scans=scans))
 
 
 def opt_out_record(entry: OptOut) -> OptOutRecord:

@@ -13,7 +13,7 @@ from recado.domain.messages.bulk_cancels import BulkCancel
 from recado.domain.messages.message import Message
 from recado.store.tables import ALIASES, ANSWERS, ERASURES, OPT_OUTS, REPLIES, Answer
 from recado.usecases.contacts import opt_outs
-from recado.usecases.messages import endings, receipts
+from recado.usecases.messages import receipts
 from recado.usecases.plumbing.idempotency import answer_key
 from recado.usecases.plumbing.tx import Tx
 
@@ -31,18 +31,16 @@ def take_inbound(
     """
     key = answer_key("inbound", account.id, inbound.gateway_id)
     address = inbound.phone or inbound.lid or ""
-    tx.prefetch(ANSWERS, key)
-    contact = tx.contact(address)
-    for table in (ALIASES, REPLIES, ERASURES):
-        tx.prefetch(table, contact)
+    with tx.together():
+        is_new, contact = tx.get(ANSWERS, key) is None, tx.contact(address)
+        erased = _was_erased_since(tx, inbound, inbound.at)
     link(tx, account, inbound)
     written_at = hearing.written_at(inbound.at, came_after)
     if written_at < account.listening_since.replace(microsecond=0):
         return None
 
     opts_out = is_opt_out(inbound.text, tx.settings.opt_out_keywords)
-    erased = _was_erased_since(tx, inbound, inbound.at)
-    if tx.get(ANSWERS, key) is None:
+    if is_new:
         tx.put(ANSWERS, key, Answer(tx.now + REMEMBERED))
         # An old STOP may have been applied before, and must not undo an admin's lifting it.
         is_recent = inbound.at + REMEMBERED > tx.now
@@ -52,7 +50,7 @@ def take_inbound(
             _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
 
     # This holds for a repeat too, since the gateway may have failed when it was first asked.
-    matters = opts_out or any(line.has_follow_ups for line in account.lines.values())
+    matters = opts_out or any(it.key.follow_ups for it in account.sub_queues)
     if inbound.phone or erased or not matters or tx.get(ALIASES, contact):
         return None
     return None if tx.get(ANSWERS, _look_up_key(account, address)) else address
@@ -103,10 +101,7 @@ def link(tx: Tx, account: Account, message: Inbound | GatewayRecord) -> None:
 def _was_erased_since(tx: Tx, message: Inbound | GatewayRecord, at: datetime) -> bool:
     """The gateway's history still has an erased contact, who must not come back from there."""
     contacts = [tx.contact(address) for address in (message.phone, message.lid) if address]
-    for contact in contacts:
-        tx.prefetch(ERASURES, contact)
-        tx.prefetch(ALIASES, contact)
-    return any((erasure := tx.get(ERASURES, it)) and at <= erasure.at for it in contacts)
+    return any(at <= erasure.at for erasure in tx.get_all(ERASURES, contacts))
 
 
 def _link_recipient(tx: Tx, sent: Message, lid: str | None) -> None:
@@ -116,20 +111,18 @@ def _link_recipient(tx: Tx, sent: Message, lid: str | None) -> None:
 
 def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:
     by_phone, by_lid = contacts = tx.contact(phone), tx.contact(lid)
-    tx.prefetch(ALIASES, by_lid)
-    if (known := tx.get(ALIASES, by_phone)) and known.contact == by_lid and tx.get(ALIASES, by_lid):
+    known = tx.get_all(ALIASES, contacts)
+    if len(known) == 2 and known[0].contact == by_lid:
         return
     tx.put(ALIASES, by_phone, Alias(lid, by_lid))
     tx.put(ALIASES, by_lid, Alias(phone, by_phone))
     # What either address has said so far now counts for both.
-    for contact in contacts:
-        tx.prefetch(REPLIES, contact)
-        tx.prefetch(OPT_OUTS, contact)
-    for contact in contacts:
-        if endings.has_opted_out(tx, contact):
-            opt_outs.opt_out(tx, user, phone, tx.existing(OPT_OUTS, contact).source)
-            break
-    if replies := merged(*(tx.get(REPLIES, contact) or {} for contact in contacts)):
+    with tx.together():
+        listed = [it for it in tx.get_all(OPT_OUTS, contacts) if not it.lifted]
+        replies = merged(*(tx.get(REPLIES, contact) or {} for contact in contacts))
+    if listed:
+        opt_outs.opt_out(tx, user, phone, listed[0].source)
+    if replies:
         _note_replies(tx, phone, replies)
 
 
@@ -138,5 +131,5 @@ def _note_replies(tx: Tx, address: str, news: Replies) -> None:
     for contact in opt_outs.forms_of(tx, address):
         tx.put(REPLIES, contact, merged(tx.get(REPLIES, contact) or {}, news))
     for account_id, reply in news.items():
-        fence = BulkCancel("contact_replied", account_id=account_id, replied_at=reply.written_at)
-        opt_outs.cancel_for(tx, fence, address)
+        cancel = BulkCancel("contact_replied", account_id=account_id, replied_at=reply.written_at)
+        opt_outs.cancel_for(tx, cancel, address)

@@ -36,13 +36,10 @@ def read_search(tx: Tx, number: str | None, search: str | None) -> NumberSearch:
 def _is_known(tx: Tx, contact: str) -> bool:
     """An erased contact counts, or repeating their erasure could read as somebody else's."""
     tables: list[Table[Any]] = [OPT_OUTS, ALIASES, REPLIES, ERASURES]
-    questions = ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT
-    for table in tables:
-        tx.prefetch(table, contact)
-    for question in questions:
-        tx.prefetch_answer(question, contact)
-    has_row = any(tx.get(table, contact) is not None for table in tables)
-    return has_row or any(tx.ask(question, contact) for question in questions)
+    with tx.together():
+        rows = [tx.get(table, contact) for table in tables]
+        used = [tx.ask(it, contact) for it in (ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT)]
+    return any(row is not None for row in rows) or any(used)
 
 
 def address_meant(tx: Tx, number: str) -> str:

@@ -81,12 +81,12 @@ class MediaIntake:
             raise Refusal("mediaUrlNotAllowed", detail, error.reason, field=field) from None
 
     async def store_for(
-        self, tenant: str, upload: Upload, use_case: UseCase[object], once: IdempotencyKey | None
+        self, tenant: str, upload: Upload, use_case: UseCase[object], key: IdempotencyKey | None
     ) -> None:
         """Tries the use case without committing it, so that one that is refused stores no file."""
 
         def needs_file(tx: Tx) -> bool:
-            if once is not None and earlier_answer(tx, once) is not None:
+            if key is not None and earlier_answer(tx, key) is not None:
                 return False
             use_case(tx)
             return True

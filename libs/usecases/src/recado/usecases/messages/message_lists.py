@@ -8,26 +8,24 @@ from recado.contracts.scheduled import ScheduledMessage, TicketCheck
 from recado.contracts.words import Origin, Status
 from recado.domain import events as ev
 from recado.domain.messages.message import Message
-from recado.domain.messages.scheduling import is_ticket_full
+from recado.domain.messages.room import is_ticket_full
 from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
 from recado.store import history as stored_history
 from recado.store import log, published
 from recado.store import messages as stored
-from recado.store.indexes import BY_TICKET, SCHEDULED
 from recado.store.lookups import STAGES
-from recado.store.messages import Where
+from recado.store.messages import BY_TICKET, SCHEDULED, Where
 from recado.store.session import Entry
 from recado.store.tables import (
-    ACCOUNTS,
     MESSAGES,
-    SCHEDULED_COUNTS,
     TICKETS,
     counts_of_author,
     counts_of_ticket,
 )
+from recado.usecases.messages.loading import load_queues_of, scheduled_counts
 from recado.usecases.messages.message_records import scheduled_record
-from recado.usecases.messages.scheduling import own, tally
+from recado.usecases.messages.scheduling import own
 from recado.usecases.plumbing.core import View
 from recado.usecases.plumbing.portions import Paged, Paging, Portion, all_messages, portion_of
 from recado.usecases.plumbing.tx import Tx
@@ -36,7 +34,7 @@ from recado.usecases.plumbing.tx import Tx
 async def mine(
     view: View, user: str, status: Status | None, paging: Paging
 ) -> Paged[ScheduledMessage]:
-    counts = await view.read(partial(tally, key=counts_of_author(user)))
+    counts = await view.read(partial(scheduled_counts, counts_id=counts_of_author(user)))
     total = counts.of(status) if status else counts.total
     found = []
     if paging.span[0] < total:
@@ -58,11 +56,11 @@ async def on_ticket(
 
 
 def check_ticket(tx: Tx, ticket_id: str) -> TicketCheck:
-    tx.prefetch(SCHEDULED_COUNTS, counts_of_ticket(ticket_id))
-    ticket = tx.get(TICKETS, ticket_id)
+    with tx.together():
+        ticket = tx.get(TICKETS, ticket_id)
+        waiting = scheduled_counts(tx, counts_of_ticket(ticket_id)).open
     if ticket is None or ticket.deleted or ticket.content.value is None:
         return TicketCheck(status=None, on_whatsapp=False, full=False)
-    waiting = tally(tx, counts_of_ticket(ticket_id)).open
     return TicketCheck(
         status=ticket.status,
         on_whatsapp=ticket.account_id is not None,
@@ -122,7 +120,5 @@ def _stages(status: Status | None) -> tuple[str, ...]:
 
 
 def _records(tx: Tx, found: list[Message]) -> list[ScheduledMessage]:
-    for message in found:
-        if message.account_id is not None and message.status == "pending":
-            tx.prefetch(ACCOUNTS, message.account_id)
+    load_queues_of(tx, [it for it in found if it.status == "pending"])
     return [scheduled_record(tx, message) for message in found]

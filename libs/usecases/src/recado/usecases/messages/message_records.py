@@ -10,9 +10,10 @@ from recado.domain.contacts.numbers import display_number
 from recado.domain.events import Series
 from recado.domain.gateway import WHY_NOT_CONNECTED
 from recado.domain.messages.message import Message
+from recado.domain.messages.targets import TicketTarget
 from recado.domain.queues import pacing
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES, line_in_queue
+from recado.store.tables import ACCOUNTS
 from recado.usecases.queues.summaries import is_paused
 
 _WHY_PAUSED: dict[Pause, str] = {
@@ -28,23 +29,23 @@ _WHY_PAUSED: dict[Pause, str] = {
 
 
 def scheduled_record(session: Session, message: Message) -> ScheduledMessage:
-    post = message.post
-    assert post is not None
+    target = message.target
+    assert isinstance(target, TicketTarget)
     return ScheduledMessage.model_validate(
         {
             "id": message.id,
             "tenant_id": session.tenant_id,
-            "ticket_id": post.ticket_id,
+            "ticket_id": target.ticket_id,
             "contact_id_snapshot": message.personal.contact_id,
             "author_user_id": message.author,
             "author_name_snapshot": message.personal.author_name,
-            "author_send_type": post.author_send_type,
-            "message_type": post.message_type,
+            "author_send_type": target.author_send_type,
+            "message_type": target.message_type,
             "body": None if message.erased else message.body,
-            "signature": post.signature,
-            "parent_id": post.parent_id,
+            "signature": target.signature,
+            "parent_id": target.parent_id,
             "scheduled_at": message.due_at,
-            "timezone_snapshot": post.timezone,
+            "timezone_snapshot": target.timezone,
             "claimed_at": message.claimed_at and max(message.claimed_at, message.due_at),
             "sent_message_id": message.ticket_message_id,
             "attempt_count": message.attempts,
@@ -60,7 +61,6 @@ def scheduled_record(session: Session, message: Message) -> ScheduledMessage:
 
 def job_record(session: Session, message: Message, expected_at: datetime | None) -> Job:
     """`expected_at` is only shown while the job waits."""
-    assert message.account_id is not None
     status, error, error_code = job_status(session, message)
     media, form = message.media, message.form
     job_type: JobType = form if form == "text" or form == "audio" else "media"
@@ -100,13 +100,6 @@ def job_status(
     if pause == "gateway_unreachable" and cause and cause != pause:
         return "paused", f"{WHY_NOT_CONNECTED[cause]} The queue resumes once that is mended.", cause
     return "paused", _WHY_PAUSED[pause], pause
-
-
-def prefetch_job_statuses(session: Session, jobs: list[Message]) -> None:
-    for job in jobs:
-        session.prefetch(ACCOUNTS, job.account_id or "")
-        if job.campaign_id is not None and (name := line_in_queue(job)):
-            session.prefetch(CAMPAIGN_LINES, name)
 
 
 def _shared_fields(session: Session, message: Message) -> dict[str, object]:

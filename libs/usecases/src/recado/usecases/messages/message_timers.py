@@ -1,9 +1,7 @@
 """What a message needs at its own time, apart from its account's queue."""
 
-from recado.domain import events as ev
-from recado.store.projections import prefetch_around
-from recado.usecases.messages import claims, endings
-from recado.usecases.plumbing.ids import new_id
+from recado.domain.messages.claims import decide_overdue, decide_post
+from recado.usecases.messages import loading
 from recado.usecases.plumbing.tx import Tx
 
 
@@ -12,16 +10,8 @@ def attend_to(tx: Tx, message_id: str) -> None:
     message = tx.message(message_id)
     if message.timer_at is None or message.timer_at > tx.now:
         return
-    prefetch_around(tx, message)
-    if message.account_id is None:
-        if tx.held_by_operator(None) or claims.is_behind_backlog(tx, message):
-            return
-        if reason := endings.stop_reason(tx, message):
-            endings.cancel(tx, message, reason)
-            return
-        tx.emit(ev.SendStarted(**message.ref(), claim_id=new_id()))
-        endings.end_send(tx, message, ev.MessageSent(**message.ref()))
-    elif message.expires_at is not None and message.expires_at <= tx.now:
-        endings.cancel(tx, message, endings.stop_reason(tx, message) or "expired")
-    elif hold := tx.account(message.account_id).pause_reason:
-        tx.emit(ev.MessageHeld(**message.ref(), reason=hold))
+    facts = loading.facts_of(tx, message)
+    if message.account_id is not None:
+        tx.append(decide_overdue(message, facts, tx.context))
+    elif not (tx.held_by_operator(None) or loading.awaits_commands(tx, message)):
+        tx.append(decide_post(message, facts, tx.context))

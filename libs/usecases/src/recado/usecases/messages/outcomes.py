@@ -11,9 +11,8 @@ from recado.domain.gateway import Accepted, GatewayRecord, Offline, Outcome, Unk
 from recado.domain.messages import outcomes
 from recado.domain.messages.message import Message
 from recado.domain.queues import pacing
-from recado.store.tables import ACCOUNTS
 from recado.usecases.accounts import holds
-from recado.usecases.messages import endings
+from recado.usecases.messages import loading
 from recado.usecases.messages.receipts import (
     apply_early_receipts,
     apply_receipt,
@@ -37,11 +36,12 @@ def record(
     tx: Tx, attempt: Attempt, outcome: Outcome, records: Sequence[GatewayRecord] = ()
 ) -> Wait:
     """An outcome releases only its own claim, and recording it twice changes nothing."""
-    tx.prefetch(ACCOUNTS, attempt.account_id)
-    message, account = tx.message(attempt.message_id), tx.account(attempt.account_id)
+    with tx.together():
+        message, account = tx.message(attempt.message_id), tx.account(attempt.account_id)
     proof = None
     if message.claim_id == attempt.claim_id:
         if isinstance(outcome, Unknown):
+            # The gateway's history or its webhook may show that the call went through.
             proof = proof_among(tx, message, message.claimed_at, records)
             if gateway_id := (proof.gateway_id if proof else account.reported_gateway_id):
                 outcome = Accepted(gateway_id)
@@ -56,18 +56,18 @@ def record(
 
 
 def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
-    account = tx.account(message.account_id or "")
-    event = outcomes.decide_outcome(
-        message,
-        account,
-        outcome,
-        now=tx.now,
-        zone=tx.zone,
-        chance=random(),
-        policy=tx.policy,
-        time_of=tx.time_of,
+    account, posted = tx.account_of(message), loading.posted_by(tx, message)
+    tx.append(
+        outcomes.decide_outcome(
+            message,
+            account,
+            outcome,
+            tx.context,
+            chance=random(),
+            time_of=tx.time_of,
+            posted=posted,
+        )
     )
-    endings.end_send(tx, message, event)
     if not isinstance(outcome, Accepted):
         holds.reconcile(tx, account.id)
         return

@@ -1,14 +1,13 @@
 """Applies the gateway's word that a message was delivered, read or refused."""
 
-from recado.domain import events as ev
 from recado.domain.gateway import ReceiptStatus
 from recado.domain.messages import outcomes
 from recado.domain.messages.message import Message
 from recado.domain.stored import replace
-from recado.store.lookups import BY_GATEWAY_ID
+from recado.store.lookups import SENT_AS
 from recado.store.tables import ACCOUNTS
 from recado.usecases.accounts import holds
-from recado.usecases.messages import endings
+from recado.usecases.messages import loading
 from recado.usecases.plumbing.tx import Tx
 
 EARLY_RECEIPTS_KEPT = 16
@@ -23,18 +22,14 @@ def keep_early_receipt(tx: Tx, account_id: str, gateway_id: str, status: Receipt
 
 
 def apply_receipt(tx: Tx, message: Message, status: ReceiptStatus) -> None:
-    for event in outcomes.decide_receipt(message, status):
-        if isinstance(event, ev.MessageSent):
-            endings.end_send(tx, message, event)
-        else:
-            tx.emit(event)
-        if isinstance(event, ev.SendFailed):
-            endings.tell_of_failure(tx, message)
-            holds.reconcile(tx, message.account_id or "")
+    events = outcomes.decide_receipt(message, status, tx.context, loading.posted_by(tx, message))
+    tx.append(events)
+    if events and status == "error":  # A run of refusals holds the queue.
+        holds.reconcile(tx, tx.account_of(message).id)
 
 
 def sent_as(tx: Tx, account_id: str, gateway_id: str) -> Message | None:
-    return next(iter(tx.select(BY_GATEWAY_ID, (account_id, gateway_id), 1)), None)
+    return next(iter(tx.select(SENT_AS, (account_id, gateway_id), 1)), None)
 
 
 def apply_early_receipts(tx: Tx, account_id: str, message_id: str) -> None:

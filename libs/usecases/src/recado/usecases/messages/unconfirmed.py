@@ -10,7 +10,7 @@ from recado.domain.messages.proof import look_alikes
 from recado.domain.stored import replace
 from recado.store.lookups import UNCONFIRMED
 from recado.store.tables import ACCOUNTS
-from recado.usecases.messages import endings
+from recado.usecases.messages import loading
 from recado.usecases.messages.receipts import (
     apply_early_receipts,
     apply_receipt,
@@ -26,7 +26,7 @@ def consider_records(tx: Tx, message_id: str, records: Sequence[GatewayRecord]) 
     message = tx.message(message_id)
     if message.unconfirmed_claim_id is None:
         return False
-    claim = tx.account(message.account_id or "").claim
+    claim = tx.account_of(message).claim
     if claim is not None:
         # What a twin of it that is under way has just sent is no proof of this one.
         twin = tx.message(claim.message_id)
@@ -64,19 +64,20 @@ def proof_among(
     tx: Tx, message: Message, since: datetime | None, records: Sequence[GatewayRecord]
 ) -> GatewayRecord | None:
     for gateway_record in look_alikes(message, since or tx.now, records, tx.policy):
-        if sent_as(tx, message.account_id or "", gateway_record.gateway_id) is None:
+        if sent_as(tx, tx.account_of(message).id, gateway_record.gateway_id) is None:
             return gateway_record
     return None
 
 
 def settle(tx: Tx, message: Message, outcome: Outcome, *, gap: float | None) -> None:
-    last_bulk_cancel_at = tx.tenant.last_bulk_cancel_at
-    may_return = last_bulk_cancel_at is None or last_bulk_cancel_at < (
-        message.unconfirmed_since or tx.now
+    events = outcomes.decide_late_outcome(
+        message,
+        outcome,
+        tx.context,
+        gap=gap,
+        last_bulk_cancel_at=tx.tenant.last_bulk_cancel_at,
+        posted=loading.posted_by(tx, message),
     )
-    may_return = may_return and message.series is None  # Its next occurrence is already pending.
-    event = outcomes.decide_late_outcome(message, outcome, gap=gap, may_return=may_return)
-    if event is not None:
-        endings.end_send(tx, message, event)
-        if isinstance(outcome, Accepted):
-            apply_early_receipts(tx, message.account_id or "", message.id)
+    tx.append(events)
+    if events and isinstance(outcome, Accepted):
+        apply_early_receipts(tx, tx.account_of(message).id, message.id)

@@ -1,6 +1,8 @@
 """What every service that runs use cases is wired with."""
 
-from collections.abc import AsyncIterator, Callable
+import asyncio
+import os
+from collections.abc import AsyncIterator, Callable, Hashable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import timedelta
 from functools import partial
@@ -15,11 +17,14 @@ from recado.store.database import Database
 from recado.store.runner import Runner
 from recado.store.snapshot import Snapshot, snapshot
 from recado.usecases.plumbing.monitoring import log_and_count
+from recado.usecases.plumbing.run_twice import run_twice
 from recado.usecases.plumbing.tx import Tx
 
 T = TypeVar("T")
 UseCase = Callable[[Tx], T]
 View = Snapshot[Tx]
+# The tests set this variable. It is no setting, since nothing but a test gains by it.
+RUN_TWICE = "TEST_RUN_USE_CASES_TWICE"
 
 
 class CoreSettings(Protocol):
@@ -43,7 +48,19 @@ class Core:
         self.database = database
         self.policy = policy
         self.new_tx = partial(Tx, policy)
-        self.run = Runner(database, self.new_tx, log_and_count).run
+        self._runner = Runner(database, self.new_tx, log_and_count)
+        self._runs_twice = bool(os.environ.get(RUN_TWICE))
+
+    def run(
+        self,
+        tenant: str,
+        use_case: UseCase[T],
+        sequence: Hashable | None = None,
+        load_ahead: UseCase[None] | None = None,
+    ) -> asyncio.Future[T]:
+        """Resolves after the commit. Calls with the same `sequence` take effect in order."""
+        checked = partial(run_twice, use_case) if self._runs_twice else use_case
+        return self._runner.run(tenant, checked, sequence, load_ahead)
 
     def view(self, tenant: str) -> AbstractAsyncContextManager[View]:
         return snapshot(self.database, tenant, self.new_tx)

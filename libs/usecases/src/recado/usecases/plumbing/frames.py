@@ -35,8 +35,8 @@ def _data_of(session: Session, event: ev.Event, message: Message | None) -> byte
         return _other_frame(session, event)
     if type(event) in _UNSEEN:
         return None
-    if message.post is not None:
-        return _scheduled_frame(session, event, message, message.post.ticket_id)
+    if message.target.ticket_id is not None:
+        return _scheduled_frame(session, event, message, message.target.ticket_id)
     status, error, code = job_status(session, message)
     update = frames.JobUpdated(
         id=message.id,

@@ -21,7 +21,7 @@ from recado.usecases.plumbing.tx import Tx
 class IdempotencyKey(Struct, frozen=True, gc=False):
     """`fingerprint` tells a repeat from another request under the same key."""
 
-    key: str
+    id: str
     keep: timedelta
     fingerprint: str = ""
 
@@ -30,9 +30,9 @@ def answer_key(*scope: str) -> str:
     return blake2b(encode(scope), digest_size=16).hexdigest()
 
 
-def earlier_answer(tx: Tx, once: IdempotencyKey) -> Answer | None:
-    answer = tx.get(ANSWERS, once.key)
-    if answer is not None and answer.fingerprint != once.fingerprint:
+def earlier_answer(tx: Tx, key: IdempotencyKey) -> Answer | None:
+    answer = tx.get(ANSWERS, key.id)
+    if answer is not None and answer.fingerprint != key.fingerprint:
         raise Refusal(
             "idempotencyConflict",
             "This Idempotency-Key was used for a different request; use a new key.",
@@ -42,26 +42,27 @@ def earlier_answer(tx: Tx, once: IdempotencyKey) -> Answer | None:
 
 def answer_once(
     tx: Tx,
-    once: IdempotencyKey,
+    key: IdempotencyKey,
     use_case: Callable[[Tx], BaseModel | None],
     refused: Callable[[Tx, Refusal], None] | None = None,
 ) -> Answer:
     """The first answer, a refusal too, is stored with what it changed."""
     try:
-        answer = earlier_answer(tx, once)
+        answer = earlier_answer(tx, key)
     except NotLoaded:
+        # The use case is undone with the rest. It runs here only so that its rows share this load.
         try:
-            use_case(tx)  # Undone with the rest: it only adds what it lacks to the same load.
+            use_case(tx)
         except Exception as error:
             drop_frames(error)
         raise
     if answer is not None:
         return answer
     mark = tx.mark()
-    keep_until = tx.now + once.keep
+    keep_until = tx.now + key.keep
     try:
         result = use_case(tx)
-        answer = Answer(keep_until, once.fingerprint, Raw(to_json(result) if result else b"null"))
+        answer = Answer(keep_until, key.fingerprint, Raw(to_json(result) if result else b"null"))
         if isinstance(result, Job | ScheduledMessage):
             answer = replace(answer, message_id=result.id)
     except Refusal as refusal:
@@ -71,14 +72,14 @@ def answer_once(
         tx.undo_to(mark)
         answer = Answer(
             keep_until,
-            once.fingerprint,
+            key.fingerprint,
             refusal=(refusal.code, refusal.detail),
             reason=refusal.reason,
             params=refusal.params,
         )
         if refused is not None:
             refused(tx, refusal)
-    tx.put(ANSWERS, once.key, answer)
+    tx.put(ANSWERS, key.id, answer)
     return answer
 
 

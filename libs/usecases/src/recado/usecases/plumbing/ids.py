@@ -4,5 +4,5 @@ from random import getrandbits
 from time import time
 
 
-def new_id() -> str:
-    return f"{int(time()):08x}{getrandbits(64):016x}"
+def new_id(seconds: float | None = None) -> str:
+    return f"{int(seconds or time()):08x}{getrandbits(64):016x}"

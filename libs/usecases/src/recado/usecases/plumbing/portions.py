@@ -100,7 +100,7 @@ async def all_messages(
     by_arrival: bool = False,
     after: Sequence[object] = (),
 ) -> Portion[R]:
-    row_ids, following = await stored.slab(view, where, after, by_arrival=by_arrival)
+    row_ids, following = await stored.next_ids(view, where, after, by_arrival=by_arrival)
     then = None
     if following is not None:
         then = partial(

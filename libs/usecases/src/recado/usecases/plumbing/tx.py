@@ -1,24 +1,26 @@
 """The transaction that a use case works in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TypeVar
 
 from recado.domain import events as ev
 from recado.domain.accounts import notifications
-from recado.domain.accounts.account import Account
+from recado.domain.accounts.account import Account, bound
 from recado.domain.accounts.hearing import Hearing
-from recado.domain.context import NO_CAUSE, Cause
+from recado.domain.context import NO_CAUSE, Cause, Context
+from recado.domain.messages.bulk_cancels import BulkCancels, counted_off
 from recado.domain.messages.message import Message
 from recado.domain.policy import SendPolicy
 from recado.domain.queues import pacing
 from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
 from recado.store.lookups import ACCOUNTS_OF_OWNER
-from recado.store.projections import project
+from recado.store.projections import prefetch_around, project
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES
+from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES, TENANTS
 from recado.usecases.plumbing.frames import frame_for
+from recado.usecases.plumbing.ids import new_id
 
 T = TypeVar("T")
 
@@ -30,12 +32,16 @@ class Tx(Session):
         super().__init__(tenant_id, position, now, monotonic)
         self.policy = policy
         self.cause = NO_CAUSE
+        # By account. A sender stays with it, or has nothing to do there, until this time.
         self.no_offer_before: dict[str, datetime] = {}
 
     @property
-    def asked_at(self) -> datetime:
-        """A command that is read late is judged by when it was published."""
-        return min(self.cause.published_at or self.now, self.now)
+    def context(self) -> Context:
+        ids, under_way = (self.new_id, self.next_arrival), self.tenant.bulk_cancels
+        return Context(self.now, self.settings, self.policy, *ids, under_way, self.cause)
+
+    def new_id(self) -> str:
+        return new_id(self.now.timestamp())
 
     def because(self, cause: Cause, use_case: Callable[["Tx"], T]) -> T:
         self.cause = cause
@@ -44,13 +50,23 @@ class Tx(Session):
         finally:
             self.cause = NO_CAUSE
 
+    def append(self, events: Sequence[ev.Event], *, in_bulk: bool = False) -> None:
+        """Records a decision's events. All the rows that they change are loaded in one go."""
+        for event in events:
+            if isinstance(event, ev.MessageEvent) and (it := self.stored[MESSAGES].get(event.id)):
+                prefetch_around(self, it)
+        for event in events:
+            self.emit(event, in_bulk=in_bulk)
+
     def emit(self, event: ev.Event, *, in_bulk: bool = False) -> None:
-        """Appends and projects an event. In bulk, one frame stands for all the jobs."""
+        """Logs and projects an event. In bulk, jobs get no frames, and the caller sends one."""
         subject = project(self, event)
         message = self.message(subject) if isinstance(event, ev.MessageEvent) else None
+        if message and type(event) is ev.MessageCancelled and self.tenant.bulk_cancels:
+            self.put_bulk_cancels(counted_off(self.tenant.bulk_cancels, message))
         traceparent = self.cause.traceparent or (message.traceparent if message else None)
         self.log(event, subject, self.cause.command_id, traceparent)
-        if not (in_bulk and message and message.post is None):
+        if not (in_bulk and message and message.is_job):
             frame = frame_for(self, event, message)
             if frame is not None:
                 self.frames.append(frame)
@@ -75,6 +91,14 @@ class Tx(Session):
     def account(self, account_id: str) -> Account:
         return self.existing(ACCOUNTS, account_id)
 
+    def account_of(self, message: Message) -> Account:
+        if message.account_id is None:
+            raise LookupError(f"message {message.id} is in no account's queue")
+        return self.existing(ACCOUNTS, message.account_id)
+
+    def put_bulk_cancels(self, under_way: BulkCancels) -> None:
+        self.put(TENANTS, "", replace(self.tenant, bulk_cancels=under_way))
+
     def put_hearing(self, account_id: str, hearing: Hearing) -> None:
         self.put(ACCOUNTS, account_id, replace(self.account(account_id), hearing=hearing))
 
@@ -84,10 +108,7 @@ class Tx(Session):
         return None if account.removed or account.instance != instance else account
 
     def bound_account(self, account_id: str) -> Account:
-        account = self.get(ACCOUNTS, account_id)
-        if account is None or account.removed:
-            raise Refusal("accountNotFound", "There is no such account; bind it first.")
-        return account
+        return bound(self.get(ACCOUNTS, account_id))
 
     def account_ids_of(self, owner: str) -> list[str]:
         changed = self.changed[BINDINGS]

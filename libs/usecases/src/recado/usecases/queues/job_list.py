@@ -11,18 +11,18 @@ from recado.contracts.queue import HourlySends, Job
 from recado.contracts.words import KINDS, JobStatus, Kind, Status
 from recado.domain.accounts.account import Account
 from recado.domain.counts import NO_COUNTS, Counts
-from recado.domain.messages.message import CHAT_LINES, Message
+from recado.domain.messages.message import Message
 from recado.domain.queues import pacing
-from recado.domain.queues.sub_queues import Line
+from recado.domain.queues.sub_queues import SubQueue
 from recado.domain.stored import replace
 from recado.store import messages as stored
-from recado.store.indexes import BY_CAMPAIGN, BY_CONTACT, JOBS
-from recado.store.messages import Where
+from recado.store.messages import BY_CAMPAIGN, BY_CONTACT, JOBS, Where
 from recado.store.tables import CAMPAIGNS, MESSAGES
 from recado.usecases.accounts.account_records import job_counts
 from recado.usecases.contacts.shown_numbers import read_search
+from recado.usecases.messages.loading import load_queues_of
 from recado.usecases.messages.message_lists import own_or_refuse
-from recado.usecases.messages.message_records import job_record, prefetch_job_statuses
+from recado.usecases.messages.message_records import job_record
 from recado.usecases.plumbing.core import View
 from recado.usecases.plumbing.portions import Paged, Paging, portion_of
 from recado.usecases.plumbing.tx import Tx
@@ -73,7 +73,7 @@ class _Listing:
         job, only = self.under_way, self._only
         matches = (
             job is not None
-            and job.post is None
+            and job.is_job
             and job.author == self.account.owner
             and only.status in (None, "processing", "open")
             and only.kind in (None, job.kind)
@@ -83,15 +83,15 @@ class _Listing:
         )
         return [job] if job and matches else []
 
-    def lists_line(self, name: str, line: Line) -> bool:
+    def is_listed(self, sub_queue: SubQueue) -> bool:
         only = self._only
-        is_paused = pacing.pause_of(self.account, campaign_paused=line.paused)
+        is_paused = pacing.pause_of(self.account, campaign_paused=sub_queue.paused)
         status = "paused" if is_paused else "pending"
         return (
-            name not in CHAT_LINES
+            sub_queue.key.source != "chats"
             and only.status in (None, "waiting", "open", status)
-            and only.kind in (None, line.kind)
-            and only.campaign_id in (None, line.campaign_id)
+            and only.kind in (None, sub_queue.key.kind)
+            and only.campaign_id in (None, sub_queue.key.campaign_id)
         )
 
     async def waiting(self, view: View) -> tuple[int, Where]:
@@ -99,19 +99,19 @@ class _Listing:
         if not self.counts.pending or self._only.status in ("processing", *_ENDED):
             return 0, self.where
         self.account = account = await view.read(lambda tx: summaries.opened(tx, self.account))
-        lines = {name: it for name, it in account.lines.items() if self.lists_line(name, it)}
+        listed = list(filter(self.is_listed, account.sub_queues))
         where = replace(
             self.where,
             **self._own,
             contact=self._contact,
             stages=["open"],
-            lines=list(lines),
+            sub_queues=[it.key.id for it in listed],
             other_than_arrival=self.under_way.arrival if self.under_way else None,
         )
-        total = sum(line.waiting for line in lines.values())
-        # An earlier owner's jobs stand in the same lines until their cancellation has caught up.
+        total = sum(it.waiting for it in listed)
+        # An earlier owner's jobs stand in the same sub-queues until they are all cancelled.
         is_exact = total <= self.counts.pending and not view.session.tenant.bulk_cancels
-        if lines and (self._by_number or not is_exact):
+        if listed and (self._by_number or not is_exact):
             total = await stored.count(view, where)
         return total, where
 
@@ -149,18 +149,19 @@ async def one(view: View, user: str, job_id: str) -> Job:
     job = await view.read(lambda tx: own_or_refuse(tx, user, job_id, "job"))
 
     def load(tx: Tx) -> tuple[Account, Message | None]:
-        account = tx.account(job.account_id or "")
+        account = tx.account_of(job)
         return summaries.opened(tx, account), _under_way(tx, account)
 
     times: Times = {}
     if job.status == "pending":
-        wanted = Where(JOBS, [JOBS.key_of(job)], ["open"], arrival=job.arrival)
+        key = job.account_id, job.author, job.kind
+        wanted = Where(JOBS, [key], ["open"], arrival=job.arrival)
         times = await sending_order.in_sending_order(view, *await view.read(load), wanted, 0, 1)
     return (await view.read(lambda tx: _records(tx, [job], times)))[0]
 
 
 def _records(tx: Tx, jobs: list[Message], times: Times) -> list[Job]:
-    prefetch_job_statuses(tx, jobs)
+    load_queues_of(tx, jobs)
     return [job_record(tx, job, times.get(job.id)) for job in jobs]
 
 

@@ -45,7 +45,7 @@ def wait(tx: Tx, account_id: str, *, not_before: datetime | None = None) -> Wait
     if at is not None and not_before is not None:
         at = max(at, not_before)
     if at is None or at > tx.now + LOOK_AHEAD:
-        tx.no_offer_before[account_id] = not_before or tx.now
+        tx.set_undoably(tx.no_offer_before, account_id, not_before or tx.now)
         return Wait(account.instance, None)
-    tx.no_offer_before[account_id] = at + OFFER_LEASE
+    tx.set_undoably(tx.no_offer_before, account_id, at + OFFER_LEASE)
     return Wait(account.instance, tx.monotonic_of(at))

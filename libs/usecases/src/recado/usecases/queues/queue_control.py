@@ -5,12 +5,12 @@ from recado.contracts.queue import (
 )
 from recado.domain import events as ev
 from recado.domain.accounts.account import Account
-from recado.domain.messages.bulk_cancels import BulkCancel
+from recado.domain.messages.bulk_cancels import of_owners_jobs
 from recado.domain.stored import replace
 from recado.domain.tenants.settings import patched_queue
 from recado.domain.times import zone_of
-from recado.store.projections import waiting_lines
-from recado.store.tables import CAMPAIGNS, TENANTS
+from recado.store.projections import waiting_sub_queues
+from recado.store.tables import CAMPAIGNS
 from recado.usecases.accounts import holds
 from recado.usecases.accounts.account_records import job_counts, queue_settings
 from recado.usecases.messages import bulk_cancels
@@ -31,14 +31,12 @@ def clear(tx: Tx, user: str, account_id: str | None) -> int:
         campaign = tx.get(CAMPAIGNS, campaign_id)
         if campaign is None or campaign.account_id != account.id:
             continue
-        for line in waiting_lines(tx, campaign_id).values():
-            if not any(line.arrival <= clear.through for clear in earlier):
-                cancelled += line.waiting
+        for rows in waiting_sub_queues(tx, campaign_id):
+            if not any(rows.arrival <= clear.through for clear in earlier):
+                cancelled += rows.waiting
     # The new clear covers all that the earlier one did, and takes its place.
-    others = tuple(it for it in tenant.bulk_cancels if it not in earlier)
-    tx.put(TENANTS, "", replace(tenant, bulk_cancels=others))
-    fence = BulkCancel("agent", account_id=account.id, author=user, only="jobs", jobs_left=waiting)
-    bulk_cancels.start(tx, fence, bulk_cancels.jobs_of(account))
+    tx.put_bulk_cancels(tuple(it for it in tenant.bulk_cancels if it not in earlier))
+    bulk_cancels.start(tx, replace(of_owners_jobs(account, "agent"), jobs_left=waiting))
     return max(waiting - cancelled, 0)
 
 

@@ -1,6 +1,6 @@
 """An account's waiting messages in sending order, with their expected times.
 
-It reads only as far into the lines as the answer needs.
+It reads only as far into the sub-queues as the answer needs.
 """
 
 from bisect import bisect_left
@@ -10,12 +10,11 @@ from datetime import datetime
 from recado.domain.accounts.account import Account
 from recado.domain.messages.message import Message
 from recado.domain.queues import forecast, pacing
-from recado.domain.queues.sub_queues import line_of
-from recado.domain.queues.summaries import slot_of
+from recado.domain.queues.sub_queues import sub_queue_of
 from recado.store import sort_keys
 from recado.store.lookups import SortKey
 from recado.store.messages import Where
-from recado.store.sort_keys import LineToRead, SortKeys
+from recado.store.sort_keys import SortKeys, SubQueueToRead
 from recado.usecases.plumbing.core import View
 from recado.usecases.plumbing.slices import in_slices
 from recado.usecases.plumbing.tx import Tx
@@ -30,7 +29,7 @@ Chosen = list[tuple[tuple[str, SortKey], datetime | None]]
 async def in_sending_order(
     view: View, account: Account, under_way: Message | None, wanted: Where, offset: int, limit: int
 ) -> dict[str, datetime | None]:
-    """The times by the messages' ids. The account must have its campaigns' lines opened."""
+    """The times by the messages' ids. The account must have its summaries opened."""
     depth = max(offset + limit + 2, _FIRST_DEPTH)
     while True:
         ranks, unfinished = await _read_ranks(view, account, under_way, wanted, depth)
@@ -45,19 +44,19 @@ async def in_sending_order(
 async def _read_ranks(
     view: View, account: Account, under_way: Message | None, wanted: Where, depth: int
 ) -> tuple[dict[int, SortKeys], set[int]]:
-    """The first places of each rank, and the ranks in which more follow."""
-    lines, covered = [], Counter[int]()
-    # Where the earliest line of a rank that is not read begins.
+    """The first messages of each rank, and the ranks in which more follow."""
+    to_read, covered = [], Counter[int]()
+    # Where the earliest sub-queue of a rank that is not read begins.
     unread_from: dict[int, SortKey] = {}
-    for name, line in sorted(account.lines.items(), key=lambda it: it[1].bound):
-        rank = forecast.rank_of(name, line)
+    for it in sorted(account.sub_queues, key=lambda it: it.bound):
+        rank = forecast.rank_of(it)
         if covered[rank] < depth:
-            covered[rank] += line.waiting
-            lines.append(LineToRead(name, rank, line.bound))
+            covered[rank] += it.waiting
+            to_read.append(SubQueueToRead(it.key.id, rank, it.bound))
         else:
-            unread_from.setdefault(rank, line.bound)
+            unread_from.setdefault(rank, it.bound)
     ranks = await sort_keys.read(
-        view, account.id, lines, depth, wanted, under_way.arrival if under_way else 0
+        view, account.id, to_read, depth, wanted, under_way.arrival if under_way else 0
     )
     unfinished = {rank for rank, it in ranks.items() if len(it) >= depth or rank in unread_from}
     for rank in unfinished:
@@ -76,7 +75,7 @@ async def _choose(
     """None when the answer lies beyond what has been read."""
     if not all(ranks[rank] for rank in unfinished):
         return None
-    capped = {forecast.rank_of(*it): pacing.is_capped(it[1].kind) for it in account.lines.items()}
+    capped = {forecast.rank_of(it): pacing.is_capped(it.key.kind) for it in account.sub_queues}
     streams = [forecast.Stream(n, capped[n], it, range(1, len(it) + 1)) for n, it in ranks.items()]
     chosen: Chosen = []
     tx = view.session
@@ -94,7 +93,7 @@ async def _choose(
 
 
 def _skip(wanted: bytes, start: int, stop: int, offset: int) -> tuple[int, int]:
-    """Where the first `offset` wanted places end, and how many of them lie beyond `stop`."""
+    """Where the first `offset` wanted messages end, and how many of them lie beyond `stop`."""
     if (here := wanted.count(1, start, stop)) <= offset:
         return stop, offset - here
     return bisect_left(range(stop), offset, start, key=lambda at: wanted.count(1, start, at)), 0
@@ -105,18 +104,15 @@ _CAMPAIGNS_IN_ESTIMATE = 20
 
 
 def first_estimate(tx: Tx, job: Message) -> datetime | None:
-    """For a job that has just joined its line, without reading the backlog."""
+    """For a job that has just joined the queue, without reading the backlog."""
     if job.status != "pending":
         return None
-    account = tx.account(job.account_id or "")
-    is_paused = summaries.is_paused(tx, job)
+    account = tx.account_of(job)
+    own = sub_queue_of(job, paused=summaries.is_paused(tx, job))
     may_be_ahead = [
-        name
-        for name, line in account.lines.items()
-        if is_paused or (pacing.LANE[line.kind] <= pacing.LANE[job.kind] and not line.paused)
+        it
+        for it in account.sub_queues
+        if own.paused or (pacing.LANE[it.key.kind] <= pacing.LANE[job.kind] and not it.paused)
     ]
     account = summaries.opened(tx, account, _CAMPAIGNS_IN_ESTIMATE, may_be_ahead)
-    name = job.line
-    if name not in account.lines:
-        name = slot_of(name, line_of(job, paused=is_paused))
-    return forecast.time_of_newcomer(account, tx.zone, tx.now, name, job.ready_at)
+    return forecast.time_of_newcomer(account, tx.zone, tx.now, own)

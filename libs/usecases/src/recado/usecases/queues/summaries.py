@@ -1,58 +1,55 @@
-"""Reads the campaigns' lines behind an account's summaries, only as far as they are needed."""
+"""Reads the campaigns' sub-queues behind an account's summaries, only as far as is needed."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Sequence
 
 from recado.domain.accounts.account import Account
 from recado.domain.messages.message import Message
-from recado.domain.queues.summaries import CampaignLine, is_summary
-from recado.domain.queues.summaries import opened as open_summary
+from recado.domain.queues.sub_queues import SubQueue, SubQueueKey, key_of
+from recado.domain.queues.summaries import with_opened
 from recado.domain.stored import replace
-from recado.store.lookups import LINES_IN_SUMMARY
+from recado.store.lookups import IN_SUMMARY
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS, CAMPAIGN_LINES
+from recado.store.tables import ACCOUNTS, CAMPAIGN_SUB_QUEUES
 
 ALL = 1 << 24
 
 
 def opened(
-    session: Session, account: Account, most: int = ALL, names: Collection[str] | None = None
+    session: Session, account: Account, most: int = ALL, only: Sequence[SubQueue] | None = None
 ) -> Account:
-    """The account with the earliest lines of each summary standing alone, only for reading."""
-    summaries = [name for name in (account.lines if names is None else names) if is_summary(name)]
-    _prefetch(session, account, summaries, most)
-    lines = account.lines
-    for name in summaries:
-        lines = open_summary(lines, name, _earliest(session, account, name, most))
-    return replace(account, lines=lines)
+    """The account with each summary's earliest sub-queues standing alone, only for reading."""
+    summaries = [it for it in (account.sub_queues if only is None else only) if it.key.is_summary]
+    with session.together():
+        found = [(it, _earliest(session, account, it, most)) for it in summaries]
+    sub_queues = account.sub_queues
+    for summary, earliest in found:
+        sub_queues = with_opened(sub_queues, summary, earliest)
+    return replace(account, sub_queues=sub_queues)
 
 
-def tighten(session: Session, account_id: str, names: Iterable[str]) -> None:
-    """A summary's bound stays where it was when its earliest line moves on, ends or is paused."""
-    account, summaries = session.existing(ACCOUNTS, account_id), list(filter(is_summary, names))
-    _prefetch(session, account, summaries, 1)
-    lines = dict(account.lines)
-    for name in summaries:
-        for earliest in _earliest(session, account, name, 1):
-            first, arrival = earliest.line.bound
-            lines[name] = replace(lines[name], first=first, arrival=arrival)
-    if lines != account.lines:
-        session.put(ACCOUNTS, account_id, replace(account, lines=lines))
+def tighten(session: Session, account_id: str, only: SubQueueKey | None = None) -> None:
+    """A summary's bound stays behind when its earliest sub-queue moves on, ends or is paused."""
+    account = session.existing(ACCOUNTS, account_id)
+
+    def tightened(it: SubQueue) -> SubQueue:
+        if it.key.is_summary and only in (None, it.key):
+            for earliest in _earliest(session, account, it, 1):
+                return replace(it, first=earliest.first, arrival=earliest.arrival)
+        return it
+
+    with session.together():
+        sub_queues = tuple(map(tightened, account.sub_queues))
+    if sub_queues != account.sub_queues:
+        session.put(ACCOUNTS, account_id, replace(account, sub_queues=sub_queues))
 
 
 def is_paused(session: Session, message: Message) -> bool:
     """Whether it waits in a paused campaign."""
     if message.campaign_id is None or message.status != "pending":
         return False
-    return session.existing(CAMPAIGN_LINES, message.line).line.paused
+    return session.existing(CAMPAIGN_SUB_QUEUES, key_of(message).id).sub_queue.paused
 
 
-def _earliest(session: Session, account: Account, name: str, most: int) -> list[CampaignLine]:
-    return session.select(LINES_IN_SUMMARY, (account.id, name), most, account.lines[name].bound)
-
-
-def _prefetch(session: Session, account: Account, summaries: list[str], most: int) -> None:
-    for name in summaries:
-        key = account.id, name
-        if (LINES_IN_SUMMARY, key) not in session.selections:
-            # One more than is needed spares a second load when the first line ends.
-            session.prefetch_selection(LINES_IN_SUMMARY, key, most + 1, account.lines[name].bound)
+def _earliest(session: Session, account: Account, summary: SubQueue, most: int) -> list[SubQueue]:
+    found = session.select(IN_SUMMARY, (account.id, summary.key.id), most, summary.bound)
+    return [it.sub_queue for it in found]

@@ -4,8 +4,8 @@ from recado.contracts.directory import TicketInput, UserInput
 from recado.domain import events as ev
 from recado.domain.contacts.numbers import display_number, to_address
 from recado.domain.contents import TicketContent, UserContent
-from recado.domain.messages.bulk_cancels import BulkCancel, Scan
-from recado.domain.refusal import Refusal
+from recado.domain.messages.stops import cancel_after_change
+from recado.domain.stored import replace
 from recado.domain.tenants import directory
 from recado.domain.tenants.directory import Ticket
 from recado.store.tables import TICKETS, USERS
@@ -16,6 +16,8 @@ from recado.usecases.plumbing.tx import Tx
 def put_user(tx: Tx, user_id: str, request: UserInput) -> None:
     old, state = tx.get(USERS, user_id), (request.send_type, request.active)
     names = UserContent(request.username, request.first_name, request.last_name)
+    if old is not None and old.content.value is not None:
+        names = replace(names, unknown=old.content.value.unknown)
     if old is None or old.content.value != names:
         tx.emit(ev.UserChanged(tx.new_content(names), *state, user_id=user_id))
     elif (old.send_type, old.active) != state:
@@ -23,10 +25,10 @@ def put_user(tx: Tx, user_id: str, request: UserInput) -> None:
 
 
 def put_ticket(tx: Tx, ticket_id: str, request: TicketInput) -> Ticket:
-    tx.prefetch(TICKETS, ticket_id)
-    if request.account_id is not None:
-        tx.bound_account(request.account_id)
-    old = tx.get(TICKETS, ticket_id)
+    with tx.together():
+        old = tx.get(TICKETS, ticket_id)
+        if request.account_id is not None:
+            tx.bound_account(request.account_id)
     old = None if old is None or old.deleted else old
     address = None
     if old is not None and old.address and request.number == display_number(old.address):
@@ -34,7 +36,10 @@ def put_ticket(tx: Tx, ticket_id: str, request: TicketInput) -> Ticket:
     elif request.number is not None:
         address = to_address(request.number, tx.settings.default_country)
     who = TicketContent(request.contact_id, address, address and tx.contact(address))
-    content = old.content if old and old.content.value == who else tx.new_content(who)
+    # The same contact keeps their content, with whatever a later release has added to it.
+    known = old.content.value if old else None
+    is_same = known is not None and replace(known, unknown=None) == who
+    content = old.content if old and is_same else tx.new_content(who)
     state = content, request.status, old.created_at if old else tx.now, request.account_id
     if old is None or state != (old.content, old.status, old.created_at, old.account_id):
         tx.emit(ev.TicketChanged(ticket_id, *state))
@@ -51,17 +56,11 @@ def delete_ticket(tx: Tx, ticket_id: str) -> Ticket:
 
 
 def live_ticket(tx: Tx, ticket_id: str) -> Ticket:
-    ticket = tx.get(TICKETS, ticket_id)
-    if ticket is None or ticket.deleted:
-        raise Refusal("ticketNotFound", "There is no such ticket; the host must PUT it first.")
-    return ticket
+    return directory.live(tx.get(TICKETS, ticket_id))
 
 
 def _cancel_misdirected(tx: Tx, old: Ticket) -> None:
     """`old` is the ticket from before a change."""
-    reason = directory.cancelled_by_change(old, tx.existing(TICKETS, old.id), tx.settings)
-    if reason is not None:
-        fence = BulkCancel(
-            reason, ticket_id=old.id, only="chats" if reason == "recipient_changed" else None
-        )
-        bulk_cancels.start(tx, fence, [Scan("ticket", (old.id,))])
+    new, rules = tx.existing(TICKETS, old.id), tx.settings.scheduled_messages
+    if cancel := cancel_after_change(old, new, rules):
+        bulk_cancels.start(tx, cancel)

@@ -6,18 +6,13 @@ from recado.store.tables import TEXT_TAKEN
 from recado.usecases.plumbing.tx import Tx
 
 
-def prefetch_text(tx: Tx) -> None:
-    tx.prefetch(TEXT_TAKEN, "")
+def text_taken(tx: Tx) -> quotas.TextTaken | None:
+    return tx.get(TEXT_TAKEN, "")
 
 
-def text_left(tx: Tx) -> int:
-    return quotas.text_left(tx.get(TEXT_TAKEN, ""), tx.policy.quotas, tx.now)
-
-
-def take_text(tx: Tx, characters: int) -> None:
+def take_text(tx: Tx, taken: quotas.TextTaken | None, characters: int) -> None:
     if characters:
-        taken = quotas.take_text(tx.get(TEXT_TAKEN, ""), characters, tx.policy.quotas, tx.now)
-        tx.put(TEXT_TAKEN, "", taken)
+        tx.put(TEXT_TAKEN, "", quotas.take_text(taken, characters, tx.policy.quotas, tx.now))
 
 
 def check_media(tx: Tx, size: int) -> None:

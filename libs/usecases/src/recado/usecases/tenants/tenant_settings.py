@@ -30,10 +30,7 @@ def change_settings(tx: Tx, patch: TenantSettings) -> TenantSettings:
 
 
 def _all_accounts(tx: Tx) -> list[Account]:
-    account_ids = {*tx.ask(ACCOUNTS_OF_TENANT), *tx.changed[BINDINGS]}
-    for account_id in account_ids:
-        tx.prefetch(ACCOUNTS, account_id)
-    return [tx.account(account_id) for account_id in account_ids]
+    return tx.get_all(ACCOUNTS, {*tx.ask(ACCOUNTS_OF_TENANT), *tx.changed[BINDINGS]})
 
 
 def _check_zone_is_unused(tx: Tx, accounts: list[Account]) -> None:

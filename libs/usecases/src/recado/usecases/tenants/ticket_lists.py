@@ -30,7 +30,9 @@ def ticket_record(ticket: Ticket, last: PostedMessage | None = None) -> TicketRe
 
 
 async def ticket_records(view: View, tickets: list[Ticket]) -> Portion[TicketRecord]:
-    posts = await first_rows(view, TICKET_MESSAGES, await lists.last_post_ids(view, tickets))
+    posts = await first_rows(
+        view, TICKET_MESSAGES, await lists.last_ticket_message_ids(view, tickets)
+    )
     records = list(map(ticket_record, tickets, posts))
     left = tickets[len(posts) :]
     return Portion(records, partial(ticket_records, tickets=left) if left else None)
@@ -43,7 +45,7 @@ async def tickets(view: View, paging: Paging) -> Paged[TicketRecord]:
 
 async def ticket_messages(view: View, ticket_id: str, paging: Paging) -> Paged[TicketMessage]:
     ticket = await view.read(partial(live_ticket, ticket_id=ticket_id))
-    found, total = await lists.post_ids(view, ticket, paging.span)
+    found, total = await lists.ticket_message_ids(view, ticket, paging.span)
     first = await portion_of(
         view, TICKET_MESSAGES, found, lambda _, posts: list(map(ticket_message, posts))
     )

@@ -56,7 +56,7 @@ async def create_campaign(
     request = await campaign_requests.read(call)
     options, once, wiring, tenant = request.options, request.once, call.wiring, call.tenant
     account_id = one_account(account_id, options.account_id)
-    if once and (earlier := await call.read(partial(earlier_answer, once=once))):
+    if once and (earlier := await call.read(partial(earlier_answer, key=once))):
         return await answer_in_pieces(call, data_in_pieces(wiring.core, tenant, earlier), 201)
 
     attachment = attachment_of(options, request.upload)
@@ -121,7 +121,7 @@ async def retry_campaign(
     """Sends the failed jobs again. `include_unconfirmed` may be in the query or the body."""
     include_unconfirmed = include_unconfirmed or bool(body and body.include_unconfirmed)
     once = call.once(include_unconfirmed)
-    if once and (earlier := await call.read(partial(earlier_answer, once=once))):
+    if once and (earlier := await call.read(partial(earlier_answer, key=once))):
         return answer(data_of(earlier))
     retry = partial(
         campaign_control.retry_chunk,

@@ -139,16 +139,18 @@ class _Converter:
     def _separate_message(self, fields: Fields) -> None:
         body, address = fields.pop("body"), fields.pop("address", None)
         content = MessageContent(body, address=address, contact=address and self._contact(address))
+        of_job = {it: fields.pop(it) for it in ("kind", "campaign_id", "row") if it in fields}
+        fields["target"] = {"to": "number", **of_job}
         if "media" in fields:
             media = msgspec.convert(snake_case(fields.pop("media")), Media)
             content, fields["form"] = replace(content, media=media), media.type
         if "post" in fields:
-            post = fields["post"] = snake_case(fields["post"])
+            post = snake_case(fields.pop("post"))
             names = {name: post.pop(name) for name in ("author_name", "contact_id")}
-            content = replace(content, **names)
+            content, fields["target"] = replace(content, **names), {"to": "ticket", **post}
         if "series" in fields:
             fields["series"] = snake_case(fields["series"])
-        template = self._templates.get(fields.get("campaign_id", ""))
+        template = self._templates.get(of_job.get("campaign_id", ""))
         if (
             template
             and template.value
@@ -186,13 +188,13 @@ def _completed(session: Session, event: ev.Event) -> ev.Event:
         return replace(event, content=message.content if body == message.body else edited)
     if isinstance(event, ev.TicketMessageCreated):
         source = session.existing(MESSAGES, event.scheduled_message_id)
-        if source.post and event.message.body_from(event.content) == source.outgoing_text:
-            posted = replace(event.message, is_signed=source.post.is_signed)
+        if event.message.body_from(event.content) == source.outgoing_text:
+            posted = replace(event.message, is_signed=source.target.is_signed)
             return replace(event, message=posted, content=source.content)
     if isinstance(event, ev.ContactOptedIn):
         return replace(event, content=session.existing(OPT_OUTS, event.contact).content)
     if isinstance(event, ev.CampaignAccepted):
-        # Format 1 says that only on the rows, and the campaign's line must know from the start.
+        # Format 1 says that only on the rows, and the campaign's sub-queue must know at once.
         rows = session.chunk(SCANS["campaign"], (event.campaign_id,), 1).rows
         return replace(event, cancel_on_reply=any(row.cancel_on_reply for row in rows))
     return event

@@ -11,7 +11,7 @@ import msgspec
 from recado.domain import events as ev
 from recado.domain.contacts.contact import Alias
 from recado.domain.contents import TicketContent, UserContent
-from recado.domain.messages.message import CHAT_LINES
+from recado.domain.queues.sub_queues import CHAT_KEYS
 from recado.domain.stored import replace
 from recado.domain.tenants.settings import TenantSettings
 from recado.domain.tenants.tenant import Tenant
@@ -109,18 +109,18 @@ def _tenant(_: str, state: str, session: Session) -> None:
     _log(session, ev.SettingsChanged(msgspec.convert(settings, TenantSettings)))
     fields["bulk_cancels"] = fields.pop("fences", ())
     fields["last_bulk_cancel_at"] = fields.pop("last_fence_at", None)
-    for fence in fields["bulk_cancels"]:
-        fence["scans"] = [it for old in fence.get("scans", ()) for it in _scans(session, *old)]
-        if fence.get("contacts"):
-            fence["contacts"] = list(map(session.contact, fence["contacts"]))
+    for cancel in fields["bulk_cancels"]:
+        cancel["scans"] = [it for old in cancel.get("scans", ()) for it in _scans(session, *old)]
+        if cancel.get("contacts"):
+            cancel["contacts"] = list(map(session.contact, cancel["contacts"]))
     session.put(TENANTS, "", msgspec.convert(fields, Tenant))
 
 
 def _scans(session: Session, scope: str, value: str, after: Any) -> list[dict[str, Any]]:
     """What a bulk cancel that is under way has yet to go through."""
     if scope == "line":
-        # Follow-ups now have lines of their own, so each of the account's chats is looked at.
-        return [{"scope": "line", "key": [split(value)[0], name]} for name in CHAT_LINES]
+        # Follow-ups now have their own sub-queues, so each of the account's chats is looked at.
+        return [{"of": "sub_queue", "key": [split(value)[0], it.id]} for it in CHAT_KEYS]
     if scope == "contact":
         key = [session.contact(value)]
     elif scope == "group":
@@ -129,7 +129,7 @@ def _scans(session: Session, scope: str, value: str, after: Any) -> list[dict[st
         account_id, rest = split(value.removeprefix("j/"))
         kind, _, author = rest.partition("/")
         scope, key = "jobs", [account_id, author, kind]
-    return [{"scope": scope, "key": key, "after": after}]
+    return [{"of": scope, "key": key, "after": after}]
 
 
 def _user(user_id: str, state: str, session: Session) -> None:

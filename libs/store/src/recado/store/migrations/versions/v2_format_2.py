@@ -33,7 +33,7 @@ OLD_INDEXES = """
 
 ID = 'text COLLATE "C"'
 ROW = f"tenant {ID}, id {ID}, state bytea NOT NULL, PRIMARY KEY (tenant, id)"
-# `store/indexes.py` says why.
+# `store/lookups.py` says why the lists' indexes have this collation.
 LISTED = 'tenant COLLATE "POSIX"'
 # Rows that every send rewrites: leave room beside them, and vacuum early.
 BUSY = "WITH (fillfactor = 70, autovacuum_vacuum_scale_factor = 0.05)"
@@ -78,12 +78,12 @@ CREATE TABLE message (
     sort_at timestamptz NOT NULL, ready_at timestamptz, expires_at timestamptz,
     unconfirmed_since timestamptz, timer_at timestamptz, lookup_at timestamptz,
     is_claimed boolean NOT NULL,
-    {ROW}, stage {ID} NOT NULL, account_id {ID}, author {ID} NOT NULL, kind {ID}, line {ID},
-    ticket_id {ID}, campaign_id {ID}, contact {ID}, number text, gateway_id {ID}, backoff {ID},
-    upload_id {ID}, series_id {ID}
+    {ROW}, stage {ID} NOT NULL, account_id {ID}, author {ID} NOT NULL, kind {ID},
+    sub_queue {ID}, ticket_id {ID}, campaign_id {ID}, contact {ID}, number text,
+    gateway_id {ID}, backoff {ID}, upload_id {ID}, series_id {ID}
 ) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.05);
-CREATE INDEX message_line ON message (tenant, account_id, line, ready_at, arrival)
-    WHERE line IS NOT NULL;
+CREATE INDEX message_sub_queue ON message (tenant, account_id, sub_queue, ready_at, arrival)
+    WHERE sub_queue IS NOT NULL;
 CREATE INDEX message_job
     ON message ({LISTED}, account_id, author, kind, stage, sort_at, arrival) WHERE kind IS NOT NULL;
 CREATE INDEX message_scheduled ON message ({LISTED}, author, stage, sort_at, arrival)
@@ -104,7 +104,7 @@ CREATE INDEX message_series ON message (series_id, sort_at, arrival) WHERE serie
 CREATE INDEX message_recurring ON message (tenant, sort_at, arrival)
     WHERE series_id IS NOT NULL AND stage = 'open';
 CREATE INDEX message_timer ON message (timer_at) WHERE timer_at IS NOT NULL;
-CREATE INDEX message_timer_of_tenant ON message (tenant, (line IS NULL), timer_at, arrival)
+CREATE INDEX message_timer_of_tenant ON message (tenant, (sub_queue IS NULL), timer_at, arrival)
     WHERE timer_at IS NOT NULL;
 CREATE INDEX message_lookup ON message (lookup_at) WHERE lookup_at IS NOT NULL;
 
@@ -130,13 +130,13 @@ CREATE TABLE campaign (
 CREATE INDEX campaign_list ON campaign (tenant, account_id, author, created_at)
     WHERE author IS NOT NULL;
 CREATE INDEX campaign_open ON campaign (tenant) WHERE is_open;
-CREATE TABLE campaign_line (
+CREATE TABLE campaign_sub_queue (
     {ROW}, account_id {ID} NOT NULL, summary {ID},
     first timestamptz NOT NULL, arrival bigint NOT NULL
 ) {BUSY};
-CREATE INDEX campaign_line_summary ON campaign_line (tenant, account_id, summary, first, arrival)
-    WHERE summary IS NOT NULL;
-CREATE TABLE tally ({ROW}) {BUSY};
+CREATE INDEX campaign_sub_queue_summary
+    ON campaign_sub_queue (tenant, account_id, summary, first, arrival) WHERE summary IS NOT NULL;
+CREATE TABLE scheduled_counts ({ROW}) {BUSY};
 CREATE TABLE ticket_message (
     {ROW}, content bigint NOT NULL, ticket_id {ID},
     created_at timestamptz NOT NULL, arrival bigint NOT NULL

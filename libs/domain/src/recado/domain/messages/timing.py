@@ -1,0 +1,103 @@
+"""Reads the times that an author gives: when a message is due, expires and recurs."""
+
+from datetime import datetime, timedelta
+
+from msgspec import Struct
+
+from recado.contracts.calendar import Recurrence
+from recado.contracts.queue import JobOptions
+from recado.domain import events as ev
+from recado.domain.context import Context
+from recado.domain.refusal import Refusal
+from recado.domain.tenants.settings import TenantSettings
+from recado.domain.times import read_time, zone_of
+
+
+class Times(Struct, frozen=True):
+    due: datetime
+    expires_at: datetime | None
+    series: ev.Series | None
+
+
+def read_job_times(options: JobOptions, series_id: str, context: Context) -> Times:
+    zone, asked_at = context.settings.timezone, context.asked_at
+    first, due = asked_at, context.now
+    if options.send_at is not None:
+        first = read_time(options.send_at, zone, "send_at")
+        # A time that has passed means now, and does not jump the queue.
+        due = first if first >= asked_at else context.now
+    return Times(
+        due,
+        read_expiry(options.expires_at, max(first, asked_at), zone, "expires_at"),
+        begin_series(options.recurrence, series_id, first, zone, context.now),
+    )
+
+
+def read_due_time(text: str, settings: TenantSettings, asked_at: datetime) -> datetime:
+    rules = settings.scheduled_messages
+    due = read_time(text, settings.timezone, "scheduledAt")
+    if due < asked_at:
+        detail = "scheduledAt has already passed; choose a later time."
+        raise Refusal("dateInPast", detail, field="scheduledAt")
+    if due < asked_at + timedelta(minutes=rules.min_lead_time_minutes):
+        raise Refusal(
+            "leadTimeTooShort",
+            f"scheduledAt must be at least {rules.min_lead_time_minutes} minute(s) ahead.",
+            field="scheduledAt",
+            least=rules.min_lead_time_minutes,
+        )
+    if due > asked_at + timedelta(days=rules.max_horizon_days):
+        raise Refusal(
+            "beyondHorizon",
+            f"scheduledAt must be at most {rules.max_horizon_days} day(s) ahead.",
+            field="scheduledAt",
+            most=rules.max_horizon_days,
+        )
+    return due
+
+
+def read_expiry(text: str | None, due: datetime, zone: str | None, field: str) -> datetime | None:
+    if text is None:
+        return None
+    expires_at = read_time(text, zone, field)
+    check_expiry(expires_at, due, field)
+    return expires_at
+
+
+def check_expiry(expires_at: datetime | None, due: datetime, field: str) -> None:
+    if expires_at is not None and expires_at <= due:
+        raise Refusal(
+            "invalidDate",
+            f"{field} must be later than the time of sending.",
+            "beforeSending",
+            field=field,
+        )
+
+
+def begin_series(
+    recurrence: Recurrence | None, series_id: str, due: datetime, zone: str | None, now: datetime
+) -> ev.Series | None:
+    if recurrence is None:
+        return None
+    zone_of(zone)
+    until = None
+    if recurrence.until is not None:
+        until = read_time(recurrence.until, zone, "recurrence.until")
+        if until < due:
+            raise Refusal(
+                "invalidDate",
+                "recurrence.until must not be before the first time.",
+                "beforeSending",
+                field="recurrence.until",
+            )
+    return ev.Series(
+        id=series_id,
+        first=due,
+        occurrence=1,
+        started_at=now,
+        every=recurrence.every,
+        interval=recurrence.interval,
+        weekdays=recurrence.weekdays or (),
+        until=until,
+        count=recurrence.count,
+    )

@@ -1,0 +1,90 @@
+"""What a sender is given for a committed claim."""
+
+from datetime import datetime
+from typing import Any
+
+from msgspec import Struct
+
+from recado.domain.accounts.account import Account
+from recado.domain.gateway import Outgoing
+from recado.domain.media.media_files import mime_type_of, name_of
+from recado.domain.messages.message import Message
+from recado.domain.messages.targets import TicketTarget
+from recado.domain.queues import pacing
+from recado.domain.queues.sub_queues import find, sub_queue_of
+from recado.store.lookups import APPLIED_OFFSET, IN_SUB_QUEUE, IN_SUMMARY, Key, Range, SortKey
+from recado.store.projections import prefetch_around
+from recado.store.tables import CAMPAIGN_SUB_QUEUES, MESSAGES, TICKET_MESSAGES
+from recado.usecases.messages.outcomes import Attempt
+from recado.usecases.plumbing.tx import Tx
+
+Reads = list[tuple[Range[Any], Key, SortKey]]
+
+
+class Send(Struct, frozen=True, gc=False):
+    attempt: Attempt
+    message: Message
+    outgoing: Outgoing
+    # When the call may begin (monotonic), and how much sooner it could have.
+    may_begin_at: float
+    late_by: float
+    # Where the account can send again as soon as this call ends, this is what that claim reads.
+    goes_on_with: Reads
+
+
+def send_of(tx: Tx, message: Message, at: datetime) -> Send:
+    account, media, file = tx.account_of(message), message.media, message.sent_file
+    assert message.address is not None
+    assert message.claim_id is not None
+    outgoing = Outgoing(
+        message.address,
+        message.form,
+        message.outgoing_text,
+        mime_type_of(media, file) if media and file else None,
+        name_of(media, file) if media and file else None,
+        *_quoted(tx, message),
+    )
+    free = max(filter(None, (message.ready_at, pacing.gap_ends_at(account), account.resumed_at)))
+    return Send(
+        Attempt(account.id, account.instance, message.id, message.claim_id),
+        message,
+        outgoing,
+        may_begin_at=tx.monotonic_of(at),
+        late_by=0 if at > tx.now else (tx.now - free).total_seconds(),
+        goes_on_with=_next_reads(tx, account, message),
+    )
+
+
+def load_ahead(send: Send, tx: Tx) -> None:
+    """Asks for all that recording this send and the next claim read, so that one load will do."""
+    tx.prefetch(MESSAGES, send.message.id)
+    prefetch_around(tx, send.message)
+    if send.message.backlog_source is not None:
+        tx.prefetch_answer(APPLIED_OFFSET, send.message.backlog_source)
+    for rows, key, since in send.goes_on_with:
+        tx.prefetch_selection(rows, key, 2, since)
+
+
+def _quoted(tx: Tx, message: Message) -> tuple[str | None, str | None]:
+    target = message.target
+    if isinstance(target, TicketTarget) and target.parent_id is not None:
+        parent = tx.get(TICKET_MESSAGES, target.parent_id)
+        # The ticket may have had another contact then, whose words must not be quoted to this one.
+        if parent and (parent.ticket_id, parent.contact) == (target.ticket_id, message.contact):
+            quoted_id = parent.message.gateway_message_id
+            return quoted_id, quoted_id and parent.body
+    return None, None
+
+
+def _next_reads(tx: Tx, account: Account, sent: Message) -> Reads:
+    if account.settings.whatsapp_delay_max:
+        return []
+    own = sub_queue_of(sent)
+    counted, key = find(account.sub_queues, own.key_in_account), (account.id, own.key.id)
+    if counted is None or counted.first > tx.now:
+        return []
+    if sent.campaign_id is None:
+        return [(IN_SUB_QUEUE, key, counted.bound)]
+    rows = tx.existing(CAMPAIGN_SUB_QUEUES, own.key.id).sub_queue
+    summary = account.id, counted.key.id
+    return [(IN_SUMMARY, summary, counted.bound), (IN_SUB_QUEUE, key, rows.bound)]
