@@ -1,1 +1,1 @@
-"""Measures recado, and its peers on the same job. See docs/performance.md."""
+"""Measures recado, and its peers on the same job. See docs/contributing/benchmarks.md."""
