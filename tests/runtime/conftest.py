@@ -3,7 +3,14 @@ import uuid
 
 import pytest
 
-from recado.runtime.kafka import Publisher, Topics, connection, ensure_topics, subscription
+from recado.runtime.kafka import (
+    Publisher,
+    Topics,
+    connection,
+    consumer,
+    ensure_topics,
+    subscription,
+)
 from recado.runtime.settings import KafkaSettings
 
 
@@ -17,9 +24,10 @@ def no_inherited_settings(monkeypatch):
 @pytest.fixture(autouse=True)
 def short_waits(monkeypatch):
     monkeypatch.setattr(connection, "RECONNECT_SECONDS", 0.2)
-    monkeypatch.setattr(subscription, "GROUP_LONG_POLL_MS", 100)
+    monkeypatch.setattr(subscription, "LONG_POLL_MS", 100)
     monkeypatch.setattr(subscription, "HEARTBEAT_MS", 100)
-    monkeypatch.setattr(subscription, "CLOSE_SECONDS", 1.5)
+    monkeypatch.setattr(consumer, "CLOSE_SECONDS", 1.5)
+    monkeypatch.setattr(consumer, "LAST_COMMIT_SECONDS", 1.5)
 
 
 @pytest.fixture

@@ -1,21 +1,34 @@
 import asyncio
 import sys
+import time
 
 import pytest
 from aiokafka import AIOKafkaProducer
-from aiokafka.consumer.fetcher import PartitionRecords
+from aiokafka.consumer.fetcher import Fetcher, PartitionRecords
 from aiokafka.record.default_records import _DefaultRecordBatchBuilderPy
 from prometheus_client import REGISTRY
 
-from recado.runtime.kafka import Consumer, Topics, client_options, ensure_topics, group_lag, lanes
+from recado.runtime.kafka import (
+    Consumer,
+    Topics,
+    client_options,
+    ensure_topics,
+    group_lag,
+    tenant_ordering,
+)
 from recado.runtime.kafka import consumer as consumer_module
 from recado.runtime.kafka import subscription as subscription_module
+from recado.runtime.kafka.subscription import Subscription
 from tests.runtime.support import PATIENCE, Inbox, numbered, reliable
 from tests.support.waiting import eventually
 
 
 async def lag_is(kafka, topic, expected):
     return await group_lag(kafka, "workers", topic) == expected
+
+
+async def settled(consumer):
+    return consumer.settled(await consumer.read_positions())
 
 
 async def test_odd_bodies_and_headers_reach_the_handler_unchanged(kafka, topic, publisher):
@@ -100,6 +113,51 @@ async def test_a_poll_that_fails_halfway_loses_nothing(kafka, topic, publisher, 
     assert set(map(int, inbox.values)) == set(range(30))
 
 
+async def test_a_consumer_whose_fetching_has_died_starts_again(
+    kafka, topic, publisher, monkeypatch
+):
+    monkeypatch.setattr(consumer_module, "LAG_EVERY_SECONDS", 0.2)
+    monkeypatch.setattr(consumer_module, "STALLED_SECONDS", 1)
+    plan, faults, inbox = Fetcher._get_actions_per_node, [], Inbox()
+
+    def fails_on_demand(self, assignment):
+        if faults:
+            raise faults.pop()
+        return plan(self, assignment)
+
+    monkeypatch.setattr(Fetcher, "_get_actions_per_node", fails_on_demand)
+    async with reliable(kafka, topic, inbox) as consumer:
+        await eventually(consumer.ready)
+        faults.append(ValueError())
+        await eventually(lambda: not faults)
+        await publisher.publish(topic, numbered(3), timeout=PATIENCE)
+        await inbox.holds(3)
+
+
+async def test_an_idle_consumer_is_not_taken_for_dead(kafka, topic, monkeypatch):
+    monkeypatch.setattr(consumer_module, "LAG_EVERY_SECONDS", 0.2)
+    monkeypatch.setattr(consumer_module, "STALLED_SECONDS", 1)
+    async with reliable(kafka, topic, Inbox()) as consumer:
+        await eventually(consumer.ready)
+        await asyncio.sleep(3)
+    assert REGISTRY.get_sample_value("recado_consumer_failures_total", {"topic": topic}) == 0
+
+
+async def test_stopping_does_not_wait_for_a_failed_batch_to_come_again(kafka, topic, publisher):
+    await publisher.publish(topic, [(b"k", b"v")], timeout=PATIENCE)
+    inbox = Inbox()
+
+    async def fails(records):
+        await inbox(records)
+        raise ConnectionError
+
+    async with reliable(kafka, topic, fails):
+        await inbox.holds(7)  # The wait that follows is over three seconds.
+        began = time.monotonic()
+    assert time.monotonic() - began < 2.5
+    assert await lag_is(kafka, topic, 1)
+
+
 async def test_stopping_finishes_and_commits_the_batch_in_hand(kafka, topic, publisher):
     await publisher.publish(topic, [(b"k", b"v")], timeout=PATIENCE)
     begun = asyncio.Event()
@@ -141,7 +199,7 @@ async def test_with_no_group_every_replica_gets_all_that_is_new(kafka, topic, pu
 
 
 async def test_a_backlog_never_waits_out_a_long_poll(kafka, topic, publisher, monkeypatch):
-    monkeypatch.setattr(subscription_module, "GROUP_LONG_POLL_MS", 10 * PATIENCE * 1000)
+    monkeypatch.setattr(subscription_module, "LONG_POLL_MS", 10 * PATIENCE * 1000)
     await publisher.publish(topic, [(b"k", bytes(300_000))] * 8, timeout=PATIENCE)
     inbox = Inbox()
 
@@ -153,6 +211,21 @@ async def test_a_backlog_never_waits_out_a_long_poll(kafka, topic, publisher, mo
         async with asyncio.timeout(12):  # Less than the request timeout that would end the poll.
             await inbox.holds(8)
     assert len(inbox.records) == 8
+
+
+async def test_a_backlog_on_a_busy_event_loop_never_waits_out_a_long_poll(
+    kafka, topic, publisher, monkeypatch
+):
+    monkeypatch.setattr(subscription_module, "LONG_POLL_MS", 10 * PATIENCE * 1000)
+    await publisher.publish(topic, [(b"k", bytes(100_000))] * 30, timeout=PATIENCE)
+    inbox = Inbox()
+
+    async def blocks_the_loop(records):
+        time.sleep(0.03)
+        await inbox(records)
+
+    async with reliable(kafka, topic, blocks_the_loop, max_records=1), asyncio.timeout(12):
+        await inbox.holds(30)
 
 
 async def test_positions_and_lag_count_a_batch_in_hand_as_unhandled(
@@ -175,11 +248,11 @@ async def test_positions_and_lag_count_a_batch_in_hand_as_unhandled(
         await eventually(consumer.ready)
         partition = inbox.records[0].partition
         assert consumer.backlog_end(partition) == 5
-        assert await consumer.settled_positions() == {0: 0, 1: 0, 2: 0} | {partition: 2}
+        assert await settled(consumer) == {0: 0, 1: 0, 2: 0} | {partition: 2}
         await eventually(lambda: lag() == 3)
         proceed.set()
         await eventually(lambda: lag() == 0)
-        assert (await consumer.settled_positions())[partition] == 5
+        assert (await settled(consumer))[partition] == 5
 
 
 async def test_aborted_records_are_skipped_and_positions_pass_their_markers(kafka, topic):
@@ -193,14 +266,14 @@ async def test_aborted_records_are_skipped_and_positions_pass_their_markers(kafk
         await producer.abort_transaction()
 
         async def past_both_markers():
-            return (await consumer.settled_positions()).get(0) == 4
+            return (await settled(consumer)).get(0) == 4
 
         await eventually(past_both_markers)
     assert inbox.values == [b"committed"]
 
 
 async def owns(consumer, count):
-    return len(await consumer.settled_positions()) == count
+    return len(await settled(consumer)) == count
 
 
 async def test_a_clean_stop_hands_over_without_the_session_timeout(kafka, topic):
@@ -266,7 +339,7 @@ async def test_an_offer_whose_handler_fails_is_passed_over(kafka, topic, publish
     assert await lag_is(kafka, topic, 0)
 
 
-def in_lanes(kafka, topic, handler):
+def by_tenant(kafka, topic, handler):
     return Consumer(
         kafka,
         topic,
@@ -274,11 +347,11 @@ def in_lanes(kafka, topic, handler):
         group="workers",
         at_least_once=True,
         max_records=10,
-        lane_of=lambda record: record.value[:1].decode(),
+        tenant_of=lambda record: record.value[:1].decode(),
     )
 
 
-async def test_a_lane_that_is_held_up_delays_no_other_and_is_not_committed_past(
+async def test_a_tenant_that_is_held_up_delays_no_other_and_is_not_committed_past(
     kafka, topic, publisher
 ):
     values = [b"a0", b"z1", b"a2", b"z3", b"a4"]
@@ -290,7 +363,7 @@ async def test_a_lane_that_is_held_up_delays_no_other_and_is_not_committed_past(
             await proceed.wait()
         await inbox(records)
 
-    async with in_lanes(kafka, topic, holds_z) as consumer:
+    async with by_tenant(kafka, topic, holds_z) as consumer:
         await inbox.holds(3)
         await eventually(lambda: lag_is(kafka, topic, 4))
         read = await consumer.read_positions()
@@ -303,7 +376,7 @@ async def test_a_lane_that_is_held_up_delays_no_other_and_is_not_committed_past(
 async def test_a_full_partition_is_paused_alone_and_loses_nothing(
     kafka, topic, publisher, monkeypatch
 ):
-    monkeypatch.setattr(lanes, "MOST_BYTES", 50_000)
+    monkeypatch.setattr(tenant_ordering, "MOST_BYTES", 50_000)
     inbox, proceed = Inbox(), asyncio.Event()
     backlog = [b"z%d" % n for n in range(1000)]
 
@@ -316,7 +389,7 @@ async def test_a_full_partition_is_paused_alone_and_loses_nothing(
         for value in backlog:
             await producer.send(topic, value, partition=0)
         await producer.flush()
-        async with in_lanes(kafka, topic, holds_z) as consumer:
+        async with by_tenant(kafka, topic, holds_z) as consumer:
 
             async def has_read_some():
                 return (await consumer.read_positions()).get(0)
@@ -338,7 +411,7 @@ async def test_progress_during_a_rebalance_does_not_end_the_session(
     async with reliable(kafka, topic, inbox) as consumer:
         await eventually(consumer.ready)
         with monkeypatch.context() as rebalancing:
-            rebalancing.setattr(consumer, "read_positions", lambda: asyncio.sleep(0, {}))
+            rebalancing.setattr(Subscription, "read_positions", lambda _: asyncio.sleep(0, {}))
             for count in (1, 2):
                 await publisher.publish(topic, numbered(1, start=count), timeout=PATIENCE)
                 await inbox.holds(count)

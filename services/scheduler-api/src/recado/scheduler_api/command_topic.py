@@ -40,7 +40,7 @@ _YEAR_9000_MS = 221_845_392_000_000
 
 
 class CommandTopic:
-    """Each tenant's commands are a lane of their own, so one that is held up delays no other."""
+    """Applies each tenant's commands in order, and apart from every other tenant's."""
 
     def __init__(self, wiring: Wiring, publisher: Publisher) -> None:
         self._wiring = wiring
@@ -55,7 +55,7 @@ class CommandTopic:
             group=GROUP,
             at_least_once=True,
             max_records=RECORDS_PER_BATCH,
-            lane_of=_tenant_of,
+            tenant_of=_tenant_of,
             progressed=lambda: self.progress.record(),
         )
         self.progress = CommandProgress(wiring.core.database, self._topics.commands, self.consumer)
@@ -135,7 +135,7 @@ class CommandTopic:
 
 
 def _tenant_of(record: Any) -> str:
-    """Records that name no tenant share a lane, from which they go to the dead letters."""
+    """Records that name no tenant are handled together, and go to the dead letters."""
     try:
         return str(json.loads(record.value or b"")["tenantid"])
     except (ValueError, RecursionError, LookupError, TypeError):

@@ -12,7 +12,7 @@ from pydantic import Field
 from recado.cli.running import fail
 from recado.cli.terminal import printable
 from recado.runtime.kafka import Publisher, RecordTooLarge, Topics
-from recado.runtime.kafka.lag import Bookmarks, bookmarks
+from recado.runtime.kafka.bookmarks import Bookmarks, bookmarks
 from recado.runtime.settings import KafkaSettings, load
 from recado.scheduler_api.settings import Settings as ApiSettings
 

@@ -1,17 +1,18 @@
 """Reaching the cluster, and saying why when that fails."""
 
 import asyncio
-import random
 import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
+import stamina
 import structlog
 from aiokafka import AIOKafkaClient
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaConnectionError, KafkaError
 
 from recado.runtime.settings import KafkaSettings, SettingsError
@@ -41,7 +42,7 @@ def _security_options(settings: KafkaSettings) -> dict[str, Any]:
     return {
         "security_protocol": "SASL_SSL" if tls else "SASL_PLAINTEXT",
         "ssl_context": tls,
-        # Not aiokafka's default, PLAIN, which hands the password to whoever answers.
+        # aiokafka's default, PLAIN, would hand the password to whoever answers.
         "sasl_mechanism": settings.kafka_sasl_mechanism or "SCRAM-SHA-512",
         "sasl_plain_username": settings.kafka_username,
         "sasl_plain_password": settings.kafka_password.get_secret_value(),
@@ -68,7 +69,7 @@ def _tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
 
 @asynccontextmanager
 async def admin_client(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClient]:
-    """A client for a short errand, whose failures are all `KafkaUnavailable`."""
+    """A client for a few requests. Any failure of them is raised as `KafkaUnavailable`."""
     admin = AIOKafkaAdminClient(**client_options(settings), request_timeout_ms=CONNECT_TIMEOUT_MS)
     try:
         async with asyncio.timeout(ADMIN_TIMEOUT_SECONDS):
@@ -85,7 +86,8 @@ async def admin_client(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminCl
 
 async def _diagnose(settings: KafkaSettings) -> str:
     """aiokafka drops the reason why it could not bootstrap, so ask one broker again."""
-    host, port, _ = collect_hosts(settings.kafka_servers)[0]
+    broker = urlsplit("//" + settings.kafka_servers.split(",")[0])
+    host, port = broker.hostname, broker.port or 9092
     where = f"Kafka at {host}:{port}"
     try:
         connection = await create_conn(
@@ -114,7 +116,7 @@ async def _diagnose(settings: KafkaSettings) -> str:
 
 
 async def reachable(client: AIOKafkaClient) -> bool:
-    """Whether some broker is connected. Costs no request while one is."""
+    """Whether some broker is connected. While one is, this sends no request."""
     for broker in client.cluster.brokers():
         if await client.ready(broker.nodeId):
             return True
@@ -122,27 +124,32 @@ async def reachable(client: AIOKafkaClient) -> bool:
 
 
 async def stay_connected(role: str, session: Callable[[], Awaitable[None]]) -> None:
-    """Begin a new session whenever the last one fails, until cancelled."""
+    """Begin a new session whenever the last one ends, until cancelled."""
     complained_of, quiet_until = "", 0.0
-    while True:
+
+    async def logged_session() -> None:
+        nonlocal complained_of, quiet_until
         try:
             await session()
         except Exception as error:
+            # The text of any other error might quote a record.
             known = isinstance(error, KafkaUnavailable | KafkaError | SettingsError)
             reason = str(error) if known else type(error).__name__
             if reason != complained_of or time.monotonic() >= quiet_until:
                 complained_of, quiet_until = reason, time.monotonic() + COMPLAIN_EVERY_SECONDS
                 details = {} if known else {"exc_info": error}
                 log.warning("kafka_unavailable", role=role, reason=reason, **details)
-        await asyncio.sleep(RECONNECT_SECONDS * random.uniform(0.5, 1))
+            raise
+
+    half = RECONNECT_SECONDS / 2
+    retrying = stamina.AsyncRetryingCaller(
+        attempts=None, timeout=None, wait_initial=half, wait_jitter=half, wait_exp_base=1
+    )
+    while True:
+        await retrying(Exception, logged_session)
 
 
-async def finish_within(seconds: float, closing: Awaitable[object]) -> None:
-    """Give a client some time to close politely. With Kafka away, aiokafka's never do."""
-    task = asyncio.ensure_future(closing)
-    # A task of its own, because aiokafka also lets cancellations of its inner tasks escape.
-    task.add_done_callback(lambda done: done.cancelled() or done.exception())
-    try:
-        await asyncio.wait([task], timeout=seconds)
-    finally:
-        task.cancel()
+async def close_within(seconds: float | None, *closings: Awaitable[object]) -> None:
+    """Wait a while for clients to close. One that waits for Kafka goes on in the background."""
+    # This also absorbs the cancellations of aiokafka's inner tasks, which its stop() lets escape.
+    await asyncio.wait([asyncio.gather(*closings, return_exceptions=True)], timeout=seconds)

@@ -3,17 +3,23 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from functools import partial
 from typing import Self
 
 import structlog
-from aiokafka import ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaClient, ConsumerRecord
 from aiokafka.errors import KafkaError
 from prometheus_client import Counter, Gauge
 
-from recado.runtime.kafka.connection import client_options, finish_within, reachable, stay_connected
-from recado.runtime.kafka.lanes import Lanes
-from recado.runtime.kafka.subscription import CLOSE_SECONDS, DRAIN_SECONDS, Batch, Subscription
+from recado.runtime.kafka.connection import (
+    CONNECT_TIMEOUT_MS,
+    KafkaUnavailable,
+    client_options,
+    close_within,
+    reachable,
+    stay_connected,
+)
+from recado.runtime.kafka.subscription import LAST_COMMIT_SECONDS, Subscription
+from recado.runtime.kafka.tenant_ordering import Batch, TenantOrdering
 from recado.runtime.kafka.topics import require_topic
 from recado.runtime.settings import KafkaSettings
 
@@ -27,17 +33,22 @@ FAILURES = Counter(
     "recado_consumer_failures", "Batches that could not be read or handled.", ["topic"]
 )
 LAG_EVERY_SECONDS = 10.0
+STALLED_SECONDS = 30.0
+COMMIT_EVERY_SECONDS = 2.0
+DRAIN_SECONDS = 10.0
+CLOSE_SECONDS = 3.0
 
 
 class Consumer:
     """Connects in the background, so entering it never waits for Kafka or for the topic.
 
     With no group, it reads every partition from the latest record. With a group it starts from
-    the earliest, and `at_least_once` says whether a record is committed only after the handler
-    has returned, or on a timer. Leaving it gives the batches in hand ten seconds to finish.
+    the earliest, and commits what has been handled. With `at_least_once`, a batch comes again
+    until the handler returns; otherwise one that fails is passed over.
 
-    With `at_least_once`, `lane_of` divides the records. The handler gets each lane's in order,
-    while it may still be busy with another lane's, and `progressed` is called after it.
+    The handler gets each tenant's records in order, while it may still be busy with another
+    tenant's, and `progressed` is called after it. Leaving the consumer gives the batches that are
+    being handled ten seconds to finish.
     """
 
     def __init__(
@@ -49,31 +60,22 @@ class Consumer:
         group: str | None,
         at_least_once: bool,
         max_records: int,
-        lane_of: Callable[[ConsumerRecord], str] = lambda _: "",
+        tenant_of: Callable[[ConsumerRecord], str] = lambda _: "",
         progressed: Callable[[], Awaitable[None]] = lambda: asyncio.sleep(0),
     ) -> None:
         if at_least_once and not group:
             raise ValueError("at_least_once needs a group to commit to.")
-        client_options(settings)  # Unusable certificates stop the service now, not in a retry loop.
+        # Unusable certificates raise here, which stops the service, and not in the retry loop.
+        self._options = client_options(settings)
         self._settings = settings
         self._topic = topic
         self._handler = handler
-        self._progressed = progressed
+        self._group = group
         self._at_least_once = at_least_once
-        self._subscribe = partial(
-            Subscription,
-            settings,
-            topic,
-            self._deliver_to_lanes if at_least_once else self._deliver_once,
-            lambda: self._lanes.drop(),
-            group=group,
-            at_least_once=at_least_once,
-            max_records=max_records,
-        )
-        self._new_lanes = partial(Lanes, self._handled, lane_of, max_records)
-        self._lanes: Lanes = self._new_lanes()
+        self._max_records = max_records
+        self._tenant_of = tenant_of
+        self._progressed = progressed
         self._live: Subscription | None = None
-        self._backlog_ends: dict[int, int | None] = {}
         self._up, self._failures = UP.labels(topic), FAILURES.labels(topic)
 
     async def __aenter__(self) -> Self:
@@ -85,122 +87,107 @@ class Consumer:
         await asyncio.wait([self._task])
 
     async def ready(self) -> bool:
-        """Once true, whatever is published from then on will reach a handler."""
-        live = self._live
-        return live is not None and await reachable(live.client._client)
+        """Once this is true, whatever is published from then on will reach a handler."""
+        return self._live is not None and await reachable(self._probe)
 
     def backlog_end(self, partition: int) -> int | None:
         """Where the partition ended when it was last fetched: its last stable offset."""
-        return self._backlog_ends.get(partition)
-
-    async def settled_positions(self) -> dict[int, int]:
-        """For each assigned partition, an offset below which every record has been handled."""
-        return self.settled(await self.read_positions())
-
-    def settled(self, read: dict[int, int], lane: str | None = None) -> dict[int, int]:
-        """The same of positions that were read a moment ago, and for one lane if it is named."""
-        first = self._lanes.first_unhandled(lane)
-        return {part: min(position, first.get(part, position)) for part, position in read.items()}
+        return self._live.backlog_ends.get(partition) if self._live else None
 
     async def read_positions(self) -> dict[int, int]:
-        """It never waits: a partition whose position is not known yet is left out."""
-        if (live := self._live) is None:
-            return {}
-        read, rebalances = dict[int, int](), live.rebalances
-        for part in live.client.assignment():
-            with suppress(TimeoutError, KafkaError):
-                async with asyncio.timeout(0):
-                    position = await live.client.position(part)
-                read[part.partition] = min(position, live.in_hand.get(part.partition, position))
-        # At those times, a position may be past records that were given up.
-        is_stale = live.rebalancing or live.rebalances != rebalances or live.over.is_set()
-        return {} if is_stale else read
+        """How far each assigned partition has been read. Those not yet known are left out."""
+        return await self._live.read_positions() if self._live else {}
+
+    def settled(self, read: dict[int, int], tenant: str | None = None) -> dict[int, int]:
+        """Lower each of `read_positions` to the first unhandled record, of one tenant or of any."""
+        return self._live.settled(read, tenant) if self._live else {}
 
     async def _session(self) -> None:
         await require_topic(self._settings, self._topic)
-        self._lanes = lanes = self._new_lanes()
-        subscription = self._subscribe()
+        ordering = TenantOrdering(
+            self._handle, self._tenant_of, self._max_records, retry=self._at_least_once
+        )
+        subscription = Subscription(
+            self._settings,
+            self._topic,
+            ordering,
+            group=self._group,
+            read_committed=self._at_least_once,
+        )
+        # aiokafka's consumer does not say whether it is connected, so a plain client stands in.
+        self._probe = AIOKafkaClient(**self._options, request_timeout_ms=CONNECT_TIMEOUT_MS)
         try:
-            await subscription.open()
-            with suppress(KafkaError):  # A rebalance took the partition meanwhile.
-                for part in subscription.client.assignment():
-                    await subscription.client.position(part)
+            await self._probe.bootstrap()
+            await subscription.start()
             self._live = subscription
             log.info("kafka_consuming", topic=self._topic)
-            async with asyncio.TaskGroup() as tasks:
-                measuring = tasks.create_task(self._measure_lag(subscription))
-                committing = tasks.create_task(self._keep_committing(subscription))
-                await subscription.over.wait()
-                measuring.cancel()
-                committing.cancel()
+            await self._consume(subscription)
         finally:
-            if self._at_least_once and self._live and not subscription.over.is_set():
-                await lanes.finish(DRAIN_SECONDS)
-                await finish_within(CLOSE_SECONDS, self._commit(subscription))
             self._live = None
-            lanes.drop()
             self._up.set(0)
-            await subscription.close()
-        if subscription.failure:
+            subscription.abandon()
+            await close_within(CLOSE_SECONDS, subscription.client.stop(), self._probe.close())
+
+    async def _consume(self, subscription: Subscription) -> None:
+        tasks = [
+            asyncio.create_task(subscription.keep_reading(self._max_records)),
+            asyncio.create_task(self._keep_committing(subscription)),
+            asyncio.create_task(self._keep_watching(subscription)),
+        ]
+        try:
+            try:
+                (ended, *_), _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+            finally:
+                for task in tasks:
+                    task.cancel()
+        except asyncio.CancelledError:  # The service is stopping.
+            await subscription.ordering.finish(DRAIN_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._commit(subscription), LAST_COMMIT_SECONDS)
+            raise
+        self._failures.inc()
+        error = None if ended.cancelled() else ended.exception()
+        raise error or KafkaUnavailable("The consumer stopped fetching.")
+
+    async def _handle(self, records: Batch) -> None:
+        try:
+            await self._handler(records)
+        except Exception:
             self._failures.inc()
-            raise subscription.failure
+            log.exception("kafka_handler_failed", topic=self._topic, records=len(records))
+            raise
 
     async def _keep_committing(self, subscription: Subscription) -> None:
-        while await self._lanes.progressed.wait():
-            self._lanes.progressed.clear()
-            self._pause_the_full(subscription)
+        while await subscription.ordering.progressed.wait():
+            subscription.ordering.progressed.clear()
             await self._commit(subscription)
+            if not self._at_least_once:  # Such records are cheap to repeat, and a commit is not.
+                await asyncio.sleep(COMMIT_EVERY_SECONDS)
 
     async def _commit(self, subscription: Subscription) -> None:
         try:
             await self._progressed()
         except Exception:
             log.exception("kafka_progress_not_recorded", topic=self._topic)
-        if not (settled := await self.settled_positions()):
-            return
-        with suppress(KafkaError):  # It was rebalanced meanwhile, so the records come again.
-            await subscription.client.commit(
-                {TopicPartition(self._topic, part): offset for part, offset in settled.items()}
-            )
+        await subscription.commit()
 
-    def _pause_the_full(self, subscription: Subscription) -> None:
-        client = subscription.client
-        assigned = {part.partition: part for part in client.assignment()}
-        paused = {part.partition for part in client.paused()} if assigned else set()
-        full = self._lanes.too_full(assigned, paused)
-        client.pause(*(assigned[partition] for partition in full - paused))
-        client.resume(*(assigned[partition] for partition in paused - full))
-
-    async def _measure_lag(self, subscription: Subscription) -> None:
-        # Asked of the broker, since a consumer whose handler is stuck fetches nothing new.
-        lag = LAG.labels(self._topic)
-        while True:
+    async def _keep_watching(self, subscription: Subscription) -> None:
+        """Update the gauges. This returns, and so ends the session, if aiokafka stops fetching."""
+        client, lag = subscription.client, LAG.labels(self._topic)
+        fetched_at: dict[object, int | None] = {}
+        stalled_for = 0.0
+        while stalled_for < STALLED_SECONDS:
             self._up.set(await self.ready())
+            earlier, fetched_at = fetched_at, {}
             with suppress(KafkaError):
-                ends = await subscription.client.end_offsets(list(subscription.client.assignment()))
-                settled = await self.settled_positions()
+                # The broker is asked, since a partition that is full is not fetched any more.
+                ends = await client.end_offsets(list(client.assignment()))
+                settled = self.settled(await self.read_positions())
                 lag.set(sum(max(0, n - settled.get(p.partition, n)) for p, n in ends.items()))
+                wanted = client.assignment() - client.paused()
+                fetched_at = {part: client.last_poll_timestamp(part) for part in wanted}
+            # After an unexpected error, aiokafka's fetching task ends without telling getmany.
+            # The sign is that Kafka answers the request above, while no fetch is ever answered.
+            is_stalled = fetched_at and fetched_at == earlier
+            stalled_for = stalled_for + LAG_EVERY_SECONDS if is_stalled else 0
             await asyncio.sleep(LAG_EVERY_SECONDS)
-
-    async def _deliver_once(self, subscription: Subscription, records: Batch) -> None:
-        await self._handled(records)
-        subscription.in_hand = {}
-
-    async def _deliver_to_lanes(self, subscription: Subscription, records: Batch) -> None:
-        if not subscription.over.is_set():
-            for partition in subscription.in_hand:
-                part = TopicPartition(self._topic, partition)
-                self._backlog_ends[partition] = subscription.client.last_stable_offset(part)
-            self._lanes.add(records)
-            self._pause_the_full(subscription)
-        subscription.in_hand = {}
-        await asyncio.sleep(0)  # With a backlog, the next poll would not let anything else run.
-
-    async def _handled(self, records: Batch) -> bool:
-        try:
-            await self._handler(records)
-        except Exception:
-            self._failures.inc()
-            log.exception("kafka_handler_failed", topic=self._topic, records=len(records))
-            return False
-        return True

@@ -2,6 +2,10 @@
 
 Brokers accept such a record, and aiokafka can neither parse nor skip it: one careless producer
 would stop every tenant's commands.
+
+This is the one place that reaches into aiokafka, because it has no option or hook for headers.
+Seeking past the record does not help: a batch is always parsed from its start, so the records
+after it in the batch would be lost too.
 """
 
 from collections.abc import Iterator
@@ -37,13 +41,15 @@ class _Batch:
         try:
             yield from self._parsed
         except UnicodeDecodeError:
-            # From the start again: the fetcher skips the offsets that it has had.
+            # The Python parser reads the batch again, and the fetcher skips the offsets it has had.
             again = iter(_DefaultRecordBatchPy(self._raw))
             again._buffer = _Lenient(again._buffer)
             yield from again
 
 
 class _Lenient(bytes):
+    """Bytes whose slices decode without error. The parser decodes only the headers' names."""
+
     def __getitem__(self, where: Any) -> Any:
         found = super().__getitem__(where)
         return _Lenient(found) if isinstance(where, slice) else found

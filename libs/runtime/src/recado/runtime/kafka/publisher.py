@@ -1,4 +1,8 @@
-"""Publishes many records a call, in order for each key."""
+"""Publishes many records a call, in order for each key.
+
+It fills aiokafka's batches itself, because `AIOKafkaProducer.send` takes three to five times the
+CPU for each record, and goes on accepting records while Kafka is away.
+"""
 
 import asyncio
 import random
@@ -9,14 +13,14 @@ from typing import Any, Self
 
 from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
-from aiokafka.partitioner import murmur2
+from aiokafka.partitioner import DefaultPartitioner
 
 from recado.runtime.kafka.connection import (
     RETRY_BACKOFF_MS,
     KafkaUnavailable,
     admin_client,
     client_options,
-    finish_within,
+    close_within,
     reachable,
     stay_connected,
 )
@@ -96,8 +100,8 @@ class Publisher:
             partition: _batches(producer, share, headers)
             for partition, share in _by_partition(records, count).items()
         }
-        # One batch a partition at a time, so that none overtakes a refused one. send_batch waits
-        # while an earlier batch is queued, so calls that time out in an outage leave no pile.
+        # Each partition has one batch under way at a time, so that none overtakes a refused one.
+        # send_batch waits while an earlier batch is queued, so an outage piles up no records.
         try:
             while wave := {p: batch for p, rest in unsent.items() if (batch := next(rest, None))}:
                 acks = [
@@ -106,7 +110,7 @@ class Publisher:
                 ]
                 await asyncio.gather(*acks)
         except KafkaError:
-            # A refused batch leaves a gap in the producer's sequence numbers, which it never mends.
+            # A refused batch leaves a gap in the producer's sequence numbers, so it is replaced.
             if producer is self._producer:
                 self._connected.clear()
                 self._spoiled.set()
@@ -130,16 +134,16 @@ class Publisher:
             self._spoiled.clear()
             self._connected.set()
             await self._spoiled.wait()
+            # What this producer still holds must not arrive after the next one's records.
+            await close_within(None, producer.stop())
         finally:
             self._connected.clear()
-            await finish_within(CLOSE_SECONDS, producer.stop())
-            await finish_within(CLOSE_SECONDS, producer._sender.close())
-            await producer.client.close()
+            await close_within(CLOSE_SECONDS, producer.stop())
 
 
-@lru_cache(maxsize=32_768)  # aiokafka's murmur2 is pure Python, and would be most of the cost.
-def _key_hash(key: bytes) -> int:
-    return int(murmur2(key)) & 0x7FFFFFFF
+@lru_cache(maxsize=32_768)  # aiokafka hashes in pure Python, which would be most of the cost.
+def _partition_of(key: bytes, count: int) -> int:
+    return int(DefaultPartitioner()(key, range(count), range(count)))
 
 
 def _by_partition(records: Sequence[Record], count: int) -> dict[int, list[Record]]:
@@ -147,7 +151,7 @@ def _by_partition(records: Sequence[Record], count: int) -> dict[int, list[Recor
     shares: dict[int, list[Record]] = defaultdict(list)
     for record in records:
         key = record[0]
-        shares[keyless if key is None else _key_hash(key) % count].append(record)
+        shares[keyless if key is None else _partition_of(key, count)].append(record)
     return shares
 
 

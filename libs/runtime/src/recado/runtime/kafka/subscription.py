@@ -1,38 +1,21 @@
-"""One connection's worth of consuming, on a FastStream batch subscriber.
-
-Several of FastStream's and aiokafka's habits lose records or stall; each is undone here.
-"""
+"""One connection's reading of a topic: fetching, positions and commits."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable, Sequence
-from typing import Any
+from contextlib import suppress
+from itertools import chain
 
-from aiokafka import ConsumerRebalanceListener, ConsumerRecord
-from faststream import AckPolicy
-from faststream.kafka import KafkaBroker
-from faststream.message import StreamMessage
-from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
+from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
+from aiokafka.errors import KafkaError
 
-from recado.runtime.kafka.connection import (
-    RETRY_BACKOFF_MS,
-    client_options,
-    finish_within,
-)
+from recado.runtime.kafka.connection import RETRY_BACKOFF_MS, client_options
 from recado.runtime.kafka.header_names import tolerate_any_header_name
+from recado.runtime.kafka.tenant_ordering import TenantOrdering
 from recado.runtime.settings import KafkaSettings
 
-DRAIN_SECONDS = 10.0
-CLOSE_SECONDS = 3.0
 HEARTBEAT_MS = 500  # Members hear of a rebalance only in the answer to a heartbeat.
-# After a rebalance, the first fetch queues behind the long poll that was already under way.
-GROUP_LONG_POLL_MS = 1000
-LONG_POLL_MS = 5000
-NEVER_MS = 10 * 365 * 24 * 3600 * 1000
-
-Batch = Sequence[ConsumerRecord]
-
-_SASL = {"PLAIN": SASLPlaintext, "SCRAM-SHA-256": SASLScram256, "SCRAM-SHA-512": SASLScram512}
+# This is short because, after a rebalance, the first fetch queues behind the one under way.
+LONG_POLL_MS = 1000
+LAST_COMMIT_SECONDS = 3.0
 
 
 class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -40,129 +23,97 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         self,
         settings: KafkaSettings,
         topic: str,
-        deliver: Callable[["Subscription", Batch], Awaitable[None]],
-        revoked: Callable[[], None],
+        ordering: TenantOrdering,
         *,
         group: str | None,
-        at_least_once: bool,
-        max_records: int,
+        read_committed: bool,
     ) -> None:
-        self._revoked = revoked
-        self.over = asyncio.Event()
-        self.failure: BaseException | None = None
-        self.rebalances = 0
-        self.rebalancing = False
-        # The first offset, by partition, of the batch that is fetched but not yet handled.
-        self.in_hand: dict[int, int] = {}
-        self.client: Any = None
+        self.ordering = ordering
+        self.backlog_ends: dict[int, int | None] = {}
+        self._topic = topic
+        self._group = group
+        self._rebalances = 0
+        # During a rebalance and after `abandon`, positions may be past records that were dropped.
+        self._is_rebalancing = self._is_abandoned = False
 
         tolerate_any_header_name()
-        options = client_options(settings)
         session_ms = int(settings.kafka_session_timeout_seconds * 1000)
-        self._broker = KafkaBroker(
-            options["bootstrap_servers"],
-            security=_security(options),
+        self.client = AIOKafkaConsumer(
+            **client_options(settings),
             client_id="recado",
-            consumer_only=True,
-            allow_auto_create_topics=False,
-            request_timeout_ms=session_ms + 10_000,  # A join may take a whole session timeout.
-            retry_backoff_ms=RETRY_BACKOFF_MS,
-            graceful_timeout=DRAIN_SECONDS,
-            apply_types=False,
-            logger=self,
-        )
-        self._subscriber = self._broker.subscriber(
-            topic,
-            batch=True,
-            max_records=max_records,
             group_id=settings.topic_prefix + group if group else None,
-            ack_policy=AckPolicy.ACK_FIRST if group and not at_least_once else AckPolicy.MANUAL,
+            # With its own commits, aiokafka would also never stop while Kafka is away.
+            enable_auto_commit=False,
             auto_offset_reset="earliest" if group else "latest",
-            auto_commit_interval_ms=2000,
-            isolation_level="read_committed" if at_least_once else "read_uncommitted",
+            isolation_level="read_committed" if read_committed else "read_uncommitted",
             session_timeout_ms=session_ms,
             heartbeat_interval_ms=min(HEARTBEAT_MS, session_ms // 3),
-            fetch_max_wait_ms=GROUP_LONG_POLL_MS if group else LONG_POLL_MS,
+            request_timeout_ms=session_ms + 10_000,  # A join may take a whole session timeout.
+            retry_backoff_ms=RETRY_BACKOFF_MS,
+            fetch_max_wait_ms=LONG_POLL_MS,
             fetch_max_bytes=8 * 1024 * 1024,
-            consumer_timeout_ms=LONG_POLL_MS,
-            # After a poll that times out, FastStream sleeps as long again, deaf to new records.
-            batch_timeout_ms=NEVER_MS,
-            listener=self,
-            parser=self._parse,
-            decoder=_raw_records,
-            no_reply=True,
+            consumer_timeout_ms=5 * LONG_POLL_MS,
         )
+        self.client.subscribe([topic], listener=self)
 
-        async def handle(records: Batch) -> None:
-            await deliver(self, records)
+    async def start(self) -> None:
+        """Join the group, and find out where each partition is to be read from."""
+        await self.client.start()
+        with suppress(KafkaError):  # A rebalance took the partition meanwhile.
+            for part in self.client.assignment():
+                await self.client.position(part)
 
-        self._subscriber(handle)
+    async def keep_reading(self, max_records: int) -> None:
+        client = self.client
+        while True:
+            assigned = client.assignment()
+            full = self.ordering.full_partitions([part.partition for part in assigned])
+            client.resume(*(part for part in assigned if part.partition not in full))
+            try:
+                fetched = await client.getmany(timeout_ms=LONG_POLL_MS, max_records=max_records)
+            except Exception:
+                self.abandon()  # A poll that fails has moved past records that it never returned.
+                raise
+            # aiokafka leaves a partition out of its next fetch while some of its records are
+            # unread, and that partition then waits out the others' long poll. Pausing between
+            # polls lets it fetch only while getmany waits, which is when every record is read.
+            client.pause(*client.assignment())
+            for part in fetched:
+                self.backlog_ends[part.partition] = client.last_stable_offset(part)
+            self.ordering.add(chain.from_iterable(fetched.values()))
+            await asyncio.sleep(0)  # With a backlog, getmany never lets another task run.
 
-    async def _parse(self, records: Any) -> StreamMessage[Any]:
-        """FastStream's own parser drops the whole batch for one header that is not text."""
-        self.client = self._subscriber.consumer
-        self.in_hand = {record.partition: record.offset for record in reversed(records)}
-        return StreamMessage(records, b"", correlation_id="-", message_id="-")
+    async def read_positions(self) -> dict[int, int]:
+        read, rebalances = dict[int, int](), self._rebalances
+        for part in self.client.assignment():
+            with suppress(TimeoutError, KafkaError):
+                async with asyncio.timeout(0):  # An unknown position is left out, not waited for.
+                    read[part.partition] = await self.client.position(part)
+        is_stale = self._is_abandoned or self._is_rebalancing or self._rebalances != rebalances
+        return {} if is_stale else read
 
-    async def open(self) -> None:
-        await self._broker.start()
-        self.client = self._subscriber.consumer
-        # A partition with unread records is left out of the next fetch once they are 0.1 s old,
-        # and then waits out that whole long poll. So fetch only when all have been read.
-        self.client._fetcher._prefetch_backoff = NEVER_MS / 1000
-        for task in (*self._subscriber.tasks, self.client._fetcher.error_future):
-            task.add_done_callback(self._task_ended)
+    def settled(self, read: dict[int, int], tenant: str | None = None) -> dict[int, int]:
+        first = self.ordering.first_unhandled(tenant)
+        return {part: min(position, first.get(part, position)) for part, position in read.items()}
 
-    async def close(self) -> None:
-        self.over.set()
-        client: Any = self._subscriber.consumer
-        self._subscriber.running = False
-        patience = CLOSE_SECONDS + (DRAIN_SECONDS if self.in_hand else 0)
-        await finish_within(patience, self._broker.stop())
-        if client is None or self._subscriber.consumer is None:
-            return
-        # The polite way did not finish, so Kafka is away.
-        for task in self._subscriber.tasks:
-            task.cancel()
-        if client._coordinator is not None and client._group_id is not None:
-            await finish_within(1, client._coordinator._stop_heartbeat_task())
-        if client._fetcher is not None:
-            await finish_within(1, client._fetcher.close())
-        await client._client.close()
+    async def commit(self, seconds: float | None = None) -> None:
+        """A commit that fails loses nothing: the records since the last one only come again."""
+        if self._group and (settled := self.settled(await self.read_positions())):
+            offsets = {TopicPartition(self._topic, part): end for part, end in settled.items()}
+            with suppress(TimeoutError, KafkaError):
+                async with asyncio.timeout(seconds):
+                    await self.client.commit(offsets)
 
-    def log(self, level: int, msg: Any, /, *, exc_info: Any = None, extra: Any = None) -> None:
-        """FastStream's logger. A poll that fails has already moved past records it never
-        returned, and FastStream would log that and poll on; we start again from the commit."""
-        if level >= logging.ERROR:
-            self._fail(exc_info if isinstance(exc_info, Exception) else RuntimeError(msg))
-
-    def _task_ended(self, task: asyncio.Task[Any]) -> None:
-        error = None if task.cancelled() else task.exception()
-        self._fail(error or RuntimeError("The consumer stopped fetching."))
-
-    def _fail(self, error: BaseException) -> None:
-        if not self.over.is_set():
-            self.failure = error
-            self.over.set()
+    def abandon(self) -> None:
+        """Drop the unhandled records, and commit nothing from now on."""
+        self._is_abandoned = True
+        self.ordering.drop()
 
     async def on_partitions_revoked(self, revoked: object) -> None:
-        self.rebalances += 1
-        self.rebalancing = True
-        self._revoked()
+        await self.commit(LAST_COMMIT_SECONDS)
+        self._rebalances += 1
+        self._is_rebalancing = True
+        self.ordering.drop()
 
     async def on_partitions_assigned(self, assigned: object) -> None:
-        self.rebalancing = False
-
-
-async def _raw_records(message: StreamMessage[Any]) -> Any:
-    return message.raw_message
-
-
-def _security(options: dict[str, Any]) -> BaseSecurity:
-    tls = {"ssl_context": options["ssl_context"], "use_ssl": options["ssl_context"] is not None}
-    if mechanism := options.get("sasl_mechanism"):
-        sasl: BaseSecurity = _SASL[mechanism](
-            options["sasl_plain_username"], options["sasl_plain_password"], **tls
-        )
-        return sasl
-    return BaseSecurity(**tls)
+        self._is_rebalancing = False

@@ -70,7 +70,7 @@ def _configs(topics: Topics) -> dict[str, dict[str, str]]:
 
 
 def _kept_for(retention: timedelta) -> dict[str, str]:
-    # Stated, since a cluster that compacts by default would keep one record of each key.
+    # The policy is stated, since a cluster that compacts by default keeps one record of each key.
     return {"cleanup.policy": "delete", "retention.ms": str(retention // timedelta(milliseconds=1))}
 
 
@@ -96,9 +96,11 @@ async def ensure_topics(settings: KafkaSettings) -> list[str]:
 
 
 def _new_topic(settings: KafkaSettings, name: str, config: dict[str, str]) -> NewTopic:
-    topic = NewTopic(name, settings.kafka_partitions, 1, topic_configs=config)
-    topic.replication_factor = settings.kafka_replication  # The constructor refuses -1.
-    return topic
+    # NewTopic takes -1, which asks for the cluster's default, only together with assignments.
+    assignments: dict[int, list[int]] | None = {} if settings.kafka_replication == -1 else None
+    return NewTopic(
+        name, settings.kafka_partitions, settings.kafka_replication, assignments, config
+    )
 
 
 def _remedy(refusal: type[errors.KafkaError]) -> str:
@@ -114,7 +116,7 @@ def _remedy(refusal: type[errors.KafkaError]) -> str:
 class TopicFacts:
     name: str
     replicas: int
-    # Empty where the user may not read it.
+    # This is empty if Kafka does not let recado's user read the topic's configuration.
     config: dict[str, str]
 
 
@@ -141,7 +143,7 @@ async def describe_topics(settings: KafkaSettings) -> list[TopicFacts]:
 
 
 async def require_topic(settings: KafkaSettings, name: str) -> None:
-    """Call before a client names a topic: the broker might create it, with one partition."""
+    """Call this before a client names a topic, or the broker may create it with one partition."""
     async with admin_client(settings) as admin:
         if await _missing(admin, [name]):
             raise TopicsMissing([name], "Run `recado migrate`.")
