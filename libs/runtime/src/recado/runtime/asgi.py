@@ -1,17 +1,17 @@
-"""uvicorn as a part of a service, rather than as its owner."""
+"""Serves an ASGI app with uvicorn for as long as a block of the service runs."""
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, MutableMapping
+from contextlib import asynccontextmanager, contextmanager
 from typing import Any
 
 import uvicorn
 
-from recado.runtime.http_connections import GuardedProtocol
+from recado.runtime.http_connections import GuardedConnection, current_connection
 
 BACKLOG = 4096
-# Longer than the 60 s of common load balancers, so that they never reuse a closing connection.
+# Common load balancers keep a connection for 60 s, and must never reuse one that is closing.
 KEEP_ALIVE_SECONDS = 75
 DRAIN_SECONDS = 30
 
@@ -32,15 +32,28 @@ async def not_found(scope: Message, _receive: Receive, send: Send) -> None:
         await respond(send, 404, "text/plain", b"Not found. Try /healthz, /readyz or /metrics.\n")
 
 
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The service handles the signals, because its probes must answer while it drains."""
+        yield
+
+
 @asynccontextmanager
 async def serve(app: App, host: str, port: int, caller_seconds: float) -> AsyncIterator[None]:
-    class Protocol(GuardedProtocol):
+    class Connection(GuardedConnection):
         seconds = caller_seconds
 
+    async def guarded_app(scope: Message, receive: Receive, send: Send) -> None:
+        try:
+            await app(scope, receive, send)
+        finally:
+            if scope["type"] == "http":
+                current_connection.get().request_answered()
+
     config = uvicorn.Config(
-        app,
-        interface="asgi3",
-        http=Protocol,
+        guarded_app,
+        http=Connection,
         ws="none",
         log_config=None,
         access_log=False,
@@ -50,24 +63,15 @@ async def serve(app: App, host: str, port: int, caller_seconds: float) -> AsyncI
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
     )
-    config.load()
-    # Server.serve() would take over the signals, exit on a busy port and wake ten times a second.
-    server = uvicorn.Server(config)
-    server.lifespan = config.lifespan_class(config)
+    server = _Server(config)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    # The socket is bound here, because uvicorn would end the process if the port is busy.
     with socket.create_server(
         (host, port), family=family, backlog=BACKLOG, dualstack_ipv6=host == "::"
     ) as listener:
-        await server.startup(sockets=[listener])
-        clock = asyncio.create_task(_keep_date_header(server), name="http-date")
+        serving = asyncio.create_task(server.serve([listener]), name="http")
         try:
             yield
         finally:
-            clock.cancel()
-            await server.shutdown()
-
-
-async def _keep_date_header(server: uvicorn.Server) -> None:
-    while True:
-        await server.on_tick(0)
-        await asyncio.sleep(1)
+            server.should_exit = True
+            await serving
