@@ -37,7 +37,7 @@ class Background(Generic[K]):
         try:
             await work()
         except self._expected:
-            pass  # Whatever started it brings it round again.
+            pass  # The loop that started this work will start it again.
         except Exception:
             log.exception(f"{self._name}_failed", **logged)
         finally:

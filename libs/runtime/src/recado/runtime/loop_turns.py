@@ -46,6 +46,9 @@ class LoopTurns:
         tenant = self._tenants.get(name) or self._remember(name, _Tenant())
         tenant.tasks += 1
         self._working.add(tenant)
+        # This does by hand what `await work` does, so that it can act between the steps: it runs
+        # `work` to its next suspension, hands what that awaits to the event loop, and throws
+        # whatever interrupts the wait, such as a cancellation, back into `work`.
         steps = work.__await__()
         error: BaseException | None = None
         try:
@@ -83,7 +86,7 @@ class LoopTurns:
             self._remember(name, tenant)
 
     def _wait_for_turn(self, tenant: _Tenant) -> Generator[Any, None, None]:
-        """It keeps its place where those that were woken before it have used up the slice."""
+        """Wait to be woken. If earlier tasks use up the slice, wait again in the same place."""
         place = object()
         try:
             while place not in tenant.parked or tenant.is_resting:
@@ -108,6 +111,7 @@ class LoopTurns:
         self._wake(tenant)
 
     def _wake(self, tenant: _Tenant) -> None:
+        """Wake a few tasks in each turn of the loop, so that the sockets are read in between."""
         if tenant.is_resting:
             return
         for turn in islice(tenant.parked.values(), _WOKEN_AT_ONCE):
