@@ -13,7 +13,6 @@ import pytest
 from recado.runtime import asgi
 from recado.runtime import service as service_module
 from recado.runtime.http_connections import MOST_HEADER_BYTES
-from recado.runtime.periodic import every
 from recado.runtime.service import Service
 from recado.runtime.settings import ServiceSettings
 from tests.runtime.support import free_port
@@ -107,6 +106,19 @@ async def test_a_large_body_passes_but_endless_headers_are_cut_off(service, http
         writer.close()
 
 
+async def test_an_unread_body_must_end_in_time_and_then_its_connection_stays(port):
+    head = b"POST / HTTP/1.1\r\nContent-Length: 200000\r\n\r\n"
+    async with asgi.serve(asgi.not_found, "127.0.0.1", port, caller_seconds=0.5):
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        writer.write(head)
+        await reader.readuntil(b"/metrics.\n")
+        writer.write(bytes(200_000))
+        await asyncio.sleep(1)
+        writer.write(head)
+        assert (await asyncio.wait_for(reader.read(), 10)).startswith(b"HTTP/1.1 404")
+        writer.close()
+
+
 async def test_stopping_turns_unready_and_finishes_the_requests_under_way(service, http):
     begun = asyncio.Event()
 
@@ -135,7 +147,7 @@ async def test_periodic_passes_never_overlap_and_outlive_failures_and_stalls(ser
         steps.append("end")
         raise ConnectionError
 
-    every(service, 0.01, "troubled", troubled)
+    service.every(0.01, "troubled", troubled)
     await eventually(lambda: len(steps) >= 6)
     assert steps[:6] == ["begin", "end"] * 3
     assert not service.failed
@@ -143,8 +155,25 @@ async def test_periodic_passes_never_overlap_and_outlive_failures_and_stalls(ser
 
 async def test_the_first_periodic_pass_is_at_once(service):
     passes = asyncio.Queue()
-    every(service, 3600, "hourly", lambda: passes.put("ran"))
+    service.every(3600, "hourly", lambda: passes.put("ran"))
     await eventually(lambda: passes.qsize() == 1)
+
+
+async def test_closing_waits_for_a_periodic_pass_to_clean_up(service):
+    steps = []
+
+    async def endless():
+        steps.append("begin")
+        try:
+            await asyncio.Event().wait()
+        finally:
+            await asyncio.sleep(0.05)
+            steps.append("cleaned up")
+
+    service.every(0.01, "endless", endless)
+    await eventually(lambda: steps)
+    await service.close()
+    assert steps == ["begin", "cleaned up"]
 
 
 PROGRAM = """
@@ -190,6 +219,28 @@ async def test_sigterm_lets_main_drain_and_loses_no_log_line(port):
     assert code == 0
     assert [line["event"] for line in lines] == ["drained"] * 3 + ["service_stopped"]
     assert {(line["service"], line["level"]) for line in lines} == {("example", "info")}
+
+
+async def test_probes_answer_while_main_drains_after_sigterm(port, http):
+    body = "await asyncio.sleep(0.2)\nlog.info('up')\nawait asyncio.sleep(60)"
+    async with running(port, body) as process:
+        await process.stdout.readuntil(b'"up"')
+        process.terminate()
+        await asyncio.sleep(0.5)
+        assert (await http.get("/readyz")).json() == {"status": "stopping"}
+
+
+async def test_retries_skipped_passes_and_a_cancelled_pass_log_nothing(port):
+    body = (
+        "import stamina\n"
+        "service.every(0.01, 'endless', asyncio.Event().wait)\n"
+        "for attempt in stamina.retry_context(ValueError, wait_max=0):\n"
+        "    with attempt: int('Dear customer' if attempt.num == 1 else '1')\n"
+        "await asyncio.sleep(0.2)"
+    )
+    async with running(port, body) as process:
+        code, lines = await ending(process)
+    assert (code, [line["event"] for line in lines]) == (0, ["service_starting", "service_stopped"])
 
 
 async def test_a_task_that_dies_fails_the_service_without_quoting_its_data(port):

@@ -80,7 +80,7 @@ class Authenticator:
         return caller
 
     def _still_trusted(self, key: jwt.PyJWK | str) -> bool:
-        # Each fetch makes new key objects, so tokens are verified again against what it brought.
+        # Each fetch of the keys makes new objects, so cached tokens are then verified again.
         return isinstance(key, str) or (self._keys is not None and key in self._keys.current())
 
     async def _verify(self, token: str) -> Caller:

@@ -69,7 +69,7 @@ class KeySet:
             self._fetching = None
 
     def _download(self) -> list[jwt.PyJWK]:
-        import httpx  # Only installations with JWKS pay for it.
+        import httpx  # The import is slow, and only installations with JWKS need it.
 
         response = httpx.get(self._url, timeout=FETCH_TIMEOUT_SECONDS).raise_for_status()
         document = response.json()

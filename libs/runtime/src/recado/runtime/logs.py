@@ -107,5 +107,7 @@ def configure_logs(service: str, level: str) -> None:
         handlers=[_LibraryHandler()], level=max(threshold, logging.WARNING), force=True
     )
     logging.captureWarnings(True)
+    # APScheduler warns of each run that it skips during a long pass, which is no fault.
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)
     # stamina would log each retry with the call's arguments and the error's text.
     stamina.instrumentation.set_on_retry_hooks([])

@@ -8,11 +8,13 @@ import resource
 import signal
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, suppress
+from datetime import UTC, datetime
 from typing import Any
 
 import prometheus_client
 import structlog
 import uvloop
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from recado.runtime import asgi
 from recado.runtime.logs import configure_logs
@@ -42,6 +44,7 @@ class Service:
         self._has_callers = True
         self._has_been_ready = False
         self._tasks: set[asyncio.Task[object]] = set()
+        self._scheduler = AsyncIOScheduler(timezone=UTC)
 
     def ready_when(self, name: str, check: Check) -> None:
         """The service is not ready until every check passes.
@@ -51,25 +54,53 @@ class Service:
         """
         self._checks[name] = check
 
-    def spawn(self, coro: Coroutine[Any, Any, object], name: str) -> None:
+    def spawn(self, coro: Coroutine[Any, Any, object], name: str) -> asyncio.Task[object]:
         """Run `coro` until it returns or the service ends. If it raises, the service fails."""
         task = asyncio.create_task(coro, name=name)
         self._tasks.add(task)
         task.add_done_callback(self._task_ended)
+        return task
+
+    def every(self, seconds: float, name: str, task: Callable[[], Awaitable[None]]) -> None:
+        """Run `task` at once and then every `seconds`, skipping a run while the last goes on."""
+
+        async def one_pass() -> None:
+            try:
+                await task()
+            except Exception:
+                log.exception("periodic_task_failed", task=name)
+
+        async def job() -> None:
+            # The pass is spawned so that `close` waits for its end, which APScheduler cannot.
+            if not self.stopping.is_set():
+                await asyncio.wait([self.spawn(one_pass(), name)])
+
+        self._scheduler.add_job(
+            job,
+            "interval",
+            seconds=seconds,
+            name=name,
+            next_run_time=datetime.now(UTC),
+            max_instances=1,
+            misfire_grace_time=None,  # By default, a stall of one second would skip the run.
+        )
+        if not self._scheduler.running:
+            self._scheduler.start()
 
     def _task_ended(self, task: asyncio.Task[object]) -> None:
         if task not in self._tasks and task.cancelled():
             return
         self._tasks.discard(task)
-        # A cancellation that is not ours has leaked out of a library, and is a death too.
+        # A cancellation that `close` did not ask for has leaked out of a library, and is a failure.
         if error := asyncio.CancelledError() if task.cancelled() else task.exception():
             log.error("background_task_died", task=task.get_name(), exc_info=error)
             self.failed = True
             self.stopping.set()
 
     async def close(self) -> None:
-        """Cancel the background tasks."""
+        """Cancel the background and periodic tasks."""
         self.stopping.set()
+        self._scheduler.remove_all_jobs()
         tasks, self._tasks = self._tasks, set()
         for task in tasks:
             task.cancel()
@@ -104,7 +135,7 @@ class Service:
         return 200, "application/json", b'{"status": "ready"}'
 
     def serve_probes(self) -> AbstractAsyncContextManager[None]:
-        """For a service that nobody calls, whose readiness can therefore follow its checks."""
+        """Serve only the probes. With no callers, the service's readiness follows its checks."""
         self._has_callers = False
         return self.serve_asgi(asgi.not_found)
 
@@ -185,7 +216,7 @@ def _allow_many_sockets() -> None:
 
 
 def _calm_garbage_collector() -> None:
-    # Modules live for ever and a batch is freed by its reference counts: scanning either is waste.
+    # Modules live for ever, and reference counts free a batch, so the collector need scan neither.
     gc.collect()
     gc.freeze()
     gc.set_threshold(50_000, 10, 10)

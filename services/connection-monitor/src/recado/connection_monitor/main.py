@@ -6,7 +6,6 @@ from recado.connection_monitor.settings import Settings
 from recado.connection_monitor.upkeep import Upkeep
 from recado.connection_monitor.webhook import WebhookApp
 from recado.evolution.client import Gateway
-from recado.runtime.periodic import every
 from recado.runtime.service import Service
 from recado.usecases.accounts.webhooks import Webhooks
 from recado.usecases.plumbing.core import open_core
@@ -27,8 +26,8 @@ async def main(service: Service, settings: Settings) -> None:
         service.ready_when("postgres", core.database.ready)
         async with service.serve_asgi(app):
             tick = min(settings.connection_check_seconds / 2, LONGEST_TICK_SECONDS)
-            every(service, tick, "connection-check", checks.check_next_share)
-            every(service, tick, "look-up", lookups.look_up_unconfirmed)
+            service.every(tick, "connection-check", checks.check_next_share)
+            service.every(tick, "look-up", lookups.look_up_unconfirmed)
             await service.stopping.wait()
             await service.close()
             for background in (checks, upkeep, lookups):

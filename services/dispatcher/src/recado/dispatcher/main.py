@@ -6,7 +6,6 @@ from recado.dispatcher.passes import Passes
 from recado.dispatcher.settings import Settings
 from recado.dispatcher.timers import Timers
 from recado.runtime.kafka import Publisher
-from recado.runtime.periodic import every
 from recado.runtime.service import Service
 from recado.store.database import OUTBOX_CHANNEL
 from recado.usecases.plumbing.core import open_core
@@ -39,10 +38,10 @@ async def main(service: Service, settings: Settings) -> None:
         service.spawn(core.database.listen(direct_url, OUTBOX_CHANNEL, wake), "listen")
         for loop in (relay, offers, timers):
             service.spawn(loop.run(), loop.name)
-        every(service, settings.sweep_seconds, "sweep", passes.sweep)
-        every(service, settings.sweep_seconds, "pack", passes.pack)
-        every(service, settings.prune_seconds, "prune", passes.prune)
-        every(service, settings.sweep_seconds, "gauges", lambda: gauges.measure(core))
+        service.every(settings.sweep_seconds, "sweep", passes.sweep)
+        service.every(settings.sweep_seconds, "pack", passes.pack)
+        service.every(settings.prune_seconds, "prune", passes.prune)
+        service.every(settings.sweep_seconds, "gauges", lambda: gauges.measure(core))
         await service.stopping.wait()
         await service.close()
         due.stop()

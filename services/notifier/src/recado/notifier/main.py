@@ -11,7 +11,6 @@ from recado.notifier.sessions import Sessions
 from recado.notifier.settings import Settings
 from recado.runtime.auth import Authenticator
 from recado.runtime.kafka import Consumer, Topics
-from recado.runtime.periodic import every
 from recado.runtime.service import Service
 from recado.store.database import Database
 
@@ -56,6 +55,6 @@ async def main(service: Service, settings: Settings) -> None:
             ),
         ):
             service.spawn(rooms.deliver(), "deliver")
-            every(service, 0.5, "backstop", rooms.look_at_next_share)
+            service.every(0.5, "backstop", rooms.look_at_next_share)
             await service.stopping.wait()
             await rooms.close_all()

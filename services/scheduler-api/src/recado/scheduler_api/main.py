@@ -4,7 +4,6 @@ from recado.evolution.client import Gateway
 from recado.runtime.auth import Authenticator
 from recado.runtime.kafka import Publisher
 from recado.runtime.loop_turns import LoopTurns
-from recado.runtime.periodic import every
 from recado.runtime.service import Service
 from recado.scheduler_api.admission import Admission
 from recado.scheduler_api.app import create_app, serve_with
@@ -39,5 +38,5 @@ async def main(service: Service, settings: Settings) -> None:
         service.ready_when("postgres", core.database.ready)
         async with commands.consumer, service.serve_asgi(serve_with(create_app(), wiring)):
             wiring.spool.remove_leftovers()
-            every(service, 1, "command-progress", commands.progress.record)
+            service.every(1, "command-progress", commands.progress.record)
             await service.stopping.wait()
