@@ -1,4 +1,7 @@
 import random
+import re
+import subprocess
+import sys
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
 from pathlib import Path
@@ -7,12 +10,14 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from openpyxl import Workbook
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
+from openpyxl.xml.constants import REL_NS, SHARED_STRINGS, SHEET_MAIN_NS
 
 from recado.domain.campaigns.recipients import recipients_of_table
 from recado.domain.refusal import Refusal
 from recado.sheets.reading import read_table
 
 DAY = date(2027, 1, 5)
+SHEET = "xl/worksheets/sheet1.xml"
 ACCOUNTING = '_-"R$"\\ * #,##0.00_-;\\-"R$"\\ * #,##0.00_-;_-"R$"\\ * "-"??_-;_-@_-'
 
 
@@ -30,13 +35,12 @@ def holding(value, number_format=None):
     return book
 
 
-def with_sheet(xml, shared_strings="<sst/>"):
-    link = b'<Relationship Id="s" Type="relationships/sharedStrings" Target="strings.xml"/>'
-    with ZipFile(BytesIO(saved(Workbook()))) as source:
-        parts = {name: source.read(name) for name in source.namelist()}
-    links = parts["xl/_rels/workbook.xml.rels"]
-    parts["xl/_rels/workbook.xml.rels"] = links.replace(b"</Rel", link + b"</Rel")
-    parts |= {"xl/worksheets/sheet1.xml": xml, "xl/strings.xml": shared_strings}
+def parts_of(book):
+    with ZipFile(BytesIO(saved(book))) as source:
+        return {name: source.read(name).decode() for name in source.namelist()}
+
+
+def zipped(parts):
     file = BytesIO()
     with ZipFile(file, "w", ZIP_DEFLATED) as copy:
         for name, content in parts.items():
@@ -44,9 +48,28 @@ def with_sheet(xml, shared_strings="<sst/>"):
     return file.getvalue()
 
 
+def edited(book, part, old, new):
+    parts = parts_of(book)
+    assert old in parts[part]
+    return zipped(parts | {part: parts[part].replace(old, new)})
+
+
+def with_sheet(xml, shared_strings="<sst/>"):
+    """A whole workbook around these two parts, whose root elements get the format's namespace."""
+    parts = parts_of(Workbook())
+    strings = f'<Override PartName="/xl/strings.xml" ContentType="{SHARED_STRINGS}"/>'
+    parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace(
+        "<Over", strings + "<Over", 1
+    )
+    for name, content in ((SHEET, xml), ("xl/strings.xml", shared_strings)):
+        parts[name] = re.sub(r"^<(a|sst)\b", rf'\g<0> xmlns="{SHEET_MAIN_NS}"', content)
+    return zipped(parts)
+
+
 def test_shared_strings_and_formula_results_read_as_excel_shows_them():
-    strings = "<sst><si><t/></si><si><r><t>Jo</t></r><r><t>ão</t></r><rPh><t>x</t></rPh></si></sst>"
-    sheet = """<x:worksheet xmlns:x="main"><x:row>
+    reading = '<rPh sb="0" eb="1"><t>x</t></rPh>'
+    strings = f"<sst><si><t/></si><si><r><t>Jo</t></r><r><t>ão</t></r>{reading}</si></sst>"
+    sheet = f"""<x:worksheet xmlns:x="{SHEET_MAIN_NS}"><x:row>
         <x:c t="s"><x:v>1</x:v></x:c><x:c t="s"><x:v>0</x:v></x:c>
         <x:c t="str"><x:f>"+"&amp;D1</x:f><x:v>+55</x:v></x:c>
         <x:c><x:v>5.511999990001E+12</x:v></x:c>
@@ -80,6 +103,9 @@ def test_cells_as_other_programs_write_them_are_read_once():
         (89.9, "R$ #,##0.00", None, "R$ 89,90"),
         (1234.5, '"$"#,##0.00', "MX", "$1,234.50"),
         (1234.5, "#,##0.00\\ [$€-C0A]", "ES", "1.234,50 €"),
+        (60, "S/ #,##0.00", "PE", "S/ 60.00"),
+        (5511999990001, "dd/mm/yyyy", "BR", "5511999990001"),
+        (1234.5, '"$"#,##0.00_);("$"#,##0.00)', "BR", "1.234,50"),  # Stored as built-in format 7.
         (0.075, "0.0%", "BR", "7,5%"),
         (DAY, "mm-dd-yy", "BR", "05/01/2027"),
         (DAY, "mm-dd-yy", "US", "1/5/2027"),
@@ -136,6 +162,85 @@ def test_further_lists_are_counted_and_a_damaged_one_does_no_harm():
     assert (list(table), table.other_sheets) == ([(1, ["5511999990001"])], 1)
 
 
+@pytest.mark.parametrize(
+    ("part", "old", "new"),
+    [
+        (SHEET, '<dimension ref="A1:B2"', '<dimension ref="A1"'),
+        (SHEET, '<dimension ref="A1:B2" />', ""),
+        (
+            SHEET,
+            "</sheetData>",
+            '</sheetData><autoFilter ref="A1:B2"><filterColumn colId="0"><customFilters>'
+            '<customFilter operator="notEqual" val=" "/></customFilters></filterColumn>'
+            "</autoFilter>",
+        ),
+        ("xl/styles.xml", "<fill><patternFill /></fill>", "<fill/>"),
+        ("xl/styles.xml", '<family val="2"', '<family val="34"'),
+        (
+            "xl/workbook.xml",
+            "<definedNames />",
+            '<definedNames><definedName name="_xlnm.Print_Titles" localSheetId="0">#N/A'
+            "</definedName></definedNames>",
+        ),
+        ("docProps/core.xml", "</dcterms:created>", "?<a/></dcterms:created><b/>"),
+    ],
+    ids=["small", "unsized", "filter", "fill", "font", "print titles", "properties"],
+)
+def test_an_oddity_outside_the_cells_changes_nothing(part, old, new):
+    book = holding("Name")
+    book.active["B1"], book.active["A2"], book.active["B2"] = "Due", "Ana", DAY
+    rows = list(read_table(edited(book, part, old, new)))
+    assert rows == [(1, ["Name", "Due"]), (2, ["Ana", "2027-01-05"])]
+
+
+def test_a_strict_open_xml_workbook_is_read():
+    strict = "http://purl.oclc.org/ooxml"
+    parts = {
+        name: xml.replace(SHEET_MAIN_NS, f"{strict}/spreadsheetml/main").replace(
+            REL_NS, f"{strict}/officeDocument/relationships"
+        )
+        for name, xml in parts_of(holding(DAY)).items()
+    }
+    assert list(read_table(zipped(parts))) == [(1, ["2027-01-05"])]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        '<row r="2"><c><v>2</v></c></row><row r="1"><c><v>1</v></c></row>',
+        '<row><c r="AA1"><v>2</v></c><c r="B1"><v>1</v></c></row>',
+    ],
+)
+def test_rows_or_cells_out_of_order_are_refused_rather_than_dropped(rows):
+    with pytest.raises(Refusal, match="damaged"):
+        list(read_table(with_sheet(f"<a>{rows}</a>")))
+
+
+def test_a_long_shared_string_counts_each_time_it_is_used():
+    strings = f"<sst><si><t>{'x' * 600_000}</t></si></sst>"
+    cell = '<c t="s"><v>0</v></c>'
+    for rows, reason in (
+        (f"<row>{cell * 2}</row>", "Row 1"),
+        (f"<row>{cell}</row>" * 500, "unpacked"),
+    ):
+        with pytest.raises(Refusal, match=reason):
+            list(read_table(with_sheet(f"<a>{rows}</a>", strings)))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits a process's data.")
+def test_a_workbook_that_outgrows_the_memory_limit_is_refused_as_too_large():
+    script = """if True:
+        import resource, sys
+        from recado.sheets.reading import read_table
+        resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
+        read_table(sys.stdin.buffer.read())
+    """
+    strings = f"<si><t>😀{'x' * 100_000}</t></si>" * 600
+    file = with_sheet("<a/>", f"<sst>{strings}</sst>")
+    reader = subprocess.run([sys.executable, "-c", script], input=file, capture_output=True)
+    assert b"holds too much once unpacked" in reader.stderr.splitlines()[-1]
+
+
 def test_a_stray_cell_in_the_far_corner_costs_one_row():
     book = holding("first")
     book.active["XFD1048576"] = "last"
@@ -154,6 +259,10 @@ def test_a_sheet_that_unpacks_into_something_huge_is_refused(opening, piece):
 
 
 def test_entities_are_never_expanded():
+    entity = '<!DOCTYPE a [<!ENTITY b "c">]>'
+    for part, root in (("xl/workbook.xml", "<workbook "), ("xl/styles.xml", "<styleSheet ")):
+        with pytest.raises(Refusal, match="damaged"):
+            read_table(edited(holding("Ana"), part, root, entity + root))
     with pytest.raises(Refusal, match="damaged"):
         list(read_table(with_sheet('<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>')))
 

@@ -5,17 +5,18 @@ import math
 import operator
 import re
 from collections.abc import Callable
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import lru_cache
+from xml.etree.ElementTree import fromstring
 
 from babel import Locale, UnknownLocaleError
 from msgspec import Struct
 
 from recado.sheets.amounts import amount_writer, general_writer
 from recado.sheets.dates import LONG_DATE, SHORT_DATE, date_writer, is_date_format
-from recado.sheets.package import Attributes
 
-# The formats that a file names by number alone (ECMA-376, part 1, 18.8.30).
+# A file names these formats by number alone (ECMA-376, part 1, 18.8.30). openpyxl's table of them
+# has the dollar sign and the date order of the United States, whatever the file's country.
 _BUILT_IN = {
     1: "0",
     2: "0.00",
@@ -53,7 +54,6 @@ _COMPARISONS = {
 }
 _LANGUAGE = re.compile(r"\[\$[^\]-]*-([0-9A-Fa-f]{3,8})\]")
 _SYSTEM_LONG_DATE = re.compile(r"\[\$-(F800|x-sysdate)\]", re.I)
-_EPOCH_1900, _EPOCH_1904 = datetime(1899, 12, 30), datetime(1904, 1, 1)  # noqa: DTZ001
 
 
 class _Section(Struct, frozen=True):
@@ -63,28 +63,27 @@ class _Section(Struct, frozen=True):
     condition: tuple[str, float] | None = None
 
 
+def format_codes(stylesheet: bytes) -> list[str]:
+    """Returns the number format of each cell style, in the order of the styles' ids."""
+    root = fromstring(stylesheet)
+    codes = _BUILT_IN | {
+        int(it.attrib["numFmtId"]): it.attrib["formatCode"][:_LONGEST_FORMAT]
+        for it in root.iterfind("{*}numFmts/{*}numFmt")
+    }
+    styles = root.iterfind("{*}cellXfs/{*}xf")
+    return [codes.get(int(style.get("numFmtId", 0)), "General") for style in styles]
+
+
 class CellFormats:
-    def __init__(self, country: str | None, *, from_1904: bool) -> None:
+    def __init__(self, country: str | None, epoch: datetime) -> None:
         self._home = _locale(f"und_{country}") if country else None
-        self._epoch = _EPOCH_1904 if from_1904 else _EPOCH_1900
-        self._codes = dict(_BUILT_IN)
-        self._format_ids: list[int] = []
-        self._list = ""
+        self._epoch = epoch
         self._sections = lru_cache(maxsize=1024)(self._compile)
 
-    def on_style_element(self, element: str, attributes: Attributes) -> None:
-        if element in ("numFmts", "cellStyleXfs", "cellXfs", "dxfs"):
-            self._list = element
-        elif element == "numFmt" and self._list == "numFmts":
-            self._codes[int(attributes["numFmtId"])] = attributes["formatCode"][:_LONGEST_FORMAT]
-        elif element == "xf" and self._list == "cellXfs":
-            self._format_ids.append(int(attributes.get("numFmtId", 0)))
-
-    def number(self, stored: str, style: int) -> str:
-        value = float(stored)
+    def number(self, value: float, code: str) -> str:
         if not math.isfinite(value):
             return "#NUM!"
-        sections = self._sections(self._format_ids[style] if style < len(self._format_ids) else 0)
+        sections = self._sections(code)
         if sections[0].condition:
             return next((s for s in sections if _holds(s, value)), sections[-1]).write(value)
         if value < 0 and len(sections) > 1:
@@ -92,13 +91,7 @@ class CellFormats:
         # A zero keeps the first section: "R$ 0,00" reads better in a message than a ledger's dash.
         return sections[0].write(value)
 
-    def iso_date(self, stored: str, style: int) -> str:
-        written = stored if "-" in stored else f"{self._epoch.date()}T{stored.lstrip('T')}"
-        moment = datetime.fromisoformat(written).replace(tzinfo=None)
-        return self.number(str((moment - self._epoch) / timedelta(days=1)), style)
-
-    def _compile(self, format_id: int) -> list[_Section]:
-        code = self._codes.get(format_id, "General")
+    def _compile(self, code: str) -> list[_Section]:
         language = _language_of(code)
         if _SYSTEM_LONG_DATE.match(code):
             code = LONG_DATE

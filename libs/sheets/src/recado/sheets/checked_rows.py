@@ -13,7 +13,6 @@ from msgspec import Struct
 from recado.contracts.limits import KIB
 from recado.contracts.lists import WarningCode
 from recado.domain.campaigns.recipients import Recipient, Rejected
-from recado.domain.contacts.numbers import contact_of
 
 _ROWS_PER_CHUNK = 500
 _BYTES_PER_CHUNK = 256 * KIB
@@ -23,7 +22,6 @@ _LENGTH = struct.Struct(">I")
 class Row(Struct, array_like=True, gc=False):
     row: int
     address: str
-    contact: str
     values: dict[str, str]
     characters: int
     has_accents: bool
@@ -56,8 +54,7 @@ class CheckedRows(Struct, frozen=True):
 def _without_text(it: Recipient | Rejected) -> tuple[Row | None, Rejected | None]:
     if isinstance(it, Rejected):
         return None, it
-    contact, values = contact_of(it.address), dict(it.values)
-    return Row(it.row, it.address, contact, values, len(it.text), it.has_accents, it.warnings), None
+    return Row(it.row, it.address, dict(it.values), len(it.text), it.has_accents, it.warnings), None
 
 
 def _in_chunks(rows: Iterable[bytes]) -> Iterator[list[bytes]]:

@@ -1,105 +1,158 @@
-"""The zipped XML parts of a workbook, read as streams in bounded memory."""
+"""Checks a workbook's ZIP archive, and makes the copy of it that openpyxl reads.
+
+openpyxl puts no bound on what a file unpacks into, and expands XML entities. Its read-only mode
+also cannot say which rows are hidden, or count the filled ones without reading every cell. One
+pass over the XML, while it is copied, makes up for these.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Iterator
 from io import BytesIO
+from typing import IO
 from xml.parsers import expat
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
+from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
+
 from recado.domain.refusal import Refusal
+from recado.sheets.limits import MAX_ROW_CHARACTERS, count_filled, row_too_long
 
 MAX_UNPACKED_BYTES = 256 << 20
-_MAX_INDEX_BYTES = 16 << 20
+_MAX_SHARED_CHARACTERS = 64 << 20
 _MAX_PARTS = 10_000
+# openpyxl builds a tree of a whole part, but takes rows and shared strings one at a time.
+_MAX_TREE_BYTES = 16 << 20
 _MAX_TAG_BYTES = 1 << 20
 _MAX_NAMES = 2_000
 _MAX_DEPTH = 100
 _CHUNK_BYTES = 1 << 16
 
-Attributes = dict[str, str]
+_UNUSED_PART = re.compile(
+    r"docProps/|customXml/|xl/(worksheets/_rels|calc|chart|comments|drawing|external|pivot|theme)"
+)
+_ROW_ATTRIBUTES = re.compile(rb'(<row r="[0-9]+") [^>]*?(/?>)')
+_STRICT_NAMESPACES = {
+    "http://purl.oclc.org/ooxml/spreadsheetml/main": SHEET_MAIN_NS,
+    "http://purl.oclc.org/ooxml/officeDocument/relationships": REL_NS,
+}
 
 
-class _LocalNames(dict[str, str]):
-    """Names without their prefix, which differs between the programs that write workbooks."""
+class Survey:
+    """What the pass notes about one part. Only a sheet has rows and cells."""
 
-    def __missing__(self, name: str) -> str:
-        self[name] = local = name.rpartition(":")[2]
-        return local
+    def __init__(self) -> None:
+        self.last_row = 0
+        self.hidden: set[int] = set()
+        # Each row with a value has one entry: a shared string's index, or -1 for any other value.
+        self._samples = array("i")
+        self._has_cells = self._is_hidden = self._is_shared = False
+        self._place = ""
+        self._row_characters = self._shared_characters = 0
+
+    def count_filled(self, shared_strings: list[str]) -> int:
+        """Counts the rows that certainly hold a value. A shared string may be blank."""
+        return count_filled(it for it in self._samples if it < 0 or shared_strings[it].strip())
+
+    def on_start(self, element: str, attributes: dict[str, str]) -> None:
+        # openpyxl would silently drop a row or a cell that is out of order, so it is refused.
+        if element == "c":
+            self._has_cells, self._is_shared = True, attributes.get("t") == "s"
+            # Within a row, a place such as Z7 comes before any longer one, such as AA7.
+            before, self._place = self._place, attributes.get("r", "")
+            if self._place and (len(self._place), self._place) <= (len(before), before):
+                raise ValueError("a cell is out of order")
+        elif element == "row":
+            row = int(attributes.get("r", self.last_row + 1))
+            if row <= self.last_row:
+                raise ValueError("a row is out of order")
+            self.last_row, self._place, self._row_characters = row, "", 0
+            # A filter and a collapsed group hide rows in the same way.
+            self._is_hidden = attributes.get("hidden") in ("1", "true")
+
+    def on_value(self, text: str) -> None:
+        if not self._has_cells:
+            self._shared_characters += len(text)
+            if self._shared_characters > _MAX_SHARED_CHARACTERS:
+                raise unpacks_too_large()
+            return
+        if not self._row_characters:
+            self._samples.append(int(text) if self._is_shared else -1)
+            if self._is_hidden:
+                self.hidden.add(self.last_row)
+        self._row_characters += len(text)
+        if self._row_characters > MAX_ROW_CHARACTERS:
+            raise row_too_long(self.last_row)
 
 
-class Package:
-    def __init__(self, data: bytes) -> None:
-        if data.count(b"PK\x01\x02") > _MAX_PARTS:
+def checked_copy(data: bytes) -> tuple[BytesIO, dict[str, Survey]]:
+    """Returns an archive of the parts that a list needs, and the survey of each by its path."""
+    if data.count(b"PK\x01\x02") > _MAX_PARTS:
+        raise unpacks_too_large()
+    source, copy = ZipFile(BytesIO(data)), BytesIO()
+    parts = {
+        part.filename: part
+        for part in source.infolist()
+        if part.filename.endswith((".xml", ".rels")) and not _UNUSED_PART.match(part.filename)
+    }
+    if not any(re.search(r"(^|/)workbook[^/]*\.xml$", path) for path in parts):
+        raise _not_a_workbook()
+    # zipfile reads no further than a part's declared size, so the sizes can be trusted.
+    if sum(part.file_size for part in parts.values()) > MAX_UNPACKED_BYTES:
+        raise unpacks_too_large()
+    surveys = {path: Survey() for path in parts}
+    with ZipFile(copy, "w", ZIP_DEFLATED, compresslevel=1) as target:
+        for path, part in parts.items():
+            if part.flag_bits & 1 or part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+                raise BadZipFile("encrypted, or packed as no workbook is")
+            with source.open(part) as xml, target.open(path, "w") as written:
+                written.writelines(map(_adapted, _checked_chunks(xml, surveys[path])))
+    return copy, surveys
+
+
+def _checked_chunks(xml: IO[bytes], survey: Survey) -> Iterator[bytes]:
+    text: list[str] = []
+    names: dict[str, str] = {}
+    depth = tree_start = 0
+
+    def start(name: str, attributes: dict[str, str]) -> None:
+        nonlocal depth
+        depth += 1
+        text.clear()
+        survey.on_start(name.rpartition(":")[2], attributes)
+
+    def end(name: str) -> None:
+        nonlocal depth, tree_start
+        depth -= 1
+        element = name.rpartition(":")[2]
+        if element in ("v", "t") and (value := "".join(text).strip()):
+            survey.on_value(value)
+        elif element in ("row", "si"):
+            tree_start = parser.CurrentByteIndex
+        text.clear()
+
+    parser = expat.ParserCreate(intern=names)
+    parser.buffer_text = True
+    parser.StartElementHandler = start
+    parser.EndElementHandler = end
+    parser.CharacterDataHandler = text.append
+    parser.StartDoctypeDeclHandler = _refuse_doctype
+    while chunk := xml.read(_CHUNK_BYTES):
+        parser.Parse(chunk)
+        unfinished = xml.tell() - parser.CurrentByteIndex + sum(map(len, text))
+        too_long = unfinished > _MAX_TAG_BYTES or xml.tell() - tree_start > _MAX_TREE_BYTES
+        if too_long or depth > _MAX_DEPTH or len(names) > _MAX_NAMES:
             raise unpacks_too_large()
-        self._zip = ZipFile(BytesIO(data))
-        self._parts = {part.filename.lower(): part for part in self._zip.infolist()}
-        self._unpacked = 0
+        yield chunk
+    parser.Parse(b"", True)
 
-    def __contains__(self, path: str) -> bool:
-        return path.lower() in self._parts
 
-    def scan(self, path: str, on_start: Callable[[str, Attributes], None]) -> None:
-        """Visits each element of one of the small parts that describe the workbook."""
-        if self._parts[path.lower()].file_size > _MAX_INDEX_BYTES:
-            raise unpacks_too_large()
-        for _ in self.stream(path, on_start, lambda name, text: None):
-            pass
-
-    def split(self, path: str, separator: re.Pattern[bytes]) -> Iterator[bytes]:
-        """The unparsed bytes before each separator, of a part that `stream` has let through."""
-        rest = b""
-        with self._zip.open(self._parts[path.lower()]) as source:
-            while chunk := source.read(_CHUNK_BYTES):
-                *pieces, rest = separator.split(rest[-_CHUNK_BYTES:] + chunk)
-                yield from pieces
-
-    def stream(
-        self,
-        path: str,
-        on_start: Callable[[str, Attributes], None],
-        on_end: Callable[[str, str], None],
-    ) -> Iterator[None]:
-        """Visits each element, pausing after each chunk. `on_end` gets a leaf element's text."""
-        part = self._parts[path.lower()]
-        if part.flag_bits & 1 or part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
-            raise BadZipFile("encrypted, or packed as no workbook is")
-        # zipfile reads no further than the declared size, so that can be trusted.
-        self._unpacked += part.file_size
-        if self._unpacked > MAX_UNPACKED_BYTES:
-            raise unpacks_too_large()
-
-        local = _LocalNames()
-        text: list[str] = []
-        depth = 0
-
-        def start(name: str, attributes: Attributes) -> None:
-            nonlocal depth
-            depth += 1
-            text.clear()
-            on_start(local[name], attributes)
-
-        def end(name: str) -> None:
-            nonlocal depth
-            depth -= 1
-            on_end(local[name], "".join(text))
-            text.clear()
-
-        names: dict[str, str] = {}
-        parser = expat.ParserCreate(intern=names)
-        parser.buffer_text = True
-        parser.StartElementHandler = start
-        parser.EndElementHandler = end
-        parser.CharacterDataHandler = text.append
-        parser.StartDoctypeDeclHandler = _refuse_doctype
-        with self._zip.open(part) as source:
-            while chunk := source.read(_CHUNK_BYTES):
-                parser.Parse(chunk)
-                unfinished = source.tell() - parser.CurrentByteIndex + sum(map(len, text))
-                if unfinished > _MAX_TAG_BYTES or depth > _MAX_DEPTH or len(names) > _MAX_NAMES:
-                    raise unpacks_too_large()
-                yield
-        parser.Parse(b"", True)
-        yield
+def _adapted(chunk: bytes) -> bytes:
+    # openpyxl does not know the namespaces of Excel's "Strict Open XML Spreadsheet".
+    for strict, usual in _STRICT_NAMESPACES.items():
+        chunk = chunk.replace(strict.encode(), usual.encode())
+    # openpyxl keeps each row's attributes, which for 200,000 rows from LibreOffice take 150 MiB.
+    return _ROW_ATTRIBUTES.sub(rb"\1\2", chunk)
 
 
 def unpacks_too_large() -> Refusal:
@@ -109,6 +162,17 @@ def unpacks_too_large() -> Refusal:
         "message needs, or save it as CSV.",
         "workbookTooLarge",
         field="file",
+    )
+
+
+def _not_a_workbook() -> Refusal:
+    return Refusal(
+        "invalidRequest",
+        "The file is a ZIP archive or a document (such as .ods, .numbers, .xlsb or .docx), "
+        "not an XLSX workbook. Save the list as XLSX or CSV.",
+        "unsupportedFormat",
+        field="file",
+        format="zip",
     )
 
 

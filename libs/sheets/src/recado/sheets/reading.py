@@ -1,10 +1,11 @@
 """An uploaded CSV or XLSX file as rows of text."""
 
+import os
+
 from recado.contracts.limits import LIST_BYTES
 from recado.domain.refusal import Refusal
 from recado.sheets.delimited import read_delimited
 from recado.sheets.limits import Table
-from recado.sheets.workbook import read_workbook
 
 _FORMAT_BY_SIGNATURE = {
     b"\xd0\xcf\x11\xe0": "xls",
@@ -45,6 +46,11 @@ def read_table(data: bytes, *, country: str | None = None, encoding: str | None 
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         if encoding is not None:
             raise encoding_needs_csv()
+        # openpyxl is slow to import, so only a workbook waits for it. It imports numpy where that
+        # is installed, whose threads would each take 40 MiB of the worker's memory limit.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        from recado.sheets.workbook import read_workbook
+
         return read_workbook(data, country)
     for signature, kind in _FORMAT_BY_SIGNATURE.items():
         if data.startswith(signature):

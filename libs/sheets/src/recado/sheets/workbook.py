@@ -1,54 +1,153 @@
-"""The first visible sheet of an XLSX workbook that holds a list.
+"""Reads the first visible sheet of an XLSX workbook that holds a list, with openpyxl."""
 
-python-calamine gives no number formats and holds a sheet as a dense grid; openpyxl puts no bound
-on what a file unpacks into. So the few parts that a list needs are streamed here.
-"""
-
-import posixpath
 import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
+from typing import Any
+from xml.etree.ElementTree import ParseError
 from xml.parsers.expat import ExpatError
 from zipfile import BadZipFile
 
+from openpyxl.cell import Cell
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.utils.datetime import to_excel
+
 from recado.domain.campaigns.number_column import HEADER_ROWS, holds_a_list
 from recado.domain.refusal import Refusal
-from recado.sheets.cell_formats import CellFormats
-from recado.sheets.limits import Row, Table, count_filled, filled_rows
-from recado.sheets.package import Attributes, Package
-from recado.sheets.worksheet import SharedStrings, Sheet
+from recado.sheets.cell_formats import CellFormats, format_codes
+from recado.sheets.limits import MAX_ROW_CHARACTERS, Row, Table, filled_rows, row_too_long
+from recado.sheets.package import MAX_UNPACKED_BYTES, Survey, checked_copy, unpacks_too_large
 
-_ROW_END = re.compile(rb"</(?:\w{1,20}:)?row>")
-_VALUE = re.compile(rb"<(?:\w{1,20}:)?[vt](?: [^<>]{0,40})?>([0-9]{1,20}|[A-Za-z(+])")
+_MAX_PADDED_COLUMNS = 100
+_ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
+# openpyxl has no error of its own for a damaged file, and raises whatever its code runs into.
 _DAMAGE = (
-    BadZipFile,
-    ExpatError,
-    zlib.error,
-    EOFError,
-    LookupError,
-    ValueError,
-    NotImplementedError,
+    *(BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, ExpatError, ParseError),
+    *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
 )
 
 
 def read_workbook(data: bytes, country: str | None) -> Table:
-    with _damage_refused():
-        table = _list_of(Package(data), country)
+    with _faults_refused():
+        table = _first_list(_Workbook(data, country))
 
     def rows() -> Iterator[Row]:
-        with _damage_refused():
+        with _faults_refused():
             yield from table
 
     return replace(table, rows=rows())
 
 
+class _Workbook:
+    def __init__(self, data: bytes, country: str | None) -> None:
+        copy, surveys = checked_copy(data)
+        # These are the steps of `load_workbook` that a list needs. The others refuse a whole
+        # workbook over a font or a print area, and it does not tell which part holds a sheet.
+        reader: Any = ExcelReader(copy, read_only=True, data_only=True, keep_links=False)
+        reader.read_manifest()
+        reader.read_strings()
+        reader.read_workbook()
+        reader.read_worksheets()
+        self.shared_strings: list[str] = reader.shared_strings
+        self.visible_sheets: list[tuple[Any, Survey]] = [
+            (reader.wb[sheet.name], surveys[link.target])
+            for sheet, link in reader.parser.find_sheets()
+            if sheet.state == "visible" and link.Type.endswith("/worksheet")
+        ]
+        styles = [it.target for it in reader.parser.rels.values() if it.Type.endswith("/styles")]
+        has_styles = styles and styles[0] in surveys
+        codes = format_codes(reader.archive.read(styles[0])) if has_styles else []
+        self._codes = _label_styles(reader.wb.worksheets[0], codes)
+        self._epoch = reader.wb.epoch
+        self._formats = CellFormats(country, self._epoch)
+
+    def filled_rows(self, sheet: Any, survey: Survey) -> Iterator[Row]:
+        return filled_rows(self._rows(sheet, survey))
+
+    def _rows(self, sheet: Any, survey: Survey) -> Iterator[Row]:
+        # Rows are as wide as the sheet, like a saved CSV, so a column needs no name to count.
+        width = min(sheet.max_column or 0, _MAX_PADDED_COLUMNS)
+        # Some programs declare too small a sheet, and openpyxl would stop at its edge.
+        sheet.reset_dimensions()
+        size = 0
+        # Past the last row openpyxl would parse links and filters, and it rejects some of Excel's.
+        for row, cells in enumerate(islice(sheet.iter_rows(), survey.last_row), 1):
+            texts = ["" if cell.value is None else self._text(cell) for cell in cells]
+            while texts and not texts[-1]:
+                texts.pop()
+            # A few bytes of XML can stand for a long shared string, or for thousands of gaps.
+            row_size = sum(map(len, texts)) + 8 * texts.count("")
+            if row_size > MAX_ROW_CHARACTERS:
+                raise row_too_long(row)
+            size += row_size + len(cells) - len(texts)
+            if size > MAX_UNPACKED_BYTES:
+                raise unpacks_too_large()
+            yield row, texts and texts + [""] * (width - len(texts))
+
+    def _text(self, cell: Any) -> str:
+        value = cell.value
+        if isinstance(value, str):
+            return _unescaped(value)
+        if isinstance(value, bool):
+            return "TRUE" if value else "FALSE"
+        try:
+            code = self._codes.get(cell.number_format, "General")
+        except (IndexError, TypeError):  # The cell names a style that the workbook lacks.
+            code = "General"
+        number = to_excel(value, self._epoch) if cell.data_type == "d" else value
+        return self._formats.number(float(number), code)
+
+
+def _label_styles(sheet: Any, codes: list[str]) -> dict[str, str]:
+    """Gives each style a label as its `number_format`, and returns the real code for each label.
+
+    Given the real codes, openpyxl takes any with a `d`, `m` or `s` for a date and converts the
+    number, which loses it: `S/ 60.00` comes back as 59, and a phone number as `#VALUE!`.
+    """
+    labelled = {}
+    for style in range(len(codes)):
+        cell = Cell(sheet)
+        cell.number_format = f"style {style}" if style else "General"
+        # Asking for the id registers the style, and ids are given in order.
+        labelled[cell.number_format] = codes[cell.style_id]
+    return labelled
+
+
+def _first_list(book: _Workbook) -> Table:
+    first_filled = None
+    sheets = iter(book.visible_sheets)
+    for sheet, survey in sheets:
+        rows = book.filled_rows(sheet, survey)
+        head = list(islice(rows, HEADER_ROWS))
+        table = Table(chain(head, rows), hidden=survey.hidden)
+        if holds_a_list([cells for _, cells in head]):
+            at_least = survey.count_filled(book.shared_strings)
+            others = _count_lists(book.filled_rows(*other) for other in sheets)
+            return replace(table, at_least=at_least, other_sheets=others)
+        if head and first_filled is None:
+            first_filled = table
+    # No sheet starts like a list, so the first that holds anything is read.
+    return first_filled or Table(iter(()))
+
+
+def _count_lists(sheets: Iterator[Iterator[Row]]) -> int:
+    count = 0
+    # Nothing is sent to these sheets, so a bad cell in one must not refuse the list.
+    with suppress(Refusal, *_DAMAGE):
+        for rows in sheets:
+            count += holds_a_list([cells for _, cells in islice(rows, HEADER_ROWS)])
+    return count
+
+
 @contextmanager
-def _damage_refused() -> Iterator[None]:
+def _faults_refused() -> Iterator[None]:
     try:
         yield
+    except MemoryError:  # The worker has a memory limit, and openpyxl holds all shared strings.
+        raise unpacks_too_large() from None
     except _DAMAGE:
         raise Refusal(
             "invalidRequest",
@@ -59,90 +158,8 @@ def _damage_refused() -> Iterator[None]:
         ) from None
 
 
-def _list_of(package: Package, country: str | None) -> Table:
-    book = dict(_links(package, "").values()).get("officeDocument", "")
-    if not posixpath.basename(book).startswith("workbook") or not book.endswith(".xml"):
-        raise Refusal(
-            "invalidRequest",
-            "The file is a ZIP archive or a document (such as .ods, .numbers, .xlsb or .docx), "
-            "not an XLSX workbook. Save the list as XLSX or CSV.",
-            "unsupportedFormat",
-            field="file",
-            format="zip",
-        )
-    links = _links(package, book)
-    parts = dict(links.values())
-    visible, from_1904 = _visible_sheets(package, book)
-    formats = CellFormats(country, from_1904=from_1904)
-    if "styles" in parts and parts["styles"] in package:
-        package.scan(parts["styles"], formats.on_style_element)
-    shared = SharedStrings()
-    if "sharedStrings" in parts and parts["sharedStrings"] in package:
-        for _ in package.stream(parts["sharedStrings"], shared.on_start, shared.on_end):
-            pass
-
-    first_filled = None
-    paths = (path for kind, path in map(links.__getitem__, visible) if kind == "worksheet")
-    for path in paths:
-        sheet = Sheet(shared, formats)
-        rows = filled_rows(sheet.read(package, path))
-        head = list(islice(rows, HEADER_ROWS))
-        table = Table(chain(head, rows), hidden=sheet.hidden)
-        if holds_a_list([cells for _, cells in head]):
-            later = (Sheet(shared, formats).read(package, other) for other in paths)
-            at_least = _count_rows(package, path, shared)
-            return replace(table, at_least=at_least, other_sheets=_count_lists(later))
-        if head and first_filled is None:
-            first_filled = table
-    # No sheet starts like a list, so there is nothing to choose by.
-    return first_filled or Table(iter(()))
-
-
-def _count_lists(sheets: Iterator[Iterator[Row]]) -> int:
-    count = 0
-    # These sheets are not sent to, so a fault in one must not refuse the list.
-    with suppress(Refusal, *_DAMAGE):
-        for rows in sheets:
-            count += holds_a_list([cells for _, cells in islice(filled_rows(rows), HEADER_ROWS)])
-    return count
-
-
-def _count_rows(package: Package, path: str, shared: SharedStrings) -> int:
-    """The rows that certainly hold a value. Unparsed, they take a fraction of the time."""
-
-    def is_filled(row: bytes) -> bool:
-        values = (found[1] for found in _VALUE.finditer(row))
-        return any(not (it.isdigit() and shared.is_blank(int(it))) for it in values)
-
-    return count_filled(row for row in package.split(path, _ROW_END) if is_filled(row))
-
-
-def _links(package: Package, part: str) -> dict[str, tuple[str, str]]:
-    """The kind and the path of each part that `part` refers to, by the id it uses."""
-    folder, name = posixpath.split(part)
-    links = {}
-
-    def on_start(element: str, attributes: Attributes) -> None:
-        if element == "Relationship":
-            path = posixpath.normpath(posixpath.join(folder, attributes["Target"])).lstrip("/")
-            links[attributes["Id"]] = posixpath.basename(attributes["Type"]), path
-
-    if (listing := posixpath.join(folder, "_rels", f"{name}.rels")) in package:
-        package.scan(listing, on_start)
-    return links
-
-
-def _visible_sheets(package: Package, book: str) -> tuple[list[str], bool]:
-    """Their link ids, and whether dates count from 1904."""
-    sheets: list[str] = []
-    from_1904 = False
-
-    def on_start(element: str, attributes: Attributes) -> None:
-        nonlocal from_1904
-        if element == "sheet" and attributes.get("state", "visible") == "visible":
-            sheets.extend(value for key, value in attributes.items() if key.endswith(":id"))
-        elif element == "workbookPr" and attributes.get("date1904") in ("1", "true"):
-            from_1904 = True
-
-    package.scan(book, on_start)
-    return sheets, from_1904
+def _unescaped(text: str) -> str:
+    """Excel writes control characters, such as a pasted carriage return, as `_x000D_`."""
+    if "_x" not in text:
+        return text
+    return _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text).replace("\0", "")
