@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import subprocess
 import sys
 from datetime import timedelta
 from pathlib import Path
@@ -59,6 +60,7 @@ async def test_a_change_of_settings_leaves_the_others_alone(recado):
     settings = await recado.change_settings(TenantSettings(default_country="MX"))
     assert (settings.default_country, settings.timezone) == ("MX", "America/Sao_Paulo")
     assert settings.scheduled_messages.min_lead_time_minutes == 0
+    assert await recado.settings() == settings
 
 
 async def test_the_queue_of_the_chosen_account_is_driven(stack, tenant, gateway):
@@ -107,6 +109,36 @@ async def test_lost_answers_do_not_double_a_message(tenant, recado, wire):
     job = await recado.send(text())
     assert wire.connections == 3
     assert [it.id for it in (await recado.jobs()).results] == [job.id]
+
+
+def test_its_retries_print_nothing_while_the_programs_own_still_do():
+    script = """if True:
+        import asyncio, contextlib, socket, stamina
+        from recado.client import Client, Unavailable
+
+        async def main(port):
+            async with Client(f"http://127.0.0.1:{port}", "t", attempts=2, trust_env=False) as it:
+                with contextlib.suppress(Unavailable):
+                    await it.stats()
+            with contextlib.suppress(ValueError):
+                stamina.RetryingCaller(attempts=2, wait_jitter=0)(ValueError, int, "own")
+
+        with socket.socket() as not_listening:
+            not_listening.bind(("127.0.0.1", 0))
+            asyncio.run(main(not_listening.getsockname()[1]))
+    """
+    printed = subprocess.check_output([sys.executable, "-c", script], stderr=subprocess.STDOUT)
+    (line,) = printed.splitlines()
+    assert b"ValueError" in line
+
+
+async def test_a_list_is_uploaded_once_although_an_answer_is_lost(tenant, recado, wire):
+    await tenant.account(whatsapp_queue_enabled=False)
+    wire.answers_to_lose = 1
+    files = {"file": ("list.csv", f"Phone\n{fresh_number()}\n".encode())}
+    report = await recado.upload_campaign({"name": "Orders", "message": "Hi"}, files)
+    assert (report.accepted, wire.connections) == (1, 2)
+    assert [it.id for it in (await recado.campaigns()).results] == [report.id]
 
 
 async def test_giving_up_tells_the_key_with_which_a_repeat_is_safe(tenant, recado, wire):

@@ -1,12 +1,14 @@
 """A method for each route that callers need."""
 
+from collections.abc import Mapping
 from typing import Any, Self, TypeVar
 from urllib.parse import quote
 from uuid import uuid4
 
 import httpx
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from recado.client.errors import RecadoError
 from recado.client.events import EventStream
 from recado.client.tokens import Tokens, TokenSource
 from recado.client.transport import Transport
@@ -35,13 +37,14 @@ from recado.contracts.scheduled import EditInput, ScheduledMessage, ScheduleInpu
 from recado.contracts.words import JobStatus, Status
 
 T = TypeVar("T", bound=BaseModel)
+_Query = dict[str, str | int | None]
 
 
 class Client:
     """Use it with `async with`. `token` is a JWT, or an async function that fetches one.
 
     An owner of several accounts picks one with `account_id`. `socket_url` is by default /ws on
-    the API's host.
+    the API's host. Without `trust_env`, requests ignore the environment's proxy settings.
     """
 
     def __init__(
@@ -53,6 +56,7 @@ class Client:
         account_id: str | None = None,
         attempts: int = 6,
         timeout: float = 60,
+        trust_env: bool = True,
     ) -> None:
         if attempts < 1:
             raise ValueError("attempts must be at least 1.")
@@ -63,7 +67,9 @@ class Client:
         self._account_id = account_id
         self._attempts = attempts
         self._tokens = Tokens(token)
-        self._http = httpx.AsyncClient(base_url=f"{url}/api/v1", timeout=timeout)
+        self._http = httpx.AsyncClient(
+            base_url=f"{url}/api/v1", timeout=timeout, trust_env=trust_env
+        )
         self._transport = Transport(self._http, self._tokens, attempts)
 
     async def __aenter__(self) -> Self:
@@ -87,13 +93,22 @@ class Client:
         **query: str | int | None,
     ) -> T:
         """Any JSON route under /api/v1. Give `key` only to one that takes an Idempotency-Key."""
+        json = body and body.model_dump(mode="json", exclude_unset=True)
+        return await self._request(method, path, shape, key, query, json=json)
+
+    async def _request(
+        self, method: str, path: str, shape: type[T], key: str | None, query: _Query, **parts: Any
+    ) -> T:
         if path.startswith("/whatsapp/"):
             query.setdefault("account_id", self._account_id)
         params = {name: value for name, value in query.items() if value is not None}
-        json = body and body.model_dump(mode="json", exclude_unset=True)
-        answer = await self._transport.request(method, path, key, params=params, json=json)
+        answer = await self._transport.request(method, path, key, params=params, **parts)
         envelope: Any = Data.__class_getitem__(shape)
-        data: T = envelope.model_validate_json(answer).data
+        try:
+            data: T = envelope.model_validate_json(answer).data
+        except ValidationError as error:
+            reason = "The answer is not as recado's; check the address and the client's version."
+            raise RecadoError(reason) from error
         return data
 
     async def _create(
@@ -173,6 +188,26 @@ class Client:
     ) -> CampaignReport:
         return await self._create("/whatsapp/campaigns", CampaignReport, campaign, key)
 
+    async def upload_campaign(
+        self,
+        fields: Mapping[str, str],
+        files: Mapping[str, tuple[str, bytes]],
+        *,
+        key: str | None = None,
+        timeout: float = 600,
+    ) -> CampaignReport:
+        """Posts a campaign's form. `files` has the name and the bytes of `file` and any `media`.
+
+        The answer comes only when the whole list has been read, so it has a `timeout` of its own.
+        """
+        key = uuid4().hex if key is None else key
+        form = {"data": fields, "files": files, "timeout": httpx.Timeout(timeout, connect=10)}
+        return await self._request("POST", "/whatsapp/campaigns", CampaignReport, key, {}, **form)
+
+    async def campaigns(self, *, page: int = 1, limit: int = 10) -> Page[CampaignRecord]:
+        path = "/whatsapp/campaigns"
+        return await self.call("GET", path, Page[CampaignRecord], page=page, limit=limit)
+
     async def campaign(self, id: str) -> CampaignRecord:
         return await self.call("GET", f"/whatsapp/campaigns/{_escaped(id)}", CampaignRecord)
 
@@ -180,6 +215,9 @@ class Client:
         return await self.call("POST", f"/whatsapp/campaigns/{_escaped(id)}/cancel", CampaignRecord)
 
     # The directory
+
+    async def settings(self) -> TenantSettings:
+        return await self.call("GET", "/settings", TenantSettings)
 
     async def change_settings(self, changes: TenantSettings) -> TenantSettings:
         return await self.call("PATCH", "/settings", TenantSettings, changes)

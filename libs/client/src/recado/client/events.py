@@ -2,18 +2,19 @@
 
 import asyncio
 import json
+import random
 import time
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
-from itertools import count
 from typing import Self
 
 from pydantic import BaseModel
+from stamina.exceptions import TryAgain
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidHandshake
 
-from recado.client.backoff import pause_after
 from recado.client.errors import Refused, Unavailable
+from recado.client.retries import FIRST_WAIT_SECONDS, tries
 from recado.client.tokens import Tokens
 from recado.contracts.frames import CLOSE_UNAUTHORIZED, FRAMES, Hello
 
@@ -38,7 +39,7 @@ class Resync:
 
 
 class EventStream:
-    """Enter it with `async with`, then iterate. `seq` is the last frame's, to resume `after`."""
+    """Enter it with `async with`, then iterate. To resume later, pass its `seq` as `after`."""
 
     def __init__(self, url: str, tokens: Tokens, after: int | None, attempts: int) -> None:
         self.seq = after
@@ -64,7 +65,8 @@ class EventStream:
     async def __anext__(self) -> Frame | Resync:
         while self._is_open:
             if self._socket is None:
-                await pause_after(0)
+                # The jitter keeps the clients of a restarted notifier from all returning at once.
+                await asyncio.sleep(FIRST_WAIT_SECONDS * random.uniform(0.5, 1))
                 self._socket = await self._connect(None)
                 continue
             try:
@@ -75,7 +77,7 @@ class EventStream:
             event, self.seq = frame["event"], frame["seq"]
             if event == "resync":
                 return Resync(frame["seq"])
-            if event in FRAMES:  # A newer server may know more.
+            if event in FRAMES:  # A newer server may send kinds that this client does not know.
                 return Frame(event, frame["seq"], FRAMES[event].model_validate(frame["data"]))
         await self._connection.aclose()
         raise StopAsyncIteration
@@ -83,22 +85,23 @@ class EventStream:
     async def _connect(self, attempts: int | None) -> ClientConnection:
         await self._connection.aclose()
         refused_before = not self._tokens.renewable
-        failures = count(1)
-        while True:
-            token = await self._tokens.current()
-            try:
-                return await self._join(token)
-            except (OSError, InvalidHandshake, ConnectionClosed) as error:
-                close = error.rcvd if isinstance(error, ConnectionClosed) else None
-                if close and close.code == CLOSE_UNAUTHORIZED:
-                    if refused_before:
-                        raise Refused(401, "unauthorized", close.reason) from None
-                    refused_before = True
-                    self._tokens.discard(token)
-                elif (failed := next(failures)) == attempts:
-                    raise Unavailable(f"Cannot open the socket ({error!r}).") from error
-                else:
-                    await pause_after(failed - 1)
+        async for attempt in tries(attempts):
+            with attempt:
+                # A refused token is replaced once, at once, and that does not use up a try.
+                while True:
+                    token = await self._tokens.current()
+                    try:
+                        return await self._join(token)
+                    except (OSError, InvalidHandshake, ConnectionClosed) as error:
+                        close = error.rcvd if isinstance(error, ConnectionClosed) else None
+                        if not close or close.code != CLOSE_UNAUTHORIZED:
+                            failure = Unavailable(f"Cannot open the socket ({error!r}).")
+                            raise TryAgain(after=attempt.next_wait) from failure
+                        if refused_before:
+                            raise Refused(401, "unauthorized", close.reason) from None
+                        refused_before = True
+                        self._tokens.discard(token)
+        raise AssertionError("stamina raises the last failure.")
 
     async def _join(self, token: str) -> ClientConnection:
         async with AsyncExitStack() as connection:

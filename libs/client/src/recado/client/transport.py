@@ -3,13 +3,14 @@
 from typing import Any
 
 import httpx
+from stamina.exceptions import TryAgain
 
-from recado.client.backoff import pause_after
 from recado.client.errors import RecadoError, Refused, Unavailable
+from recado.client.retries import tries
 from recado.client.tokens import Tokens
 
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
-# recado gives these before it looks at the key, so they say nothing of an earlier attempt.
+# recado gives these refusals before it looks at the key, so an earlier try may have succeeded.
 _BEFORE_THE_KEY = (
     "unauthorized",
     "forbidden",
@@ -30,28 +31,34 @@ class Transport:
     async def request(self, method: str, path: str, key: str | None, **parts: Any) -> bytes:
         # A repeated cancel would answer notPending, and a repeated clear would take newer jobs.
         repeatable = key is not None or method in ("GET", "PUT")
-        in_doubt, reason, wait = False, "", 0.0
-        for failures in range(self._attempts):
-            if failures:
-                await pause_after(failures - 1, wait)
-            try:
-                answer = await self._send(method, path, key, parts)
-            except httpx.TransportError as error:
-                in_doubt |= not isinstance(error, _NEVER_LEFT)
-                reason, wait = repr(error), 0
-            else:
-                if answer.is_success:
-                    return answer.content
-                reason = f"status {answer.status_code}"
-                if answer.is_server_error:
-                    in_doubt = True
-                elif failures + 1 == self._attempts or not _asks_to_slow_down(answer):
-                    raise _verdict(answer, key if in_doubt else None)
-                retry_after = answer.headers.get("retry-after", "")
-                wait = min(int(retry_after), 60) if retry_after.isdecimal() else 0
-            if in_doubt and not repeatable:
-                break
-        raise Unavailable(f"recado did not answer {method} {path} ({reason}).", key)
+        may_have_applied = False
+        place = self._http.base_url.netloc.decode()
+        failure: RecadoError
+        async for attempt in tries(self._attempts):
+            with attempt:
+                try:
+                    answer = await self._send(method, path, key, parts)
+                except httpx.TransportError as error:
+                    may_have_applied |= not isinstance(error, _NEVER_LEFT)
+                    cause = str(error).rstrip(".") or type(error).__name__
+                    failure, wait = Unavailable(f"No answer from {place}: {cause}.", key), 0
+                else:
+                    if answer.is_success:
+                        return answer.content
+                    wait = _retry_after(answer)
+                    if answer.is_server_error:
+                        may_have_applied = True
+                        failure = Unavailable(
+                            f"{place} is unavailable ({answer.status_code}).", key
+                        )
+                    else:
+                        failure = _verdict(answer, key if may_have_applied else None)
+                        if not _asks_to_slow_down(answer):
+                            raise failure
+                if may_have_applied and not repeatable:
+                    raise failure
+                raise TryAgain(after=wait + attempt.next_wait) from failure
+        raise AssertionError("stamina raises the last failure.")
 
     async def _send(
         self, method: str, path: str, key: str | None, parts: dict[str, Any]
@@ -67,12 +74,18 @@ class Transport:
         return answer
 
 
+def _retry_after(answer: httpx.Response) -> int:
+    seconds = answer.headers.get("retry-after", "")
+    return min(int(seconds), 60) if seconds.isdecimal() else 0
+
+
 def _asks_to_slow_down(answer: httpx.Response) -> bool:
-    """Such a request has had no effect, so any can be repeated."""
+    """A rate-limited request has had no effect, so even a cancel or a clear can be repeated."""
     return answer.status_code == 429 and b'"rateLimited"' in answer.content
 
 
 def _verdict(answer: httpx.Response, doubted_key: str | None) -> RecadoError:
+    """`doubted_key` is the request's key if an earlier try may have been applied."""
     try:
         error = answer.json()
         refused = Refused(

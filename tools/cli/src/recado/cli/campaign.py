@@ -54,7 +54,9 @@ def campaign(
 
     Beside a running `recado dev` it needs neither --url nor --token.
     """
-    from recado.cli.campaigning.api import connect
+    import asyncio
+
+    from recado.cli.campaigning.access import client_for
     from recado.cli.campaigning.flow import run_campaign
     from recado.cli.campaigning.upload import prepare_upload
 
@@ -77,5 +79,5 @@ def campaign(
         "dry_run": str(dry_run).lower(),
     }
     upload = prepare_upload(file, media, fields, account=account, key=idempotency_key, again=again)
-    with connect(url, token) as api:
-        raise typer.Exit(run_campaign(api, upload, wait=wait, rejected_file=rejected))
+    recado = client_for(url, token, account)
+    raise typer.Exit(asyncio.run(run_campaign(recado, upload, wait=wait, rejected_file=rejected)))

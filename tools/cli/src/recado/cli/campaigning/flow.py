@@ -1,40 +1,53 @@
 """Uploads a campaign, reports on it and follows it. Returns the exit status."""
 
-import time
+import asyncio
 from pathlib import Path
 
-from recado.cli.campaigning.api import CampaignApi, NoAnswer, Refused
+import stamina
+from stamina.instrumentation import set_on_retry_hooks
+
 from recado.cli.campaigning.screen import Screen, ended, totals
 from recado.cli.campaigning.upload import Upload
+from recado.client import Client, RecadoError, Refused, Unavailable
 from recado.contracts.campaigns import CampaignRecord, CampaignReport
 from recado.sheets.writing import BOM, csv_chunk, separator_in
 
 OK, FAILED, NOT_ALL_SENT, INTERRUPTED = 0, 1, 3, 130
 POLL_SECONDS = 0.5
-UPLOAD_PAUSES_SECONDS = (1, 2, 4)
-# The API keeps this answer under the key, so the same command would get it back unchecked.
+# The API keeps its answer under the key, so the same command would get the same report again.
 _NO_ROW_ACCEPTED = "Nothing was sent. Mend the file, or after changing a setting add --again."
 
 
-def run_campaign(
-    api: CampaignApi, upload: Upload, *, wait: bool | None, rejected_file: Path | None
+async def run_campaign(
+    recado: Client, upload: Upload, *, wait: bool | None, rejected_file: Path | None
+) -> int:
+    async with recado:
+        return await _run(recado, upload, wait, rejected_file)
+
+
+async def _run(
+    recado: Client, upload: Upload, wait: bool | None, rejected_file: Path | None
 ) -> int:
     screen = Screen()
-    # What the user must know if the command stops here.
+    # This is what the user must be told if the command stops now.
     state = "Nothing was sent."
     try:
         # This also tries the address, the token and the account before a long upload.
-        latest = api.latest(upload.account)
-        separator = separator_in(api.country() if rejected_file else None)
+        latest = next(iter((await recado.campaigns(limit=1)).results), None)
+        separator = separator_in(
+            (await recado.settings()).default_country if rejected_file else None
+        )
         if not upload.is_dry_run:
             state = (
                 "The campaign may have been accepted. To be sure of sending it once, run the same "
                 f"command with --idempotency-key {upload.key}"
             )
         try:
-            report = _create(api, upload, screen)
-        except Refused as refusal:
-            screen.warn(str(refusal))
+            report = await _create(recado, upload, screen)
+        except RecadoError as error:
+            if _may_pass(error):
+                raise
+            screen.warn(_sentence(error))
             return FAILED
         state = f"Campaign {report.id} keeps running." if report.id else "Nothing was sent."
         screen.report(report)
@@ -44,27 +57,38 @@ def run_campaign(
                 screen.expected_finish(report.expected_finish)
             screen.say("Dry run: nothing was sent." if report.dry_run else _NO_ROW_ACCEPTED)
             return status if report.accepted else FAILED
-        record = api.progress(report.id)
+        record = await recado.campaign(report.id)
         _announce(record, report, latest, screen)
         if screen.is_terminal if wait is None else wait:
-            return _follow(api, record, screen) or status
+            return await _follow(recado, record, screen) or status
         return status
-    except (Refused, NoAnswer) as error:
-        screen.warn(f"{error} {state}")
+    except RecadoError as error:
+        screen.warn(f"{_sentence(error)} {state}")
         return FAILED
-    except KeyboardInterrupt:
+    except asyncio.CancelledError:  # asyncio delivers Ctrl-C in this way.
         screen.warn(f"Interrupted. {state}")
         return INTERRUPTED
 
 
-def _create(api: CampaignApi, upload: Upload, screen: Screen) -> CampaignReport:
-    for pause in UPLOAD_PAUSES_SECONDS:
-        try:
-            return api.create(upload)
-        except NoAnswer as error:
-            screen.warn(f"{error} Trying again.")
-            time.sleep(pause)
-    return api.create(upload)
+async def _create(recado: Client, upload: Upload, screen: Screen) -> CampaignReport:
+    # This replaces stamina's log line with a sentence.
+    set_on_retry_hooks([lambda retry: screen.warn(f"{_sentence(retry.caused_by)} Trying again.")])
+    with_retries = stamina.AsyncRetryingCaller(attempts=4, timeout=None, wait_initial=1)
+    return await with_retries(
+        _may_pass, recado.upload_campaign, upload.fields, upload.files, key=upload.key
+    )
+
+
+def _may_pass(error: BaseException) -> bool:
+    if isinstance(error, Refused):
+        return error.code in ("rateLimited", "requestTimeout")
+    return isinstance(error, Unavailable)
+
+
+def _sentence(error: BaseException) -> str:
+    if isinstance(error, Refused):
+        return error.detail if _may_pass(error) else f"{error.detail} ({error.code})"
+    return str(error)
 
 
 def _save_rejected(report: CampaignReport, path: Path, separator: str, screen: Screen) -> int:
@@ -91,18 +115,20 @@ def _announce(
         screen.say(f"Campaign {record.id} is queued.")
 
 
-def _follow(api: CampaignApi, record: CampaignRecord, screen: Screen) -> int:
-    """It outlasts a restart of the API, as the campaign does."""
+async def _follow(recado: Client, record: CampaignRecord, screen: Screen) -> int:
+    """Keeps asking while the API is away, because the campaign goes on meanwhile."""
     answers = True
     with screen.following() as show:
         show(record)
         while ended(record) < record.accepted:
-            time.sleep(POLL_SECONDS)
+            await asyncio.sleep(POLL_SECONDS)
             try:
-                record, answers = api.progress(record.id), True
-            except NoAnswer as error:
+                record, answers = await recado.campaign(record.id), True
+            except RecadoError as error:
+                if not _may_pass(error):
+                    raise
                 if answers:
-                    screen.say(f"{error} Still trying.")
+                    screen.say(f"{_sentence(error)} Still trying.")
                 answers = False
             show(record)
     screen.say(f"{totals(record)}.")

@@ -1,6 +1,5 @@
-"""What the command shows. Every text from a file or the API passes through `_plain`."""
+"""What the command shows. Every text from a file or the API passes through `printable`."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from rich.table import Column, Table
 
+from recado.cli.terminal import printable
 from recado.contracts.campaigns import CampaignRecord, CampaignReport, ListWarning
 from recado.contracts.lists import WarningCode
 
@@ -26,8 +26,6 @@ WARNINGS: dict[WarningCode, str] = {
     "sendAtPassed": "--send-at has passed, so sending starts at once.",
     "willExpire": "At the account's pace, these rows expire before their turn.",
 }
-# Controls but the line feed, and the marks that turn the direction of a line.
-_CONTROLS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WIDTH_IN_A_PIPE = 200
 
 
@@ -42,10 +40,10 @@ class Screen:
             self._out.width = _WIDTH_IN_A_PIPE
 
     def say(self, text: str) -> None:
-        self._out.print(_plain(text), soft_wrap=True)
+        self._out.print(printable(text, prose=True), soft_wrap=True)
 
     def warn(self, text: str) -> None:
-        self._errors.print(_plain(text), soft_wrap=True)
+        self._errors.print(printable(text, prose=True), soft_wrap=True)
 
     def report(self, report: CampaignReport) -> None:
         if rejected := report.rejected:
@@ -76,7 +74,7 @@ class Screen:
 
     @contextmanager
     def following(self) -> Iterator[Callable[[CampaignRecord], None]]:
-        """A bar on a terminal. Elsewhere a line for each hundredth, and when its state changes."""
+        """Draws a bar on a terminal. Elsewhere it prints each hundredth, and each new state."""
         progress = Progress(
             BarColumn(),
             MofNCompleteColumn(),
@@ -112,12 +110,12 @@ class Screen:
         )
         table = Table(*columns, title=title, title_justify="left", box=box.SIMPLE_HEAD)
         for row in rows:
-            table.add_row(*map(_plain, row))
+            table.add_row(*(printable(cell, prose=True) for cell in row))
         self._out.print(table)
 
 
 def ended(record: CampaignRecord) -> int:
-    """Of the first round: a recurring campaign never runs out of jobs."""
+    """Counts no further than the first round, as a recurring campaign never runs out of jobs."""
     return min(record.sent + record.failed + record.cancelled, record.accepted)
 
 
@@ -145,7 +143,3 @@ def _state(record: CampaignRecord) -> str:
 
 def _local(at: datetime | None) -> str:
     return f"{at.astimezone():%Y-%m-%d %H:%M:%S %Z}" if at else "over five years away"
-
-
-def _plain(text: str) -> str:
-    return _CONTROLS.sub(lambda found: found[0].encode("unicode_escape").decode(), text)

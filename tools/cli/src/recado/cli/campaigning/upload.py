@@ -16,7 +16,6 @@ from recado.contracts import limits
 class Upload:
     fields: dict[str, str]
     files: dict[str, tuple[str, bytes]]
-    account: str | None
     key: str
 
     @property
@@ -47,13 +46,13 @@ def prepare_upload(
     if key is None and again:
         key = uuid4().hex
     elif key is None:
-        # A command that is run again must not send again, but one that runs each day must.
+        # The key includes the date, so a repeated command sends nothing new but a daily one does.
         today = datetime.now().astimezone().date().isoformat()
         digests = [(name, sha256(content).hexdigest()) for name, content in files.values()]
         key = sha256(json.dumps([today, account, form, digests]).encode()).hexdigest()[:32]
     elif not (key.isascii() and key.isprintable() and key.strip() == key != ""):
         fail("--idempotency-key must be printable ASCII, with no space at either end.")
-    return Upload(form, files, account, key)
+    return Upload(form, files, key)
 
 
 def _read(path: Path, most: int) -> tuple[str, bytes]:
