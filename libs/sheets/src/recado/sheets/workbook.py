@@ -97,8 +97,9 @@ class _Workbook:
             code = self._codes.get(cell.number_format, "General")
         except (IndexError, TypeError):  # The cell names a style that the workbook lacks.
             code = "General"
-        number = to_excel(value, self._epoch) if cell.data_type == "d" else value
-        return self._formats.number(float(number), code)
+        if cell.data_type == "d":  # The file has this date as ISO 8601 text, and not as a number.
+            value = to_excel(value, self._epoch)  # type: ignore[no-untyped-call]
+        return self._formats.number(float(value), code)
 
 
 def _label_styles(sheet: Any, codes: list[str]) -> dict[str, str]:
@@ -109,7 +110,7 @@ def _label_styles(sheet: Any, codes: list[str]) -> dict[str, str]:
     """
     labelled = {}
     for style in range(len(codes)):
-        cell = Cell(sheet)
+        cell = Cell(sheet, row=1, column=1)
         cell.number_format = f"style {style}" if style else "General"
         # Asking for the id registers the style, and ids are given in order.
         labelled[cell.number_format] = codes[cell.style_id]
