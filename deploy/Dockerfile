@@ -12,7 +12,7 @@ FROM base
 RUN useradd --uid 10001 --user-group --no-create-home --shell /usr/sbin/nologin recado
 COPY --from=build /opt/recado /opt/recado
 ENV PATH=/opt/recado/bin:$PATH PYTHONUNBUFFERED=1
-# A number, so that Kubernetes can tell that it is not root.
+# The user is given as a number, so that Kubernetes can tell that it is not root.
 USER 10001:10001
 EXPOSE 8080
 ENTRYPOINT ["recado"]

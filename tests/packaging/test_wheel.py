@@ -57,12 +57,44 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(wheel):
     assert any(name.startswith("recado/scheduler_api/") and name.endswith(".js") for name in packed)
 
 
+def install(requirement, folder):
+    uv("venv", "--python", sys.executable, "venv", cwd=folder)
+    lock = ROOT / "constraints.txt"
+    uv("pip", "install", "--python", "venv", "--constraint", lock, requirement, cwd=folder)
+
+
+@pytest.mark.timeout(400)
+def test_without_the_dev_extra_only_recado_dev_is_missing_and_says_so(wheel, tmp_path):
+    def run(program, *arguments):
+        command = [tmp_path / "venv/bin" / program, *arguments]
+        return subprocess.run(command, cwd=tmp_path, env=OUTSIDE, capture_output=True, text=True)
+
+    install(wheel, tmp_path)
+    assert "No module named 'psutil'" in run("python", "-c", "import psutil").stderr
+
+    with zipfile.ZipFile(wheel) as archive:
+        sources = {it: archive.read(it) for it in archive.namelist() if it.endswith(".py")}
+    # Compose runs the simulated gateway from the production image, so it counts as production.
+    production = [it for it in sources if "/devstack/" not in it or "/devstack/gateway/" in it]
+    assert not [it for it in production if b"psutil" in sources[it] and it != "recado/cli/main.py"]
+    modules = [
+        it.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
+        for it in production
+        if not it.endswith(("/__main__.py", "/migrations/env.py"))  # Importing these runs them.
+    ]
+    imported = run("python", "-c", f"import {', '.join(modules)}")
+    assert imported.returncode == 0, imported.stderr
+    assert run("python", "-m", "recado.devstack.gateway", "--help").returncode == 0
+    assert run("recado", "migrate").stderr.count("RECADO_DATABASE_URL") == 1
+
+    dev = run("recado", "dev")
+    (sentence,) = dev.stderr.splitlines()
+    assert (dev.returncode, "pip install 'recado[dev]'" in sentence) == (1, True)
+
+
 @pytest.mark.timeout(400)
 async def test_the_installed_wheel_runs_dev_and_delivers_a_message(wheel, tmp_path):
-    uv("venv", "--python", sys.executable, "venv", cwd=tmp_path)
-    lock = ROOT / "constraints.txt"
-    uv("pip", "install", "--python", "venv", "--constraint", lock, wheel, cwd=tmp_path)
-
+    install(f"{wheel}[dev]", tmp_path)
     env_file = tmp_path / ".recado/env.json"
 
     async def ready():

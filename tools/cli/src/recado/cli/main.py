@@ -1,6 +1,7 @@
 """The commands and their options. Each imports what it needs only when it runs."""
 
 from enum import StrEnum
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +9,7 @@ import typer
 
 from recado.cli.campaign import campaign
 from recado.cli.ending import exit_before_teardown
-from recado.cli.running import run_command
+from recado.cli.running import fail, run_command
 
 app = typer.Typer(
     help="Sends messages later and safely. Settings are RECADO_* variables; beside a running "
@@ -60,6 +61,8 @@ def dev(
     demo: Annotated[bool, typer.Option(help="Create a demo tenant.")] = True,
 ) -> None:
     """Run Postgres, Kafka, the five services and a simulated gateway on this machine."""
+    if find_spec("psutil") is None:
+        fail("`recado dev` needs the dev extra: install it with pip install 'recado[dev]'.")
     from recado.cli.services import run_local_stack
 
     run_local_stack(directory, gateway_url, demo)
