@@ -117,7 +117,7 @@ class EventStream:
         return socket
 
     async def _renew(self, socket: ClientConnection) -> None:
-        # If this fails the token expires, and reconnecting raises the cause to the reader.
+        # If renewing fails, the token expires and the reconnection raises the cause to the reader.
         with suppress(Exception):
             while True:
                 left = self._tokens.renew_at - time.time()

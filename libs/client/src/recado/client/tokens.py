@@ -38,4 +38,4 @@ def _expiry(token: str) -> float:
     try:
         return float(jwt.decode(token, options={"verify_signature": False})["exp"])
     except (jwt.PyJWTError, KeyError, TypeError, ValueError):
-        return 0.0  # The server will say what is wrong with it.
+        return 0.0  # The server will say what is wrong with the token.

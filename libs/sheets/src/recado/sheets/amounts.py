@@ -22,7 +22,7 @@ def general_writer(locale: Locale | None) -> Callable[[float], str]:
 def amount_writer(tokens: list[str], locale: Locale | None) -> Callable[[float], str]:
     general = general_writer(locale)
     if any(map(_EXPONENT.fullmatch, tokens)):
-        # A number that a CSV rounded keeps this format in a workbook: it must stay recognisable.
+        # A phone number that a CSV rounded keeps this format, by which its row is later rejected.
         return lambda value: f"{value:.5E}" if _is_rounded(value) else general(value)
     places = [index for index, token in enumerate(tokens) if token in _PLACES]
     is_fraction = "/" in tokens and "?" in tokens
@@ -60,7 +60,7 @@ def amount_writer(tokens: list[str], locale: Locale | None) -> Callable[[float],
 
 
 def _as_typed(value: float) -> Decimal:
-    """A spreadsheet keeps 15 digits. The rest is the noise of binary fractions."""
+    """A spreadsheet keeps 15 digits, and any further ones are the noise of binary fractions."""
     return Decimal(f"{value:.15g}")
 
 

@@ -1,6 +1,6 @@
 """A list's judged rows, as a file that one process writes and another reads a chunk at a time.
 
-It has each row's values and not its text, which may be thousands of times as long.
+The file has each row's values and not its message, which may be thousands of times as long.
 """
 
 import struct

@@ -10,7 +10,7 @@ from babel.dates import format_date
 
 from recado.sheets.literals import literal
 
-# Tokens for the two formats that a spreadsheet takes from the computer's regional settings.
+# These tokens stand for the two formats that a spreadsheet takes from the regional settings.
 SHORT_DATE, LONG_DATE = "[short date]", "[long date]"
 
 _DAY_SECONDS = 86_400
@@ -42,7 +42,7 @@ def date_writer(
             seconds = round(days * _DAY_SECONDS)
             moment = epoch + timedelta(seconds=seconds)
         except OverflowError:
-            return f"{days:.0f}"  # No date: most likely a phone number in a column of dates.
+            return f"{days:.0f}"  # This is most likely a phone number in a column of dates.
         return "".join(
             _write_field(fields[index], moment, seconds, locale, twelve_hours=twelve_hours)
             if index in fields

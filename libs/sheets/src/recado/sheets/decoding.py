@@ -7,7 +7,7 @@ import chardet
 
 from recado.domain.refusal import Refusal
 
-# What spreadsheets save in the Americas and western Europe. A list has too few accents to tell
+# Spreadsheets in the Americas and western Europe save in these. A list has too few accents to tell
 # more apart: each further candidate would be chosen for some short Windows-1252 files.
 _CANDIDATES = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp850")
 # A few accents often score alike in two encodings, and Windows-1252 is by far the commoner.
@@ -16,7 +16,7 @@ _WEIGHTS: dict[str | None, float] = {"cp1252": 1.05}
 _CHARACTER_SETS = re.compile(
     r"ascii|utf-(8|16|32).*|cp\d+|iso8859-\d+|mac-.+|koi8-.|tis-620|shift_jis|euc_..|gb.+|big5.*"
 )
-# In any other encoding this reads as a word with a stray capital in it, such as "JoÃ£o".
+# These bytes are an accent in UTF-8. Any other encoding garbles them, as in "JoÃ£o".
 _UTF_8_ACCENT = re.compile(rb"\xc3(?<=[a-z]\xc3)[\xa1-\xbf]")
 _USUAL_NAMES = {"ascii": "utf-8", "utf-8-sig": "utf-8", "cp1252": "windows-1252"}
 

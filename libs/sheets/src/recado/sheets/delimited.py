@@ -34,7 +34,7 @@ def read_delimited(data: bytes, encoding: str | None) -> Table:
         start, separator = declared.end(), declared[1]
     else:
         start, separator = 0, _separator_of(text[:_SAMPLE_CHARACTERS])
-    # A pass costs little beside the work done on each row, and refuses a bad file before that.
+    # Counting is far cheaper than judging the rows, so a bad or long file is refused early.
     count = count_filled(filled_rows(_rows(text, separator, start)))
     return Table(filled_rows(_rows(text, separator, start)), count, encoding)
 
@@ -79,5 +79,5 @@ def _fit(sample: str, separator: str) -> tuple[int, int]:
     from_header = rows[max(numbered[0] - 1, 0) :] if numbered else rows
     split = [len(cells) > 1 for cells in from_header]
     if separator != _SINGLE_COLUMN and 2 * sum(split) <= len(split) and split[:2] != [True, True]:
-        return -1, 0  # It is in a few cells of a single column.
+        return -1, 0  # The character only occurs within a few cells of a single column.
     return len(numbered), sum(split)

@@ -13,15 +13,15 @@ Row = tuple[int, list[str]]
 
 MAX_ROW_CHARACTERS = 1 << 20
 _LAST_SPREADSHEET_ROW = 1 << 20
-# It leaves room for titles and a header: the exact count is made once those are known.
+# This bound leaves room for titles and a header. The exact count is made once those are known.
 _MOST_FILLED = LIST_ROWS + HEADER_ROWS
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows to be read once. There are `at_least` so many, which lets too many be refused unread.
+    """A file's rows, which can be read once. `at_least` lets a long list be refused unread.
 
-    `hidden` has a hidden row's number by the time that row is read. `other_sheets` counts a
+    `hidden` has the numbers of the hidden rows that hold a value. `other_sheets` counts a
     workbook's further lists, which are not read.
     """
 

@@ -8,11 +8,11 @@ from io import StringIO
 from babel import Locale, UnknownLocaleError
 from babel.numbers import get_decimal_symbol
 
-# Goes before a file's first chunk. Without it, Excel reads UTF-8 as the computer's code page.
+# A file must start with this mark, or Excel reads its UTF-8 in the computer's code page.
 BOM = "\ufeff"
 
 _FORMULA = re.compile(r"[\t\r]|\s*[-=+@\uff0d\uff1d\uff0b\uff20]")
-# Where Excel expects the other separator, it ignores these quotes and starts cells mid-text.
+# An Excel that expects the other separator splits a quoted cell, and would run a formula within it.
 _INNER_FORMULA = {
     separator: re.compile(
         rf'(?<=[{other}\t\r\n])(?=[ "]{{0,20}}(?:=|[-+@][^\s{other}]{{0,100}}[(|!]))'
@@ -24,7 +24,7 @@ _MANGLED_DIGITS = re.compile(r"[0-9]{12,}|0[0-9]+")
 
 
 def separator_in(country: str | None) -> str:
-    """What Excel expects there: a semicolon where the comma is the decimal mark."""
+    """Excel expects a semicolon in countries where the comma is the decimal mark."""
     if country is None:
         return ","
     try:

@@ -11,7 +11,7 @@ from recado.devstack.stack import Stack
 
 TENANT = "demo"
 USER = "agent"
-# Reserved for fiction, so that nobody receives the demo's messages through a real gateway.
+# This number is reserved for fiction, so even a real gateway delivers the demo to nobody.
 NUMBER = "+12025550123"
 
 _REQUESTS: tuple[tuple[str, str, object], ...] = (
@@ -36,7 +36,7 @@ def demo_token(stack: Stack) -> str:
 
 
 async def seed_once(stack: Stack) -> None:
-    """Once for each database, so that a restart keeps what the user has changed or deleted."""
+    """Seeds a database only once, so that a restart keeps what the user has changed or deleted."""
     given_database = os.environ.get("RECADO_DATABASE_URL", "")
     done = stack.directory / f"demo-{hashlib.sha256(given_database.encode()).hexdigest()[:8]}"
     if done.exists():

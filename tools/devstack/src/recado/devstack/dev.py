@@ -49,7 +49,8 @@ def _cancel_on_first_signal() -> None:
     task = asyncio.current_task()
     assert task is not None
     numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
+    # Under nohup SIGHUP is ignored, and must stay so.
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         numbers.append(signal.SIGHUP)
     for number in numbers:
         task.get_loop().add_signal_handler(number, lambda: task.cancelling() or task.cancel())

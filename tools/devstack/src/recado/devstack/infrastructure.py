@@ -98,7 +98,7 @@ class Infrastructure:
             return
 
         def in_container(name: str, programs: set[str]) -> bool:
-            """Data stays where it first went, whatever is installed or running today."""
+            """A server stays in a container or out of one, because its data is already there."""
             marker = self.directory / f"{name}.in-docker"
             if (self.directory / name).exists():
                 return False

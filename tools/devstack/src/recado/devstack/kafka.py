@@ -64,7 +64,7 @@ async def kafka_admin(servers: str) -> AsyncIterator[AIOKafkaAdminClient]:
 
 
 async def kafka_answers(port: int) -> bool:
-    # aiokafka logs an error for each refused connection, so knock first.
+    # aiokafka logs an error for each refused connection, so the port is tried first.
     if await is_listening(port):
         with suppress(OSError, KafkaError):
             async with kafka_admin(f"{HOST}:{port}") as admin:

@@ -117,7 +117,7 @@ class LocalPostgres:
         os.close(self._home_descriptor)
 
     def _release_dead_servers_lock(self) -> None:
-        """Postgres takes a zombie for a live server, and a container may have no init to reap."""
+        """Postgres takes a zombie for a live server, and in a container nothing may reap it."""
         lock = self._home / "data" / "postmaster.pid"
         with suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
             holder = psutil.Process(int(lock.read_text().partition("\n")[0]))
@@ -136,11 +136,12 @@ class LocalPostgres:
             self._home_for_server = f"/proc/self/fd/{self._home_descriptor}"
 
     async def _initialise(self) -> None:
-        # Made under another name, so that an interrupted first start leaves no half of a cluster.
+        # The cluster is made under another name, so an interrupted start leaves no half-made one.
         draft, password_file = self._home / "draft", self._home / "password"
         shutil.rmtree(draft, ignore_errors=True)
         password_file.write_text(self._password)
-        password_file.chmod(0o644)  # Whatever the umask; the folder keeps others out.
+        # Postgres's user must read this whatever the umask. The folder keeps other users out.
+        password_file.chmod(0o644)
         command = [
             str(self._binaries / "initdb"),
             f"--pgdata={self._home_for_server}/{draft.name}",

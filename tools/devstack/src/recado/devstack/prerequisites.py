@@ -33,7 +33,7 @@ def missing() -> dict[str, str]:
 
 def prepare() -> None:
     if advice := missing():
-        from recado.devstack.containers import docker_answers  # Slow to import.
+        from recado.devstack.containers import docker_answers  # This module is slow to import.
 
         if not docker_answers():
             raise StackError("\n".join(advice.values()))

@@ -90,7 +90,7 @@ class Process:
 
     @property
     def died(self) -> bool:
-        """It ended, and not through `kill` or `terminate`."""
+        """Whether the process ended by itself, and not through `kill` or `terminate`."""
         return self._wanted and not self.running
 
     def spawn(self) -> None:
@@ -174,7 +174,8 @@ class Process:
 
     def freeze(self) -> None:
         self._signal_family(signal.SIGSTOP)
-        self._signal_family(signal.SIGSTOP)  # For a child forked while the first list was read.
+        # A second pass stops any child that was forked during the first.
+        self._signal_family(signal.SIGSTOP)
 
     def thaw(self) -> None:
         self._signal_family(signal.SIGCONT)

@@ -37,7 +37,8 @@ def is_alive(process: psutil.Process) -> bool:
 
 def kill_family(pid: int) -> list[psutil.Process]:
     with suppress(psutil.NoSuchProcess):
-        psutil.Process(pid).suspend()  # So that it forks no child that the list would miss.
+        # The process is stopped first, so that it forks no child that the list would miss.
+        psutil.Process(pid).suspend()
     members = family(pid)
     for member in members:
         with suppress(psutil.NoSuchProcess):

@@ -26,7 +26,7 @@ class Replica(Process):
         self.port = port
         self.address = address(environment["RECADO_HOST"], port)
         self.url = f"http://{self.address}"
-        # A change to it applies from the next start.
+        # A change to this environment applies from the process's next start.
         self.environment = {**environment, "RECADO_PORT": str(port)}
         command = [*CLI, "run", service]
         super().__init__(name, command, directory, probe=self.is_ready, env=self.environment)

@@ -29,11 +29,11 @@ def signpost(env_file: Path) -> Iterator[bool]:
         if USUAL_PLACE.resolve() == env_file:
             with suppress(OSError):
                 USUAL_PLACE.unlink()
-                USUAL_PLACE.parent.rmdir()  # Only if it is empty.
+                USUAL_PLACE.parent.rmdir()  # This removes the folder only if it is empty.
 
 
 def _is_running(directory: Path) -> bool:
-    """A stack holds its folder's lock, while a killed one leaves its env.json behind."""
+    """Only the folder's lock can tell, because a killed stack leaves its env.json behind."""
     try:
         with (directory / "lock").open() as lock:
             fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -175,7 +175,7 @@ class Stack:
             ) from None
         except OSError as error:
             raise StackError(f"Cannot keep data in {self.directory}: {error.strerror}.") from error
-        # One left by a killed run would tell its readers that this run is ready.
+        # An env.json left by a killed run would tell its readers that this run is ready.
         (self.directory / "env.json").unlink(missing_ok=True)
 
     async def _provide_storage(self, cleanup: AsyncExitStack) -> dict[str, str]:
@@ -204,7 +204,8 @@ class Stack:
         if wanted_port := self._overrides.get("RECADO_PORT"):
             if not (wanted_port.isdecimal() and 0 < int(wanted_port) < 2**16):
                 raise StackError("RECADO_PORT must be a port number, from 1 to 65535.")
-            ports["scheduler-api"] = int(wanted_port)  # They cannot all have it.
+            # The services cannot share one port, so only the API gets it.
+            ports["scheduler-api"] = int(wanted_port)
 
         # The stack cannot run without these, so emptying one brings back the stack's own.
         own = {"RECADO_HOST": HOST, "RECADO_GATEWAY_KEY": "key", **storage}
@@ -262,6 +263,6 @@ class Stack:
         return Process("gateway", command, self.directory, probe=lambda: is_listening(port))
 
     async def _stop_services(self) -> None:
-        # A guest's data is about to be discarded, so there is nothing to drain for.
+        # On borrowed servers the data is about to be discarded, so sends need not finish.
         patience = 0 if self._host_infrastructure else _DRAIN_SECONDS
         await together(*(replica.terminate(patience) for replica in self._all_replicas()))

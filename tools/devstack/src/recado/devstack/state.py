@@ -12,7 +12,7 @@ from recado.devstack.errors import StackError
 
 HOST = "127.0.0.1"
 
-# Below the range that outgoing connections draw from, so that none of them takes the port of a
+# These ports lie below the range of outgoing connections, so none of those can take the port of a
 # server while it restarts.
 _PORTS = range(12_000, 32_000)
 _handed_out: set[int] = set()

@@ -48,7 +48,7 @@ class Directory:
         if jid.endswith(PHONE) and not re.fullmatch(r"[0-9]{8,15}", jid.removesuffix(PHONE)):
             return None
         true_jid = self._true_jids.get(_without_extra_digit(jid), jid)
-        # The tolerance looks at the raw number, so a leading "+" defeats it.
+        # The gateway forgives a wrong extra digit by the raw number's prefix, so a "+" stops that.
         return true_jid if true_jid == jid or number.startswith(("55", "52", "54")) else None
 
 

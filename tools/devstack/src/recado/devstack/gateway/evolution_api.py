@@ -166,7 +166,7 @@ class EvolutionApi:
         return answer({"messages": find_messages(instance.rows.values(), search)})
 
     async def _whatsapp_numbers(self, request: web.Request) -> web.Response:
-        """Its failures are all 400, and not in the usual shape."""
+        """The gateway answers any failure of this route with 400, and not in its usual shape."""
         fields = await wire.read_fields(request)
         try:
             numbers = msgspec.convert(fields.get("numbers"), list[str])
@@ -198,7 +198,8 @@ def _instance_row(instance: Instance) -> Json:
     return {
         "id": instance.id,
         "name": instance.name,
-        "connectionStatus": "open" if paired else "close",  # Blind to transient drops.
+        # The gateway's status stays "open" during a transient drop.
+        "connectionStatus": "open" if paired else "close",
         "ownerJid": OWN_JID,
         "integration": instance.integration,
         "token": instance.token,

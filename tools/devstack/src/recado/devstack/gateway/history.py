@@ -26,12 +26,13 @@ class _Where(Struct, rename="camel"):
 class Search(Struct):
     where: _Where = field(default_factory=_Where)
     page: Annotated[int, Meta(ge=1)] = 1
-    offset: Annotated[int, Meta(ge=1)] = 50  # The page size, despite its name.
+    # The gateway uses this as the page size, despite its name.
+    offset: Annotated[int, Meta(ge=1)] = 50
 
 
 def find_messages(rows: Iterable[Json], search: Search) -> Json:
     window = search.where.message_timestamp
-    if window.gte and window.lte:  # One bound alone is ignored.
+    if window.gte and window.lte:  # The gateway ignores a window that has only one bound.
         first, last = _second(window.gte), _second(window.lte)
         rows = (row for row in rows if first <= row["messageTimestamp"] <= last)
     found = [row for row in rows if _matches(row, search.where)]
@@ -59,5 +60,5 @@ def _matches(row: Json, where: _Where) -> bool:
     pairs.append((where.message_type, row["messageType"]))
     pairs += [(wanted.get(name), key.get(name)) for name in ("id", "fromMe", "participant")]
     jids = [wanted[n] == key.get(n) for n in ("remoteJid", "remoteJidAlt") if wanted.get(n)]
-    # A falsy filter is no filter, which is why `fromMe: false` is ignored.
+    # The gateway drops any falsy filter, so it ignores `fromMe: false`.
     return all(want == have for want, have in pairs if want) and (not jids or any(jids))

@@ -56,11 +56,11 @@ class StateChange(Order):
     instance: Name
     state: State
     webhook: bool = True
-    seconds: Seconds | None = None  # Then it is `open` again.
+    seconds: Seconds | None = None  # After this long, the state is `open` again.
 
 
 class InstanceChange(Order):
-    """What is left out stays as it is."""
+    """A field that is left out keeps its value."""
 
     instance: Name
     integration: Integration | None = None
@@ -71,12 +71,12 @@ class InstanceChange(Order):
 
 class Fault(Order):
     kind: FaultKind
-    instance: Name | None = None  # None: any instance.
-    times: Annotated[int, Meta(ge=1)] | None = 1  # None: until cleared.
+    instance: Name | None = None  # None means any instance.
+    times: Annotated[int, Meta(ge=1)] | None = 1  # None means until it is cleared.
     sent: bool = False  # For hang, reset, proxy, answer and timed_out.
     seconds: Seconds = 1  # For slow, late, cut and proxy_gives_up.
     status: Annotated[int, Meta(ge=200, le=599)] = 502  # For proxy, proxy_gives_up and answer.
-    text: str | None = None  # It then strikes only a send with this text.
+    text: str | None = None  # If set, only a send with this text is spoiled.
     body: Any = None  # For answer.
 
 
@@ -100,7 +100,7 @@ class ContactMessage(Order):
     from_me: bool = False
     group: str | None = None
     quoted_id: str | None = None
-    message: dict[str, Any] | None = None  # In place of the text: a tap, a pin, an edit.
+    message: dict[str, Any] | None = None  # This replaces the text with a tap, a pin or an edit.
 
 
 class ReceiptOrder(Order):

@@ -18,7 +18,7 @@ _TYPES: dict[str, type] = {
     "quoted": dict,
     "mentioned": list,
 }
-# What ffmpeg makes of a file with no sound in it, and of an MP4 whose index comes last.
+# ffmpeg's output has these sizes for a file with no sound, and for an MP4 whose index comes last.
 EMPTY_VOICE_NOTE_SIZES = (0, 121)
 _LONGEST_URL = 2084
 _URL_WITH_DOTTED_HOST = re.compile(r"https?://[^/?#\s.]+\.[^/?#\s]+([/?#]\S*)?")
@@ -71,7 +71,7 @@ def _media(form: str, source: Any, fields: Json) -> Media:
         and len(source) <= _LONGEST_URL
         and _URL_WITH_DOTTED_HOST.fullmatch(source)
     ):
-        return Media(source, None, None, mime_type, name)  # Never fetched.
+        return Media(source, None, None, mime_type, name)  # The simulator never fetches a URL.
     try:
         content = source if isinstance(source, bytes) else base64.b64decode(source, validate=True)
     except (ValueError, TypeError):

@@ -16,7 +16,7 @@ from recado.devstack.gateway.wire import Rejection, Silence, undefined
 from recado.devstack.gateway.world import Instance, Json, World, new_message_id
 
 CALL = web.RequestKey("call", Call)
-# Set where the caller has had its answer and the gateway is still working on the call.
+# This is set when the caller has had its answer but the gateway is still working on the call.
 GOES_ON = web.RequestKey("goes_on", bool)
 
 _METHODS = {
@@ -98,7 +98,8 @@ class Sends:
         key: Json = {"remoteJid": call.jid, "fromMe": True, "id": gateway_id}
         record = instance.record(key, _content(call), at=self._world.clock())
         instance.sent_to[gateway_id] = key["remoteJid"]
-        if call.fault in ("database_error", "timed_out"):  # Both strike before the row is written.
+        # These two faults happen before the gateway writes its history row.
+        if call.fault in ("database_error", "timed_out"):
             return record
         self._world.store(instance, record)
         deliveries = self._webhooks.emit(instance, "send.message", record)
@@ -136,7 +137,7 @@ def _content(call: Call) -> Json:
     if media.size is not None and media.sha256 is not None:
         digest = bytes.fromhex(media.sha256)
         if call.type == "image" or media.is_voice_note:
-            digest = digest[::-1]  # These are re-encoded, so the digest is another.
+            digest = digest[::-1]  # The gateway re-encodes these files, which changes their digest.
         facts["fileSha256"] = {str(n): byte for n, byte in enumerate(digest)}
         facts["fileLength"] = {"low": media.size, "high": 0, "unsigned": True}
         if call.type == "audio":

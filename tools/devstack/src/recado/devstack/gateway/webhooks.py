@@ -37,7 +37,8 @@ class Webhooks:
             "instance": instance.name,
             "data": data,
             "destination": url,
-            "date_time": f"{datetime.now(_SERVER_ZONE):%Y-%m-%dT%H:%M:%S}.000Z",  # Not UTC.
+            # The gateway writes its local time here, despite the "Z".
+            "date_time": f"{datetime.now(_SERVER_ZONE):%Y-%m-%dT%H:%M:%S}.000Z",
             "sender": OWN_JID,
             "server_url": self._world.url,
             "apikey": instance.token,

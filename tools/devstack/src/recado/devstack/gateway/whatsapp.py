@@ -26,7 +26,7 @@ class WhatsApp:
         self._webhooks = webhooks
 
     def look_up(self, instance: Instance, number: str) -> str | None:
-        """The number check: the true JID, or None. Only a cached answer works offline."""
+        """Returns the number's true JID, or None. Offline, only a cached answer is available."""
         world, jid = self._world, create_jid(number)
         if jid.endswith("@g.us"):
             return world.directory.look_up(number) if instance.state == "open" else None

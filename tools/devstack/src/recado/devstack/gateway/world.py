@@ -35,11 +35,14 @@ class Instance:
     loses_webhooks: bool = False
     logged_out: bool = False
     webhook: Json | None = None
-    rows: dict[str, Json] = field(default_factory=dict)  # The database, by message id.
-    sent_to: dict[str, str] = field(default_factory=dict)  # Message id to JID.
+    # These are the gateway's history rows, by message id.
+    rows: dict[str, Json] = field(default_factory=dict)
+    # This maps a sent message's id to its recipient's JID.
+    sent_to: dict[str, str] = field(default_factory=dict)
     calls: list[Call] = field(default_factory=list)
     received: int = 0
-    held: deque[tuple[Json, Json]] = field(default_factory=deque)  # Inbound, while offline.
+    # Inbound messages wait here while the instance is offline.
+    held: deque[tuple[Json, Json]] = field(default_factory=deque)
     reconnection: asyncio.TimerHandle | None = None
 
     def record(self, key: Json, message: Json, *, at: float) -> Json:
@@ -114,7 +117,7 @@ class World:
 
 
 def _as_stored(value: Any) -> Any:
-    """An answer or an event has a digest as a Uint8Array, and a row has it as base64."""
+    """The gateway stores a digest as base64, but answers and events show it as a Uint8Array."""
     if not isinstance(value, dict):
         return value
     return {
