@@ -216,6 +216,13 @@ def test_rows_or_cells_out_of_order_are_refused_rather_than_dropped(rows):
         list(read_table(with_sheet(f"<a>{rows}</a>")))
 
 
+def test_one_part_cannot_stand_for_several_sheets():
+    book = holding("Ana")
+    book.create_sheet()
+    with pytest.raises(Refusal, match="damaged"):
+        read_table(edited(book, "xl/workbook.xml", 'r:id="rId2"', 'r:id="rId1"'))
+
+
 def test_a_long_shared_string_counts_each_time_it_is_used():
     strings = f"<sst><si><t>{'x' * 600_000}</t></si></sst>"
     cell = '<c t="s"><v>0</v></c>'

@@ -31,7 +31,7 @@ _CHUNK_BYTES = 1 << 16
 _UNUSED_PART = re.compile(
     r"docProps/|customXml/|xl/(worksheets/_rels|calc|chart|comments|drawing|external|pivot|theme)"
 )
-_ROW_ATTRIBUTES = re.compile(rb'(<row r="[0-9]+") [^>]*?(/?>)')
+_ROW_ATTRIBUTES = re.compile(rb'(<row r="[0-9]+") [^<>]*?(/?>)')
 _STRICT_NAMESPACES = {
     "http://purl.oclc.org/ooxml/spreadsheetml/main": SHEET_MAIN_NS,
     "http://purl.oclc.org/ooxml/officeDocument/relationships": REL_NS,

@@ -50,11 +50,15 @@ class _Workbook:
         reader.read_manifest()
         reader.read_strings()
         reader.read_workbook()
+        sheets = list(reader.parser.find_sheets())
+        # One large part, listed as thousands of sheets, would be parsed for each of them.
+        if len({link.target for _, link in sheets}) < len(sheets):
+            raise ValueError("two sheets share a part")
         reader.read_worksheets()
         self.shared_strings: list[str] = reader.shared_strings
         self.visible_sheets: list[tuple[Any, Survey]] = [
             (reader.wb[sheet.name], surveys[link.target])
-            for sheet, link in reader.parser.find_sheets()
+            for sheet, link in sheets
             if sheet.state == "visible" and link.Type.endswith("/worksheet")
         ]
         styles = [it.target for it in reader.parser.rels.values() if it.Type.endswith("/styles")]
@@ -63,16 +67,13 @@ class _Workbook:
         self._codes = _label_styles(reader.wb.worksheets[0], codes)
         self._epoch = reader.wb.epoch
         self._formats = CellFormats(country, self._epoch)
+        self._size = 0
 
-    def filled_rows(self, sheet: Any, survey: Survey) -> Iterator[Row]:
-        return filled_rows(self._rows(sheet, survey))
-
-    def _rows(self, sheet: Any, survey: Survey) -> Iterator[Row]:
+    def rows(self, sheet: Any, survey: Survey) -> Iterator[Row]:
         # Rows are as wide as the sheet, like a saved CSV, so a column needs no name to count.
         width = min(sheet.max_column or 0, _MAX_PADDED_COLUMNS)
         # Some programs declare too small a sheet, and openpyxl would stop at its edge.
         sheet.reset_dimensions()
-        size = 0
         # Past the last row openpyxl would parse links and filters, and it rejects some of Excel's.
         for row, cells in enumerate(islice(sheet.iter_rows(), survey.last_row), 1):
             texts = ["" if cell.value is None else self._text(cell) for cell in cells]
@@ -82,8 +83,9 @@ class _Workbook:
             row_size = sum(map(len, texts)) + 8 * texts.count("")
             if row_size > MAX_ROW_CHARACTERS:
                 raise row_too_long(row)
-            size += row_size + len(cells) - len(texts)
-            if size > MAX_UNPACKED_BYTES:
+            # openpyxl makes up each row and cell that the file skips, so the empty ones count too.
+            self._size += row_size + 8 + len(cells) - len(texts)
+            if self._size > MAX_UNPACKED_BYTES:
                 raise unpacks_too_large()
             yield row, texts and texts + [""] * (width - len(texts))
 
@@ -121,12 +123,12 @@ def _first_list(book: _Workbook) -> Table:
     first_filled = None
     sheets = iter(book.visible_sheets)
     for sheet, survey in sheets:
-        rows = book.filled_rows(sheet, survey)
+        rows = filled_rows(book.rows(sheet, survey))
         head = list(islice(rows, HEADER_ROWS))
         table = Table(chain(head, rows), hidden=survey.hidden)
         if holds_a_list([cells for _, cells in head]):
             at_least = survey.count_filled(book.shared_strings)
-            others = _count_lists(book.filled_rows(*other) for other in sheets)
+            others = _count_lists(filled_rows(book.rows(*other)) for other in sheets)
             return replace(table, at_least=at_least, other_sheets=others)
         if head and first_filled is None:
             first_filled = table
