@@ -10,7 +10,7 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from openpyxl import Workbook
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
-from openpyxl.xml.constants import REL_NS, SHARED_STRINGS, SHEET_MAIN_NS
+from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
 
 from recado.domain.campaigns.recipients import recipients_of_table
 from recado.domain.refusal import Refusal
@@ -55,20 +55,17 @@ def edited(book, part, old, new):
 
 
 def with_sheet(xml, shared_strings="<sst/>"):
-    """A whole workbook around these two parts, whose root elements get the format's namespace."""
+    """A whole workbook around these two parts. A root `<a>` gets the namespace of a real sheet."""
     parts = parts_of(Workbook())
-    strings = f'<Override PartName="/xl/strings.xml" ContentType="{SHARED_STRINGS}"/>'
-    parts["[Content_Types].xml"] = parts["[Content_Types].xml"].replace(
-        "<Over", strings + "<Over", 1
-    )
-    for name, content in ((SHEET, xml), ("xl/strings.xml", shared_strings)):
-        parts[name] = re.sub(r"^<(a|sst)\b", rf'\g<0> xmlns="{SHEET_MAIN_NS}"', content)
-    return zipped(parts)
+    link = '<Relationship Id="s" Type="relationships/sharedStrings" Target="strings.xml"/>'
+    links = parts["xl/_rels/workbook.xml.rels"]
+    parts["xl/_rels/workbook.xml.rels"] = links.replace("</Rel", link + "</Rel")
+    sheet = re.sub(r"^<a>", f'<a xmlns="{SHEET_MAIN_NS}">', xml)
+    return zipped(parts | {SHEET: sheet, "xl/strings.xml": shared_strings})
 
 
 def test_shared_strings_and_formula_results_read_as_excel_shows_them():
-    reading = '<rPh sb="0" eb="1"><t>x</t></rPh>'
-    strings = f"<sst><si><t/></si><si><r><t>Jo</t></r><r><t>ão</t></r>{reading}</si></sst>"
+    strings = "<sst><si><t/></si><si><r><t>Jo</t></r><r><t>ão</t></r><rPh><t>x</t></rPh></si></sst>"
     sheet = f"""<x:worksheet xmlns:x="{SHEET_MAIN_NS}"><x:row>
         <x:c t="s"><x:v>1</x:v></x:c><x:c t="s"><x:v>0</x:v></x:c>
         <x:c t="str"><x:f>"+"&amp;D1</x:f><x:v>+55</x:v></x:c>
@@ -235,17 +232,16 @@ def test_a_long_shared_string_counts_each_time_it_is_used():
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Only Linux limits a process's data.")
-def test_a_workbook_that_outgrows_the_memory_limit_is_refused_as_too_large():
+def test_a_million_shared_strings_take_little_memory():
     script = """if True:
         import resource, sys
         from recado.sheets.reading import read_table
         resource.setrlimit(resource.RLIMIT_DATA, (200 << 20, 200 << 20))
-        read_table(sys.stdin.buffer.read())
+        print(*read_table(sys.stdin.buffer.read()))
     """
-    strings = f"<si><t>😀{'x' * 100_000}</t></si>" * 600
-    file = with_sheet("<a/>", f"<sst>{strings}</sst>")
-    reader = subprocess.run([sys.executable, "-c", script], input=file, capture_output=True)
-    assert b"holds too much once unpacked" in reader.stderr.splitlines()[-1]
+    strings = "<si><t>Maria da Conceição Souza</t></si>" * 1_000_000 + "<si><t>last</t></si>"
+    file = with_sheet('<a><row><c t="s"><v>1000000</v></c></row></a>', f"<sst>{strings}</sst>")
+    assert subprocess.check_output([sys.executable, "-c", script], input=file) == b"(1, ['last'])\n"
 
 
 def test_a_stray_cell_in_the_far_corner_costs_one_row():

@@ -1,8 +1,8 @@
 """Checks a workbook's ZIP archive, and makes the copy of it that openpyxl reads.
 
 openpyxl puts no bound on what a file unpacks into, and expands XML entities. Its read-only mode
-also cannot say which rows are hidden, or count the filled ones without reading every cell. One
-pass over the XML, while it is copied, makes up for these.
+also cannot say which rows are hidden, or count the filled ones without reading every cell, and it
+loads the shared strings whole. One pass over the XML, while it is copied, makes up for these.
 """
 
 import re
@@ -19,9 +19,9 @@ from recado.domain.refusal import Refusal
 from recado.sheets.limits import MAX_ROW_CHARACTERS, count_filled, row_too_long
 
 MAX_UNPACKED_BYTES = 256 << 20
-_MAX_SHARED_CHARACTERS = 64 << 20
+_MAX_SHARED_BYTES = 64 << 20
 _MAX_PARTS = 10_000
-# openpyxl builds a tree of a whole part, but takes rows and shared strings one at a time.
+# openpyxl builds a tree of a whole part, except that it takes a sheet's rows one at a time.
 _MAX_TREE_BYTES = 16 << 20
 _MAX_TAG_BYTES = 1 << 20
 _MAX_NAMES = 2_000
@@ -38,26 +38,50 @@ _STRICT_NAMESPACES = {
 }
 
 
-class Survey:
-    """What the pass notes about one part. Only a sheet has rows and cells."""
+class SharedStrings:
+    """A workbook's texts, packed end to end.
+
+    openpyxl's own list of them outgrows the worker's memory at 200,000 rows of eight texts.
+    """
 
     def __init__(self) -> None:
+        self._bytes = bytearray()
+        self._ends = array("I", [0])
+
+    def __getitem__(self, index: int) -> str:
+        return self._bytes[self._ends[index] : self._ends[index + 1]].decode()
+
+    def add(self, text: str) -> None:
+        self._bytes += text.encode()
+
+    def finish_one(self) -> None:
+        self._ends.append(len(self._bytes))
+        if len(self._bytes) + self._ends.itemsize * len(self._ends) > _MAX_SHARED_BYTES:
+            raise unpacks_too_large()
+
+
+class Survey:
+    """What the pass notes about one part: a sheet's rows, or the shared strings."""
+
+    def __init__(self) -> None:
+        self.strings = SharedStrings()
         self.last_row = 0
         self.hidden: set[int] = set()
         # Each row with a value has one entry: a shared string's index, or -1 for any other value.
         self._samples = array("i")
-        self._has_cells = self._is_hidden = self._is_shared = False
+        self._is_hidden = self._is_shared = False
+        self._within = ""
         self._place = ""
-        self._row_characters = self._shared_characters = 0
+        self._row_characters = 0
 
-    def count_filled(self, shared_strings: list[str]) -> int:
+    def count_filled(self, shared: SharedStrings) -> int:
         """Counts the rows that certainly hold a value. A shared string may be blank."""
-        return count_filled(it for it in self._samples if it < 0 or shared_strings[it].strip())
+        return count_filled(it for it in self._samples if it < 0 or shared[it].strip())
 
     def on_start(self, element: str, attributes: dict[str, str]) -> None:
         # openpyxl would silently drop a row or a cell that is out of order, so it is refused.
         if element == "c":
-            self._has_cells, self._is_shared = True, attributes.get("t") == "s"
+            self._is_shared = attributes.get("t") == "s"
             # Within a row, a place such as Z7 comes before any longer one, such as AA7.
             before, self._place = self._place, attributes.get("r", "")
             if self._place and (len(self._place), self._place) <= (len(before), before):
@@ -69,13 +93,19 @@ class Survey:
             self.last_row, self._place, self._row_characters = row, "", 0
             # A filter and a collapsed group hide rows in the same way.
             self._is_hidden = attributes.get("hidden") in ("1", "true")
+        elif element in ("si", "rPh"):
+            self._within = element
 
-    def on_value(self, text: str) -> None:
-        if not self._has_cells:
-            self._shared_characters += len(text)
-            if self._shared_characters > _MAX_SHARED_CHARACTERS:
-                raise unpacks_too_large()
-            return
+    def on_end(self, element: str, text: str) -> None:
+        if element == "si":
+            self.strings.finish_one()
+        elif element == "t" and self._within:
+            # A string's pronunciation, `rPh`, follows its text and is no part of it.
+            self.strings.add(text if self._within == "si" else "")
+        elif element in ("v", "t") and text.strip():
+            self._on_value(text)
+
+    def _on_value(self, text: str) -> None:
         if not self._row_characters:
             self._samples.append(int(text) if self._is_shared else -1)
             if self._is_hidden:
@@ -86,7 +116,7 @@ class Survey:
 
 
 def checked_copy(data: bytes) -> tuple[BytesIO, dict[str, Survey]]:
-    """Returns an archive of the parts that a list needs, and the survey of each by its path."""
+    """Returns an archive of the parts that a list needs, and their surveys by lower-case path."""
     if data.count(b"PK\x01\x02") > _MAX_PARTS:
         raise unpacks_too_large()
     source, copy = ZipFile(BytesIO(data)), BytesIO()
@@ -100,13 +130,13 @@ def checked_copy(data: bytes) -> tuple[BytesIO, dict[str, Survey]]:
     # zipfile reads no further than a part's declared size, so the sizes can be trusted.
     if sum(part.file_size for part in parts.values()) > MAX_UNPACKED_BYTES:
         raise unpacks_too_large()
-    surveys = {path: Survey() for path in parts}
+    surveys = {path.lower(): Survey() for path in parts}
     with ZipFile(copy, "w", ZIP_DEFLATED, compresslevel=1) as target:
         for path, part in parts.items():
             if part.flag_bits & 1 or part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
                 raise BadZipFile("encrypted, or packed as no workbook is")
             with source.open(part) as xml, target.open(path, "w") as written:
-                written.writelines(map(_adapted, _checked_chunks(xml, surveys[path])))
+                written.writelines(map(_adapted, _checked_chunks(xml, surveys[path.lower()])))
     return copy, surveys
 
 
@@ -125,9 +155,8 @@ def _checked_chunks(xml: IO[bytes], survey: Survey) -> Iterator[bytes]:
         nonlocal depth, tree_start
         depth -= 1
         element = name.rpartition(":")[2]
-        if element in ("v", "t") and (value := "".join(text).strip()):
-            survey.on_value(value)
-        elif element in ("row", "si"):
+        survey.on_end(element, "".join(text))
+        if element in ("row", "si"):
             tree_start = parser.CurrentByteIndex
         text.clear()
 

@@ -31,11 +31,11 @@ _DAMAGE = (
 
 
 def read_workbook(data: bytes, country: str | None) -> Table:
-    with _faults_refused():
+    with _damage_refused():
         table = _first_list(_Workbook(data, country))
 
     def rows() -> Iterator[Row]:
-        with _faults_refused():
+        with _damage_refused():
             yield from table
 
     return replace(table, rows=rows())
@@ -48,22 +48,22 @@ class _Workbook:
         # workbook over a font or a print area, and it does not tell which part holds a sheet.
         reader: Any = ExcelReader(copy, read_only=True, data_only=True, keep_links=False)
         reader.read_manifest()
-        reader.read_strings()
         reader.read_workbook()
         sheets = list(reader.parser.find_sheets())
         # One large part, listed as thousands of sheets, would be parsed for each of them.
         if len({link.target for _, link in sheets}) < len(sheets):
             raise ValueError("two sheets share a part")
+        paths = {it.Type.rpartition("/")[2]: it.target for it in reader.parser.rels.values()}
+        self.shared_strings = surveys.get(paths.get("sharedStrings", "").lower(), Survey()).strings
+        reader.shared_strings = self.shared_strings
         reader.read_worksheets()
-        self.shared_strings: list[str] = reader.shared_strings
         self.visible_sheets: list[tuple[Any, Survey]] = [
-            (reader.wb[sheet.name], surveys[link.target])
+            (reader.wb[sheet.name], surveys[link.target.lower()])
             for sheet, link in sheets
             if sheet.state == "visible" and link.Type.endswith("/worksheet")
         ]
-        styles = [it.target for it in reader.parser.rels.values() if it.Type.endswith("/styles")]
-        has_styles = styles and styles[0] in surveys
-        codes = format_codes(reader.archive.read(styles[0])) if has_styles else []
+        has_styles = paths.get("styles", "").lower() in surveys
+        codes = format_codes(reader.archive.read(paths["styles"])) if has_styles else []
         self._codes = _label_styles(reader.wb.worksheets[0], codes)
         self._epoch = reader.wb.epoch
         self._formats = CellFormats(country, self._epoch)
@@ -146,11 +146,9 @@ def _count_lists(sheets: Iterator[Iterator[Row]]) -> int:
 
 
 @contextmanager
-def _faults_refused() -> Iterator[None]:
+def _damage_refused() -> Iterator[None]:
     try:
         yield
-    except MemoryError:  # The worker has a memory limit, and openpyxl holds all shared strings.
-        raise unpacks_too_large() from None
     except _DAMAGE:
         raise Refusal(
             "invalidRequest",
