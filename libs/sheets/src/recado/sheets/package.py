@@ -61,7 +61,7 @@ class SharedStrings:
 
 
 class Survey:
-    """What the pass notes about one part: a sheet's rows, or the shared strings."""
+    """Checks one part's XML, and notes what it holds: a sheet's rows, or the shared strings."""
 
     def __init__(self) -> None:
         self.strings = SharedStrings()
@@ -70,15 +70,36 @@ class Survey:
         # Each row with a value has one entry: a shared string's index, or -1 for any other value.
         self._samples = array("i")
         self._is_hidden = self._is_shared = False
-        self._within = ""
-        self._place = ""
-        self._row_characters = 0
+        self._within = self._place = ""
+        self._text: list[str] = []
+        self._depth = self._row_characters = self._tree_bytes = 0
 
     def count_filled(self, shared: SharedStrings) -> int:
         """Counts the rows that certainly hold a value. A shared string may be blank."""
         return count_filled(it for it in self._samples if it < 0 or shared[it].strip())
 
-    def on_start(self, element: str, attributes: dict[str, str]) -> None:
+    def checked_chunks(self, xml: IO[bytes]) -> Iterator[bytes]:
+        names: dict[str, str] = {}
+        parser = expat.ParserCreate(intern=names)
+        parser.buffer_text = True
+        parser.StartElementHandler = self._on_start
+        parser.EndElementHandler = self._on_end
+        parser.CharacterDataHandler = self._text.append
+        parser.StartDoctypeDeclHandler = _refuse_doctype
+        while chunk := xml.read(_CHUNK_BYTES):
+            self._tree_bytes += len(chunk)
+            parser.Parse(chunk)
+            unfinished = xml.tell() - parser.CurrentByteIndex + sum(map(len, self._text))
+            too_long = unfinished > _MAX_TAG_BYTES or self._tree_bytes > _MAX_TREE_BYTES
+            if too_long or self._depth > _MAX_DEPTH or len(names) > _MAX_NAMES:
+                raise unpacks_too_large()
+            yield chunk
+        parser.Parse(b"", True)
+
+    def _on_start(self, name: str, attributes: dict[str, str]) -> None:
+        element = name.rpartition(":")[2]
+        self._depth += 1
+        self._text.clear()
         # openpyxl would silently drop a row or a cell that is out of order, so it is refused.
         if element == "c":
             self._is_shared = attributes.get("t") == "s"
@@ -96,7 +117,12 @@ class Survey:
         elif element in ("si", "rPh"):
             self._within = element
 
-    def on_end(self, element: str, text: str) -> None:
+    def _on_end(self, name: str) -> None:
+        element, text = name.rpartition(":")[2], "".join(self._text)
+        self._depth -= 1
+        self._text.clear()
+        if element in ("row", "si"):
+            self._tree_bytes = 0
         if element == "si":
             self.strings.finish_one()
         elif element == "t" and self._within:
@@ -126,7 +152,14 @@ def checked_copy(data: bytes) -> tuple[BytesIO, dict[str, Survey]]:
         if part.filename.endswith((".xml", ".rels")) and not _UNUSED_PART.match(part.filename)
     }
     if not any(re.search(r"(^|/)workbook[^/]*\.xml$", path) for path in parts):
-        raise _not_a_workbook()
+        raise Refusal(
+            "invalidRequest",
+            "The file is a ZIP archive or a document (such as .ods, .numbers, .xlsb or .docx), "
+            "not an XLSX workbook. Save the list as XLSX or CSV.",
+            "unsupportedFormat",
+            field="file",
+            format="zip",
+        )
     # zipfile reads no further than a part's declared size, so the sizes can be trusted.
     if sum(part.file_size for part in parts.values()) > MAX_UNPACKED_BYTES:
         raise unpacks_too_large()
@@ -136,44 +169,8 @@ def checked_copy(data: bytes) -> tuple[BytesIO, dict[str, Survey]]:
             if part.flag_bits & 1 or part.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
                 raise BadZipFile("encrypted, or packed as no workbook is")
             with source.open(part) as xml, target.open(path, "w") as written:
-                written.writelines(map(_adapted, _checked_chunks(xml, surveys[path.lower()])))
+                written.writelines(map(_adapted, surveys[path.lower()].checked_chunks(xml)))
     return copy, surveys
-
-
-def _checked_chunks(xml: IO[bytes], survey: Survey) -> Iterator[bytes]:
-    text: list[str] = []
-    names: dict[str, str] = {}
-    depth = tree_start = 0
-
-    def start(name: str, attributes: dict[str, str]) -> None:
-        nonlocal depth
-        depth += 1
-        text.clear()
-        survey.on_start(name.rpartition(":")[2], attributes)
-
-    def end(name: str) -> None:
-        nonlocal depth, tree_start
-        depth -= 1
-        element = name.rpartition(":")[2]
-        survey.on_end(element, "".join(text))
-        if element in ("row", "si"):
-            tree_start = parser.CurrentByteIndex
-        text.clear()
-
-    parser = expat.ParserCreate(intern=names)
-    parser.buffer_text = True
-    parser.StartElementHandler = start
-    parser.EndElementHandler = end
-    parser.CharacterDataHandler = text.append
-    parser.StartDoctypeDeclHandler = _refuse_doctype
-    while chunk := xml.read(_CHUNK_BYTES):
-        parser.Parse(chunk)
-        unfinished = xml.tell() - parser.CurrentByteIndex + sum(map(len, text))
-        too_long = unfinished > _MAX_TAG_BYTES or xml.tell() - tree_start > _MAX_TREE_BYTES
-        if too_long or depth > _MAX_DEPTH or len(names) > _MAX_NAMES:
-            raise unpacks_too_large()
-        yield chunk
-    parser.Parse(b"", True)
 
 
 def _adapted(chunk: bytes) -> bytes:
@@ -191,17 +188,6 @@ def unpacks_too_large() -> Refusal:
         "message needs, or save it as CSV.",
         "workbookTooLarge",
         field="file",
-    )
-
-
-def _not_a_workbook() -> Refusal:
-    return Refusal(
-        "invalidRequest",
-        "The file is a ZIP archive or a document (such as .ods, .numbers, .xlsb or .docx), "
-        "not an XLSX workbook. Save the list as XLSX or CSV.",
-        "unsupportedFormat",
-        field="file",
-        format="zip",
     )
 
 

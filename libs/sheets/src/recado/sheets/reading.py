@@ -7,26 +7,15 @@ from recado.domain.refusal import Refusal
 from recado.sheets.delimited import read_delimited
 from recado.sheets.limits import Table
 
-_FORMAT_BY_SIGNATURE = {
-    b"\xd0\xcf\x11\xe0": "xls",
-    b"%PDF": "pdf",
-    b"\x89PNG": "image",
-    b"\xff\xd8\xff": "image",
-    b"\x1f\x8b": "archive",
-    b"{\\rtf": "rtf",
-    b"<?xml": "xml",
-    b"<html": "html",
-    b"<!DOCTYPE": "html",
-}
-_FORMAT_NAMES = {
-    "xls": "an old Excel file (.xls) or a password-protected workbook",
-    "pdf": "a PDF",
-    "image": "an image",
-    "archive": "a compressed archive",
-    "rtf": "a rich text document",
-    "xml": "an XML document",
-    "html": "a web page",
-}
+_OTHER_FORMATS = (
+    (b"\xd0\xcf\x11\xe0", "xls", "an old Excel file (.xls) or a password-protected workbook"),
+    (b"%PDF", "pdf", "a PDF"),
+    ((b"\x89PNG", b"\xff\xd8\xff"), "image", "an image"),
+    (b"\x1f\x8b", "archive", "a compressed archive"),
+    (b"{\\rtf", "rtf", "a rich text document"),
+    (b"<?xml", "xml", "an XML document"),
+    ((b"<html", b"<!DOCTYPE"), "html", "a web page"),
+)
 
 
 def read_table(data: bytes, *, country: str | None = None, encoding: str | None = None) -> Table:
@@ -52,12 +41,11 @@ def read_table(data: bytes, *, country: str | None = None, encoding: str | None 
         from recado.sheets.workbook import read_workbook
 
         return read_workbook(data, country)
-    for signature, kind in _FORMAT_BY_SIGNATURE.items():
+    for signature, kind, name in _OTHER_FORMATS:
         if data.startswith(signature):
             raise Refusal(
                 "invalidRequest",
-                f"The file is {_FORMAT_NAMES[kind]}. Save the list as CSV, or as XLSX without "
-                "a password.",
+                f"The file is {name}. Save the list as CSV, or as XLSX without a password.",
                 "unsupportedFormat",
                 field="file",
                 format=kind,

@@ -79,5 +79,9 @@ def campaign(
         "dry_run": str(dry_run).lower(),
     }
     upload = prepare_upload(file, media, fields, account=account, key=idempotency_key, again=again)
-    recado = client_for(url, token, account)
-    raise typer.Exit(asyncio.run(run_campaign(recado, upload, wait=wait, rejected_file=rejected)))
+
+    async def run() -> int:
+        async with client_for(url, token, account) as recado:
+            return await run_campaign(recado, upload, wait=wait, rejected_file=rejected)
+
+    raise typer.Exit(asyncio.run(run()))

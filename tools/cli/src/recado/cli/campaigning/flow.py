@@ -21,13 +21,6 @@ _NO_ROW_ACCEPTED = "Nothing was sent. Mend the file, or after changing a setting
 async def run_campaign(
     recado: Client, upload: Upload, *, wait: bool | None, rejected_file: Path | None
 ) -> int:
-    async with recado:
-        return await _run(recado, upload, wait, rejected_file)
-
-
-async def _run(
-    recado: Client, upload: Upload, wait: bool | None, rejected_file: Path | None
-) -> int:
     screen = Screen()
     # This is what the user must be told if the command stops now.
     state = "Nothing was sent."
