@@ -7,9 +7,11 @@ from typing import Literal, get_args
 
 import structlog
 from prometheus_client import Counter
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
-from starlette.types import Receive, Scope, Send
+from starlette.routing import Route
 
 from recado.connection_monitor.checks import Checks
 from recado.contracts import limits
@@ -54,40 +56,30 @@ for _result in (*get_args(Taken), *_REFUSED.values()):
 
 _MEMORY_BYTES = 192 * limits.MIB
 _REQUEST_BYTES = 28 * limits.KIB
+_NO_SUCH_ROUTE = f"Only POST {wire.PATH} is served, and only with RECADO_SECRETS_KEY set."
 _WRONG_SECRET = f"The header {wire.SECRET_HEADER} is missing, wrong, or another instance's."
 
 
-class WebhookApp:
+class WebhookApp(Starlette):
     def __init__(
         self, core: Core, gateway: Gateway, webhooks: Webhooks, checks: Checks, body_seconds: float
     ) -> None:
+        super().__init__(
+            routes=[Route(wire.PATH, self._post, methods=["POST"])],
+            exception_handlers={Refusal: _refuse, HTTPException: _refuse},
+        )
+        self.router.redirect_slashes = False
         self._core = core
         self._gateway = gateway
         self._webhooks = webhooks
         self._checks = checks
         self._body_seconds = body_seconds
-        # By secret, since an event does not name its account until it has been read.
+        # Memory is shared out by secret, because the account is not known until the body is read.
         self._memory = Shares(_MEMORY_BYTES)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return
-        try:
-            RESULTS.labels(await self._take(Request(scope, receive))).inc()
-            response = JSONResponse({"data": {}})
-        except Refusal as refusal:
-            if result := _REFUSED.get(refusal.status):
-                RESULTS.labels(result).inc()
-                log.warning("webhook_refused", result=result, reason=refusal.detail)
-            headers = {"Retry-After": "2"} if refusal.status == 503 else None
-            response = JSONResponse(refusal.as_error().model_dump(), refusal.status, headers)
-        await response(scope, receive, send)
-
-    async def _take(self, request: Request) -> Taken:
-        secrets = self._webhooks.secrets
-        if secrets is None or (request.method, request.scope["path"]) != ("POST", wire.PATH):
-            detail = f"Only POST {wire.PATH} is served, and only with RECADO_SECRETS_KEY set."
-            raise Refusal("notFound", detail)
+    async def _post(self, request: Request) -> JSONResponse:
+        if (secrets := self._webhooks.secrets) is None:
+            raise HTTPException(404)
         secret = request.headers.get(wire.SECRET_HEADER, "")
         if not secrets.is_genuine(secret):
             raise Refusal("unauthorized", _WRONG_SECRET)
@@ -100,7 +92,8 @@ class WebhookApp:
             raise Refusal("unavailable", "Too many events are under way; try again.")
         async with self._memory.taken(secret, size):
             instance, report = await _read(in_time(request.stream(), self._body_seconds))
-            return await self._take_event(secrets, secret, instance, report)
+            RESULTS.labels(await self._take_event(secrets, secret, instance, report)).inc()
+        return JSONResponse({"data": {}})
 
     async def _take_event(
         self, secrets: WebhookSecrets, secret: str, instance: str, report: Report | None
@@ -130,10 +123,19 @@ class WebhookApp:
         if isinstance(report, ConnectionHint):
             await self._checks.check(tenant, account, always_record=True)
         elif lid is not None:
-            with suppress(TimeoutError, GatewayFailed):  # The next read asks again.
+            with suppress(TimeoutError, GatewayFailed):  # The next history read asks again.
                 async with asyncio.timeout(ANSWER_SECONDS):
                     await history.link_lid(self._core, self._gateway, tenant, account, lid)
         return "ignored" if report is None else "applied"
+
+
+async def _refuse(_: Request, error: Exception) -> JSONResponse:
+    refusal = error if isinstance(error, Refusal) else Refusal("notFound", _NO_SUCH_ROUTE)
+    if result := _REFUSED.get(refusal.status):
+        RESULTS.labels(result).inc()
+        log.warning("webhook_refused", result=result, reason=refusal.detail)
+    headers = {"Retry-After": "2"} if refusal.status == 503 else None
+    return JSONResponse(refusal.as_error().model_dump(), refusal.status, headers)
 
 
 def _too_large() -> Refusal:
@@ -148,6 +150,7 @@ async def _read(pieces: AsyncIterator[bytes]) -> tuple[str, Report | None]:
             body += chunk
             size += len(chunk)
             if len(body) > limits.REQUEST_BYTES:
+                # The gateway may embed a file as base64, which recado drops as it arrives.
                 body = bytearray(wire.without_file(bytes(body)))
             if len(body) > limits.REQUEST_BYTES or size > wire.MAX_BYTES_WITH_FILE:
                 raise _too_large()

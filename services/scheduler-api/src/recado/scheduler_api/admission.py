@@ -9,7 +9,7 @@ from recado.domain.refusal import Refusal
 from recado.store.rates import Rates
 from recado.store.shares import Shares
 
-# What a request takes before it has a body or an answer.
+# A request takes this much memory before it has a body or an answer.
 REQUEST_BYTES = 28 * KIB
 # Parsed, JSON takes up to this many times the memory of its text.
 PARSED_GROWTH = 24
@@ -20,8 +20,8 @@ WAIT_SECONDS = 60
 class Admission:
     def __init__(self, requests_per_second: float) -> None:
         self._rates = Rates(requests_per_second)
-        # Requests under way, with their bodies and answers. One that waits has a place here too,
-        # so there is no waiting for it.
+        # This covers requests under way, with their bodies and answers. A request that waited
+        # for a share would take memory too, so one that finds no room is refused at once.
         self._memory = Shares(160 * MIB, 96 * MIB)
         self.parsed_bodies = Shares(96 * MIB)
         self.disk = Shares(2048 * MIB, 768 * MIB)
@@ -42,7 +42,7 @@ class Admission:
             )
 
     def hold(self, held: AsyncExitStack, tenant: str, size: int, *, always: bool = False) -> None:
-        """Takes memory until `held` ends. `always` is for the answer to what is already done."""
+        """Takes memory until `held` ends. With `always`, it takes it even past the share."""
         if not (always or self._memory.has_room(tenant, size)):
             if self._memory.is_within_share(tenant, size):
                 raise Refusal("unavailable", "This replica is full just now; try again.")

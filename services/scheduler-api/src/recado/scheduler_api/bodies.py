@@ -1,13 +1,14 @@
 """A request's body: admitted before it is read, read in time, and on disk where it is large."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Callable
-from contextlib import AsyncExitStack
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 from fastapi import Request
+from starlette.requests import ClientDisconnect
 
 from recado.contracts import limits
 from recado.contracts.limits import KIB, MIB
@@ -23,53 +24,49 @@ T = TypeVar("T")
 
 # A body that goes to disk has only the server's read buffers in memory.
 _SPOOLING_BYTES = 512 * KIB
-# A smaller body is too small to matter, even parsed.
+# A body under this size needs no share of the memory for parsed JSON.
 _PARSED_FREELY_BYTES = 4 * KIB
-# Beside a body and the file decoded from it, its folder has a list's judged rows.
+# A request's folder holds the body, a file decoded from it, and this much for a list's rows.
 _ROWS_BYTES = 64 * MIB
 # Work on less than this takes a worker for a moment, and little memory.
 _QUICK_BYTES = 8 * MIB
 
 
 class AdmittedRequest(Request):
-    caller: Caller
-    max_bytes: int
-    # Ends the request's work when it expires. Only routes that take large bodies have it.
-    hang_up: asyncio.Timeout | None = None
-    # A file that was too large to stay in the JSON.
-    upload: Upload | None = None
-    # Where a JSON body is whole, and which of its fields are only stand-ins in `json`.
-    spooled: Path | None = None
-    taken_out: list[str]
-    _held_for_body = 0
+    """Counts what it reads against the tenant's shares of the replica."""
 
-    @property
-    def wiring(self) -> Wiring:
-        wiring: Wiring = self.scope["wiring"]
-        return wiring
-
-    @property
-    def held(self) -> AsyncExitStack:
-        held: AsyncExitStack = self.scope["held"]
-        return held
-
-    @property
-    def tenant(self) -> str:
-        return self.caller.tenant
+    def __init__(
+        self, request: Request, caller: Caller, max_bytes: int, traceparent: str | None
+    ) -> None:
+        super().__init__(request.scope, request.receive)
+        self.wiring: Wiring = request.scope["wiring"]
+        self.resources: AsyncExitStack = request.scope["resources"]
+        self.caller, self.tenant = caller, caller.tenant
+        self.max_bytes = max_bytes
+        self.traceparent = traceparent
+        # `json` sets this to the parsed body.
+        self.parsed: Any = None
+        # A large JSON body stays in this file, and `parsed` has stand-ins for what was taken out.
+        self.spooled: Path | None = None
+        self.taken_out: list[str] = []
+        self.upload: Upload | None = None
+        self._content: bytes | None = None
+        self._is_parsed = False
+        self._held_for_body = 0
+        self._hang_up: asyncio.Timeout | None = None
 
     @property
     def declared_size(self) -> int | None:
-        """None where the body comes in chunks."""
+        """It is None for a body that comes in chunks."""
         if (declared := self.headers.get("content-length", "")).isdigit():
             return int(declared)
         return None if "transfer-encoding" in self.headers else 0
 
     @property
     def is_large(self) -> bool:
-        size = self.declared_size
-        return self.max_bytes > limits.REQUEST_BYTES and (
-            size is None or size > limits.REQUEST_BYTES
-        )
+        if self.max_bytes <= limits.REQUEST_BYTES:
+            return False
+        return self.declared_size is None or self.declared_size > limits.REQUEST_BYTES
 
     def admit(self) -> None:
         self.wiring.admission.count_request(self.tenant)
@@ -78,12 +75,30 @@ class AdmittedRequest(Request):
         self.hold(admission.REQUEST_BYTES + self._held_for_body)
 
     def hold(self, size: int, *, always: bool = False) -> None:
-        self.wiring.admission.hold(self.held, self.tenant, size, always=always)
+        self.wiring.admission.hold(self.resources, self.tenant, size, always=always)
 
     def check_size(self, size: int) -> None:
         if size > self.max_bytes:
             detail = f"The request is over this route's {self.max_bytes // MIB} MiB."
             raise Refusal("tooLarge", detail, "requestTooLarge", most=self.max_bytes)
+
+    @asynccontextmanager
+    async def while_caller_waits(self) -> AsyncIterator[None]:
+        """Abandons an upload or a campaign, which may be minutes of work, if its caller leaves."""
+        if self.max_bytes <= limits.REQUEST_BYTES:
+            yield
+            return
+        # This timeout has no deadline. `_watch_caller` makes it expire, which cancels the work.
+        hang_up = self._hang_up = asyncio.timeout(None)
+        try:
+            async with hang_up:
+                yield
+        except TimeoutError:
+            if hang_up.expired():
+                raise ClientDisconnect from None
+            raise
+        finally:
+            self._hang_up = None
 
     async def stream(self) -> AsyncGenerator[bytes, None]:
         if self.declared_size == 0:
@@ -93,33 +108,30 @@ class AdmittedRequest(Request):
             size += len(piece)
             self.check_size(size)
             if size > self._held_for_body and not self.is_large:
-                self.hold(len(piece))
+                self.hold(len(piece))  # A body in chunks declared no size to hold in advance.
             yield piece
-        if self.hang_up is not None:
-            self.held.callback(asyncio.create_task(self._watch_caller(self.hang_up)).cancel)
+        if self._hang_up is not None:
+            self.resources.callback(asyncio.create_task(self._watch_caller()).cancel)
 
     async def body(self) -> bytes:
-        if not hasattr(self, "_body"):
-            self._body = await (self.spool_json() if self.is_large else super().body())
-        return self._body
+        if self._content is None:
+            self._content = await (self.spool_json() if self.is_large else super().body())
+        return self._content
 
     async def json(self) -> Any:
-        if not hasattr(self, "_json"):
-            body = await self.body()
+        if not self._is_parsed:
+            body, shares = await self.body(), self.wiring.admission.parsed_bodies
             if len(body) > _PARSED_FREELY_BYTES:
-                shares, size = (
-                    self.wiring.admission.parsed_bodies,
-                    len(body) * admission.PARSED_GROWTH,
-                )
-                await admission.wait_for(self.held, shares, self.tenant, size)
-            self._json = json_bodies.parse(body)
-        return self._json
+                size = len(body) * admission.PARSED_GROWTH
+                await admission.wait_for(self.resources, shares, self.tenant, size)
+            self.parsed, self._is_parsed = json_bodies.parse(body), True
+        return self.parsed
 
     async def new_folder(self) -> Path:
-        """Waits for room on the disk, so it comes before the body is read."""
+        """Waits for room on the disk, so call it before reading the body."""
         size = 2 * (self.declared_size or self.max_bytes) + _ROWS_BYTES
-        await admission.wait_for(self.held, self.wiring.admission.disk, self.tenant, size)
-        return await self.held.enter_async_context(self.wiring.spool.folder())
+        await admission.wait_for(self.resources, self.wiring.admission.disk, self.tenant, size)
+        return await self.resources.enter_async_context(self.wiring.spool.folder())
 
     async def spool_json(self) -> bytes:
         """Reads the body to disk, and leaves the rest of the request only its small fields."""
@@ -130,22 +142,22 @@ class AdmittedRequest(Request):
         shrunk = await self.in_worker(
             partial(json_bodies.shrink, self.spooled), is_quick=is_small(self.spooled)
         )
-        self._body, self.taken_out, self.upload = shrunk
-        self.hold(len(self._body))
-        return self._body
+        self._content, self.taken_out, self.upload = shrunk
+        self.hold(len(self._content))
+        return self._content
 
     async def in_worker(self, work: Callable[[], T], *, is_quick: bool) -> T:
         shares = self.wiring.admission
-        async with AsyncExitStack() as held:
+        async with AsyncExitStack() as worker:
             workers = shares.quick_workers if is_quick else shares.workers
-            await admission.wait_for(held, workers, self.tenant)
+            await admission.wait_for(worker, workers, self.tenant)
             return await process.run(work)
 
-    async def _watch_caller(self, hang_up: asyncio.Timeout) -> None:
-        """Once the body has been read, all that can still come is the news of a disconnection."""
+    async def _watch_caller(self) -> None:
+        """Once the body has been read, the only message that can still come is a disconnection."""
         await self.receive()
-        if self.hang_up is not None:
-            hang_up.reschedule(0)
+        if self._hang_up is not None:
+            self._hang_up.reschedule(0)
 
 
 def is_small(body: Path) -> bool:

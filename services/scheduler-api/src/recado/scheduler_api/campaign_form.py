@@ -1,4 +1,8 @@
-"""Reads a campaign's multipart form to disk, and refuses any part that would go unused."""
+"""Reads a campaign's multipart form to disk, and refuses any part that would go unused.
+
+`request.form()` would keep a text part in memory, though `media` may be 64 MiB of base64. It would
+also accept a form that was cut short, and read the whole form before any part could be refused.
+"""
 
 import asyncio
 from dataclasses import dataclass
@@ -12,7 +16,7 @@ from recado.contracts import limits
 from recado.contracts.campaigns import CampaignOptions
 from recado.contracts.fields import near_miss
 from recado.domain.refusal import Refusal
-from recado.scheduler_api.call import Call
+from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.workers.json_bodies import part_too_large
 
 MAX_BYTES = limits.LIST_BYTES + limits.MEDIA_BYTES + limits.REQUEST_BYTES
@@ -27,16 +31,13 @@ class Part:
     """`file_name` is None for a text field."""
 
     path: Path
-    file_name: str | None
+    file_name: bytes | None
     content_type: str | None
     size: int = 0
 
-    def text(self) -> str:
-        return _text(self.path.read_bytes())
-
 
 class _Form:
-    """It stops at the first wrong part, or the first byte over a part's limit."""
+    """Parses a form, and stops at the first wrong part or the first byte over a part's limit."""
 
     def __init__(self, folder: Path, content_type: str) -> None:
         _, options = parse_options_header(content_type)
@@ -46,34 +47,31 @@ class _Form:
         self.is_complete = False
         self._folder = folder
         self._headers: dict[bytes, bytes] = {}
-        self._header = [b"", b""]
+        # A header's name and value may each arrive in several pieces.
+        self._header_name, self._header_value = bytearray(), bytearray()
         self._name = ""
-        self._parser = MultipartParser(
+        self.parser = MultipartParser(
             options[b"boundary"],
             {
                 "on_part_begin": self._headers.clear,
-                "on_header_field": lambda data, start, end: self._add(0, data[start:end]),
-                "on_header_value": lambda data, start, end: self._add(1, data[start:end]),
+                "on_header_field": lambda data, at, end: self._header_name.extend(data[at:end]),
+                "on_header_value": lambda data, at, end: self._header_value.extend(data[at:end]),
                 "on_header_end": self._end_header,
                 "on_headers_finished": self._begin_part,
                 "on_part_data": self._write,
                 "on_end": self._end,
             },
         )
-        self.take = self._parser.write
-
-    def _add(self, side: int, data: bytes) -> None:
-        self._header[side] += data
 
     def _end_header(self) -> None:
-        self._headers[self._header[0].lower()] = self._header[1]
-        self._header = [b"", b""]
+        self._headers[bytes(self._header_name).lower()] = bytes(self._header_value)
+        self._header_name, self._header_value = bytearray(), bytearray()
 
     def _begin_part(self) -> None:
         _, options = parse_options_header(self._headers.get(b"content-disposition"))
         if b"name" not in options:
             raise _invalid("a part has no name")
-        self._name = name = _text(options[b"name"])
+        self._name = name = options[b"name"].decode(errors="replace")
         if name not in _PARTS:
             raise _unknown(name[:_LONGEST_NAME_SHOWN])
         if name in self.parts:
@@ -82,13 +80,9 @@ class _Form:
         if b"filename" in options and name not in _FILE_BYTES:
             detail = f"{name}: must be a text field, not an attached file."
             raise Refusal("invalidRequest", detail, "textRequired", field=name)
-        file_name, content_type = options.get(b"filename"), self._headers.get(b"content-type")
-        self.parts[name] = Part(
-            self._folder / f"{name}.part",
-            None if file_name is None else _text(file_name),
-            content_type.decode("latin-1") if content_type else None,
-        )
-        self.parts[name].path.touch()
+        content_type = self._headers.get(b"content-type", b"").decode("latin-1") or None
+        (path := self._folder / f"{name}.part").touch()
+        self.parts[name] = Part(path, options.get(b"filename"), content_type)
 
     def _write(self, data: bytes, start: int, end: int) -> None:
         part, most = self.parts[self._name], _FILE_BYTES.get(self._name, limits.REQUEST_BYTES)
@@ -102,11 +96,11 @@ class _Form:
         self.is_complete = True
 
 
-async def read_parts(call: Call) -> dict[str, Part]:
+async def read_parts(request: ApiRequest) -> dict[str, Part]:
     try:
-        form = _Form(await call.new_folder(), call.headers["content-type"])
-        async for piece in call.stream():
-            await asyncio.to_thread(form.take, piece)
+        form = _Form(await request.new_folder(), request.headers["content-type"])
+        async for piece in request.stream():
+            await asyncio.to_thread(form.parser.write, piece)
     except FormParserError as error:
         raise _invalid(str(error)) from None
     if not form.is_complete:
@@ -115,12 +109,13 @@ async def read_parts(call: Call) -> dict[str, Part]:
     return form.parts
 
 
-def _text(data: bytes) -> str:
-    """A form does not say its encoding, and a Windows console sends what is typed as Latin-1."""
+def text_of(field: str, data: bytes) -> str:
+    """A form does not name its encoding, and a wrong guess would send garbled text."""
     try:
         return data.decode()
-    except UnicodeError:
-        return data.decode("latin-1")
+    except UnicodeDecodeError:
+        detail = f"{field}: must be UTF-8 text."
+        raise Refusal("invalidRequest", detail, "notText", field=field) from None
 
 
 def _unknown(name: str) -> Refusal:

@@ -18,8 +18,8 @@ from recado.domain.media.uploads import Upload, upload_of
 from recado.domain.refusal import Refusal
 from recado.scheduler_api import campaign_form
 from recado.scheduler_api.bodies import is_small
-from recado.scheduler_api.call import Call
 from recado.scheduler_api.invalid_data import check_value_count, invalid_data
+from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.workers import json_bodies, lists
 from recado.sheets.checked_rows import CheckedRows
 from recado.sheets.reading import encoding_needs_csv
@@ -39,29 +39,29 @@ class CampaignRequest:
     options: CampaignOptions
     recipients: ReadRecipients
     upload: Upload | None
-    once: IdempotencyKey | None
+    idempotency_key: IdempotencyKey | None
 
 
-def check_declared_size(call: Call) -> None:
-    if not _is_multipart(call):
-        call.max_bytes = limits.LIST_BYTES
-    call.check_size(call.declared_size or 0)
+def check_declared_size(request: ApiRequest) -> None:
+    if not _is_multipart(request):
+        request.max_bytes = limits.LIST_BYTES
+    request.check_size(request.declared_size or 0)
 
 
-async def read(call: Call) -> CampaignRequest:
+async def read(request: ApiRequest) -> CampaignRequest:
     try:
-        return await (_read_form(call) if _is_multipart(call) else _read_json(call))
+        return await (_read_form(request) if _is_multipart(request) else _read_json(request))
     except ValidationError as error:
         raise invalid_data(error) from None
 
 
-def _is_multipart(call: Call) -> bool:
-    return call.headers.get("content-type", "").lower().startswith("multipart/")
+def _is_multipart(request: ApiRequest) -> bool:
+    return request.headers.get("content-type", "").lower().startswith("multipart/")
 
 
-def _with_dry_run_of_query(call: Call, fields: dict[str, Any]) -> dict[str, Any]:
-    """Ignoring it there would send a campaign that was only meant to be tried."""
-    text = call.query_params.get("dry_run")
+def _with_dry_run_of_query(request: ApiRequest, fields: dict[str, Any]) -> dict[str, Any]:
+    """Ignoring dry_run in the query would send a campaign that was only meant to be tried."""
+    text = request.query_params.get("dry_run")
     if text is None:
         return fields
     flag = _FLAGS.get(text.lower(), text)
@@ -83,33 +83,33 @@ def _check_media_fields(options: CampaignOptions) -> None:
 
 
 def _in_worker(
-    call: Call, check: CheckList, source: Path, options: CampaignOptions
+    request: ApiRequest, check: CheckList, source: Path, options: CampaignOptions
 ) -> ReadRecipients:
     # A small workbook can unpack to hundreds of MiB.
     is_quick = source.stat().st_size < _SHORT_LIST_BYTES and not is_zipfile(source)
 
     def read(country: str | None, limit: TextLimit) -> Awaitable[CheckedRows]:
-        return call.in_worker(partial(check, source, options, country, limit), is_quick=is_quick)
+        return request.in_worker(partial(check, source, options, country, limit), is_quick=is_quick)
 
     return read
 
 
-async def _read_json(call: Call) -> CampaignRequest:
-    await call.spool_json()
-    check_value_count(body := await call.json())
-    body |= _with_dry_run_of_query(call, body)
+async def _read_json(request: ApiRequest) -> CampaignRequest:
+    await request.spool_json()
+    check_value_count(body := await request.json())
+    body |= _with_dry_run_of_query(request, body)
     options = CampaignInput.model_validate(body)
     _check_media_fields(options)
     if options.encoding is not None:
         raise encoding_needs_csv()
-    assert call.spooled is not None
-    recipients = _in_worker(call, lists.check_json, call.spooled, options)
-    once = None if options.dry_run else await call.once_for_body()
-    return CampaignRequest(options, recipients, call.upload, once)
+    assert request.spooled is not None
+    recipients = _in_worker(request, lists.check_json, request.spooled, options)
+    key = None if options.dry_run else await request.idempotency_key_of_body()
+    return CampaignRequest(options, recipients, request.upload, key)
 
 
-async def _read_form(call: Call) -> CampaignRequest:
-    parts = await campaign_form.read_parts(call)
+async def _read_form(request: ApiRequest) -> CampaignRequest:
+    parts = await campaign_form.read_parts(request)
     sheet, media, upload = parts.pop("file", None), parts.get("media"), None
     if sheet is None or sheet.file_name is None:
         detail = "file: attach the recipients as a CSV or XLSX file."
@@ -118,7 +118,7 @@ async def _read_form(call: Call) -> CampaignRequest:
     fields: dict[str, Any] = {}
     if media is not None and media.file_name is None and media.size > limits.REQUEST_BYTES:
         taking = partial(json_bodies.take_text_part, parts.pop("media").path)
-        fields["media"], upload = await call.in_worker(taking, is_quick=is_small(media.path))
+        fields["media"], upload = await request.in_worker(taking, is_quick=is_small(media.path))
     # A browser sends a file field in which nothing was chosen with no name and no bytes.
     elif media is not None and media.file_name is not None and (media.file_name or media.size):
         upload = await asyncio.to_thread(upload_of, media.path)
@@ -127,21 +127,21 @@ async def _read_form(call: Call) -> CampaignRequest:
             "media": upload.sha256,
             "media_type": family if family in ("image", "video") else "document",
             "mime_type": media.content_type,
-            "file_name": media.file_name or None,
+            "file_name": campaign_form.text_of("file_name", media.file_name) or None,
         }
     texts = {name: part for name, part in parts.items() if part.file_name is None}
-    call.hold(sum(part.size for part in texts.values()))
+    request.hold(sum(part.size for part in texts.values()))
     for name, part in texts.items():
         if part.size or name in _KEPT_WHEN_EMPTY:
-            fields[name] = _field_value(name, part.text())
+            fields[name] = _field_value(name, campaign_form.text_of(name, part.path.read_bytes()))
     check_value_count(fields)
-    options = CampaignOptions.model_validate(_with_dry_run_of_query(call, fields))
+    options = CampaignOptions.model_validate(_with_dry_run_of_query(request, fields))
     _check_media_fields(options)
 
     listed = await asyncio.to_thread(upload_of, sheet.path)
-    once = None if options.dry_run else call.once((fields, listed.sha256))
-    recipients = _in_worker(call, lists.check_file, sheet.path, options)
-    return CampaignRequest(options, recipients, upload, once)
+    key = None if options.dry_run else request.idempotency_key((fields, listed.sha256))
+    recipients = _in_worker(request, lists.check_file, sheet.path, options)
+    return CampaignRequest(options, recipients, upload, key)
 
 
 def _field_value(name: str, text: str) -> object:
@@ -158,6 +158,7 @@ def _field_value(name: str, text: str) -> object:
 
 
 def openapi() -> dict[str, Any]:
+    """Describes the two bodies by hand, because FastAPI lets a route declare only one."""
     template = "#/components/schemas/{model}"
     as_json = CampaignInput.model_json_schema(ref_template=template)
     as_form = CampaignOptions.model_json_schema(ref_template=template)
@@ -169,6 +170,4 @@ def openapi() -> dict[str, Any]:
     }
     as_form["required"].append("file")
     content = {"application/json": {"schema": as_json}, "multipart/form-data": {"schema": as_form}}
-    report = {"schema": {"$ref": template.format(model="Data_CampaignReport_")}}
-    dry_run = {"description": "The report of a dry run.", "content": {"application/json": report}}
-    return {"requestBody": {"required": True, "content": content}, "responses": {"200": dry_run}}
+    return {"requestBody": {"required": True, "content": content}}

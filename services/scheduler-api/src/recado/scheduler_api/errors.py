@@ -1,12 +1,13 @@
 """Turns whatever went wrong into the contract's error."""
 
 import structlog
-from fastapi import Response
+from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from prometheus_client import Counter
+from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, drop_frames
 from recado.runtime.auth import KeysUnavailable, Unauthorized
 from recado.runtime.http_connections import BodyTooSlow
 from recado.scheduler_api.invalid_data import invalid
@@ -24,21 +25,26 @@ _HEADERS = {
 }
 
 
-def error_response(refusal: Refusal) -> Response:
+async def handle_error(_: Request, error: Exception) -> Response:
+    refusal = _refusal_for(error)
+    drop_frames(error)
     if refusal.status == 429:
         LIMITED.labels(refusal.reason or refusal.code).inc()
-    headers = _HEADERS.get(refusal.status)
+    headers = error.headers if isinstance(error, HTTPException) else _HEADERS.get(refusal.status)
     if seconds := refusal.params.get("retry_after"):
         headers = {"Retry-After": str(seconds)}
-    return Response(
-        refusal.as_error().model_dump_json(), refusal.status, headers, "application/json"
-    )
+    body = refusal.as_error().model_dump_json()
+    return Response(body, refusal.status, headers, "application/json")
 
 
-def refusal_for(error: Exception) -> Refusal:
+def _refusal_for(error: Exception) -> Refusal:
     match error:
         case Refusal():
             return error
+        case HTTPException(status_code=405):
+            return Refusal("methodNotAllowed", "The route takes another method.")
+        case HTTPException():
+            return Refusal("notFound", "There is no such route; /openapi.json lists them.")
         case RequestValidationError():
             return invalid([{**it, "loc": it["loc"][1:]} for it in error.errors()])
         case Unauthorized():

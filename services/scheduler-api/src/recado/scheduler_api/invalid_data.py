@@ -1,4 +1,4 @@
-"""Words what pydantic found wrong as the contract's error."""
+"""Turns pydantic's validation errors into the contract's error."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, get_args
@@ -17,7 +17,7 @@ _PLAINER = {
     "model_type": "must be a JSON object",
     "model_attributes_type": "must be a JSON object",
 }
-# By the type of pydantic's error. The contracts' own validators give a reason as the type.
+# The key is the type of pydantic's error. The contracts' validators give a reason as the type.
 _REASONS: dict[str, Reason] = {
     **{reason: reason for reason in get_args(Reason)},
     "missing": "required",
@@ -68,9 +68,10 @@ def invalid_data(error: ValidationError) -> Refusal:
 
 
 def check_value_count(data: object, shape: Any = None) -> None:
-    """pydantic words each wrong value, which for a MiB of them takes seconds and most of a GiB.
+    """Refuses too many values before pydantic sees them.
 
-    Where `shape` ignores other fields, as a ticket does, only their names are looked at.
+    pydantic builds an error for each wrong value, and a MiB of them takes seconds and most of a
+    GiB. Where `shape` ignores other fields, as a ticket does, only their names are counted.
     """
     looks_inside = getattr(shape, "model_config", {}).get("extra") != "ignore"
     left, unseen = MOST_VALUES, [data]

@@ -3,14 +3,13 @@
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.openapi.utils import get_openapi
 
 from recado.contracts.errors import STATUS_OF
 from recado.evolution.webhooks import MAX_BYTES_WITH_FILE, PATH, SECRET_HEADER
 
 Json = dict[str, Any]
 
-_DESCRIPTION = """\
+DESCRIPTION = """\
 Sends messages later and safely: scheduled helpdesk chats and notes, and a paced queue for each \
 WhatsApp account.
 
@@ -18,19 +17,11 @@ A success is `{"data": ...}`. An error is `{"statusCode", "message", "detail"}`,
 is a stable code. Each operation names the permission that it needs in `x-permission`, and its \
 largest body in `x-max-bytes`. The socket and the Kafka topics are in `asyncapi.json`."""
 
-_SECURITY_SCHEMES = {
-    "token": {
-        "type": "http",
-        "scheme": "bearer",
-        "bearerFormat": "JWT",
-        "description": "With the claims `sub`, `tenantId`, `permissions` (a list) and `exp`.",
-    },
-    "webhookSecret": {
-        "type": "apiKey",
-        "in": "header",
-        "name": SECRET_HEADER,
-        "description": "The account's own webhook secret, or `RECADO_WEBHOOK_SECRET`.",
-    },
+_WEBHOOK_SECRET = {
+    "type": "apiKey",
+    "in": "header",
+    "name": SECRET_HEADER,
+    "description": "The account's own webhook secret, or `RECADO_WEBHOOK_SECRET`.",
 }
 _ERRORS = {
     400: ("BadRequest", "The request is malformed, or a rule refuses it."),
@@ -50,38 +41,21 @@ _WEBHOOK_ERRORS = (400, 401, 404, 408, 413, 503)
 class DescribedApp(FastAPI):
     def openapi(self) -> Json:
         if self.openapi_schema is None:
-            derived = get_openapi(
-                title=self.title, version=self.version, description=_DESCRIPTION, routes=self.routes
-            )
-            self.openapi_schema = _completed(derived)
-        return self.openapi_schema
+            _complete(super().openapi())
+        return super().openapi()
 
 
-def _completed(document: Json) -> Json:
+def _complete(document: Json) -> None:
+    """Puts recado's errors in place of FastAPI's 422, and adds connection-monitor's route."""
     for methods in document["paths"].values():
         for method, operation in methods.items():
-            successes = {code: it for code, it in operation["responses"].items() if code < "400"}
-            errors = _errors(*(_READ_ERRORS if method == "get" else _ERRORS))
-            operation["responses"] = successes | errors
-            if permission := operation.get("x-permission"):
-                needs = f"{operation.get('description', '')}\n\nNeeds `{permission}`."
-                operation["description"] = needs.strip()
-            for parameter in operation.get("parameters", ()):
-                _drop_null(parameter["schema"])
+            operation["responses"].pop("422", None)
+            operation["responses"] |= _errors(*(_READ_ERRORS if method == "get" else _ERRORS))
+    components = document["components"]
+    del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
+    components["responses"] = {name: _error(code, text) for code, (name, text) in _ERRORS.items()}
+    components["securitySchemes"]["webhookSecret"] = _WEBHOOK_SECRET
     document["paths"][PATH] = _webhook()
-    document["components"] |= {
-        "securitySchemes": _SECURITY_SCHEMES,
-        "responses": {name: _error(status, text) for status, (name, text) in _ERRORS.items()},
-    }
-    return document
-
-
-def _drop_null(schema: Json) -> None:
-    """A parameter can be absent, but a query string has no way to say null."""
-    match schema.get("anyOf"):
-        case [value, {"type": "null"}]:
-            del schema["anyOf"]
-            schema |= value
 
 
 def _errors(*statuses: int) -> Json:

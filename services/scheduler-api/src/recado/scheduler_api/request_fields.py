@@ -1,4 +1,4 @@
-"""Sees to it that no query parameter is dropped unseen, nor a field of a body with no model."""
+"""Refuses what FastAPI would ignore: unknown query parameters, and a body with no model."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -9,8 +9,8 @@ from starlette.datastructures import QueryParams
 
 from recado.contracts.fields import Id, near_miss
 from recado.domain.refusal import Refusal
-from recado.scheduler_api.call import Call
 from recado.scheduler_api.invalid_data import check_value_count, invalid
+from recado.scheduler_api.request import ApiRequest
 
 ACCOUNT_ID = "account_id"
 _ID = TypeAdapter[str](Id)
@@ -18,12 +18,15 @@ _ID = TypeAdapter[str](Id)
 
 @dataclass(frozen=True)
 class KnownFields:
-    """With `stops_messages`, only a near miss is refused: the message would otherwise leave."""
+    """With `stops_messages`, it refuses only a near miss, such as accountId for account_id."""
 
     in_query: Collection[str]
     stops_messages: bool
 
-    def check_query(self, query: QueryParams) -> None:
+    def check_query(self, query_string: bytes) -> None:
+        if not query_string:
+            return
+        query = QueryParams(query_string)
         # A name that starts with an underscore is a cache buster, which means nothing to recado.
         names = [name for name in query if not name.startswith("_")]
         self._check_names(names, self.in_query, "query parameter")
@@ -34,10 +37,10 @@ class KnownFields:
                 detail = f"{name}: is given more than once."
                 raise Refusal("invalidRequest", detail, "repeatedField", field=name)
 
-    async def check_unused_body(self, call: Call) -> None:
-        """For a route that takes no body, other than to name the account."""
+    async def check_unused_body(self, request: ApiRequest) -> None:
+        """A route that takes no body still accepts one that only names the account."""
         try:
-            body = await call.json()
+            body = await request.json()
         except Refusal as refusal:
             if self.stops_messages and refusal.reason == "notJson":
                 return
@@ -47,7 +50,7 @@ class KnownFields:
             known = {ACCOUNT_ID}.intersection(self.in_query)
             self._check_names(body, known, "field")
             if known:
-                move_account_to_query(call, body)
+                move_account_to_query(request, body)
         elif body and not self.stops_messages:
             detail = "body: must be a JSON object."
             raise Refusal("invalidRequest", detail, "wrongType", field="body")
@@ -65,7 +68,7 @@ class KnownFields:
                 raise Refusal("invalidRequest", detail, "unknownField", field=field)
 
 
-def move_account_to_query(call: Call, body: dict[str, object]) -> None:
+def move_account_to_query(request: ApiRequest, body: dict[str, object]) -> None:
     """Routes read the account from the query, wherever the caller put it."""
     given = body.pop(ACCOUNT_ID, None)
     if given is None:
@@ -74,10 +77,10 @@ def move_account_to_query(call: Call, body: dict[str, object]) -> None:
         in_body = _ID.validate_python(given)
     except ValidationError as error:
         raise invalid([{**fault, "loc": [ACCOUNT_ID]} for fault in error.errors()]) from None
-    in_query = QueryParams(call.scope["query_string"]).get(ACCOUNT_ID)
+    in_query = QueryParams(request.scope["query_string"]).get(ACCOUNT_ID)
     one_account(in_query, in_body)
     if in_query is None:
-        call.scope["query_string"] += f"&{ACCOUNT_ID}={quote(in_body)}".encode()
+        request.scope["query_string"] += f"&{ACCOUNT_ID}={quote(in_body)}".encode()
 
 
 def one_account(in_query: str | None, in_body: str | None) -> str | None:

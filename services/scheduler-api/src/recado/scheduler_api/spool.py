@@ -14,7 +14,7 @@ class Spool:
         self._prefix = f"recado-requests-{host.replace(':', '-')}-{port}-"
 
     def remove_leftovers(self) -> None:
-        """Those of a process that was killed. A pod keeps its disk when its container restarts."""
+        """A killed process leaves its folders, and a pod keeps its disk across restarts."""
         for folder in Path(tempfile.gettempdir()).glob(f"{self._prefix}*"):
             shutil.rmtree(folder, ignore_errors=True)
 

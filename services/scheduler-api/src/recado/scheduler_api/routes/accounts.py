@@ -1,79 +1,77 @@
 import asyncio
 from contextlib import suppress
 
-from fastapi import Response
+from fastapi import APIRouter
 
-from recado.contracts.answers import Results
+from recado.contracts.answers import Data, Results
 from recado.contracts.directory import AccountInput, AccountRecord, AccountWebhook
 from recado.domain.accounts.account import Account
 from recado.domain.refusal import Refusal
-from recado.scheduler_api.answers import answer
-from recado.scheduler_api.call import Call
-from recado.scheduler_api.routing import Id, Routes
+from recado.scheduler_api.auth import MESSAGE_READ, PLATFORM_ADMIN
+from recado.scheduler_api.request import ApiRequest
+from recado.scheduler_api.routing import GuardedRoute
+from recado.scheduler_api.urls import Id
 from recado.store.database import Unavailable
 from recado.store.tables import ACCOUNTS
 from recado.usecases.accounts import bindings, instances
-from recado.usecases.accounts import bindings as queries
 from recado.usecases.accounts.account_records import account_record
 from recado.usecases.plumbing.tx import Tx
 
-routes = Routes("/whatsapp/accounts", "Directory")
+router = APIRouter(prefix="/whatsapp/accounts", tags=["Directory"], route_class=GuardedRoute)
 
-# After this, connection-monitor takes over what the gateway has still to be told.
+# A request waits this long for the gateway to set a webhook. connection-monitor does the rest.
 WEBHOOK_SECONDS = 2
 
 
-def _record(call: Call, account: Account) -> AccountRecord:
-    return account_record(account, registers_webhooks=call.wiring.webhooks.url is not None)
+def _record(request: ApiRequest, account: Account) -> AccountRecord:
+    return account_record(account, registers_webhooks=request.wiring.webhooks.url is not None)
 
 
-async def _turn_webhook_off(call: Call, unbound: Account) -> None:
-    webhooks = call.wiring.webhooks
+async def _turn_webhook_off(request: ApiRequest, unbound: Account) -> None:
+    webhooks = request.wiring.webhooks
     if webhooks.secrets is not None:
-        await webhooks.turn_off(unbound.instance, webhooks.secrets.of(call.tenant, unbound))
+        await webhooks.turn_off(unbound.instance, webhooks.secrets.of(request.tenant, unbound))
 
 
-@routes("GET /", "MESSAGE_READ", Results[AccountRecord])
-async def list_my_accounts(call: Call) -> Response:
-    accounts = await call.read(lambda tx: queries.accounts_of(tx, call.user))
-    return answer(Results(results=[_record(call, account) for account in accounts]))
+@router.get("", dependencies=[MESSAGE_READ])
+async def list_my_accounts(request: ApiRequest) -> Data[Results[AccountRecord]]:
+    accounts = await request.read(bindings.accounts_of, request.user)
+    return Data(data=Results(results=[_record(request, account) for account in accounts]))
 
 
-@routes("PUT /{id}", "PLATFORM_ADMIN", AccountRecord)
-async def put_account(call: Call, id: Id, body: AccountInput) -> Response:
-    wiring = call.wiring
-    inspection = await instances.inspect(
-        wiring.gateway, body.instance, instances.AT_BINDING_SECONDS
-    )
+@router.put("/{id}", dependencies=[PLATFORM_ADMIN])
+async def put_account(request: ApiRequest, id: Id, body: AccountInput) -> Data[AccountRecord]:
+    wiring = request.wiring
+    found = await instances.inspect(wiring.gateway, body.instance, instances.AT_BINDING_SECONDS)
 
     def bind(tx: Tx) -> tuple[Account | None, Account]:
-        return tx.get(ACCOUNTS, id), bindings.put_account(tx, id, body, inspection)
+        return tx.get(ACCOUNTS, id), bindings.put_account(tx, id, body, found)
 
-    old, account = await call.run_bulk(bind)
+    old, account = await request.run_bulk(bind)
     with suppress(TimeoutError, Unavailable):
         async with asyncio.timeout(WEBHOOK_SECONDS):
-            account = await wiring.webhooks.keep(call.tenant, account, by_hand=True)
+            account = await wiring.webhooks.keep(request.tenant, account, by_hand=True)
             if old is not None and not old.removed and old.instance != account.instance:
-                await _turn_webhook_off(call, old)
-    return answer(_record(call, account))
+                await _turn_webhook_off(request, old)
+    return Data(data=_record(request, account))
 
 
-@routes("DELETE /{id}", "PLATFORM_ADMIN", AccountRecord)
-async def delete_account(call: Call, id: Id) -> Response:
-    account = await call.run_bulk(lambda tx: bindings.delete_account(tx, id))
+@router.delete("/{id}", dependencies=[PLATFORM_ADMIN])
+async def delete_account(request: ApiRequest, id: Id) -> Data[AccountRecord]:
+    account = await request.run_bulk(bindings.delete_account, id)
     with suppress(TimeoutError):
         async with asyncio.timeout(WEBHOOK_SECONDS):
-            await _turn_webhook_off(call, account)
-    return answer(_record(call, account))
+            await _turn_webhook_off(request, account)
+    return Data(data=_record(request, account))
 
 
-@routes("GET /{id}/webhook", "PLATFORM_ADMIN", AccountWebhook)
-async def get_account_webhook(call: Call, id: Id) -> Response:
+@router.get("/{id}/webhook", dependencies=[PLATFORM_ADMIN])
+async def get_account_webhook(request: ApiRequest, id: Id) -> Data[AccountWebhook]:
     """For a system that has the instance's webhook and forwards its events to recado."""
-    account, webhooks = await call.read(lambda tx: tx.bound_account(id)), call.wiring.webhooks
+    account = await request.read(Tx.bound_account, id)
+    webhooks = request.wiring.webhooks
     if webhooks.secrets is None:
         detail = "recado takes no webhooks until the operator sets RECADO_SECRETS_KEY."
         raise Refusal("notFound", detail, "webhookOff")
-    return answer(
-        AccountWebhook(url=webhooks.url, secret=webhooks.secrets.of(call.tenant, account))
-    )
+    secret = webhooks.secrets.of(request.tenant, account)
+    return Data(data=AccountWebhook(url=webhooks.url, secret=secret))

@@ -1,21 +1,22 @@
 from typing import Annotated
 
-from fastapi import Path, Response
+from fastapi import APIRouter, Path, Response
 
-from recado.contracts.answers import KeptAnswer
-from recado.scheduler_api.answers import answer_in_pieces
-from recado.scheduler_api.call import LONGEST_KEY, Call
-from recado.scheduler_api.routing import Routes
+from recado.contracts.answers import Data, KeptAnswer
+from recado.scheduler_api.auth import MESSAGE_CREATE
+from recado.scheduler_api.request import LONGEST_KEY, ApiRequest
+from recado.scheduler_api.responses import data_stream
+from recado.scheduler_api.routing import GuardedRoute
 from recado.store.tables import ANSWERS
 from recado.usecases.plumbing.kept_answers import kept_answer
 
-routes = Routes("/answers", "Repeating a request")
+router = APIRouter(prefix="/answers", tags=["Repeating a request"], route_class=GuardedRoute)
 
 
-@routes("GET /{key}", "MESSAGE_CREATE", KeptAnswer)
+@router.get("/{key}", response_model=Data[KeptAnswer], dependencies=[MESSAGE_CREATE])
 async def get_kept_answer(
-    call: Call, key: Annotated[str, Path(max_length=LONGEST_KEY)]
+    request: ApiRequest, key: Annotated[str, Path(max_length=LONGEST_KEY)]
 ) -> Response:
     """What the caller's request with this Idempotency-Key got, without making it again."""
-    kept = await call.read(lambda tx: tx.get(ANSWERS, call.stored_key(key)))
-    return await answer_in_pieces(call, kept_answer(call.wiring.core, call.tenant, kept))
+    kept = await request.read(lambda tx: tx.get(ANSWERS, request.stored_key(key)))
+    return await data_stream(request, kept_answer(request.wiring.core, request.tenant, kept))

@@ -1,118 +1,118 @@
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from functools import partial
 
-from fastapi import Response
+from fastapi import APIRouter, Depends, Response
 
-from recado.contracts.answers import Page
+from recado.contracts.answers import Data, Page
 from recado.contracts.campaigns import CampaignRecord, CampaignReport, CampaignRetried, RetryInput
 from recado.domain.context import Cause
 from recado.scheduler_api import campaign_form, campaign_requests
-from recado.scheduler_api.answers import answer, answer_in_pieces, stream
-from recado.scheduler_api.call import Call
-from recado.scheduler_api.early_checks import check_may_start_campaign
+from recado.scheduler_api.auth import MESSAGE_CREATE, MESSAGE_READ, MESSAGE_UPDATE
+from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.request_fields import one_account
-from recado.scheduler_api.routing import AccountId, Id, PageNumber, PageSize, Routes
+from recado.scheduler_api.responses import data_response, data_stream, stream
+from recado.scheduler_api.routing import IDEMPOTENT, STOPS_MESSAGES, GuardedRoute, InputRules
+from recado.scheduler_api.urls import AccountId, Id, PageNumber, PageSize
 from recado.sheets.writing import BOM, csv_chunk
+from recado.store.codec import to_json
 from recado.store.lookups import SortKey
 from recado.store.session import START
-from recado.usecases.campaigns import campaign_control
-from recado.usecases.campaigns import campaign_list as queries
+from recado.usecases.campaigns import campaign_control, campaign_list
 from recado.usecases.campaigns.intake import Intake
 from recado.usecases.media.intake import attachment_of
 from recado.usecases.plumbing.idempotency import answer_once, data_of, earlier_answer
 from recado.usecases.plumbing.kept_answers import data_in_pieces
-from recado.usecases.plumbing.portions import Paging
-from recado.usecases.plumbing.tx import Tx
+from recado.usecases.plumbing.portions import Paging, read_all
+from recado.usecases.tenants import quotas
 
-routes = Routes("/whatsapp/campaigns", "Campaigns")
+router = APIRouter(prefix="/whatsapp/campaigns", tags=["Campaigns"], route_class=GuardedRoute)
 
-_CSV = {"200": {"description": "A row for each job.", "content": {"text/csv": {"schema": {}}}}}
-
-
-async def _record(call: Call, campaign_id: str) -> CampaignRecord:
-    return await call.query(lambda view: queries.one(view, call.user, campaign_id))
+_CAMPAIGN_BODY = Depends(InputRules(max_bytes=campaign_form.MAX_BYTES, route_reads_body=True))
+_CSV = {"description": "A row for each job.", "content": {"text/csv": {"schema": {}}}}
 
 
-async def _change(call: Call, campaign_id: str, change: Callable[[Tx, str, str], None]) -> Response:
-    await call.run_bulk(lambda tx: change(tx, call.user, campaign_id))
-    return answer(await _record(call, campaign_id))
-
-
-@routes(
-    "POST /",
-    "MESSAGE_CREATE",
-    CampaignReport,
-    status=201,
-    idempotent=True,
-    max_bytes=campaign_form.MAX_BYTES,
-    openapi=campaign_requests.openapi(),
+@router.post(
+    "",
+    status_code=201,
+    response_model=Data[CampaignReport],
+    responses={200: {"model": Data[CampaignReport], "description": "The report of a dry run."}},
+    dependencies=[MESSAGE_CREATE, IDEMPOTENT, _CAMPAIGN_BODY],
+    openapi_extra=campaign_requests.openapi(),
 )
 async def create_campaign(
-    call: Call, account_id: AccountId = None, dry_run: bool = False
+    request: ApiRequest, account_id: AccountId = None, dry_run: bool = False
 ) -> Response:
     """Recipients come as JSON, or as a CSV or XLSX `file`. A dry run answers 200."""
-    campaign_requests.check_declared_size(call)
-    await call.read(partial(check_may_start_campaign, call=call))
-    request = await campaign_requests.read(call)
-    options, once, wiring, tenant = request.options, request.once, call.wiring, call.tenant
+    campaign_requests.check_declared_size(request)
+    await request.check_before_body(quotas.check_open_campaigns)
+    campaign = await campaign_requests.read(request)
+    options, key = campaign.options, campaign.idempotency_key
+    core, tenant = request.wiring.core, request.tenant
     account_id = one_account(account_id, options.account_id)
-    if once and (earlier := await call.read(partial(earlier_answer, key=once))):
-        return await answer_in_pieces(call, data_in_pieces(wiring.core, tenant, earlier), 201)
+    if key and (earlier := await request.read(earlier_answer, key)):
+        return await data_stream(request, data_in_pieces(core, tenant, earlier), 201)
 
-    attachment = attachment_of(options, request.upload)
-    await wiring.media.check_url(tenant, attachment)
-    intake = Intake(wiring.core, tenant, call.user, options, attachment, Cause(call.traceparent))
-    await intake.check(account_id, request.recipients)
+    attachment = attachment_of(options, campaign.upload)
+    await request.wiring.media.check_url(tenant, attachment)
+    intake = Intake(core, tenant, request.user, options, attachment, Cause(request.traceparent))
+    await intake.check(account_id, campaign.recipients)
     if options.dry_run:
-        return await answer_in_pieces(call, intake.report())
-    return await answer_in_pieces(call, await intake.store(once), 201)
+        return await data_stream(request, intake.report())
+    return await data_stream(request, await intake.store(key), 201)
 
 
-@routes("GET /", "MESSAGE_READ", Page[CampaignRecord])
+@router.get("", response_model=Data[Page[CampaignRecord]], dependencies=[MESSAGE_READ])
 async def list_campaigns(
-    call: Call, account_id: AccountId = None, page: PageNumber = 1, limit: PageSize = 10
+    request: ApiRequest, account_id: AccountId = None, page: PageNumber = 1, limit: PageSize = 10
 ) -> Response:
     paging = Paging(page, limit)
-    return await call.answer_list(lambda view: queries.page(view, call.user, account_id, paging))
+    return await request.stream_list(campaign_list.page, request.user, account_id, paging)
 
 
-@routes("GET /{id}", "MESSAGE_READ", CampaignRecord)
-async def get_campaign(call: Call, id: Id) -> Response:
-    return answer(await _record(call, id))
+@router.get("/{id}", dependencies=[MESSAGE_READ])
+async def get_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
+    return Data(data=await request.query(campaign_list.one, request.user, id))
 
 
-@routes("GET /{id}/results.csv", "MESSAGE_READ", None, openapi={"responses": _CSV})
-async def get_campaign_results(call: Call, id: Id) -> Response:
-    first, separator = await call.query(lambda view: queries.results(view, call.user, id))
+@router.get(
+    "/{id}/results.csv", response_class=Response, responses={200: _CSV}, dependencies=[MESSAGE_READ]
+)
+async def get_campaign_results(request: ApiRequest, id: Id) -> Response:
+    first, separator = await request.query(campaign_list.results, request.user, id)
 
     async def pieces() -> AsyncIterator[bytes]:
-        yield (BOM + csv_chunk([queries.RESULT_COLUMNS], separator)).encode()
-        async for rows in call.portions(first):
+        yield (BOM + csv_chunk([campaign_list.RESULT_COLUMNS], separator)).encode()
+        async for rows in read_all(first, request.query):
             yield csv_chunk(rows, separator).encode()
 
-    # A campaign was found under this id, so it is hexadecimal digits.
+    # The id is safe in a header: it names a campaign, so it has only hexadecimal digits.
     headers = {"Content-Disposition": f'attachment; filename="results-{id}.csv"'}
-    return stream(call, pieces(), "text/csv", headers)
+    return stream(request, pieces(), "text/csv", headers)
 
 
-@routes("POST /{id}/pause", "MESSAGE_UPDATE", CampaignRecord, stops_messages=True)
-async def pause_campaign(call: Call, id: Id) -> Response:
-    return await _change(call, id, campaign_control.pause)
+@router.post("/{id}/pause", dependencies=[MESSAGE_UPDATE, STOPS_MESSAGES])
+async def pause_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
+    await request.run_bulk(campaign_control.pause, request.user, id)
+    return await get_campaign(request, id)
 
 
-@routes("POST /{id}/resume", "MESSAGE_UPDATE", CampaignRecord)
-async def resume_campaign(call: Call, id: Id) -> Response:
-    return await _change(call, id, campaign_control.resume)
+@router.post("/{id}/resume", dependencies=[MESSAGE_UPDATE])
+async def resume_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
+    await request.run_bulk(campaign_control.resume, request.user, id)
+    return await get_campaign(request, id)
 
 
-@routes("POST /{id}/cancel", "MESSAGE_UPDATE", CampaignRecord, stops_messages=True)
-async def cancel_campaign(call: Call, id: Id) -> Response:
-    return await _change(call, id, campaign_control.cancel)
+@router.post("/{id}/cancel", dependencies=[MESSAGE_UPDATE, STOPS_MESSAGES])
+async def cancel_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
+    await request.run_bulk(campaign_control.cancel, request.user, id)
+    return await get_campaign(request, id)
 
 
-@routes("POST /{id}/retry", "MESSAGE_CREATE", CampaignRetried, idempotent=True)
+@router.post(
+    "/{id}/retry", response_model=Data[CampaignRetried], dependencies=[MESSAGE_CREATE, IDEMPOTENT]
+)
 async def retry_campaign(
-    call: Call,
+    request: ApiRequest,
     id: Id,
     body: RetryInput | None = None,
     include_unconfirmed: bool = False,
@@ -120,24 +120,25 @@ async def retry_campaign(
 ) -> Response:
     """Sends the failed jobs again. `include_unconfirmed` may be in the query or the body."""
     include_unconfirmed = include_unconfirmed or bool(body and body.include_unconfirmed)
-    once = call.once(include_unconfirmed)
-    if once and (earlier := await call.read(partial(earlier_answer, key=once))):
-        return answer(data_of(earlier))
+    key = request.idempotency_key(include_unconfirmed)
+    if key and (earlier := await request.read(earlier_answer, key)):
+        return data_response(data_of(earlier))
     retry = partial(
         campaign_control.retry_chunk,
-        user=call.user,
+        user=request.user,
         campaign_id=id,
         account_id=account_id,
-        until=(await call.read(lambda tx: tx.now), 0),
+        until=(await request.read(lambda tx: tx.now), 0),
         include_unconfirmed=include_unconfirmed,
     )
     retried = 0
     since: SortKey | None = START
     while since is not None:
-        chunk = await call.run(partial(retry, since=since))
+        chunk = await request.run(partial(retry, since=since))
         retried, since = retried + chunk.count, chunk.go_on_from
-    result = CampaignRetried(**dict(await _record(call, id)), retried=retried)
-    if once:
+    campaign = await request.query(campaign_list.one, request.user, id)
+    result = CampaignRetried(**dict(campaign), retried=retried)
+    if key:
         # The chunks are several transactions, so the answer is only kept once they are all done.
-        await call.run(lambda tx: answer_once(tx, once, lambda _: result))
-    return answer(result)
+        await request.run(lambda tx: answer_once(tx, key, lambda _: result))
+    return data_response(to_json(result))

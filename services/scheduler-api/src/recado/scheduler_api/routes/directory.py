@@ -1,6 +1,6 @@
-from fastapi import Response
+from fastapi import APIRouter, Response
 
-from recado.contracts.answers import Page
+from recado.contracts.answers import Data, Page
 from recado.contracts.directory import (
     TenantSettings,
     TicketInput,
@@ -10,71 +10,71 @@ from recado.contracts.directory import (
     UserRecord,
 )
 from recado.domain.tenants.directory import Ticket
-from recado.scheduler_api.answers import answer
-from recado.scheduler_api.call import Call
-from recado.scheduler_api.routing import Id, PageNumber, PageSize, Routes
+from recado.scheduler_api.auth import ANY_TOKEN, TENANT_ADMIN, authorise
+from recado.scheduler_api.request import ApiRequest
+from recado.scheduler_api.routing import STOPS_MESSAGES, GuardedRoute
+from recado.scheduler_api.urls import Id, PageNumber, PageSize
 from recado.usecases.plumbing.portions import Paging
 from recado.usecases.plumbing.tx import Tx
-from recado.usecases.tenants import directory, tenant_settings
-from recado.usecases.tenants import ticket_lists as queries
+from recado.usecases.tenants import directory, tenant_settings, ticket_lists
 
-routes = Routes("", "Directory")
-
-
-async def _ticket(call: Call, ticket: Ticket) -> Response:
-    portion = await call.query(lambda view: queries.ticket_records(view, [ticket]))
-    return answer(portion.records[0])
+router = APIRouter(tags=["Directory"], route_class=GuardedRoute)
 
 
-@routes("GET /settings", None, TenantSettings)
-async def get_settings(call: Call) -> Response:
-    return answer(await call.read(tenant_settings.settings_of))
+async def _ticket(request: ApiRequest, ticket: Ticket) -> Data[TicketRecord]:
+    portion = await request.query(lambda view: ticket_lists.ticket_records(view, [ticket]))
+    return Data(data=portion.records[0])
 
 
-@routes("PATCH /settings", "TENANT_ADMIN", TenantSettings)
-async def change_settings(call: Call, body: TenantSettings) -> Response:
+@router.get("/settings", dependencies=[ANY_TOKEN])
+async def get_settings(request: ApiRequest) -> Data[TenantSettings]:
+    return Data(data=await request.read(tenant_settings.settings_of))
+
+
+@router.patch("/settings", dependencies=[TENANT_ADMIN])
+async def change_settings(request: ApiRequest, body: TenantSettings) -> Data[TenantSettings]:
     """Changing `retentionDays` also needs the permission `MESSAGE_SUPERVISE`."""
 
     def change(tx: Tx) -> TenantSettings:
         before = tx.settings.retention_days
         settings = tenant_settings.change_settings(tx, body)
         if settings.retention_days != before:
-            call.require("MESSAGE_SUPERVISE")
+            authorise(request.caller, "MESSAGE_SUPERVISE")
         return settings
 
-    return answer(await call.run(change))
+    return Data(data=await request.run(change))
 
 
-@routes("PUT /users/{id}", "TENANT_ADMIN", UserRecord)
-async def put_user(call: Call, id: Id, body: UserInput) -> Response:
-    await call.run(lambda tx: directory.put_user(tx, id, body))
-    return answer(UserRecord.model_validate({"id": id, **body.model_dump()}))
+@router.put("/users/{id}", dependencies=[TENANT_ADMIN])
+async def put_user(request: ApiRequest, id: Id, body: UserInput) -> Data[UserRecord]:
+    await request.run(directory.put_user, id, body)
+    return Data(data=UserRecord.model_validate({"id": id, **body.model_dump()}))
 
 
-@routes("GET /tickets", "TENANT_ADMIN", Page[TicketRecord])
-async def list_tickets(call: Call, page: PageNumber = 1, limit: PageSize = 10) -> Response:
-    return await call.answer_list(lambda view: queries.tickets(view, Paging(page, limit)))
+@router.get("/tickets", response_model=Data[Page[TicketRecord]], dependencies=[TENANT_ADMIN])
+async def list_tickets(request: ApiRequest, page: PageNumber = 1, limit: PageSize = 10) -> Response:
+    return await request.stream_list(ticket_lists.tickets, Paging(page, limit))
 
 
-@routes("PUT /tickets/{id}", "TENANT_ADMIN", TicketRecord)
-async def put_ticket(call: Call, id: Id, body: TicketInput) -> Response:
-    return await _ticket(call, await call.run_bulk(lambda tx: directory.put_ticket(tx, id, body)))
+@router.put("/tickets/{id}", dependencies=[TENANT_ADMIN])
+async def put_ticket(request: ApiRequest, id: Id, body: TicketInput) -> Data[TicketRecord]:
+    return await _ticket(request, await request.run_bulk(directory.put_ticket, id, body))
 
 
-@routes("GET /tickets/{id}", "TENANT_ADMIN", TicketRecord)
-async def get_ticket(call: Call, id: Id) -> Response:
-    return await _ticket(call, await call.read(lambda tx: directory.live_ticket(tx, id)))
+@router.get("/tickets/{id}", dependencies=[TENANT_ADMIN])
+async def get_ticket(request: ApiRequest, id: Id) -> Data[TicketRecord]:
+    return await _ticket(request, await request.read(directory.live_ticket, id))
 
 
-@routes("DELETE /tickets/{id}", "TENANT_ADMIN", TicketRecord, stops_messages=True)
-async def delete_ticket(call: Call, id: Id) -> Response:
-    return await _ticket(call, await call.run_bulk(lambda tx: directory.delete_ticket(tx, id)))
+@router.delete("/tickets/{id}", dependencies=[TENANT_ADMIN, STOPS_MESSAGES])
+async def delete_ticket(request: ApiRequest, id: Id) -> Data[TicketRecord]:
+    return await _ticket(request, await request.run_bulk(directory.delete_ticket, id))
 
 
-@routes("GET /tickets/{id}/messages", "TENANT_ADMIN", Page[TicketMessage])
+@router.get(
+    "/tickets/{id}/messages", response_model=Data[Page[TicketMessage]], dependencies=[TENANT_ADMIN]
+)
 async def list_ticket_messages(
-    call: Call, id: Id, page: PageNumber = 1, limit: PageSize = 10
+    request: ApiRequest, id: Id, page: PageNumber = 1, limit: PageSize = 10
 ) -> Response:
-    return await call.answer_list(
-        lambda view: queries.ticket_messages(view, id, Paging(page, limit))
-    )
+    return await request.stream_list(ticket_lists.ticket_messages, id, Paging(page, limit))

@@ -1,70 +1,87 @@
-from fastapi import Response
+from fastapi import APIRouter, Response
 
-from recado.contracts.answers import HistoryEntry, Page, Results
+from recado.contracts.answers import Data, HistoryEntry, Page, Results
 from recado.contracts.scheduled import EditInput, ScheduledMessage, ScheduleInput, TicketCheck
 from recado.contracts.words import Status
-from recado.scheduler_api.answers import answer
-from recado.scheduler_api.call import Call
-from recado.scheduler_api.routing import EndsSeries, Id, PageNumber, PageSize, Routes
-from recado.usecases.messages import message_lists as queries
-from recado.usecases.messages import scheduling
+from recado.scheduler_api.auth import MESSAGE_CREATE, MESSAGE_DELETE, MESSAGE_READ, MESSAGE_UPDATE
+from recado.scheduler_api.request import ApiRequest
+from recado.scheduler_api.routing import IDEMPOTENT, STOPS_MESSAGES, GuardedRoute
+from recado.scheduler_api.urls import EndsSeries, Id, PageNumber, PageSize
+from recado.usecases.messages import message_lists, scheduling
 from recado.usecases.messages.message_records import scheduled_record as record
 from recado.usecases.plumbing.portions import Paging
+from recado.usecases.plumbing.tx import Tx
 
-routes = Routes("/scheduled-messages", "Scheduled messages")
+router = APIRouter(
+    prefix="/scheduled-messages", tags=["Scheduled messages"], route_class=GuardedRoute
+)
 
 
-@routes("POST /create", "MESSAGE_CREATE", ScheduledMessage, status=201, idempotent=True)
-async def schedule_message(call: Call, body: ScheduleInput) -> Response:
-    name = call.caller.name
-    return await call.create(
-        lambda tx: record(tx, scheduling.schedule(tx, call.user, body, name=name))
+@router.post(
+    "/create",
+    status_code=201,
+    response_model=Data[ScheduledMessage],
+    dependencies=[MESSAGE_CREATE, IDEMPOTENT],
+)
+async def schedule_message(request: ApiRequest, body: ScheduleInput) -> Response:
+    name = request.caller.name
+    return await request.run_idempotently(
+        lambda tx: record(tx, scheduling.schedule(tx, request.user, body, name=name)), 201
     )
 
 
-@routes("GET /check-ticket/{ticketId}", "MESSAGE_CREATE", TicketCheck)
-async def check_ticket(call: Call, ticketId: Id) -> Response:
+@router.get("/check-ticket/{ticketId}", dependencies=[MESSAGE_CREATE])
+async def check_ticket(request: ApiRequest, ticketId: Id) -> Data[TicketCheck]:
     """It tells nothing that an attempt to schedule on the ticket would not."""
-    return answer(await call.read(lambda tx: queries.check_ticket(tx, ticketId)))
+    return Data(data=await request.read(message_lists.check_ticket, ticketId))
 
 
-@routes("GET /mine", "MESSAGE_READ", Page[ScheduledMessage])
+@router.get("/mine", response_model=Data[Page[ScheduledMessage]], dependencies=[MESSAGE_READ])
 async def list_my_messages(
-    call: Call, page: PageNumber = 1, limit: PageSize = 10, status: Status | None = None
+    request: ApiRequest, page: PageNumber = 1, limit: PageSize = 10, status: Status | None = None
 ) -> Response:
-    paging = Paging(page, limit)
-    return await call.answer_list(lambda view: queries.mine(view, call.user, status, paging))
+    return await request.stream_list(message_lists.mine, request.user, status, Paging(page, limit))
 
 
-@routes("GET /by-ticket/{ticketId}", "MESSAGE_READ", Results[ScheduledMessage])
+@router.get(
+    "/by-ticket/{ticketId}",
+    response_model=Data[Results[ScheduledMessage]],
+    dependencies=[MESSAGE_READ],
+)
 async def list_my_messages_on_ticket(
-    call: Call, ticketId: Id, status: Status | None = None
+    request: ApiRequest, ticketId: Id, status: Status | None = None
 ) -> Response:
-    return await call.answer_list(lambda view: queries.on_ticket(view, call.user, ticketId, status))
+    return await request.stream_list(message_lists.on_ticket, request.user, ticketId, status)
 
 
-@routes("PATCH /update/{id}", "MESSAGE_UPDATE", ScheduledMessage)
-async def edit_message(call: Call, id: Id, body: EditInput) -> Response:
-    return answer(await call.run(lambda tx: record(tx, scheduling.edit(tx, call.user, id, body))))
+@router.patch("/update/{id}", dependencies=[MESSAGE_UPDATE])
+async def edit_message(request: ApiRequest, id: Id, body: EditInput) -> Data[ScheduledMessage]:
+    edited = await request.run(lambda tx: record(tx, scheduling.edit(tx, request.user, id, body)))
+    return Data(data=edited)
 
 
-@routes("PATCH /cancel/{id}", "MESSAGE_DELETE", ScheduledMessage, stops_messages=True)
-async def cancel_message(call: Call, id: Id, series: EndsSeries = False) -> Response:
-    return answer(
-        await call.run_bulk(
-            lambda tx: record(tx, scheduling.cancel(tx, call.user, id, "scheduled", series=series))
-        )
-    )
+@router.patch("/cancel/{id}", dependencies=[MESSAGE_DELETE, STOPS_MESSAGES])
+async def cancel_message(
+    request: ApiRequest, id: Id, series: EndsSeries = False
+) -> Data[ScheduledMessage]:
+    def cancel(tx: Tx) -> ScheduledMessage:
+        return record(tx, scheduling.cancel(tx, request.user, id, "scheduled", series=series))
+
+    return Data(data=await request.run_bulk(cancel))
 
 
-@routes("POST /retry/{id}", "MESSAGE_CREATE", ScheduledMessage, idempotent=True)
-async def retry_message(call: Call, id: Id) -> Response:
+@router.post(
+    "/retry/{id}", response_model=Data[ScheduledMessage], dependencies=[MESSAGE_CREATE, IDEMPOTENT]
+)
+async def retry_message(request: ApiRequest, id: Id) -> Response:
     """Sends a failed message again. If it is `unconfirmed`, the contact may get it twice."""
-    return await call.create(
-        lambda tx: record(tx, scheduling.retry(tx, call.user, id, "scheduled")), 200
+    return await request.run_idempotently(
+        lambda tx: record(tx, scheduling.retry(tx, request.user, id, "scheduled"))
     )
 
 
-@routes("GET /history/{id}", "MESSAGE_READ", Results[HistoryEntry])
-async def get_message_history(call: Call, id: Id) -> Response:
-    return await call.answer_list(lambda view: queries.history(view, call.user, id, "scheduled"))
+@router.get(
+    "/history/{id}", response_model=Data[Results[HistoryEntry]], dependencies=[MESSAGE_READ]
+)
+async def get_message_history(request: ApiRequest, id: Id) -> Response:
+    return await request.stream_list(message_lists.history, request.user, id, "scheduled")

@@ -1,4 +1,4 @@
-"""Reads a JSON body. Of a large one, only the small fields are ever held by the service."""
+"""Reads a JSON body. The service itself holds only the small fields of a large one."""
 
 from collections.abc import Iterator, Mapping
 from hashlib import blake2b
@@ -39,7 +39,10 @@ def part_too_large(name: str, most: int) -> Refusal:
 
 
 def shrink(body: Path) -> tuple[bytes, list[str], Upload | None]:
-    """The body with stand-ins for its list and its file, their names, and that file, decoded."""
+    """Puts short stand-ins in place of the list of recipients and of a large base64 file.
+
+    Returns the smaller body, the names of the fields that were replaced, and the decoded file.
+    """
     fields, upload, taken_out = _fields(body), None, []
     if _begins(fields.get("recipients"), "[") and _recipients(fields):
         fields["recipients"] = Raw(b"[{}]")
@@ -63,25 +66,26 @@ def take_file(source: str, field: str, path: Path) -> tuple[str, Upload]:
 
 
 def take_text_part(part: Path) -> tuple[str, Upload]:
-    """A form's `media`, where it is base64 in a text field."""
+    """Decodes a form's `media` that came as base64 in a text field."""
     return take_file(part.read_text("latin-1"), "media", part.with_name("media"))
 
 
 def recipients_in(body: Path) -> tuple[int, Iterator[dict[str, Any]]]:
-    """How many there are, and the rows, each parsed only when it is reached."""
+    """Returns the count and the rows. Each row is parsed only when it is reached."""
     rows = _recipients(_fields(body))
     return len(rows), (parse(bytes(row)) for row in rows)
 
 
 def fingerprint(*asked: object) -> str:
-    """What tells a repeat from another request, whatever the order and spacing of its fields."""
+    """Tells a repeat from another request, whatever the order and spacing of its fields."""
     return blake2b(_canonical(asked), digest_size=16).hexdigest()
 
 
 def fingerprint_of_shrunk(
     *asked: object, fields: Mapping[str, Any], body: Path, taken_out: list[str]
 ) -> str:
-    """The same as `fingerprint(*asked, whole body)`, without holding the whole body parsed."""
+    """Equals `fingerprint(*asked, whole body)`, without holding the whole body parsed."""
+    # The hash is fed the same canonical JSON, `[*asked, {name: value, ...}]`, a piece at a time.
     digest, large = blake2b(_canonical(asked)[:-1], digest_size=16), _fields(body)
     for number, name in enumerate(sorted(fields)):
         digest.update((b"," if number else b",{") + _canonical(name) + b":")

@@ -1,4 +1,4 @@
-"""Judges each row of a campaign's list, whether it came as JSON or as a file."""
+"""Checks each row of a campaign's list, whether it came as JSON or as a file."""
 
 from pathlib import Path
 

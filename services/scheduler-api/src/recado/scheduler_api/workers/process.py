@@ -19,7 +19,7 @@ _LOWEST_PRIORITY = 19
 
 
 async def run(work: Callable[[], T]) -> T:
-    """Its callers limit how many run at once."""
+    """Admission limits how many workers run at once, so anyio's shared limiter is not used."""
     return await to_process.run_sync(
         _within_limits, work, cancellable=True, limiter=CapacityLimiter(1)
     )

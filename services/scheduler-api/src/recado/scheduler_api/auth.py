@@ -1,0 +1,47 @@
+"""The caller's token, and the permissions that a route lists in its `dependencies`."""
+
+from fastapi import Request, Security
+from fastapi.security import HTTPBearer
+from starlette.types import Scope
+
+from recado.domain.refusal import Refusal
+from recado.runtime.auth import Authenticator, Caller
+
+bearer = HTTPBearer(
+    scheme_name="token",
+    bearerFormat="JWT",
+    description="With the claims `sub`, `tenantId`, `permissions` (a list) and `exp`.",
+    auto_error=False,
+)
+
+# FastAPI runs dependencies only after it has read the body, so GuardedRoute checks these scopes.
+ANY_TOKEN = Security(bearer)
+MESSAGE_CREATE = Security(bearer, scopes=["MESSAGE_CREATE"])
+MESSAGE_READ = Security(bearer, scopes=["MESSAGE_READ"])
+MESSAGE_UPDATE = Security(bearer, scopes=["MESSAGE_UPDATE"])
+MESSAGE_DELETE = Security(bearer, scopes=["MESSAGE_DELETE"])
+MESSAGE_SUPERVISE = Security(bearer, scopes=["MESSAGE_SUPERVISE"])
+TENANT_ADMIN = Security(bearer, scopes=["TENANT_ADMIN"])
+PLATFORM_ADMIN = Security(bearer, scopes=["PLATFORM_ADMIN"])
+
+
+async def identify(scope: Scope, authenticator: Authenticator) -> Caller | Exception:
+    """Returns a failure for the route to raise, because the console's files need no token."""
+    if (token := await bearer(Request(scope))) is None:
+        return Refusal("unauthorized", "Send a token, as Authorization: Bearer <JWT>.")
+    try:
+        return await authenticator.caller(token.credentials.strip())
+    except Exception as error:
+        return error
+
+
+def authorise(caller: Caller | Exception, *permissions: str) -> Caller:
+    if isinstance(caller, Exception):
+        raise caller
+    if caller.is_contact:
+        raise Refusal("forbidden", "A contact's token cannot be used here.", "contactToken")
+    for permission in permissions:
+        if permission not in caller.permissions:
+            detail = f"The token lacks the permission {permission}."
+            raise Refusal("forbidden", detail, "missingPermission", permission=permission)
+    return caller
