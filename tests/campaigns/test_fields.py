@@ -36,6 +36,7 @@ def fault_of(answer):
         ([text("media", ""), text("file_name", "a.pdf")], "mediaRequired", "file_name"),
         ([text("recurrence", "monthly")], "objectRequired", "recurrence"),
         ([text("encoding", "klingon")], "unknownEncoding", "encoding"),
+        ([text("number_column", "Número".encode("latin-1"))], "notText", "number_column"),
     ],
 )
 async def test_a_part_that_would_go_unused_is_named(queue, parts, reason, field):

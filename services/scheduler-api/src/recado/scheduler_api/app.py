@@ -41,7 +41,8 @@ def create_app() -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         strict_content_type=False,
-        telemetry={"auto_configure": False},
+        # recado opens its own spans, which leave out the text of exceptions.
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
         exception_handlers={HTTPException: handle_error, RequestValidationError: handle_error},
         # Listed above, a handler of Exception would raise the error again after answering, and
         # the server would close the caller's connection.

@@ -1,7 +1,8 @@
 """The caller's token, and the permissions that a route lists in its `dependencies`."""
 
-from fastapi import Request, Security
+from fastapi import Security
 from fastapi.security import HTTPBearer
+from starlette.datastructures import Headers
 from starlette.types import Scope
 
 from recado.domain.refusal import Refusal
@@ -27,10 +28,11 @@ PLATFORM_ADMIN = Security(bearer, scopes=["PLATFORM_ADMIN"])
 
 async def identify(scope: Scope, authenticator: Authenticator) -> Caller | Exception:
     """Returns a failure for the route to raise, because the console's files need no token."""
-    if (token := await bearer(Request(scope))) is None:
+    scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer":
         return Refusal("unauthorized", "Send a token, as Authorization: Bearer <JWT>.")
     try:
-        return await authenticator.caller(token.credentials.strip())
+        return await authenticator.caller(token.strip())
     except Exception as error:
         return error
 

@@ -43,6 +43,10 @@ class AdmittedRequest(Request):
         self.resources: AsyncExitStack = request.scope["resources"]
         self.caller, self.tenant = caller, caller.tenant
         self.max_bytes = max_bytes
+        # A body that comes in chunks declares no size.
+        length = request.headers.get("content-length", "")
+        is_chunked = "transfer-encoding" in request.headers
+        self.declared_size = int(length) if length.isdigit() else None if is_chunked else 0
         self.traceparent = traceparent
         # `json` sets this to the parsed body.
         self.parsed: Any = None
@@ -54,13 +58,6 @@ class AdmittedRequest(Request):
         self._is_parsed = False
         self._held_for_body = 0
         self._hang_up: asyncio.Timeout | None = None
-
-    @property
-    def declared_size(self) -> int | None:
-        """It is None for a body that comes in chunks."""
-        if (declared := self.headers.get("content-length", "")).isdigit():
-            return int(declared)
-        return None if "transfer-encoding" in self.headers else 0
 
     @property
     def is_large(self) -> bool:
@@ -85,9 +82,6 @@ class AdmittedRequest(Request):
     @asynccontextmanager
     async def while_caller_waits(self) -> AsyncIterator[None]:
         """Abandons an upload or a campaign, which may be minutes of work, if its caller leaves."""
-        if self.max_bytes <= limits.REQUEST_BYTES:
-            yield
-            return
         # This timeout has no deadline. `_watch_caller` makes it expire, which cancels the work.
         hang_up = self._hang_up = asyncio.timeout(None)
         try:

@@ -1,6 +1,7 @@
 """The class of every API route. It adds the checks that FastAPI would make too late, or never."""
 
 from collections.abc import Callable, Coroutine
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -51,7 +52,8 @@ STOPS_MESSAGES = Depends(InputRules(ignores_unknown_fields=True))
 class GuardedRoute(APIRoute):
     """Checks the token, the permissions and the tenant's limits before it reads the body.
 
-    It then refuses unknown fields, and passes the endpoint an `ApiRequest`.
+    It then refuses unknown fields, and passes the endpoint an `ApiRequest`. It finds a route's
+    permissions and rules in the `dependencies` of its decorator and of its APIRouter only.
     """
 
     def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
@@ -84,7 +86,8 @@ class GuardedRoute(APIRoute):
                 caller = authorise(original.scope["caller"], *self.permissions)
                 request = ApiRequest(original, caller, self.rules.max_bytes, traceparent)
                 request.admit()
-                async with request.while_caller_waits():
+                may_be_large = request.max_bytes > limits.REQUEST_BYTES
+                async with request.while_caller_waits() if may_be_large else nullcontext():
                     urls.finish_decoding(request.scope)
                     self._known.check_query(request.scope["query_string"])
                     if not self.rules.route_reads_body:
@@ -98,7 +101,7 @@ class GuardedRoute(APIRoute):
             # The file is over half the size of its base64, even with line breaks and escapes.
             size = (request.declared_size or 0) // 2
             await request.check_before_body(lambda tx: quotas.check_media(tx, size))
-        if not await request.body():
+        if request.declared_size == 0 or not await request.body():
             return
         if self.body_field is None:
             await self._known.check_unused_body(request)
