@@ -43,10 +43,10 @@ class AdmittedRequest(Request):
         self.resources: AsyncExitStack = request.scope["resources"]
         self.caller, self.tenant = caller, caller.tenant
         self.max_bytes = max_bytes
-        # A body that comes in chunks declares no size.
+        # A body that comes in chunks declares no size, and a request with no body has size 0.
         length = request.headers.get("content-length", "")
-        is_chunked = "transfer-encoding" in request.headers
-        self.declared_size = int(length) if length.isdigit() else None if is_chunked else 0
+        undeclared = None if "transfer-encoding" in request.headers else 0
+        self.declared_size = int(length) if length.isdigit() else undeclared
         self.traceparent = traceparent
         # `json` sets this to the parsed body.
         self.parsed: Any = None

@@ -116,6 +116,7 @@ async def _read_form(request: ApiRequest) -> CampaignRequest:
         raise Refusal("invalidRequest", detail, "fileRequired", field="file")
 
     fields: dict[str, Any] = {}
+    # A long text in `media` is base64, which a worker decodes from disk.
     if media is not None and media.file_name is None and media.size > limits.REQUEST_BYTES:
         taking = partial(json_bodies.take_text_part, parts.pop("media").path)
         fields["media"], upload = await request.in_worker(taking, is_quick=is_small(media.path))
@@ -129,6 +130,7 @@ async def _read_form(request: ApiRequest) -> CampaignRequest:
             "mime_type": media.content_type,
             "file_name": campaign_form.text_of("file_name", media.file_name) or None,
         }
+    # The text parts come last, so that they override what the attached file says of itself.
     texts = {name: part for name, part in parts.items() if part.file_name is None}
     request.hold(sum(part.size for part in texts.values()))
     for name, part in texts.items():

@@ -47,6 +47,7 @@ class DescribedApp(FastAPI):
 
 def _complete(document: Json) -> None:
     """Puts recado's errors in place of FastAPI's 422, and adds connection-monitor's route."""
+    # `responses=` removes the 422 only with a catch-all entry, which would allow any status.
     for methods in document["paths"].values():
         for method, operation in methods.items():
             operation["responses"].pop("422", None)

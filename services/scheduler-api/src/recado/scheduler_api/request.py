@@ -140,13 +140,9 @@ class ApiRequest(AdmittedRequest):
     def _key(self) -> str | None:
         key = self.headers.get("idempotency-key")
         if key is not None and not 0 < len(key) <= LONGEST_KEY:
-            raise Refusal(
-                "invalidRequest",
-                f"Idempotency-Key: give 1 to {LONGEST_KEY} characters.",
-                "tooLong" if key else "blank",
-                field="Idempotency-Key",
-                most=LONGEST_KEY,
-            )
+            detail = f"Idempotency-Key: give 1 to {LONGEST_KEY} characters."
+            params: dict[str, Any] = {"field": "Idempotency-Key", "most": LONGEST_KEY}
+            raise Refusal("invalidRequest", detail, "tooLong" if key else "blank", **params)
         return key and self.stored_key(key)
 
     def _address(self) -> tuple[str, str | None]:
