@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from recado.contracts import events as public
 from recado.domain import contents
+from recado.domain import events as ev
 from recado.domain.stored import ONLY_SHOWN, Stored
 from recado.store import log, tables
 from recado.store.codec import Codec, Unreadable
@@ -85,7 +86,8 @@ def test_a_text_that_has_the_name_of_the_unknown_fields_is_only_a_text():
 
 
 def test_each_stored_event_has_a_public_one_of_its_name():
-    assert log.EVENTS.keys() == public.EVENTS.keys()
+    shapes = [it for it in vars(ev).values() if isinstance(it, type) and issubclass(it, ev.Event)]
+    assert {it.__name__ for it in shapes if not it.__subclasses__()} == public.EVENTS.keys()
 
 
 def fields_by_shape():

@@ -43,6 +43,13 @@ class Refusal(Exception):
         )
 
 
+def wrong_field(
+    field: str, complaint: str, reason: Reason, **params: str | int | float | list[str]
+) -> Refusal:
+    """The commonest refusal. Its sentence and its `params` name the same field."""
+    return Refusal("invalidRequest", f"{field}: {complaint}", reason, field=field, **params)
+
+
 def drop_frames(error: BaseException | None) -> None:
     """A handled error's frames often refer back to it, and may hold a large body.
 

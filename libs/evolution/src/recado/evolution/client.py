@@ -1,9 +1,11 @@
 """The client of Evolution API."""
 
-import asyncio
 import time
+from contextlib import suppress
 from typing import Self
 from urllib.parse import quote
+
+import stamina
 
 from recado.domain.gateway import (
     FileGone,
@@ -27,7 +29,9 @@ from recado.evolution.shapes import dig
 from recado.evolution.transport import NoAnswer, Transport
 
 _CHECK_SECONDS = 4.0
-_CHECK_RETRY_PAUSES = (0, 0.05, 0.25)
+_check_again = stamina.AsyncRetryingCaller(
+    attempts=3, wait_initial=0.05, wait_exp_base=5, wait_jitter=0.01
+)
 # The gateway's other kinds of instance answer 201 to messages that fail at Meta or go nowhere.
 _SUPPORTED_INTEGRATION = "WHATSAPP-BAILEYS"
 
@@ -50,14 +54,19 @@ class Gateway:
         """What the gateway says of the instance, within about 4 seconds. Never raises."""
         give_up_at = time.monotonic() + _CHECK_SECONDS
         path = path_of("instance/connectionState", instance)
-        for pause in (*_CHECK_RETRY_PAUSES, None):
-            try:
-                answer = await self._transport.call("GET", path, give_up_at - time.monotonic())
-                return responses.read_connection(answer.status, answer.body)
-            except NoAnswer:
-                if pause is None or time.monotonic() + pause >= give_up_at:
-                    break
-                await asyncio.sleep(pause)
+
+        async def ask_once() -> SeenConnection:
+            answer = await self._transport.call("GET", path, give_up_at - time.monotonic())
+            return responses.read_connection(answer.status, answer.body)
+
+        def is_worth_another(error: BaseException) -> bool:
+            return isinstance(error, NoAnswer) and time.monotonic() < give_up_at
+
+        # Every send is checked, so the first try does without stamina, which costs 16 µs a call.
+        with suppress(NoAnswer):
+            return await ask_once()
+        with suppress(NoAnswer):
+            return await _check_again(is_worth_another, ask_once)
         return "gateway_unreachable"
 
     async def send(

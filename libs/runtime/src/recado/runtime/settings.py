@@ -366,6 +366,10 @@ class TenantLimits(SettingsGroup):
     )
 
 
+class CoreSettings(DatabaseSettings, SendingSettings, TenantLimits):
+    """What every process that runs use cases needs."""
+
+
 AnySettings = TypeVar("AnySettings", bound=BaseSettings)
 
 

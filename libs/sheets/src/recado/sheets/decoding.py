@@ -5,7 +5,7 @@ import re
 
 import chardet
 
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 
 # Spreadsheets in the Americas and western Europe save in these. A list has too few accents to tell
 # more apart: each further candidate would be chosen for some short Windows-1252 files.
@@ -29,13 +29,8 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     except UnicodeError:
         if encoding is None:
             raise _not_text() from None
-        raise Refusal(
-            "invalidRequest",
-            f"encoding: the file is not in {encoding}. Name another, or leave the field out.",
-            "wrongEncoding",
-            field="encoding",
-            encoding=encoding,
-        ) from None
+        complaint = f"the file is not in {encoding}. Name another, or leave the field out."
+        raise wrong_field("encoding", complaint, "wrongEncoding", encoding=encoding) from None
     if "\0" in text:
         raise _not_text()
     if encoding is None and not codec.startswith("utf") and _UTF_8_ACCENT.search(data):
@@ -68,12 +63,8 @@ def _codec_named(encoding: str) -> str:
     except LookupError:
         codec = ""
     if not _CHARACTER_SETS.fullmatch(codec):
-        raise Refusal(
-            "invalidRequest",
-            "encoding: give a name such as utf-8, windows-1252, cp850 or macintosh.",
-            "unknownEncoding",
-            field="encoding",
-        )
+        complaint = "give a name such as utf-8, windows-1252, cp850 or macintosh."
+        raise wrong_field("encoding", complaint, "unknownEncoding")
     return codec
 
 

@@ -3,7 +3,7 @@
 import os
 
 from recado.contracts.limits import LIST_BYTES
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.sheets.delimited import read_delimited
 from recado.sheets.limits import Table
 
@@ -54,9 +54,5 @@ def read_table(data: bytes, *, country: str | None = None, encoding: str | None 
 
 
 def encoding_needs_csv() -> Refusal:
-    return Refusal(
-        "invalidRequest",
-        "encoding: is only for a CSV file. Leave it out for a workbook or for JSON.",
-        "encodingNeedsCsv",
-        field="encoding",
-    )
+    complaint = "is only for a CSV file. Leave it out for a workbook or for JSON."
+    return wrong_field("encoding", complaint, "encodingNeedsCsv")

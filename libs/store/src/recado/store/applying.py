@@ -80,10 +80,4 @@ async def perform(
     connection: Connection, session: Session, calls: Calls, most_bytes: int = NO_LIMIT
 ) -> None:
     await batch.perform(connection, [(session, calls)], most_bytes)
-    raise_first_error(calls)
-
-
-def raise_first_error(calls: Calls) -> None:
-    for call in calls:
-        if call.error is not None:
-            raise call.error
+    batch.raise_first_error(calls)

@@ -107,9 +107,14 @@ async def run_alone(
     (session,) = await lock(connection, [tenant], new_session, wait=True)
     call = Work(use_case)
     await perform(connection, [(session, [call])])
-    if call.error is not None:
-        raise call.error
+    raise_first_error([call])
     return session, call.result
+
+
+def raise_first_error(calls: Sequence[Work[S]]) -> None:
+    for call in calls:
+        if call.error is not None:
+            raise call.error
 
 
 async def commit(connection: Connection, sessions: Sequence[Session]) -> None:

@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any
 
 from recado.domain.tenants.retention import ended_at
-from recado.store import applying, batch
+from recado.store import batch
 from recado.store.applying import Calls
 from recado.store.database import Connection
 from recado.store.loading import NO_LIMIT
@@ -53,7 +53,7 @@ async def perform(connection: Connection, session: Session, calls: Calls) -> Non
         keys = [table.name for table, _ in wanted], [row_id for _, row_id in wanted]
         for table, id, state in _decoded(await connection.fetch(_READ, session.tenant_id, *keys)):
             session.stored[table][id] = state
-    applying.raise_first_error(calls)
+    batch.raise_first_error(calls)
 
 
 async def save(connection: Connection, session: Session, history: Mapping[str, bytes]) -> None:

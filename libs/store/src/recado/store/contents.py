@@ -32,7 +32,7 @@ def new_rows(tenant: str, entries: Iterable[Entry]) -> list[NewRow]:
     """A message's first content has the message's `arrival` as its id, and so needs no owner."""
     rows: dict[int, NewRow] = {}
     for entry in entries:
-        content = getattr(entry.event, "content", None)
+        content = entry.content
         if content is None or not content.is_new or content.id in rows:
             continue
         value, message_id, contact = content.value, None, None

@@ -36,10 +36,11 @@ BEGIN_READING = (
     " SET LOCAL idle_in_transaction_session_timeout = '30s'"
 )
 # Every statement is written for one index. A queue's tables grow from empty to huge between two
-# ANALYZEs, and a plan cached from the empty days would scan them whole.
+# ANALYZEs, and a plan cached from the empty days would scan them whole. Planning each time
+# would cost more than the statements do. docs/architecture.md has the figures.
 PLANNER_SETTINGS = (
-    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off;"
-    " SET enable_mergejoin = off; SET jit = off; SET plan_cache_mode = force_generic_plan"
+    "SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off;"
+    " SET plan_cache_mode = force_generic_plan"
 )
 OUTBOX_CHANNEL = "recado_outbox"
 

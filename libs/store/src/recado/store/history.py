@@ -34,7 +34,7 @@ async def entries_of(
 
 async def read_first_contents(view: Snapshot[Any], entries: Sequence[Entry]) -> int:
     """Reads the contents of as many entries as make a portion, and says how many that is."""
-    own = [getattr(it.event, "content", None) for it in entries]
+    own = [it.content for it in entries]
     lookup = "SELECT data FROM content WHERE id = asked.key"
     found = await first_values(view, lookup, "bigint", [it.id if it else 0 for it in own])
     for content, data in zip(own, found, strict=False):

@@ -11,6 +11,7 @@ from typing import Any
 
 import msgspec
 
+from recado.contracts import events as public
 from recado.contracts.limits import KIB
 from recado.domain import events as ev
 from recado.store.codec import Unreadable, codec_of
@@ -22,50 +23,8 @@ ROW_BYTES = 64 * KIB
 # A row that begins with this is deflated, which leaves 40% less than Postgres's compression does.
 _DEFLATED = b"z"
 
-# The name under which each event is stored and published. A name must never change.
-EVENTS: dict[str, type[ev.Event]] = {
-    "MessageScheduled": ev.MessageScheduled,
-    "MessageEdited": ev.MessageEdited,
-    "MessageCancelled": ev.MessageCancelled,
-    "CancelRequested": ev.CancelRequested,
-    "MessageDeferred": ev.MessageDeferred,
-    "MessageHeld": ev.MessageHeld,
-    "MessageRetried": ev.MessageRetried,
-    "SendStarted": ev.SendStarted,
-    "MessageSent": ev.MessageSent,
-    "SendFailed": ev.SendFailed,
-    "SendUnconfirmed": ev.SendUnconfirmed,
-    "SendAborted": ev.SendAborted,
-    "MessageDelivered": ev.MessageDelivered,
-    "MessageRead": ev.MessageRead,
-    "TicketMessageCreated": ev.TicketMessageCreated,
-    "AccountBound": ev.AccountBound,
-    "AccountRemoved": ev.AccountRemoved,
-    "QueueSettingsChanged": ev.QueueSettingsChanged,
-    "WebhookChecked": ev.WebhookChecked,
-    "InstanceInspected": ev.InstanceInspected,
-    "ConnectionConfirmed": ev.ConnectionConfirmed,
-    "ConnectionLost": ev.ConnectionLost,
-    "ConnectionRestored": ev.ConnectionRestored,
-    "QueuePaused": ev.QueuePaused,
-    "QueueResumed": ev.QueueResumed,
-    "QueueChanged": ev.QueueChanged,
-    "NotificationIssued": ev.NotificationIssued,
-    "NotificationRenewed": ev.NotificationRenewed,
-    "CampaignAccepted": ev.CampaignAccepted,
-    "CampaignPaused": ev.CampaignPaused,
-    "CampaignResumed": ev.CampaignResumed,
-    "CampaignCancelled": ev.CampaignCancelled,
-    "ContactOptedOut": ev.ContactOptedOut,
-    "ContactOptedIn": ev.ContactOptedIn,
-    "ContactErased": ev.ContactErased,
-    "SettingsChanged": ev.SettingsChanged,
-    "UserChanged": ev.UserChanged,
-    "TicketChanged": ev.TicketChanged,
-    "TicketDeleted": ev.TicketDeleted,
-    "TenantErased": ev.TenantErased,
-    "CommandRejected": ev.CommandRejected,
-}
+# An event is stored under the name that it is published with, which must never change.
+EVENTS: dict[str, type[ev.Event]] = {name: getattr(ev, name) for name in public.EVENTS}
 NAMES = {shape: name for name, shape in EVENTS.items()}
 
 

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import stamina
 from alembic import command
 from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
@@ -38,16 +39,16 @@ async def _change_schema(url: str, revision: str) -> None:
         async_creator=lambda: connect(url),
         poolclass=NullPool,
     )
-    for tries_left in reversed(range(_TRIES)):
-        try:
+    async for attempt in stamina.retry_context(_is_deadlock, attempts=_TRIES, timeout=None):
+        with attempt:
             async with engine.begin() as connection:
                 await connection.execute(text(from_format_1.LOCK))
                 await connection.run_sync(_upgrade, revision)
-            break
-        except DBAPIError as error:
-            # Services that are still running take their tables' locks in another order.
-            if not tries_left or getattr(error.orig, "sqlstate", None) != _DEADLOCK:
-                raise
+
+
+def _is_deadlock(error: BaseException) -> bool:
+    """Services that are still running take their tables' locks in another order."""
+    return isinstance(error, DBAPIError) and getattr(error.orig, "sqlstate", None) == _DEADLOCK
 
 
 def _upgrade(connection: Connection, revision: str) -> None:

@@ -76,8 +76,7 @@ def row_of(tenant: str, entries: Sequence[Entry]) -> tuple[str, bytes]:
 
     They are rendered here, so that a relay of an earlier release need not understand them.
     """
-    shown = (getattr(entry.event, "content", None) for entry in entries)
-    ids = ",".join(str(content.id) for content in shown if content)
+    ids = ",".join(str(content.id) for it in entries if (content := it.content))
     return f"{{{ids}}}", published.lines_of(tenant, entries)
 
 

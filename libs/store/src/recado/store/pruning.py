@@ -18,6 +18,7 @@ _FRAMES = f"""
             AND EXISTS (
                 SELECT FROM frame
                 WHERE tenant = old.tenant AND user_id = old.user_id AND last_seq > old.last_seq
+                OFFSET 0
             )
             ORDER BY at LIMIT {_CHUNK}
         )) RETURNING at

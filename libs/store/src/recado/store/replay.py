@@ -25,8 +25,6 @@ from recado.store.tables import ACCOUNTS, CAMPAIGN_SUB_QUEUES, PROJECTIONS, Tabl
 
 _LOG_ROWS_PER_READ = 20
 _DIFFERENCES_PER_READ = 50
-_WHOLE_TABLES = "SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on"
-_ONE_INDEX = "SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off"
 
 
 class Replayed(Struct):
@@ -72,12 +70,12 @@ async def _compare(connection: Connection, schema: str, tenant: str) -> Replayed
         events = await _apply_log(connection, tenant)
     except Unreadable as error:
         return Replayed(tenant, problem=str(error))
-    await connection.execute(_WHOLE_TABLES)
+    await connection.execute("SET LOCAL enable_seqscan = on")
     differences = {}
     for table in PROJECTIONS:
         if differing := await _differing_ids(connection, schema, table, tenant):
             differences[table.name] = differing
-    await connection.execute(_ONE_INDEX)
+    await connection.execute("SET LOCAL enable_seqscan = off")
     return Replayed(tenant, events, differences)
 
 
@@ -112,7 +110,7 @@ async def _apply_log(connection: Connection, tenant: str) -> int:
 
 async def _apply(connection: Connection, tenant: str, step: list[Entry]) -> int:
     # Some columns come from a content, such as a message's contact, but none from a text.
-    wanted = [content for it in step if (content := getattr(it.event, "content", None))]
+    wanted = [it.content for it in step if it.content]
     await contents.read_into(connection, wanted, without_text=True)
     transactions = [list(group) for _, group in groupby(step, lambda entry: entry.position)]
     await applying.apply_transactions(connection, tenant, transactions)

@@ -22,7 +22,7 @@ from recado.domain.tenants.directory import Ticket
 from recado.store import applying, batch, checkpoint, contents, erasure, log, packing, tenants
 from recado.store.applying import Rebuilding
 from recado.store.batch import Work
-from recado.store.checkpoint import Row
+from recado.store.checkpoint import Row, Whole
 from recado.store.codec import Unreadable, has_unknown_fields
 from recado.store.database import BEGIN_LOCKING, Connection, Database
 from recado.store.projections import count_ids_of, prefetch_around
@@ -45,7 +45,6 @@ from recado.store.tables import (
 # Of the log as it is stored, where it may be deflated to a fifth.
 FOLD_BYTES = 48 * KIB
 ROWS_PER_STEP = 200
-Ended = tuple[Table[Any], str, Any]
 
 _OLDEST_ROWS = f"""
     SELECT position, lines FROM (
@@ -132,7 +131,7 @@ def _replaced_contents(session: Session, entries: Sequence[Entry]) -> set[int]:
     return had - has
 
 
-async def _delete(connection: Connection, tenant: str, ended: list[Ended]) -> int:
+async def _delete(connection: Connection, tenant: str, ended: list[Whole]) -> int:
     # A ticket goes only after its messages.
     ended.sort(key=lambda it: it[0] is not MESSAGES)
     take_out = partial(_take_out_unchanged, ended=ended)
@@ -158,7 +157,7 @@ async def _delete(connection: Connection, tenant: str, ended: list[Ended]) -> in
     return len(chosen)
 
 
-def _take_out_unchanged(session: Session, ended: list[Ended]) -> tuple[list[Ended], list[Row]]:
+def _take_out_unchanged(session: Session, ended: list[Whole]) -> tuple[list[Whole], list[Row]]:
     """A live row that differs from the checkpoint's has had an event since, and stays."""
     for table, row_id, state in ended:
         session.prefetch(table, row_id)
@@ -178,7 +177,7 @@ def _take_out_unchanged(session: Session, ended: list[Ended]) -> tuple[list[Ende
     return chosen, rows
 
 
-def _take_out_of_checkpoint(session: Session, ended: list[Ended]) -> list[Row]:
+def _take_out_of_checkpoint(session: Session, ended: list[Whole]) -> list[Row]:
     tickets = {it.target.ticket_id for table, _, it in ended if table is MESSAGES} - {None}
     for _, _, state in ended:
         _prefetch(session, state)

@@ -69,6 +69,10 @@ class Entry(Struct, gc=False):
     cause: str | None = None
     traceparent: str | None = None
 
+    @property
+    def content(self) -> Content[Any] | None:
+        return getattr(self.event, "content", None)
+
 
 class Frame(Struct, gc=False):
     """`message_id` is that of the message whose text it has, so that an erasure can find it."""

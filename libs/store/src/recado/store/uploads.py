@@ -19,7 +19,9 @@ _SETTLE = f"""
 """
 _DELETE_UNUSED = files.with_their_bytes(f"""
     DELETE FROM upload WHERE tenant = $1 AND id = ANY($2::text[]) AND saved_at <= {_SETTLED}
-    AND NOT EXISTS (SELECT FROM message WHERE upload_id = upload.id AND (tenant = $1) IS TRUE)
+    AND NOT EXISTS (
+        SELECT FROM message WHERE upload_id = upload.id AND (tenant = $1) IS TRUE OFFSET 0
+    )
 """)
 
 

@@ -1,15 +1,9 @@
 from pydantic import Field
 
-from recado.runtime.settings import (
-    DatabaseSettings,
-    KafkaSettings,
-    SendingSettings,
-    ServiceSettings,
-    TenantLimits,
-)
+from recado.runtime.settings import CoreSettings, KafkaSettings, ServiceSettings
 
 
-class Settings(ServiceSettings, DatabaseSettings, KafkaSettings, SendingSettings, TenantLimits):
+class Settings(ServiceSettings, CoreSettings, KafkaSettings):
     frame_retention_hours: float = Field(
         default=72, ge=0, description="How far back a socket can catch up before it must resync."
     )

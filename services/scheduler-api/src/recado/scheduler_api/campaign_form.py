@@ -15,7 +15,7 @@ from python_multipart.multipart import parse_options_header
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignOptions
 from recado.contracts.fields import near_miss
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.workers.json_bodies import part_too_large
 
@@ -75,11 +75,9 @@ class _Form:
         if name not in _PARTS:
             raise _unknown(name[:_LONGEST_NAME_SHOWN])
         if name in self.parts:
-            detail = f"{name}: is in the form more than once. Give it once."
-            raise Refusal("invalidRequest", detail, "repeatedPart", field=name)
+            raise wrong_field(name, "is in the form more than once. Give it once.", "repeatedPart")
         if b"filename" in options and name not in _FILE_BYTES:
-            detail = f"{name}: must be a text field, not an attached file."
-            raise Refusal("invalidRequest", detail, "textRequired", field=name)
+            raise wrong_field(name, "must be a text field, not an attached file.", "textRequired")
         content_type = self._headers.get(b"content-type", b"").decode("latin-1") or None
         (path := self._folder / f"{name}.part").touch()
         self.parts[name] = Part(path, options.get(b"filename"), content_type)
@@ -114,14 +112,13 @@ def text_of(field: str, data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:
-        detail = f"{field}: must be UTF-8 text."
-        raise Refusal("invalidRequest", detail, "notText", field=field) from None
+        raise wrong_field(field, "must be UTF-8 text.", "notText") from None
 
 
 def _unknown(name: str) -> Refusal:
     meant = near_miss(name, _PARTS)
-    detail = f"{name}: is not a known field" + (f"; it is spelt {meant}." if meant else ".")
-    return Refusal("invalidRequest", detail, "unknownField", field=name)
+    hint = f"; it is spelt {meant}." if meant else "."
+    return wrong_field(name, f"is not a known field{hint}", "unknownField")
 
 
 def _invalid(cause: str) -> Refusal:

@@ -15,7 +15,7 @@ from recado.contracts import limits
 from recado.contracts.campaigns import CampaignInput, CampaignOptions
 from recado.domain.campaigns.text_limit import TextLimit
 from recado.domain.media.uploads import Upload, upload_of
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.scheduler_api import campaign_form
 from recado.scheduler_api.bodies import is_small
 from recado.scheduler_api.invalid_data import check_value_count, invalid_data
@@ -66,20 +66,16 @@ def _with_dry_run_of_query(request: ApiRequest, fields: dict[str, Any]) -> dict[
         return fields
     flag = _FLAGS.get(text.lower(), text)
     if fields.get("dry_run", flag) != flag:
-        detail = "dry_run: is given twice, with different values. Give it once."
-        raise Refusal("invalidRequest", detail, "dryRunDiffers", field="dry_run")
+        complaint = "is given twice, with different values. Give it once."
+        raise wrong_field("dry_run", complaint, "dryRunDiffers")
     return fields | {"dry_run": flag}
 
 
 def _check_media_fields(options: CampaignOptions) -> None:
     for name in ("media_type", "mime_type", "file_name"):
         if options.media is None and getattr(options, name) is not None:
-            raise Refusal(
-                "invalidRequest",
-                f"{name}: describes media, and there is none. Add media, or leave {name} out.",
-                "mediaRequired",
-                field=name,
-            )
+            complaint = f"describes media, and there is none. Add media, or leave {name} out."
+            raise wrong_field(name, complaint, "mediaRequired")
 
 
 def _in_worker(
@@ -112,8 +108,7 @@ async def _read_form(request: ApiRequest) -> CampaignRequest:
     parts = await campaign_form.read_parts(request)
     sheet, media, upload = parts.pop("file", None), parts.get("media"), None
     if sheet is None or sheet.file_name is None:
-        detail = "file: attach the recipients as a CSV or XLSX file."
-        raise Refusal("invalidRequest", detail, "fileRequired", field="file")
+        raise wrong_field("file", "attach the recipients as a CSV or XLSX file.", "fileRequired")
 
     fields: dict[str, Any] = {}
     # A long text in `media` is base64, which a worker decodes from disk.

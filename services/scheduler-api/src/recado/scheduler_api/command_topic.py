@@ -82,14 +82,14 @@ class CommandTopic:
         if 0 < record.timestamp < _YEAR_9000_MS:
             published_at = datetime.fromtimestamp(record.timestamp / 1000, UTC)
         backlog = self.progress.backlog_of(batch.tenant, record.partition, record.offset)
-        once = IdempotencyKey(answer_key("command", envelope.source, envelope.id), self._keep)
+        key = IdempotencyKey(answer_key("command", envelope.source, envelope.id), self._keep)
 
         with span(envelope.type, envelope.traceparent or _traceparent(record)) as traceparent:
             cause = Cause(traceparent, envelope.id, published_at, *backlog)
             try:
                 use_case, upload = await use_case_for(self._wiring, read_command(envelope), batch)
                 if upload is not None:
-                    await self._store(upload, lambda tx: tx.because(cause, use_case), once, batch)
+                    await self._store(upload, lambda tx: tx.because(cause, use_case), key, batch)
             except Unavailable:
                 raise
             except Exception as error:
@@ -97,16 +97,16 @@ class CommandTopic:
 
         apply = partial(
             answer_once,
-            key=once,
+            key=key,
             use_case=partial(_without_result, use_case=use_case),
             refused=partial(_reject, envelope=envelope),
         )
         return lambda tx: tx.because(cause, apply)
 
     async def _store(
-        self, upload: Upload, use_case: UseCase[object], once: IdempotencyKey, batch: CommandBatch
+        self, upload: Upload, use_case: UseCase[object], key: IdempotencyKey, batch: CommandBatch
     ) -> None:
-        store = partial(self._wiring.media.store_for, batch.tenant, upload, use_case, once)
+        store = partial(self._wiring.media.store_for, batch.tenant, upload, use_case, key)
         try:
             await store()
         except Refusal:

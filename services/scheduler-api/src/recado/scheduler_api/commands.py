@@ -10,7 +10,7 @@ from recado.contracts.directory import TenantSettings
 from recado.contracts.fields import Request
 from recado.contracts.queue import QueueSettings
 from recado.domain.media.uploads import Upload
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import wrong_field
 from recado.scheduler_api.command_batch import CommandBatch
 from recado.scheduler_api.invalid_data import check_value_count, invalid_data
 from recado.scheduler_api.wiring import Wiring
@@ -28,9 +28,7 @@ def read_command(envelope: cmd.CommandEnvelope) -> Request:
     if envelope.type == "EnqueueMessage" and isinstance(envelope.data, dict):
         shape = cmd.ENQUEUE_BY_TYPE.get(str(envelope.data.get("type") or "text"))
     if shape is None:
-        raise Refusal(
-            "invalidRequest", "type: give text, media or audio.", "notAChoice", field="type"
-        )
+        raise wrong_field("type", "give text, media or audio.", "notAChoice")
     check_value_count(envelope.data, shape)
     try:
         return shape.model_validate(envelope.data)
@@ -84,12 +82,7 @@ def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
     try:
         if command.account_id is None:
             if QueueSettings.model_fields.keys() & (command.model_extra or {}):
-                raise Refusal(
-                    "invalidRequest",
-                    "account_id: is required for a queue's settings.",
-                    "required",
-                    field="account_id",
-                )
+                raise wrong_field("account_id", "is required for a queue's settings.", "required")
             return tenant_settings.change_settings(
                 tx, TenantSettings.model_validate(command.model_extra)
             )
@@ -97,9 +90,7 @@ def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
     except ValidationError as error:
         raise invalid_data(error) from None
     if command.user_id is None:
-        raise Refusal(
-            "invalidRequest", "userId: is required with account_id.", "required", field="userId"
-        )
+        raise wrong_field("userId", "is required with account_id.", "required")
     return queue_control.change_settings(
         tx, tx.own_account(command.user_id, command.account_id), patch
     )

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import QueryParams
 
 from recado.contracts.fields import Id, near_miss
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.scheduler_api.invalid_data import check_value_count, invalid
 from recado.scheduler_api.request import ApiRequest
 
@@ -34,8 +34,7 @@ class KnownFields:
             values = query.getlist(name)
             means_one_thing = name not in self.in_query or len(set(values)) == 1
             if len(values) > 1 and not (self.stops_messages and means_one_thing):
-                detail = f"{name}: is given more than once."
-                raise Refusal("invalidRequest", detail, "repeatedField", field=name)
+                raise wrong_field(name, "is given more than once.", "repeatedField")
 
     async def check_unused_body(self, request: ApiRequest) -> None:
         """A route that takes no body still accepts one that only names the account."""
@@ -52,8 +51,7 @@ class KnownFields:
             if known:
                 move_account_to_query(request, body)
         elif body and not self.stops_messages:
-            detail = "body: must be a JSON object."
-            raise Refusal("invalidRequest", detail, "wrongType", field="body")
+            raise wrong_field("body", "must be a JSON object.", "wrongType")
 
     def _check_names(self, names: Iterable[str], known: Collection[str], what: str) -> None:
         for name in names:
@@ -61,11 +59,10 @@ class KnownFields:
                 continue
             field = name[:64]
             if meant := near_miss(name, known):
-                detail = f"{field}: the {what} is spelt {meant}."
-                raise Refusal("invalidRequest", detail, "unknownField", field=field, meant=meant)
+                complaint = f"the {what} is spelt {meant}."
+                raise wrong_field(field, complaint, "unknownField", meant=meant)
             if not self.stops_messages:
-                detail = f"{field}: is not a known {what}."
-                raise Refusal("invalidRequest", detail, "unknownField", field=field)
+                raise wrong_field(field, f"is not a known {what}.", "unknownField")
 
 
 def move_account_to_query(request: ApiRequest, body: dict[str, object]) -> None:
@@ -85,6 +82,6 @@ def move_account_to_query(request: ApiRequest, body: dict[str, object]) -> None:
 
 def one_account(in_query: str | None, in_body: str | None) -> str | None:
     if in_query is not None and in_body not in (None, in_query):
-        detail = "account_id: the query and the body name different accounts; give one."
-        raise Refusal("invalidRequest", detail, "conflictingValues", field=ACCOUNT_ID)
+        complaint = "the query and the body name different accounts; give one."
+        raise wrong_field(ACCOUNT_ID, complaint, "conflictingValues")
     return in_query or in_body

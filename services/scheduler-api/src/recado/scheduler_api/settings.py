@@ -2,13 +2,11 @@ from pydantic import Field
 
 from recado.runtime.settings import (
     CommaList,
-    DatabaseSettings,
+    CoreSettings,
     GatewaySettings,
     KafkaSettings,
     MediaSettings,
-    SendingSettings,
     ServiceSettings,
-    TenantLimits,
     TokenSettings,
     WebhookSettings,
 )
@@ -16,14 +14,12 @@ from recado.runtime.settings import (
 
 class Settings(
     ServiceSettings,
-    DatabaseSettings,
+    CoreSettings,
     KafkaSettings,
     TokenSettings,
     GatewaySettings,
     WebhookSettings,
-    SendingSettings,
     MediaSettings,
-    TenantLimits,
 ):
     cors_origins: CommaList = Field(
         default=[], description="Origins whose pages may call the API, with commas between."

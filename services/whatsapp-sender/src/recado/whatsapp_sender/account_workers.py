@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import partial
 from typing import Any
 
 import msgspec
+import stamina
 import structlog
 
 from recado.contracts.limits import MIB
@@ -32,15 +34,18 @@ log = structlog.get_logger()
 # Claims are asked for on a beat, half to all of CLAIM_AHEAD before their time, so that those close
 # together share a transaction. The connection is checked one beat before.
 BEAT_SECONDS = CLAIM_AHEAD.total_seconds() / 2
-LONGEST_PAUSE_SECONDS = 2.0
 _TIMER_SLACK_SECONDS = 0.001
 # The texts of the sends under way. Each character may take four bytes in each of three copies.
 _TEXT_BYTES = 384 * MIB
 _BYTES_PER_CHARACTER = 12
 
+_until_it_works = stamina.AsyncRetryingCaller(
+    attempts=None, timeout=None, wait_initial=0.05, wait_max=2, wait_jitter=0.05
+)
 _SENDER_LOST = Unknown("Its sender stopped before the gateway's answer was recorded.")
 
 
+# These read only what a sender needs of the contract's `SendDue`.
 class _Due(msgspec.Struct, rename="camel"):
     account_id: str
     instance: str
@@ -112,7 +117,8 @@ class AccountWorkers:
             del self._tasks[account]
 
     async def _serve(self, tenant: str, account_id: str, turn: Wait) -> None:
-        """Stays for as long as the account's next message is only a moment away."""
+        """Checks, claims, calls and records, for as long as the next message is a moment away."""
+        # An outcome that waits to share the next claim's transaction, and what that one will read.
         unrecorded: list[UseCase[Wait]] = []
         ahead = None
         while turn.until is not None and not self._stopping.is_set():
@@ -137,6 +143,7 @@ class AccountWorkers:
             if isinstance(found, Send):
                 outcome, records = await self._call(tenant, found, asked)
             elif isinstance(found, Stale):
+                # Another sender died or stalled in its call, which only the history can settle.
                 outcome = _SENDER_LOST
                 records = await sent_after(
                     self._core, self._gateway, found.attempt.instance, found.since
@@ -145,6 +152,7 @@ class AccountWorkers:
                 turn = found
                 continue
             else:
+                # After the errand, or a moment of it, the account is claimed again at once.
                 turn = Wait(found.account.instance, time.monotonic())
                 come_back = partial(self._offer, (tenant, account_id), turn)
                 await self._errands.run(tenant, found, come_back)
@@ -178,20 +186,19 @@ class AccountWorkers:
         ahead: UseCase[None] | None = None,
     ) -> Any:
         """The last step's result. Each is safe to repeat, so this tries until Postgres is back."""
-        pause = 0.05
-        while True:
+
+        async def commit_once() -> Any:
             calls = [self._core.run(tenant, step, account_id, ahead) for step in steps]
             try:
-                result = await calls[-1]
-            except Unavailable:
-                for call in calls:
-                    call.exception()
-                await asyncio.sleep(pause)
-                pause = min(pause * 2, LONGEST_PAUSE_SECONDS)
-                continue
-            for call in calls[:-1]:
-                if error := call.exception():
-                    log.error(
-                        "outcome_not_recorded", tenant=tenant, account=account_id, exc_info=error
-                    )
-            return result
+                return await calls[-1]
+            finally:
+                for call in calls[:-1]:
+                    error = call.exception() if call.done() else None
+                    if error and not isinstance(error, Unavailable):
+                        where = {"tenant": tenant, "account": account_id}
+                        log.error("outcome_not_recorded", **where, exc_info=error)
+
+        # The first try does without stamina, which would add 16 µs to every transaction.
+        with suppress(Unavailable):
+            return await commit_once()
+        return await _until_it_works(Unavailable, commit_once)

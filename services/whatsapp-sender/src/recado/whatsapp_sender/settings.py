@@ -1,25 +1,15 @@
 from pydantic import Field
 
 from recado.runtime.settings import (
-    DatabaseSettings,
+    CoreSettings,
     GatewaySettings,
     KafkaSettings,
     MediaSettings,
-    SendingSettings,
     ServiceSettings,
-    TenantLimits,
 )
 
 
-class Settings(
-    ServiceSettings,
-    DatabaseSettings,
-    KafkaSettings,
-    GatewaySettings,
-    SendingSettings,
-    MediaSettings,
-    TenantLimits,
-):
+class Settings(ServiceSettings, CoreSettings, KafkaSettings, GatewaySettings, MediaSettings):
     sender_concurrency: int = Field(
         default=2000,
         ge=1,

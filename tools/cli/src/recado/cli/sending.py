@@ -3,13 +3,7 @@
 from datetime import timedelta
 
 from recado.cli.running import fail
-from recado.runtime.settings import (
-    DatabaseSettings,
-    KafkaSettings,
-    SendingSettings,
-    TenantLimits,
-    load,
-)
+from recado.runtime.settings import CoreSettings, KafkaSettings, load
 from recado.store import periodic, timers
 from recado.store.holds import standing_holds
 from recado.usecases.accounts import operator
@@ -24,11 +18,7 @@ _TASKS = {
 }
 
 
-class StoreSettings(DatabaseSettings, SendingSettings, TenantLimits):
-    pass
-
-
-class OfferSettings(StoreSettings, KafkaSettings):
+class OfferSettings(CoreSettings, KafkaSettings):
     pass
 
 
@@ -44,7 +34,7 @@ async def process_queue(count: int) -> None:
 
 
 async def list_tasks() -> None:
-    async with open_core(load(StoreSettings), "cli") as core:
+    async with open_core(load(CoreSettings), "cli") as core:
         runs, now = await periodic.last_runs(core.database), await core.database.now()
     print(f"{'TASK':18}{'SERVICE':20}{'EVERY':9}{'NEXT RUN (UTC)':22}WHAT IT DOES")
     for name, (service, purpose) in _TASKS.items():
@@ -59,7 +49,7 @@ async def list_tasks() -> None:
 async def set_hold(tenant: str | None, account: str | None, held: bool) -> None:
     if account is not None and tenant is None:
         fail("--account needs --tenant, since an account's id is unique only within its tenant.")
-    async with open_core(load(StoreSettings), "cli") as core:
+    async with open_core(load(CoreSettings), "cli") as core:
         was_held = (tenant, account) in await standing_holds(core.database)
         count = await operator.set_hold(core, tenant, account, held=held)
         standing = await standing_holds(core.database)

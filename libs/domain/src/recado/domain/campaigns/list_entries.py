@@ -12,7 +12,7 @@ from recado.contracts.limits import LIST_ROWS
 from recado.contracts.lists import WarningCode
 from recado.domain.campaigns.number_column import HEADER_ROWS, find_layout, listed, shown
 from recado.domain.campaigns.placeholders import MessageText
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.text import folded
 
 # What a failed formula, a database or a script leaves in place of a value.
@@ -143,13 +143,8 @@ def _json_text(value: object, row: int) -> str:
     match value:
         case str():
             if "\x00" in value:
-                raise Refusal(
-                    "invalidRequest",
-                    f"recipients: a value in row {row} contains a NUL character.",
-                    "nulInValue",
-                    field="recipients",
-                    row=row,
-                )
+                complaint = f"a value in row {row} contains a NUL character."
+                raise wrong_field("recipients", complaint, "nulInValue", row=row)
             return value.strip()
         case bool():
             return str(value).lower()

@@ -10,7 +10,7 @@ from typing import IO
 from msgspec import Struct
 
 from recado.domain.media.media_files import HEAD_BYTES
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import wrong_field
 
 DATA_URL = re.compile(r"data:([\w.+/-]{0,100})(?:;[\w=.+ -]{1,100}){0,4};base64,")
 _URL = re.compile(r"\s*[a-zA-Z][a-zA-Z0-9+.-]{0,30}:")
@@ -57,8 +57,7 @@ def decode_into(file: IO[bytes], source: str, field: str) -> None:
             rest = text[whole:][:8]
         file.write(binascii.a2b_base64(rest, strict_mode=True))
     except ValueError:
-        detail = f"{field}: give an http(s) address, or base64."
-        raise Refusal("invalidRequest", detail, "notUrlOrBase64", field=field) from None
+        raise wrong_field(field, "give an http(s) address, or base64.", "notUrlOrBase64") from None
 
 
 def _opened(content: bytes | Path) -> IO[bytes]:

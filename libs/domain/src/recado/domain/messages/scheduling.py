@@ -21,7 +21,7 @@ from recado.domain.messages.message_changes import begin, changed
 from recado.domain.messages.room import check_limits, check_room
 from recado.domain.messages.stops import Facts, is_stopped_as_inactive, stop_reason
 from recado.domain.messages.targets import NumberTarget, Target, TicketTarget
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
 from recado.domain.tenants.directory import live
 
@@ -61,8 +61,8 @@ def decide_schedule(
     goes_by_whatsapp = request.message_type == "chat" and ticket.account_id is not None
     account_id = bound(facts.account).id if goes_by_whatsapp else None
     if request.cancel_on_reply and ticket.account_id is None:
-        detail = "cancelOnReply: replies are only heard on a WhatsApp ticket."
-        raise Refusal("invalidRequest", detail, "notOnWhatsAppTicket", field="cancelOnReply")
+        complaint = "replies are only heard on a WhatsApp ticket."
+        raise wrong_field("cancelOnReply", complaint, "notOnWhatsAppTicket")
     if is_stopped_as_inactive(author, rules):
         detail = "You are marked as inactive, so the message would be cancelled; ask an admin."
         raise Refusal("forbidden", detail, "authorInactive")
@@ -181,8 +181,8 @@ def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
 
 def check_same_account(its_account: str | None, asked_for: str | None) -> None:
     if asked_for not in (None, its_account):
-        detail = "account_id: a retry leaves from the same account as before; leave it out."
-        raise Refusal("invalidRequest", detail, "conflictingValues", field="account_id")
+        complaint = "a retry leaves from the same account as before; leave it out."
+        raise wrong_field("account_id", complaint, "conflictingValues")
 
 
 def check_not_cancelled(campaign: Campaign | None) -> None:

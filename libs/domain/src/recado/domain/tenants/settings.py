@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from recado.contracts import directory, queue
 from recado.contracts.calendar import WEEKDAYS, Weekday
 from recado.domain.contacts.numbers import is_country
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import Stored, replace
 from recado.domain.times import is_zone
 
@@ -56,24 +56,14 @@ class QueueSettings(Stored, frozen=True):
 
 def checked_country(code: str, field_name: str) -> str:
     if not is_country(code.upper()):
-        raise Refusal(
-            "invalidRequest",
-            f"{field_name}: give a two-letter code such as BR or MX.",
-            "unknownCountry",
-            field=field_name,
-        )
+        raise wrong_field(field_name, "give a two-letter code such as BR or MX.", "unknownCountry")
     return code.upper()
 
 
 def patched_tenant(settings: TenantSettings, patch: directory.TenantSettings) -> TenantSettings:
     changes = _given(patch)
     if patch.timezone is not None and not is_zone(patch.timezone):
-        raise Refusal(
-            "invalidRequest",
-            "timezone: give an IANA name such as America/Sao_Paulo.",
-            "unknownZone",
-            field="timezone",
-        )
+        raise wrong_field("timezone", "give an IANA name such as America/Sao_Paulo.", "unknownZone")
     if patch.default_country is not None:
         changes["default_country"] = checked_country(patch.default_country, "defaultCountry")
     rules = replace(settings.scheduled_messages, **_given(patch.scheduled_messages))

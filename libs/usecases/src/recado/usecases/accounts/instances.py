@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from recado.domain import events as ev
 from recado.domain.gateway import GatewayFailed
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import wrong_field
 from recado.domain.stored import replace
 from recado.evolution.client import Gateway
 from recado.store.tables import ACCOUNTS
@@ -45,12 +45,11 @@ async def inspect_account(
 
 def refuse_if_unsupported(inspection: Inspection) -> None:
     if (kind := inspection.unsupported_kind) is not None:
-        raise Refusal(
-            "invalidRequest",
-            f"instance: it is of the kind {kind}, which reports messages as sent that were not. "
+        raise wrong_field(
+            "instance",
+            f"it is of the kind {kind}, which reports messages as sent that were not. "
             "Bind a WHATSAPP-BAILEYS instance.",
             "unsupportedInstance",
-            field="instance",
             kind=kind,
         )
 

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct
 
 from recado.domain.contacts.numbers import PHONE_SUFFIX, to_address
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.store.lookups import ANY_MESSAGE_TO_CONTACT, TICKETS_OF_CONTACT
 from recado.store.tables import ALIASES, ERASURES, OPT_OUTS, REPLIES, Table
 from recado.usecases.plumbing.tx import Tx
@@ -23,8 +23,7 @@ class NumberSearch(Struct, frozen=True):
 def read_search(tx: Tx, number: str | None, search: str | None) -> NumberSearch:
     """`number` must be whole. `search` may be a part, which can look like a whole number too."""
     if number and search:
-        detail = "search: give it or number, not both."
-        raise Refusal("invalidRequest", detail, "conflictingValues", field="search")
+        raise wrong_field("search", "give it or number, not both.", "conflictingValues")
     if not search:
         return NumberSearch(contact=number and tx.contact(address_meant(tx, number)))
     with suppress(Refusal):

@@ -12,7 +12,7 @@ from recado.domain.contents import Media
 from recado.domain.media import media_files
 from recado.domain.media.uploads import DATA_URL, Upload, decode_into, is_address, upload_of
 from recado.domain.public_hosts import UrlNotAllowed, is_public, target_of
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
 from recado.store import uploads
 from recado.usecases.media.host_names import HostNames
@@ -67,8 +67,7 @@ class MediaIntake:
         if url is None:
             return
         if not url.isprintable():
-            detail = f"{field}: the address has a character that is not text."
-            raise Refusal("invalidRequest", detail, "notText", field=field)
+            raise wrong_field(field, "the address has a character that is not text.", "notText")
         try:
             target = target_of(url, self._allowed_hosts)
             addresses = [] if target.is_listed else await self._names.addresses(tenant, target.host)
@@ -97,10 +96,10 @@ class MediaIntake:
 
 def _check_file(media: Media, upload: Upload, field: str) -> None:
     if not upload.size:
-        raise Refusal("invalidRequest", f"{field}: the file is empty.", "emptyFile", field=field)
+        raise wrong_field(field, "the file is empty.", "emptyFile")
     if upload.size > limits.MEDIA_BYTES:
         detail = f"{field} is over {limits.MEDIA_BYTES // limits.MIB} MiB."
         raise Refusal("tooLarge", detail, "mediaTooLarge", field=field, most=limits.MEDIA_BYTES)
     if media.type == "audio" and not media_files.is_audio(upload.head):
-        detail = f"{field}: the file is not audio. Give a recording, such as Ogg, MP3, M4A or WAV."
-        raise Refusal("invalidRequest", detail, "notAudio", field=field)
+        complaint = "the file is not audio. Give a recording, such as Ogg, MP3, M4A or WAV."
+        raise wrong_field(field, complaint, "notAudio")

@@ -8,7 +8,7 @@ from recado.domain.contents import Media, MessageContent
 from recado.domain.messages import scheduling
 from recado.domain.messages.message import MARKETING, Message
 from recado.domain.messages.stops import Facts
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
 from recado.store.lookups import OPEN_IN_SERIES
 from recado.store.tables import ACCOUNTS, MESSAGES
@@ -100,8 +100,8 @@ def _unused_id(tx: Tx, own_id: str | None) -> str:
     if own_id is None:
         return tx.new_id()
     if own_id in _NOT_READABLE_BY_ID:
-        detail = "id: a path has another meaning for this word; choose another."
-        raise Refusal("invalidRequest", detail, "reservedId", field="id")
+        complaint = "a path has another meaning for this word; choose another."
+        raise wrong_field("id", complaint, "reservedId")
     if tx.get(MESSAGES, own_id) is not None:
         raise Refusal("idTaken", "A message already has this id; choose another.")
     return own_id

@@ -25,64 +25,37 @@ _PAUSE_LINES = {
     "disconnected": "WhatsApp disconnected, pausing queue",
 }
 _RECONNECTED = "User queue resumed automatically after reconnection"
-_LOGGED = {*_OUTCOME_OF, ev.QueuePaused, ev.QueueResumed} - {ev.MessageCancelled}
 
 
 def log_and_count(tx: Tx) -> None:
-    outcomes: dict[str, int] = {}
+    outcomes: list[str] = []
     for entry in tx.entries:
         event = entry.event
-        if outcome := _OUTCOME_OF.get(type(event)):
-            outcome = "retried" if outcome == "failed" and _will_retry(event) else outcome
-            outcomes[outcome] = outcomes.get(outcome, 0) + 1
-        if type(event) is ev.MessageSent:
-            _log_sent(tx.tenant_id, event)
-        elif type(event) in _LOGGED:
-            _log(tx.tenant_id, event)
-    for outcome, count in outcomes.items():
-        OUTCOMES.labels(outcome).inc(count)
+        will_retry = isinstance(event, ev.SendFailed) and event.retry_at is not None
+        if outcome := "retried" if will_retry else _OUTCOME_OF.get(type(event)):
+            outcomes.append(outcome)
+        _log(tx.tenant_id, event, will_retry)
+    for outcome in set(outcomes):
+        OUTCOMES.labels(outcome).inc(outcomes.count(outcome))
 
 
-def _will_retry(event: ev.Event) -> bool:
-    return isinstance(event, ev.SendFailed) and event.retry_at is not None
-
-
-def _log_sent(tenant: str, event: ev.MessageSent) -> None:
-    account = event.account_id
-    line = "WhatsApp message sent successfully" if account else "message_posted"
-    log.info(line, tenant=tenant, account=account, message=event.id)
-    if event.gap is not None:
-        log.info("Next WhatsApp job delay set", tenant=tenant, account=account, seconds=event.gap)
-
-
-def _log(tenant: str, event: ev.Event) -> None:
+def _log(tenant: str, event: ev.Event, will_retry: bool) -> None:
     match event:
+        case ev.MessageSent(account_id=account, gap=gap):
+            line = "WhatsApp message sent successfully" if account else "message_posted"
+            log.info(line, tenant=tenant, account=account, message=event.id)
+            if gap is not None:
+                log.info("Next WhatsApp job delay set", tenant=tenant, account=account, seconds=gap)
         case ev.SendEnded():
-            log.warning(
-                "send_not_confirmed",
-                outcome=type(event).__name__,
-                tenant=tenant,
-                account=event.account_id,
-                message=event.id,
-                error=getattr(event, "error", None),
-                will_retry=_will_retry(event),
-            )
+            where = {"tenant": tenant, "account": event.account_id, "message": event.id}
+            how = {"error": getattr(event, "error", None), "will_retry": will_retry}
+            log.warning("send_not_confirmed", outcome=type(event).__name__, **where, **how)
         case ev.QueuePaused() | ev.QueueResumed():
-            if isinstance(event, ev.QueuePaused):
-                line = _PAUSE_LINES.get(event.reason, "queue_paused")
-            else:
-                reconnected = event.reason in ("disconnected", "gateway_unreachable")
-                line = (
-                    _RECONNECTED if reconnected and not event.still_held_by else "queue_hold_lifted"
-                )
-            log.info(
-                line,
-                tenant=tenant,
-                account=event.account_id,
-                user=event.user_id,
-                reason=event.reason,
-            )
-        case ev.CommandRejected():
-            log.info(
-                "command_rejected", tenant=tenant, command=event.command_id, code=event.message
-            )
+            line = _PAUSE_LINES.get(event.reason, "queue_paused")
+            if isinstance(event, ev.QueueResumed):
+                is_back = event.reason in ("disconnected", "gateway_unreachable")
+                line = _RECONNECTED if is_back and not event.still_held_by else "queue_hold_lifted"
+            account, user = event.account_id, event.user_id
+            log.info(line, tenant=tenant, account=account, user=user, reason=event.reason)
+        case ev.CommandRejected(command_id=command):
+            log.info("command_rejected", tenant=tenant, command=command, code=event.message)

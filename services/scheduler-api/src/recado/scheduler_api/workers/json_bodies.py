@@ -12,7 +12,7 @@ from pydantic_core import from_json
 from recado.contracts import limits
 from recado.domain.campaigns.list_entries import too_many_recipients
 from recado.domain.media.uploads import DATA_URL, Upload, decode_into, upload_of
-from recado.domain.refusal import Refusal
+from recado.domain.refusal import Refusal, wrong_field
 
 # Each JSON value takes up to a hundred times more memory than its text.
 _MOST_CONTAINERS = 5 * limits.LIST_ROWS
@@ -142,7 +142,7 @@ def _decoded(text: bytes | Raw, shape: Any = str) -> Any:
 
 
 def _not_an_object(field: str) -> Refusal:
-    return Refusal("invalidRequest", f"{field}: must be a JSON object.", "wrongType", field=field)
+    return wrong_field(field, "must be a JSON object.", "wrongType")
 
 
 def _not_json(error: Exception) -> Refusal:
