@@ -3,9 +3,7 @@
 from datetime import datetime
 from typing import assert_never
 
-from recado.contracts.words import (
-    HOLDS_BY_PRECEDENCE,
-)
+from recado.contracts.words import HOLDS_BY_PRECEDENCE
 from recado.domain import events as ev
 from recado.domain.accounts.account import (
     _NOTHING_HEARD,

@@ -5,9 +5,7 @@ from typing import assert_never
 
 from recado.contracts.words import FailureCode, Status
 from recado.domain import events as ev
-from recado.domain.messages.message import (
-    Message,
-)
+from recado.domain.messages.message import Message
 from recado.domain.stored import replace
 
 

@@ -22,9 +22,7 @@ from recado.store.messages import BY_CAMPAIGN, Where
 from recado.store.projections import waiting_sub_queues
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS, CAMPAIGNS
-from recado.usecases.accounts.account_records import (
-    status_counts,
-)
+from recado.usecases.accounts.account_records import status_counts
 from recado.usecases.campaigns.campaign_control import own_campaign
 from recado.usecases.messages.loading import load_queues_of
 from recado.usecases.messages.message_records import job_status

@@ -23,10 +23,7 @@ from recado.usecases.contacts.shown_numbers import address_meant
 from recado.usecases.media import reading
 from recado.usecases.messages.loading import load_queues_of
 from recado.usecases.messages.message_lists import history_at
-from recado.usecases.messages.message_records import (
-    job_record,
-    scheduled_record,
-)
+from recado.usecases.messages.message_records import job_record, scheduled_record
 from recado.usecases.plumbing.core import Core, View
 from recado.usecases.plumbing.portions import Following, Portion, json_array, portion_of, read_all
 from recado.usecases.plumbing.tx import Tx

@@ -17,12 +17,7 @@ from recado.store import messages as stored
 from recado.store.lookups import STAGES
 from recado.store.messages import BY_TICKET, SCHEDULED, Where
 from recado.store.session import Entry
-from recado.store.tables import (
-    MESSAGES,
-    TICKETS,
-    counts_of_author,
-    counts_of_ticket,
-)
+from recado.store.tables import MESSAGES, TICKETS, counts_of_author, counts_of_ticket
 from recado.usecases.messages.loading import load_queues_of, scheduled_counts
 from recado.usecases.messages.message_records import scheduled_record
 from recado.usecases.messages.scheduling import own

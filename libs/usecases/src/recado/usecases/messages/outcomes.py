@@ -13,14 +13,8 @@ from recado.domain.messages.message import Message
 from recado.domain.queues import pacing
 from recado.usecases.accounts import holds
 from recado.usecases.messages import loading
-from recado.usecases.messages.receipts import (
-    apply_early_receipts,
-    apply_receipt,
-)
-from recado.usecases.messages.unconfirmed import (
-    proof_among,
-    settle,
-)
+from recado.usecases.messages.receipts import apply_early_receipts, apply_receipt
+from recado.usecases.messages.unconfirmed import proof_among, settle
 from recado.usecases.plumbing.tx import Tx
 from recado.usecases.queues.offers import Wait, wait
 

@@ -11,11 +11,7 @@ from recado.domain.stored import replace
 from recado.store.lookups import UNCONFIRMED
 from recado.store.tables import ACCOUNTS
 from recado.usecases.messages import loading
-from recado.usecases.messages.receipts import (
-    apply_early_receipts,
-    apply_receipt,
-    sent_as,
-)
+from recado.usecases.messages.receipts import apply_early_receipts, apply_receipt, sent_as
 from recado.usecases.plumbing.tx import Tx
 
 UNCONFIRMED_COMPARED = 50

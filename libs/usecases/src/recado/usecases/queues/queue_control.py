@@ -1,8 +1,6 @@
 """What an account's owner does with its queue: clear it, and change its settings."""
 
-from recado.contracts.queue import (
-    QueueSettings,
-)
+from recado.contracts.queue import QueueSettings
 from recado.domain import events as ev
 from recado.domain.accounts.account import Account
 from recado.domain.messages.bulk_cancels import of_owners_jobs
