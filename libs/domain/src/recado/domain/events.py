@@ -145,7 +145,7 @@ class MessageHeld(MessageEvent, frozen=True):
 
 
 class MessageRetried(MessageEvent, frozen=True):
-    pass
+    """Its author has asked for a failed message to be sent again."""
 
 
 class SendStarted(MessageEvent, frozen=True):
@@ -181,15 +181,15 @@ class SendUnconfirmed(SendEnded, frozen=True):
 
 
 class SendAborted(SendEnded, frozen=True):
-    pass
+    """The claim ended with no message leaving, so it does not count as an attempt."""
 
 
 class MessageDelivered(MessageEvent, frozen=True):
-    pass
+    """It has reached the contact's phone."""
 
 
 class MessageRead(MessageEvent, frozen=True):
-    pass
+    """The contact has opened it."""
 
 
 # What can happen to a message once it exists. `evolve` must handle each of these.
@@ -227,7 +227,7 @@ class AccountBound(AccountEvent, frozen=True):
 
 
 class AccountRemoved(AccountEvent, frozen=True):
-    pass
+    """Its instance is free again. Its row stays, for its totals and its last call."""
 
 
 class QueueSettingsChanged(AccountEvent, frozen=True):
@@ -243,7 +243,7 @@ class InstanceInspected(AccountEvent, frozen=True):
 
 
 class ConnectionConfirmed(AccountEvent, frozen=True):
-    pass
+    """The first check found the phone connected."""
 
 
 class ConnectionLost(AccountEvent, frozen=True):
@@ -253,7 +253,7 @@ class ConnectionLost(AccountEvent, frozen=True):
 
 
 class ConnectionRestored(AccountEvent, frozen=True):
-    pass
+    """The phone or the gateway is back after a `ConnectionLost`."""
 
 
 class QueuePaused(AccountEvent, frozen=True):
@@ -300,15 +300,15 @@ class CampaignAccepted(CampaignEvent, frozen=True):
 
 
 class CampaignPaused(CampaignEvent, frozen=True):
-    pass
+    """Its rows wait, and the account's other messages go on."""
 
 
 class CampaignResumed(CampaignEvent, frozen=True):
-    pass
+    """Its rows may leave again."""
 
 
 class CampaignCancelled(CampaignEvent, frozen=True):
-    pass
+    """A `MessageCancelled` records each row that was still waiting."""
 
 
 # What can happen to an account once it is bound.

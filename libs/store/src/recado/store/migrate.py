@@ -35,9 +35,7 @@ async def migrate(url: str, revision: str = "head", progress: Progress = lambda 
 
 async def _change_schema(url: str, revision: str) -> None:
     engine = create_async_engine(
-        "postgresql+asyncpg://",
-        async_creator=lambda: connect(url),
-        poolclass=NullPool,
+        "postgresql+asyncpg://", async_creator=lambda: connect(url), poolclass=NullPool
     )
     async for attempt in stamina.retry_context(_is_deadlock, attempts=_TRIES, timeout=None):
         with attempt:

@@ -27,7 +27,7 @@ NOTIFICATION_OF_HOLD: dict[Hold, NotificationType] = {
     "unsupported_instance": "unsupported_instance",
 }
 _DEFAULTS = QueueSettings()
-_NOTHING_HEARD = Hearing()
+NOTHING_HEARD = Hearing()
 News = tuple[NotificationType, ConnectionCause | None]
 
 
@@ -96,7 +96,7 @@ class Account(Stored, frozen=True):
     checked_at: datetime | None = None
     # When to ask what kind of instance it is. None until that has been asked once.
     inspect_at: datetime | None = None
-    hearing: Hearing = _NOTHING_HEARD
+    hearing: Hearing = NOTHING_HEARD
     # The gateway's webhook has reported the call under way as sent, before that call's answer.
     reported_gateway_id: str | None = None
     early_receipts: tuple[tuple[str, ReceiptStatus], ...] = ()
@@ -145,7 +145,7 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
         timer_at=None,
         checked_at=None,
         inspect_at=None,
-        hearing=_NOTHING_HEARD,
+        hearing=NOTHING_HEARD,
         reported_gateway_id=None,
         early_receipts=(),
     )

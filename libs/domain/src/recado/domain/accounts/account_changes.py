@@ -6,7 +6,7 @@ from typing import assert_never
 from recado.contracts.words import HOLDS_BY_PRECEDENCE
 from recado.domain import events as ev
 from recado.domain.accounts.account import (
-    _NOTHING_HEARD,
+    NOTHING_HEARD,
     NOTIFICATION_OF_HOLD,
     Account,
     Claim,
@@ -31,7 +31,7 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             id=event.account_id, instance=event.instance, owner=event.user_id, bound_at=at
         )
     if account.removed:
-        hearing_kept = _NOTHING_HEARD
+        hearing_kept = NOTHING_HEARD
         if account.instance == event.instance:
             hearing_kept = after_rebinding(account.hearing, account.bound_at, at)
         # Its totals and its last call carry over; its settings and holds do not.
@@ -64,7 +64,7 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             webhook="pending",
             unsupported=False,
             inspect_at=None,
-            hearing=_NOTHING_HEARD,
+            hearing=NOTHING_HEARD,
             connection="unknown",
             connection_cause=None,
             connection_at=at,

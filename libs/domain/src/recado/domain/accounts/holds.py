@@ -16,11 +16,7 @@ _MOST_DOUBLINGS = 6
 
 
 def decide_holds(
-    account: Account,
-    *,
-    by_operator: bool,
-    add: Collection[Hold] = (),
-    lift: Collection[Hold] = (),
+    account: Account, *, by_operator: bool, add: Collection[Hold] = (), lift: Collection[Hold] = ()
 ) -> list[ev.AccountEvent]:
     """The events that bring an account's holds in line with their causes."""
     causes: dict[Hold, bool] = {
@@ -61,6 +57,8 @@ def is_outdated(account: Account, seen: SeenConnection, began_at: datetime) -> b
 def decide_check(
     account: Account, seen: SeenConnection, now: datetime, *, by_hand: bool = False
 ) -> ev.AccountEvent | None:
+    if account.removed:
+        return None
     if seen == account.last_seen:
         # A gateway that admits the loss will be believed when it reports the return.
         if seen != "open" and account.distrust_until is not None:

@@ -35,24 +35,17 @@ def read_job_times(options: JobOptions, series_id: str, context: Context) -> Tim
 
 def read_due_time(text: str, settings: TenantSettings, asked_at: datetime) -> datetime:
     rules = settings.scheduled_messages
+    least, most = rules.min_lead_time_minutes, rules.max_horizon_days
     due = read_time(text, settings.timezone, "scheduledAt")
     if due < asked_at:
         detail = "scheduledAt has already passed; choose a later time."
         raise Refusal("dateInPast", detail, field="scheduledAt")
-    if due < asked_at + timedelta(minutes=rules.min_lead_time_minutes):
-        raise Refusal(
-            "leadTimeTooShort",
-            f"scheduledAt must be at least {rules.min_lead_time_minutes} minute(s) ahead.",
-            field="scheduledAt",
-            least=rules.min_lead_time_minutes,
-        )
-    if due > asked_at + timedelta(days=rules.max_horizon_days):
-        raise Refusal(
-            "beyondHorizon",
-            f"scheduledAt must be at most {rules.max_horizon_days} day(s) ahead.",
-            field="scheduledAt",
-            most=rules.max_horizon_days,
-        )
+    if due < asked_at + timedelta(minutes=least):
+        detail = f"scheduledAt must be at least {least} minute(s) ahead."
+        raise Refusal("leadTimeTooShort", detail, field="scheduledAt", least=least)
+    if due > asked_at + timedelta(days=most):
+        detail = f"scheduledAt must be at most {most} day(s) ahead."
+        raise Refusal("beyondHorizon", detail, field="scheduledAt", most=most)
     return due
 
 
@@ -66,12 +59,8 @@ def read_expiry(text: str | None, due: datetime, zone: str | None, field: str) -
 
 def check_expiry(expires_at: datetime | None, due: datetime, field: str) -> None:
     if expires_at is not None and expires_at <= due:
-        raise Refusal(
-            "invalidDate",
-            f"{field} must be later than the time of sending.",
-            "beforeSending",
-            field=field,
-        )
+        detail = f"{field} must be later than the time of sending."
+        raise Refusal("invalidDate", detail, "beforeSending", field=field)
 
 
 def begin_series(
@@ -84,12 +73,8 @@ def begin_series(
     if recurrence.until is not None:
         until = read_time(recurrence.until, zone, "recurrence.until")
         if until < due:
-            raise Refusal(
-                "invalidDate",
-                "recurrence.until must not be before the first time.",
-                "beforeSending",
-                field="recurrence.until",
-            )
+            detail = "recurrence.until must not be before the first time."
+            raise Refusal("invalidDate", detail, "beforeSending", field="recurrence.until")
     return ev.Series(
         id=series_id,
         first=due,

@@ -42,9 +42,8 @@ def is_capped(kind: Kind) -> bool:
 
 
 def has_limits(account: Account) -> bool:
-    return bool(
-        account.settings.send_window or account.settings.daily_cap or account.settings.warm_up
-    )
+    settings = account.settings
+    return bool(settings.send_window or settings.daily_cap or settings.warm_up)
 
 
 def rank(key: SubQueueKey) -> int:
@@ -57,10 +56,8 @@ def has_retries(account: Account) -> bool:
 
 
 def draw_gap(account: Account, chance: float) -> float:
-    return (
-        account.settings.whatsapp_delay_min
-        + (account.settings.whatsapp_delay_max - account.settings.whatsapp_delay_min) * chance
-    )
+    least, most = account.settings.whatsapp_delay_min, account.settings.whatsapp_delay_max
+    return least + (most - least) * chance
 
 
 def mean_gap(account: Account) -> float:
@@ -71,26 +68,27 @@ def gap_ends_at(account: Account) -> datetime | None:
     """The drawn gap, held within the present settings."""
     if account.call_ended_at is None:
         return None
-    gap = min(
-        max(account.gap, account.settings.whatsapp_delay_min), account.settings.whatsapp_delay_max
-    )
+    settings = account.settings
+    gap = min(max(account.gap, settings.whatsapp_delay_min), settings.whatsapp_delay_max)
     return account.call_ended_at + timedelta(0, gap) if gap else account.call_ended_at
 
 
 def opening(account: Account, zone: str, at: datetime, usage: Usage | None) -> Opening:
     blocked_by: Literal["window", "cap"] | None = None
+    settings = account.settings
+    # Each round moves on to the next open window, and then to the next day if this one is used up.
     while True:
         until = None
-        if account.settings.send_window is not None:
-            opens, until = open_span(account.settings.send_window, zone, at)
+        if settings.send_window is not None:
+            opens, until = open_span(settings.send_window, zone, at)
             if opens > at:
                 at, blocked_by = opens, blocked_by or "window"
-        if not (account.settings.daily_cap or account.settings.warm_up):
+        if not (settings.daily_cap or settings.warm_up):
             return Opening(at, until, None, blocked_by)
         today = usage_after(usage, local_day(zone, at), 0)
         tomorrow = next_day_start(zone, at)
-        warm_up_cap = (account.settings.warm_up or ())[today.warm_up_day : today.warm_up_day + 1]
-        caps = [cap for cap in (account.settings.daily_cap, *warm_up_cap) if cap]
+        warm_up_cap = (settings.warm_up or ())[today.warm_up_day : today.warm_up_day + 1]
+        caps = [cap for cap in (settings.daily_cap, *warm_up_cap) if cap]
         room = min(caps) - today.sent if caps else None
         if room is None or room > 0:
             return Opening(at, min(until or tomorrow, tomorrow), room, blocked_by)

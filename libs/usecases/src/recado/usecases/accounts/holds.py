@@ -1,4 +1,4 @@
-"""SeenConnection checks, holds, and the notifications that go with them."""
+"""Connection checks, holds, and the notifications that go with them."""
 
 from collections.abc import Collection
 
@@ -45,11 +45,7 @@ def record_check(tx: Tx, account_id: str, check: ConnectionCheck, *, by_hand: bo
     began_at = tx.time_of(check.began)
     if account.instance != check.instance or holds.is_outdated(account, check.connection, began_at):
         return False
-    event = (
-        None
-        if account.removed
-        else holds.decide_check(account, check.connection, tx.now, by_hand=by_hand)
-    )
+    event = holds.decide_check(account, check.connection, tx.now, by_hand=by_hand)
     tx.put(ACCOUNTS, account_id, replace(account, checked_at=began_at))
     if event is not None:
         tx.emit(event)

@@ -51,10 +51,7 @@ async def erase_contact(core: Core, tenant: str, user: str, number: str) -> int:
 
 
 async def _transact(
-    core: Core,
-    tenant: str,
-    use_case: UseCase[T],
-    then: Callable[[Connection, T], Awaitable[None]],
+    core: Core, tenant: str, use_case: UseCase[T], then: Callable[[Connection, T], Awaitable[None]]
 ) -> T:
     async with core.database.connection(tenant=tenant) as connection:
         await connection.execute("BEGIN")

@@ -76,13 +76,13 @@ def take_receipt(tx: Tx, account: Account, receipt: Receipt) -> None:
     receipts.apply_receipt(tx, tx.message(message.id), receipt.status)
 
 
-def take_stored_send(tx: Tx, account: Account, gateway_record: GatewayRecord) -> None:
-    link(tx, account, gateway_record)
+def take_stored_send(tx: Tx, account: Account, record: GatewayRecord) -> None:
+    link(tx, account, record)
     # Old refusals, as a first read finds them, must not pause an account that works today.
-    if gateway_record.receipt is None or gateway_record.at + _RECEIPTS_READ_FOR < tx.now:
+    if record.receipt is None or record.at + _RECEIPTS_READ_FOR < tx.now:
         return
-    if message := receipts.sent_as(tx, account.id, gateway_record.gateway_id):
-        receipts.apply_receipt(tx, message, gateway_record.receipt)
+    if message := receipts.sent_as(tx, account.id, record.gateway_id):
+        receipts.apply_receipt(tx, message, record.receipt)
 
 
 def link(tx: Tx, account: Account, message: Inbound | GatewayRecord) -> None:

@@ -119,11 +119,7 @@ def _shared_fields(session: Session, message: Message) -> dict[str, object]:
         "delivered_at": message.delivered_at,
         "read_at": message.read_at,
         "blocked_by": pacing.blocked_by(
-            message,
-            account,
-            session.zone,
-            session.now,
-            campaign_paused=is_paused(session, message),
+            message, account, session.zone, session.now, campaign_paused=is_paused(session, message)
         ),
     }
 

@@ -27,7 +27,7 @@ def consider_records(tx: Tx, message_id: str, records: Sequence[GatewayRecord]) 
         # What a twin of it that is under way has just sent is no proof of this one.
         twin = tx.message(claim.message_id)
         theirs = look_alikes(twin, claim.at, records, tx.policy)
-        records = [gateway_record for gateway_record in records if gateway_record not in theirs]
+        records = [record for record in records if record not in theirs]
     proof = proof_among(tx, message, message.unconfirmed_since, records)
     if proof is None:
         return False
@@ -37,31 +37,27 @@ def consider_records(tx: Tx, message_id: str, records: Sequence[GatewayRecord]) 
     return True
 
 
-def take_record(tx: Tx, account_id: str, gateway_record: GatewayRecord) -> None:
+def take_record(tx: Tx, account_id: str, record: GatewayRecord) -> None:
     """The gateway's own word that it sent something, which may beat or replace its answer."""
     account = tx.account(account_id)
-    if sent_as(tx, account_id, gateway_record.gateway_id) is not None:
+    if sent_as(tx, account_id, record.gateway_id) is not None:
         return
-    for contact in set(map(tx.contact, gateway_record.addresses)):
+    for contact in set(map(tx.contact, record.addresses)):
         for unconfirmed in tx.select(UNCONFIRMED, (account_id, contact), UNCONFIRMED_COMPARED):
-            if consider_records(tx, unconfirmed.id, [gateway_record]):
+            if consider_records(tx, unconfirmed.id, [record]):
                 return
     if account.claim is not None and account.reported_gateway_id is None:
         under_way = tx.message(account.claim.message_id)
-        if look_alikes(under_way, account.claim.at, [gateway_record], tx.policy):
-            tx.put(
-                ACCOUNTS,
-                account_id,
-                replace(account, reported_gateway_id=gateway_record.gateway_id),
-            )
+        if look_alikes(under_way, account.claim.at, [record], tx.policy):
+            tx.put(ACCOUNTS, account_id, replace(account, reported_gateway_id=record.gateway_id))
 
 
 def proof_among(
     tx: Tx, message: Message, since: datetime | None, records: Sequence[GatewayRecord]
 ) -> GatewayRecord | None:
-    for gateway_record in look_alikes(message, since or tx.now, records, tx.policy):
-        if sent_as(tx, tx.account_of(message).id, gateway_record.gateway_id) is None:
-            return gateway_record
+    for record in look_alikes(message, since or tx.now, records, tx.policy):
+        if sent_as(tx, tx.account_of(message).id, record.gateway_id) is None:
+            return record
     return None
 
 

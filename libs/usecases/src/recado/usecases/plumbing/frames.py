@@ -61,10 +61,7 @@ def _scheduled_frame(
     if message.status == "failed":
         error, unconfirmed = message.error or "", message.unconfirmed
         failed = frames.ScheduledFailed(
-            **ref,
-            error=error,
-            error_code=message.error_code,
-            unconfirmed=unconfirmed,
+            **ref, error=error, error_code=message.error_code, unconfirmed=unconfirmed
         )
         return _frame(b"scheduled_message_failed", failed)
     item = frames.ScheduledItem(item=scheduled_record(session, message))
