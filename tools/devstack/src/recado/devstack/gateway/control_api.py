@@ -68,15 +68,11 @@ class ControlApi:
         return list(islice(wanted, query.limit))
 
     def _instances(self) -> list[model.InstanceView]:
-        return [
-            model.InstanceView(
-                each.name, each.state, each.token, each.webhook, each.received, each.history_queries
-            )
-            for each in self._world.instances.values()
-        ]
+        instances = list(self._world.instances.values())
+        return msgspec.convert(instances, list[model.InstanceView], from_attributes=True)
 
     def _phones(self, query: _PhonesQuery) -> Json:
-        """What the page shows: bounded, however long the gateway has run."""
+        """Returns what the page shows. Its size is limited, however long the gateway has run."""
         found = [
             instance
             for name, instance in self._world.instances.items()
@@ -127,7 +123,7 @@ class ControlApi:
 
 def _handler(shape: type[T], act: Callable[[T], Any]) -> Handler:
     async def handle(request: web.Request) -> web.Response:
-        # Another site's page cannot send this type unasked, so it cannot drive the simulator.
+        # Browsers let no other site post JSON here, so no web page can drive the simulator.
         if request.method == "POST" and request.content_type != "application/json":
             return answer({"error": "Send the body as application/json."}, 415)
         try:

@@ -11,14 +11,13 @@ from recado.devstack.gateway.world import Json
 
 
 class _Window(Struct):
-    gte: datetime | float | None = None
-    lte: datetime | float | None = None
+    gte: datetime | None = None
+    lte: datetime | None = None
 
 
-class _Where(Struct, rename="camel"):
-    id: str | None = None
-    source: str | None = None
-    message_type: str | None = None
+class _Where(Struct, rename="camel", forbid_unknown_fields=True):
+    """The real gateway has more filters. They are refused here, so that none is ignored."""
+
     key: dict[str, Any] = field(default_factory=dict)
     message_timestamp: _Window = field(default_factory=_Window)
 
@@ -33,9 +32,9 @@ class Search(Struct):
 def find_messages(rows: Iterable[Json], search: Search) -> Json:
     window = search.where.message_timestamp
     if window.gte and window.lte:  # The gateway ignores a window that has only one bound.
-        first, last = _second(window.gte), _second(window.lte)
+        first, last = int(window.gte.timestamp()), int(window.lte.timestamp())
         rows = (row for row in rows if first <= row["messageTimestamp"] <= last)
-    found = [row for row in rows if _matches(row, search.where)]
+    found = [row for row in rows if _matches(row["key"], search.where.key)]
     found.sort(key=lambda row: row["messageTimestamp"])
     found.reverse()
     if search.page > 1:
@@ -50,15 +49,8 @@ def find_messages(rows: Iterable[Json], search: Search) -> Json:
     }
 
 
-def _second(bound: datetime | float) -> int:
-    return int(bound.timestamp() if isinstance(bound, datetime) else bound / 1000)
-
-
-def _matches(row: Json, where: _Where) -> bool:
-    key, wanted = row["key"], where.key
-    pairs = [(where.id, row["id"]), (where.source, row["source"])]
-    pairs.append((where.message_type, row["messageType"]))
-    pairs += [(wanted.get(name), key.get(name)) for name in ("id", "fromMe", "participant")]
+def _matches(key: Json, wanted: Json) -> bool:
+    pairs = [(wanted.get(name), key.get(name)) for name in ("id", "fromMe", "participant")]
     jids = [wanted[n] == key.get(n) for n in ("remoteJid", "remoteJidAlt") if wanted.get(n)]
     # The gateway drops any falsy filter, so it ignores `fromMe: false`.
     return all(want == have for want, have in pairs if want) and (not jids or any(jids))

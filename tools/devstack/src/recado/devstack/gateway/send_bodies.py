@@ -4,7 +4,6 @@ import base64
 import hashlib
 import mimetypes
 import re
-from typing import Any
 
 from recado.devstack.gateway.model import Call, Media
 from recado.devstack.gateway.wire import Rejection
@@ -36,11 +35,11 @@ def read_send(route: str, fields: Json, call: Call) -> None:
             raise Rejection(400, ["Text is required"])
     elif route == "sendMedia":
         call.type, call.text = fields["mediatype"], fields.get("caption", "")
-        call.media = _media(call.type, fields.get("file") or fields.get("media", ""), fields)
+        call.media = _media(call.type, fields.get("media", ""), fields)
     else:
         call.type = "audio"
         voice = {"mimetype": "audio/ogg; codecs=opus"}
-        call.media = _media("voice note", fields.get("file") or fields.get("audio", ""), voice)
+        call.media = _media("voice note", fields.get("audio", ""), voice)
 
 
 def _schema_problems(route: str, fields: Json) -> list[str]:
@@ -61,24 +60,20 @@ def _schema_problems(route: str, fields: Json) -> list[str]:
     return problems
 
 
-def _media(form: str, source: Any, fields: Json) -> Media:
+def _media(form: str, source: str, fields: Json) -> Media:
     name = fields.get("fileName")
     mime_type = (mimetypes.guess_type(name)[0] or "false") if name else fields.get("mimetype")
     if form == "image":
         mime_type = "image/jpeg"
-    if (
-        isinstance(source, str)
-        and len(source) <= _LONGEST_URL
-        and _URL_WITH_DOTTED_HOST.fullmatch(source)
-    ):
+    if len(source) <= _LONGEST_URL and _URL_WITH_DOTTED_HOST.fullmatch(source):
         return Media(source, None, None, mime_type, name)  # The simulator never fetches a URL.
     try:
-        content = source if isinstance(source, bytes) else base64.b64decode(source, validate=True)
-    except (ValueError, TypeError):
+        content = base64.b64decode(source, validate=True)
+    except ValueError:
         content = b""
     if not content:
         raise Rejection(400, ["Owned media must be a url or base64"])
-    if form == "document" and not name and isinstance(source, str):
+    if form == "document" and not name:
         raise Rejection(400, ["For base64 the file name must be informed."])
     size = _converted_size(content) if form == "voice note" else len(content)
     return Media(

@@ -2,12 +2,10 @@
 
 import asyncio
 import random
-import time
 from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 
 import aiohttp
-import jwt
 import msgspec
 
 from recado.devstack.gateway.world import OWN_JID, Instance, Json, World
@@ -43,7 +41,8 @@ class Webhooks:
             "server_url": self._world.url,
             "apikey": instance.token,
         }
-        body, headers = msgspec.json.encode(envelope), _headers(webhook)
+        body = msgspec.json.encode(envelope)
+        headers = {"Content-Type": "application/json", **(webhook["headers"] or {})}
         copies = [asyncio.Event() for _ in range(self._world.settings.webhook_copies)]
         for tried in copies:
             self._world.spawn(self._deliver(url, headers, body, tried))
@@ -66,12 +65,3 @@ class Webhooks:
             tried.set()
             if done:
                 return
-
-
-def _headers(webhook: Json) -> dict[str, str]:
-    headers = {"Content-Type": "application/json", **(webhook["headers"] or {})}
-    if secret := headers.pop("jwt_key", None):
-        now = int(time.time())
-        claims = {"iat": now, "exp": now + 600, "app": "evolution", "action": "webhook"}
-        headers["Authorization"] = f"Bearer {jwt.encode(claims, secret, 'HS256')}"
-    return headers

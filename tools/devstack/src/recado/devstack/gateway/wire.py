@@ -46,13 +46,10 @@ async def caller_gone(request: web.Request) -> None:
 
 
 async def read_fields(request: web.Request) -> dict[str, Any]:
-    """A JSON or form body. An uploaded part arrives as bytes."""
+    """Reads a JSON body. The real gateway takes forms too, but recado sends none."""
+    if request.content_type != "application/json":
+        return {}
     try:
-        if request.content_type != "application/json":
-            return {
-                name: value.file.read() if isinstance(value, web.FileField) else value
-                for name, value in (await request.post()).items()
-            }
         return msgspec.json.decode(await request.read() or b"{}", type=dict[str, Any])
     except web.HTTPRequestEntityTooLarge:
         raise Rejection(413, "request entity too large", title="Internal Server Error") from None
