@@ -9,7 +9,7 @@ import typer
 
 from recado.cli.campaign import campaign
 from recado.cli.ending import exit_before_teardown
-from recado.cli.running import fail, run_command
+from recado.cli.running import fail, plain_errors, run_command
 
 app = typer.Typer(
     help="Sends messages later and safely. Settings are RECADO_* variables; beside a running "
@@ -63,9 +63,10 @@ def dev(
     """Run Postgres, Kafka, the five services and a simulated gateway on this machine."""
     if find_spec("psutil") is None:
         fail("`recado dev` needs the dev extra: install it with pip install 'recado[dev]'.")
-    from recado.cli.services import run_local_stack
+    from recado.devstack.dev import run_dev
 
-    run_local_stack(directory, gateway_url, demo)
+    with plain_errors():
+        run_dev(directory, gateway_url, demo)
 
 
 @app.command()

@@ -1,7 +1,6 @@
-"""Starts one service, or the whole local stack."""
+"""Starts one service."""
 
 from importlib import import_module
-from pathlib import Path
 
 import structlog
 
@@ -41,10 +40,3 @@ def _check_database_urls(settings: DatabaseSettings) -> None:
             raise SettingsError(f"{variable} {error}.") from None
         if address.replaces_channel_binding:
             log.warning("channel_binding_replaced", variable=variable, detail=BINDING_REPLACED)
-
-
-def run_local_stack(directory: Path, gateway_url: str | None, demo: bool) -> None:
-    from recado.devstack.dev import run_dev
-
-    with plain_errors():
-        run_dev(directory, gateway_url, demo)

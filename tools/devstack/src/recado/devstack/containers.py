@@ -80,21 +80,20 @@ class PostgresContainer(_Container):
 
 
 class KafkaContainer(_Container):
-    def __init__(self, directory: Path, properties: Mapping[str, str]) -> None:
+    def __init__(self, directory: Path) -> None:
         state = State(directory / "kafka.json")
         self._port = state.port("PLAINTEXT")
         super().__init__(f"apache/kafka:{KAFKA_VERSION}", state, self._port, "/var/lib/kafka/data")
         self.servers = f"{HOST}:{self._port}"
-        all_properties = {
+        properties = {
             **SINGLE_NODE,
             "log.dirs": "/var/lib/kafka/data",
             "controller.quorum.voters": "1@localhost:9093",
             "listeners": f"PLAINTEXT://:{self._port},CONTROLLER://:9093",
             "advertised.listeners": f"PLAINTEXT://{self.servers}",
             "listener.security.protocol.map": "PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT",
-            **properties,
         }
-        for name, value in all_properties.items():
+        for name, value in properties.items():
             self._container.with_env(f"KAFKA_{name.upper().replace('.', '_')}", value)
 
     async def answers(self) -> bool:

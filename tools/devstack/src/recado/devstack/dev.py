@@ -21,11 +21,10 @@ def run_dev(directory: Path, gateway_url: str | None, demo: bool) -> None:
 async def _run(directory: Path, gateway_url: str | None, demo: bool) -> None:
     _cancel_on_first_signal()
     env_file = directory / "env.json"
-    ready = False
 
     def on_restart(process: Process) -> None:
         _say(f"{process.name} died and was started again; its log is {process.log_path}")
-        if ready:
+        if env_file.exists():
             write_private_json(env_file, _describe(stack))
 
     _say(f"Starting recado in {directory} ...")
@@ -37,7 +36,6 @@ async def _run(directory: Path, gateway_url: str | None, demo: bool) -> None:
             with signpost(env_file) as found:
                 _say(_banner(stack, demo, found))
                 write_private_json(env_file, _describe(stack))
-                ready = True
                 await asyncio.Future()
         finally:
             env_file.unlink(missing_ok=True)

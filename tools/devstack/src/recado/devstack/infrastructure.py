@@ -31,12 +31,10 @@ class Infrastructure:
         *,
         own_processes: bool = False,
         postgres_settings: Mapping[str, str] | None = None,
-        kafka_properties: Mapping[str, str] | None = None,
     ) -> None:
         self.directory = directory.resolve()
         self._own_processes = own_processes
         self._postgres_settings = postgres_settings or {}
-        self._kafka_properties = kafka_properties or {}
         given: Mapping[str, str] = {} if own_processes else os.environ
         self.database_url = given.get("RECADO_DATABASE_URL", "")
         self.kafka_servers = given.get("RECADO_KAFKA_SERVERS", "")
@@ -87,7 +85,7 @@ class Infrastructure:
                     await admin.delete_topics([name for name in topics if name.startswith(prefix)])
 
     def _wake(self, name: str) -> bool:
-        """Thaw a server for tidying up, and tell whether it is there to be tidied."""
+        """Thaws a frozen server so that it can be cleaned up, and returns whether it runs."""
         if process := self.processes.get(name):
             process.thaw()
             return process.running
@@ -120,7 +118,7 @@ class Infrastructure:
             self.database_url = postgres.url
         if not self.kafka_servers:
             kafka_kind = KafkaContainer if in_container("kafka", {"java", "maven"}) else LocalKafka
-            kafka = kafka_kind(self.directory, self._kafka_properties)
+            kafka = kafka_kind(self.directory)
             self._servers.append(kafka)
             self.kafka_servers = kafka.servers
         self.processes = {s.process.name: s.process for s in self._servers if s.process}

@@ -1,8 +1,7 @@
 """Apache Kafka as one KRaft node, run from its jars."""
 
 import asyncio
-import base64
-import uuid
+import secrets
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -130,7 +129,7 @@ class LocalKafka:
         return [str(find_java()), *_JVM_OPTIONS, "-cp", f"{jars_folder()}/*", *arguments]
 
     async def _format(self) -> None:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        cluster_id = secrets.token_urlsafe(16)
         command = self._java(
             *("kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"),
             *("--config=server.properties", *self._format_arguments),

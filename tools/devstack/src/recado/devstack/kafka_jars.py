@@ -68,8 +68,8 @@ def find_maven() -> str:
     )
 
 
-def fetch_jars() -> Path:
-    """The folder of jars. It appears whole or not at all, however many callers race for it."""
+def fetch_jars() -> None:
+    """Fills `jars_folder`, which appears whole or not at all, however many callers race."""
     folder = jars_folder()
     folder.parent.mkdir(parents=True, exist_ok=True)
     with (folder.parent / "lock").open("w") as lock:
@@ -77,7 +77,6 @@ def fetch_jars() -> Path:
         if not folder.exists():
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
                 _resolve(Path(scratch)).rename(folder)
-    return folder
 
 
 def _resolve(scratch: Path) -> Path:

@@ -36,7 +36,7 @@ async def is_listening(port: int) -> bool:
 
 
 async def kill_leftovers(directory: Path) -> None:
-    """End what an earlier run in this folder left, if even its reaper was killed."""
+    """Kills an earlier run's processes, which survive if its reaper was killed too."""
     for record in directory.glob("logs/*.pid"):
         await _until_gone(reaper.kill_identified(record.read_text()))
         record.unlink()
@@ -189,9 +189,8 @@ class Process:
             return "".join(deque(log, lines)).rstrip()
 
     def _signal_family(self, number: signal.Signals) -> None:
-        for member in reaper.family(self.pid) if self.running else ():
-            with suppress(psutil.NoSuchProcess):
-                member.send_signal(number)
+        if self.running:
+            reaper.signal_family(self.pid, number)
 
     def _failure(self, what: str) -> StackError:
         tail = self.log_tail(since=self._log_start)

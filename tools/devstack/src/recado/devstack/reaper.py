@@ -5,6 +5,7 @@ pipe closes, and the helper kills those that are still there.
 """
 
 import atexit
+import signal
 import subprocess
 import sys
 from contextlib import suppress
@@ -35,15 +36,18 @@ def is_alive(process: psutil.Process) -> bool:
     return False
 
 
-def kill_family(pid: int) -> list[psutil.Process]:
-    with suppress(psutil.NoSuchProcess):
-        # The process is stopped first, so that it forks no child that the list would miss.
-        psutil.Process(pid).suspend()
+def signal_family(pid: int, number: signal.Signals) -> list[psutil.Process]:
     members = family(pid)
     for member in members:
         with suppress(psutil.NoSuchProcess):
-            member.kill()
+            member.send_signal(number)
     return members
+
+
+def kill_family(pid: int) -> list[psutil.Process]:
+    # The processes are stopped first, so that they fork no child that the kill would miss.
+    signal_family(pid, signal.SIGSTOP)
+    return signal_family(pid, signal.SIGKILL)
 
 
 def kill_identified(identity: str) -> list[psutil.Process]:
