@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -58,13 +59,11 @@ class History:
     ) -> list[GatewayRecord]:
         """Outgoing messages, oldest first. A miss proves nothing, so this never raises."""
         found: dict[str, GatewayRecord] = {}
-        try:
+        with suppress(GatewayFailed):
             async for page in self.pages(instance, since, until):
                 found |= {
                     it.gateway_id: it for it in page.messages if isinstance(it, GatewayRecord)
                 }
-        except GatewayFailed:
-            pass
         oldest_first = reversed(found.values())  # This keeps the order within one second.
         return sorted(oldest_first, key=lambda seen: seen.at)
 

@@ -44,7 +44,7 @@ _decode_state = msgspec.json.Decoder(_StateAnswer).decode
 
 def read_connection(status: int, body: bytes) -> SeenConnection:
     if status != 200:
-        return _why_not_served(status, _parsed(body))
+        return _why_not_served(status, shapes.parse_or_none(body))
     try:
         return "open" if _decode_state(body).instance.state == "open" else "disconnected"
     except (ValueError, RecursionError):
@@ -63,7 +63,7 @@ def _why_not_served(status: int, answer: Any) -> ConnectionCause:
 
 def read_send(status: int, body: bytes, *, to_group: bool, timeout_at: float) -> Outcome:
     """`timeout_at` (monotonic) is when the call would have timed out."""
-    answer = _parsed(body)
+    answer = shapes.parse_or_none(body)
     if not 200 <= status < 300:
         return _read_failure(status, answer, to_group, timeout_at)
     gateway_id = shapes.identifier(dig(answer, "key", "id"))
@@ -74,13 +74,6 @@ def read_send(status: int, body: bytes, *, to_group: bool, timeout_at: float) ->
             "The gateway found no sound in the file, and sent an empty voice note.", "empty_audio"
         )
     return Accepted(gateway_id)
-
-
-def _parsed(body: bytes) -> Any:
-    try:
-        return shapes.parse(body)
-    except ValueError:
-        return None
 
 
 def _detail(answer: Any) -> Any:

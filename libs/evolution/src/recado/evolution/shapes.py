@@ -66,6 +66,13 @@ def parse(body: bytes) -> Any:
         raise ValueError("The JSON is nested too deeply.") from None
 
 
+def parse_or_none(body: bytes) -> Any:
+    try:
+        return parse(body)
+    except ValueError:
+        return None
+
+
 def dig(value: Any, *path: str) -> Any:
     for name in path:
         value = value.get(name) if isinstance(value, dict) else None

@@ -16,7 +16,7 @@ async def print_token(
     if unknown := sorted(set(permissions or ()) - set(ALL_PERMISSIONS)):
         fail(f"{', '.join(unknown)}: choose among {', '.join(sorted(ALL_PERMISSIONS))}.")
     token = mint_token(
-        settings.jwt_secret.get_secret_value(),
+        settings.jwt_secret,
         tenant=tenant,
         user=user,
         permissions=permissions or ALL_PERMISSIONS,

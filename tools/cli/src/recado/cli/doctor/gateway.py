@@ -41,10 +41,7 @@ async def _has_an_instances_token(gateway: Gateway) -> bool:
 
 
 def _read(status: int, body: bytes) -> Finding:
-    try:
-        answer = shapes.parse(body)
-    except ValueError:
-        answer = None
+    answer = shapes.parse_or_none(body)
     if status == 200 and isinstance(answer, list):
         connected = sum(shapes.dig(it, "connectionStatus") == "open" for it in answer)
         return Finding("ok", f"The key opens {len(answer)} instance(s), {connected} connected.")

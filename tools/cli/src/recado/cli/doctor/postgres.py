@@ -1,4 +1,6 @@
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
+
+from pydantic import SecretStr
 
 from recado.cli.doctor.finding import Finding
 from recado.runtime.settings import DatabaseSettings
@@ -16,51 +18,40 @@ from recado.store.server import (
 OLDEST_VERSION = 14
 CLOCK_SLACK_SECONDS = 2
 
-Check = Callable[[Database, Server], AsyncIterator[Finding]]
-
 
 async def check(settings: DatabaseSettings) -> AsyncIterator[Finding]:
     url, listen_url = settings.database_url, settings.database_listen_url
-    checks: list[Check] = [_examine] if listen_url else [_examine, _listening]
-    async for finding in _at(url.get_secret_value(), "RECADO_DATABASE_URL", checks):
+    async for finding in _at(url, is_main=True, listens=not listen_url):
         yield finding
     if listen_url:
-        variable = "RECADO_DATABASE_LISTEN_URL"
-        async for finding in _at(listen_url.get_secret_value(), variable, [_listening]):
+        async for finding in _at(listen_url, is_main=False, listens=True):
             yield finding
 
 
-async def _at(url: str, variable: str, checks: list[Check]) -> AsyncIterator[Finding]:
+async def _at(url: SecretStr, *, is_main: bool, listens: bool) -> AsyncIterator[Finding]:
+    variable = "RECADO_DATABASE_URL" if is_main else "RECADO_DATABASE_LISTEN_URL"
     try:
-        async with Database(url, name="doctor", needs_tables=False) as database:
+        async with Database(url.get_secret_value(), name="doctor", needs_tables=False) as database:
             server = await describe(database)
             if database.address.replaces_channel_binding:
                 yield Finding("warn", f"{variable}: {BINDING_REPLACED}")
-            for examine in checks:
-                async for finding in examine(database, server):
+            if is_main:
+                for finding in (*_fitness(server), _schema(server), *_pooling(server)):
                     yield finding
+                yield await _clock(database)
+                yield await _writing(database)
+            if listens and server.is_pooled:
+                yield Finding(
+                    "warn",
+                    "A pooler in transaction mode drops LISTEN, which delays events by up to 1 s; "
+                    "point RECADO_DATABASE_LISTEN_URL at Postgres itself.",
+                )
     except Unavailable as error:
         yield Finding("FAIL", f"Cannot connect ({error}); check the server and {variable}.")
     except UnusableUrl as error:
         yield Finding("FAIL", f"{variable} {error}.")
     except ValueError:  # Its text may quote the password.
         yield Finding("FAIL", f"{variable} is malformed; percent-encode the password.")
-
-
-async def _examine(database: Database, server: Server) -> AsyncIterator[Finding]:
-    for finding in (*_fitness(server), _schema(server), *_pooling(server)):
-        yield finding
-    yield await _clock(database)
-    yield await _writing(database)
-
-
-async def _listening(_: Database, server: Server) -> AsyncIterator[Finding]:
-    if server.is_pooled:
-        yield Finding(
-            "warn",
-            "A pooler in transaction mode drops LISTEN, which delays events by up to 1 s; "
-            "point RECADO_DATABASE_LISTEN_URL at Postgres itself.",
-        )
 
 
 async def _writing(database: Database) -> Finding:
