@@ -28,7 +28,7 @@ class Refused(RecadoError):
 
 
 class Unavailable(RecadoError):
-    """No verdict came, so a write may or may not have happened.
+    """No definite answer came, so a write may or may not have happened.
 
     A creation is safe to repeat with this `idempotency_key`.
     """

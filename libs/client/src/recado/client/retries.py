@@ -27,7 +27,7 @@ def tries(attempts: int | None) -> AsyncIterable[stamina.Attempt]:
 
 @cache
 def _keep_out_of_the_logs() -> None:
-    """stamina's hooks print every retry. They are global, and must still see the program's own."""
+    """Hides the client's retries from stamina's global hooks, which still log all others."""
 
     def for_others(hook: RetryHook) -> RetryHook:
         return lambda details: None if details.name == _NAME else hook(details)

@@ -52,7 +52,7 @@ class Transport:
                             f"{place} is unavailable ({answer.status_code}).", key
                         )
                     else:
-                        failure = _verdict(answer, key if may_have_applied else None)
+                        failure = _error_in(answer, key if may_have_applied else None)
                         if not _asks_to_slow_down(answer):
                             raise failure
                 if may_have_applied and not repeatable:
@@ -84,8 +84,8 @@ def _asks_to_slow_down(answer: httpx.Response) -> bool:
     return answer.status_code == 429 and b'"rateLimited"' in answer.content
 
 
-def _verdict(answer: httpx.Response, doubted_key: str | None) -> RecadoError:
-    """`doubted_key` is the request's key if an earlier try may have been applied."""
+def _error_in(answer: httpx.Response, unconfirmed_key: str | None) -> RecadoError:
+    """`unconfirmed_key` is the request's key if an earlier try may have been applied."""
     try:
         error = answer.json()
         refused = Refused(
@@ -97,7 +97,8 @@ def _verdict(answer: httpx.Response, doubted_key: str | None) -> RecadoError:
         )
     except (ValueError, KeyError, TypeError):
         reason = f"The answer {answer.status_code} is not recado's; check the address and proxies."
-        return Unavailable(reason, doubted_key) if doubted_key else RecadoError(reason)
-    if doubted_key and refused.code in _BEFORE_THE_KEY:
-        return Unavailable(f"An attempt had no answer, and its repeat got {refused}", doubted_key)
+        return Unavailable(reason, unconfirmed_key) if unconfirmed_key else RecadoError(reason)
+    if unconfirmed_key and refused.code in _BEFORE_THE_KEY:
+        reason = f"An attempt had no answer, and its repeat got {refused}"
+        return Unavailable(reason, unconfirmed_key)
     return refused

@@ -60,7 +60,7 @@ Number = Annotated[
     ),
     Field(description="A phone number as people write it, or a JID."),
 ]
-# Kept as text, because what a time means depends on the tenant's zone.
+# A time is kept as text, because what it means depends on the tenant's zone.
 Time = Annotated[
     Label,
     Field(
@@ -108,7 +108,7 @@ class Request(Snake):
     @model_validator(mode="before")
     @classmethod
     def _refuse_misspelt_fields(cls, data: Any) -> Any:
-        """This names the right spelling, and holds also where other fields are ignored."""
+        """Names the right spelling, even in a request that ignores other unknown fields."""
         if isinstance(data, dict):
             wire_names, accepted = _names(cls)
             for name in data.keys() - accepted:
@@ -122,6 +122,6 @@ class CamelRequest(Camel, Request):
     pass
 
 
-# For the host's own records, which have many more fields, and for requests that stop a message,
-# which would leave if they were refused.
+# The host's own records use this, because they have many more fields. So do requests that stop a
+# message, because the message would be sent if they were refused.
 IGNORES_OTHER_FIELDS = ConfigDict(extra="ignore")

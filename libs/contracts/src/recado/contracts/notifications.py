@@ -1,4 +1,4 @@
-"""The bell."""
+"""Notifications: stored notices that a user should read."""
 
 from datetime import datetime
 

@@ -104,7 +104,7 @@ class Gateway:
         return outcome
 
     async def _turned_away(self, instance: str, status: int) -> Outcome:
-        """A proxy's filter may refuse one text, and that must not hold the account's others."""
+        """Checks the connection, so that a proxy that refuses one text does not hold the queue."""
         connection = await self.connection(instance)
         if connection != "open":
             return Offline(connection)
@@ -120,7 +120,7 @@ class Gateway:
         raise GatewayFailed("it does not list the instance")
 
     async def list_instances(self, named: str | None = None) -> tuple[int, bytes]:
-        """The raw answer of the one route that looks at the key first. Raises `ConnectionError`."""
+        """Only this route checks the key before the instance. Raises `ConnectionError`."""
         answer = await self._transport.call("GET", _instances_path(named), QUERY_SECONDS)
         return answer.status, answer.body
 

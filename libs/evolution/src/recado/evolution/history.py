@@ -57,7 +57,7 @@ class History:
     async def sent_between(
         self, instance: str, since: datetime, until: datetime
     ) -> list[GatewayRecord]:
-        """Outgoing messages, oldest first. A miss proves nothing, so this never raises."""
+        """Returns sent messages, oldest first. It never raises: a missing one proves nothing."""
         found: dict[str, GatewayRecord] = {}
         with suppress(GatewayFailed):
             async for page in self.pages(instance, since, until):
@@ -101,7 +101,7 @@ class History:
         return rows, total
 
     def _note_clock(self, date: str | None, asked_at: float) -> None:
-        """The header has whole seconds, and was written between the question and now."""
+        """The Date header has whole seconds, and was written between `asked_at` and now."""
         try:
             theirs = parsedate_to_datetime(date or "").timestamp()
         except ValueError:
@@ -114,7 +114,10 @@ class History:
         self._clock_behind = timedelta(seconds=behind)
 
     def on_our_clock(self, inbound: Inbound) -> Inbound:
-        """WhatsApp's own clock may have stamped it, and then correcting it would postdate it."""
+        """Corrects for a gateway whose clock is behind, unless the time would be in the future.
+
+        Such a time came from WhatsApp's own clock, which needs no correction.
+        """
         at = inbound.at + self._clock_behind
         is_plausible = at <= datetime.now(UTC) + _CLEARLY_BEHIND
         is_corrected = is_plausible and self._clock_behind >= _CLEARLY_BEHIND

@@ -11,7 +11,8 @@ from recado.evolution.shapes import dig
 from recado.evolution.transport import Transport
 from recado.evolution.webhooks import EVENTS, SECRET_HEADER
 
-# The gateway keeps the headers when another system sets only its address. This one then differs.
+# This header holds the address that recado set. If another system sets a new address, the gateway
+# keeps the old headers, so the two then differ.
 _URL_HEADER = "x-recado-url"
 
 
@@ -37,7 +38,7 @@ class Registration:
         self._transport = transport
 
     async def find(self, instance: str) -> Registered | None:
-        """None only where the instance certainly has no webhook."""
+        """Returns None only if the instance certainly has no webhook."""
         if found := await self._find(instance):
             return found
         # A gateway that is starting answers null for each instance that it has not loaded yet.
@@ -54,7 +55,7 @@ class Registration:
         await self._set(instance, url, headers, enabled=True)
 
     async def turn_off(self, instance: str, present: Registered) -> None:
-        """A webhook cannot be deleted."""
+        """Disables the webhook and removes its secret, because the gateway cannot delete one."""
         kept = {name: it for name, it in present.headers.items() if name != SECRET_HEADER}
         await self._set(instance, present.url, kept | {_URL_HEADER: present.url}, enabled=False)
 

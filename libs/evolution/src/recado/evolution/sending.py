@@ -25,7 +25,7 @@ class SendBody:
         self.lost_its_file = False
 
     def withdraw(self) -> None:
-        """Hand out no more, so that `finished` stays true to what left."""
+        """Stops the upload, so that no piece leaves after `finished` has been read."""
         self._withdrawn = True
 
     def content(self) -> bytes | Stream:

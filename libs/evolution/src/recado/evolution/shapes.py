@@ -11,8 +11,8 @@ from recado.domain.gateway import Form, GatewayRecord, Inbound, ReceiptStatus, e
 
 MAX_ID_LENGTH = 128
 
-# Not msgspec: it refuses the halved emoji that JavaScript writes as a lone surrogate.
-# Floats, because int() refuses a very long number.
+# msgspec would refuse the halved emoji that JavaScript writes as a lone surrogate.
+# Integers are read as floats, because int() refuses a very long number.
 _decode = json.JSONDecoder(parse_int=float).decode
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _JID = re.compile(r"([0-9][0-9-]{0,63})(?::[0-9]{1,5})?(@s\.whatsapp\.net|@lid|@g\.us)")
@@ -39,8 +39,8 @@ _LABELS = (
     ("listResponseMessage", "title"),
     ("interactiveResponseMessage", "body", "text"),
 )
-# What a contact can say to us. Edits, pins, reactions, votes and the like come as messages too,
-# and new kinds of those keep appearing, so it is the replies that are listed.
+# These kinds count as replies. Edits, pins, reactions, votes and the like come as messages too,
+# and new kinds of those keep appearing, so any kind that is not listed is ignored.
 _SAYS_SOMETHING = re.compile(
     r"conversation|(extendedText|image|video|ptv|audio|document|album|sticker|lottieSticker"
     r"|stickerPack|contact|contactsArray|location|liveLocation|pollCreation|event|groupInvite|order"
@@ -49,7 +49,7 @@ _SAYS_SOMETHING = re.compile(
 )
 # An Ogg file with headers and no sound is 121 bytes long.
 _EMPTY_RECORDING_BYTES = 200
-# Strongest first: a message that was delivered was not refused after all.
+# The first match wins, so a delivered message does not count as refused.
 _RECEIPTS: dict[str, ReceiptStatus] = {
     "PLAYED": "read",
     "READ": "read",
@@ -84,7 +84,7 @@ def items(value: Any) -> list[Any]:
 
 
 def identifier(value: Any, max_length: int = MAX_ID_LENGTH) -> str | None:
-    """Never trimmed or cleaned, since that could turn it into another's id."""
+    """An id is never trimmed or cleaned, since that could turn it into another id."""
     if isinstance(value, str) and 0 < len(value) <= max_length and not _UNSTORABLE.search(value):
         return value
     return None

@@ -34,7 +34,7 @@ class Letter:
     def __init__(self, record: ConsumerRecord) -> None:
         self.record = record
         self.id = f"{record.partition}:{record.offset}"
-        # The last of a name wins, and scheduler-api's come after the producer's.
+        # If a header repeats, the last wins. scheduler-api adds its own after the producer's.
         self.notes = {
             name.removeprefix(_OURS): (value or b"").decode(errors="replace")
             for name, value in record.headers
@@ -116,7 +116,7 @@ def _span_of(marks: Bookmarks, letter_id: str) -> tuple[int, range]:
 async def _retry(
     letter: Letter, settings: LetterSettings, publisher: Publisher, *, is_named: bool
 ) -> str | None:
-    """Returns what stands in the way. The command keeps its id, so it is applied at most once."""
+    """Returns why it is not retried, or None. It keeps its id, so it is applied at most once."""
     if time.time() * 1000 - letter.first_buried_ms > settings.command_key_days * _DAY_MS:
         return (
             "it is older than RECADO_COMMAND_KEY_DAYS, so recado cannot tell whether it has been "

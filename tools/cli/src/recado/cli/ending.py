@@ -11,7 +11,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-OUTPUT_LOST = 120  # Python's own status for this.
+OUTPUT_LOST = 120  # Python itself exits with this status when it cannot flush its output.
 
 
 @contextmanager

@@ -56,7 +56,7 @@ def plain_errors() -> Iterator[None]:
 
 
 def _adopt_dev_environment() -> None:
-    """Only where nothing points elsewhere, so that two installations' settings never mix."""
+    """Takes `recado dev`'s variables, unless that would mix two installations' settings."""
     own = ("DATABASE_URL", "KAFKA_SERVERS", "JWT_SECRET", "JWKS_URL")
     if any(os.environ.get(f"RECADO_{name}") for name in own):
         return

@@ -1,4 +1,4 @@
-"""status."""
+"""`recado status` shows what is overdue, paused, unconfirmed and lagging."""
 
 import asyncio
 import json
@@ -24,7 +24,7 @@ async def show_status(as_json: bool) -> None:
     settings, errors = load(OfferSettings), list[str]()
 
     async def or_nothing(reading: Awaitable[Figures]) -> Figures:
-        """Status is wanted most when one of the two is away."""
+        """If Postgres or Kafka is down, the command still shows the other's figures."""
         try:
             return await reading
         except Unavailable as error:

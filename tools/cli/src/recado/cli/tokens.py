@@ -1,4 +1,4 @@
-"""token."""
+"""`recado token` prints a signed JWT."""
 
 from datetime import timedelta
 

@@ -263,6 +263,6 @@ class Stack:
         return Process("gateway", command, self.directory, probe=lambda: is_listening(port))
 
     async def _stop_services(self) -> None:
-        # On borrowed servers the data is about to be discarded, so sends need not finish.
+        # A stack on a given `infrastructure` discards its data, so its sends need not finish.
         patience = 0 if self._host_infrastructure else _DRAIN_SECONDS
         await together(*(replica.terminate(patience) for replica in self._all_replicas()))

@@ -109,7 +109,7 @@ def _announce(
 
 
 async def _follow(recado: Client, record: CampaignRecord, screen: Screen) -> int:
-    """Keeps asking while the API is away, because the campaign goes on meanwhile."""
+    """Keeps asking while the API is down, because the campaign goes on meanwhile."""
     answers = True
     with screen.following() as show:
         show(record)

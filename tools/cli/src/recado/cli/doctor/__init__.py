@@ -14,7 +14,8 @@ from recado.runtime import settings as groups
 
 Check = Callable[[Any], AsyncIterator[Finding]]
 
-# The subject, the variables of which one must be set for it to be checked, its settings and check.
+# A row has a subject, its variables, its settings and its check. A subject that lists variables
+# is skipped unless one of them is set.
 _CHECKS: list[tuple[str, tuple[str, ...], type[groups.SettingsGroup], Check]] = [
     ("Postgres", ("DATABASE_URL",), groups.DatabaseSettings, postgres.check),
     ("Kafka", ("KAFKA_SERVERS",), LetterSettings, kafka.check),

@@ -31,7 +31,7 @@ async def check(settings: GatewaySettings) -> AsyncIterator[Finding]:
 
 
 async def _has_an_instances_token(gateway: Gateway) -> bool:
-    """Asked for an instance that does not exist, the gateway tells only its global key so.
+    """Asks for a made-up instance. The global key gets 404, and an instance's token gets 401.
 
     Comparing the key with the listed tokens would not do: an instance may have the global key
     as its token.
