@@ -31,7 +31,7 @@ async def check(settings: GatewaySettings) -> AsyncIterator[Finding]:
 
 
 async def _has_an_instances_token(gateway: Gateway) -> bool:
-    """Asked for an instance that does not exist, the gateway tells only its global key so.
+    """Asks for a made-up instance. The global key gets 404, and an instance's token gets 401.
 
     Comparing the key with the listed tokens would not do: an instance may have the global key
     as its token.
@@ -41,10 +41,7 @@ async def _has_an_instances_token(gateway: Gateway) -> bool:
 
 
 def _read(status: int, body: bytes) -> Finding:
-    try:
-        answer = shapes.parse(body)
-    except ValueError:
-        answer = None
+    answer = shapes.parse_or_none(body)
     if status == 200 and isinstance(answer, list):
         connected = sum(shapes.dig(it, "connectionStatus") == "open" for it in answer)
         return Finding("ok", f"The key opens {len(answer)} instance(s), {connected} connected.")
