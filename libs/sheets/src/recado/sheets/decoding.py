@@ -6,6 +6,7 @@ import re
 import chardet
 
 from recado.domain.refusal import Refusal, wrong_field
+from recado.sheets.refusals import wrong_file
 
 # Spreadsheets in the Americas and western Europe save in these. A list has too few accents to tell
 # more apart: each further candidate would be chosen for some short Windows-1252 files.
@@ -34,12 +35,10 @@ def decode(data: bytes, encoding: str | None) -> tuple[str, str]:
     if "\0" in text:
         raise _not_text()
     if encoding is None and not codec.startswith("utf") and _UTF_8_ACCENT.search(data):
-        raise Refusal(
-            "invalidRequest",
+        raise wrong_file(
             "The file is partly in UTF-8 and partly not, so some accents would arrive garbled. "
             "Save it again as CSV UTF-8 or as XLSX.",
             "mixedEncodings",
-            field="file",
         )
     return text, _USUAL_NAMES.get(codec, codec)
 
@@ -69,10 +68,8 @@ def _codec_named(encoding: str) -> str:
 
 
 def _not_text() -> Refusal:
-    return Refusal(
-        "invalidRequest",
+    return wrong_file(
         "The file is not text in a known encoding, or holds a NUL character. Save the list as "
         "CSV UTF-8 or as XLSX, or name its encoding.",
         "notText",
-        field="file",
     )

@@ -18,6 +18,7 @@ from recado.sheets.limits import (
     filled_rows,
     row_too_long,
 )
+from recado.sheets.refusals import wrong_file
 
 # A tie goes to the earliest, which is the least likely to be part of a name or an amount.
 _SEPARATORS = "\t;|,"
@@ -55,12 +56,10 @@ def _rows(text: str, separator: str, start: int = 0, *, strict: bool = True) -> 
             yield row, cells
             row, row_start = row + 1, position
     except csv.Error:
-        raise Refusal(
-            "invalidRequest",
+        raise wrong_file(
             f"Row {row} has a quote that is not closed at the end of its cell, or a cell of over "
             f'{csv.field_size_limit():,} characters. Close the quote, and write one inside as "".',
             "unclosedQuote",
-            field="file",
             row=row,
         ) from None
 

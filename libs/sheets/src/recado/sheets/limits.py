@@ -8,6 +8,7 @@ from recado.contracts.limits import LIST_ROWS
 from recado.domain.campaigns.list_entries import too_many_recipients
 from recado.domain.campaigns.number_column import HEADER_ROWS
 from recado.domain.refusal import Refusal
+from recado.sheets.refusals import large_file
 
 Row = tuple[int, list[str]]
 
@@ -48,23 +49,12 @@ def count_filled(rows: Iterable[object]) -> int:
 def filled_rows(rows: Iterable[Row]) -> Iterator[Row]:
     for seen, row in enumerate(rows, 1):
         if seen > _LAST_SPREADSHEET_ROW:
-            raise Refusal(
-                "tooLarge",
-                "The file has over a million rows. Delete the empty ones.",
-                "tooManyRows",
-                field="file",
-                most=_LAST_SPREADSHEET_ROW,
-            )
+            detail = "The file has over a million rows. Delete the empty ones."
+            raise large_file(detail, "tooManyRows", most=_LAST_SPREADSHEET_ROW)
         if "".join(row[1]).strip():
             yield row
 
 
 def row_too_long(row: int) -> Refusal:
-    return Refusal(
-        "tooLarge",
-        f"Row {row} is over {MAX_ROW_CHARACTERS:,} characters long.",
-        "rowTooLong",
-        field="file",
-        row=row,
-        most=MAX_ROW_CHARACTERS,
-    )
+    detail = f"Row {row} is over {MAX_ROW_CHARACTERS:,} characters long."
+    return large_file(detail, "rowTooLong", row=row, most=MAX_ROW_CHARACTERS)

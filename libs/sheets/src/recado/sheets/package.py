@@ -17,6 +17,7 @@ from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
 
 from recado.domain.refusal import Refusal
 from recado.sheets.limits import MAX_ROW_CHARACTERS, count_filled, row_too_long
+from recado.sheets.refusals import large_file, wrong_file
 
 MAX_UNPACKED_BYTES = 256 << 20
 _MAX_SHARED_BYTES = 64 << 20
@@ -152,12 +153,10 @@ def checked_copy(data: bytes) -> tuple[BytesIO, dict[str, Survey]]:
         if part.filename.endswith((".xml", ".rels")) and not _UNUSED_PART.match(part.filename)
     }
     if not any(re.search(r"(^|/)workbook[^/]*\.xml$", path) for path in parts):
-        raise Refusal(
-            "invalidRequest",
+        raise wrong_file(
             "The file is a ZIP archive or a document (such as .ods, .numbers, .xlsb or .docx), "
             "not an XLSX workbook. Save the list as XLSX or CSV.",
             "unsupportedFormat",
-            field="file",
             format="zip",
         )
     # zipfile reads no further than a part's declared size, so the sizes can be trusted.
@@ -182,12 +181,10 @@ def _adapted(chunk: bytes) -> bytes:
 
 
 def unpacks_too_large() -> Refusal:
-    return Refusal(
-        "tooLarge",
+    return large_file(
         "The workbook holds too much once unpacked. Keep only the rows and columns that the "
         "message needs, or save it as CSV.",
         "workbookTooLarge",
-        field="file",
     )
 
 

@@ -6,6 +6,7 @@ from recado.contracts.limits import LIST_BYTES
 from recado.domain.refusal import Refusal, wrong_field
 from recado.sheets.delimited import read_delimited
 from recado.sheets.limits import Table
+from recado.sheets.refusals import large_file, wrong_file
 
 _OTHER_FORMATS = (
     (b"\xd0\xcf\x11\xe0", "xls", "an old Excel file (.xls) or a password-protected workbook"),
@@ -25,13 +26,8 @@ def read_table(data: bytes, *, country: str | None = None, encoding: str | None 
     come at any row, so nothing is certain until the last has been read.
     """
     if len(data) > LIST_BYTES:
-        raise Refusal(
-            "tooLarge",
-            f"The file is over {LIST_BYTES >> 20} MiB. Split the list.",
-            "fileTooLarge",
-            field="file",
-            most=LIST_BYTES,
-        )
+        detail = f"The file is over {LIST_BYTES >> 20} MiB. Split the list."
+        raise large_file(detail, "fileTooLarge", most=LIST_BYTES)
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         if encoding is not None:
             raise encoding_needs_csv()
@@ -43,13 +39,8 @@ def read_table(data: bytes, *, country: str | None = None, encoding: str | None 
         return read_workbook(data, country)
     for signature, kind, name in _OTHER_FORMATS:
         if data.startswith(signature):
-            raise Refusal(
-                "invalidRequest",
-                f"The file is {name}. Save the list as CSV, or as XLSX without a password.",
-                "unsupportedFormat",
-                field="file",
-                format=kind,
-            )
+            detail = f"The file is {name}. Save the list as CSV, or as XLSX without a password."
+            raise wrong_file(detail, "unsupportedFormat", format=kind)
     return read_delimited(data, encoding)
 
 

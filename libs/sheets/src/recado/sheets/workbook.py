@@ -20,6 +20,7 @@ from recado.domain.refusal import Refusal
 from recado.sheets.cell_formats import CellFormats, format_codes
 from recado.sheets.limits import MAX_ROW_CHARACTERS, Row, Table, filled_rows, row_too_long
 from recado.sheets.package import MAX_UNPACKED_BYTES, Survey, checked_copy, unpacks_too_large
+from recado.sheets.refusals import wrong_file
 
 _MAX_PADDED_COLUMNS = 100
 _ESCAPE = re.compile(r"_x(00[0-9A-Fa-f]{2})_")
@@ -150,12 +151,10 @@ def _damage_refused() -> Iterator[None]:
     try:
         yield
     except _DAMAGE:
-        raise Refusal(
-            "invalidRequest",
+        raise wrong_file(
             "The workbook is damaged, incomplete or password-protected. Open it and save it "
             "again as XLSX without a password, or as CSV.",
             "damagedWorkbook",
-            field="file",
         ) from None
 
 
