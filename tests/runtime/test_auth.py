@@ -6,7 +6,8 @@ import pytest
 from jwt.algorithms import HMACAlgorithm
 
 from recado.runtime import jwks
-from recado.runtime.auth import Authenticator, KeysUnavailable, Unauthorized, mint_token
+from recado.runtime.auth import Authenticator, Unauthorized, mint_token
+from recado.runtime.jwks import KeysUnavailable
 from recado.runtime.settings import TokenSettings
 from tests.support.identity import SECRET, identity_provider, token
 from tests.support.waiting import eventually

@@ -6,7 +6,7 @@ its address between a look-up and the call can lead to a private one.
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager
 from typing import Self
 from urllib.parse import urljoin
@@ -69,14 +69,7 @@ class GuardedClient:
 
     @asynccontextmanager
     async def request(
-        self,
-        method: str,
-        url: str,
-        *,
-        seconds: float,
-        redirects: int = 0,
-        headers: Mapping[str, str] | None = None,
-        body: bytes | None = None,
+        self, method: str, url: str, *, seconds: float, redirects: int = 0
     ) -> AsyncIterator[Response]:
         """`seconds` bounds all of it, the reading of the body included. Raises `CallFailed`."""
         try:
@@ -86,9 +79,7 @@ class GuardedClient:
                     session = self._to_listed if target.is_listed else self._to_public
                     # Encoding the URL anew would break a signed link.
                     exact = URL(target.url, encoded=True)
-                    async with session.request(
-                        method, exact, headers=headers, data=body, allow_redirects=False
-                    ) as response:
+                    async with session.request(method, exact, allow_redirects=False) as response:
                         location = response.headers.get("location")
                         if not (redirects_left and location and response.status in _REDIRECTS):
                             yield Response(response)

@@ -2,11 +2,11 @@
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, MutableMapping
+from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from typing import Any
 
 import uvicorn
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recado.runtime.http_connections import GuardedConnection, current_connection
 
@@ -15,11 +15,6 @@ BACKLOG = 4096
 KEEP_ALIVE_SECONDS = 75
 DRAIN_SECONDS = 30
 
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-App = Callable[[Message, Receive, Send], Awaitable[None]]
-
 
 async def respond(send: Send, status: int, content_type: str, body: bytes) -> None:
     headers = [(b"content-type", content_type.encode()), (b"content-length", b"%d" % len(body))]
@@ -27,9 +22,8 @@ async def respond(send: Send, status: int, content_type: str, body: bytes) -> No
     await send({"type": "http.response.body", "body": body})
 
 
-async def not_found(scope: Message, _receive: Receive, send: Send) -> None:
-    if scope["type"] == "http":
-        await respond(send, 404, "text/plain", b"Not found. Try /healthz, /readyz or /metrics.\n")
+async def not_found(_scope: Scope, _receive: Receive, send: Send) -> None:
+    await respond(send, 404, "text/plain", b"Not found. Try /healthz, /readyz or /metrics.\n")
 
 
 class _Server(uvicorn.Server):
@@ -40,21 +34,22 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def serve(app: App, host: str, port: int, caller_seconds: float) -> AsyncIterator[None]:
+async def serve(app: ASGIApp, host: str, port: int, caller_seconds: float) -> AsyncIterator[None]:
     class Connection(GuardedConnection):
         seconds = caller_seconds
 
-    async def guarded_app(scope: Message, receive: Receive, send: Send) -> None:
+    async def guarded_app(scope: Scope, receive: Receive, send: Send) -> None:
         try:
             await app(scope, receive, send)
         finally:
-            if scope["type"] == "http":
-                current_connection.get().request_answered()
+            current_connection.get().request_answered()
 
     config = uvicorn.Config(
         guarded_app,
         http=Connection,
+        # Without websockets and lifespan events, the app gets only HTTP requests.
         ws="none",
+        lifespan="off",
         log_config=None,
         access_log=False,
         proxy_headers=False,

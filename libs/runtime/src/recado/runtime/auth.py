@@ -11,21 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 import jwt
 
-from recado.runtime.jwks import KeySet, KeysUnavailable
+from recado.runtime.jwks import KeySet
 
 if TYPE_CHECKING:
     from pydantic import SecretStr
 
     from recado.runtime.settings import TokenSettings
-
-__all__ = [
-    "ALL_PERMISSIONS",
-    "Authenticator",
-    "Caller",
-    "KeysUnavailable",
-    "Unauthorized",
-    "mint_token",
-]
 
 ALL_PERMISSIONS = (
     "MESSAGE_CREATE",

@@ -15,6 +15,7 @@ import prometheus_client
 import structlog
 import uvloop
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from recado.runtime import asgi
 from recado.runtime.logs import configure_logs
@@ -139,11 +140,11 @@ class Service:
         self._has_callers = False
         return self.serve_asgi(asgi.not_found)
 
-    def serve_asgi(self, app: asgi.App) -> AbstractAsyncContextManager[None]:
+    def serve_asgi(self, app: ASGIApp) -> AbstractAsyncContextManager[None]:
         """Serve `app` behind the probes. Leaving the block finishes the requests under way."""
 
-        async def probes_first(scope: asgi.Message, receive: asgi.Receive, send: asgi.Send) -> None:
-            if scope["type"] == "http" and (answer := await self.probe(scope["path"])):
+        async def probes_first(scope: Scope, receive: Receive, send: Send) -> None:
+            if answer := await self.probe(scope["path"]):
                 await asgi.respond(send, *answer)
             else:
                 await app(scope, receive, send)

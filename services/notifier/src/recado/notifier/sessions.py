@@ -12,7 +12,8 @@ from websockets.exceptions import ConnectionClosed
 from recado.contracts.frames import CLOSE_TOO_MANY, CLOSE_TRY_AGAIN, CLOSE_UNAUTHORIZED, Hello
 from recado.notifier.listeners import Listener, close
 from recado.notifier.rooms import Rooms, TooManySockets
-from recado.runtime.auth import Authenticator, Caller, KeysUnavailable, Unauthorized
+from recado.runtime.auth import Authenticator, Caller, Unauthorized
+from recado.runtime.jwks import KeysUnavailable
 from recado.store import frames
 from recado.store.database import Database, Unavailable
 

@@ -59,8 +59,6 @@ def serve_with(app: FastAPI, wiring: Wiring) -> ASGIApp:
     """Runs each request, with its routing, in its tenant's turns on the event loop."""
 
     async def in_turns(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            return
         urls.keep_slashes_escaped(scope)
         scope["wiring"] = wiring
         caller = scope["caller"] = await auth.identify(scope, wiring.authenticator)

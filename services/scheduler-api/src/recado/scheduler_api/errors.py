@@ -8,8 +8,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from recado.domain.refusal import Refusal, drop_frames
-from recado.runtime.auth import KeysUnavailable, Unauthorized
+from recado.runtime.auth import Unauthorized
 from recado.runtime.http_connections import BodyTooSlow
+from recado.runtime.jwks import KeysUnavailable
 from recado.scheduler_api.invalid_data import invalid
 from recado.store.database import Unavailable
 

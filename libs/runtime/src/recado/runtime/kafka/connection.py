@@ -1,6 +1,7 @@
 """Reaching the cluster, and saying why when that fails."""
 
 import asyncio
+import random
 import ssl
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -8,7 +9,6 @@ from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
-import stamina
 import structlog
 from aiokafka import AIOKafkaClient
 from aiokafka.admin import AIOKafkaAdminClient
@@ -126,9 +126,7 @@ async def reachable(client: AIOKafkaClient) -> bool:
 async def stay_connected(role: str, session: Callable[[], Awaitable[None]]) -> None:
     """Begin a new session whenever the last one ends, until cancelled."""
     complained_of, quiet_until = "", 0.0
-
-    async def logged_session() -> None:
-        nonlocal complained_of, quiet_until
+    while True:
         try:
             await session()
         except Exception as error:
@@ -139,14 +137,7 @@ async def stay_connected(role: str, session: Callable[[], Awaitable[None]]) -> N
                 complained_of, quiet_until = reason, time.monotonic() + COMPLAIN_EVERY_SECONDS
                 details = {} if known else {"exc_info": error}
                 log.warning("kafka_unavailable", role=role, reason=reason, **details)
-            raise
-
-    half = RECONNECT_SECONDS / 2
-    retrying = stamina.AsyncRetryingCaller(
-        attempts=None, timeout=None, wait_initial=half, wait_jitter=half, wait_exp_base=1
-    )
-    while True:
-        await retrying(Exception, logged_session)
+            await asyncio.sleep(random.uniform(RECONNECT_SECONDS / 2, RECONNECT_SECONDS))
 
 
 async def close_within(seconds: float | None, *closings: Awaitable[object]) -> None:

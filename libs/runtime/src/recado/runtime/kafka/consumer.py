@@ -104,9 +104,7 @@ class Consumer:
 
     async def _session(self) -> None:
         await require_topic(self._settings, self._topic)
-        ordering = TenantOrdering(
-            self._handle, self._tenant_of, self._max_records, retry=self._at_least_once
-        )
+        ordering = TenantOrdering(self._handle, self._tenant_of, self._max_records)
         subscription = Subscription(
             self._settings,
             self._topic,
@@ -155,7 +153,8 @@ class Consumer:
         except Exception:
             self._failures.inc()
             log.exception("kafka_handler_failed", topic=self._topic, records=len(records))
-            raise
+            if self._at_least_once:
+                raise
 
     async def _keep_committing(self, subscription: Subscription) -> None:
         while await subscription.ordering.progressed.wait():

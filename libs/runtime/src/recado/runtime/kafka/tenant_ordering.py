@@ -3,7 +3,6 @@
 import asyncio
 from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
-from contextlib import nullcontext, suppress
 from itertools import islice
 
 import stamina
@@ -28,8 +27,7 @@ class _Unhandled:
 class TenantOrdering:
     """Each tenant that has records has a task, which gives them to `handle` a batch at a time.
 
-    With `retry`, a batch whose handler raises comes again until it returns. Otherwise it is
-    passed over.
+    If `handle` raises, it gets the same batch again until it returns.
     """
 
     def __init__(
@@ -37,14 +35,11 @@ class TenantOrdering:
         handle: Callable[[Batch], Awaitable[None]],
         tenant_of: Callable[[ConsumerRecord], str],
         max_records: int,
-        *,
-        retry: bool,
     ) -> None:
         self.progressed = asyncio.Event()
         self._handle = handle
         self._tenant_of = tenant_of
         self._max_records = max_records
-        self._retry = retry
         self._tenants: dict[str, _Unhandled] = {}
         self._bytes = Counter[int]()
         self._full: set[int] = set()
@@ -106,7 +101,7 @@ class TenantOrdering:
             ):
                 if self._is_finishing:
                     return
-                with attempt, nullcontext() if self._retry else suppress(Exception):
+                with attempt:
                     await self._call_handler(batch)
             for record in batch:
                 unhandled.records.popleft()

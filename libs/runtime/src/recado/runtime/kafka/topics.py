@@ -22,28 +22,14 @@ DEAD_LETTER_MAX_BYTES = 8 * 1024 * 1024
 class TopicsMissing(KafkaUnavailable):
     def __init__(self, names: list[str], remedy: str) -> None:
         super().__init__(f"Kafka lacks the topics {', '.join(names)}. {remedy}")
-        self.names = names
 
 
-@dataclass(frozen=True)
 class Topics:
-    prefix: str
-
-    @property
-    def commands(self) -> str:
-        return f"{self.prefix}commands"
-
-    @property
-    def events(self) -> str:
-        return f"{self.prefix}events"
-
-    @property
-    def send_due(self) -> str:
-        return f"{self.prefix}send-due"
-
-    @property
-    def dead_letters(self) -> str:
-        return f"{self.prefix}dead-letters"
+    def __init__(self, prefix: str) -> None:
+        self.commands = f"{prefix}commands"
+        self.events = f"{prefix}events"
+        self.send_due = f"{prefix}send-due"
+        self.dead_letters = f"{prefix}dead-letters"
 
 
 def bytes_needed(topics: Topics) -> dict[str, int]:
