@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Any
 from zipfile import is_zipfile
 
-from pydantic import ValidationError
 from pydantic_core import from_json
 
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignInput, CampaignOptions
 from recado.domain.campaigns.text_limit import TextLimit
 from recado.domain.media.uploads import Upload, upload_of
-from recado.domain.refusal import Refusal, wrong_field
+from recado.domain.refusal import wrong_field
 from recado.scheduler_api import campaign_form
 from recado.scheduler_api.bodies import is_small
-from recado.scheduler_api.invalid_data import check_value_count, invalid_data
+from recado.scheduler_api.invalid_data import check_value_count, validated
 from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.workers import json_bodies, lists
 from recado.sheets.checked_rows import CheckedRows
@@ -49,10 +48,7 @@ def check_declared_size(request: ApiRequest) -> None:
 
 
 async def read(request: ApiRequest) -> CampaignRequest:
-    try:
-        return await (_read_form(request) if _is_multipart(request) else _read_json(request))
-    except ValidationError as error:
-        raise invalid_data(error) from None
+    return await (_read_form(request) if _is_multipart(request) else _read_json(request))
 
 
 def _is_multipart(request: ApiRequest) -> bool:
@@ -94,7 +90,7 @@ async def _read_json(request: ApiRequest) -> CampaignRequest:
     await request.spool_json()
     check_value_count(body := await request.json())
     body |= _with_dry_run_of_query(request, body)
-    options = CampaignInput.model_validate(body)
+    options = validated(CampaignInput, body)
     _check_media_fields(options)
     if options.encoding is not None:
         raise encoding_needs_csv()
@@ -132,7 +128,7 @@ async def _read_form(request: ApiRequest) -> CampaignRequest:
         if part.size or name in _KEPT_WHEN_EMPTY:
             fields[name] = _field_value(name, campaign_form.text_of(name, part.path.read_bytes()))
     check_value_count(fields)
-    options = CampaignOptions.model_validate(_with_dry_run_of_query(request, fields))
+    options = validated(CampaignOptions, _with_dry_run_of_query(request, fields))
     _check_media_fields(options)
 
     listed = await asyncio.to_thread(upload_of, sheet.path)
@@ -148,8 +144,7 @@ def _field_value(name: str, text: str) -> object:
         try:
             return from_json(text)
         except ValueError:
-            detail = "recurrence: must be a JSON object."
-            raise Refusal("invalidRequest", detail, "objectRequired", field=name) from None
+            raise wrong_field(name, "must be a JSON object.", "objectRequired") from None
     # Browsers send each line break in a form as CRLF.
     return text.replace("\r\n", "\n")
 

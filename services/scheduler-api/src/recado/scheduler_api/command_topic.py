@@ -22,7 +22,7 @@ from recado.runtime.tracing import span
 from recado.scheduler_api.command_batch import CommandBatch
 from recado.scheduler_api.command_progress import CommandProgress
 from recado.scheduler_api.commands import read_command, use_case_for
-from recado.scheduler_api.invalid_data import invalid_data
+from recado.scheduler_api.invalid_data import validated
 from recado.scheduler_api.wiring import Wiring
 from recado.store.database import Unavailable
 from recado.store.rates import Rates
@@ -145,9 +145,7 @@ def _tenant_of(record: Any) -> str:
 def _read_envelope(value: bytes | None) -> CommandEnvelope:
     try:
         # Python's parser lets half a surrogate pair through, to be refused to the command's author.
-        envelope = CommandEnvelope.model_validate(json.loads(value or b""))
-    except ValidationError as error:
-        raise invalid_data(error) from None
+        envelope = validated(CommandEnvelope, json.loads(value or b""))
     except (ValueError, RecursionError):
         raise Refusal("invalidRequest", "It is not JSON." if value else "It is empty.") from None
     if envelope.type not in COMMANDS:
@@ -157,7 +155,7 @@ def _read_envelope(value: bytes | None) -> CommandEnvelope:
 
 def _traceparent(record: Any) -> str | None:
     found = (value for name, value in record.headers if name == "traceparent" and value)
-    return next(found, b"").decode("latin-1") or None if record.headers else None
+    return next(found, b"").decode("latin-1") or None
 
 
 def _without_result(tx: Tx, use_case: UseCase[object]) -> None:

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-from pydantic import ValidationError
-
 from recado.contracts import commands as cmd
 from recado.contracts.directory import TenantSettings
 from recado.contracts.fields import Request
@@ -12,7 +10,7 @@ from recado.contracts.queue import QueueSettings
 from recado.domain.media.uploads import Upload
 from recado.domain.refusal import wrong_field
 from recado.scheduler_api.command_batch import CommandBatch
-from recado.scheduler_api.invalid_data import check_value_count, invalid_data
+from recado.scheduler_api.invalid_data import check_value_count, validated
 from recado.scheduler_api.wiring import Wiring
 from recado.usecases.accounts import bindings, connection, holds, instances
 from recado.usecases.media.intake import attachment_of
@@ -30,10 +28,7 @@ def read_command(envelope: cmd.CommandEnvelope) -> Request:
     if shape is None:
         raise wrong_field("type", "give text, media or audio.", "notAChoice")
     check_value_count(envelope.data, shape)
-    try:
-        return shape.model_validate(envelope.data)
-    except ValidationError as error:
-        raise invalid_data(error) from None
+    return validated(shape, envelope.data)
 
 
 async def use_case_for(
@@ -79,16 +74,11 @@ def _enqueue(
 
 
 def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
-    try:
-        if command.account_id is None:
-            if QueueSettings.model_fields.keys() & (command.model_extra or {}):
-                raise wrong_field("account_id", "is required for a queue's settings.", "required")
-            return tenant_settings.change_settings(
-                tx, TenantSettings.model_validate(command.model_extra)
-            )
-        patch = QueueSettings.model_validate(command.model_extra)
-    except ValidationError as error:
-        raise invalid_data(error) from None
+    if command.account_id is None:
+        if QueueSettings.model_fields.keys() & (command.model_extra or {}):
+            raise wrong_field("account_id", "is required for a queue's settings.", "required")
+        return tenant_settings.change_settings(tx, validated(TenantSettings, command.model_extra))
+    patch = validated(QueueSettings, command.model_extra)
     if command.user_id is None:
         raise wrong_field("userId", "is required with account_id.", "required")
     return queue_control.change_settings(

@@ -1,13 +1,15 @@
 """Turns pydantic's validation errors into the contract's error."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from recado.contracts.reasons import Reason
 from recado.domain.refusal import Refusal
 from recado.scheduler_api.workers.json_bodies import too_many_values
+
+Model = TypeVar("Model", bound=BaseModel)
 
 MOST_VALUES = 1000
 _FAULTS_NAMED = 3
@@ -63,8 +65,11 @@ def _field(fault: Mapping[str, Any]) -> str:
     return ".".join(str(step)[:64] for step in steps) or "body"
 
 
-def invalid_data(error: ValidationError) -> Refusal:
-    return invalid(error.errors(include_url=False, include_input=False))
+def validated(shape: type[Model], data: object) -> Model:
+    try:
+        return shape.model_validate(data)
+    except ValidationError as error:
+        raise invalid(error.errors(include_url=False, include_input=False)) from None
 
 
 def check_value_count(data: object, shape: Any = None) -> None:
