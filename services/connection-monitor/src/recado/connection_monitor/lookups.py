@@ -31,25 +31,22 @@ class Lookups:
         with suppress(Unavailable):
             while due := await timers.lease_lookups(self._core.database, LOOKUPS_PER_PASS):
                 for ref in due:
-                    self._running.start(ref, partial(self._look_up_in_turn, *ref), tenant=ref[0])
+                    self._running.start(ref, partial(self._look_up, *ref), tenant=ref[0])
                 if len(due) < LOOKUPS_PER_PASS:
                     break
-
-    async def _look_up_in_turn(self, tenant: str, message_id: str) -> None:
-        async with self._slots.taken(tenant):
-            await self._look_up(tenant, message_id)
 
     async def _look_up(self, tenant: str, message_id: str) -> None:
         def load(tx: Tx) -> tuple[Message, Account]:
             message = tx.message(message_id)
             return message, tx.account_of(message)
 
-        message, account = await self._core.read(tenant, load)
-        since = message.unconfirmed_since
-        # Another instance's history says nothing of this send.
-        if since is None or account.removed or since < account.bound_at:
-            return
-        if history := await sent_after(self._core, self._gateway, account.instance, since):
-            await self._core.run(
-                tenant, lambda tx: unconfirmed.consider_records(tx, message_id, history)
-            )
+        async with self._slots.taken(tenant):
+            message, account = await self._core.read(tenant, load)
+            since = message.unconfirmed_since
+            # Another instance's history says nothing of this send.
+            if since is None or account.removed or since < account.bound_at:
+                return
+            if history := await sent_after(self._core, self._gateway, account.instance, since):
+                await self._core.run(
+                    tenant, lambda tx: unconfirmed.consider_records(tx, message_id, history)
+                )

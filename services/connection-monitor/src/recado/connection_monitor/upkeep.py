@@ -15,8 +15,8 @@ from recado.usecases.plumbing.core import Core
 
 # Where recado has the webhook, the history is only a backstop for lost events.
 _READ_BEHIND_WEBHOOK = timedelta(minutes=5)
-# Checks do not come at exact intervals, and a sender's recent read makes one needless.
-_SHARE_OF_INTERVAL = 0.75
+# Checks do not come at exact intervals, so a read may be early by this fraction of one.
+_EARLY_FRACTION = 0.25
 
 
 class Upkeep:
@@ -54,5 +54,5 @@ class Upkeep:
         if hearing.read_at is None or hearing.failing_since is not None:
             return True
         interval = max(self._interval, _READ_BEHIND_WEBHOOK) if has_webhook else self._interval
-        slack = self._interval * (1 - _SHARE_OF_INTERVAL)
+        slack = self._interval * _EARLY_FRACTION
         return hearing.read_at + interval - slack <= now

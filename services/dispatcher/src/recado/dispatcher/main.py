@@ -17,7 +17,7 @@ async def main(service: Service, settings: Settings) -> None:
         open_core(settings, service.name) as core,
         Publisher(settings) as publisher,
     ):
-        passes = Passes(core, publisher, settings)
+        passes = Passes(core.database, publisher, settings)
         relay = Loop("relay", passes.relay, rest=0.025)
         offers = Loop("offers", passes.offer, rest=0.025)
         due = Timers(core)
@@ -30,11 +30,7 @@ async def main(service: Service, settings: Settings) -> None:
 
         service.ready_when("postgres", core.database.ready)
         service.ready_when("kafka", publisher.ready)
-        direct_url = (
-            settings.database_listen_url.get_secret_value()
-            if settings.database_listen_url
-            else None
-        )
+        direct_url = (settings.database_listen_url or settings.database_url).get_secret_value()
         service.spawn(core.database.listen(direct_url, OUTBOX_CHANNEL, wake), "listen")
         for loop in (relay, offers, timers):
             service.spawn(loop.run(), loop.name)

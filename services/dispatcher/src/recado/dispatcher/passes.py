@@ -1,6 +1,6 @@
 """The dispatcher's passes. Those that a loop runs return the seconds until they are next needed."""
 
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
 from math import inf
 
@@ -9,8 +9,7 @@ import structlog
 from recado.dispatcher.settings import Settings
 from recado.runtime.kafka import Publisher, Topics
 from recado.store import outbox, packing, periodic, pruning, timers
-from recado.store.database import WORK_SECONDS
-from recado.usecases.plumbing.core import Core
+from recado.store.database import WORK_SECONDS, Database
 from recado.usecases.queues.offers import LOOK_AHEAD, OFFER_LEASE, offer_records
 from recado.usecases.tenants import retention
 
@@ -24,12 +23,12 @@ OTHER_RELAY_SECONDS = 0.05
 
 
 class Passes:
-    def __init__(self, core: Core, publisher: Publisher, settings: Settings) -> None:
-        self._core = core
-        self._database = core.database
+    def __init__(self, database: Database, publisher: Publisher, settings: Settings) -> None:
+        self._database = database
         self._publisher = publisher
         self._settings = settings
         self._topics = Topics(settings.topic_prefix)
+        self._sweep_interval = timedelta(seconds=settings.sweep_seconds)
 
     async def relay(self) -> float:
         more = await outbox.relay(
@@ -39,8 +38,10 @@ class Passes:
 
     async def offer(self) -> float:
         now, due = await timers.next_offer(self._database)
-        if due is None or due > now + LOOK_AHEAD:
-            return _seconds_until(due and due - LEAST_AHEAD, now)
+        if due is None:
+            return inf
+        if due > now + LOOK_AHEAD:
+            return (due - LEAST_AHEAD - now).total_seconds()
         offers = await timers.lease_offers(
             self._database, OFFERS_PER_PASS, ahead=LOOK_AHEAD, lease=OFFER_LEASE
         )
@@ -49,15 +50,12 @@ class Passes:
 
     async def sweep(self) -> None:
         """The backstop. A stale claim needs none: it wakes its account like anything else."""
-        await periodic.record_run(
-            self._database, "sweep", timedelta(seconds=self._settings.sweep_seconds)
-        )
+        await periodic.record_run(self._database, "sweep", self._sweep_interval)
         await self._database.end_frozen_holders()
         await timers.offer_overdue(self._database, ACCOUNTS_PER_SWEEP)
 
     async def pack(self) -> None:
-        every = timedelta(seconds=self._settings.sweep_seconds)
-        since, _ = await periodic.record_run(self._database, "pack", every)
+        since, _ = await periodic.record_run(self._database, "pack", self._sweep_interval)
         # A row's time is from before its commit, so it may be older than the previous run.
         await packing.pack(self._database, since - timedelta(seconds=WORK_SECONDS))
 
@@ -75,7 +73,3 @@ class Passes:
         deleted["ended"] = await retention.delete_old(self._database, default)
         if any(deleted.values()):
             log.info("pruned", **deleted)
-
-
-def _seconds_until(at: datetime | None, now: datetime) -> float:
-    return inf if at is None else (at - now).total_seconds()

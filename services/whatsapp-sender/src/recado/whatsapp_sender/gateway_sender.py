@@ -47,7 +47,6 @@ _FILE_GONE = Refused("Its file is no longer kept. Send it again as a new job.", 
 class GatewaySender:
     def __init__(self, core: Core, gateway: Gateway, room: Shares) -> None:
         self._core = core
-        self._database = core.database
         self._gateway = gateway
         self._room = room
         self._timeout = core.policy.send_timeout.total_seconds()
@@ -113,7 +112,7 @@ class GatewaySender:
         upload_id = _upload_id(message)
         file_id, digest = (upload_id, None) if upload_id else (download_id(message), file.sha256)
         try:
-            part = await files.read(self._database, tenant, file_id, start, size, digest)
+            part = await files.read(self._core.database, tenant, file_id, start, size, digest)
         except Unavailable as error:
             raise FileGone from error
         if part is None:
