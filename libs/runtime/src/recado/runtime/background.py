@@ -1,4 +1,4 @@
-"""Work that goes on behind a loop, so that one tenant's slow part does not hold the loop up."""
+"""Runs a loop's work in tasks, so that one tenant's slow work does not hold the loop up."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Hashable, KeysView

@@ -16,8 +16,8 @@ from recado.runtime.version import VERSION
 LIBRARY_QUIET_SECONDS = 60.0
 
 # Only these errors have their text logged. Others may quote a row, a request body or a token.
-_DISCREET_ERRORS = (OSError, AttributeError, ImportError, NameError, TypeError)
-_DISCREET_MODULES = ("recado.", "aiokafka.")
+_QUOTABLE_ERRORS = (OSError, AttributeError, ImportError, NameError, TypeError)
+_QUOTABLE_MODULES = ("recado.", "aiokafka.")
 
 _encode = msgspec.json.Encoder(enc_hook=str).encode
 
@@ -37,8 +37,8 @@ def _describe(error: BaseException, quote: bool, depth: int = 0) -> dict[str, An
     described: dict[str, Any] = {"type": kind.__qualname__}
     if (
         quote
-        or isinstance(error, _DISCREET_ERRORS)
-        or kind.__module__.startswith(_DISCREET_MODULES)
+        or isinstance(error, _QUOTABLE_ERRORS)
+        or kind.__module__.startswith(_QUOTABLE_MODULES)
     ):
         described["text"] = str(error)
     for name in ("sqlstate", "constraint_name"):

@@ -1,4 +1,4 @@
-"""Checks each account once an interval, at a moment of its own within it."""
+"""Checks each account's connection once per interval, spreading the accounts over the interval."""
 
 import asyncio
 import random
@@ -24,7 +24,7 @@ log = structlog.get_logger()
 Owned = tuple[str, Account]
 OUTAGE_PROBES = 3
 TRIES = 3
-# No instance has this name.
+# The outage probes run under this key, which is no instance's name.
 _PROBES = ""
 
 
@@ -35,12 +35,13 @@ class Checks:
         self._interval = settings.connection_check_seconds
         self._upkeep = upkeep
         self._slots = Shares(settings.check_concurrency)
-        # By instance. A check that is slow, or waits for its tenant's lock, delays no other.
+        # Each instance has its own task, so a check that waits for the gateway or for its tenant's
+        # lock delays no other.
         self._running = Background[str]("check", Unavailable)
         self.stop = self._running.stop
         self._has_run = False
 
-    async def check_next_share(self) -> None:
+    async def check_due_accounts(self) -> None:
         database = self._core.database
         try:
             start, stop = await periodic.record_run(
@@ -70,7 +71,7 @@ class Checks:
         return ending + await accounts.in_phase(database, 0, last)
 
     async def _probe_outage(self, held: list[Owned], now: datetime) -> None:
-        """A few accounts stand for all that an outage holds, until the gateway answers again."""
+        """Checks a few of the accounts that an outage holds, and the rest if the gateway is up."""
         random.shuffle(held)
         seen = await asyncio.gather(*(self._check_in_turn(*it, now) for it in held[:OUTAGE_PROBES]))
         if any(it is not None and not _is_outage(it) for it in seen):
@@ -94,10 +95,10 @@ class Checks:
             return seen
 
     async def check(self, tenant: str, account: Account, *, always_record: bool) -> SeenConnection:
-        """Recording one that changes nothing keeps a slower, older check from overruling it."""
+        """`always_record` stores even an unchanged result, so an older check cannot overrule it."""
         for _ in range(TRIES):
             check = await connection.check_connection(self._gateway, account.instance)
-            # An operator's hold is looked at too, in case `recado release` was cut short.
+            # An operator's hold also counts as news, in case `recado release` was cut short.
             is_news = check.connection != account.last_seen or "operator" in account.holds
             if not (
                 always_record or is_news or (account.distrust_until and check.connection != "open")
@@ -111,5 +112,5 @@ class Checks:
 
 
 def _is_outage(seen: SeenConnection | None) -> bool:
-    """Whether it is a fault of the whole gateway, and not of one instance."""
+    """Whether the check found a fault of the whole gateway, and not of one instance."""
     return seen not in (None, "open", "disconnected", "instance_not_found")

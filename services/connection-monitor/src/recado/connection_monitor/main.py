@@ -26,7 +26,7 @@ async def main(service: Service, settings: Settings) -> None:
         service.ready_when("postgres", core.database.ready)
         async with service.serve_asgi(app):
             tick = min(settings.connection_check_seconds / 2, LONGEST_TICK_SECONDS)
-            service.every(tick, "connection-check", checks.check_next_share)
+            service.every(tick, "connection-check", checks.check_due_accounts)
             service.every(tick, "look-up", lookups.look_up_unconfirmed)
             await service.stopping.wait()
             await service.close()

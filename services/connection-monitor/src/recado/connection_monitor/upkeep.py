@@ -1,4 +1,4 @@
-"""What follows an account's check: its webhook, its kind of instance and its history."""
+"""After an account's check, inspects its instance, sets its webhook and reads its history."""
 
 from datetime import datetime, timedelta
 from functools import partial
@@ -13,14 +13,14 @@ from recado.usecases.accounts import history, instances
 from recado.usecases.accounts.webhooks import Webhooks
 from recado.usecases.plumbing.core import Core
 
-# Where recado has the webhook, the history is only a backstop for lost events.
+# Where recado gets the webhook, it reads the history only to find events that were lost.
 _READ_BEHIND_WEBHOOK = timedelta(minutes=5)
 # Checks do not come at exact intervals, so a read may be early by this fraction of one.
 _EARLY_FRACTION = 0.25
 
 
 class Upkeep:
-    """Each account's runs in a task of its own, so that a long read delays no check."""
+    """Each account has its own task, so that a long read of its history delays no check."""
 
     def __init__(
         self, core: Core, gateway: Gateway, webhooks: Webhooks, settings: Settings

@@ -1,1 +1,1 @@
-"""Wakes when something is due and offers it, and relays the outbox to Kafka."""
+"""Offers due accounts to the senders, fires timers, and publishes the outbox to Kafka."""

@@ -11,7 +11,7 @@ from recado.store.database import Unavailable
 
 log = structlog.get_logger()
 
-# Wake-ups are only hints, so a loop never sleeps for longer than this.
+# A wake-up may be lost, so a loop never sleeps for longer than this.
 LONGEST_SLEEP_SECONDS = 1.0
 RETRY_SECONDS = 0.5
 
@@ -19,7 +19,8 @@ RETRY_SECONDS = 0.5
 class Loop:
     """`run_pass` returns the seconds until it has more to do.
 
-    Wake-ups within `rest` seconds of a pass share the next, which keeps a busy system's passes few.
+    A wake-up starts the next pass no sooner than `rest` seconds after the last, so that in a busy
+    system one pass serves many wake-ups.
     """
 
     def __init__(self, name: str, run_pass: Callable[[], Awaitable[float]], rest: float) -> None:

@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 OFFERS_PER_PASS = 2000
 ACCOUNTS_PER_SWEEP = 100_000
-# Offers go out at least this far ahead, and in groups that reach to LOOK_AHEAD.
+# An offer goes out at least this long before it is due, with all those due within LOOK_AHEAD.
 LEAST_AHEAD = LOOK_AHEAD / 2
 OTHER_RELAY_SECONDS = 0.05
 
@@ -49,7 +49,7 @@ class Passes:
         return 0 if len(offers) == OFFERS_PER_PASS else (LOOK_AHEAD - LEAST_AHEAD).total_seconds()
 
     async def sweep(self) -> None:
-        """The backstop. A stale claim needs none: it wakes its account like anything else."""
+        """Offers overdue accounts again. A stale claim makes its account due without this."""
         await periodic.record_run(self._database, "sweep", self._sweep_interval)
         await self._database.end_frozen_holders()
         await timers.offer_overdue(self._database, ACCOUNTS_PER_SWEEP)

@@ -15,7 +15,7 @@ BUFFER_BYTES = 128 * 1024
 class Listener:
     socket: ServerConnection
     room: Room
-    # The last frame that it has, and the room's last when it joined.
+    # These number the last frame sent to the socket, and the room's last frame when it joined.
     seq: int
     joined_at_seq: int
     stuck_since: float | None = None

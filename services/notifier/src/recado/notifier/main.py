@@ -36,7 +36,7 @@ async def main(service: Service, settings: Settings) -> None:
         events = Consumer(
             settings, topic, rooms.take_events, group=None, at_least_once=False, max_records=2000
         )
-        # Not Kafka: without it, frames still arrive, a few seconds later.
+        # Readiness leaves Kafka out, because without it frames only arrive a few seconds later.
         service.ready_when("postgres", database.ready)
         async with (
             events,
@@ -55,6 +55,6 @@ async def main(service: Service, settings: Settings) -> None:
             ),
         ):
             service.spawn(rooms.deliver(), "deliver")
-            service.every(0.5, "backstop", rooms.look_at_next_share)
+            service.every(0.5, "backstop", rooms.poll_next_rooms)
             await service.stopping.wait()
             await rooms.close_all()

@@ -1,5 +1,8 @@
-"""Delivers stored frames. An event only says which room to look at, so live delivery and catch-up
-are one path, and a missed event costs only time."""
+"""Delivers stored frames to sockets.
+
+A Kafka event only names a room whose frames must be read from Postgres. Live delivery and catching
+up therefore work alike, and a missed event only delays a frame.
+"""
 
 import asyncio
 import time
@@ -24,7 +27,7 @@ STUCK_SECONDS = 5
 # A stuck client gets this long to read up to its close frame.
 CLOSE_SECONDS = 15
 RETRY_SECONDS = 0.05
-BACKSTOP_SHARES = 8
+POLL_GROUPS = 8
 CURSORS_PER_ROUND = 1000
 
 
@@ -40,11 +43,11 @@ class Rooms:
         self._sockets_per_tenant = sockets_per_tenant
         self._listeners: defaultdict[bytes, set[Listener]] = defaultdict(set)
         self._audiences: defaultdict[str, Audience] = defaultdict(Audience)
-        # The tenants that have a listener who is behind, the longest waiting first.
+        # These tenants have a listener that is behind. The one that has waited longest is first.
         self._waiting: dict[Audience, None] = {}
         self._news = asyncio.Event()
         self._closing: set[asyncio.Task[None]] = set()
-        self._share = 0
+        self._poll_group = 0
         self._retry_is_set = False
 
     @contextmanager
@@ -65,7 +68,7 @@ class Rooms:
 
     @contextmanager
     def joined(self, listener: Listener) -> Iterator[None]:
-        """For a socket that has been admitted."""
+        """Keeps the listener in its room. The caller must be inside `admitted`."""
         key = room_key(*listener.room)
         if listener.seq > listener.joined_at_seq:
             listener.resync(listener.joined_at_seq)
@@ -86,10 +89,10 @@ class Rooms:
             for key in self._listeners.keys() & {record.key for record in records}:
                 self._look_at(self._listeners[key])
 
-    async def look_at_next_share(self) -> None:
-        """The backstop, for when Kafka is away."""
-        self._share = (self._share + 1) % BACKSTOP_SHARES
-        for listeners in list(self._listeners.values())[self._share :: BACKSTOP_SHARES]:
+    async def poll_next_rooms(self) -> None:
+        """Reads a different group of rooms at each call, so frames arrive while Kafka is away."""
+        self._poll_group = (self._poll_group + 1) % POLL_GROUPS
+        for listeners in list(self._listeners.values())[self._poll_group :: POLL_GROUPS]:
             self._look_at(listeners)
 
     async def close_all(self) -> None:

@@ -18,7 +18,7 @@ from recado.store import frames
 from recado.store.database import Database, Unavailable
 
 HELLO_SECONDS = 5
-# Beyond this a timer overflows; the token is simply looked at again then.
+# A very long timeout would overflow, so the token's expiry is checked at least this often.
 _LONGEST_WAIT_SECONDS = 86_400
 
 

@@ -1,1 +1,1 @@
-"""REST and the commands topic: two doors onto the same use cases."""
+"""Serves the REST API and applies commands. Both call the same use cases."""

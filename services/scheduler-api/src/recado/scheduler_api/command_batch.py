@@ -16,7 +16,7 @@ T = TypeVar("T")
 class CommandBatch:
     def __init__(self, core: Core, tenant: str) -> None:
         self.tenant = tenant
-        # The records for the dead letters, each with the reason.
+        # These records become dead letters, each with its reason.
         self.dead: list[tuple[Any, str]] = []
         # Whether a command that has not been applied yet binds an account.
         self.binds_account = False
@@ -35,7 +35,7 @@ class CommandBatch:
     async def apply(self) -> None:
         await asyncio.gather(*self._started, return_exceptions=True)
         ready, self._ready, self._started, self.binds_account = self._ready, [], [], False
-        # They are queued in one go, so that none can overtake an earlier one that meets an outage.
+        # The commands are queued together, so that none overtakes one that meets an outage.
         calls = [self._core.run(self.tenant, use_case, it.partition) for it, use_case in ready]
         results = await asyncio.gather(*calls, return_exceptions=True)
         for (record, _), result in zip(ready, results, strict=True):

@@ -16,7 +16,7 @@ class CommandProgress:
         self._topic = topic
         self._consumer = consumer
         self._recorded: dict[int, int] = {}
-        # The ends that messages wait for, by tenant and partition: the nearest and the furthest.
+        # For each tenant and partition, messages wait for offsets from the first to the second.
         self._awaited: dict[tuple[str, int], tuple[int, int]] = {}
 
     def backlog_of(self, tenant: str, partition: int, offset: int) -> tuple[str | None, int | None]:
@@ -29,7 +29,7 @@ class CommandProgress:
         return self._source(partition), end
 
     async def record(self) -> None:
-        """It also runs while idle, since a transaction's markers end a partition with no record."""
+        """Runs while idle too, since a partition may end in a transaction marker, not a record."""
         read = await self._consumer.read_positions()
         settled = self._consumer.settled(read)
         news = {part: n for part, n in settled.items() if n > self._recorded.get(part, 0)}

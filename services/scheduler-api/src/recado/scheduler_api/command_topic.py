@@ -1,4 +1,4 @@
-"""Consumes the commands topic. A record is passed only once its result or dead letter is stored."""
+"""Consumes the commands topic. An offset is committed once its result or dead letter is stored."""
 
 import asyncio
 import json
@@ -73,7 +73,7 @@ class CommandTopic:
             else:
                 batch.add(record, await self._prepare(record, envelope, batch))
         await batch.apply()
-        await asyncio.gather(*(self._bury(record, reason) for record, reason in batch.dead))
+        await asyncio.gather(*(self._set_aside(record, reason) for record, reason in batch.dead))
 
     async def _prepare(
         self, record: Any, envelope: CommandEnvelope, batch: CommandBatch
@@ -113,7 +113,7 @@ class CommandTopic:
             await batch.apply()  # An earlier command may provide what this one lacks.
             await store()
 
-    async def _bury(self, record: Any, reason: str) -> None:
+    async def _set_aside(self, record: Any, reason: str) -> None:
         origin = {
             "reason": reason,
             "topic": record.topic,

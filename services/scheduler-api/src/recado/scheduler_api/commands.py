@@ -1,4 +1,4 @@
-"""Each command's way into the use case that its REST route calls too."""
+"""Maps each command to the use case that its REST route also calls."""
 
 from collections.abc import Callable
 from typing import Any
@@ -34,7 +34,7 @@ def read_command(envelope: cmd.CommandEnvelope) -> Request:
 async def use_case_for(
     wiring: Wiring, command: Any, batch: CommandBatch
 ) -> tuple[UseCase[object], Upload | None]:
-    """Starts first what cannot be done in a transaction. The upload is for the caller to store."""
+    """Starts any call that cannot be made in a transaction. The caller must store the upload."""
     kind = type(command)
     if kind in cmd.COMMANDS["EnqueueMessage"]:
         return _enqueue(wiring, command, batch)

@@ -34,7 +34,7 @@ async def main(service: Service, settings: Settings) -> None:
             Spool(settings.host, settings.port),
         )
         commands = CommandTopic(wiring, publisher)
-        # Not Kafka: REST accepts messages without it.
+        # Readiness leaves Kafka out, because REST accepts messages without it.
         service.ready_when("postgres", core.database.ready)
         async with commands.consumer, service.serve_asgi(serve_with(create_app(), wiring)):
             wiring.spool.remove_leftovers()

@@ -31,11 +31,11 @@ from recado.whatsapp_sender.gateway_sender import GatewaySender
 
 log = structlog.get_logger()
 
-# Claims are asked for on a beat, half to all of CLAIM_AHEAD before their time, so that those close
-# together share a transaction. The connection is checked one beat before.
-BEAT_SECONDS = CLAIM_AHEAD.total_seconds() / 2
+# A sender claims only at multiples of this tick, so that claims close in time share a transaction.
+# A claim comes one to two ticks before its send, and the connection check one tick before that.
+TICK_SECONDS = CLAIM_AHEAD.total_seconds() / 2
 _TIMER_SLACK_SECONDS = 0.001
-# The texts of the sends under way. Each character may take four bytes in each of three copies.
+# The texts being sent may take this much memory. A text has three copies, of 4 bytes a character.
 _TEXT_BYTES = 384 * MIB
 _BYTES_PER_CHARACTER = 12
 
@@ -82,7 +82,7 @@ class AccountWorkers:
 
     async def take_offers(self, records: Sequence[Any]) -> None:
         to_monotonic = time.monotonic() - time.time()
-        # The claim goes by Postgres's clock, so this one only decides when to ask.
+        # Postgres's clock decides whether a claim succeeds. This clock only decides when to ask.
         latest = time.monotonic() + LOOK_AHEAD.total_seconds()
         for record in records:
             try:
@@ -94,13 +94,13 @@ class AccountWorkers:
             due = min(offer.data.due_at.timestamp() + to_monotonic, latest)
             self._offer(account, Wait(offer.data.instance, due))
 
-    def _offer(self, account: tuple[str, str], turn: Wait) -> None:
-        self._offered[account] = turn
+    def _offer(self, account: tuple[str, str], wait: Wait) -> None:
+        self._offered[account] = wait
         if account not in self._tasks:
             self._tasks[account] = asyncio.create_task(self._work_for(account))
 
     async def finish(self) -> None:
-        """Once the service is stopping: waits until every send under way is recorded."""
+        """Waits until every send under way is recorded. The service must already be stopping."""
         if self._tasks:
             await asyncio.wait(self._tasks.values())
         await self._errands.abandon()
@@ -116,17 +116,17 @@ class AccountWorkers:
         finally:
             del self._tasks[account]
 
-    async def _serve(self, tenant: str, account_id: str, turn: Wait) -> None:
+    async def _serve(self, tenant: str, account_id: str, wait: Wait) -> None:
         """Checks, claims, calls and records, for as long as the next message is a moment away."""
-        # An outcome that waits to share the next claim's transaction, and what that one will read.
+        # An outcome may wait here for the next claim's transaction, whose rows `ahead` loads.
         unrecorded: list[UseCase[Wait]] = []
         ahead = None
-        while turn.until is not None and not self._stopping.is_set():
-            beat = (turn.until // BEAT_SECONDS - 1) * BEAT_SECONDS + _TIMER_SLACK_SECONDS
-            if (left := beat - BEAT_SECONDS - time.monotonic()) > 0:
+        while wait.until is not None and not self._stopping.is_set():
+            claim_at = (wait.until // TICK_SECONDS - 1) * TICK_SECONDS + _TIMER_SLACK_SECONDS
+            if (left := claim_at - TICK_SECONDS - time.monotonic()) > 0:
                 await asyncio.sleep(left)
-            check = await check_connection(self._gateway, turn.instance)
-            if (left := beat - time.monotonic()) > 0:
+            check = await check_connection(self._gateway, wait.instance)
+            if (left := claim_at - time.monotonic()) > 0:
                 await asyncio.sleep(left)
             slow = self._errands.slow((tenant, account_id))
             claim = partial(
@@ -149,12 +149,12 @@ class AccountWorkers:
                     self._core, self._gateway, found.attempt.instance, found.since
                 )
             elif isinstance(found, Wait):
-                turn = found
+                wait = found
                 continue
             else:
-                # After the errand, or a moment of it, the account is claimed again at once.
-                turn = Wait(found.account.instance, time.monotonic())
-                come_back = partial(self._offer, (tenant, account_id), turn)
+                # The claim asked for an errand first. The sender waits briefly, and claims again.
+                wait = Wait(found.account.instance, time.monotonic())
+                come_back = partial(self._offer, (tenant, account_id), wait)
                 await self._errands.run(tenant, found, come_back)
                 continue
             record = partial(
@@ -164,7 +164,7 @@ class AccountWorkers:
                 # With no gap to wait out, this outcome and the next claim share a transaction.
                 unrecorded, ahead = [record], partial(load_ahead, found)
             else:
-                turn = await self._commit(tenant, account_id, [record])
+                wait = await self._commit(tenant, account_id, [record])
         if unrecorded:
             await self._commit(tenant, account_id, unrecorded)
 
@@ -174,7 +174,7 @@ class AccountWorkers:
         size = _BYTES_PER_CHARACTER * send.message.characters
         self._texts.take(tenant, size)
         try:
-            return await self._sender.make(tenant, send, asked)
+            return await self._sender.send(tenant, send, asked)
         finally:
             self._texts.give_back(tenant, size)
 
@@ -185,7 +185,7 @@ class AccountWorkers:
         steps: Sequence[UseCase[Any]],
         ahead: UseCase[None] | None = None,
     ) -> Any:
-        """The last step's result. Each is safe to repeat, so this tries until Postgres is back."""
+        """Returns the last step's result. Steps are safe to repeat, so an outage is waited out."""
 
         async def commit_once() -> Any:
             calls = [self._core.run(tenant, step, account_id, ahead) for step in steps]

@@ -1,4 +1,7 @@
-"""Runs the errands that claims ask for, and waits only briefly, so that none holds up a queue."""
+"""Runs errands: what must be done before a claim, such as fetching a file or reading replies.
+
+The sender waits only briefly for an errand, so that a slow one does not hold up the queue.
+"""
 
 import asyncio
 from collections import defaultdict
@@ -23,11 +26,11 @@ from recado.whatsapp_sender.fetches import Fetches, NoRoom
 
 log = structlog.get_logger()
 
-# An errand that ends within its patience leaves the order of sending as it was.
-_READ_PATIENCE_SECONDS = 2.0
-_FETCH_PATIENCE_SECONDS = 0.5
+# The sender waits this long. If the errand takes longer, later messages may overtake its message.
+_READ_WAIT_SECONDS = 2.0
+_FETCH_WAIT_SECONDS = 0.5
 # A run of slow files must not add up to a long wait for the text behind them.
-_FURTHER_PATIENCE_SECONDS = 0.05
+_FURTHER_WAIT_SECONDS = 0.05
 _FETCHES_PER_ACCOUNT_AND_HOST = 32
 _PAUSE_AFTER_TROUBLE_SECONDS = 1.0
 
@@ -50,18 +53,18 @@ class Errands:
         self._running: dict[AccountKey, _OfAccount] = {}
 
     def slow(self, account: AccountKey) -> Collection[str]:
-        """The keys of the account's errands that have outlasted their patience."""
+        """The keys of the account's errands that the sender has stopped waiting for."""
         running = self._running.get(account)
         return frozenset(running.tasks) if running else ()
 
     async def run(self, tenant: str, errand: Errand, when_late: Callable[[], None]) -> None:
-        """If the errand outlasts its patience it goes on, and `when_late` is called at its end."""
+        """Waits briefly. A slower errand goes on, and `when_late` is called at its end."""
         running = self._running.setdefault((tenant, errand.account.id), _OfAccount())
-        patience = _READ_PATIENCE_SECONDS
+        seconds = _READ_WAIT_SECONDS
         if isinstance(errand, FetchMedia):
-            patience = _FURTHER_PATIENCE_SECONDS if running.tasks else _FETCH_PATIENCE_SECONDS
+            seconds = _FURTHER_WAIT_SECONDS if running.tasks else _FETCH_WAIT_SECONDS
         task = running.tasks[errand.key] = asyncio.create_task(self._run(tenant, errand, running))
-        await asyncio.wait([task], timeout=patience)
+        await asyncio.wait([task], timeout=seconds)
         if not task.done():
             task.add_done_callback(lambda _: when_late())
 

@@ -29,7 +29,7 @@ _REDIRECTS = 5
 # A file waits on disk while it comes in, so that a slow one holds no memory that others need.
 _IN_MEMORY_BYTES = 256 * limits.KIB
 _ON_DISK_BYTES = 1024 * limits.MIB
-# Each has a connection with its buffers, and may have a small file in memory.
+# Fetches are limited, because each has a connection and may have a small file in memory.
 _AT_ONCE = 384
 
 
@@ -46,7 +46,7 @@ class Fetches:
         self._disk = Shares(_ON_DISK_BYTES)
 
     async def fetch(self, tenant: str, errand: FetchMedia) -> None:
-        """Stores the file, or why there is none. The next claim finds either."""
+        """Stores the file, or the reason why it could not be fetched, for the next claim."""
         message, core = errand.message, self._core
         assert message.media is not None
 

@@ -45,14 +45,14 @@ _FILE_GONE = Refused("Its file is no longer kept. Send it again as a new job.", 
 
 
 class GatewaySender:
-    def __init__(self, core: Core, gateway: Gateway, room: Shares) -> None:
+    def __init__(self, core: Core, gateway: Gateway, memory: Shares) -> None:
         self._core = core
         self._gateway = gateway
-        self._room = room
+        self._memory = memory
         self._timeout = core.policy.send_timeout.total_seconds()
         self._stale_after = core.policy.stale_claim.total_seconds()
 
-    async def make(
+    async def send(
         self, tenant: str, send: Send, asked: float
     ) -> tuple[Outcome, list[GatewayRecord]]:
         """`asked` is when the claim was first asked for, so the claim is no older than that."""
@@ -89,14 +89,14 @@ class GatewaySender:
     async def _call_with_file(
         self, tenant: str, send: Send, asked: float, file: SentFile
     ) -> Outcome:
-        patience = self._start_by(asked, START_UPLOAD_WITHIN_SECONDS) - time.monotonic()
+        seconds_left = self._start_by(asked, START_UPLOAD_WITHIN_SECONDS) - time.monotonic()
         upload = FileToSend(file.size, partial(self._read, tenant, send.message, file))
         async with AsyncExitStack() as held:
             try:
-                async with asyncio.timeout(patience):
+                async with asyncio.timeout(seconds_left):
                     # A part is in memory as it was read, as base64, and in the client's buffer.
                     size = 4 * min(file.size, UPLOAD_STEP)
-                    await held.enter_async_context(self._room.taken(tenant, size))
+                    await held.enter_async_context(self._memory.taken(tenant, size))
                 await upload.read(0, 1)
             except TimeoutError:
                 return NotCalled()

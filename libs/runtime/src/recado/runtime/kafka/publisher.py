@@ -46,7 +46,7 @@ class Publisher:
         self._options = client_options(settings)
         self._producer: Any = None
         self._connected = asyncio.Event()
-        self._spoiled = asyncio.Event()
+        self._must_reconnect = asyncio.Event()
         self._known_topics: set[str] = set()
 
     async def __aenter__(self) -> Self:
@@ -113,12 +113,12 @@ class Publisher:
             # A refused batch leaves a gap in the producer's sequence numbers, so it is replaced.
             if producer is self._producer:
                 self._connected.clear()
-                self._spoiled.set()
+                self._must_reconnect.set()
             raise
 
     async def _session(self) -> None:
         async with admin_client(self._settings):
-            pass  # Unlike the producer, this says why it cannot connect.
+            pass  # Unlike the producer, the admin client says why it cannot connect.
         producer = AIOKafkaProducer(
             **self._options,
             client_id="recado",
@@ -131,9 +131,9 @@ class Publisher:
             async with asyncio.timeout(REQUEST_TIMEOUT_MS / 1000):
                 await producer.start()
             self._producer = producer
-            self._spoiled.clear()
+            self._must_reconnect.clear()
             self._connected.set()
-            await self._spoiled.wait()
+            await self._must_reconnect.wait()
             # What this producer still holds must not arrive after the next one's records.
             await close_within(None, producer.stop())
         finally:
