@@ -12,12 +12,13 @@ from websockets.exceptions import ConnectionClosed
 from recado.contracts.frames import CLOSE_TOO_MANY, CLOSE_TRY_AGAIN, CLOSE_UNAUTHORIZED, Hello
 from recado.notifier.listeners import Listener, close
 from recado.notifier.rooms import Rooms, TooManySockets
-from recado.runtime.auth import Authenticator, Caller, KeysUnavailable, Unauthorized
+from recado.runtime.auth import Authenticator, Caller, Unauthorized
+from recado.runtime.jwks import KeysUnavailable
 from recado.store import frames
 from recado.store.database import Database, Unavailable
 
 HELLO_SECONDS = 5
-# Beyond this a timer overflows; the token is simply looked at again then.
+# A very long timeout would overflow, so the token's expiry is checked at least this often.
 _LONGEST_WAIT_SECONDS = 86_400
 
 
