@@ -4,8 +4,8 @@ import hashlib
 import os
 from datetime import timedelta
 
-import httpx
-
+from recado.client import Client, RecadoError
+from recado.contracts import directory
 from recado.devstack.errors import StackError
 from recado.devstack.stack import Stack
 
@@ -13,22 +13,6 @@ TENANT = "demo"
 USER = "agent"
 # This number is reserved for fiction, so even a real gateway delivers the demo to nobody.
 NUMBER = "+12025550123"
-
-_REQUESTS: tuple[tuple[str, str, object], ...] = (
-    (
-        "PATCH",
-        "/settings",
-        {
-            "timezone": "America/Sao_Paulo",
-            "defaultCountry": "BR",
-            "scheduledMessages": {"minLeadTimeMinutes": 0},
-        },
-    ),
-    ("PUT", f"/users/{USER}", {"username": USER, "firstName": "Demo", "lastName": "Agent"}),
-    ("PUT", "/whatsapp/accounts/main", {"instance": "demo", "ownerUserId": USER}),
-    ("PUT", "/tickets/1", {"contactId": "contact-1", "accountId": "main", "number": NUMBER}),
-    ("PUT", "/tickets/2", {"contactId": "contact-2"}),
-)
 
 
 def demo_token(stack: Stack) -> str:
@@ -41,24 +25,28 @@ async def seed_once(stack: Stack) -> None:
     done = stack.directory / f"demo-{hashlib.sha256(given_database.encode()).hexdigest()[:8]}"
     if done.exists():
         return
-    async with httpx.AsyncClient(
-        base_url=f"{stack.api_url}/api/v1",
-        headers={"Authorization": f"Bearer {demo_token(stack)}"},
-        timeout=30,
-        trust_env=False,
-    ) as api:
-        for method, path, body in _REQUESTS:
-            try:
-                answer = await api.request(method, path, json=body)
-                fault = None if answer.is_success else answer.text
-            except httpx.TransportError as error:
-                fault = repr(error)
-            if fault is not None:
-                raise StackError(
-                    f"The demo data was refused at {method} {path}: {fault} "
-                    "Start with --no-demo to do without it."
-                )
+    try:
+        async with Client(stack.api_url, demo_token(stack), trust_env=False) as recado:
+            await _seed(recado)
+    except RecadoError as error:
+        raise StackError(f"The demo data was refused: {error} Try --no-demo.") from None
     done.touch()
+
+
+async def _seed(recado: Client) -> None:
+    rules = directory.SchedulingSettings(min_lead_time_minutes=0)
+    await recado.change_settings(
+        directory.TenantSettings(
+            timezone="America/Sao_Paulo", default_country="BR", scheduled_messages=rules
+        )
+    )
+    await recado.put_user(
+        USER, directory.UserInput(username=USER, first_name="Demo", last_name="Agent")
+    )
+    await recado.put_account("main", directory.AccountInput(instance="demo", owner_user_id=USER))
+    on_whatsapp = directory.TicketInput(contact_id="contact-1", account_id="main", number=NUMBER)
+    await recado.put_ticket("1", on_whatsapp)
+    await recado.put_ticket("2", directory.TicketInput(contact_id="contact-2"))
 
 
 def curl_line(api_url: str, token: str) -> str:
