@@ -8,6 +8,7 @@ from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.domain import events as ev
 from recado.domain.campaigns.campaign import Campaign
 from recado.domain.contents import CampaignContent, Content, MessageContent
+from recado.domain.context import Cause
 from recado.domain.counts import Counts
 from recado.domain.messages.bulk_cancels import BulkCancel
 from recado.domain.messages.scheduling import (
@@ -55,10 +56,10 @@ def schedule(known=None, rules=None, **fields):
     return decide_schedule("m", "ana", "Ana", request, known or facts(), context(**rules or {}))
 
 
-def enqueue(kind, known):
+def enqueue(kind, *, opted_out, when=None, **fields):
     content = MessageContent("Hello", address=ADDRESS, contact="contact")
-    options = TextInput(number=ADDRESS, message="Hello", kind=kind)
-    return decide_enqueue("m", ACCOUNT, content, options, known, context())
+    options = TextInput(number=ADDRESS, message="Hello", kind=kind, **fields)
+    return decide_enqueue("m", ACCOUNT, content, options, opted_out, when or context())
 
 
 def test_a_chat_on_a_whatsapp_ticket_waits_in_that_accounts_queue_and_is_signed():
@@ -97,12 +98,28 @@ def test_what_could_not_leave_is_not_scheduled(code, known, rules, fields):
 
 
 def test_marketing_for_a_contact_who_opted_out_is_accepted_and_cancelled():
-    scheduled, cancelled = enqueue("marketing", facts(opted_out=True))
+    scheduled, cancelled = enqueue("marketing", opted_out=True)
     assert given(scheduled, cancelled).cancel_reason == "opted_out"
 
 
 def test_an_opt_out_does_not_stop_a_reply():
-    assert names(enqueue("individual", facts(opted_out=True))) == ["MessageScheduled"]
+    assert names(enqueue("individual", opted_out=True)) == ["MessageScheduled"]
+
+
+def enqueue_series_after_its_expiry(*, opted_out):
+    late = replace(context(minutes(10)), cause=Cause(published_at=NOON))
+    times = {"expires_at": minutes(1).isoformat(), "recurrence": {"every": "day"}}
+    return enqueue("marketing", opted_out=opted_out, when=late, **times)
+
+
+def test_the_next_command_can_still_cancel_a_series_that_was_read_after_its_expiry():
+    message = given(*enqueue_series_after_its_expiry(opted_out=False))
+    assert names(decide_cancel(message, context(minutes(10)))) == ["MessageCancelled"]
+
+
+def test_an_opt_out_ends_a_series_that_was_read_after_its_expiry():
+    scheduled, cancelled = enqueue_series_after_its_expiry(opted_out=True)
+    assert given(scheduled, cancelled).cancel_reason == "opted_out"
 
 
 def test_an_edit_changes_only_what_it_gives():

@@ -99,13 +99,13 @@ class LoopTurns:
         tenant.spent += seconds
         if tenant.spent >= SLICE_SECONDS and not tenant.is_resting:
             tenant.is_resting = True
-            rested_at = perf_counter() + tenant.spent
-            self._loop.call_later(tenant.spent * _LEAST_REST, self._end_rest, tenant, rested_at)
+            rest_until = perf_counter() + tenant.spent
+            self._loop.call_later(tenant.spent * _LEAST_REST, self._end_rest, tenant, rest_until)
 
-    def _end_rest(self, tenant: _Tenant, rested_at: float) -> None:
+    def _end_rest(self, tenant: _Tenant, rest_until: float) -> None:
         others_work = any(not it.is_resting for it in self._working)
-        if others_work and (left := rested_at - perf_counter()) > 0.001:
-            self._loop.call_later(min(left, SLICE_SECONDS), self._end_rest, tenant, rested_at)
+        if others_work and (left := rest_until - perf_counter()) > 0.001:
+            self._loop.call_later(min(left, SLICE_SECONDS), self._end_rest, tenant, rest_until)
             return
         tenant.is_resting, tenant.spent = False, 0
         self._wake(tenant)

@@ -67,7 +67,7 @@ async def apply_transactions(
     if not entries:
         return
     calls = [call_of(entry, use_case) for entry in entries]
-    calls[0].prefetch = lambda session: prefetch_for(session, entries)
+    calls[0].load_ahead = lambda session: prefetch_for(session, entries)
     half = len(transactions) // 2
     try:
         await perform(connection, Rebuilding(tenant), calls, _MOST_WEIGHT if half else NO_LIMIT)

@@ -34,19 +34,19 @@ _WAIT_TO_LOCK = """
 class Work(Generic[S]):
     """One call of a use case. Calls with the same `sequence` take effect in the order given.
 
-    A caller that knows what the sequence will read says so in `prefetch`, which saves the runs
+    A caller that knows what the sequence will read says so in `load_ahead`, which saves the runs
     that would only find that out.
     """
 
-    __slots__ = ("error", "prefetch", "result", "sequence", "use_case")
+    __slots__ = ("error", "load_ahead", "result", "sequence", "use_case")
 
     def __init__(
         self,
         use_case: Callable[[S], Any],
         sequence: Hashable | None = None,
-        prefetch: Callable[[S], None] | None = None,
+        load_ahead: Callable[[S], None] | None = None,
     ) -> None:
-        self.prefetch = prefetch
+        self.load_ahead = load_ahead
         self.use_case = use_case
         self.sequence = sequence
         self.result: Any = None
@@ -74,7 +74,7 @@ async def perform(
 ) -> None:
     """Runs all the work and writes what it did. One call's refusal or error undoes only itself.
 
-    Raises `TooHeavy`, with nothing written, once the work or a tenant's part of it passes its most.
+    Raises `TooHeavy`, with nothing written, once the work or a tenant's part exceeds its bytes.
     """
     sessions = [session for session, _ in work]
     remaining = [(session, _sequences(calls)) for session, calls in work]
@@ -137,8 +137,8 @@ def advance(session: S, calls: list[Work[S]], most_weight: int) -> list[Work[S]]
 
     The calls behind that one are run too, only to learn what they lack, and then undone.
     """
-    if session.installation is None and calls[0].prefetch is not None:
-        calls[0].prefetch(session)
+    if session.installation is None and calls[0].load_ahead is not None:
+        calls[0].load_ahead(session)
         return calls
     stop = None
     for number, call in enumerate(calls):

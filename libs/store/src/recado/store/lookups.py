@@ -148,7 +148,8 @@ IN_SUB_QUEUE = _in_sub_queue()
 SENT_AS = _messages(_SENT_AS, lambda it: (it.account_id, it.gateway_id))
 STEPPED_ASIDE = _messages(_STEPPED_ASIDE, _backoff_key)
 UNCONFIRMED = _messages(
-    _UNCONFIRMED, lambda it: (it.account_id, it.contact if columns.looked_up_since(it) else None)
+    _UNCONFIRMED,
+    lambda it: (it.account_id, it.contact if columns.unconfirmed_since_of(it) else None),
 )
 OPEN_IN_SERIES = _messages(_OPEN_IN_SERIES, lambda it: (columns.open_series(it),))
 RECURRING = _messages(_RECURRING, lambda it: () if columns.open_series(it) else (None,))

@@ -36,7 +36,11 @@ TYPES = {
 
 
 def values_of(message: Message, _: datetime) -> tuple[Any, ...]:
-    personal, target, unconfirmed_since = message.personal, message.target, looked_up_since(message)
+    personal, target, unconfirmed_since = (
+        message.personal,
+        message.target,
+        unconfirmed_since_of(message),
+    )
     return (
         message.content.id,
         message.template and message.template.id,
@@ -89,7 +93,7 @@ def open_series(message: Message) -> str | None:
     return message.series.id if message.series and message.is_open else None
 
 
-def looked_up_since(message: Message) -> datetime | None:
+def unconfirmed_since_of(message: Message) -> datetime | None:
     """An erased message can no longer be recognised in the gateway's history."""
     return None if message.status == "cancelled" or message.erased else message.unconfirmed_since
 

@@ -61,10 +61,10 @@ class Runner(Generic[S]):
         tenant: str,
         use_case: Callable[[S], T],
         sequence: Hashable | None = None,
-        prefetch: Callable[[S], None] | None = None,
+        load_ahead: Callable[[S], None] | None = None,
     ) -> asyncio.Future[T]:
         """The future raises what the use case raised, or `Unavailable`."""
-        call = Call(use_case, sequence, prefetch)
+        call = Call(use_case, sequence, load_ahead)
         call.future, call.has_failed = self._loop.create_future(), False
         if tenant != self._latest:
             self._latest, self._alone_since = tenant, time.monotonic()
@@ -93,19 +93,19 @@ class Runner(Generic[S]):
             self._start("light", turns)
         while (
             self._has_room("heavy")
-            and self._fills_heavy_pool()
+            and self._is_another_heavy_worthwhile()
             and (turns := self._take("heavy", now))
         ):
             self._start("heavy", turns)
 
-    def _fills_heavy_pool(self) -> bool:
+    def _is_another_heavy_worthwhile(self) -> bool:
         """A second transaction is only worth its cost for a good part of a batch."""
         if not self._pools["heavy"]:
             return True
         return sum(it.turn_bytes(TURN_BYTES) for it in self._ready) >= BATCH_BYTES // 2
 
     def _turn_bytes(self) -> int:
-        """Short turns cost throughput, so a tenant that has had no neighbour lately is spared."""
+        """Short turns cost throughput, so a tenant that has been alone lately gets long ones."""
         is_alone = (
             len(self._backlogs) == 1 and time.monotonic() > self._alone_since + _ALONE_SECONDS
         )
@@ -124,11 +124,11 @@ class Runner(Generic[S]):
         for backlog in self._ready:
             if backlog.is_heavy(now) != (pool == "heavy"):
                 continue
-            if turns and (backlog.turn_bytes(most) > room or backlog.suspects):
+            if turns and (backlog.turn_bytes(most) > room or backlog.isolated_calls):
                 continue
             room -= backlog.turn_bytes(most)
             turns[backlog] = backlog.take_turn(most)
-            if room <= 0 or backlog.suspects or len(turns) == TENANTS_PER_BATCH:
+            if room <= 0 or backlog.isolated_calls or len(turns) == TENANTS_PER_BATCH:
                 break
         for backlog in turns:
             del self._ready[backlog]
@@ -165,7 +165,7 @@ class Runner(Generic[S]):
             self._ready[backlog] = None
             return
         del self._backlogs[backlog.tenant]
-        backlog.suspects = None
+        backlog.isolated_calls = None
         if backlog.is_heavy(time.monotonic()):
             self._idle[backlog.tenant] = backlog
 
@@ -197,7 +197,7 @@ class Runner(Generic[S]):
                     backlog.learn(turns[backlog], session.weight)
             await batch.commit(connection, sessions)
             for backlog, turn in turns.items():
-                backlog.suspects = None
+                backlog.isolated_calls = None
                 _answer(turn)
         for session in sessions:
             self._committed(session)
@@ -227,11 +227,11 @@ def _answer(turn: list[Call[S]]) -> None:
 def _narrow_down(turns: Turns[S], error: Exception) -> None:
     """Some call's data cannot be written. Turns get smaller until that call stands alone."""
     for backlog, turn in turns.items():
-        backlog.suspects = len(turn) if len(turns) > 1 else max(1, len(turn) // 2)
+        backlog.isolated_calls = len(turn) if len(turns) > 1 else max(1, len(turn) // 2)
         is_alone = len(turns) == len(turn) == 1
         if is_alone and turn[0].has_failed:
             fail(turn, error)
         else:
-            # One that lost a race for a unique value sees the winner next time, and is refused.
+            # A lone call is tried once more, so that a unique violation can become a refusal.
             turn[0].has_failed = is_alone
             backlog.put_back(turn)

@@ -197,6 +197,7 @@ class Session:
         return state
 
     def existing(self, table: Table[T], row_id: str) -> T:
+        """Within `together`, a row that is not loaded yet comes as None all the same."""
         state: T | None = self.changed[table].get(row_id) or self.get(table, row_id)
         if state is None and not self._has_lacked:
             raise LookupError(f"{table.name} {row_id} is missing")

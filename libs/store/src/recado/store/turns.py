@@ -30,7 +30,7 @@ class Backlog(Generic[S]):
         self.tenant = tenant
         self.calls: deque[Call[S]] = deque()
         # After a write has failed, it runs alone with at most this many calls, to find the cause.
-        self.suspects: int | None = None
+        self.isolated_calls: int | None = None
         # Since when another process has had its lock.
         self.locked_since: float | None = None
         # What each call of its last turn weighed.
@@ -39,7 +39,7 @@ class Backlog(Generic[S]):
 
     def is_heavy(self, now: float) -> bool:
         has_much = len(self.calls) * self._call_bytes > LIGHT_TURN_BYTES
-        return has_much or self.suspects is not None or self._heavy_until > now
+        return has_much or self.isolated_calls is not None or self._heavy_until > now
 
     def turn_bytes(self, most: int) -> int:
         return self._turn_size(most) * self._call_bytes
@@ -68,7 +68,7 @@ class Backlog(Generic[S]):
 
     def _turn_size(self, most_bytes: int) -> int:
         fitting = max(1, most_bytes // self._call_bytes)
-        return min(len(self.calls), self.suspects or fitting, fitting)
+        return min(len(self.calls), self.isolated_calls or fitting, fitting)
 
 
 def fail(calls: Iterable[Call[Any]], error: Exception) -> None:

@@ -160,7 +160,7 @@ class AccountWorkers:
             record = partial(
                 outcomes.record, attempt=found.attempt, outcome=outcome, records=records
             )
-            if isinstance(found, Send) and found.goes_on_with and isinstance(outcome, Accepted):
+            if isinstance(found, Send) and found.next_claim_reads and isinstance(outcome, Accepted):
                 # With no gap to wait out, this outcome and the next claim share a transaction.
                 unrecorded, ahead = [record], partial(load_ahead, found)
             else:

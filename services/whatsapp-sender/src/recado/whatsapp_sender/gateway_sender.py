@@ -53,33 +53,33 @@ class GatewaySender:
         self._stale_after = core.policy.stale_claim.total_seconds()
 
     async def send(
-        self, tenant: str, send: Send, asked: float
+        self, tenant: str, send: Send, claim_asked_at: float
     ) -> tuple[Outcome, list[GatewayRecord]]:
-        """`asked` is when the claim was first asked for, so the claim is no older than that."""
+        """The claim is no older than `claim_asked_at`, which is when it was first asked for."""
         # The loop's timers count whole milliseconds, and may fire before their time.
         while (left := send.may_begin_at - time.monotonic()) > 0:
             await asyncio.sleep(left)
         message = send.message
         if message.sent_file is not None:
-            outcome = await self._call_with_file(tenant, send, asked, message.sent_file)
+            outcome = await self._call_with_file(tenant, send, claim_asked_at, message.sent_file)
         else:
-            outcome = await self._call(send, asked, START_WITHIN_SECONDS)
+            outcome = await self._call(send, claim_asked_at, START_WITHIN_SECONDS)
         if isinstance(outcome, Unknown) and message.claimed_at is not None:
             return outcome, await self._look_up(send, message.claimed_at)
         return outcome, []
 
-    def _start_by(self, asked: float, within: float) -> float:
-        return asked + min(within, self._stale_after / 2)
+    def _start_by(self, claim_asked_at: float, within: float) -> float:
+        return claim_asked_at + min(within, self._stale_after / 2)
 
     async def _call(
-        self, send: Send, asked: float, within: float, upload: FileToSend | None = None
+        self, send: Send, claim_asked_at: float, within: float, upload: FileToSend | None = None
     ) -> Outcome:
-        now, start_by = time.monotonic(), self._start_by(asked, within)
+        now, start_by = time.monotonic(), self._start_by(claim_asked_at, within)
         if now > start_by:
             return NotCalled()
         LATENESS.observe(now - send.may_begin_at + send.late_by)
         # The call must be over before another sender may give the claim up and send the next.
-        timeout = min(self._timeout, asked + self._stale_after * 0.9 - now)
+        timeout = min(self._timeout, claim_asked_at + self._stale_after * 0.9 - now)
         attempt = send.attempt
         with span("gateway.send", send.message.traceparent, message=attempt.message_id):
             return await self._gateway.send(
@@ -87,9 +87,11 @@ class GatewaySender:
             )
 
     async def _call_with_file(
-        self, tenant: str, send: Send, asked: float, file: SentFile
+        self, tenant: str, send: Send, claim_asked_at: float, file: SentFile
     ) -> Outcome:
-        seconds_left = self._start_by(asked, START_UPLOAD_WITHIN_SECONDS) - time.monotonic()
+        seconds_left = (
+            self._start_by(claim_asked_at, START_UPLOAD_WITHIN_SECONDS) - time.monotonic()
+        )
         upload = FileToSend(file.size, partial(self._read, tenant, send.message, file))
         async with AsyncExitStack() as held:
             try:
@@ -104,7 +106,7 @@ class GatewaySender:
                 # The file of a URL is fetched again, and Postgres may be back by then.
                 is_deleted = error.__cause__ is None and _upload_id(send.message) is not None
                 return _FILE_GONE if is_deleted else NotCalled()
-            return await self._call(send, asked, START_UPLOAD_WITHIN_SECONDS, upload)
+            return await self._call(send, claim_asked_at, START_UPLOAD_WITHIN_SECONDS, upload)
 
     async def _read(
         self, tenant: str, message: Message, file: SentFile, start: int, size: int

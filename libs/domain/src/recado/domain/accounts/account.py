@@ -160,7 +160,7 @@ def usage_after(usage: Usage | None, day: date, sent: int) -> Usage:
     return replace(usage, sent=usage.sent + sent, warm_up_day=max(usage.warm_up_day, 0))
 
 
-def bound(account: Account | None) -> Account:
+def still_bound(account: Account | None) -> Account:
     if account is None or account.removed:
         raise Refusal("accountNotFound", "There is no such account; bind it first.")
     return account

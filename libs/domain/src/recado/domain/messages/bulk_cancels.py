@@ -94,7 +94,7 @@ def bulk_cancel_reason(message: Message, under_way: BulkCancels) -> CancelReason
     return message.cancel_requested
 
 
-def counted_off(under_way: BulkCancels, cancelled: Message) -> BulkCancels:
+def with_one_job_less(under_way: BulkCancels, cancelled: Message) -> BulkCancels:
     """A clear has one job less to go, unless this one was being sent and so was never counted."""
     for clear in under_way:
         if clear.jobs_left and clear.covers(cancelled) and cancelled.cancel_requested is None:

@@ -27,7 +27,7 @@ class Candidate(Struct, frozen=True, gc=False):
     account: Account
     facts: Facts
     at: datetime
-    # Commands that were published before it was read are not all applied, and may yet cancel it.
+    # It came from a backlog in Kafka, whose later commands may yet cancel it.
     awaits_commands: bool = False
     # The contact's other messages that have stepped aside, for a retry or for a file.
     stepped_aside: Sequence[Message] = ()

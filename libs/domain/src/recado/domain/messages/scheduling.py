@@ -9,14 +9,14 @@ from msgspec import Struct
 from recado.contracts.queue import JobOptions
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.domain import events as ev
-from recado.domain.accounts.account import Account, bound
+from recado.domain.accounts.account import Account, still_bound
 from recado.domain.campaigns.campaign import Campaign
 from recado.domain.contents import CampaignContent, Content, MessageContent
 from recado.domain.context import Cause, Context
 from recado.domain.messages import timing
 from recado.domain.messages.bulk_cancels import BulkCancel, Scan, bulk_cancel_reason
 from recado.domain.messages.endings import cancellation
-from recado.domain.messages.message import Message
+from recado.domain.messages.message import MARKETING, Message
 from recado.domain.messages.message_changes import begin, changed
 from recado.domain.messages.room import check_limits, check_room
 from recado.domain.messages.stops import Facts, is_stopped_as_inactive, stop_reason
@@ -35,7 +35,7 @@ class Draft(Struct, frozen=True, gc=False):
     target: Target
     content: MessageContent
     times: timing.Times
-    is_follow_up: bool
+    cancel_on_reply: bool
     template: Content[CampaignContent] | None = None
 
 
@@ -59,7 +59,7 @@ def decide_schedule(
         raise Refusal("ticketNotFound", detail, "contactErased")
     check_limits(rules, facts.open_on_ticket, facts.open_of_author)
     goes_by_whatsapp = request.message_type == "chat" and ticket.account_id is not None
-    account_id = bound(facts.account).id if goes_by_whatsapp else None
+    account_id = still_bound(facts.account).id if goes_by_whatsapp else None
     if request.cancel_on_reply and ticket.account_id is None:
         complaint = "replies are only heard on a WhatsApp ticket."
         raise wrong_field("cancelOnReply", complaint, "notOnWhatsAppTicket")
@@ -92,16 +92,19 @@ def decide_enqueue(
     account: Account,
     content: MessageContent,
     options: JobOptions,
-    facts: Facts,
+    opted_out: bool,
     context: Context,
 ) -> list[ev.Event]:
-    """A job. One that may not go is accepted and cancelled, so that its caller can see why."""
+    """A job. One to an opted-out contact is accepted and cancelled, so its caller can see why."""
     times = timing.read_job_times(options, message_id, context)
     check_room(account, 1)
     target, owner = NumberTarget(options.kind), account.owner
     draft = Draft(message_id, owner, account.id, target, content, times, options.cancel_on_reply)
     event = scheduled(draft, context.next_arrival(), context.cause)
-    return [event, *_cancellation_if_stopped(begin(event, context.now, 0), facts, context)]
+    if opted_out and options.kind in MARKETING:
+        return [event, *cancellation(begin(event, context.now, 0), "opted_out", context)]
+    # Even a job that has expired waits for its timer, since the next command may cancel its series.
+    return [event]
 
 
 def decide_edit(message: Message | None, request: EditInput, context: Context) -> list[ev.Event]:
@@ -148,10 +151,11 @@ def decide_retry(
     check_same_account(message.account_id, account_id)
     check_not_cancelled(facts.campaign)
     retried = ev.MessageRetried(**message.ref())
-    if stop := _cancellation_if_stopped(changed(message, retried, context.now), facts, context):
-        return [retried, *stop]
+    waiting = changed(message, retried, context.now)
+    if reason := stop_reason(waiting, facts, context):
+        return [retried, *cancellation(waiting, reason, context)]
     if message.is_job:
-        check_room(bound(facts.account), 1)
+        check_room(still_bound(facts.account), 1)
     else:
         rules = context.settings.scheduled_messages
         check_limits(rules, facts.open_on_ticket, facts.open_of_author)
@@ -172,7 +176,7 @@ def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
         scheduled_at=draft.times.due,
         expires_at=draft.times.expires_at,
         series=draft.times.series,
-        cancel_on_reply=draft.is_follow_up,
+        cancel_on_reply=draft.cancel_on_reply,
         traceparent=cause.traceparent,
         backlog_source=cause.backlog_source,
         backlog_end=cause.backlog_end,
@@ -202,8 +206,3 @@ def _waiting(message: Message | None, context: Context) -> Message:
         return message
     detail = "You have no waiting message with this id; it may have been sent or cancelled."
     raise Refusal("notPending", detail)
-
-
-def _cancellation_if_stopped(message: Message, facts: Facts, context: Context) -> list[ev.Event]:
-    reason = stop_reason(message, facts, context)
-    return cancellation(message, reason, context) if reason else []

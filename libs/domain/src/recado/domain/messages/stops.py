@@ -1,4 +1,4 @@
-"""May this message still go? A claim, a timer, a retry and a new job all ask `stop_reason`.
+"""May this message still go? A claim, a timer and a retry all ask `stop_reason`.
 
 To add a reason, name it in `CancelReason` and return it here. If it needs a row that `Facts` lacks,
 `usecases/messages/loading.py` reads it.
@@ -28,6 +28,7 @@ class Facts(Struct, frozen=True, gc=False):
     # The scheduled messages that are open on its ticket, and those of its author.
     open_on_ticket: int = 0
     open_of_author: int = 0
+    # It is only read for marketing, since it stops nothing else.
     opted_out: bool = False
     replies: Replies | None = None
 

@@ -1,4 +1,4 @@
-"""An account's queue is made of sub-queues, each of which is first in, first out.
+"""An account's queue is made of sub-queues, each in order of time and then of arrival.
 
 Messages that the same rules govern share one, so that pacing can choose what leaves next from a
 few figures and never reads the backlog.

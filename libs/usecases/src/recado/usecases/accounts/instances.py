@@ -62,6 +62,7 @@ def record(tx: Tx, account_id: str, inspection: Inspection) -> None:
     supported = inspection.answered and inspection.unsupported_kind is None
     again_at = tx.now + (_TRUSTED_FOR if supported else _ASK_AGAIN_AFTER)
     tx.put(ACCOUNTS, account_id, replace(account, inspect_at=again_at))
-    if inspection.answered and supported == account.unsupported:
+    was_supported = not account.unsupported
+    if inspection.answered and supported != was_supported:
         tx.emit(ev.InstanceInspected(**account.ref(), supported=supported))
         holds.reconcile(tx, account_id)

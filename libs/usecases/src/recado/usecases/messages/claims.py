@@ -85,7 +85,7 @@ def _claim_next(
             look_again = [*passed_over.values(), *([turn.at] if turn else [])]
             return wait(tx, account_id, not_before=min(look_again, default=None))
         if (found := heads.head_of(tx, account_id, turn)) is None:
-            continue  # The turn was drawn on an outdated bound, which has now been corrected.
+            continue  # The sub-queue's earliest time was stale, and has now been corrected.
         message, following = found
         candidate = loading.candidate_of(tx, message, turn.at)
         match decide_claim(candidate, claim_id, tx.context, slow):
@@ -98,7 +98,7 @@ def _claim_next(
             case PassedOver(look_again_at):
                 passed_over[turn.sub_queue.key] = look_again_at
             case errand:
-                wait(tx, account_id)  # This keeps other senders away while the errand is run.
+                wait(tx, account_id)  # No offer is then made while the errand is run.
                 return errand
     return wait(tx, account_id)
 

@@ -68,7 +68,7 @@ def candidate_of(tx: Tx, message: Message, at: datetime) -> Candidate:
 
 
 def awaits_commands(tx: Tx, message: Message) -> bool:
-    """Whether commands that were published before it was read may still cancel it."""
+    """Whether it came from a backlog in Kafka that is not all applied, and may yet cancel it."""
     source, end = message.backlog_source, message.backlog_end
     if source is None or end is None:
         return False

@@ -49,9 +49,8 @@ def enqueue(
     if isinstance(request, TextInput | MediaInput):
         body = request.message if isinstance(request, TextInput) else request.caption or ""
     opted_out = request.kind in MARKETING and loading.has_opted_out(tx, contact)
-    facts = Facts(account, opted_out=opted_out)
     content = MessageContent(body, address=address, contact=contact, media=media)
-    events = scheduling.decide_enqueue(message_id, account, content, request, facts, tx.context)
+    events = scheduling.decide_enqueue(message_id, account, content, request, opted_out, tx.context)
     quotas.take_text(tx, text_taken, len(body))
     tx.append(events)
     return tx.message(message_id)

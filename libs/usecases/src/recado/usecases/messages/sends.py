@@ -29,7 +29,7 @@ class Send(Struct, frozen=True, gc=False):
     may_begin_at: float
     late_by: float
     # Where the account can send again as soon as this call ends, this is what that claim reads.
-    goes_on_with: Reads
+    next_claim_reads: Reads
 
 
 def send_of(tx: Tx, message: Message, at: datetime) -> Send:
@@ -51,7 +51,7 @@ def send_of(tx: Tx, message: Message, at: datetime) -> Send:
         outgoing,
         may_begin_at=tx.monotonic_of(at),
         late_by=0 if at > tx.now else (tx.now - free).total_seconds(),
-        goes_on_with=_next_reads(tx, account, message),
+        next_claim_reads=_next_reads(tx, account, message),
     )
 
 
@@ -61,7 +61,7 @@ def load_ahead(send: Send, tx: Tx) -> None:
     prefetch_around(tx, send.message)
     if send.message.backlog_source is not None:
         tx.prefetch_answer(APPLIED_OFFSET, send.message.backlog_source)
-    for rows, key, since in send.goes_on_with:
+    for rows, key, since in send.next_claim_reads:
         tx.prefetch_selection(rows, key, 2, since)
 
 

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from recado.domain import events as ev
 from recado.domain.accounts import notifications
-from recado.domain.accounts.account import Account, bound
+from recado.domain.accounts.account import Account, still_bound
 from recado.domain.accounts.hearing import Hearing
 from recado.domain.context import NO_CAUSE, Cause, Context
-from recado.domain.messages.bulk_cancels import BulkCancels, counted_off
+from recado.domain.messages.bulk_cancels import BulkCancels, with_one_job_less
 from recado.domain.messages.message import Message
 from recado.domain.policy import SendPolicy
 from recado.domain.queues import pacing
@@ -63,7 +63,10 @@ class Tx(Session):
         subject = project(self, event)
         message = self.message(subject) if isinstance(event, ev.MessageEvent) else None
         if message and type(event) is ev.MessageCancelled and self.tenant.bulk_cancels:
-            self.put_bulk_cancels(counted_off(self.tenant.bulk_cancels, message))
+            under_way = with_one_job_less(self.tenant.bulk_cancels, message)
+            # Any write of the tenant's row puts off the dispatcher's taking over of a bulk cancel.
+            if under_way is not self.tenant.bulk_cancels:
+                self.put_bulk_cancels(under_way)
         traceparent = self.cause.traceparent or (message.traceparent if message else None)
         self.log(event, subject, self.cause.command_id, traceparent)
         if not (in_bulk and message and message.is_job):
@@ -108,7 +111,7 @@ class Tx(Session):
         return None if account.removed or account.instance != instance else account
 
     def bound_account(self, account_id: str) -> Account:
-        return bound(self.get(ACCOUNTS, account_id))
+        return still_bound(self.get(ACCOUNTS, account_id))
 
     def account_ids_of(self, owner: str) -> list[str]:
         changed = self.changed[BINDINGS]

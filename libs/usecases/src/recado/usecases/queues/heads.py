@@ -23,7 +23,7 @@ def next_turn(tx: Tx, account_id: str, passed_over: Collection[SubQueueKey]) -> 
         turn = pacing.next_turn(account, tx.zone, tx.now, without=passed_over)
         if turn is None or not turn.sub_queue.key.is_summary or turn.at > soon:
             return turn
-        # This many include one that is not passed over, which goes before the rest of the summary.
+        # Loading one more campaign than were passed over finds the first that may go.
         account = summaries.opened(tx, account, len(passed_over) + 1, [turn.sub_queue])
         summaries.tighten(tx, account_id, turn.sub_queue.key)
 
