@@ -4,12 +4,13 @@ import asyncpg
 
 from tests.campaigns.queues import CAMPAIGNS, when
 from tests.support.tenant import in_seconds
+from tests.support.waiting import eventually
 
 
-async def account_bytes(queue):
+async def account_row(queue):
     connection = await asyncpg.connect(queue.tenant.stack.database_url)
     try:
-        sql = "SELECT octet_length(state) FROM account WHERE tenant = $1"
+        sql = "SELECT state FROM account WHERE tenant = $1"
         return await connection.fetchval(sql, queue.tenant.id)
     finally:
         await connection.close()
@@ -18,13 +19,19 @@ async def account_bytes(queue):
 async def test_many_campaigns_leave_in_order_and_past_those_that_are_paused(stack, make_queue):
     queue = await make_queue(stack)
     await queue.pause()
+
+    async def has_been_read():
+        return b'"read_at"' in await account_row(queue)
+
+    # The monitor's first check and read add fields of their own to the row.
+    await eventually(has_been_read)
     campaigns, sizes = [], []
     for n in range(60):
         kind = "due_notice" if n % 10 == 9 else "marketing"
         campaigns.append(await queue.campaign(2, f"{n}.{{{{n}}}}", kind=kind))
         if n % 4 == 0:
             await queue.act(campaigns[-1], "pause")
-        sizes.append(await account_bytes(queue))
+        sizes.append(len(await account_row(queue)))
     assert sizes[-1] < sizes[10] + 100
 
     def texts(numbers):
