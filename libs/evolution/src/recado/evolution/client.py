@@ -53,21 +53,21 @@ class Gateway:
     async def connection(self, instance: str) -> SeenConnection:
         """What the gateway says of the instance, within about 4 seconds. Never raises."""
         give_up_at = time.monotonic() + _CHECK_SECONDS
-        path = path_of("instance/connectionState", instance)
-
-        async def ask_once() -> SeenConnection:
-            answer = await self._transport.call("GET", path, give_up_at - time.monotonic())
-            return responses.read_connection(answer.status, answer.body)
+        # Every send is checked, so the first try does without stamina, which costs 16 µs a call.
+        with suppress(NoAnswer):
+            return await self._ask_connection(instance, give_up_at)
 
         def is_worth_another(error: BaseException) -> bool:
             return isinstance(error, NoAnswer) and time.monotonic() < give_up_at
 
-        # Every send is checked, so the first try does without stamina, which costs 16 µs a call.
         with suppress(NoAnswer):
-            return await ask_once()
-        with suppress(NoAnswer):
-            return await _check_again(is_worth_another, ask_once)
+            return await _check_again(is_worth_another, self._ask_connection, instance, give_up_at)
         return "gateway_unreachable"
+
+    async def _ask_connection(self, instance: str, give_up_at: float) -> SeenConnection:
+        path = path_of("instance/connectionState", instance)
+        answer = await self._transport.call("GET", path, give_up_at - time.monotonic())
+        return responses.read_connection(answer.status, answer.body)
 
     async def send(
         self,

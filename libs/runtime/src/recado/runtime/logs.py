@@ -1,8 +1,13 @@
 """JSON lines on stdout, from our own code and from libraries alike."""
 
+import asyncio
+import atexit
 import logging
+import sys
+import threading
 import time
 import traceback
+from collections import deque
 from datetime import UTC, datetime
 from typing import Any
 
@@ -55,6 +60,40 @@ def _describe(error: BaseException, quote: bool, depth: int = 0) -> dict[str, An
     return described
 
 
+class _Output:
+    """Writes the lines of one turn of the event loop with one system call."""
+
+    def __init__(self) -> None:
+        self._lines: deque[bytes] = deque()
+        self._flushing = threading.RLock()
+        self._scheduled_on: asyncio.AbstractEventLoop | None = None
+
+    def write(self, line: bytes) -> None:
+        self._lines.append(line)
+        if self._scheduled_on is not None and self._scheduled_on.is_running():
+            return
+        try:
+            loop = asyncio.get_running_loop()
+        except RuntimeError:
+            self.flush()
+            return
+        self._scheduled_on = loop
+        loop.call_soon(self.flush)
+
+    debug = info = warning = error = critical = write
+
+    def flush(self) -> None:
+        with self._flushing:
+            self._scheduled_on = None
+            if lines := [self._lines.popleft() for _ in range(len(self._lines))]:
+                sys.stdout.buffer.write(b"\n".join(lines) + b"\n")
+                sys.stdout.buffer.flush()
+
+
+_output = _Output()
+atexit.register(_output.flush)
+
+
 class _LibraryHandler(logging.Handler):
     """Logs each complaint of a library once a minute, since aiokafka repeats it at every retry."""
 
@@ -99,7 +138,7 @@ def configure_logs(service: str, level: str) -> None:
             structlog.processors.JSONRenderer(_to_json),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(threshold),
-        logger_factory=structlog.BytesLoggerFactory(),
+        logger_factory=lambda *_: _output,
         cache_logger_on_first_use=True,
     )
     # Below WARNING, libraries log records, frames and addresses with their queries.
