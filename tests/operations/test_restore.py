@@ -4,7 +4,7 @@ import asyncio
 import subprocess
 
 from recado.devstack.postgres import find_binaries
-from recado.runtime.kafka.lag import bookmarks
+from recado.runtime.kafka.bookmarks import bookmarks
 from recado.runtime.settings import KafkaSettings
 from tests.operations.support import job_becomes, recado
 from tests.support.tenant import data, fresh_number

@@ -7,6 +7,8 @@ from msgspec import Struct
 from recado.contracts import limits
 from recado.domain.tenants.quotas import Quotas
 
+# A call ends within this part of the stale age, before another sender may give its claim up.
+CALL_SHARE_OF_CLAIM = 0.9
 _DEFAULT_QUOTAS = Quotas(
     limits.TENANT_MEDIA_MIB * limits.MIB, limits.TENANT_TEXT_PER_DAY, limits.TENANT_OPEN_CAMPAIGNS
 )

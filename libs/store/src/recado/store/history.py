@@ -19,7 +19,7 @@ async def entries_of(
 ) -> tuple[list[Entry], Sequence[int]]:
     """Those at the first of these positions, without their contents, and the positions left."""
     lookup = log.row_holding("$2", "asked.key")
-    rows = await first_values(view, lookup, "bigint", positions, view.tenant)
+    rows = await first_values(view, lookup, positions, view.tenant)
     old = await view.connection.fetchval(_OLD_LINES, view.tenant, message_id)
     read, entries = set(positions[: len(rows)]), []
     # Several positions may be in one row.
@@ -36,7 +36,7 @@ async def read_first_contents(view: Snapshot[Any], entries: Sequence[Entry]) -> 
     """Reads the contents of as many entries as make a portion, and says how many that is."""
     own = [it.content for it in entries]
     lookup = "SELECT data FROM content WHERE id = asked.key"
-    found = await first_values(view, lookup, "bigint", [it.id if it else 0 for it in own])
+    found = await first_values(view, lookup, [it.id if it else 0 for it in own])
     for content, data in zip(own, found, strict=False):
         if content and data:
             fill(content, data)

@@ -15,14 +15,14 @@ PORTION_ROWS = 500
 
 
 async def first_values(
-    view: Snapshot[Any], lookup: str, key_type: str, row_keys: Sequence[object], *more: object
+    view: Snapshot[Any], lookup: str, row_keys: Sequence[int], *more: object
 ) -> list[Any]:
     """What `lookup` finds for the first of these, each as `asked.key`, as far as a portion goes."""
     rows = await view.connection.fetch(
         f"""
         SELECT value FROM (
             SELECT n, value, sum(size) OVER (ORDER BY n ROWS UNBOUNDED PRECEDING) - size AS before
-            FROM unnest($1::{key_type}[]) WITH ORDINALITY asked(key, n),
+            FROM unnest($1::bigint[]) WITH ORDINALITY asked(key, n),
                 LATERAL (SELECT ({lookup}) OFFSET 0) found(value),
                 coalesce(octet_length(value), 0) size
         ) sized WHERE before < {PORTION_BYTES} ORDER BY n

@@ -18,6 +18,7 @@ from recado.domain.events import CommandRejected
 from recado.domain.media.uploads import Upload
 from recado.domain.refusal import Refusal
 from recado.runtime.kafka import Consumer, Publisher, Topics
+from recado.runtime.kafka.topics import COMMANDS_GROUP
 from recado.runtime.tracing import span
 from recado.scheduler_api.command_batch import CommandBatch
 from recado.scheduler_api.command_progress import CommandProgress
@@ -32,7 +33,6 @@ from recado.usecases.plumbing.tx import Tx
 
 log = structlog.get_logger()
 
-GROUP = "scheduler-api"
 RECORDS_PER_BATCH = 256
 DEAD_LETTERS = Counter("recado_dead_letters", "Commands that could not be read.")
 _ID = TypeAdapter[str](Id)
@@ -52,7 +52,7 @@ class CommandTopic:
             wiring.settings,
             self._topics.commands,
             lambda records: wiring.turns.run(_tenant_of(records[0]), self._handle(records)),
-            group=GROUP,
+            group=COMMANDS_GROUP,
             at_least_once=True,
             max_records=RECORDS_PER_BATCH,
             tenant_of=_tenant_of,

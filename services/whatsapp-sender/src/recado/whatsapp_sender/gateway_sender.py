@@ -21,6 +21,7 @@ from recado.domain.gateway import (
 from recado.domain.media.media_files import download_id
 from recado.domain.messages.message import Message
 from recado.domain.messages.proof import look_alikes
+from recado.domain.policy import CALL_SHARE_OF_CLAIM
 from recado.evolution.client import Gateway
 from recado.evolution.sending import UPLOAD_STEP
 from recado.runtime.tracing import span
@@ -78,8 +79,7 @@ class GatewaySender:
         if now > start_by:
             return NotCalled()
         LATENESS.observe(now - send.may_begin_at + send.late_by)
-        # The call must be over before another sender may give the claim up and send the next.
-        timeout = min(self._timeout, claim_asked_at + self._stale_after * 0.9 - now)
+        timeout = min(self._timeout, claim_asked_at + self._stale_after * CALL_SHARE_OF_CLAIM - now)
         attempt = send.attempt
         with span("gateway.send", send.message.traceparent, message=attempt.message_id):
             return await self._gateway.send(

@@ -3,7 +3,8 @@
 from recado.contracts.limits import MIB
 from recado.evolution.client import Gateway
 from recado.outbound.client import GuardedClient
-from recado.runtime.kafka import Consumer, Topics
+from recado.runtime.kafka import Consumer
+from recado.runtime.kafka.topics import OFFERS_GROUP, Topics
 from recado.runtime.service import Service
 from recado.store.shares import Shares
 from recado.usecases.plumbing.core import open_core
@@ -12,8 +13,6 @@ from recado.whatsapp_sender.errands import Errands
 from recado.whatsapp_sender.fetches import Fetches
 from recado.whatsapp_sender.gateway_sender import GatewaySender
 from recado.whatsapp_sender.settings import Settings
-
-GROUP = "whatsapp-sender"
 
 
 async def main(service: Service, settings: Settings) -> None:
@@ -28,9 +27,9 @@ async def main(service: Service, settings: Settings) -> None:
         workers = AccountWorkers(
             core, gateway, sender, errands, settings.sender_concurrency, service.stopping
         )
-        topic = Topics(settings.topic_prefix).send_due
+        topic, take = Topics(settings.topic_prefix).send_due, workers.take_offers
         offers = Consumer(
-            settings, topic, workers.take_offers, group=GROUP, at_least_once=False, max_records=5000
+            settings, topic, take, group=OFFERS_GROUP, at_least_once=False, max_records=5000
         )
         service.ready_when("postgres", core.database.ready)
         service.ready_when("kafka", offers.ready)

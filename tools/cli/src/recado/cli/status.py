@@ -11,7 +11,8 @@ from recado.cli.running import fail
 from recado.cli.sending import OfferSettings
 from recado.cli.sending import scope_in_words as scope
 from recado.cli.terminal import printable
-from recado.runtime.kafka import KafkaUnavailable, Topics, group_lag
+from recado.runtime.kafka import KafkaUnavailable, group_lag
+from recado.runtime.kafka.topics import COMMANDS_GROUP, OFFERS_GROUP, Topics
 from recado.runtime.settings import load
 from recado.store import overview
 from recado.store.database import Database, Unavailable
@@ -82,8 +83,8 @@ def _named(refs: list[Any], kind: str) -> list[Figures]:
 async def _lag(settings: OfferSettings) -> Figures:
     topics = Topics(settings.topic_prefix)
     commands, offers, dead_letters = await asyncio.gather(
-        group_lag(settings, "scheduler-api", topics.commands),
-        group_lag(settings, "whatsapp-sender", topics.send_due),
+        group_lag(settings, COMMANDS_GROUP, topics.commands),
+        group_lag(settings, OFFERS_GROUP, topics.send_due),
         group_lag(settings, DEAD_LETTER_GROUP, topics.dead_letters),
     )
     return {"lag": {"commands": commands, "offers": offers}, "deadLetters": dead_letters}

@@ -84,3 +84,9 @@ async def bookmarks(settings: KafkaSettings, group: str, topic: str) -> AsyncIte
         raise KafkaUnavailable(f"Kafka did not complete a request: {error!r}.") from error
     finally:
         await close_within(2, reader.stop())
+
+
+async def group_lag(settings: KafkaSettings, group: str, topic: str) -> int:
+    """The records of `topic` that `group` has not committed."""
+    async with bookmarks(settings, group, topic) as marks:
+        return sum(map(len, marks.unread.values()))

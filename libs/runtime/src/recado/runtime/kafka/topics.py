@@ -17,6 +17,9 @@ BATCH_BYTES = 512 * 1024
 MESSAGE_MAX_BYTES = 1024 * 1024
 # A dead letter is its original, no longer compressed, plus headers.
 DEAD_LETTER_MAX_BYTES = 8 * 1024 * 1024
+# The consumer groups, without the prefix.
+COMMANDS_GROUP = "scheduler-api"
+OFFERS_GROUP = "whatsapp-sender"
 
 
 class TopicsMissing(KafkaUnavailable):

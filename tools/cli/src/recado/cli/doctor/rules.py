@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator
 from urllib.parse import urlsplit
 
 from recado.cli.doctor.finding import Finding
+from recado.domain.policy import CALL_SHARE_OF_CLAIM
 from recado.evolution.webhooks import PATH as WEBHOOK_PATH
 from recado.runtime.jwks import KeySet, KeysUnavailable
 from recado.runtime.settings import SendingSettings, TokenSettings, WebhookSettings
@@ -60,8 +61,7 @@ async def check_webhook(settings: WebhookSettings) -> AsyncIterator[Finding]:
 
 async def check_timing(settings: SendingSettings) -> AsyncIterator[Finding]:
     timeout, stale = settings.send_timeout_seconds, settings.stale_claim_seconds
-    # A sender ends its call at nine tenths of the stale age, whatever the timeout.
-    if stale * 0.9 < timeout:
+    if stale * CALL_SHARE_OF_CLAIM < timeout:
         yield Finding(
             "FAIL",
             f"A claim goes stale at {stale:g} s, which cuts short a send that may take {timeout:g} "
