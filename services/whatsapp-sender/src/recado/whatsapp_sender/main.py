@@ -27,9 +27,13 @@ async def main(service: Service, settings: Settings) -> None:
         workers = AccountWorkers(
             core, gateway, sender, errands, settings.sender_concurrency, service.stopping
         )
-        topic, take = Topics(settings.topic_prefix).send_due, workers.take_offers
         offers = Consumer(
-            settings, topic, take, group=OFFERS_GROUP, at_least_once=False, max_records=5000
+            settings,
+            Topics(settings.topic_prefix).send_due,
+            workers.take_offers,
+            group=OFFERS_GROUP,
+            at_least_once=False,
+            max_records=5000,
         )
         service.ready_when("postgres", core.database.ready)
         service.ready_when("kafka", offers.ready)

@@ -13,10 +13,10 @@ from recado.cli.running import fail
 from recado.cli.terminal import printable
 from recado.runtime.kafka import Publisher, RecordTooLarge, Topics
 from recado.runtime.kafka.bookmarks import Bookmarks, bookmarks
+from recado.runtime.kafka.topics import DEAD_LETTERS_GROUP
 from recado.runtime.settings import KafkaSettings, load
 from recado.scheduler_api.settings import Settings as ApiSettings
 
-GROUP = "dead-letters"
 MOST_RETRIES = 3
 SHOWN_BYTES = 200
 PUBLISH_SECONDS = 30
@@ -56,7 +56,7 @@ class Letter:
 
 
 def _open(settings: KafkaSettings) -> AbstractAsyncContextManager[Bookmarks]:
-    return bookmarks(settings, GROUP, Topics(settings.topic_prefix).dead_letters)
+    return bookmarks(settings, DEAD_LETTERS_GROUP, Topics(settings.topic_prefix).dead_letters)
 
 
 async def _letters(marks: Bookmarks, spans: list[tuple[int, range]]) -> AsyncIterator[Letter]:

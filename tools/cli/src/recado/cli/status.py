@@ -6,13 +6,12 @@ from collections.abc import Awaitable, Iterator
 from datetime import timedelta
 from typing import Any
 
-from recado.cli.dead_letters import GROUP as DEAD_LETTER_GROUP
 from recado.cli.running import fail
 from recado.cli.sending import OfferSettings
 from recado.cli.sending import scope_in_words as scope
 from recado.cli.terminal import printable
 from recado.runtime.kafka import KafkaUnavailable, group_lag
-from recado.runtime.kafka.topics import COMMANDS_GROUP, OFFERS_GROUP, Topics
+from recado.runtime.kafka.topics import COMMANDS_GROUP, DEAD_LETTERS_GROUP, OFFERS_GROUP, Topics
 from recado.runtime.settings import load
 from recado.store import overview
 from recado.store.database import Database, Unavailable
@@ -85,7 +84,7 @@ async def _lag(settings: OfferSettings) -> Figures:
     commands, offers, dead_letters = await asyncio.gather(
         group_lag(settings, COMMANDS_GROUP, topics.commands),
         group_lag(settings, OFFERS_GROUP, topics.send_due),
-        group_lag(settings, DEAD_LETTER_GROUP, topics.dead_letters),
+        group_lag(settings, DEAD_LETTERS_GROUP, topics.dead_letters),
     )
     return {"lag": {"commands": commands, "offers": offers}, "deadLetters": dead_letters}
 

@@ -20,6 +20,7 @@ DEAD_LETTER_MAX_BYTES = 8 * 1024 * 1024
 # The consumer groups, without the prefix.
 COMMANDS_GROUP = "scheduler-api"
 OFFERS_GROUP = "whatsapp-sender"
+DEAD_LETTERS_GROUP = "dead-letters"
 
 
 class TopicsMissing(KafkaUnavailable):
