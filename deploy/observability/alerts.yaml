@@ -23,6 +23,13 @@ groups:
         annotations:
           summary: No dispatcher has been able to read Postgres for two minutes.
 
+      - alert: RecadoRecoveryStuck
+        expr: max(recado_recovering) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The database may have gone back, and sending has not resumed by itself.
+
       - alert: RecadoMessagesOverdue
         expr: max(recado_overdue_seconds) > 60
         for: 2m

@@ -180,10 +180,14 @@ class MessageRetried(MessageEvent):
 
 
 class SendStarted(MessageEvent):
-    """The claim: from here the message can no longer be edited or cancelled."""
+    """The claim: from here the message can no longer be edited or cancelled.
+
+    `claimed_at` is only set on a claim that the database had lost, and that is recorded afterwards.
+    """
 
     claim_id: str
     file: SentFile | None = None
+    claimed_at: datetime | None = None
 
 
 class SendEnded(MessageEvent):

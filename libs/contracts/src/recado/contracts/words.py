@@ -26,6 +26,7 @@ CancelReason = Literal[
 ]
 
 Hold = Literal[
+    "recovering",
     "operator",
     "manual",
     "failing",

@@ -149,8 +149,11 @@ class MessageRetried(MessageEvent, frozen=True):
 
 
 class SendStarted(MessageEvent, frozen=True):
+    """With `claimed_at`, the database had lost the claim, and its call is long over."""
+
     claim_id: str
     file: SentFile | None = None
+    claimed_at: datetime | None = None
 
 
 class SendEnded(MessageEvent, frozen=True, kw_only=True):

@@ -61,11 +61,15 @@ class History:
         found: dict[str, GatewayRecord] = {}
         with suppress(GatewayFailed):
             async for page in self.pages(instance, since, until):
-                found |= {
-                    it.gateway_id: it for it in page.messages if isinstance(it, GatewayRecord)
-                }
-        oldest_first = reversed(found.values())  # This keeps the order within one second.
-        return sorted(oldest_first, key=lambda seen: seen.at)
+                found |= _sent_in(page)
+        return _oldest_first(found)
+
+    async def sent_since(self, instance: str, since: datetime) -> list[GatewayRecord]:
+        """All of them, oldest first. Raises `GatewayFailed`."""
+        found: dict[str, GatewayRecord] = {}
+        async for page in self.pages(instance, since):
+            found |= _sent_in(page)
+        return _oldest_first(found)
 
     async def about(self, instance: str, lid: str) -> list[GatewayRecord | Inbound]:
         """The latest messages to and from an `@lid`, however old. Raises `GatewayFailed`."""
@@ -133,6 +137,15 @@ class History:
                 messages.append(self.on_our_clock(inbound))
         newest_at = max(_times(rows), default=None)
         return Page(messages, newest_at and newest_at + behind)
+
+
+def _sent_in(page: Page) -> dict[str, GatewayRecord]:
+    return {it.gateway_id: it for it in page.messages if isinstance(it, GatewayRecord)}
+
+
+def _oldest_first(newest_first: dict[str, GatewayRecord]) -> list[GatewayRecord]:
+    in_order = reversed(newest_first.values())  # This keeps the order within one second.
+    return sorted(in_order, key=lambda seen: seen.at)
 
 
 def _times(rows: list[Any]) -> list[datetime]:

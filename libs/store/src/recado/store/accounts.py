@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from recado.domain.accounts.account import Account
-from recado.store.database import Database
+from recado.store.database import Database, Reader
 from recado.store.tables import ACCOUNTS
 
 _OF_INSTANCE = """
@@ -20,6 +20,7 @@ _IN_NEED_OF_A_CHECK = """
         UNION SELECT tenant, id FROM binding WHERE changed_at >= $1 AND (phase IS NOT NULL) IS TRUE
     ) bound
 """
+_RECOVERING = "SELECT tenant, state FROM account WHERE pause_reason = 'recovering'"
 _IDS = "SELECT tenant, id FROM binding WHERE tenant = coalesce($1, tenant) AND phase IS NOT NULL"
 
 
@@ -37,7 +38,16 @@ async def in_need_of_a_check(database: Database, since: datetime) -> list[tuple[
     return await _accounts(database, _IN_NEED_OF_A_CHECK, since)
 
 
-async def ids(database: Database, tenant: str | None) -> list[tuple[str, str]]:
+async def is_any_recovering(database: Database) -> bool:
+    return bool(await database.value(f"SELECT EXISTS ({_RECOVERING})"))
+
+
+async def recovering(database: Database) -> list[tuple[str, Account]]:
+    """Those with a queue come first."""
+    return await _accounts(database, f"{_RECOVERING} ORDER BY due_at")
+
+
+async def ids(database: Reader, tenant: str | None) -> list[tuple[str, str]]:
     return list(map(tuple, await database.fetch(_IDS, tenant)))
 
 

@@ -11,6 +11,7 @@ import asyncpg
 from recado.domain.refusal import Refusal, drop_frames
 from recado.store.database import OUTBOX_CHANNEL, WHILE_LOCKING, Connection
 from recado.store.loading import NO_LIMIT, TooHeavy, load
+from recado.store.recovery import Unchecked
 from recado.store.session import NotLoaded, Session
 from recado.store.writing import write
 
@@ -21,14 +22,11 @@ NewSession = Callable[[str, int, datetime, float], S]
 # A cancel and a claim, or two creations against one limit, must not pass each other unseen, so
 # a tenant has one writer at a time. Positions are drawn under the lock, so a tenant's log is in the
 # order of its commits. Only a campaign's rows draw theirs earlier, in `bulk.py`.
-_TRY_TO_LOCK = """
+_POSITIONS = """
     SELECT tenant, nextval('next_position'), clock_timestamp() FROM unnest($1::text[]) tenant
-    WHERE pg_try_advisory_xact_lock(hashtextextended(tenant, 0))
 """
-_WAIT_TO_LOCK = """
-    SELECT tenant, nextval('next_position'), clock_timestamp() FROM unnest($1::text[]) tenant
-    WHERE pg_advisory_xact_lock(hashtextextended(tenant, 0)) IS NOT NULL
-"""
+_TRY_TO_LOCK = f"{_POSITIONS} WHERE pg_try_advisory_xact_lock(hashtextextended(tenant, 0))"
+_WAIT_TO_LOCK = f"{_POSITIONS} WHERE pg_advisory_xact_lock(hashtextextended(tenant, 0)) IS NOT NULL"
 
 
 class Work(Generic[S]):
@@ -62,6 +60,17 @@ async def lock(
     """
     assert len(tenants) == 1 or not wait
     rows = await connection.fetch(_WAIT_TO_LOCK if wait else _TRY_TO_LOCK, tenants)
+    return _sessions(rows, new_session)
+
+
+async def without_lock(
+    connection: Connection, tenants: Sequence[str], new_session: NewSession[S]
+) -> list[S]:
+    """For work that no other writer can meet: a campaign's new rows, and a recovery."""
+    return _sessions(await connection.fetch(_POSITIONS, tenants), new_session)
+
+
+def _sessions(rows: Sequence[Any], new_session: NewSession[S]) -> list[S]:
     monotonic = time.monotonic()
     return [new_session(row[0], row[1], rows[-1][2], monotonic) for row in rows]
 
@@ -75,6 +84,7 @@ async def perform(
     """Runs all the work and writes what it did. One call's refusal or error undoes only itself.
 
     Raises `TooHeavy`, with nothing written, once the work or a tenant's part exceeds its bytes.
+    Raises `Unchecked` for new work on a database that may have gone back.
     """
     sessions = [session for session, _ in work]
     remaining = [(session, _sequences(calls)) for session, calls in work]
@@ -94,6 +104,8 @@ async def perform(
         if not remaining and not unloaded:
             break
         await load(connection, sessions if unloaded else [it for it, _ in remaining], room)
+        if (first := sessions[0]).publishes and not first.is_checked:
+            raise Unchecked
     for session in sessions:
         session.finish()
     await write(connection, sessions)

@@ -1,11 +1,10 @@
 """A write too large to hold a tenant's lock for: rows first, then one short locked step."""
 
-import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Generic, TypeVar
 
-from recado.store import batch, packing
+from recado.store import batch, packing, recovery
 from recado.store.batch import NewSession, S
 from recado.store.database import Connection, Database
 from recado.store.rates import Rates
@@ -27,8 +26,7 @@ class Bulk(Generic[S]):
 
     async def add(self, create: Callable[[S], None]) -> None:
         """`create` runs without the lock, so it may read nothing and only make new rows."""
-        rows = await self._connection.fetch("SELECT nextval('next_position'), clock_timestamp()")
-        session = self._new_session(self._tenant, rows[0][0], rows[0][1], time.monotonic())
+        (session,) = await batch.without_lock(self._connection, [self._tenant], self._new_session)
         create(session)
         await self._rates.pace(self._tenant, await write(self._connection, [session]))
 
@@ -49,5 +47,6 @@ async def bulk(
     database: Database, tenant: str, new_session: NewSession[S]
 ) -> AsyncIterator[Bulk[S]]:
     async with database.bulk_transaction(tenant) as connection:
+        await recovery.require_checked(connection)
         await packing.hold_off(connection, tenant)
         yield Bulk(connection, database.bulk_bytes, tenant, new_session)

@@ -17,6 +17,8 @@ from recado.store.rates import Rates
 from recado.store.shares import Shares
 
 Connection: TypeAlias = "PoolConnectionProxy[asyncpg.Record]"
+# Either has `fetch`.
+Reader: TypeAlias = "Database | Connection"
 
 WORK_SECONDS = 20.0
 BULK_SECONDS = 3600

@@ -12,6 +12,10 @@ ROWS_PER_READ = 32
 BYTES_PER_TENANT = 512 * KIB
 BYTES_PER_READ = 4 * MIB
 
+_LATEST = """
+    SELECT greatest(max(last_seq), (SELECT first_seq FROM installation))
+    FROM frame WHERE tenant = $1 AND user_id = $2
+"""
 _AFTER = f"""
     SELECT n, count(*),
         array_agg(last_seq ORDER BY last_seq) FILTER (WHERE fits AND before < {BYTES_PER_READ}),
@@ -41,8 +45,9 @@ class News(NamedTuple):
 
 
 async def latest(database: Database, room: Room) -> int:
-    sql = "SELECT max(last_seq) FROM frame WHERE tenant = $1 AND user_id = $2"
-    return await database.value(sql, *room, tenant=room[0]) or 0
+    """The `seq` that the room's next frame follows."""
+    seq: int = await database.value(_LATEST, *room, tenant=room[0])
+    return seq
 
 
 async def after(database: Database, cursors: Sequence[tuple[Room, int]]) -> dict[int, News]:

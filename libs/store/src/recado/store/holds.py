@@ -1,11 +1,25 @@
 """The operator's holds."""
 
-from recado.store.database import Database
+from datetime import datetime
+
+from recado.store.database import Connection, Database
 from recado.store.tables import TENANTS
 
 
 async def hold_installation(database: Database, held: bool) -> None:
-    await database.fetch("UPDATE installation SET held_by_operator = $1", held)
+    await database.fetch(
+        "UPDATE installation SET held_by_operator = $1, hold_changed_at = clock_timestamp()", held
+    )
+
+
+async def recover_hold(connection: Connection, held: bool, at: datetime) -> None:
+    """What the operator has said since the database went back stands."""
+    await connection.execute(
+        "UPDATE installation SET held_by_operator = $1, hold_changed_at = $2"
+        " WHERE hold_changed_at < $2",
+        held,
+        at,
+    )
 
 
 async def standing_holds(database: Database) -> list[tuple[str | None, str | None]]:

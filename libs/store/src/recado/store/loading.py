@@ -12,6 +12,7 @@ from recado.domain.tenants.tenant import Installation
 from recado.store.columns import pack, unpacking
 from recado.store.database import Connection
 from recado.store.lookups import Key, Lookup, Range, SortKey
+from recado.store.recovery import IS_CHECKED
 from recado.store.session import START, Selection, Session
 from recado.store.tables import WHOLE_BYTES, Table
 
@@ -75,7 +76,7 @@ async def load(connection: Connection, sessions: Sequence[Session], room: int = 
     found: list[list[list[Found]]] = [[[] for _ in asked[lookup]] for lookup in lookups]
     for part, number, _, _, state, content, template in records:
         if part == _INSTALLATION:
-            installation = Installation(state, held_by_operator=content == "true")
+            installation = Installation(state, *(flag == "t" for flag in content))
         elif part < len(tables):
             session, row_id = askers[part][number - 1]
             session.stored[tables[part]][row_id] = tables[part].decode(state, content, template)
@@ -105,7 +106,8 @@ def statement(tables: tuple[Table[Any], ...], lookups: tuple[Lookup, ...]) -> st
     """`OFFSET 0` keeps the planner from turning a lookup for each key into a join of tables."""
     parameters = (f"${n}" for n in count(2))
     parts = [
-        f"SELECT {_INSTALLATION}, 0::bigint, contact_key, held_by_operator::text, NULL::text"
+        f"SELECT {_INSTALLATION}, 0::bigint, contact_key,"
+        f" concat(held_by_operator, {IS_CHECKED}, awaits_operator), NULL::text"
         " FROM installation WHERE is_the_only_row"
     ]
     parts += [

@@ -15,6 +15,7 @@ from recado.domain.queues import pacing
 from recado.domain.stored import replace
 from recado.store.database import Database
 from recado.store.holds import standing_holds
+from recado.store.recovery import State, state
 from recado.store.tables import ACCOUNTS, SETTINGS
 
 OVERDUE_AFTER = timedelta(seconds=5)
@@ -42,6 +43,12 @@ class Overview(Struct, frozen=True):
     unconfirmed_messages: int
     outbox_rows: int
     outbox_age_seconds: float
+    recovery: State
+
+    @property
+    def recovering(self) -> bool:
+        is_open = self.recovery.is_checked and not self.recovery.awaits_operator
+        return not is_open or self.paused_accounts["recovering"] > 0
 
     @property
     def overdue_accounts(self) -> int:
@@ -126,6 +133,7 @@ async def measure(database: Database, stale_claim: timedelta) -> Overview:
         unconfirmed_messages=unconfirmed,
         outbox_rows=outbox_rows,
         outbox_age_seconds=max(0, outbox_age.total_seconds()) if outbox_age else 0,
+        recovery=await state(database),
     )
 
 
@@ -142,8 +150,8 @@ async def _busy_accounts(database: Database) -> AsyncIterator[tuple[str, Account
     last = "", ""
     while rows := await database.fetch(_BUSY_ACCOUNTS, *last):
         zones = {it: SETTINGS.decode(it).timezone for it in {row[3] for row in rows} if it}
-        for tenant, _, state, settings in rows:
-            yield tenant, ACCOUNTS.decode(state), zones.get(settings) or "UTC"
+        for tenant, _, account, settings in rows:
+            yield tenant, ACCOUNTS.decode(account), zones.get(settings) or "UTC"
         last = rows[-1][:2]
 
 

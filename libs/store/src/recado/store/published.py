@@ -1,6 +1,6 @@
 """A stored event as the CloudEvent that other services get."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -62,15 +62,13 @@ def cloud_event(
     )
 
 
-def lines_of(tenant: str, entries: Iterable[Entry]) -> bytes:
+def lines_of(tenant: str, entries: Iterable[Entry]) -> Iterator[bytes]:
     """The entries' contents must have been read."""
-    lines = []
     for it in entries:
         data, subject = data_of(it.event), it.subject
         if isinstance(it.event, ev.ContactOptedOut | ev.ContactOptedIn):
             subject = _listed_number(it.event)["contact"] or subject
-        lines.append(cloud_event(tenant, it.id, subject, it.time, data, it.cause, it.traceparent))
-    return b"\n".join(lines)
+        yield cloud_event(tenant, it.id, subject, it.time, data, it.cause, it.traceparent)
 
 
 def data_of(event: ev.Event) -> BaseModel:

@@ -83,7 +83,7 @@ class Frame(Struct, gc=False):
 
 
 class Session:
-    # Only a migration logs events that are not for Kafka.
+    # Events that have already happened, as in a migration or a recovery, are not for Kafka.
     publishes = True
 
     def __init__(self, tenant_id: str, position: int, now: datetime, monotonic: float) -> None:
@@ -130,6 +130,10 @@ class Session:
     @property
     def zone(self) -> str:
         return self.settings.timezone or "UTC"
+
+    @property
+    def is_checked(self) -> bool:
+        return self.installation is not None and self.installation.is_checked
 
     @property
     def contact_key(self) -> bytes:

@@ -5,10 +5,12 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Generic, TypeVar
 
+from recado.domain.stored import replace
 from recado.store.batch import NewSession, S
 from recado.store.database import BEGIN_READING, Connection, Database
 from recado.store.loading import load
 from recado.store.session import NotLoaded
+from recado.store.tables import ACCOUNTS
 
 T = TypeVar("T")
 
@@ -27,6 +29,15 @@ class Snapshot(Generic[S]):
             except NotLoaded:
                 self.session.undo_to(mark)
                 await load(self.connection, [self.session])
+                if not self.session.is_checked:
+                    self._show_as_recovering()
+
+    def _show_as_recovering(self) -> None:
+        """Nothing can be sent yet, and the hold itself cannot be written yet either."""
+        accounts = self.session.stored[ACCOUNTS]
+        for account in filter(None, accounts.values()):
+            if "recovering" not in account.holds:
+                accounts[account.id] = replace(account, holds=("recovering", *account.holds))
 
 
 @asynccontextmanager

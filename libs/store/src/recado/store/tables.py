@@ -247,3 +247,10 @@ PROJECTIONS: tuple[Table[Any], ...] = (
     *(MESSAGES, ACCOUNTS, BINDINGS, CAMPAIGNS, CAMPAIGN_SUB_QUEUES, SCHEDULED_COUNTS),
     *(TICKET_MESSAGES, OPT_OUTS, ERASURES, NOTIFICATIONS, SETTINGS, USERS, TICKETS),
 )
+# All that have rows of a tenant. An erasure takes the outbox last, since the relay would wait for a
+# row of it that is being deleted.
+TENANTS_TABLES = (
+    *("log", "checkpoint", "content", *(table.name for table in PROJECTIONS)),
+    *("tenant", "text_taken", "contact_alias", "reply", "notification_read", "tenant_progress"),
+    *("file_part", "upload", "download", "media_total", "answer", "frame", "outbox"),
+)

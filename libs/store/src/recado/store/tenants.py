@@ -1,17 +1,11 @@
 """Whole tenants: whether one exists, and deleting all that it has."""
 
 from recado.domain import events as ev
-from recado.store import batch, outbox, packing
-from recado.store.database import Database
+from recado.store import batch, outbox, packing, recovery
+from recado.store.database import Connection, Database
 from recado.store.session import Session
-from recado.store.tables import PROJECTIONS
+from recado.store.tables import TENANTS_TABLES
 
-# The outbox comes last, since the relay would wait for a row of it that is being deleted.
-TABLES = (
-    *("log", "checkpoint", "content", *(table.name for table in PROJECTIONS)),
-    *("tenant", "text_taken", "contact_alias", "reply", "notification_read", "tenant_progress"),
-    *("file_part", "upload", "download", "media_total", "answer", "frame", "outbox"),
-)
 # Each step jumps to the next tenant in the index, however many rows each has.
 _IN_TABLE = """
     WITH RECURSIVE tenants(name) AS (
@@ -23,7 +17,7 @@ _IN_TABLE = """
 """
 
 
-_EXISTS = """
+EXISTS = """
     SELECT EXISTS (SELECT FROM log WHERE tenant = $1)
         OR EXISTS (SELECT FROM tenant WHERE tenant = $1)
         OR EXISTS (SELECT FROM checkpoint WHERE tenant = $1)
@@ -36,7 +30,7 @@ def with_rows_in(*tables: str) -> str:
 
 
 async def exists(database: Database, tenant: str) -> bool:
-    return bool(await database.value(_EXISTS, tenant))
+    return bool(await database.value(EXISTS, tenant))
 
 
 async def erase(database: Database, tenant: str) -> dict[str, int]:
@@ -48,16 +42,22 @@ async def erase(database: Database, tenant: str) -> dict[str, int]:
         await connection.execute("BEGIN; SET LOCAL enable_seqscan = on")
         await connection.execute(packing.LOCK_LOG, tenant)
         (session,) = await batch.lock(connection, [tenant], Session, wait=True)
-        deleted = {}
-        for table in TABLES:
-            status = await connection.execute(f"DELETE FROM {table} WHERE tenant = $1", tenant)
-            deleted[table] = int(status.split()[-1])
+        await recovery.require_checked(connection)
+        deleted = await delete_rows(connection, tenant)
         session.log(ev.TenantErased(), tenant)
         await connection.execute(
             "INSERT INTO outbox (position, tenant, contents, events) VALUES ($1, $2, '{}', $3)",
             session.position,
             tenant,
-            outbox.row_of(tenant, session.entries)[1],
+            outbox.row_of(session)[1],
         )
         await batch.commit(connection, [session])
+    return deleted
+
+
+async def delete_rows(connection: Connection, tenant: str) -> dict[str, int]:
+    deleted = {}
+    for table in TENANTS_TABLES:
+        status = await connection.execute(f"DELETE FROM {table} WHERE tenant = $1", tenant)
+        deleted[table] = int(status.split()[-1])
     return deleted

@@ -1,6 +1,6 @@
 """Uploaded media, kept outside the log and outside Kafka."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
 
 from recado.domain.media.media_files import download_id
@@ -23,6 +23,10 @@ _DELETE_UNUSED = files.with_their_bytes(f"""
         SELECT FROM message WHERE upload_id = upload.id AND (tenant = $1) IS TRUE OFFSET 0
     )
 """)
+_WAITING_WITHOUT = """
+    FROM message WHERE upload_id = ANY($2::text[]) AND (tenant = $1 AND stage = 'open') IS TRUE
+    AND NOT EXISTS (SELECT FROM upload WHERE tenant = $1 AND id = message.upload_id OFFSET 0)
+"""
 
 
 async def save(database: Database, tenant: str, upload: Upload, most: Quotas) -> None:
@@ -57,3 +61,25 @@ async def delete_of_messages(
         await connection.execute(_SETTLE, tenant, list(used_at), list(used_at.values()))
         await connection.execute(_DELETE_UNUSED, tenant, list(used_at))
     await downloads.delete(connection, tenant, fetched)
+
+
+async def lacked_among(
+    connection: Connection, by_tenant: Mapping[str, Collection[str]]
+) -> dict[str, list[str]]:
+    """Those of the files that are not stored, though a message waits to send them."""
+    lacked = {}
+    for tenant, ids in by_tenant.items():
+        sql = f"SELECT DISTINCT upload_id {_WAITING_WITHOUT}"
+        if rows := await connection.fetch(sql, tenant, list(ids)):
+            lacked[tenant] = [row[0] for row in rows]
+    return lacked
+
+
+async def waiting_without(
+    database: Database, tenant: str, account_id: str, ids: list[str]
+) -> list[str]:
+    """The account's open messages that need one of these files, where it is still not stored."""
+    if not ids:
+        return []
+    sql = f"SELECT id {_WAITING_WITHOUT} AND (account_id = $3) IS TRUE"
+    return [row[0] for row in await database.fetch(sql, tenant, ids, account_id, tenant=tenant)]

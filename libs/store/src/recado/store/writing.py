@@ -29,13 +29,13 @@ _OUTBOX = """
     FROM unnest({}::bigint[], {}::text[], {}::text[], {}::bytea[])
         new(position, tenant, contents, events)
 """
-# The tenant's lock is what keeps a room's numbers free of gaps and repeats.
+# The tenant's lock is what keeps a room's numbers free of repeats. Only a recovery leaves a gap.
 _FRAMES = """
     INSERT INTO frame (tenant, user_id, last_seq, frames, message_ids)
-    SELECT new.tenant, new.user_id, new.size + coalesce((
+    SELECT new.tenant, new.user_id, new.size + greatest((
         SELECT last_seq FROM frame WHERE tenant = new.tenant AND user_id = new.user_id
         ORDER BY last_seq DESC LIMIT 1
-    ), 0), new.frames,
+    ), (SELECT first_seq FROM installation WHERE is_the_only_row)), new.frames,
     nullif(ARRAY(SELECT json_array_elements_text(new.ids::json)), ARRAY[]::text[])
     FROM unnest({}::text[], {}::text[], {}::int[], {}::bytea[], {}::text[])
         new(tenant, user_id, size, frames, ids)
@@ -61,7 +61,7 @@ async def write(connection: Connection, sessions: Sequence[Session]) -> int:
             added[_LOG] += [(tenant, *row) for row in log.rows_of(entries)]
             added[_CONTENTS] += contents.new_rows(tenant, entries)
             if session.publishes:
-                added[_OUTBOX].append((session.position, tenant, *outbox.row_of(tenant, entries)))
+                added[_OUTBOX].append((session.position, tenant, *outbox.row_of(session)))
         added[_FRAMES] += _rooms(tenant, session.frames)
 
     tables = sorted(rows, key=lambda table: table.name)

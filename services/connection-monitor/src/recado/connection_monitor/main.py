@@ -2,6 +2,7 @@
 
 from recado.connection_monitor.checks import Checks
 from recado.connection_monitor.lookups import Lookups
+from recado.connection_monitor.recoveries import Recoveries
 from recado.connection_monitor.settings import Settings
 from recado.connection_monitor.upkeep import Upkeep
 from recado.connection_monitor.webhook import WebhookApp
@@ -22,13 +23,15 @@ async def main(service: Service, settings: Settings) -> None:
         upkeep = Upkeep(core, gateway, webhooks, settings)
         checks = Checks(core, gateway, upkeep, settings)
         lookups = Lookups(core, gateway)
+        recoveries = Recoveries(core, gateway, settings.check_concurrency)
         app = WebhookApp(core, gateway, webhooks, checks, settings.request_timeout_seconds)
         service.ready_when("postgres", core.database.ready)
         async with service.serve_asgi(app):
             tick = min(settings.connection_check_seconds / 2, LONGEST_TICK_SECONDS)
             service.every(tick, "connection-check", checks.check_due_accounts)
             service.every(tick, "look-up", lookups.look_up_unconfirmed)
+            service.every(tick, "settle", recoveries.settle_held_accounts)
             await service.stopping.wait()
             await service.close()
-            for background in (checks, upkeep, lookups):
+            for background in (checks, upkeep, lookups, recoveries):
                 background.stop()

@@ -13,6 +13,7 @@ _BY_FIELD = {
         "overdue_accounts": "Accounts that could send and that no sender is serving.",
         "overdue_seconds": "How long the oldest overdue account or note has waited.",
         "unconfirmed_messages": "Sends of the last day whose outcome is still unknown.",
+        "recovering": "1 while a database that may have gone back keeps anything from being sent.",
         "outbox_rows": "Transactions whose events have not reached Kafka.",
         "outbox_age_seconds": "The age of the oldest of those transactions.",
     }.items()

@@ -1,8 +1,11 @@
 """The dispatcher's wiring."""
 
+from functools import partial
+
 from recado.dispatcher import gauges
 from recado.dispatcher.loop import Loop
 from recado.dispatcher.passes import Passes
+from recado.dispatcher.recovery import Watch
 from recado.dispatcher.settings import Settings
 from recado.dispatcher.timers import Timers
 from recado.runtime.kafka import Publisher
@@ -23,6 +26,9 @@ async def main(service: Service, settings: Settings) -> None:
         due = Timers(core)
         timers = Loop("timers", due.fire, rest=0.05)
 
+        watch = Watch(core, settings)
+        recovery = Loop("recovery", watch.look, rest=0)
+
         def wake() -> None:
             # Any commit may have made something due, and asking is cheaper than reading its events.
             for loop in (relay, offers, timers):
@@ -30,14 +36,16 @@ async def main(service: Service, settings: Settings) -> None:
 
         service.ready_when("postgres", core.database.ready)
         service.ready_when("kafka", publisher.ready)
+        service.ready_when("recovery", watch.is_checked)
         direct_url = (settings.database_listen_url or settings.database_url).get_secret_value()
         service.spawn(core.database.listen(direct_url, OUTBOX_CHANNEL, wake), "listen")
-        for loop in (relay, offers, timers):
+        for loop in (relay, offers, timers, recovery):
             service.spawn(loop.run(), loop.name)
         service.every(settings.sweep_seconds, "sweep", passes.sweep)
-        service.every(settings.sweep_seconds, "pack", passes.pack)
-        service.every(settings.prune_seconds, "prune", passes.prune)
+        service.every(settings.sweep_seconds, "pack", partial(watch.once_checked, passes.pack))
+        service.every(settings.prune_seconds, "prune", partial(watch.once_checked, passes.prune))
         service.every(settings.sweep_seconds, "gauges", lambda: gauges.measure(core))
         await service.stopping.wait()
         await service.close()
         due.stop()
+        await watch.close()

@@ -8,7 +8,8 @@ import asyncio
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import chain
 from typing import Any
 
 from prometheus_client import Gauge
@@ -17,7 +18,7 @@ from websockets.frames import CloseCode
 from recado.contracts.frames import CLOSE_TRY_AGAIN, room_key
 from recado.notifier.audiences import Audience
 from recado.notifier.listeners import Listener, close
-from recado.store import frames
+from recado.store import frames, recovery
 from recado.store.database import Database, Unavailable
 from recado.store.frames import Room
 
@@ -48,6 +49,7 @@ class Rooms:
         self._news = asyncio.Event()
         self._closing: set[asyncio.Task[None]] = set()
         self._poll_group = 0
+        self._first_seq = 0
         self._retry_is_set = False
 
     @contextmanager
@@ -70,8 +72,8 @@ class Rooms:
     def joined(self, listener: Listener) -> Iterator[None]:
         """Keeps the listener in its room. The caller must be inside `admitted`."""
         key = room_key(*listener.room)
-        if listener.seq > listener.joined_at_seq:
-            listener.resync(listener.joined_at_seq)
+        if not self._first_seq <= listener.seq <= listener.joined_at_seq:
+            listener.resync(max(self._first_seq, listener.joined_at_seq))
         self._listeners[key].add(listener)
         self._look_at([listener])
         try:
@@ -91,9 +93,21 @@ class Rooms:
 
     async def poll_next_rooms(self) -> None:
         """Reads a different group of rooms at each call, so frames arrive while Kafka is away."""
+        if self._listeners:
+            with suppress(Unavailable):
+                self._resync_before((await recovery.state(self._database)).first_seq)
         self._poll_group = (self._poll_group + 1) % POLL_GROUPS
         for listeners in list(self._listeners.values())[self._poll_group :: POLL_GROUPS]:
             self._look_at(listeners)
+
+    def _resync_before(self, first_seq: int) -> None:
+        """The database has gone back, so what these sockets were told may no longer hold."""
+        if first_seq != self._first_seq:
+            self._first_seq = first_seq
+            for listener in chain.from_iterable(self._listeners.values()):
+                if listener.seq < first_seq:
+                    listener.resync(max(first_seq, listener.joined_at_seq))
+                    self._look_at([listener])
 
     async def close_all(self) -> None:
         sockets = [it.socket for listeners in self._listeners.values() for it in listeners]
@@ -114,7 +128,9 @@ class Rooms:
             unserved, served = list[Listener](), list[Listener]()
             for index, ((_, seq), listeners) in enumerate(cursors.items()):
                 for it in listeners if index in found else ():
-                    if not (it.gone or self._audience_of(it).send(it, found[index])):
+                    if it.gone or it.seq != seq:
+                        continue  # It has left, or been told to resync, during the read.
+                    if not self._audience_of(it).send(it, found[index]):
                         (unserved if it.seq == seq else served).append(it)
             if unserved or served:
                 self._look_at(unserved + served)

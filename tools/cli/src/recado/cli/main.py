@@ -98,6 +98,19 @@ def replay(
 
 
 @app.command()
+def recover(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the plan.")] = False,
+    accept_loss: Annotated[
+        bool, typer.Option("--accept-loss", help="Go on, though Kafka lacks some of the events.")
+    ] = False,
+) -> None:
+    """Mend a database that has gone back, as a dispatcher does by itself, or show how it did."""
+    from recado.cli import recovering
+
+    run_command(recovering.recover, dry_run, accept_loss)
+
+
+@app.command()
 def erase_tenant(
     tenant: Annotated[str, typer.Argument(metavar="ID")],
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,

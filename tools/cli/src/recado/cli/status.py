@@ -18,6 +18,11 @@ from recado.store.database import Database, Unavailable
 from recado.store.holds import standing_holds
 
 Figures = dict[str, Any]
+RECOVERY_IN_WORDS = {
+    "comparing": "nothing is written until a dispatcher has compared Postgres with Kafka's events",
+    "settling": "connection-monitor is reading the gateway's history of each held account",
+    "awaiting_operator": "Kafka lacks some of the lost events; `recado recover` says what to do",
+}
 
 
 async def show_status(as_json: bool) -> None:
@@ -58,6 +63,7 @@ async def _stored(settings: OfferSettings) -> Figures:
         }
     stalls = [(stall.tenant, stall.account) for stall in seen.stalls[: overview.EXAMPLES]]
     return {
+        "recovery": _recovery_of(seen),
         "waiting": seen.waiting_messages,
         "overdue": {
             "messages": seen.overdue_messages,
@@ -73,6 +79,14 @@ async def _stored(settings: OfferSettings) -> Figures:
         },
         "outbox": {"rows": seen.outbox_rows, "seconds": round(seen.outbox_age_seconds, 1)},
     }
+
+
+def _recovery_of(seen: overview.Overview) -> str | None:
+    if not seen.recovery.is_checked:
+        return "comparing"
+    if seen.recovery.awaits_operator:
+        return "awaiting_operator"
+    return "settling" if seen.recovering else None
 
 
 def _named(refs: list[Any], kind: str) -> list[Figures]:
@@ -93,6 +107,8 @@ def _stored_lines(figures: Figures) -> Iterator[tuple[str, str]]:
     if not figures:
         return
     overdue, unconfirmed, outbox = (figures[it] for it in ("overdue", "unconfirmed", "outbox"))
+    if figures["recovery"]:
+        yield "Recovering", RECOVERY_IN_WORDS[figures["recovery"]]
     yield "Waiting", f"{figures['waiting']:,} message(s) on WhatsApp queues"
     text = "{messages:,} message(s), {accounts:,} account(s), for up to {seconds:,.0f} s"
     yield "Overdue", text.format(**overdue) if overdue["examples"] else "none"

@@ -7,8 +7,8 @@ import typer
 from recado.cli.running import fail
 from recado.cli.terminal import printable
 from recado.runtime.settings import DatabaseSettings, KafkaSettings, load
+from recado.store import recovery, tenants
 from recado.store import replay as replaying
-from recado.store import tenants
 from recado.store.database import Database
 
 ROWS_NAMED = 10
@@ -20,6 +20,7 @@ class MigrateSettings(DatabaseSettings, KafkaSettings):
 
 
 async def migrate() -> None:
+    from recado.dispatcher.recovery import note_bookmark
     from recado.runtime.kafka import ensure_topics
     from recado.store.migrate import NewerTables
     from recado.store.migrate import migrate as migrate_tables
@@ -40,6 +41,10 @@ async def migrate() -> None:
         print(f"A later release has brought the tables to revision {revision}; they stay so.")
     created = await ensure_topics(settings)
     print(f"Created the topics {', '.join(created)}." if created else "The topics exist.")
+    async with Database(settings.database_url.get_secret_value(), name="migrate") as database:
+        # A backup that is made before any dispatcher has run can then be mended too.
+        if await recovery.bookmark(database) is None:
+            await note_bookmark(database, settings)
 
 
 async def replay(check: bool) -> None:

@@ -100,6 +100,8 @@ class Account(Stored, frozen=True):
     # The gateway's webhook has reported the call under way as sent, before that call's answer.
     reported_gateway_id: str | None = None
     early_receipts: tuple[tuple[str, ReceiptStatus], ...] = ()
+    # While it is held as `recovering`, its calls since this time may be missing from the database.
+    unsettled_since: datetime | None = None
 
     @property
     def pause_reason(self) -> Hold | None:
@@ -148,6 +150,7 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
         hearing=NOTHING_HEARD,
         reported_gateway_id=None,
         early_receipts=(),
+        unsettled_since=None,
     )
     return bare, {it.key.id: it.waiting for it in account.sub_queues}
 

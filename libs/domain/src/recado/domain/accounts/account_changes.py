@@ -161,7 +161,7 @@ def follow(
         jobs = {**jobs, key: jobs.get(key, NO_COUNTS).moved(was, new.status)}
     if sub_queues is not account.sub_queues or jobs is not account.jobs:
         account = replace(account, sub_queues=sub_queues, jobs=jobs)
-    if isinstance(event, ev.SendStarted):
+    if isinstance(event, ev.SendStarted) and event.claimed_at is None:
         claim = Claim(event.claim_id, new.id, new.updated_at)
         return replace(account, claim=claim, reported_gateway_id=None, may_land=None)
     if isinstance(event, ev.SendEnded):

@@ -20,6 +20,7 @@ def decide_holds(
 ) -> list[ev.AccountEvent]:
     """The events that bring an account's holds in line with their causes."""
     causes: dict[Hold, bool] = {
+        "recovering": "recovering" in account.holds or "recovering" in add,
         "operator": by_operator,
         "manual": "manual" in account.holds or "manual" in add,
         "failing": "failing" in account.holds or _is_failing(account),

@@ -47,7 +47,7 @@ def changed(message: Message, event: ev.MessageChange, at: datetime) -> Message:
                 _settled(message),
                 status="processing",
                 claim_id=event.claim_id,
-                claimed_at=at,
+                claimed_at=event.claimed_at or at,
                 attempts=message.attempts + 1,
                 sent_file=event.file,
                 deferred_for=None,

@@ -19,3 +19,7 @@ class Tenant(Stored, frozen=True):
 class Installation(Struct, frozen=True, gc=False):
     contact_key: bytes
     held_by_operator: bool
+    # It is false from a restart, a failover or a restore until the database is known to be whole.
+    is_checked: bool = True
+    # The database has gone back further than the events topic reaches.
+    awaits_operator: bool = False

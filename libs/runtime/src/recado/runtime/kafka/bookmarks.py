@@ -46,6 +46,9 @@ class Bookmarks:
                 if record.offset in offsets:
                     yield record
 
+    async def kept_now(self) -> dict[int, range]:
+        return await _kept(self.reader, [TopicPartition(self.topic, part) for part in self.kept])
+
     async def move(self, offsets: Mapping[int, int]) -> None:
         """Commit these offsets for the group, which Kafka allows only while it has no member."""
         moved = {TopicPartition(self.topic, part): offset for part, offset in offsets.items()}
@@ -54,8 +57,10 @@ class Bookmarks:
 
 
 @asynccontextmanager
-async def bookmarks(settings: KafkaSettings, group: str, topic: str) -> AsyncIterator[Bookmarks]:
-    """`group` is named without the prefix."""
+async def bookmarks(
+    settings: KafkaSettings, group: str | None, topic: str
+) -> AsyncIterator[Bookmarks]:
+    """`group` is named without the prefix. With none, all that is kept is unread."""
     await require_topic(settings, topic)
     async with admin_client(settings) as admin:
         (described,) = await admin.describe_topics([topic])
@@ -63,7 +68,7 @@ async def bookmarks(settings: KafkaSettings, group: str, topic: str) -> AsyncIte
     # It subscribes to nothing, so it never joins the group.
     reader = AIOKafkaConsumer(
         **client_options(settings),
-        group_id=settings.topic_prefix + group,
+        group_id=group and settings.topic_prefix + group,
         enable_auto_commit=False,
         auto_offset_reset="earliest",
         isolation_level="read_committed",
@@ -72,18 +77,19 @@ async def bookmarks(settings: KafkaSettings, group: str, topic: str) -> AsyncIte
     try:
         async with asyncio.timeout(FETCH_SECONDS):
             await reader.start()
-            done = {part: await reader.committed(part) or 0 for part in parts}
-            first, end = await reader.beginning_offsets(parts), await reader.end_offsets(parts)
-        yield Bookmarks(
-            reader,
-            topic,
-            kept={p.partition: range(first[p], end[p]) for p in parts},
-            unread={p.partition: range(max(first[p], done[p]), end[p]) for p in parts},
-        )
+            done = {p.partition: await reader.committed(p) for p in parts if group}
+            kept = await _kept(reader, parts)
+        unread = {n: range(max(it.start, done.get(n) or 0), it.stop) for n, it in kept.items()}
+        yield Bookmarks(reader, topic, kept, unread)
     except (KafkaError, TimeoutError) as error:
         raise KafkaUnavailable(f"Kafka did not complete a request: {error!r}.") from error
     finally:
         await close_within(2, reader.stop())
+
+
+async def _kept(reader: AIOKafkaConsumer, parts: list[TopicPartition]) -> dict[int, range]:
+    first, end = await reader.beginning_offsets(parts), await reader.end_offsets(parts)
+    return {part.partition: range(first[part], end[part]) for part in parts}
 
 
 async def group_lag(settings: KafkaSettings, group: str, topic: str) -> int:

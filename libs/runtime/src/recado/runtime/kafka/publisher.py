@@ -30,8 +30,9 @@ from recado.runtime.settings import KafkaSettings
 REQUEST_TIMEOUT_MS = 10_000
 CLOSE_SECONDS = 2.0
 
-Record = tuple[bytes | None, bytes | None]
 Headers = Sequence[tuple[str, bytes | None]]
+# A key and a value, and perhaps headers.
+Record = tuple[bytes | None, bytes | None] | tuple[bytes | None, bytes | None, Headers]
 
 
 class RecordTooLarge(KafkaUnavailable):
@@ -69,7 +70,7 @@ class Publisher:
         headers: Headers | None = None,
         timeout: float = 3.0,
     ) -> None:
-        """Return once every (key, value) is acknowledged. `headers` go on each record.
+        """Return once every (key, value) is acknowledged. `headers` go on those without any.
 
         After `KafkaUnavailable`, any of the records may still arrive.
         """
@@ -157,8 +158,9 @@ def _by_partition(records: Sequence[Record], count: int) -> dict[int, list[Recor
 
 def _batches(producer: Any, records: list[Record], headers: Headers) -> Iterator[Any]:
     batch = producer.create_batch()
-    for key, value in records:
-        while batch.append(timestamp=None, key=key, value=value, headers=headers) is None:
+    for key, value, *own in records:
+        its_headers = own[0] if own else headers
+        while batch.append(timestamp=None, key=key, value=value, headers=its_headers) is None:
             yield batch
             batch = producer.create_batch()
     yield batch

@@ -1,6 +1,7 @@
 """The operator's hold on all sending, or on a tenant's or an account's."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from recado.domain.refusal import Refusal
@@ -8,6 +9,7 @@ from recado.domain.stored import replace
 from recado.store import accounts as bound
 from recado.store import tenants, timers
 from recado.store.holds import hold_installation
+from recado.store.recovery import Unchecked
 from recado.store.tables import TENANTS
 from recado.usecases.accounts import holds
 from recado.usecases.plumbing.core import Core
@@ -26,9 +28,11 @@ async def set_hold(core: Core, tenant: str | None, account_id: str | None, *, he
         await timers.wake_overdue_posts(core.database)
     accounts = await bound.ids(core.database, tenant)
     accounts = [found for found in accounts if account_id in (None, found[1])]
-    await asyncio.gather(
-        *(core.run(owner, partial(holds.reconcile, account_id=name)) for owner, name in accounts)
-    )
+    # A database that is not checked yet sends nothing, and each claim asks for the hold itself.
+    with suppress(Unchecked):
+        await asyncio.gather(
+            *(core.run(it, partial(holds.reconcile, account_id=name)) for it, name in accounts)
+        )
     return len(accounts)
 
 

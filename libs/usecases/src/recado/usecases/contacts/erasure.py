@@ -6,20 +6,24 @@ that is cut off is finished by asking again.
 
 from collections.abc import Awaitable, Callable
 from functools import partial
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from recado.domain import events as ev
 from recado.domain.messages.bulk_cancels import BulkCancel
 from recado.domain.messages.endings import stopped_in_bulk
 from recado.domain.messages.message import Message
 from recado.domain.stored import replace
-from recado.store import batch, erasure
+from recado.store import applying, batch, erasure
+from recado.store.applying import Rebuilding
+from recado.store.batch import Work
 from recado.store.database import Connection
 from recado.store.erasure import Forgotten
 from recado.store.lookups import ANY_MESSAGE_TO_CONTACT
+from recado.store.session import Session
 from recado.store.tables import MESSAGES, OPT_OUTS, REPLIES, TICKETS
 from recado.usecases.contacts import finding, opt_outs
 from recado.usecases.contacts.finding import Search
+from recado.usecases.contacts.opt_outs import Forms
 from recado.usecases.contacts.shown_numbers import address_meant
 from recado.usecases.messages import bulk_cancels
 from recado.usecases.plumbing.core import Core, UseCase
@@ -50,6 +54,28 @@ async def erase_contact(core: Core, tenant: str, user: str, number: str) -> int:
             return erased
 
 
+async def erase_again(connection: Connection, tenant: str, event: ev.ContactErased) -> None:
+    """For a database that has gone back. The erasure's cancels are events of their own."""
+
+    async def run(use_case: Callable[[Session], T]) -> T:
+        call = Work(use_case)
+        await applying.perform(connection, Rebuilding(tenant), [call])
+        return cast(T, call.result)
+
+    def erase_some(session: Session) -> tuple[list[Message], list[Search]]:
+        messages, left = finding.next_messages(session, searches, bulk_cancels.CHUNK)
+        _take_contents(session, messages)
+        return messages, left
+
+    forms: Forms = dict.fromkeys(filter(None, (event.contact, event.alias)))
+    searches = await run(lambda it: finding.searches_for(forms, finding.tickets_of(it, forms)))
+    while searches:
+        messages, searches = await run(erase_some)
+        forms |= {it.contact: it.address for it in messages if it.contact in forms}
+        await erasure.erase_messages(connection, tenant, messages)
+    await erasure.erase_contact(connection, tenant, await run(partial(_forget, forms=forms)))
+
+
 async def _transact(
     core: Core, tenant: str, use_case: UseCase[T], then: Callable[[Connection, T], Awaitable[None]]
 ) -> T:
@@ -74,10 +100,14 @@ def _erase_some(tx: Tx, searches: list[Search]) -> tuple[list[Message], list[Sea
     messages, left = finding.next_messages(tx, searches, bulk_cancels.CHUNK)
     context = tx.context
     tx.append([it for one in messages for it in stopped_in_bulk(one, "contact_erased", context)])
-    for message in messages:
-        present = tx.message(message.id)
-        tx.put(MESSAGES, message.id, replace(present, content=present.content.erased()))
+    _take_contents(tx, messages)
     return messages, left
+
+
+def _take_contents(session: Session, messages: list[Message]) -> None:
+    for message in messages:
+        present = session.existing(MESSAGES, message.id)
+        session.put(MESSAGES, message.id, replace(present, content=present.content.erased()))
 
 
 def _finish(tx: Tx, user: str, address: str) -> Forgotten | None:
@@ -85,15 +115,21 @@ def _finish(tx: Tx, user: str, address: str) -> Forgotten | None:
     forms = finding.all_forms_of(tx, address)
     with tx.together():
         has_messages = any(tx.ask(ANY_MESSAGE_TO_CONTACT, contact) for contact in forms)
-        listed, tickets = tx.get_all(OPT_OUTS, forms), finding.tickets_of(tx, forms)
     if has_messages:
         return None
-    for ticket in tickets:
-        tx.put(TICKETS, ticket.id, replace(ticket, content=ticket.content.erased()))
-    for opt_out in listed:
-        tx.put(OPT_OUTS, opt_out.contact, replace(opt_out, content=opt_out.content.erased()))
+    forgotten = _forget(tx, forms)
     first, *others = forms
     # The present alias comes last, and so is the one that stays paired with the number.
     for alias in reversed(others) if others else [None]:
         tx.emit(ev.ContactErased(first, alias, user_id=user))
-    return Forgotten(forms, tx.settings.default_country)
+    return forgotten
+
+
+def _forget(session: Session, forms: Forms) -> Forgotten:
+    with session.together():
+        listed, tickets = session.get_all(OPT_OUTS, forms), finding.tickets_of(session, forms)
+    for ticket in tickets:
+        session.put(TICKETS, ticket.id, replace(ticket, content=ticket.content.erased()))
+    for opt_out in listed:
+        session.put(OPT_OUTS, opt_out.contact, replace(opt_out, content=opt_out.content.erased()))
+    return Forgotten(forms, session.settings.default_country)

@@ -16,7 +16,7 @@ from recado.store.lookups import (
     Range,
     SortKey,
 )
-from recado.store.session import START
+from recado.store.session import START, Session
 from recado.store.tables import TICKETS
 from recado.usecases.contacts.opt_outs import Forms, forms_of
 from recado.usecases.plumbing.tx import Tx
@@ -47,7 +47,7 @@ def all_forms_of(tx: Tx, address: str) -> Forms:
     return forms | {contact: None for contact in earlier if contact not in forms}
 
 
-def tickets_of(tx: Tx, contacts: Iterable[str]) -> list[Ticket]:
+def tickets_of(tx: Session, contacts: Iterable[str]) -> list[Ticket]:
     with tx.together():
         ids = [id for contact in contacts for id in tx.ask(TICKETS_OF_CONTACT, contact)]
     return tx.get_all(TICKETS, ids)
@@ -59,7 +59,9 @@ def searches_for(contacts: Iterable[str], tickets: list[Ticket]) -> list[Search]
     ]
 
 
-def next_messages(tx: Tx, searches: list[Search], most: int) -> tuple[list[Message], list[Search]]:
+def next_messages(
+    tx: Session, searches: list[Search], most: int
+) -> tuple[list[Message], list[Search]]:
     """Up to `most`, or fewer where their texts are long, and the searches that are left."""
     # Most searches find nothing, so many are made in one go.
     with tx.together():

@@ -17,6 +17,7 @@ from recado.store.tables import ACCOUNTS
 from recado.usecases.queues.summaries import is_paused
 
 _WHY_PAUSED: dict[Pause, str] = {
+    "recovering": "The database was restarted or restored. Sending resumes once it is checked.",
     "operator": "The operator has stopped sending.",
     "manual": "The queue was paused by hand.",
     "failing": "The queue stopped after five failed sends in a row. Check the phone, then resume.",

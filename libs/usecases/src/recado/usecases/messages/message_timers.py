@@ -13,5 +13,7 @@ def attend_to(tx: Tx, message_id: str) -> None:
     facts = loading.facts_of(tx, message)
     if message.account_id is not None:
         tx.append(decide_overdue(message, facts, tx.context))
-    elif not (tx.held_by_operator(None) or loading.awaits_commands(tx, message)):
+    elif not (
+        tx.awaits_operator or tx.held_by_operator(None) or loading.awaits_commands(tx, message)
+    ):
         tx.append(decide_post(message, facts, tx.context))

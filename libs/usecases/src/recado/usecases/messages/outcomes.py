@@ -1,6 +1,7 @@
 """Records how a call to the gateway ended."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from random import random
 
 from msgspec import Struct
@@ -11,6 +12,8 @@ from recado.domain.gateway import Accepted, GatewayRecord, Offline, Outcome, Unk
 from recado.domain.messages import outcomes
 from recado.domain.messages.message import Message
 from recado.domain.queues import pacing
+from recado.domain.recovery.last_moments import lost_claim
+from recado.store.tables import ACCOUNTS, MESSAGES
 from recado.usecases.accounts import holds
 from recado.usecases.messages import loading
 from recado.usecases.messages.receipts import apply_early_receipts, apply_receipt
@@ -24,6 +27,8 @@ class Attempt(Struct, frozen=True, gc=False):
     instance: str
     message_id: str
     claim_id: str
+    # Where its sender saw the claim in the log, and when. A database that goes back may lose it.
+    seen_at: tuple[int, datetime] | None = None
 
 
 def record(
@@ -31,7 +36,10 @@ def record(
 ) -> Wait:
     """An outcome releases only its own claim, and recording it twice changes nothing."""
     with tx.together():
-        message, account = tx.message(attempt.message_id), tx.account(attempt.account_id)
+        message = tx.get(MESSAGES, attempt.message_id)
+        account = tx.get(ACCOUNTS, attempt.account_id)
+    if message is None or account is None:
+        return Wait(attempt.instance, None)  # It was erased with its tenant, or lost in a failover.
     proof = None
     if message.claim_id == attempt.claim_id:
         if isinstance(outcome, Unknown):
@@ -44,9 +52,22 @@ def record(
         end_claim(tx, message, outcome)
     elif message.unconfirmed_claim_id == attempt.claim_id:
         settle(tx, message, outcome, gap=pacing.draw_gap(account, random()))
+    elif attempt.seen_at and attempt.seen_at[0] not in message.positions:
+        record_lost(tx, message, attempt.claim_id, attempt.seen_at[1], outcome)
     if proof is not None and proof.receipt is not None:
         apply_receipt(tx, tx.message(message.id), proof.receipt)
     return wait(tx, attempt.account_id)
+
+
+def record_lost(
+    tx: Tx, message: Message, claim_id: str, claimed_at: datetime, outcome: Outcome
+) -> None:
+    """A call whose claim the database has lost. One that sent nothing need not be recorded."""
+    if message.status == "pending" and isinstance(outcome, Accepted | Unknown):
+        tx.emit(lost_claim(message, claim_id, claimed_at))
+        end_claim(tx, tx.message(message.id), outcome)
+    elif message.unconfirmed and isinstance(outcome, Accepted):
+        settle(tx, message, outcome, gap=None)
 
 
 def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:

@@ -45,8 +45,9 @@ def send_of(tx: Tx, message: Message, at: datetime) -> Send:
         *_quoted(tx, message),
     )
     free = max(filter(None, (message.ready_at, pacing.gap_ends_at(account), account.resumed_at)))
+    seen_at = message.positions[-1], message.claimed_at or tx.now
     return Send(
-        Attempt(account.id, account.instance, message.id, message.claim_id),
+        Attempt(account.id, account.instance, message.id, message.claim_id, seen_at),
         message,
         outgoing,
         may_begin_at=tx.monotonic_of(at),

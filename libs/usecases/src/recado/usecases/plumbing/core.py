@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Hashable
+from collections.abc import AsyncIterator, Callable, Hashable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import timedelta
 from functools import partial
@@ -25,6 +25,7 @@ UseCase = Callable[[Tx], T]
 View = Snapshot[Tx]
 # The tests set this variable. It is no setting, since nothing but a test gains by it.
 RUN_TWICE = "TEST_RUN_USE_CASES_TWICE"
+_AT_A_TIME = 500
 
 
 class CoreSettings(Protocol):
@@ -61,6 +62,12 @@ class Core:
         """Resolves after the commit. Calls with the same `sequence` take effect in order."""
         checked = partial(run_twice, use_case) if self._runs_twice else use_case
         return self._runner.run(tenant, checked, sequence, load_ahead)
+
+    async def run_all(self, tenant: str, use_cases: Sequence[UseCase[object]]) -> None:
+        """In order, and only so many at a time that memory stays bounded."""
+        for start in range(0, len(use_cases), _AT_A_TIME):
+            some = use_cases[start : start + _AT_A_TIME]
+            await asyncio.gather(*(self.run(tenant, it, id(use_cases)) for it in some))
 
     def view(self, tenant: str) -> AbstractAsyncContextManager[View]:
         return snapshot(self.database, tenant, self.new_tx)

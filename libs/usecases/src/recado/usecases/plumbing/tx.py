@@ -129,6 +129,10 @@ class Tx(Session):
             raise Refusal("accountNotFound", "You own no such WhatsApp account; ask an admin.")
         return account
 
+    @property
+    def awaits_operator(self) -> bool:
+        return self.installation is not None and self.installation.awaits_operator
+
     def held_by_operator(self, account_id: str | None) -> bool:
         tenant = self.tenant
         return (

@@ -11,6 +11,7 @@ from recado.store.database import PLANNER_SETTINGS, Connection
 from recado.store.migrations.from_format_1 import events, plain_tables
 from recado.store.migrations.from_format_1.rows import Step
 from recado.store.migrations.versions.v2_format_2 import FORMAT_1_TABLES
+from recado.store.recovery import MARK_CHECKED
 
 # Is told of a table of format 1, how many of its rows are done, and how many it has.
 Progress = Callable[[str, int, int], None]
@@ -52,7 +53,7 @@ async def convert(connection: Connection, progress: Progress) -> None:
         old_tables = ", ".join(f"v1_{name}" for name in FORMAT_1_TABLES)
         await connection.execute(
             f"DROP TABLE migration_step, {old_tables};"
-            " UPDATE installation SET is_migrated = true; COMMIT"
+            f" UPDATE installation SET is_migrated = true; {MARK_CHECKED}; COMMIT"
         )
 
 

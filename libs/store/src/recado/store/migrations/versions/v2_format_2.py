@@ -46,7 +46,20 @@ CREATE TABLE installation (
     is_the_only_row boolean PRIMARY KEY DEFAULT true CHECK (is_the_only_row),
     contact_key bytea NOT NULL,
     held_by_operator boolean NOT NULL DEFAULT false,
-    is_migrated boolean NOT NULL DEFAULT false
+    hold_changed_at timestamptz NOT NULL DEFAULT '-infinity',
+    is_migrated boolean NOT NULL DEFAULT false,
+    server text NOT NULL DEFAULT '', copy text NOT NULL DEFAULT '',
+    awaits_operator boolean NOT NULL DEFAULT false,
+    first_seq bigint NOT NULL DEFAULT 0, opened_at timestamptz NOT NULL DEFAULT now()
+);
+CREATE TABLE recovery (
+    is_the_only_row boolean PRIMARY KEY DEFAULT true CHECK (is_the_only_row),
+    bookmark bytea, latest bytea
+);
+INSERT INTO recovery DEFAULT VALUES;
+CREATE UNLOGGED TABLE missing_event (
+    position bigint, number int, tenant {ID} NOT NULL, type text NOT NULL,
+    envelope bytea NOT NULL, carried bytea NOT NULL, PRIMARY KEY (position, number)
 );
 CREATE TABLE migration_step (name text PRIMARY KEY, after text, done bigint NOT NULL);
 

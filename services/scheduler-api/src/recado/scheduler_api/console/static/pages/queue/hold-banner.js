@@ -19,10 +19,10 @@ export function HoldBanner({ hold, onResumed = () => {} }) {
     done: onResumed,
   };
   const cause = hold === "gateway_unreachable" ? explainCause(account.connectionCause) : "";
-  // Resume lifts none of these three holds.
+  // Resume lifts none of these four holds.
   const remedy = hold === "disabled"
     ? html`<${Link} class="button" to="/settings">${t("hold.openSettings")}<//>`
-    : !["operator", "unsupported_instance"].includes(hold) && html`<${ActionButton} look="primary" icon="play" change=${resume}>${t("action.resume")}<//>`;
+    : !["recovering", "operator", "unsupported_instance"].includes(hold) && html`<${ActionButton} look="primary" icon="play" change=${resume}>${t("action.resume")}<//>`;
   return html`
     <div class="notice banner warn" role="alert">
       <${Icon} name=${hold === "manual" ? "pause" : "alert"} />

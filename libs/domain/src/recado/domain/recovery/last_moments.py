@@ -1,0 +1,94 @@
+"""The sends of the last moments before a database went back, of which Kafka has no word."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from recado.domain import events as ev
+from recado.domain.accounts.account import Account
+from recado.domain.context import Context
+from recado.domain.gateway import GatewayRecord, Unknown
+from recado.domain.messages.endings import with_consequences
+from recado.domain.messages.message import Message
+from recado.domain.messages.message_changes import changed
+from recado.domain.messages.proof import look_alikes
+from recado.domain.policy import SendPolicy
+from recado.domain.queues import pacing
+from recado.domain.queues.windows import local_day
+from recado.domain.recovery.recovery import Recovery
+
+# The history has whole seconds, by a clock that is not recado's.
+CLOCK_SLACK = timedelta(seconds=2)
+# Events reach Kafka well within this time, and no gateway answers sooner than the next.
+_LAST_MOMENTS_SECONDS = 0.5
+_QUICKEST_CALL_SECONDS = 0.02
+_MAY_HAVE_LEFT = Unknown(
+    "The database lost its last moments, and the gateway's history cannot say whether it was sent."
+)
+_FILE_LOST = "Its file was lost when the database went back. Send it again as a new job."
+
+
+def unsettled_since(account: Account, recovery: Recovery) -> datetime:
+    """From when the account may have made calls that the database does not know of."""
+    known = [account.bound_at, recovery.whole_until]
+    # Where the topic has a hole, its later events say nothing of the calls in that hole.
+    if recovery.reach == "whole" and not account.may_land:
+        known.append(account.claim.at if account.claim else account.call_ended_at)
+    since = max(filter(None, known))
+    return min(since, account.unsettled_since or since)
+
+
+def may_have_sent(account: Account, now: datetime) -> bool:
+    return account.claim is not None or any(it.first <= now for it in account.sub_queues)
+
+
+def shows_sends(account: Account, records: list[GatewayRecord]) -> bool:
+    """Whether a send that these records lack was not made. A history that is off looks empty."""
+    hearing = account.hearing
+    if records or hearing.history_off_since is not None:
+        return bool(records)
+    return hearing.history_shown or hearing.recent_send is None
+
+
+def is_its_send(
+    record: GatewayRecord, message: Message, recovery: Recovery, policy: SendPolicy
+) -> bool:
+    """Whether a send that no message accounts for was this waiting message's."""
+    due_at = message.due_at
+    # A command of the last moments is read again, and its message is then due anew.
+    if message.created_at >= max(due_at, recovery.noticed_at):
+        due_at = recovery.known_until or due_at
+    if message.status != "pending" or record.at + CLOCK_SLACK < due_at:
+        return False
+    return bool(look_alikes(message, record.at, [record], policy))
+
+
+def doubtful_sends(account: Account, recovery: Recovery) -> int:
+    """How many of its next messages may have left, where the history cannot say."""
+    if not (recovery.lacked_events or recovery.needs_operator):
+        return 0
+    if (pacing.gap_ends_at(account) or recovery.noticed_at) > recovery.noticed_at:
+        return 0
+    seconds_each = max(account.settings.whatsapp_delay_min, _QUICKEST_CALL_SECONDS)
+    return 1 + int(_LAST_MOMENTS_SECONDS / seconds_each)
+
+
+def lost_claim(message: Message, claim_id: str, claimed_at: datetime) -> ev.SendStarted:
+    return ev.SendStarted(**message.ref(), claim_id=claim_id, claimed_at=claimed_at)
+
+
+def decide_doubtful(message: Message, since: datetime, context: Context) -> list[ev.Event]:
+    """It counts towards the day's cap, but is no sign of a failing account."""
+    started = lost_claim(message, context.new_id(), max(since, message.ready_at))
+    fields: dict[str, Any] = {**message.ref(), "claim_id": started.claim_id}
+    if pacing.is_capped(message.kind):
+        fields["cap_day"] = local_day(context.zone, context.now)
+    unconfirmed = ev.SendUnconfirmed(**fields, error=_MAY_HAVE_LEFT.error)
+    claimed = changed(message, started, context.now)
+    return [started, *with_consequences(claimed, unconfirmed, context)]
+
+
+def decide_file_lost(message: Message, context: Context) -> list[ev.Event]:
+    if message.status != "pending":
+        return []
+    failed = ev.SendFailed(**message.ref(), error=_FILE_LOST, error_code="media_unavailable")
+    return with_consequences(message, failed, context)

@@ -1,0 +1,125 @@
+"""Applies the transactions that a database has lost, with their own ids, positions and times."""
+
+from collections import Counter, defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from itertools import groupby
+
+import asyncpg
+
+from recado.domain import events as ev
+from recado.store import applying, batch, carried, contents, holds, log
+from recado.store.applying import Calls, Rebuilding
+from recado.store.batch import Work
+from recado.store.carried import Row
+from recado.store.database import Connection
+from recado.store.loading import NO_LIMIT, TooHeavy
+from recado.store.missing_events import STEP_BYTES, Transaction
+from recado.store.session import Entry, Session
+from recado.store.tables import ANSWERS, Answer
+
+_MOST_WEIGHT = 8 * STEP_BYTES
+
+
+class CatchingUp:
+    """It works in the caller's transaction, while no other writer can.
+
+    `with_record` gives an answer its message's record again, and `erase` does what a
+    `ContactErased` only reports.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        with_record: Callable[[Session, Answer], Answer],
+        erase: Callable[[Connection, str, ev.ContactErased], Awaitable[None]],
+    ) -> None:
+        self._connection = connection
+        self._with_record = with_record
+        self._erase = erase
+        self.applied = Counter[str]()
+        self.passed_over = 0
+        # By tenant, the ids of the files of the messages that it has brought back.
+        self.uploads: defaultdict[str, set[str]] = defaultdict(set)
+
+    async def apply(self, transactions: list[Transaction]) -> None:
+        for together in _runs(transactions):
+            await self._apply_or_halve(together)
+
+    async def _apply_or_halve(self, transactions: list[Transaction]) -> None:
+        connection, half = self._connection, len(transactions) // 2
+        await connection.execute("SAVEPOINT step; SET CONSTRAINTS ALL IMMEDIATE")
+        try:
+            sessions = await self._write(transactions, _MOST_WEIGHT if half else NO_LIMIT)
+        except (TooHeavy, asyncpg.UniqueViolationError):
+            # An instance may have been bound anew, while its unbinding never reached Kafka.
+            await connection.execute("ROLLBACK TO step; RELEASE step")
+            sessions = []
+            if half:
+                await self._apply_or_halve(transactions[:half])
+                await self._apply_or_halve(transactions[half:])
+                return
+        else:
+            await connection.execute("RELEASE step")
+        self.passed_over += sum(len(it.events) for it in transactions)
+        for session in sessions:
+            self.passed_over -= len(session.entries)
+            for entry in session.entries:
+                await self._follow(session.tenant_id, entry.event)
+        for envelope, header in (event for it in transactions for event in it.events):
+            if header.is_all_held is not None:
+                await holds.recover_hold(connection, header.is_all_held, envelope.time)
+
+    async def _write(self, transactions: list[Transaction], most_bytes: int) -> list[Session]:
+        """An event that cannot be applied undoes only itself."""
+        entries, calls = defaultdict[str, list[Entry]](list), defaultdict[str, Calls](list)
+        for it in transactions:
+            its = [carried.entry_of(*event) for event in it.events]
+            entries[it.tenant] += its
+            calls[it.tenant] += [applying.call_of(entry, _apply_and_log) for entry in its]
+            rows = (row for _, header in it.events for row in header.rows)
+            calls[it.tenant] += [Work(partial(self._put, row=row), "log") for row in rows]
+        await self._fill_contents([entry for its in entries.values() for entry in its])
+        for tenant, its_calls in calls.items():
+            its_calls[0].load_ahead = partial(applying.prefetch_for, entries=entries[tenant])
+        work = [(Rebuilding(tenant), its_calls) for tenant, its_calls in calls.items()]
+        await batch.perform(self._connection, work, most_bytes)
+        return [session for session, _ in work]
+
+    async def _fill_contents(self, entries: list[Entry]) -> None:
+        """Some columns come from a content, which an earlier event may have carried."""
+        named = [content for entry in entries for content in contents.of_event(entry.event)]
+        new = {it.id: it.value for it in named if it.is_new}
+        for content in named:
+            content.value = new.get(content.id)
+        await contents.read_into(self._connection, [it for it in named if it.id not in new])
+
+    def _put(self, session: Session, row: Row) -> None:
+        table, row_id, state = row.read()
+        session.put(table, row_id, self._with_record(session, state) if table is ANSWERS else state)
+
+    async def _follow(self, tenant: str, event: ev.Event) -> None:
+        self.applied[log.NAMES[type(event)]] += 1
+        if isinstance(event, ev.ContactErased):
+            await self._erase(self._connection, tenant, event)
+        elif isinstance(event, ev.MessageScheduled):
+            media = event.content.value and event.content.value.media
+            if media and media.upload_id:
+                self.uploads[tenant].add(media.upload_id)
+
+
+def _apply_and_log(session: Session, entry: Entry) -> None:
+    entry.subject = applying.apply(session, entry)
+    session.entries.append(entry)
+
+
+def _runs(transactions: list[Transaction]) -> Iterator[list[Transaction]]:
+    """An erasure must not meet what came after it, nor a row of the log span another."""
+
+    def stands_alone(it: Transaction) -> bool:
+        erasure = log.NAMES[ev.ContactErased]
+        return it.is_out_of_order or any(envelope.type == erasure for envelope, _ in it.events)
+
+    for alone, group in groupby(transactions, stands_alone):
+        run = list(group)
+        yield from ([it] for it in run) if alone else [run]

@@ -1,0 +1,114 @@
+"""Settles an account's last moments against the gateway's history, and lets its queue go on."""
+
+from datetime import timedelta
+from functools import partial
+
+from recado.domain.accounts import hearing
+from recado.domain.accounts.account import Account
+from recado.domain.gateway import Accepted, GatewayFailed, GatewayRecord
+from recado.domain.messages.endings import cancellation
+from recado.domain.messages.stops import stop_reason
+from recado.domain.queues.pacing import CLAIM_AHEAD
+from recado.domain.recovery import last_moments
+from recado.domain.recovery.recovery import Recovery
+from recado.domain.stored import replace
+from recado.evolution.client import Gateway
+from recado.store import uploads
+from recado.store.lookups import TO_CONTACT
+from recado.store.tables import ACCOUNTS
+from recado.usecases.accounts import holds
+from recado.usecases.accounts.connection import check_connection
+from recado.usecases.messages import loading, outcomes, unconfirmed
+from recado.usecases.messages.outcomes import Attempt
+from recado.usecases.messages.receipts import sent_as
+from recado.usecases.plumbing.core import Core
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.queues import heads
+
+_WAITING_COMPARED = 50
+_DOUBTFUL_LOOKED_AT = 64
+
+
+async def settle(
+    core: Core, gateway: Gateway, tenant: str, account: Account, found: Recovery, *, patient: bool
+) -> None:
+    """While it is `patient`, a history that fails leaves the account held, to be tried again."""
+    records: list[GatewayRecord] | None = []
+    since = (account.unsettled_since or found.noticed_at) - last_moments.CLOCK_SLACK
+    if needs_history := last_moments.may_have_sent(account, await core.database.now()):
+        try:
+            records = await gateway.history.sent_since(account.instance, since)
+        except GatewayFailed:
+            # Nothing can be sent through a gateway that is away, so waiting for it costs nothing.
+            seen = (await check_connection(gateway, account.instance)).connection
+            if patient or seen == "gateway_unreachable":
+                return
+            records = None
+    take = partial(_take, read=account, found=found)
+    await core.run_all(tenant, [partial(take, record=it) for it in records or () if it.at >= since])
+
+    lost = found.lost_uploads.get(tenant, [])
+    without_file = await uploads.waiting_without(core.database, tenant, account.id, lost)
+    await core.run_all(tenant, [partial(_fail, message_id=it) for it in without_file])
+    is_known = not needs_history or (
+        records is not None and last_moments.shows_sends(account, records)
+    )
+    await core.run(tenant, partial(_release, read=account, found=found, is_known=is_known))
+
+
+def _take(tx: Tx, read: Account, found: Recovery, record: GatewayRecord) -> None:
+    """A send in the history is a known one, that of a known claim, or that of a lost claim."""
+    account = tx.account_on(read.id, read.instance)
+    if account is None or sent_as(tx, account.id, record.gateway_id):
+        return
+    if claim := account.claim:
+        claimed = tx.message(claim.message_id)
+        if unconfirmed.proof_among(tx, claimed, claim.at, [record]):
+            attempt = Attempt(account.id, account.instance, claimed.id, claim.id)
+            outcomes.record(tx, attempt, Accepted(record.gateway_id))
+    unconfirmed.take_record(tx, account.id, record)
+    if sent_as(tx, account.id, record.gateway_id):
+        return
+    for contact in dict.fromkeys(map(tx.contact, record.addresses)):
+        for message in tx.chunk(TO_CONTACT["open"], (contact,), _WAITING_COMPARED).rows:
+            is_its = last_moments.is_its_send(record, message, found, tx.policy)
+            if is_its and message.account_id == account.id:
+                outcomes.record_lost(
+                    tx, message, tx.new_id(), record.at, Accepted(record.gateway_id)
+                )
+                return
+
+
+def _fail(tx: Tx, message_id: str) -> None:
+    tx.append(last_moments.decide_file_lost(tx.message(message_id), tx.context))
+
+
+def _release(tx: Tx, read: Account, found: Recovery, is_known: bool) -> None:
+    account = tx.account(read.id)
+    if "recovering" not in account.holds or tx.awaits_operator:
+        return
+    # A STOP of the last moments is heard again before any marketing leaves.
+    heard = hearing.after_reconnection(account.hearing, tx.now, timedelta())
+    tx.put(ACCOUNTS, account.id, replace(account, unsettled_since=None, hearing=heard))
+    holds.reconcile(tx, account.id, lift=["recovering"])
+    if not is_known:
+        _doubt_next(tx, account, found)
+
+
+def _doubt_next(tx: Tx, account: Account, found: Recovery) -> None:
+    """Those that would have left next become unconfirmed, so that none leaves twice."""
+    left, since = last_moments.doubtful_sends(account, found), account.unsettled_since or tx.now
+    for _ in range(_DOUBTFUL_LOOKED_AT):
+        turn = heads.next_turn(tx, account.id, ()) if left else None
+        if turn is None or turn.at > tx.now + CLAIM_AHEAD:
+            return
+        if (head := heads.head_of(tx, account.id, turn)) is None:
+            continue
+        message = head[0]
+        if message.ready_at > found.noticed_at:
+            return
+        if reason := stop_reason(message, loading.facts_of(tx, message), tx.context):
+            tx.append(cancellation(message, reason, tx.context))
+        else:
+            tx.append(last_moments.decide_doubtful(message, since, tx.context))
+            left -= 1
