@@ -14,6 +14,7 @@ from recado.devstack.containers import KafkaContainer, PostgresContainer, docker
 from recado.devstack.errors import StackError
 from recado.devstack.kafka import LocalKafka, kafka_admin
 from recado.devstack.postgres import LocalPostgres
+from recado.devstack.postgres_pair import PostgresPair
 from recado.devstack.prerequisites import missing
 from recado.devstack.process import Process, together
 
@@ -22,7 +23,8 @@ class Infrastructure:
     """Use it with `async with`. The servers keep their data and logs in `directory`.
 
     With `own_processes`, both run from binaries whatever else is on offer, for a caller that
-    will kill or freeze them through `postgres` and `kafka`.
+    will kill or freeze them through `postgres` and `kafka`. With `standby` they do too, and
+    Postgres is the two servers of `pair`.
     """
 
     def __init__(
@@ -30,20 +32,38 @@ class Infrastructure:
         directory: Path,
         *,
         own_processes: bool = False,
+        standby: bool = False,
         postgres_settings: Mapping[str, str] | None = None,
     ) -> None:
         self.directory = directory.resolve()
-        self._own_processes = own_processes
+        self._own_processes = own_processes or standby
+        self._has_standby = standby
         self._postgres_settings = postgres_settings or {}
-        given: Mapping[str, str] = {} if own_processes else os.environ
+        given: Mapping[str, str] = {} if self._own_processes else os.environ
         self.database_url = given.get("RECADO_DATABASE_URL", "")
         self.kafka_servers = given.get("RECADO_KAFKA_SERVERS", "")
         self.processes: dict[str, Process] = {}
-        self._servers: list[LocalPostgres | LocalKafka | PostgresContainer | KafkaContainer] = []
+        self._postgres: LocalPostgres | PostgresPair | PostgresContainer | None = None
+        self._kafka: LocalKafka | KafkaContainer | None = None
+
+    @property
+    def pair(self) -> PostgresPair:
+        if not isinstance(self._postgres, PostgresPair):
+            raise StackError("This stack's Postgres has no standby: pass standby=True.")
+        return self._postgres
+
+    @property
+    def primary(self) -> LocalPostgres:
+        """The Postgres server that takes writes now."""
+        if isinstance(self._postgres, PostgresPair):
+            return self._postgres.primary
+        if not isinstance(self._postgres, LocalPostgres):
+            raise StackError("postgres is not a process of this stack: pass own_processes=True.")
+        return self._postgres
 
     @property
     def postgres(self) -> Process:
-        return self._process("postgres")
+        return self.pair.primary.process if self._has_standby else self._process("postgres")
 
     @property
     def kafka(self) -> Process:
@@ -53,13 +73,13 @@ class Infrastructure:
         async with AsyncExitStack() as on_failure:
             on_failure.push_async_exit(self)
             self._choose_servers()
-            await together(*(server.start() for server in self._servers))
+            await together(*(server.start() for server in (self._postgres, self._kafka) if server))
             on_failure.pop_all()
         return self
 
     async def __aexit__(self, *exception: object) -> None:
-        servers, self._servers = self._servers, []
-        await together(*(server.stop() for server in servers))
+        servers, self._postgres, self._kafka = (self._postgres, self._kafka), None, None
+        await together(*(server.stop() for server in servers if server))
 
     @asynccontextmanager
     async def temporary_database(self) -> AsyncIterator[str]:
@@ -69,7 +89,7 @@ class Infrastructure:
         try:
             yield urlsplit(self.database_url)._replace(path=f"/{name}").geturl()
         finally:
-            if self._wake("postgres"):
+            if self._wake(self.postgres.name if self._has_standby else "postgres"):
                 await self._execute(f"DROP DATABASE {name} WITH (FORCE)")
 
     @asynccontextmanager
@@ -109,19 +129,24 @@ class Infrastructure:
             return marker.exists()
 
         self.directory.mkdir(parents=True, exist_ok=True)
-        if not self.database_url:
+        processes: list[Process | None] = []
+        if self._has_standby:
+            self._postgres = PostgresPair(self.directory, self._postgres_settings)
+            self.database_url = self._postgres.url
+            processes += self._postgres.processes
+        elif not self.database_url:
             postgres_kind = (
                 PostgresContainer if in_container("postgres", {"postgres"}) else LocalPostgres
             )
-            postgres = postgres_kind(self.directory, self._postgres_settings)
-            self._servers.append(postgres)
-            self.database_url = postgres.url
+            self._postgres = postgres_kind(self.directory, self._postgres_settings)
+            self.database_url = self._postgres.url
+            processes.append(self._postgres.process)
         if not self.kafka_servers:
             kafka_kind = KafkaContainer if in_container("kafka", {"java", "maven"}) else LocalKafka
-            kafka = kafka_kind(self.directory)
-            self._servers.append(kafka)
-            self.kafka_servers = kafka.servers
-        self.processes = {s.process.name: s.process for s in self._servers if s.process}
+            self._kafka = kafka_kind(self.directory)
+            self.kafka_servers = self._kafka.servers
+            processes.append(self._kafka.process)
+        self.processes = {process.name: process for process in processes if process}
 
     def _process(self, name: str) -> Process:
         if name not in self.processes:

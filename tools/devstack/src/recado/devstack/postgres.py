@@ -73,16 +73,18 @@ def _unprivileged_user() -> pwd.struct_passwd:
 
 
 class LocalPostgres:
-    """A server whose data is in `directory`/postgres. `process` kills, freezes and restarts it."""
+    """A server whose data is in `directory`/`name`. `process` kills, freezes and restarts it."""
 
-    def __init__(self, directory: Path, settings: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, directory: Path, settings: Mapping[str, str] | None = None, name: str = "postgres"
+    ) -> None:
         self._directory = directory.resolve()
         self._binaries = find_binaries()
-        self._home = self._directory / "postgres"
+        self._home = self._directory / name
         self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
         state = State(self._directory / "postgres.json")
         self._password = state.secret("password")
-        self.port = state.port("postgres")
+        self.port = state.port(name)
         self.url = f"postgresql://recado:{self._password}@{HOST}:{self.port}/postgres"
 
         self._home_descriptor = os.open(self._home, os.O_RDONLY)
@@ -94,7 +96,7 @@ class LocalPostgres:
 
         all_settings = {**_SETTINGS, **(settings or {}), "port": self.port}
         self.process = Process(
-            "postgres",
+            name,
             [
                 str(self._binaries / "postgres"),
                 *("-D", f"{self._home_for_server}/data"),
@@ -115,6 +117,35 @@ class LocalPostgres:
     async def stop(self) -> None:
         await self.process.terminate()
         os.close(self._home_descriptor)
+
+    async def start_as_standby(self, primary: "LocalPostgres") -> None:
+        """Discards its own data, copies the primary's, and follows that server from then on."""
+        await self.process.kill()
+        shutil.rmtree(self._home / "data", ignore_errors=True)
+        await primary._run_client(
+            "pg_basebackup",
+            f"--pgdata={self._home_for_server}/data",
+            *("--write-recovery-conf", "--checkpoint=fast", "--no-sync"),
+            options=self._options,
+        )
+        await self.process.start()
+
+    async def dump(self, database: str, path: Path) -> None:
+        await self._run_client("pg_dump", f"--dbname={database}", "--format=c", f"--file={path}")
+
+    async def restore(self, database: str, path: Path) -> None:
+        """Replaces the database's contents in one transaction, under whoever is connected."""
+        replacing = ("--clean", "--if-exists", "--single-transaction")
+        await self._run_client("pg_restore", f"--dbname={database}", *replacing, str(path))
+
+    async def _run_client(
+        self, program: str, *arguments: str, options: Mapping[str, Any] | None = None
+    ) -> None:
+        login = {"PGHOST": HOST, "PGPORT": str(self.port), "PGUSER": "recado"}
+        environment = {**self._options["env"], **login, "PGPASSWORD": self._password}
+        command = [str(self._binaries / program), *arguments]
+        all_options: dict[str, Any] = {**(options or {}), "env": environment}
+        await Process(program, command, self._directory, **all_options).run()
 
     def _release_dead_servers_lock(self) -> None:
         """Postgres takes a zombie for a live server, and in a container nothing may reap it."""
