@@ -14,6 +14,7 @@ from pydantic import BaseModel
 from recado.contracts import events as public
 from recado.domain import contents
 from recado.domain import events as ev
+from recado.domain.recovery.recovery import Bookmark, Recovery
 from recado.domain.stored import ONLY_SHOWN, Stored
 from recado.store import log, tables
 from recado.store.codec import Codec, Unreadable
@@ -111,7 +112,7 @@ def fields_by_shape():
 
     rows = [it.codec.shape for it in vars(tables).values() if isinstance(it, tables.Table)]
     personal = [it for name, it in vars(contents).items() if name.endswith("Content")]
-    for shape in (*rows, *log.EVENTS.values(), *personal):
+    for shape in (*rows, *log.EVENTS.values(), *personal, Bookmark, Recovery):
         visit(inspect.type_info(shape))
     return found
 

@@ -24,7 +24,7 @@ class Infrastructure:
 
     With `own_processes`, both run from binaries whatever else is on offer, for a caller that
     will kill or freeze them through `postgres` and `kafka`. With `standby` they do too, and
-    Postgres is the two servers of `pair`.
+    Postgres is the two servers of `pair`. With `kafka_servers`, it shares that Kafka all the same.
     """
 
     def __init__(
@@ -33,6 +33,7 @@ class Infrastructure:
         *,
         own_processes: bool = False,
         standby: bool = False,
+        kafka_servers: str = "",
         postgres_settings: Mapping[str, str] | None = None,
     ) -> None:
         self.directory = directory.resolve()
@@ -41,7 +42,7 @@ class Infrastructure:
         self._postgres_settings = postgres_settings or {}
         given: Mapping[str, str] = {} if self._own_processes else os.environ
         self.database_url = given.get("RECADO_DATABASE_URL", "")
-        self.kafka_servers = given.get("RECADO_KAFKA_SERVERS", "")
+        self.kafka_servers = kafka_servers or given.get("RECADO_KAFKA_SERVERS", "")
         self.processes: dict[str, Process] = {}
         self._postgres: LocalPostgres | PostgresPair | PostgresContainer | None = None
         self._kafka: LocalKafka | KafkaContainer | None = None

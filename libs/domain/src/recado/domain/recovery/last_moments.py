@@ -1,12 +1,14 @@
 """The sends of the last moments before a database went back, of which Kafka has no word."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
+
+from msgspec import Struct
 
 from recado.domain import events as ev
 from recado.domain.accounts.account import Account
 from recado.domain.context import Context
-from recado.domain.gateway import GatewayRecord, Unknown
+from recado.domain.gateway import GatewayRecord
 from recado.domain.messages.endings import with_consequences
 from recado.domain.messages.message import Message
 from recado.domain.messages.message_changes import changed
@@ -19,12 +21,22 @@ from recado.domain.recovery.recovery import Recovery
 # The history has whole seconds, by a clock that is not recado's.
 CLOCK_SLACK = timedelta(seconds=2)
 # Events reach Kafka well within this time, and no gateway answers sooner than the next.
-_LAST_MOMENTS_SECONDS = 0.5
+_LAST_MOMENTS = timedelta(seconds=0.5)
 _QUICKEST_CALL_SECONDS = 0.02
-_MAY_HAVE_LEFT = Unknown(
+_MAY_HAVE_LEFT = (
     "The database lost its last moments, and the gateway's history cannot say whether it was sent."
 )
 _FILE_LOST = "Its file was lost when the database went back. Send it again as a new job."
+
+
+class Doubt(Struct, frozen=True):
+    """So many of an account's next messages may have left, if they were due by then."""
+
+    count: int
+    due_by: datetime
+
+
+NO_DOUBT = Doubt(0, datetime.min.replace(tzinfo=UTC))
 
 
 def unsettled_since(account: Account, recovery: Recovery) -> datetime:
@@ -41,14 +53,6 @@ def may_have_sent(account: Account, now: datetime) -> bool:
     return account.claim is not None or any(it.first <= now for it in account.sub_queues)
 
 
-def shows_sends(account: Account, records: list[GatewayRecord]) -> bool:
-    """Whether a send that these records lack was not made. A history that is off looks empty."""
-    hearing = account.hearing
-    if records or hearing.history_off_since is not None:
-        return bool(records)
-    return hearing.history_shown or hearing.recent_send is None
-
-
 def is_its_send(
     record: GatewayRecord, message: Message, recovery: Recovery, policy: SendPolicy
 ) -> bool:
@@ -62,14 +66,21 @@ def is_its_send(
     return bool(look_alikes(message, record.at, [record], policy))
 
 
-def doubtful_sends(account: Account, recovery: Recovery) -> int:
-    """How many of its next messages may have left, where the history cannot say."""
+def doubt_of(account: Account, records: list[GatewayRecord] | None, recovery: Recovery) -> Doubt:
+    """`records` are the history's sends, or None where it could not be read."""
+    hearing, due_by = account.hearing, recovery.noticed_at
+    # A history that is off looks empty, so an empty one counts only if it has shown a send before.
+    if records or (records is not None and hearing.history_shown):
+        return NO_DOUBT
     if not (recovery.lacked_events or recovery.needs_operator):
-        return 0
-    if (pacing.gap_ends_at(account) or recovery.noticed_at) > recovery.noticed_at:
-        return 0
+        return NO_DOUBT
+    if records is not None and not account.sends and recovery.reach == "whole":
+        # Its history is most likely on, so what fell due after Kafka's last word is left to go.
+        due_by = (recovery.known_until or due_by) + _LAST_MOMENTS
+    if (pacing.gap_ends_at(account) or due_by) > due_by:
+        return NO_DOUBT
     seconds_each = max(account.settings.whatsapp_delay_min, _QUICKEST_CALL_SECONDS)
-    return 1 + int(_LAST_MOMENTS_SECONDS / seconds_each)
+    return Doubt(1 + int(_LAST_MOMENTS.total_seconds() / seconds_each), due_by)
 
 
 def lost_claim(message: Message, claim_id: str, claimed_at: datetime) -> ev.SendStarted:
@@ -82,7 +93,7 @@ def decide_doubtful(message: Message, since: datetime, context: Context) -> list
     fields: dict[str, Any] = {**message.ref(), "claim_id": started.claim_id}
     if pacing.is_capped(message.kind):
         fields["cap_day"] = local_day(context.zone, context.now)
-    unconfirmed = ev.SendUnconfirmed(**fields, error=_MAY_HAVE_LEFT.error)
+    unconfirmed = ev.SendUnconfirmed(**fields, error=_MAY_HAVE_LEFT)
     claimed = changed(message, started, context.now)
     return [started, *with_consequences(claimed, unconfirmed, context)]
 

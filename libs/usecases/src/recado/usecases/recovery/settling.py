@@ -35,7 +35,7 @@ async def settle(
     """While it is `patient`, a history that fails leaves the account held, to be tried again."""
     records: list[GatewayRecord] | None = []
     since = (account.unsettled_since or found.noticed_at) - last_moments.CLOCK_SLACK
-    if needs_history := last_moments.may_have_sent(account, await core.database.now()):
+    if last_moments.may_have_sent(account, await core.database.now()):
         try:
             records = await gateway.history.sent_since(account.instance, since)
         except GatewayFailed:
@@ -50,10 +50,7 @@ async def settle(
     lost = found.lost_uploads.get(tenant, [])
     without_file = await uploads.waiting_without(core.database, tenant, account.id, lost)
     await core.run_all(tenant, [partial(_fail, message_id=it) for it in without_file])
-    is_known = not needs_history or (
-        records is not None and last_moments.shows_sends(account, records)
-    )
-    await core.run(tenant, partial(_release, read=account, found=found, is_known=is_known))
+    await core.run(tenant, partial(_release, read=account, found=found, records=records))
 
 
 def _take(tx: Tx, read: Account, found: Recovery, record: GatewayRecord) -> None:
@@ -83,7 +80,7 @@ def _fail(tx: Tx, message_id: str) -> None:
     tx.append(last_moments.decide_file_lost(tx.message(message_id), tx.context))
 
 
-def _release(tx: Tx, read: Account, found: Recovery, is_known: bool) -> None:
+def _release(tx: Tx, read: Account, found: Recovery, records: list[GatewayRecord] | None) -> None:
     account = tx.account(read.id)
     if "recovering" not in account.holds or tx.awaits_operator:
         return
@@ -91,13 +88,12 @@ def _release(tx: Tx, read: Account, found: Recovery, is_known: bool) -> None:
     heard = hearing.after_reconnection(account.hearing, tx.now, timedelta())
     tx.put(ACCOUNTS, account.id, replace(account, unsettled_since=None, hearing=heard))
     holds.reconcile(tx, account.id, lift=["recovering"])
-    if not is_known:
-        _doubt_next(tx, account, found)
+    _doubt_next(tx, account, last_moments.doubt_of(account, records, found))
 
 
-def _doubt_next(tx: Tx, account: Account, found: Recovery) -> None:
+def _doubt_next(tx: Tx, account: Account, doubt: last_moments.Doubt) -> None:
     """Those that would have left next become unconfirmed, so that none leaves twice."""
-    left, since = last_moments.doubtful_sends(account, found), account.unsettled_since or tx.now
+    left, since = doubt.count, account.unsettled_since or tx.now
     for _ in range(_DOUBTFUL_LOOKED_AT):
         turn = heads.next_turn(tx, account.id, ()) if left else None
         if turn is None or turn.at > tx.now + CLAIM_AHEAD:
@@ -105,7 +101,7 @@ def _doubt_next(tx: Tx, account: Account, found: Recovery) -> None:
         if (head := heads.head_of(tx, account.id, turn)) is None:
             continue
         message = head[0]
-        if message.ready_at > found.noticed_at:
+        if message.ready_at > doubt.due_by:
             return
         if reason := stop_reason(message, loading.facts_of(tx, message), tx.context):
             tx.append(cancellation(message, reason, tx.context))
