@@ -11,11 +11,12 @@ from pathlib import Path
 import psutil
 import uvloop
 
-from bench import features, idle, intake, large, peers, plot, race, rig, sockets, storage
+from bench import features, idle, intake, large, peers, plot, race, recovery, rig, sockets, storage
 from bench.figures import Sheet
 from bench.neighbours import series
 
-PARTS = ("idle", "race", "features", "intake", "sockets", "large", "neighbours", "storage")
+ON_THEIR_OWN = ("neighbours", "storage", "recovery")
+PARTS = ("idle", "race", "features", "intake", "sockets", "large", *ON_THEIR_OWN)
 
 
 async def main(options: argparse.Namespace) -> None:
@@ -25,14 +26,15 @@ async def main(options: argparse.Namespace) -> None:
         f"{os.cpu_count()} cores, {platform.machine()}, {memory:.0f} GiB,",
         f"Python {platform.python_version()}",
     )
-    if set(parts) - {"neighbours", "storage"}:
+    if set(parts) - set(ON_THEIR_OWN):
         await on_one_stack(parts, options)
     if "neighbours" in parts:
         await series.run(options.only, options.scale)
-    if "storage" in parts:
+    sized = {"storage": (storage.run, options.stored), "recovery": (recovery.run, options.lost)}
+    for run, size in (sized[name] for name in parts if name in sized):
         sheet = Sheet()
         with tempfile.TemporaryDirectory(prefix="recado-bench-") as directory:
-            await storage.run(Path(directory), sheet, options.stored)
+            await run(Path(directory), sheet, size)
         sheet.print()
 
 
@@ -72,6 +74,7 @@ parser.add_argument(
 )
 parser.add_argument("--scale", type=int, default=10, help="multiplies a noisy neighbour's requests")
 parser.add_argument("--stored", type=int, default=1_000_000, help="messages, for storage")
+parser.add_argument("--lost", type=int, default=72_000, help="sends since the dump, for recovery")
 arguments = parser.parse_args()
 if unknown := set(arguments.only) - set(series.NAMES):
     parser.error(f"there is no scenario {min(unknown)}")

@@ -21,13 +21,14 @@ class Backup:
         await self._stack.infrastructure.primary.dump(self._database, self._path)
 
     async def restore(self):
-        """The services' transactions take their locks in another order, so it may have to repeat."""
+        """The services take their locks in another order, so it may meet a deadlock."""
 
         async def restored():
             try:
                 await self._stack.infrastructure.primary.restore(self._database, self._path)
             except StackError as error:
-                assert "deadlock" not in str(error)
+                if "deadlock" in str(error):
+                    return False
                 raise
             return True
 
