@@ -13,6 +13,7 @@ from recado.store.tables import PROJECTIONS
 
 _NAMES = ["fsync", "synchronous_commit", "server_encoding", "enable_seqscan"]
 _WRITTEN_TABLES = ["log", "content", "checkpoint", "outbox", *(table.name for table in PROJECTIONS)]
+_WRITTEN_TABLES += ["installation", "recovery", "missing_event"]
 _TRIAL_BYTES = 256 * 1024
 
 

@@ -1,9 +1,11 @@
 from collections.abc import AsyncIterator, Iterator
 
+import asyncpg
 from pydantic import SecretStr
 
 from recado.cli.doctor.finding import Finding
 from recado.runtime.settings import DatabaseSettings
+from recado.store import recovery
 from recado.store.address import BINDING_REPLACED, UnusableUrl
 from recado.store.database import PLANNER_SETTINGS, Database, Unavailable
 from recado.store.server import (
@@ -40,6 +42,8 @@ async def _at(url: SecretStr, *, is_main: bool, listens: bool) -> AsyncIterator[
                     yield finding
                 yield await _clock(database)
                 yield await _writing(database)
+                if _schema(server).level == "ok":
+                    yield await _going_back(database)
             if listens and server.is_pooled:
                 yield Finding(
                     "warn",
@@ -70,6 +74,24 @@ async def _writing(database: Database) -> Finding:
             "default_transaction_read_only, and any synchronous standby.",
         )
     return Finding("ok", "It commits a write.")
+
+
+async def _going_back(database: Database) -> Finding:
+    try:
+        async with database.connection() as connection:
+            state = await recovery.state(connection)
+            await recovery.is_another_copy(connection)  # It calls pg_control_system and its kin.
+    except asyncpg.InsufficientPrivilegeError as error:
+        return Finding("FAIL", f"A restart would stop all writes ({error}); grant that.")
+    if state.awaits_operator:
+        return Finding("FAIL", "It has gone back further than Kafka reaches; run `recado recover`.")
+    if not state.is_checked:
+        return Finding(
+            "warn",
+            "It has restarted or been replaced, and takes no write until a dispatcher has compared "
+            "it with Kafka; `recado recover --dry-run` shows what it lacks.",
+        )
+    return Finding("ok", "It has not gone back since it was last compared with Kafka.")
 
 
 async def _clock(database: Database) -> Finding:
