@@ -97,7 +97,7 @@ async def take_turn(connection: Connection) -> bool:
 
 
 async def require_whole_schema(connection: Connection) -> None:
-    if await connection.fetchval(_LACKS_KEYS, [*TENANTS_TABLES, "recovery", "missing_event"]):
+    if await connection.fetchval(_LACKS_KEYS, [*TENANTS_TABLES, "recovery"]):
         raise Unavailable("its restore has not finished")
 
 

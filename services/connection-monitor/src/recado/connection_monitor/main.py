@@ -12,6 +12,7 @@ from recado.usecases.accounts.webhooks import Webhooks
 from recado.usecases.plumbing.core import open_core
 
 LONGEST_TICK_SECONDS = 2.0
+SETTLE_TICK_SECONDS = 0.5
 
 
 async def main(service: Service, settings: Settings) -> None:
@@ -30,7 +31,7 @@ async def main(service: Service, settings: Settings) -> None:
             tick = min(settings.connection_check_seconds / 2, LONGEST_TICK_SECONDS)
             service.every(tick, "connection-check", checks.check_due_accounts)
             service.every(tick, "look-up", lookups.look_up_unconfirmed)
-            service.every(tick, "settle", recoveries.settle_held_accounts)
+            service.every(SETTLE_TICK_SECONDS, "settle", recoveries.settle_held_accounts)
             await service.stopping.wait()
             await service.close()
             for background in (checks, upkeep, lookups, recoveries):

@@ -85,12 +85,11 @@ async def _catch_up(
         known_until = max(filter(None, (known_until, *(it.time for it, _ in some))), default=None)
     erased_tenants = await missing.erase_tenants()
     await missing.drop_known()
-    lost_campaigns = await missing.drop_partial_campaigns()
+    lost_campaigns = missing.drop_partial_campaigns()
 
     catching_up = CatchingUp(connection, _with_record, erase_again)
     async for transactions in missing.steps():
         await catching_up.apply(transactions)
-    await missing.clear()
     catching_up.applied["TenantErased"] += erased_tenants
     found = Recovery(
         noticed_at=state.now,

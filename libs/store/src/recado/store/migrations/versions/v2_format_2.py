@@ -58,8 +58,7 @@ CREATE TABLE recovery (
 );
 INSERT INTO recovery DEFAULT VALUES;
 CREATE UNLOGGED TABLE missing_event (
-    position bigint, number int, tenant {ID} NOT NULL, type text NOT NULL,
-    envelope bytea NOT NULL, carried bytea NOT NULL, PRIMARY KEY (position, number)
+    position bigint NOT NULL, number int NOT NULL, envelope bytea NOT NULL, carried bytea NOT NULL
 );
 CREATE TABLE migration_step (name text PRIMARY KEY, after text, done bigint NOT NULL);
 
