@@ -26,6 +26,7 @@ def short_waits(monkeypatch):
     monkeypatch.setattr(connection, "RECONNECT_SECONDS", 0.2)
     monkeypatch.setattr(subscription, "LONG_POLL_MS", 100)
     monkeypatch.setattr(subscription, "HEARTBEAT_MS", 100)
+    monkeypatch.setattr(consumer, "LOOK_EVERY_SECONDS", 0.1)
     monkeypatch.setattr(consumer, "CLOSE_SECONDS", 1.5)
     monkeypatch.setattr(consumer, "LAST_COMMIT_SECONDS", 1.5)
 

@@ -416,3 +416,52 @@ async def test_progress_during_a_rebalance_does_not_end_the_session(
                 await publisher.publish(topic, numbered(1, start=count), timeout=PATIENCE)
                 await inbox.holds(count)
     assert inbox.values == [b"1", b"2"]
+
+
+def asking(kafka, topic, handler, may_commit):
+    options = {"group": "workers", "at_least_once": True, "max_records": 500}
+    return Consumer(kafka, topic, handler, **options, may_commit=may_commit)
+
+
+async def test_nothing_is_committed_without_leave_even_in_a_rebalance_or_a_stop(
+    kafka, topic, publisher
+):
+    await publisher.publish(topic, numbered(30), timeout=PATIENCE)
+    inbox = Inbox()
+
+    def refuse():
+        return asyncio.sleep(0, False)
+
+    async with asking(kafka, topic, inbox, refuse) as first:
+        await inbox.holds(30)
+        async with asking(kafka, topic, inbox, refuse):
+            await inbox.holds(60)
+            assert not await owns(first, 3)
+    assert await lag_is(kafka, topic, 30)
+
+
+async def test_leave_to_commit_covers_only_what_was_handled_before_it_was_asked(
+    kafka, topic, publisher
+):
+    inbox, asked, answers = Inbox(), asyncio.Event(), asyncio.Queue()
+
+    async def may_commit():
+        asked.set()
+        return await answers.get()
+
+    async with asking(kafka, topic, inbox, may_commit) as consumer:
+        await publisher.publish(topic, [(b"k", b"0")], timeout=PATIENCE)
+        await eventually(asked.is_set)
+        await publisher.publish(topic, [(b"k", b"1")], timeout=PATIENCE)
+        await inbox.holds(2)
+        answers.put_nowait(True)
+        await eventually(lambda: lag_is(kafka, topic, 1))
+
+        reading = consumer.reading
+        consumer.read_again()
+        assert consumer.reading is not reading
+        await inbox.holds(3)
+        assert inbox.values == [b"0", b"1", b"1"]
+        for _ in range(2):  # The stop asks too.
+            answers.put_nowait(True)
+    assert await lag_is(kafka, topic, 0)

@@ -15,6 +15,7 @@ from recado.runtime.kafka import (
     client_options,
     ensure_topics,
 )
+from recado.runtime.kafka.connection import admin_client
 from recado.runtime.settings import KafkaSettings, SettingsError
 from tests.runtime.secured import secured_broker, write_certificate
 from tests.runtime.support import PATIENCE, Inbox, numbered, reliable
@@ -111,6 +112,28 @@ async def test_starting_early_never_makes_the_broker_create_a_topic(secured):
         topics = await admin.list_topics()
         await admin.close()
     assert topic not in topics
+
+
+async def test_running_clients_never_make_the_broker_create_a_deleted_topic(secured):
+    settings = secured()
+    await ensure_topics(settings)
+    topic, inbox = Topics(settings.topic_prefix).commands, Inbox()
+    listener = Consumer(settings, topic, Inbox(), group=None, at_least_once=False, max_records=9)
+    async with (
+        Publisher(settings) as publisher,
+        reliable(settings, topic, inbox) as member,
+        listener,
+        admin_client(settings) as admin,
+    ):
+        await publisher.publish(topic, numbered(1), timeout=PATIENCE)
+        await inbox.holds(1)
+        await eventually(listener.ready)
+        await admin.delete_topics([topic])
+        await eventually(lambda: member.watch.is_missing and listener.watch.is_missing)
+        for _ in range(2):  # The first may find out only from the broker's refusal.
+            with pytest.raises(KafkaUnavailable):
+                await publisher.publish(topic, numbered(1), timeout=0.5)
+        assert topic not in await admin.list_topics()
 
 
 async def test_clients_outlive_a_crash_of_the_broker_and_pile_nothing_up(secured, broker):

@@ -6,7 +6,9 @@ from contextlib import aclosing, asynccontextmanager
 from datetime import UTC, datetime
 
 from aiokafka import AIOKafkaConsumer
+from aiokafka.admin import NewTopic
 
+from recado.devstack.kafka import kafka_admin
 from tests.support.inbox import Inbox, includes
 from tests.support.waiting import eventually
 
@@ -72,3 +74,21 @@ async def read_events(stack, tenant_id):
         aclosing(EventReader(consumer, tenant_id)) as reader,
     ):
         yield reader
+
+
+async def delete_topic(servers, topic):
+    async with kafka_admin(servers) as admin:
+        await admin.delete_topics([topic])
+
+
+async def make_again(servers, topic, partitions=3):
+    """Puts an empty topic in the place of this one, whether or not it is still there."""
+    async with kafka_admin(servers) as admin:
+        await admin.delete_topics([topic])
+        await admin.create_topics([NewTopic(topic, partitions, 1)])
+
+        async def is_listed():
+            listed = {it["topic"]: len(it["partitions"]) for it in await admin.describe_topics()}
+            return listed.get(topic) == partitions
+
+        await eventually(is_listed)

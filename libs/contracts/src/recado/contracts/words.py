@@ -39,7 +39,14 @@ Pause = Literal[Hold, "campaign_paused"]
 # Why one message has stepped aside, so that others can go on.
 Deferral = Literal["retry", "fetching_media", "earlier_message"]
 Block = Literal[
-    Pause, "replies_unheard", "window", "cap", "awaiting_replies", Deferral, "unknown_outcome"
+    Pause,
+    "replies_unheard",
+    "window",
+    "cap",
+    "awaiting_replies",
+    Deferral,
+    "unknown_outcome",
+    "awaiting_commands",
 ]
 
 ConnectionState = Literal["unknown", "open", "closed", "unreachable"]

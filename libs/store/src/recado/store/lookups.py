@@ -185,6 +185,9 @@ APPLIED_OFFSET = Lookup("SELECT applied FROM partition_progress WHERE source = :
 APPLIED_OFFSET_OF_TENANT = Lookup(
     "SELECT applied FROM tenant_progress WHERE tenant = :tenant AND source = :source"
 )
+APPLIED_BEFORE = Lookup(
+    "SELECT to_json(applied_before) #>> '{}' FROM commands_topic WHERE applied_before IS NOT NULL"
+)
 ANY_MESSAGE_TO_CONTACT = Lookup("SELECT id FROM message WHERE contact = :contact LIMIT 1")
 PAIRED_WITH_CONTACT = Lookup("SELECT id FROM contact_alias WHERE alias = :contact")
 TICKETS_OF_CONTACT = Lookup("SELECT id FROM ticket WHERE contact = :contact ORDER BY created_at")

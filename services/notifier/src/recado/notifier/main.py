@@ -36,8 +36,9 @@ async def main(service: Service, settings: Settings) -> None:
         events = Consumer(
             settings, topic, rooms.take_events, group=None, at_least_once=False, max_records=2000
         )
-        # Readiness leaves Kafka out, because without it frames only arrive a few seconds later.
+        # Readiness leaves an outage of Kafka out, because frames then only come a little later.
         service.ready_when("postgres", database.ready)
+        service.ready_when("topic", events.has_topic)
         async with (
             events,
             serve(

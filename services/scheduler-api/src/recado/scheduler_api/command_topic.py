@@ -21,6 +21,7 @@ from recado.runtime.kafka import Consumer, Publisher, Topics
 from recado.runtime.kafka.topics import COMMANDS_GROUP
 from recado.runtime.tracing import span
 from recado.scheduler_api.command_batch import CommandBatch
+from recado.scheduler_api.command_catch_up import CommandCatchUp
 from recado.scheduler_api.command_progress import CommandProgress
 from recado.scheduler_api.commands import read_command, use_case_for
 from recado.scheduler_api.invalid_data import validated
@@ -58,9 +59,12 @@ class CommandTopic:
             tenant_of=_tenant_of,
             progressed=lambda: self.progress.record(),
         )
-        self.progress = CommandProgress(wiring.core.database, self._topics.commands, self.consumer)
+        self.progress = CommandProgress(wiring.core.database, self.consumer)
+        self.catch_up = CommandCatchUp(wiring.core.database, self.consumer)
+        publisher.watch(self._topics.dead_letters)
 
     async def _handle(self, records: Sequence[Any]) -> None:
+        await self.progress.before(records)
         batch = CommandBatch(self._wiring.core, _tenant_of(records[0]))
         for record in records:
             while seconds := self._rates.wait_for(batch.tenant):

@@ -34,9 +34,11 @@ async def main(service: Service, settings: Settings) -> None:
             Spool(settings.host, settings.port),
         )
         commands = CommandTopic(wiring, publisher)
-        # Readiness leaves Kafka out, because REST accepts messages without it.
+        # Readiness leaves an outage of Kafka out, because REST accepts messages without it.
         service.ready_when("postgres", core.database.ready)
+        service.ready_when("topic", commands.consumer.has_topic)
         async with commands.consumer, service.serve_asgi(serve_with(create_app(), wiring)):
             wiring.spool.remove_leftovers()
-            service.every(1, "command-progress", commands.progress.record)
+            service.every(1, "command-progress", commands.progress.record_all)
+            service.every(2, "command-catch-up", commands.catch_up.record)
             await service.stopping.wait()

@@ -68,11 +68,13 @@ def _tls_context(settings: KafkaSettings) -> ssl.SSLContext | None:
 
 
 @asynccontextmanager
-async def admin_client(settings: KafkaSettings) -> AsyncIterator[AIOKafkaAdminClient]:
-    """A client for a few requests. Any failure of them is raised as `KafkaUnavailable`."""
+async def admin_client(
+    settings: KafkaSettings, seconds: float | None = ADMIN_TIMEOUT_SECONDS
+) -> AsyncIterator[AIOKafkaAdminClient]:
+    """A client for `seconds` of requests. Any failure of them is raised as `KafkaUnavailable`."""
     admin = AIOKafkaAdminClient(**client_options(settings), request_timeout_ms=CONNECT_TIMEOUT_MS)
     try:
-        async with asyncio.timeout(ADMIN_TIMEOUT_SECONDS):
+        async with asyncio.timeout(seconds):
             try:
                 await admin.start()
             except KafkaConnectionError:

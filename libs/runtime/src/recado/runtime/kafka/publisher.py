@@ -8,10 +8,12 @@ import asyncio
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, Self
 
 from aiokafka import AIOKafkaProducer
+from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError, MessageSizeTooLargeError
 from aiokafka.partitioner import DefaultPartitioner
 
@@ -24,7 +26,8 @@ from recado.runtime.kafka.connection import (
     reachable,
     stay_connected,
 )
-from recado.runtime.kafka.topics import BATCH_BYTES, require_topic
+from recado.runtime.kafka.topic_watch import LOOK_EVERY_SECONDS, TopicWatch
+from recado.runtime.kafka.topics import BATCH_BYTES, TopicsMissing
 from recado.runtime.settings import KafkaSettings
 
 REQUEST_TIMEOUT_MS = 10_000
@@ -47,7 +50,7 @@ class Publisher:
         self._producer: Any = None
         self._connected = asyncio.Event()
         self._must_reconnect = asyncio.Event()
-        self._known_topics: set[str] = set()
+        self._watches: dict[str, TopicWatch] = {}
 
     async def __aenter__(self) -> Self:
         self._task = asyncio.create_task(stay_connected("publisher", self._session))
@@ -60,6 +63,11 @@ class Publisher:
 
     async def ready(self) -> bool:
         return self._connected.is_set() and await reachable(self._producer.client)
+
+    def watch(self, topic: str) -> None:
+        """Report the topic's loss from now on, and not only after the first record for it."""
+        if topic not in self._watches:
+            self._watches[topic] = TopicWatch(self._settings, topic)
 
     async def publish(
         self,
@@ -92,10 +100,10 @@ class Publisher:
     async def _send(
         self, producer: Any, topic: str, records: Sequence[Record], headers: Headers
     ) -> None:
-        if topic not in self._known_topics:
-            await require_topic(self._settings, topic)
-            self._known_topics.add(topic)
-        count = len(await producer.partitions_for(topic))
+        self.watch(topic)
+        if not producer.client.cluster.partitions_for_topic(topic):
+            await producer.client.force_metadata_update()
+        count = _partition_count(producer, topic)
         unsent = {
             partition: _batches(producer, share, headers)
             for partition, share in _by_partition(records, count).items()
@@ -104,10 +112,11 @@ class Publisher:
         # send_batch waits while an earlier batch is queued, so an outage piles up no records.
         try:
             while wave := {p: batch for p, rest in unsent.items() if (batch := next(rest, None))}:
-                acks = [
-                    await producer.send_batch(batch, topic, partition=partition)
-                    for partition, batch in wave.items()
-                ]
+                acks = []
+                for partition, batch in wave.items():
+                    if partition >= _partition_count(producer, topic):
+                        raise KafkaUnavailable(f"{topic} was replaced while it was written to.")
+                    acks.append(await producer.send_batch(batch, topic, partition=partition))
                 await asyncio.gather(*acks)
         except KafkaError:
             # A refused batch leaves a gap in the producer's sequence numbers, so it is replaced.
@@ -117,8 +126,11 @@ class Publisher:
             raise
 
     async def _session(self) -> None:
-        async with admin_client(self._settings):
-            pass  # Unlike the producer, the admin client says why it cannot connect.
+        # Unlike the producer, the admin client says why it cannot connect.
+        async with admin_client(self._settings, seconds=None) as admin:
+            await self._produce(admin)
+
+    async def _produce(self, admin: AIOKafkaAdminClient) -> None:
         producer = AIOKafkaProducer(
             **self._options,
             client_id="recado",
@@ -133,12 +145,37 @@ class Publisher:
             self._producer = producer
             self._must_reconnect.clear()
             self._connected.set()
-            await self._must_reconnect.wait()
+            watching = asyncio.create_task(self._keep_watching(admin, producer))
+            try:
+                await self._must_reconnect.wait()
+            finally:
+                watching.cancel()
             # What this producer still holds must not arrive after the next one's records.
             await close_within(None, producer.stop())
         finally:
             self._connected.clear()
             await close_within(CLOSE_SECONDS, producer.stop())
+
+    async def _keep_watching(self, admin: AIOKafkaAdminClient, producer: Any) -> None:
+        """By itself, the producer would take five minutes to learn a new topic's partitions."""
+        while producer is self._producer and self._connected.is_set():
+            for watch in list(self._watches.values()):
+                before = watch.id, watch.is_missing
+                with suppress(KafkaError, KafkaUnavailable, TimeoutError):
+                    await watch.look(admin)
+                if (watch.id, watch.is_missing) != before:
+                    await producer.client.force_metadata_update()
+            await asyncio.sleep(LOOK_EVERY_SECONDS)
+
+
+def _partition_count(producer: Any, topic: str) -> int:
+    """The producer must not be given a topic that it does not know.
+
+    It would ask for it by name from then on, and the broker may create it with one partition.
+    """
+    if not (partitions := producer.client.cluster.partitions_for_topic(topic)):
+        raise TopicsMissing([topic])
+    return len(partitions)
 
 
 @lru_cache(maxsize=32_768)  # aiokafka hashes in pure Python, which would be most of the cost.

@@ -21,10 +21,11 @@ DEAD_LETTER_MAX_BYTES = 8 * 1024 * 1024
 COMMANDS_GROUP = "scheduler-api"
 OFFERS_GROUP = "whatsapp-sender"
 DEAD_LETTERS_GROUP = "dead-letters"
+TOPIC_IDS_GROUP = "topic-ids"
 
 
 class TopicsMissing(KafkaUnavailable):
-    def __init__(self, names: list[str], remedy: str) -> None:
+    def __init__(self, names: list[str], remedy: str = "Run `recado migrate`.") -> None:
         super().__init__(f"Kafka lacks the topics {', '.join(names)}. {remedy}")
 
 
@@ -135,8 +136,12 @@ async def describe_topics(settings: KafkaSettings) -> list[TopicFacts]:
 async def require_topic(settings: KafkaSettings, name: str) -> None:
     """Call this before a client names a topic, or the broker may create it with one partition."""
     async with admin_client(settings) as admin:
-        if await _missing(admin, [name]):
-            raise TopicsMissing([name], "Run `recado migrate`.")
+        await require_listed(admin, name)
+
+
+async def require_listed(admin: AIOKafkaAdminClient, name: str) -> None:
+    if await _missing(admin, [name]):
+        raise TopicsMissing([name])
 
 
 async def _missing(admin: AIOKafkaAdminClient, names: list[str]) -> list[str]:

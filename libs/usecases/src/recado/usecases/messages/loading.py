@@ -13,9 +13,10 @@ from recado.domain.queues.sub_queues import key_of
 from recado.domain.stored import replace
 from recado.domain.tenants.directory import PostedMessage
 from recado.store import tables
-from recado.store.lookups import APPLIED_OFFSET, APPLIED_OFFSET_OF_TENANT, STEPPED_ASIDE
+from recado.store.lookups import STEPPED_ASIDE
 from recado.store.projections import prefetch_around
 from recado.store.session import Session
+from recado.usecases.messages.backlogs import awaits_commands
 from recado.usecases.plumbing.tx import Tx
 
 STEPPED_ASIDE_COMPARED = 8
@@ -65,16 +66,6 @@ def candidate_of(tx: Tx, message: Message, at: datetime) -> Candidate:
         download = tx.get(tables.DOWNLOADS, download_id(message)) if media and media.url else None
         facts, awaits = facts_of(tx, message), awaits_commands(tx, message)
         return Candidate(message, account, facts, at, awaits, stepped_aside, download)
-
-
-def awaits_commands(tx: Tx, message: Message) -> bool:
-    """Whether it came from a backlog in Kafka that is not all applied, and may yet cancel it."""
-    source, end = message.backlog_source, message.backlog_end
-    if source is None or end is None:
-        return False
-    # The partition as a whole may be held up by another tenant's commands.
-    asked = APPLIED_OFFSET, APPLIED_OFFSET_OF_TENANT
-    return not any(int(applied) >= end for it in asked for applied in tx.ask(it, source))
 
 
 def posted_by(tx: Tx, message: Message) -> PostedMessage | None:

@@ -5,7 +5,7 @@ from datetime import datetime
 from recado.contracts.calendar import Recurrence
 from recado.contracts.queue import Job, JobType
 from recado.contracts.scheduled import ScheduledMessage
-from recado.contracts.words import JobStatus, MessageErrorCode, Pause
+from recado.contracts.words import Block, JobStatus, MessageErrorCode, Pause
 from recado.domain.contacts.numbers import display_number
 from recado.domain.events import Series
 from recado.domain.gateway import WHY_NOT_CONNECTED
@@ -14,6 +14,7 @@ from recado.domain.messages.targets import TicketTarget
 from recado.domain.queues import pacing
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS
+from recado.usecases.messages.backlogs import awaits_commands
 from recado.usecases.queues.summaries import is_paused
 
 _WHY_PAUSED: dict[Pause, str] = {
@@ -103,9 +104,6 @@ def job_status(
 
 
 def _shared_fields(session: Session, message: Message) -> dict[str, object]:
-    account = None
-    if message.status == "pending" and message.account_id is not None:
-        account = session.get(ACCOUNTS, message.account_id)
     return {
         "erased": message.erased,
         "cancel_reason": message.cancel_reason,
@@ -118,10 +116,20 @@ def _shared_fields(session: Session, message: Message) -> dict[str, object]:
         "cancel_on_reply": message.cancel_on_reply,
         "delivered_at": message.delivered_at,
         "read_at": message.read_at,
-        "blocked_by": pacing.blocked_by(
-            message, account, session.zone, session.now, campaign_paused=is_paused(session, message)
-        ),
+        "blocked_by": _blocked_by(session, message),
     }
+
+
+def _blocked_by(session: Session, message: Message) -> Block | None:
+    if message.status != "pending":
+        return None
+    account = session.get(ACCOUNTS, message.account_id) if message.account_id else None
+    block = pacing.blocked_by(
+        message, account, session.zone, session.now, campaign_paused=is_paused(session, message)
+    )
+    if block is None and message.due_at <= session.now and awaits_commands(session, message):
+        return "awaiting_commands"
+    return block
 
 
 def _recurrence(series: Series) -> Recurrence:

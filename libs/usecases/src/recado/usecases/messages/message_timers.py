@@ -2,6 +2,7 @@
 
 from recado.domain.messages.claims import decide_overdue, decide_post
 from recado.usecases.messages import loading
+from recado.usecases.messages.backlogs import awaits_commands
 from recado.usecases.plumbing.tx import Tx
 
 
@@ -13,5 +14,5 @@ def attend_to(tx: Tx, message_id: str) -> None:
     facts = loading.facts_of(tx, message)
     if message.account_id is not None:
         tx.append(decide_overdue(message, facts, tx.context))
-    elif not (tx.held_by_operator(None) or loading.awaits_commands(tx, message)):
+    elif not (tx.held_by_operator(None) or awaits_commands(tx, message)):
         tx.append(decide_post(message, facts, tx.context))

@@ -187,6 +187,11 @@ CREATE INDEX frame_of_message ON frame USING gin (message_ids) WHERE message_ids
 CREATE TABLE tenant_progress (
     tenant {ID}, source text, applied bigint NOT NULL, PRIMARY KEY (tenant, source)
 );
+ALTER TABLE partition_progress ADD COLUMN recorded_at timestamptz NOT NULL DEFAULT now();
+CREATE TABLE commands_topic (
+    one boolean PRIMARY KEY DEFAULT true CHECK (one), id text, applied_before timestamptz
+);
+INSERT INTO commands_topic DEFAULT VALUES;
 
 CREATE TABLE upload (
     tenant {ID}, id {ID}, size bigint NOT NULL, saved_at timestamptz NOT NULL DEFAULT now(),
