@@ -161,3 +161,23 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning}
             exp_annotations: {summary: "Commands could not be read or applied."}
+
+  - name: a topic that is deleted and made again
+    interval: 1m
+    input_series:
+      - {series: 'recado_topic_missing{topic="recado.events"}', values: 0x2 1x2 0x40}
+      - {series: 'recado_topics_replaced_total{topic="recado.events"}', values: 0x5 1x40}
+    alert_rule_test:
+      - {alertname: RecadoTopicMissing, eval_time: 2m, exp_alerts: []}
+      - alertname: RecadoTopicMissing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {severity: critical, topic: recado.events}
+            exp_annotations: {summary: "Kafka lacks recado.events."}
+      - {alertname: RecadoTopicReplaced, eval_time: 5m, exp_alerts: []}
+      - alertname: RecadoTopicReplaced
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: {severity: warning, topic: recado.events}
+            exp_annotations: {summary: "recado.events was replaced, and its unread records are lost."}
+      - {alertname: RecadoTopicReplaced, eval_time: 40m, exp_alerts: []}

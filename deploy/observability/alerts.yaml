@@ -98,3 +98,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Commands could not be read or applied.
+
+      - alert: RecadoTopicMissing
+        expr: max by (topic) (recado_topic_missing) > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Kafka lacks {{ $labels.topic }}."
+
+      # A replica may count this before its first scrape, where increase() would not see it.
+      - alert: RecadoTopicReplaced
+        expr: |
+          count by (topic) (
+            recado_topics_replaced_total > 0
+            unless recado_topics_replaced_total == recado_topics_replaced_total offset 30m
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.topic }} was replaced, and its unread records are lost."

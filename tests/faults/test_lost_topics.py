@@ -74,7 +74,6 @@ def filler(count):
 
 
 UNREADABLE = ("NoSuchCommand", {})
-PATHS = ["/whatsapp/queue/job", "/scheduled-messages/chat", "/scheduled-messages/note"]
 
 
 async def leave_waiting(tenant):
@@ -92,10 +91,10 @@ async def leave_waiting(tenant):
 
 async def all_are(tenant, status, block=None):
     async def check():
-        for path in PATHS:
-            record = data(await tenant.api.get(path))
-            blocked_by = record.get("blocked_by", record.get("blockedBy"))
-            assert (record["status"], blocked_by) == (status, block), path
+        queued = data(await tenant.api.get("/whatsapp/queue/job"))
+        scheduled = data(await tenant.api.get("/scheduled-messages/mine"))["results"]
+        assert (queued["status"], queued["blocked_by"]) == (status, block)
+        assert [(it["status"], it["blockedBy"]) for it in scheduled] == [(status, block)] * 2
         return True
 
     await eventually(check, interval=0.1)

@@ -16,6 +16,7 @@ from recado.runtime.kafka import (
     ensure_topics,
 )
 from recado.runtime.kafka.connection import admin_client
+from recado.runtime.kafka.topic_watch import TopicWatch
 from recado.runtime.settings import KafkaSettings, SettingsError
 from tests.runtime.secured import secured_broker, write_certificate
 from tests.runtime.support import PATIENCE, Inbox, numbered, reliable
@@ -99,6 +100,15 @@ def test_a_ca_file_without_certificates_is_named(secured, folder):
 async def test_without_the_right_to_create_topics_they_are_named(secured):
     with pytest.raises(TopicsMissing, match=r"send-due.*TopicAuthorizationFailed"):
         await ensure_topics(secured(kafka_username="guest"))
+
+
+async def test_a_topic_that_may_not_be_seen_is_not_taken_for_deleted(secured):
+    settings = secured(kafka_username="guest")
+    watch = TopicWatch(settings, Topics(settings.topic_prefix).commands)
+    with pytest.raises(KafkaUnavailable):
+        async with admin_client(settings) as admin:
+            await watch.look(admin)
+    assert not watch.is_missing
 
 
 async def test_starting_early_never_makes_the_broker_create_a_topic(secured):
