@@ -81,7 +81,7 @@ async def leave_waiting(tenant):
     stack, ticket = tenant.stack, await tenant.ticket(await tenant.account())
     await delete_topic(stack.kafka_servers, f"{stack.topic_prefix}dead-letters")
     await metric_becomes(stack, "scheduler-api", "topic_missing", "dead-letters", 1)
-    late = {"userId": "agent", "ticketId": ticket.id, "body": "Hi", "scheduledAt": in_seconds(-30)}
+    late = {"userId": "agent", "ticketId": ticket.id, "body": "Hi", "scheduledAt": in_seconds(0)}
     scheduled = [
         ("ScheduleMessage", late | {"id": it, "messageType": it}) for it in ("chat", "note")
     ]
@@ -120,7 +120,7 @@ async def test_a_new_topic_that_has_outgrown_the_old_is_read_whole_and_guarded(p
     api.freeze()
     try:
         await delete_topic(private.kafka_servers, f"{private.topic_prefix}dead-letters")
-        await make_again(private.kafka_servers, topic, partitions=2)
+        await make_again(private.kafka_servers, topic)
         # Of these, only the cancel and the filler before it are past the old topic's end.
         await publish(tenant, [job("first"), job("cancelled"), *filler(20), UNREADABLE])
         await publish(tenant, [("CancelMessage", {"userId": "agent", "id": "cancelled"})])
