@@ -15,6 +15,8 @@ from recado.runtime.kafka import (
     client_options,
     ensure_topics,
 )
+from recado.runtime.kafka.connection import admin_client
+from recado.runtime.kafka.topic_watch import TopicWatch
 from recado.runtime.settings import KafkaSettings, SettingsError
 from tests.runtime.secured import secured_broker, write_certificate
 from tests.runtime.support import PATIENCE, Inbox, numbered, reliable
@@ -100,6 +102,15 @@ async def test_without_the_right_to_create_topics_they_are_named(secured):
         await ensure_topics(secured(kafka_username="guest"))
 
 
+async def test_a_topic_that_may_not_be_seen_is_not_taken_for_deleted(secured):
+    settings = secured(kafka_username="guest")
+    watch = TopicWatch(settings, Topics(settings.topic_prefix).commands)
+    with pytest.raises(KafkaUnavailable):
+        async with admin_client(settings) as admin:
+            await watch.look(admin)
+    assert not watch.is_missing
+
+
 async def test_starting_early_never_makes_the_broker_create_a_topic(secured):
     settings = secured()
     topic = Topics(settings.topic_prefix).commands
@@ -111,6 +122,28 @@ async def test_starting_early_never_makes_the_broker_create_a_topic(secured):
         topics = await admin.list_topics()
         await admin.close()
     assert topic not in topics
+
+
+async def test_running_clients_never_make_the_broker_create_a_deleted_topic(secured):
+    settings = secured()
+    await ensure_topics(settings)
+    topic, inbox = Topics(settings.topic_prefix).commands, Inbox()
+    listener = Consumer(settings, topic, Inbox(), group=None, at_least_once=False, max_records=9)
+    async with (
+        Publisher(settings) as publisher,
+        reliable(settings, topic, inbox) as member,
+        listener,
+        admin_client(settings) as admin,
+    ):
+        await publisher.publish(topic, numbered(1), timeout=PATIENCE)
+        await inbox.holds(1)
+        await eventually(listener.ready)
+        await admin.delete_topics([topic])
+        await eventually(lambda: member.watch.is_missing and listener.watch.is_missing)
+        for _ in range(2):  # The first may find out only from the broker's refusal.
+            with pytest.raises(KafkaUnavailable):
+                await publisher.publish(topic, numbered(1), timeout=0.5)
+        assert topic not in await admin.list_topics()
 
 
 async def test_clients_outlive_a_crash_of_the_broker_and_pile_nothing_up(secured, broker):

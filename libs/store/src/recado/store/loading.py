@@ -76,7 +76,7 @@ async def load(connection: Connection, sessions: Sequence[Session], room: int = 
     found: list[list[list[Found]]] = [[[] for _ in asked[lookup]] for lookup in lookups]
     for part, number, _, _, state, content, template in records:
         if part == _INSTALLATION:
-            installation = Installation(state, *(flag == "t" for flag in content))
+            installation = _installation(state, content, template)
         elif part < len(tables):
             session, row_id = askers[part][number - 1]
             session.stored[tables[part]][row_id] = tables[part].decode(state, content, template)
@@ -86,6 +86,11 @@ async def load(connection: Connection, sessions: Sequence[Session], room: int = 
         _hand_out(lookup, zip(asked[lookup], answers, strict=True))
     for session in sessions:
         session.installation = session.installation or installation
+
+
+def _installation(contact_key: bytes, flags: str, first_seq: str) -> Installation:
+    held, is_checked, awaits_operator = (flag == "t" for flag in flags)
+    return Installation(contact_key, held, is_checked, awaits_operator, int(first_seq))
 
 
 def _hand_out(lookup: Lookup, answers: Iterable[tuple[Asked, list[Found]]]) -> None:
@@ -107,7 +112,7 @@ def statement(tables: tuple[Table[Any], ...], lookups: tuple[Lookup, ...]) -> st
     parameters = (f"${n}" for n in count(2))
     parts = [
         f"SELECT {_INSTALLATION}, 0::bigint, contact_key,"
-        f" concat(held_by_operator, {IS_CHECKED}, awaits_operator), NULL::text"
+        f" concat(held_by_operator, {IS_CHECKED}, awaits_operator), first_seq::text"
         " FROM installation WHERE is_the_only_row"
     ]
     parts += [

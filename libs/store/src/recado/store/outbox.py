@@ -4,6 +4,7 @@ A row has a line for each event of one transaction: its CloudEvent, a tab, and i
 """
 
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from datetime import datetime
 from itertools import chain, repeat
 
 import msgspec
@@ -79,6 +80,12 @@ async def relay(
                 commit = f"DELETE FROM outbox WHERE position IN ({positions}); COMMIT"
         await connection.execute(commit)
         return more
+
+
+async def has_relayed(database: Database, until: datetime) -> bool:
+    """Whether all that was committed by then is in Kafka."""
+    oldest = await database.value("SELECT at FROM outbox ORDER BY position LIMIT 1")
+    return oldest is None or bool(oldest > until)
 
 
 def row_of(session: Session) -> tuple[str, bytes]:

@@ -8,15 +8,15 @@ from recado.domain.accounts.account import Account
 from recado.domain.recovery.recovery import Recovery
 from recado.evolution.client import Gateway
 from recado.runtime.background import Background
-from recado.store import accounts, recovery
+from recado.store import accounts, backlog, recovery
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases.plumbing.core import Core
 from recado.usecases.recovery.settling import settle
 
-# Meanwhile senders report their calls, commands are read again, and the gateway stores its sends.
-SETTLE_AFTER = timedelta(seconds=3)
-# A history that fails for this long is taken to say nothing.
+# Meanwhile senders report their calls, and the gateway stores its sends.
+SETTLE_AFTER = timedelta(seconds=2)
+# Nothing waits longer than this for the commands to be read again, or for a history that fails.
 PATIENCE = timedelta(seconds=15)
 
 
@@ -40,6 +40,8 @@ class Recoveries:
             if found is None or state.now < state.opened_at + SETTLE_AFTER:
                 return
             patient = state.now < state.opened_at + PATIENCE
+            if patient and not await backlog.is_caught_up(database, state.opened_at):
+                return  # A lost command may cancel a message, or make one that has already left.
             for tenant, account in await accounts.recovering(database):
                 run = partial(self._settle, tenant, account, found, patient)
                 self._running.start((tenant, account.id), run, tenant=tenant, account=account.id)

@@ -21,7 +21,9 @@ from recado.runtime.kafka import Consumer, Publisher, Topics
 from recado.runtime.kafka.topics import COMMANDS_GROUP
 from recado.runtime.tracing import span
 from recado.scheduler_api.command_batch import CommandBatch
+from recado.scheduler_api.command_catch_up import CommandCatchUp
 from recado.scheduler_api.command_progress import CommandProgress
+from recado.scheduler_api.command_rereading import Rereading
 from recado.scheduler_api.commands import read_command, use_case_for
 from recado.scheduler_api.invalid_data import validated
 from recado.scheduler_api.wiring import Wiring
@@ -48,6 +50,7 @@ class CommandTopic:
         self._topics = Topics(wiring.settings.topic_prefix)
         self._keep = timedelta(days=wiring.settings.command_key_days)
         self._rates = Rates(wiring.settings.tenant_requests_per_second)
+        self._rereading = Rereading(wiring.core.database, lambda: self.consumer.read_again())
         self.consumer: Consumer = Consumer(
             wiring.settings,
             self._topics.commands,
@@ -57,10 +60,14 @@ class CommandTopic:
             max_records=RECORDS_PER_BATCH,
             tenant_of=_tenant_of,
             progressed=lambda: self.progress.record(),
+            may_commit=self._rereading.may_commit,
         )
-        self.progress = CommandProgress(wiring.core.database, self._topics.commands, self.consumer)
+        self.progress = CommandProgress(wiring.core.database, self.consumer, self._rereading)
+        self.catch_up = CommandCatchUp(wiring.core.database, self.consumer)
+        publisher.watch(self._topics.dead_letters)
 
     async def _handle(self, records: Sequence[Any]) -> None:
+        await self.progress.before(records)
         batch = CommandBatch(self._wiring.core, _tenant_of(records[0]))
         for record in records:
             while seconds := self._rates.wait_for(batch.tenant):
@@ -71,7 +78,8 @@ class CommandTopic:
             except Refusal as refusal:
                 batch.dead.append((record, refusal.detail))
             else:
-                batch.add(record, await self._prepare(record, envelope, batch))
+                use_case = await self._prepare(record, envelope, batch)
+                batch.add(record, self._rereading.in_order(use_case))
         await batch.apply()
         await asyncio.gather(*(self._set_aside(record, reason) for record, reason in batch.dead))
 

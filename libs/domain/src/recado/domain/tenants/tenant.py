@@ -23,3 +23,5 @@ class Installation(Struct, frozen=True, gc=False):
     is_checked: bool = True
     # The database has gone back further than the events topic reaches.
     awaits_operator: bool = False
+    # Frames are numbered from here. Each recovery raises it, so it also tells one from the next.
+    first_seq: int = 0
