@@ -28,13 +28,17 @@ async def only_sender(stack, line):
 
 async def test_a_sender_killed_in_a_call_leaves_it_proven_or_unconfirmed(stack, new_line, gateway):
     await gateway.configure(webhook_copies=0)
-    arrived, dropped, idle = await asyncio.gather(*(new_line(**GAP) for _ in range(3)))
+    arrived, dropped, moved, idle = await asyncio.gather(*(new_line(**GAP) for _ in range(4)))
     holder, other = await only_sender(stack, idle)
     jobs = await asyncio.gather(
         spoil_and_enqueue(arrived, "hang", sent=True), spoil_and_enqueue(dropped, "hang")
     )
-    await asyncio.gather(arrived.in_a_call(), dropped.in_a_call())
+    await moved.spoil("hang")
+    before_the_move = await moved.tenant.enqueue("Hello", number=(number := fresh_number()))
+    await asyncio.gather(arrived.in_a_call(), dropped.in_a_call(), moved.in_a_call())
     await holder.kill()
+    # The same words from the account's next phone say nothing of the call to its last one.
+    await gateway.inbound((await moved.tenant.account()).instance, number, "Hello", from_me=True)
     await other.start()
 
     outcomes = zip((arrived, dropped), jobs, ("sent", "unconfirmed"), strict=True)
@@ -43,6 +47,7 @@ async def test_a_sender_killed_in_a_call_leaves_it_proven_or_unconfirmed(stack, 
         assert fate(await line.job(first)) == expected
         assert await line.texts() == ["first", "second"]
         assert await line.least_gap() >= 0.2
+    assert fate(await moved.until(before_the_move["id"], "sent", "failed")) == "unconfirmed"
 
 
 async def test_a_sender_frozen_past_its_claim_repeats_nothing_on_waking(stack, new_line, gateway):

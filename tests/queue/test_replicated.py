@@ -10,6 +10,7 @@ from itertools import pairwise
 import pytest
 
 from recado.devstack.gateway.control import GatewayControl
+from tests.operations.support import job_becomes, status_of
 from tests.queue.steps import (
     arrivals,
     bell,
@@ -235,6 +236,51 @@ async def test_the_account_waits_for_a_call_that_the_gateway_is_still_working_on
     calls = await arrivals(gateway, account, 2)
     assert ([call.text for call in calls], gaps(calls)[0] >= 0.3) == (["first", "second"], True)
     await until(tenant, f"queue/{first['id']}", status="sent", error_code=None)
+
+
+async def test_a_killed_senders_accounts_go_on_with_proof_and_otherwise_say_why_they_wait(
+    stack, make_tenant, gateway
+):
+    async def in_a_call(*, sent, **at_the_gateway):
+        tenant = await make_tenant(stack)
+        account = await tenant.account(whatsapp_delay_min=0.3, whatsapp_delay_max=0.3)
+        await gateway.configure_instance(account.instance, **at_the_gateway)
+
+        async def has_webhook():
+            return (await get(tenant, "accounts"))["results"][0]["webhook"] == "recado"
+
+        await eventually(has_webhook)
+        await gateway.fault("hang", account.instance, sent=sent)
+        jobs = [(await tenant.enqueue(text))["id"] for text in ("first", "second")]
+        await eventually(lambda: gateway.calls(account.instance))
+        return tenant, account, *jobs
+
+    stored, reported, held, lost = await asyncio.gather(
+        in_a_call(sent=True, loses_webhooks=True),
+        in_a_call(sent=True, history=False),
+        in_a_call(sent=True, loses_webhooks=True),
+        in_a_call(sent=False),
+    )
+    await post(held[0], "queue/pause")
+    senders = stack.replicas["whatsapp-sender"]
+    await asyncio.gather(*(it.kill() for it in senders))
+    await asyncio.gather(*(it.start() for it in senders))
+
+    tenant, _, unproven, behind = lost
+    await until(tenant, f"queue/{behind}", blocked_by="unknown_outcome")
+    status = await status_of(stack)
+    assert {"tenant": tenant.id, "account": "main"} in status["unanswered"]["examples"]
+    assert status["overdue"]["accounts"] == 0
+    [waiting] = await waiting_jobs(tenant)
+    assert seconds_of(waiting["scheduled_at"]) > time.time() + 500
+
+    for owner, account, first, second in (stored, reported):
+        await job_becomes(owner, second, "sent")
+        calls = await gateway.calls(account.instance)
+        assert [call.text for call in calls] == ["first", "second"]
+        assert (await get(owner, f"queue/{first}"))["gateway_message_id"] == calls[0].gateway_id
+    await job_becomes(held[0], held[2], "sent")
+    assert (await get(tenant, f"queue/{unproven}"))["status"] == "processing"
 
 
 async def test_a_listed_origin_may_call_and_read_errors_too(tenant):

@@ -166,6 +166,12 @@ def test_a_send_under_way_takes_a_turn():
     assert seconds_to_finish(with_campaigns(1, claim=Claim("claim", "message", NOW))) == 10
 
 
+def test_an_unanswered_claim_is_forecast_to_last_until_it_goes_stale():
+    claim = Claim("claim", "message", NOW - timedelta(seconds=6))
+    account = with_campaigns(1, claim=claim, stale_at=NOW + timedelta(seconds=90))
+    assert seconds_to_finish(account) == 100
+
+
 def test_a_million_messages_are_one_step():
     stream = forecast.Stream(5, True, [NOW.timestamp()], [1_000_000])
     [stretch] = forecast.play(IDLE, "UTC", NOW, [stream])

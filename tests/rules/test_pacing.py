@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recado.contracts.words import KINDS
-from recado.domain.accounts.account import Account, Claim, Usage
+from recado.domain.accounts.account import Account, Usage
 from recado.domain.queues import pacing
 from recado.domain.queues.sub_queues import SubQueue, SubQueueKey
 from recado.domain.tenants.settings import QueueSettings, SendWindow
@@ -78,11 +78,6 @@ def test_a_gap_is_drawn_evenly_between_the_minimum_and_the_maximum():
 @pytest.mark.parametrize("state", [{"holds": ("manual",)}, {"removed": True}, {}])
 def test_what_is_held_has_no_turn(state):
     assert turn({"c": waiting("marketing", paused=not state)}, **state) is None
-
-
-def test_an_account_with_a_send_under_way_wakes_only_when_that_goes_stale():
-    busy = account({"a": waiting("individual")}, claim=Claim("claim", "message", NOON))
-    assert pacing.wake_at(busy, ZONE, NOON, timedelta(seconds=300)) == after(300)
 
 
 def test_a_gap_that_runs_to_the_close_of_the_window_waits_for_the_next_opening():

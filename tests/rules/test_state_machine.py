@@ -59,6 +59,7 @@ from recado.usecases.messages import (
     message_timers,
     outcomes,
     scheduling,
+    unanswered,
     unconfirmed,
 )
 from recado.usecases.messages.sends import Send
@@ -70,6 +71,8 @@ from recado.usecases.tenants import directory, tenant_settings
 
 BEGINNING = datetime(2030, 1, 7, 12, tzinfo=UTC)
 POLICY = SendPolicy()
+# A sender may begin its call 5 s after its claim.
+LONGEST_CALL = POLICY.send_timeout + timedelta(seconds=5)
 MOST_ON_TICKET = 6
 OWNERS = {"a": "ana", "b": "bia"}
 NUMBERS = ["5511988880001", "5511988880002"]
@@ -99,6 +102,11 @@ sender_steps = st.lists(
     min_size=2,
     max_size=5,
 )
+
+
+def record_of(call):
+    sent = call.send.outgoing
+    return gateway.GatewayRecord(call.gateway_id, (sent.address,), "text", sent.text, call.at)
 
 
 class Memory:
@@ -467,11 +475,11 @@ class Recado(RuleBasedStateMachine):
         self.enqueue(account, NUMBERS[:1], "individual", None, False)
         self.now += timedelta(seconds=61)
         if call := self.claim(account, "open", ending):
-            self.now += POLICY.stale_claim
+            self.now += POLICY.claim_lasts(has_file=False)
             self.claim(account, "open", ending)
             if meanwhile == "clear":
                 self.clear(account)
-            else:
+            elif self.messages[call.send.message.id].status == "failed":
                 self.retry(0)
             if meanwhile == "send":
                 self.serve(account, "open", [(61, "accepted", True)])
@@ -484,11 +492,12 @@ class Recado(RuleBasedStateMachine):
             self.read_replies(account)
             found = self.run(lambda tx: claims.claim(tx, account, check, claim_id))
         earlier = [it for it in self.calls if it.send.attempt.account_id == account]
-        if isinstance(found, claims.Stale):
-            self.seen["stale"] += 1
-            assert self.now >= earlier[-1].at + POLICY.stale_claim
-            earlier[-1].ended_at = self.now
-            self.run(lambda tx: outcomes.record(tx, found.attempt, gateway.Unknown("Lost.")))
+        if isinstance(found, unanswered.LookUp):
+            # Only account "a" has a history at the gateway.
+            shown = [record_of(it) for it in earlier[-1:] if it.reached_contact and account == "a"]
+            self.run(lambda tx: unanswered.conclude(tx, found.attempt, shown))
+        if earlier and not earlier[-1].ended_at and not self.live.rows[ACCOUNTS][account].claim:
+            self.judge_ending_by_another(earlier[-1])
         if not isinstance(found, Send):
             return None
         again = self.run(lambda tx: claims.claim(tx, account, check, claim_id))
@@ -498,6 +507,12 @@ class Recado(RuleBasedStateMachine):
         call = Call(found, self.now, claim_id, outcome or gateway.Accepted(claim_id), reached)
         self.calls.append(call)
         return call
+
+    def judge_ending_by_another(self, call):
+        is_proven = self.messages[call.send.message.id].status == "sent"
+        self.seen["proven" if is_proven else "stale"] += 1
+        assert is_proven or self.now >= call.at + LONGEST_CALL, "given up during its call"
+        call.ended_at = self.now
 
     def read_replies(self, account):
         def record(tx):
@@ -541,11 +556,8 @@ class Recado(RuleBasedStateMachine):
     def hear_of_a_send_from_the_gateway(self, index):
         reached = [it for it in self.calls if it.reached_contact]
         call = reached[-1 - index % len(reached)]
-        sent, account = call.send.outgoing, call.send.attempt.account_id
-        gateway_record = gateway.GatewayRecord(
-            call.gateway_id, (sent.address,), "text", sent.text, call.at
-        )
-        self.run(lambda tx: unconfirmed.take_record(tx, account, gateway_record))
+        account = call.send.attempt.account_id
+        self.run(lambda tx: unconfirmed.take_record(tx, account, record_of(call)))
 
     # What always holds
 
@@ -668,7 +680,8 @@ def test_no_history_breaks_a_promise(monkeypatch):
             suppress_health_check=list(HealthCheck),
         ),
     )
-    rare = ("stale", "SendAborted", "MessageRetried", "MessageDeferred", "CancelRequested")
+    rare = ("SendAborted", "MessageRetried", "MessageDeferred", "CancelRequested")
+    rare += ("stale", "proven")
     assert not [
         name for name in (*rare, "campaign row", "MessageSent", "MessageEdited") if not seen[name]
     ]

@@ -296,13 +296,16 @@ class SendingSettings(SettingsGroup):
         default=30, ge=0, description="The wait before the second attempt; it then doubles."
     )
     send_timeout_seconds: float = Field(
-        default=90, gt=0, description="How long to wait for the gateway's answer to a send."
+        default=90,
+        gt=0,
+        description="How long to wait for the gateway's answer to a send. A dead sender's claim "
+        "that the gateway does not show is given up 6 s after this, or 31 s with a file.",
     )
     stale_claim_seconds: float = Field(
         default=300,
         gt=0,
-        description="The age at which a send with no outcome is looked up at the gateway. "
-        "Keep it above the send timeout.",
+        description="The longest that a claim lasts, whatever the send timeout, and how long "
+        "after it a message at the gateway counts as proof. Keep it above the send timeout.",
     )
     sweep_seconds: float = Field(
         default=30, gt=0, description="How often overdue accounts are offered again."

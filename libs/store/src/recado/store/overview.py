@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from recado.contracts.words import HOLDS_BY_PRECEDENCE, Hold
 from recado.domain.accounts.account import Account
-from recado.domain.queues import pacing
+from recado.domain.queues import pacing, unanswered
 from recado.domain.stored import replace
 from recado.store.database import Database
 from recado.store.holds import standing_holds
@@ -22,10 +22,12 @@ OVERDUE_AFTER = timedelta(seconds=5)
 MOST_COUNTED = 100_000
 EXAMPLES = 10
 _ACCOUNTS_PER_READ = 200
+# The claim of an overdue account is stale, and only the lack of a sender keeps it standing.
+_NO_EXCUSE = (None, "unknown_outcome")
 
 
 class Stall(Struct, frozen=True):
-    """An account that could have sent since then, or with no account, a tenant's unposted notes."""
+    """An account that has waited since then, or with no account, a tenant's unposted notes."""
 
     tenant: str
     account: str | None
@@ -38,6 +40,8 @@ class Overview(Struct, frozen=True):
     overdue_messages: int
     # Oldest first.
     stalls: list[Stall]
+    # The accounts that wait for a call's outcome, likewise.
+    unanswered: list[Stall]
     paused_accounts: dict[Hold, int]
     unconfirmed_messages: int
     outbox_rows: int
@@ -50,6 +54,14 @@ class Overview(Struct, frozen=True):
     @property
     def overdue_seconds(self) -> float:
         return (self.at - self.stalls[0].since).total_seconds() if self.stalls else 0
+
+    @property
+    def unanswered_accounts(self) -> int:
+        return len(self.unanswered)
+
+    @property
+    def unanswered_seconds(self) -> float:
+        return (self.at - self.unanswered[0].since).total_seconds() if self.unanswered else 0
 
 
 _BUSY_ACCOUNTS = f"""
@@ -90,19 +102,22 @@ _PAUSED = "SELECT pause_reason, count(*) FROM account WHERE pause_reason IS NOT 
 _SOME_PAUSED = "SELECT tenant, id FROM account WHERE pause_reason = $1 LIMIT $2"
 
 
-async def measure(database: Database, stale_claim: timedelta) -> Overview:
+async def measure(database: Database) -> Overview:
     now = await database.now()
     cutoff = now - OVERDUE_AFTER
     waiting, stalls, stalled = 0, list[Stall](), list[tuple[str, str, str]]()
+    calls = list[Stall]()
     async for tenant, account, zone in _busy_accounts(database):
         waiting += sum(it.waiting for it in account.sub_queues)
-        since = _unserved_since(account, zone, now, stale_claim)
+        if account.claim and unanswered.is_unanswered(account, now):
+            calls.append(Stall(tenant, account.id, account.claim.at))
+        since = _unserved_since(account, zone, now)
         if since is not None and since <= cutoff:
             stalls.append(Stall(tenant, account.id, since))
             stalled += [
                 (tenant, account.id, it.key.id)
                 for it in account.sub_queues
-                if not pacing.block_of(account, zone, now, replace(it, first=now))
+                if pacing.block_of(account, zone, now, replace(it, first=now)) in _NO_EXCUSE
             ]
     overdue = 0
     if stalled:
@@ -122,6 +137,7 @@ async def measure(database: Database, stale_claim: timedelta) -> Overview:
         waiting_messages=waiting,
         overdue_messages=overdue,
         stalls=sorted(stalls, key=lambda stall: stall.since),
+        unanswered=sorted(calls, key=lambda call: call.since),
         paused_accounts={reason: paused[reason] for reason in HOLDS_BY_PRECEDENCE},
         unconfirmed_messages=unconfirmed,
         outbox_rows=outbox_rows,
@@ -147,11 +163,11 @@ async def _busy_accounts(database: Database) -> AsyncIterator[tuple[str, Account
         last = rows[-1][:2]
 
 
-def _unserved_since(
-    account: Account, zone: str, now: datetime, stale_claim: timedelta
-) -> datetime | None:
+def _unserved_since(account: Account, zone: str, now: datetime) -> datetime | None:
     """`offer_at` cannot say this, since each offer and new message moves it up to the present."""
-    needed_at = pacing.wake_at(account, zone, now, stale_claim)
+    if account.claim is not None and account.stale_at is not None:
+        return account.stale_at  # Until then its sender may be in a slow call.
+    needed_at = pacing.wake_at(account, zone, now)
     if needed_at is None or needed_at > now:
         return None
-    return pacing.wake_at(account, zone, account.resumed_at or account.bound_at, stale_claim)
+    return pacing.wake_at(account, zone, account.resumed_at or account.bound_at)

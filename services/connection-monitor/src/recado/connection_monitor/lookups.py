@@ -43,8 +43,7 @@ class Lookups:
         async with self._slots.taken(tenant):
             message, account = await self._core.read(tenant, load)
             since = message.unconfirmed_since
-            # Another instance's history says nothing of this send.
-            if since is None or account.removed or since < account.bound_at:
+            if since is None or account.removed or not account.had_its_instance_at(since):
                 return
             if history := await sent_after(self._core, self._gateway, account.instance, since):
                 await self._core.run(

@@ -12,6 +12,8 @@ _BY_FIELD = {
         "overdue_messages": "Due messages of overdue accounts, and notes not yet posted.",
         "overdue_accounts": "Accounts that could send and that no sender is serving.",
         "overdue_seconds": "How long the oldest overdue account or note has waited.",
+        "unanswered_accounts": "Accounts that wait for a slow call, or for a dead sender's.",
+        "unanswered_seconds": "The age of the oldest of those calls.",
         "unconfirmed_messages": "Sends of the last day whose outcome is still unknown.",
         "outbox_rows": "Transactions whose events have not reached Kafka.",
         "outbox_age_seconds": "The age of the oldest of those transactions.",
@@ -24,7 +26,7 @@ MEASURED_AT = Gauge(
 
 
 async def measure(core: Core) -> None:
-    seen = await overview.measure(core.database, core.policy.stale_claim)
+    seen = await overview.measure(core.database)
     for field, gauge in _BY_FIELD.items():
         gauge.set(getattr(seen, field))
     for reason, count in seen.paused_accounts.items():

@@ -49,7 +49,7 @@ class Passes:
         return 0 if len(offers) == OFFERS_PER_PASS else (LOOK_AHEAD - LEAST_AHEAD).total_seconds()
 
     async def sweep(self) -> None:
-        """Offers overdue accounts again. A stale claim makes its account due without this."""
+        """Offers overdue accounts again. An unanswered claim makes its account due by itself."""
         await periodic.record_run(self._database, "sweep", self._sweep_interval)
         await self._database.end_frozen_holders()
         await timers.offer_overdue(self._database, ACCOUNTS_PER_SWEEP)

@@ -13,16 +13,15 @@ import stamina
 import structlog
 
 from recado.contracts.limits import MIB
-from recado.domain.gateway import Accepted, GatewayRecord, Outcome, Unknown
+from recado.domain.gateway import Accepted, GatewayRecord, Outcome
 from recado.domain.queues.pacing import CLAIM_AHEAD
 from recado.evolution.client import Gateway
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases.accounts.connection import check_connection
-from recado.usecases.accounts.history import sent_after
-from recado.usecases.messages import claims, outcomes
-from recado.usecases.messages.claims import Stale
+from recado.usecases.messages import claims, outcomes, unanswered
 from recado.usecases.messages.sends import Send, load_ahead
+from recado.usecases.messages.unanswered import LookUp
 from recado.usecases.plumbing.core import Core, UseCase
 from recado.usecases.plumbing.ids import new_id
 from recado.usecases.queues.offers import LOOK_AHEAD, Wait
@@ -42,7 +41,6 @@ _BYTES_PER_CHARACTER = 12
 _until_it_works = stamina.AsyncRetryingCaller(
     attempts=None, timeout=None, wait_initial=0.05, wait_max=2, wait_jitter=0.05
 )
-_SENDER_LOST = Unknown("Its sender stopped before the gateway's answer was recorded.")
 
 
 # These read only what a sender needs of the contract's `SendDue`.
@@ -96,6 +94,7 @@ class AccountWorkers:
 
     def _offer(self, account: tuple[str, str], wait: Wait) -> None:
         self._offered[account] = wait
+        # An offer waits for this sender's own call, so a call that is only slow is not looked up.
         if account not in self._tasks:
             self._tasks[account] = asyncio.create_task(self._work_for(account))
 
@@ -111,7 +110,7 @@ class AccountWorkers:
                 async with self._slots.taken(account[0]):
                     await self._serve(*account, self._offered.pop(account))
         except Exception:
-            # The account is offered again, and a claim left behind is settled as a stale one.
+            # The account is offered again, and a claim left behind is looked up.
             log.exception("visit_failed", tenant=account[0], account=account[1])
         finally:
             del self._tasks[account]
@@ -142,12 +141,12 @@ class AccountWorkers:
             unrecorded, ahead = [], None
             if isinstance(found, Send):
                 outcome, records = await self._call(tenant, found, asked)
-            elif isinstance(found, Stale):
-                # Another sender died or stalled in its call, which only the history can settle.
-                outcome = _SENDER_LOST
-                records = await sent_after(
-                    self._core, self._gateway, found.attempt.instance, found.since
-                )
+            elif isinstance(found, LookUp):
+                # Another sender may have died in its call, which only the history can show.
+                records = await self._sender.look_up_for_another(tenant, found)
+                conclude = partial(unanswered.conclude, attempt=found.attempt, records=records)
+                wait = await self._commit(tenant, account_id, [conclude])
+                continue
             elif isinstance(found, Wait):
                 wait = found
                 continue
@@ -160,7 +159,7 @@ class AccountWorkers:
             record = partial(
                 outcomes.record, attempt=found.attempt, outcome=outcome, records=records
             )
-            if isinstance(found, Send) and found.next_claim_reads and isinstance(outcome, Accepted):
+            if found.next_claim_reads and isinstance(outcome, Accepted):
                 # With no gap to wait out, this outcome and the next claim share a transaction.
                 unrecorded, ahead = [record], partial(load_ahead, found)
             else:

@@ -1,4 +1,4 @@
-"""The one call that a claim allows, and the look-up after one whose outcome is unknown."""
+"""The one call that a claim allows, and the look-ups of a call whose outcome is unknown."""
 
 import asyncio
 import time
@@ -30,6 +30,7 @@ from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases.accounts.history import sent_after
 from recado.usecases.messages.sends import Send
+from recado.usecases.messages.unanswered import LookUp
 from recado.usecases.plumbing.core import Core
 
 LATENESS = Histogram(
@@ -37,11 +38,11 @@ LATENESS = Histogram(
     "From when a message could first have left to its call.",
     buckets=(0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600),
 )
-# A sender that has stalled for longer than this since its claim makes no call.
-START_WITHIN_SECONDS = 5
-START_UPLOAD_WITHIN_SECONDS = 30
 # The gateway writes its history a moment after it sends.
 LOOK_UP_PAUSES = (0, 0.2, 0.6)
+# A dead sender may leave thousands of claims, and their look-ups must not flood the gateway.
+LOOK_UPS_AT_ONCE = 50
+_WAIT_FOR_LOOK_UP_SECONDS = 5
 _FILE_GONE = Refused("Its file is no longer kept. Send it again as a new job.", "media_unavailable")
 
 
@@ -50,6 +51,7 @@ class GatewaySender:
         self._core = core
         self._gateway = gateway
         self._memory = memory
+        self._look_ups = Shares(LOOK_UPS_AT_ONCE)
         self._timeout = core.policy.send_timeout.total_seconds()
         self._stale_after = core.policy.stale_claim.total_seconds()
 
@@ -64,18 +66,29 @@ class GatewaySender:
         if message.sent_file is not None:
             outcome = await self._call_with_file(tenant, send, claim_asked_at, message.sent_file)
         else:
-            outcome = await self._call(send, claim_asked_at, START_WITHIN_SECONDS)
+            outcome = await self._call(send, claim_asked_at)
         if isinstance(outcome, Unknown) and message.claimed_at is not None:
             return outcome, await self._look_up(send, message.claimed_at)
         return outcome, []
 
-    def _start_by(self, claim_asked_at: float, within: float) -> float:
-        return claim_asked_at + min(within, self._stale_after / 2)
+    async def look_up_for_another(self, tenant: str, asked: LookUp) -> list[GatewayRecord]:
+        """With too many under way it finds nothing, and a later look-up makes up for that."""
+        async with AsyncExitStack() as held:
+            try:
+                async with asyncio.timeout(_WAIT_FOR_LOOK_UP_SECONDS):
+                    await held.enter_async_context(self._look_ups.taken(tenant))
+            except TimeoutError:
+                return []
+            return await sent_after(self._core, self._gateway, asked.attempt.instance, asked.since)
+
+    def _start_by(self, send: Send, claim_asked_at: float) -> float:
+        within = self._core.policy.start_within(has_file=send.message.has_file)
+        return claim_asked_at + within.total_seconds()
 
     async def _call(
-        self, send: Send, claim_asked_at: float, within: float, upload: FileToSend | None = None
+        self, send: Send, claim_asked_at: float, upload: FileToSend | None = None
     ) -> Outcome:
-        now, start_by = time.monotonic(), self._start_by(claim_asked_at, within)
+        now, start_by = time.monotonic(), self._start_by(send, claim_asked_at)
         if now > start_by:
             return NotCalled()
         LATENESS.observe(now - send.may_begin_at + send.late_by)
@@ -89,9 +102,7 @@ class GatewaySender:
     async def _call_with_file(
         self, tenant: str, send: Send, claim_asked_at: float, file: SentFile
     ) -> Outcome:
-        seconds_left = (
-            self._start_by(claim_asked_at, START_UPLOAD_WITHIN_SECONDS) - time.monotonic()
-        )
+        seconds_left = self._start_by(send, claim_asked_at) - time.monotonic()
         upload = FileToSend(file.size, partial(self._read, tenant, send.message, file))
         async with AsyncExitStack() as held:
             try:
@@ -106,7 +117,7 @@ class GatewaySender:
                 # The file of a URL is fetched again, and Postgres may be back by then.
                 is_deleted = error.__cause__ is None and _upload_id(send.message) is not None
                 return _FILE_GONE if is_deleted else NotCalled()
-            return await self._call(send, claim_asked_at, START_UPLOAD_WITHIN_SECONDS, upload)
+            return await self._call(send, claim_asked_at, upload)
 
     async def _read(
         self, tenant: str, message: Message, file: SentFile, start: int, size: int

@@ -1,9 +1,8 @@
-"""`recado status` shows what is overdue, paused, unconfirmed and lagging."""
+"""`recado status` shows what is overdue, unanswered, paused, unconfirmed and lagging."""
 
 import asyncio
 import json
 from collections.abc import Awaitable, Iterator
-from datetime import timedelta
 from typing import Any
 
 from recado.cli.running import fail
@@ -45,7 +44,7 @@ async def show_status(as_json: bool) -> None:
 
 async def _stored(settings: OfferSettings) -> Figures:
     async with Database(settings.database_url.get_secret_value(), name="status") as database:
-        seen = await overview.measure(database, timedelta(seconds=settings.stale_claim_seconds))
+        seen = await overview.measure(database)
         holds = await standing_holds(database)
         unconfirmed = await overview.some_unconfirmed(database)
         paused = {
@@ -57,6 +56,7 @@ async def _stored(settings: OfferSettings) -> Figures:
             if count
         }
     stalls = [(stall.tenant, stall.account) for stall in seen.stalls[: overview.EXAMPLES]]
+    calls = [(call.tenant, call.account) for call in seen.unanswered[: overview.EXAMPLES]]
     return {
         "waiting": seen.waiting_messages,
         "overdue": {
@@ -64,6 +64,11 @@ async def _stored(settings: OfferSettings) -> Figures:
             "accounts": seen.overdue_accounts,
             "seconds": round(seen.overdue_seconds, 1),
             "examples": _named(stalls, "account"),
+        },
+        "unanswered": {
+            "accounts": seen.unanswered_accounts,
+            "seconds": round(seen.unanswered_seconds, 1),
+            "examples": _named(calls, "account"),
         },
         "paused": paused,
         "holds": _named(holds, "account"),
@@ -97,6 +102,10 @@ def _stored_lines(figures: Figures) -> Iterator[tuple[str, str]]:
     text = "{messages:,} message(s), {accounts:,} account(s), for up to {seconds:,.0f} s"
     yield "Overdue", text.format(**overdue) if overdue["examples"] else "none"
     yield from _examples(overdue)
+    unanswered = figures["unanswered"]
+    text = "{accounts:,} account(s) waiting for a call's outcome, for up to {seconds:,.0f} s"
+    yield "Unanswered", text.format(**unanswered) if unanswered["accounts"] else "none"
+    yield from _examples(unanswered)
     if not figures["paused"]:
         yield "Paused", "none"
     for reason, paused in figures["paused"].items():

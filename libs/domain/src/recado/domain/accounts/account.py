@@ -100,6 +100,10 @@ class Account(Stored, frozen=True):
     # The gateway's webhook has reported the call under way as sent, before that call's answer.
     reported_gateway_id: str | None = None
     early_receipts: tuple[tuple[str, ReceiptStatus], ...] = ()
+    # When the claim goes stale. Its own sender sets this, since replicas' timeouts may differ.
+    stale_at: datetime | None = None
+    # When another sender last looked for the claim's call, and found nothing.
+    looked_up_at: datetime | None = None
 
     @property
     def pause_reason(self) -> Hold | None:
@@ -127,6 +131,10 @@ class Account(Stored, frozen=True):
             return "webhook" if self.has_webhook else None
         return None if self.hearing.failing_since else "history"
 
+    def had_its_instance_at(self, at: datetime) -> bool:
+        """If not, what the present instance has sent says nothing of a claim from then."""
+        return self.bound_at <= at
+
     def ref(self) -> dict[str, Any]:
         """The fields that each of its events carries."""
         return {"account_id": self.id, "user_id": self.owner}
@@ -148,6 +156,8 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
         hearing=NOTHING_HEARD,
         reported_gateway_id=None,
         early_receipts=(),
+        stale_at=None,
+        looked_up_at=None,
     )
     return bare, {it.key.id: it.waiting for it in account.sub_queues}
 

@@ -40,6 +40,8 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             sub_queues=account.sub_queues,
             jobs=account.jobs,
             claim=account.claim,
+            stale_at=account.stale_at,
+            reported_gateway_id=account.reported_gateway_id,
             call_ended_at=account.call_ended_at,
             may_land=account.may_land,
             sends=account.sends,
@@ -163,7 +165,14 @@ def follow(
         account = replace(account, sub_queues=sub_queues, jobs=jobs)
     if isinstance(event, ev.SendStarted):
         claim = Claim(event.claim_id, new.id, new.updated_at)
-        return replace(account, claim=claim, reported_gateway_id=None, may_land=None)
+        return replace(
+            account,
+            claim=claim,
+            reported_gateway_id=None,
+            may_land=None,
+            stale_at=None,
+            looked_up_at=None,
+        )
     if isinstance(event, ev.SendEnded):
         return _counted(_paced(_released(account, event), event, new.updated_at), event)
     return account
@@ -186,7 +195,9 @@ def _released(account: Account, event: ev.SendEnded) -> Account:
         return account
     if isinstance(event, ev.SendUnconfirmed):
         unconfirmed = (*unconfirmed, claim)[-UNCONFIRMED_CLAIMS_KEPT:]
-    return replace(account, claim=None, unconfirmed_claims=unconfirmed)
+    return replace(
+        account, claim=None, unconfirmed_claims=unconfirmed, stale_at=None, looked_up_at=None
+    )
 
 
 def _paced(account: Account, event: ev.SendEnded, at: datetime) -> Account:

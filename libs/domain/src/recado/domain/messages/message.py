@@ -131,6 +131,11 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
         return self.personal.media
 
     @property
+    def has_file(self) -> bool:
+        """Whether its latest claim was for a call that uploads a file."""
+        return self.sent_file is not None
+
+    @property
     def is_job(self) -> bool:
         return isinstance(self.target, NumberTarget)
 

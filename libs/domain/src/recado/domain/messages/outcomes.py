@@ -40,12 +40,17 @@ def decide_outcome(
     chance: float,
     time_of: Callable[[float], datetime],
     posted: PostedMessage | None = None,
+    gap_from: datetime | None = None,
 ) -> list[ev.Event]:
-    """The end of the claim that the message is under. `time_of` reads a monotonic time."""
+    """The end of the claim that the message is under. `time_of` reads a monotonic time.
+
+    `gap_from` is for a call that is learnt of late, so that the account does not wait twice.
+    """
     now, policy = context.now, context.policy
     fields: dict[str, Any] = {**message.ref(), "claim_id": message.claim_id}
     if not isinstance(outcome, NotCalled):
-        fields["gap"] = pacing.draw_gap(account, chance)
+        gap = pacing.draw_gap(account, chance)
+        fields["gap"] = pacing.rest_of_gap(account, gap, now - gap_from) if gap_from else gap
     # A call of unknown outcome may have reached the contact, so it counts as a send does.
     if isinstance(outcome, Accepted | Unknown):
         fields["ordinal"] = account.sends + 1

@@ -14,7 +14,7 @@ from typing import Protocol
 from msgspec import Struct
 
 from recado.domain.accounts.account import Account, usage_after
-from recado.domain.queues import pacing
+from recado.domain.queues import pacing, unanswered
 from recado.domain.queues.sub_queues import SubQueue, find
 from recado.domain.queues.windows import local_day
 
@@ -68,7 +68,7 @@ def play(
     gap = pacing.mean_gap(account)
     clock = max(now, pacing.gap_ends_at(account) or now).timestamp()
     if account.claim is not None:
-        clock += gap
+        clock = max(clock, (unanswered.waits_until(account, now) or now).timestamp()) + gap
     horizon = clock + HORIZON_SECONDS
     usage, limited = account.usage, pacing.has_limits(account)
     waiting = sorted((stream for stream in streams if stream.ends), key=lambda s: s.rank)

@@ -13,6 +13,7 @@ from msgspec import Struct
 from recado.contracts.words import Block, Kind, Pause
 from recado.domain.accounts.account import Account, Usage, usage_after
 from recado.domain.messages.message import Message
+from recado.domain.queues import unanswered
 from recado.domain.queues.sub_queues import SubQueue, SubQueueKey, sub_queue_of
 from recado.domain.queues.windows import local_day, next_day_start, open_span
 
@@ -58,6 +59,11 @@ def has_retries(account: Account) -> bool:
 def draw_gap(account: Account, chance: float) -> float:
     least, most = account.settings.whatsapp_delay_min, account.settings.whatsapp_delay_max
     return least + (most - least) * chance
+
+
+def rest_of_gap(account: Account, gap: float, passed: timedelta) -> float:
+    """The least gap is always left, since the call may have ended only just now."""
+    return max(gap - passed.total_seconds(), account.settings.whatsapp_delay_min)
 
 
 def mean_gap(account: Account) -> float:
@@ -142,13 +148,10 @@ def needs_reading(account: Account, now: datetime, max_age: timedelta) -> bool:
     return not (hearing.history_shown or account.has_webhook or hearing.recent_send is None)
 
 
-def wake_at(account: Account, zone: str, now: datetime, stale_claim: timedelta) -> datetime | None:
+def wake_at(account: Account, zone: str, now: datetime) -> datetime | None:
     """When a sender should next look at the account."""
     if account.claim is not None:
-        # Rounded down while it is far off, so that one send after another leaves the index alone.
-        stale_at = account.claim.at + stale_claim
-        rounded = stale_at.replace(second=0, microsecond=0)
-        return rounded if rounded > now + stale_claim / 2 else stale_at
+        return unanswered.look_up_at(account, account.claim)
     turn = next_turn(account, zone, now)
     return turn.at if turn else None
 
@@ -171,6 +174,8 @@ def block_of(account: Account, zone: str, now: datetime, sub_queue: SubQueue) ->
     if sub_queue.needs_replies and _replies_heard_at(account, at) != at:
         return "awaiting_replies"
     if account.may_land and account.call_ended_at and account.call_ended_at > at:
+        return "unknown_outcome"
+    if (until := unanswered.waits_until(account, now)) and until >= at:
         return "unknown_outcome"
     return None
 

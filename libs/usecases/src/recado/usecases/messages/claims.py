@@ -3,8 +3,6 @@
 from collections.abc import Callable, Collection
 from datetime import datetime, timedelta
 
-from msgspec import Struct
-
 from recado.domain.gateway import NotCalled, TryLater
 from recado.domain.media.media_files import download_id
 from recado.domain.messages.claims import Candidate, Claimed, PassedOver, decide_claim
@@ -15,9 +13,10 @@ from recado.domain.stored import replace
 from recado.store.tables import ACCOUNTS, DOWNLOADS
 from recado.usecases.accounts import holds
 from recado.usecases.accounts.connection import ConnectionCheck
-from recado.usecases.messages import loading, outcomes
+from recado.usecases.messages import loading, outcomes, unanswered
 from recado.usecases.messages.outcomes import Attempt
 from recado.usecases.messages.sends import Send, send_of
+from recado.usecases.messages.unanswered import LookUp
 from recado.usecases.plumbing.tx import Tx
 from recado.usecases.queues import heads
 from recado.usecases.queues.offers import Wait, wait
@@ -28,13 +27,6 @@ CHECK_IS_GOOD_FOR_SECONDS = 10
 _WAIT_FOR_MEMORY = timedelta(seconds=1)
 
 
-class Stale(Struct, frozen=True):
-    """Another sender's claim that has had no outcome for too long."""
-
-    attempt: Attempt
-    since: datetime
-
-
 def claim(
     tx: Tx,
     account_id: str,
@@ -42,7 +34,7 @@ def claim(
     claim_id: str,
     slow: Collection[str] = (),
     has_room: Callable[[], bool] = lambda: True,
-) -> Send | Stale | Wait | Errand:
+) -> Send | LookUp | Wait | Errand:
     """The sender chooses `claim_id`, so asking again after an uncertain commit is safe.
 
     `slow` has the keys of the errands that the sender is still busy with. `has_room` says whether
@@ -62,9 +54,7 @@ def claim(
             if (claimed := tx.message(held.message_id)).erased:
                 return outcomes.record(tx, attempt, NotCalled())
             return send_of(tx, claimed, held.at + pacing.CLAIM_AHEAD)
-        if held.at + tx.policy.stale_claim <= tx.now:
-            return Stale(attempt, held.at)
-        return wait(tx, account_id)
+        return unanswered.attend_to(tx, attempt, held)
     is_fresh = tx.monotonic - check.began < CHECK_IS_GOOD_FOR_SECONDS
     if not (is_fresh and holds.record_check(tx, account_id, check)):
         return wait(tx, account_id)
@@ -107,6 +97,9 @@ def _start(tx: Tx, candidate: Candidate, claimed: Claimed) -> Send | Wait:
     tx.emit(claimed.started)
     message = tx.message(candidate.message.id)
     if claimed.failure is None:
+        account = tx.account_of(message)
+        stale_at = tx.now + tx.policy.claim_lasts(has_file=message.has_file)
+        tx.put(ACCOUNTS, account.id, replace(account, stale_at=stale_at))
         return send_of(tx, message, candidate.at)
     if isinstance(claimed.failure, TryLater) and candidate.download is not None:
         # A failed fetch is used up, so that the next attempt fetches again.

@@ -1,6 +1,7 @@
 """Records how a call to the gateway ended."""
 
 from collections.abc import Sequence
+from datetime import datetime
 from random import random
 
 from msgspec import Struct
@@ -49,7 +50,7 @@ def record(
     return wait(tx, attempt.account_id)
 
 
-def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
+def end_claim(tx: Tx, message: Message, outcome: Outcome, gap_from: datetime | None = None) -> None:
     account, posted = tx.account_of(message), loading.posted_by(tx, message)
     tx.append(
         outcomes.decide_outcome(
@@ -60,6 +61,7 @@ def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
             chance=random(),
             time_of=tx.time_of,
             posted=posted,
+            gap_from=gap_from,
         )
     )
     if not isinstance(outcome, Accepted):
@@ -67,7 +69,7 @@ def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
         return
     heard = hearing.after_send(account.hearing, outcome.gateway_id, tx.now)
     # A send that was claimed before the binding is in another instance's history.
-    if heard is not account.hearing and (message.claimed_at or tx.now) >= account.bound_at:
+    if heard is not account.hearing and account.had_its_instance_at(message.claimed_at or tx.now):
         tx.put_hearing(account.id, heard)
     if account.early_receipts:
         apply_early_receipts(tx, account.id, message.id)

@@ -46,9 +46,10 @@ def take_record(tx: Tx, account_id: str, record: GatewayRecord) -> None:
         for unconfirmed in tx.select(UNCONFIRMED, (account_id, contact), UNCONFIRMED_COMPARED):
             if consider_records(tx, unconfirmed.id, [record]):
                 return
-    if account.claim is not None and account.reported_gateway_id is None:
-        under_way = tx.message(account.claim.message_id)
-        if look_alikes(under_way, account.claim.at, [record], tx.policy):
+    claim = account.claim
+    if claim and account.reported_gateway_id is None and account.had_its_instance_at(claim.at):
+        under_way = tx.message(claim.message_id)
+        if look_alikes(under_way, claim.at, [record], tx.policy):
             tx.put(ACCOUNTS, account_id, replace(account, reported_gateway_id=record.gateway_id))
 
 

@@ -79,7 +79,7 @@ class Tx(Session):
         accounts = self.changed[ACCOUNTS]
         zone, policy, now = self.zone, self.policy, self.now
         for account_id, account in accounts.items():
-            offer_at = pacing.wake_at(account, zone, now, policy.stale_claim)
+            offer_at = pacing.wake_at(account, zone, now)
             if offer_at is not None:
                 offer_at = max(offer_at, self.no_offer_before.get(account_id, offer_at))
             if account.hearing.owner_told and account.heard_by is not None:

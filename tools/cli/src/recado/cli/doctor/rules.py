@@ -1,10 +1,11 @@
 """Settings that are each valid, but may not do what their operator means."""
 
 from collections.abc import AsyncIterator
+from datetime import timedelta
 from urllib.parse import urlsplit
 
 from recado.cli.doctor.finding import Finding
-from recado.domain.policy import CALL_SHARE_OF_CLAIM
+from recado.domain.policy import CALL_SHARE_OF_CLAIM, SendPolicy
 from recado.evolution.webhooks import PATH as WEBHOOK_PATH
 from recado.runtime.jwks import KeySet, KeysUnavailable
 from recado.runtime.settings import SendingSettings, TokenSettings, WebhookSettings
@@ -68,4 +69,10 @@ async def check_timing(settings: SendingSettings) -> AsyncIterator[Finding]:
             "s; set RECADO_STALE_CLAIM_SECONDS to twice RECADO_SEND_TIMEOUT_SECONDS or more.",
         )
     else:
-        yield Finding("ok", f"A send may take {timeout:g} s; a claim goes stale at {stale:g} s.")
+        policy = SendPolicy(send_timeout=timedelta(0, timeout), stale_claim=timedelta(0, stale))
+        text, file = (policy.claim_lasts(has_file=it).total_seconds() for it in (False, True))
+        yield Finding(
+            "ok",
+            f"A send may take {timeout:g} s; a dead sender's claim that the gateway does not show "
+            f"goes stale at {text:g} s, or {file:g} s with a file.",
+        )
