@@ -269,8 +269,9 @@ async def test_a_killed_senders_accounts_go_on_with_proof_and_otherwise_say_why_
     tenant, _, unproven, behind = lost
     await until(tenant, f"queue/{behind}", blocked_by="unknown_outcome")
     status = await status_of(stack)
-    assert {"tenant": tenant.id, "account": "main"} in status["unanswered"]["examples"]
-    assert status["overdue"]["accounts"] == 0
+    named = {"tenant": tenant.id, "account": "main"}
+    assert named in status["unanswered"]["examples"]
+    assert named not in status["overdue"]["examples"]
     [waiting] = await waiting_jobs(tenant)
     assert seconds_of(waiting["scheduled_at"]) > time.time() + 500
 

@@ -11,6 +11,8 @@ imagePullSecrets: []
 
 # The RECADO_* variables of docs/settings.md, for all services, so that their figures agree.
 # RECADO_KAFKA_SERVERS and RECADO_GATEWAY_URL are required.
+# RECADO_SEND_TIMEOUT_SECONDS bounds the wait after a sender is killed in a call. If you raise it,
+# keep RECADO_STALE_CLAIM_SECONDS at twice as much or more.
 settings: {}
 
 # Keys of Secrets that exist before the install. A service gets only those that it reads.
