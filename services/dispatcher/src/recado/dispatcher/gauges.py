@@ -15,6 +15,7 @@ _BY_FIELD = {
         "unanswered_accounts": "Accounts that wait for a slow call, or for a dead sender's.",
         "unanswered_seconds": "The age of the oldest of those calls.",
         "unconfirmed_messages": "Sends of the last day whose outcome is still unknown.",
+        "recovering": "1 while a database that may have gone back keeps anything from being sent.",
         "outbox_rows": "Transactions whose events have not reached Kafka.",
         "outbox_age_seconds": "The age of the oldest of those transactions.",
     }.items()

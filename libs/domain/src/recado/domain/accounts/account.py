@@ -104,6 +104,8 @@ class Account(Stored, frozen=True):
     stale_at: datetime | None = None
     # When another sender last looked for the claim's call, and found nothing.
     looked_up_at: datetime | None = None
+    # While it is held as `recovering`, its calls since this time may be missing from the database.
+    unsettled_since: datetime | None = None
 
     @property
     def pause_reason(self) -> Hold | None:
@@ -158,6 +160,7 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
         early_receipts=(),
         stale_at=None,
         looked_up_at=None,
+        unsettled_since=None,
     )
     return bare, {it.key.id: it.waiting for it in account.sub_queues}
 

@@ -9,7 +9,7 @@ from recado.domain.accounts.account import Claim
 from recado.domain.gateway import Accepted, GatewayRecord, Unknown
 from recado.domain.queues.unanswered import look_up_at
 from recado.domain.stored import replace
-from recado.store.tables import ACCOUNTS
+from recado.store.tables import ACCOUNTS, MESSAGES
 from recado.usecases.messages.outcomes import Attempt, end_claim
 from recado.usecases.messages.receipts import apply_receipt
 from recado.usecases.messages.unconfirmed import proof_among
@@ -39,7 +39,10 @@ def attend_to(tx: Tx, attempt: Attempt, claim: Claim) -> LookUp | Wait:
 def conclude(tx: Tx, attempt: Attempt, records: Sequence[GatewayRecord]) -> Wait:
     """Proof ends the claim at once. Without it, the claim stands while its call may still go on."""
     with tx.together():
-        message, account = tx.message(attempt.message_id), tx.account(attempt.account_id)
+        message = tx.get(MESSAGES, attempt.message_id)
+        account = tx.get(ACCOUNTS, attempt.account_id)
+    if message is None or account is None:
+        return Wait(attempt.instance, None)  # It was erased with its tenant, or lost in a failover.
     claim = account.claim
     if claim is None or claim.id != attempt.claim_id:
         return wait(tx, account.id)
