@@ -73,6 +73,9 @@ def still_true(old):
     # This notification has new words, which no database keeps.
     if old.get("type") == "whatsapp_disconnected" and "message" in old:
         old["message"] = "Nothing can leave until the phone is back."
+    # A message behind a dead sender's claim now says why it waits.
+    if old.get("id") == "behind the claim" and "blocked_by" in old:
+        old["blocked_by"] = "unknown_outcome"
     # These are estimates that count from the present.
     old.pop("expected_finish", None)
     if old.get("status") in ("pending", "paused"):

@@ -70,7 +70,7 @@ def record_lost(
         settle(tx, message, outcome, gap=None)
 
 
-def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
+def end_claim(tx: Tx, message: Message, outcome: Outcome, gap_from: datetime | None = None) -> None:
     account, posted = tx.account_of(message), loading.posted_by(tx, message)
     tx.append(
         outcomes.decide_outcome(
@@ -81,6 +81,7 @@ def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
             chance=random(),
             time_of=tx.time_of,
             posted=posted,
+            gap_from=gap_from,
         )
     )
     if not isinstance(outcome, Accepted):
@@ -88,7 +89,7 @@ def end_claim(tx: Tx, message: Message, outcome: Outcome) -> None:
         return
     heard = hearing.after_send(account.hearing, outcome.gateway_id, tx.now)
     # A send that was claimed before the binding is in another instance's history.
-    if heard is not account.hearing and (message.claimed_at or tx.now) >= account.bound_at:
+    if heard is not account.hearing and account.had_its_instance_at(message.claimed_at or tx.now):
         tx.put_hearing(account.id, heard)
     if account.early_receipts:
         apply_early_receipts(tx, account.id, message.id)
