@@ -123,6 +123,8 @@ class Subscription(ConsumerRebalanceListener):  # type: ignore[misc]
         try:
             # Once the topic is gone, aiokafka's next try would ask for it by name.
             while self.client.partitions_for_topic(self._topic) == known:
+                if self.abandoned.is_set():
+                    break  # A client that has been stopped would not answer until its timeout.
                 await asyncio.wait([asking], timeout=RETRY_BACKOFF_MS / 4000)
                 if asking.done():
                     return {part.partition: end for part, end in asking.result().items()}

@@ -18,7 +18,7 @@ from recado.store.lookups import TO_CONTACT
 from recado.store.tables import ACCOUNTS
 from recado.usecases.accounts import holds
 from recado.usecases.accounts.connection import check_connection
-from recado.usecases.messages import loading, outcomes, unconfirmed
+from recado.usecases.messages import loading, outcomes, unanswered, unconfirmed
 from recado.usecases.messages.outcomes import Attempt
 from recado.usecases.messages.receipts import sent_as
 from recado.usecases.plumbing.core import Core
@@ -44,6 +44,9 @@ async def settle(
             if patient or seen == "gateway_unreachable":
                 return
             records = None
+    if records and (claim := account.claim) and account.had_its_instance_at(claim.at):
+        attempt = Attempt(account.id, account.instance, claim.message_id, claim.id)
+        await core.run(tenant, partial(unanswered.conclude, attempt=attempt, records=records))
     take = partial(_take, read=account, found=found)
     await core.run_all(tenant, [partial(take, record=it) for it in records or () if it.at >= since])
 
@@ -54,15 +57,10 @@ async def settle(
 
 
 def _take(tx: Tx, read: Account, found: Recovery, record: GatewayRecord) -> None:
-    """A send in the history is a known one, that of a known claim, or that of a lost claim."""
+    """A send in the history is a known one, an unconfirmed one, or that of a lost claim."""
     account = tx.account_on(read.id, read.instance)
     if account is None or sent_as(tx, account.id, record.gateway_id):
         return
-    if claim := account.claim:
-        claimed = tx.message(claim.message_id)
-        if unconfirmed.proof_among(tx, claimed, claim.at, [record]):
-            attempt = Attempt(account.id, account.instance, claimed.id, claim.id)
-            outcomes.record(tx, attempt, Accepted(record.gateway_id))
     unconfirmed.take_record(tx, account.id, record)
     if sent_as(tx, account.id, record.gateway_id):
         return
