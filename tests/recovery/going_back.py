@@ -4,8 +4,11 @@ from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
 import asyncpg
+from aiokafka import TopicPartition
+from aiokafka.admin import RecordsToDelete
 
 from recado.devstack.errors import StackError
+from recado.devstack.kafka import kafka_admin
 from tests.operations.support import sql
 from tests.support.waiting import eventually
 
@@ -40,6 +43,15 @@ async def all_published(stack):
         return not await sql(stack.database_url, "SELECT FROM outbox")
 
     await eventually(is_empty)
+
+
+async def delete_all_events(stack):
+    """As the topic's retention would."""
+    await all_published(stack)
+    count = int(stack.environment["RECADO_KAFKA_PARTITIONS"])
+    parts = (TopicPartition(f"{stack.topic_prefix}events", n) for n in range(count))
+    async with kafka_admin(stack.kafka_servers) as admin:
+        await admin.delete_records({part: RecordsToDelete(-1) for part in parts})
 
 
 @asynccontextmanager

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from tests.campaigns.queues import gaps
 from tests.faults.lines import fate
 from tests.operations.support import recado
 from tests.recovery.going_back import nothing_published, recovered
@@ -20,6 +21,7 @@ async def test_what_left_in_the_last_moments_is_settled_and_does_not_leave_again
     pair = stack.infrastructure.pair
     shown, in_a_call, by_command = await asyncio.gather(new_queue(), new_queue(), new_queue())
     blind = await new_queue(whatsapp_delay_min=1, whatsapp_delay_max=1)
+    paced = await new_queue(whatsapp_delay_min=6, whatsapp_delay_max=6)
     for queue in (in_a_call, blind):
         await gateway.configure_instance(queue.instance, history=False, loses_webhooks=True)
     await blind.job(await blind.tenant.enqueue("probe"), status="sent")
@@ -31,6 +33,7 @@ async def test_what_left_in_the_last_moments_is_settled_and_does_not_leave_again
     await in_a_call.tenant.enqueue("slow", **soon)
     await blind.tenant.enqueue("doubtful", **soon)
     await blind.tenant.enqueue("later", send_at=in_seconds(6))
+    await paced.tenant.enqueue("known", send_at=in_seconds(3))
 
     async with nothing_published(stack):
         await shown.stats(sent=3)
@@ -39,6 +42,7 @@ async def test_what_left_in_the_last_moments_is_settled_and_does_not_leave_again
         job = {"userId": "agent", "number": fresh_number(), "message": "command"}
         await by_command.tenant.command("EnqueueMessage", job)
         await by_command.stats(sent=1)
+        await paced.job(await paced.tenant.enqueue("lost"), status="sent")
         await pair.fail_over()
     await recovered(shown, in_a_call, by_command, blind)
 
@@ -51,6 +55,7 @@ async def test_what_left_in_the_last_moments_is_settled_and_does_not_leave_again
     assert await fates(in_a_call) == {"slow": "sent"}
     assert await fates(by_command) == {"command": "sent"}
     assert await fates(blind) == {"doubtful": "unconfirmed", "later": "sent"}
+    assert gaps(await paced.received(2))[0] >= 6
     assert "no difference" in await recado(stack, "replay", "--check")
 
 

@@ -1,17 +1,12 @@
 """A dump is restored, and the events topic brings back what came after it."""
 
 import asyncio
-import json
 import os
 
-from aiokafka import TopicPartition
-from aiokafka.admin import RecordsToDelete
-
-from recado.devstack.kafka import kafka_admin
 from tests.campaigns.queues import CAMPAIGNS
 from tests.operations.support import recado, samples, sql, status_of
 from tests.personal_data.stored import found_in_dump, rows_by_table
-from tests.recovery.going_back import all_published, nothing_published, recovered
+from tests.recovery.going_back import all_published, delete_all_events, nothing_published, recovered
 from tests.support.files import encoded
 from tests.support.tenant import data, fresh_number, in_seconds, refusal
 from tests.support.waiting import eventually
@@ -39,8 +34,12 @@ async def test_a_restore_under_running_services_loses_nothing_and_repeats_nothin
     chat = await tenant.schedule(ticket, "first words", after=3600)
     await tenant.schedule(forgotten, "secret-before", after=3600)
     await erased.tenant.enqueue("secret-of-tenant", **later)
+    stranger = fresh_number()
+    data(await queue.api.put(f"/whatsapp/opt-outs/{stranger}"))
+    data(await queue.upload(f"phone\n{stranger}\n{fresh_number()}\n", key="early", **later))
     await backup.make()
 
+    data(await queue.api.delete(f"/contacts/{stranger}"))
     data(await queue.api.delete(f"/whatsapp/queue/{cancelled['id']}"))
     data(await queue.api.put(f"/whatsapp/opt-outs/{offer['number']}"))
     data(await queue.api.patch(f"/scheduled-messages/update/{chat['_id']}", json={"body": "new"}))
@@ -72,7 +71,7 @@ async def test_a_restore_under_running_services_loses_nothing_and_repeats_nothin
     assert len((await queue.get(f"/tickets/{ticket.id}/messages"))["results"]) == 1
     assert (await held.stats())["pause_reason"] == "operator"
     assert await rows_by_table(stack.database_url, erased.tenant.id) == {}
-    secrets = ["secret-before", "secret-after", "secret-of-tenant"]
+    secrets = ["secret-before", "secret-after", "secret-of-tenant", stranger]
     assert await found_in_dump(stack.database_url, secrets) == []
     await events.wait_for("QueueResumed", data={"reason": "recovering"})
     assert [event["type"] for event in events.received] == ["QueuePaused", "QueueResumed"]
@@ -98,6 +97,7 @@ async def test_a_restored_database_takes_no_write_and_shows_its_plan_until_it_is
     queue = await new_queue()
     await queue.pause()
     await queue.tenant.enqueue("once")
+    unwanted = await queue.tenant.enqueue("unwanted", send_at=in_seconds(3600))
     await backup.make()
     await queue.resume()
     await queue.stats(sent=1)
@@ -105,10 +105,13 @@ async def test_a_restored_database_takes_no_write_and_shows_its_plan_until_it_is
     upload = await queue.post("/whatsapp/send-media", **file, send_at=in_seconds(3600))
     await all_published(stack)
     await stack.service("dispatcher").terminate()
+    await queue.tenant.command("CancelMessage", {"userId": "agent", "id": unwanted["id"]})
+    await queue.job(unwanted, status="cancelled")
+    assert (await status_of(stack))["lag"]["commands"] == 1
 
     await backup.restore()
 
-    await queue.stats(sent=0, total=1, pause_reason="recovering")
+    await queue.stats(sent=0, total=2, pause_reason="recovering")
     assert refusal(await queue.api.post("/whatsapp/queue/resume")) == (503, "unavailable")
     plan, status = await asyncio.gather(recado(stack, "recover", "--dry-run"), status_of(stack))
     for line in (
@@ -119,13 +122,13 @@ async def test_a_restored_database_takes_no_write_and_shows_its_plan_until_it_is
     ):
         assert line in plan
     assert status["recovery"] == "comparing"
-    await queue.stats(sent=0, total=1)
+    await queue.stats(sent=0, total=2)
     await recado(stack, "hold")
 
     await stack.service("dispatcher").start()
     await recovered(queue)
 
-    await queue.stats(sent=1, failed=1, total=2, pause_reason="operator")
+    await queue.stats(sent=1, failed=1, cancelled=1, total=3, pause_reason="operator")
     failed = await queue.job(upload, error_code="media_unavailable")
     assert "lost when the database went back" in failed["error_message"]
     await recado(stack, "release")
@@ -133,42 +136,63 @@ async def test_a_restored_database_takes_no_write_and_shows_its_plan_until_it_is
 
 
 async def test_where_the_topic_does_not_reach_back_it_stays_held_until_the_operator_accepts(
-    stack, backup, new_queue
+    stack, backup, new_queue, gateway
 ):
-    queue = await new_queue()
-    ticket = await queue.tenant.ticket()
+    queue, contact = await new_queue(), fresh_number()
+    tenant, colleague = queue.tenant, queue.tenant.client("colleague")
+    plain, ticket = await tenant.ticket(), await tenant.ticket(queue.account)
+
+    async def occurrences(status):
+        mine = (await queue.get("/scheduled-messages/mine", limit=100))["results"]
+        return [it for it in mine if it["body"] == "daily" and it["status"] == status]
+
     await queue.pause()
-    sent = await queue.tenant.enqueue("sent since")
+    daily = await tenant.schedule(ticket, "daily", after=0.3, recurrence={"every": "day"})
+    expiring = await tenant.enqueue("sent in time", expires_at=in_seconds(4))
     await backup.make()
     await queue.resume()
-    await queue.job(sent, status="sent")
+    await queue.job(expiring, status="sent")
+    await queue.scheduled(daily, status="sent")
+    second = await tenant.account("second", owner="colleague")
+    await delete_all_events(stack)
+    # The topic has these events, and not those that they follow from.
+    (tomorrow,) = await occurrences("pending")
+    sooner = {"scheduledAt": in_seconds(0.3)}
+    data(await queue.api.patch(f"/scheduled-messages/update/{tomorrow['_id']}", json=sooner))
+    await queue.scheduled(tomorrow, status="sent")
+    offers = {"name": "Offers", "message": "Hi", "recipients": [{"number": contact}]}
+    data(await colleague.post(CAMPAIGNS, json=offers | {"send_at": in_seconds(3600)}))
     await all_published(stack)
-    async with kafka_admin(stack.kafka_servers) as admin:
-        parts = (TopicPartition(f"{stack.topic_prefix}events", n) for n in range(3))
-        await admin.delete_records({part: RecordsToDelete(-1) for part in parts})
 
     await backup.restore()
 
-    async def takes_writes():
-        return (await queue.api.post("/whatsapp/queue/resume")).is_success
+    async def binds_again():
+        binding = {"instance": second.instance, "ownerUserId": "colleague"}
+        return (await queue.api.put("/whatsapp/accounts/second", json=binding)).is_success
 
-    await eventually(takes_writes)
-    waiting = await queue.tenant.enqueue("waits")
-    note = await queue.tenant.schedule(ticket, "note", messageType="note", after=0.3)
-    advice = await recado(stack, "recover", status=1)
+    await eventually(binds_again)
+    waiting = await tenant.enqueue("waits", client=colleague)
+    note = await tenant.schedule(plain, "note", messageType="note", after=0.3)
+    await queue.resume()
+    advice, status = await asyncio.gather(recado(stack, "recover", status=1), status_of(stack))
     assert "Kafka has deleted" in advice
     assert "--accept-loss" in advice
-    assert json.loads(await recado(stack, "status", "--json"))["recovery"] == "awaiting_operator"
+    assert status["recovery"] == "awaiting_operator"
+    assert "further than Kafka reaches" in await recado(stack, "doctor", status=1)
     metrics = await samples(stack.service("dispatcher"))
     assert [it.value for it in metrics if it.name == "recado_recovering"] == [1]
-    await queue.job(waiting, status="paused", blocked_by="recovering")
+    held = data(await colleague.get(f"/whatsapp/queue/{waiting['id']}"))
+    assert (held["status"], held["blocked_by"]) == ("paused", "recovering")
     await queue.scheduled(note, status="pending")
 
     await recado(stack, "recover", "--accept-loss")
 
     await queue.scheduled(note, status="sent")
-    assert await queue.settled() == ["sent since", "waits"]
-    await queue.job(sent, status="sent")
+    assert sorted(await queue.settled()) == ["*agent*:\ndaily"] * 2 + ["sent in time"]
+    await queue.job(expiring, status="sent")
+    assert len(await occurrences("pending")) == 1
+    await eventually(lambda: gateway.received(second.instance))
+    assert data(await queue.api.delete(f"/contacts/{contact}"))
 
 
 async def test_what_reached_kafka_only_in_part_is_left_out_and_stops_nothing_else(
@@ -179,6 +203,7 @@ async def test_what_reached_kafka_only_in_part_is_left_out_and_stops_nothing_els
     await backup.make()
     async with nothing_published(stack):
         campaign = await queue.campaign(3, **later)
+        await queue.campaign(["5511970000002", *(fresh_number() for _ in range(200))], **later)
         job = await queue.tenant.enqueue("never heard of", **later)
         data(await queue.api.delete(f"/whatsapp/queue/{job['id']}"))
         data(await other.api.delete("/whatsapp/accounts/main"))
@@ -186,7 +211,8 @@ async def test_what_reached_kafka_only_in_part_is_left_out_and_stops_nothing_els
         data(await queue.api.put("/whatsapp/accounts/second", json=taken))
         # Its text is in the record twice, and each of these characters takes six bytes there.
         longest = await queue.tenant.enqueue("\x01" * 65_535 + "a", **later)
-        for lost in ('"type":"CampaignAccepted"', "never heard of", '"type":"AccountRemoved"'):
+        accepted, first_rows = '"accepted":3,', "5511970000002"
+        for lost in (accepted, first_rows, "never heard of", '"type":"AccountRemoved"'):
             drop = "DELETE FROM outbox WHERE position($1 IN events) > 0"
             await sql(stack.database_url, drop, lost.encode())
     await all_published(stack)
@@ -201,5 +227,6 @@ async def test_what_reached_kafka_only_in_part_is_left_out_and_stops_nothing_els
         recado(stack, "recover"), recado(stack, "replay", "--check")
     )
     assert f"{campaign['id']!r} of tenant {queue.tenant.id!r}" in report
+    assert "2 had reached Kafka only in part" in report
     assert "Passed over" in report
     assert "no difference" in replayed

@@ -9,10 +9,29 @@ from recado.domain.accounts.account import Claim
 from recado.domain.accounts.hearing import Hearing
 from recado.domain.gateway import GatewayRecord
 from recado.domain.policy import SendPolicy
-from recado.domain.recovery.last_moments import doubt_of, is_its_send, unsettled_since
+from recado.domain.queues.pacing import gap_ends_at
+from recado.domain.recovery.last_moments import (
+    decide_overtaken,
+    doubt_of,
+    is_its_send,
+    last_call_at,
+    unsettled_since,
+)
 from recado.domain.recovery.recovery import Bookmark, Partition, Recovery, reach_of
 from recado.domain.tenants.settings import QueueSettings
-from tests.rules.lives import ACCOUNT, ADDRESS, CANCELLED, given, job, minutes
+from tests.rules.lives import (
+    ACCOUNT,
+    ADDRESS,
+    CANCELLED,
+    CLAIMED,
+    SENT,
+    context,
+    daily,
+    given,
+    job,
+    minutes,
+    note,
+)
 
 BOOKMARK = Bookmark("events", {0: 10, 1: 0}, minutes(5))
 EMPTY = Partition(range(0))
@@ -103,3 +122,29 @@ def test_without_a_history_the_doubt_covers_what_half_a_second_can_send(records)
 def test_an_account_that_never_sent_doubts_only_what_was_due_at_kafkas_last_word():
     assert doubt_of(ACCOUNT, [], FOUND).due_by == minutes(20) + timedelta(seconds=0.5)
     assert doubt_of(ACCOUNT, None, FOUND).due_by == minutes(30)
+
+
+def test_the_next_gap_counts_from_a_send_that_is_shown_or_doubted():
+    def free_at(records):
+        ended_at = last_call_at(records, doubt_of(PACED, records, FOUND), FOUND)
+        return gap_ends_at(replace(PACED, lost_call_at=ended_at))
+
+    from_the_phone_since = replace(RECORD, at=minutes(31))
+    assert free_at([RECORD, from_the_phone_since]) == minutes(20) + timedelta(seconds=2 + 5)
+    assert free_at([]) == minutes(30) + timedelta(seconds=5)
+
+
+@pytest.mark.parametrize(
+    ("message", "has_successor", "expected"),
+    [
+        (given(job(series=daily())), True, ["SendStarted", "SendUnconfirmed"]),
+        (given(job(series=daily()), CLAIMED), False, ["SendUnconfirmed", "MessageScheduled"]),
+        (given(note(series=daily())), True, ["MessageCancelled"]),
+        (given(job(), CLAIMED, SENT), False, []),
+    ],
+)
+def test_a_message_whose_ending_is_lost_ends_and_its_series_goes_on_once(
+    message, has_successor, expected
+):
+    events = decide_overtaken(message, context(minutes(30)), has_successor=has_successor)
+    assert [type(it).__name__ for it in events] == expected

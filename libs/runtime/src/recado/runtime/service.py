@@ -42,6 +42,7 @@ class Service:
         self.failed = False
         self._settings = settings
         self._checks: dict[str, Check] = {}
+        self._optional: set[str] = set()
         self._has_callers = True
         self._has_been_ready = False
         self._tasks: set[asyncio.Task[object]] = set()
@@ -54,6 +55,11 @@ class Service:
         once, and with none ready its callers would get no answer instead of the promised 503.
         """
         self._checks[name] = check
+
+    def degraded_unless(self, name: str, check: Check) -> None:
+        """For what a service with callers can do without, even as it starts."""
+        self._checks[name] = check
+        self._optional.add(name)
 
     def spawn(self, coro: Coroutine[Any, Any, object], name: str) -> asyncio.Task[object]:
         """Run `coro` until it returns or the service ends. If it raises, the service fails."""
@@ -127,12 +133,13 @@ class Service:
         if not (checks := dict(self._checks)):
             return 503, "application/json", b'{"status": "starting"}'
         passed = await asyncio.gather(*map(_passes, checks.values()))
-        if waiting := [name for name, ok in zip(checks, passed, strict=True) if not ok]:
+        waiting = [name for name, ok in zip(checks, passed, strict=True) if not ok]
+        self._has_been_ready |= self._optional.issuperset(waiting)
+        if waiting:
             stays_ready = self._has_callers and self._has_been_ready
             code, status = (200, "degraded") if stays_ready else (503, "unready")
             body = json.dumps({"status": status, "waitingFor": waiting})
             return code, "application/json", body.encode()
-        self._has_been_ready = True
         return 200, "application/json", b'{"status": "ready"}'
 
     def serve_probes(self) -> AbstractAsyncContextManager[None]:

@@ -6,22 +6,19 @@ content, and its share of the rows that its transaction wrote and that no event 
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
 from recado.contracts.limits import KIB
 from recado.domain import events as ev
-from recado.domain.campaigns.campaign import is_original_row
 from recado.domain.contents import Content
 from recado.domain.stored import replace
 from recado.store import log
 from recado.store.codec import codec_of, encode, fill
 from recado.store.session import Entry, Session
 from recado.store.tables import ANSWERS, TENANTS, Answer, Table
-
-E = TypeVar("E", bound=ev.Event)
 
 HEADER = "recado-stored"
 # Its value tells this installation's events from those of another that has used the topic.
@@ -114,25 +111,6 @@ def entry_of(envelope: Envelope, carried: Carried) -> Entry:
         fill(content, bytes(carried.content).decode())
         content.is_new = True
     return entry
-
-
-def campaign_of_row(envelope: Envelope, carried: Carried) -> str | None:
-    """The campaign whose upload this event is a row of, if it is one."""
-    if envelope.type != log.NAMES[ev.MessageScheduled]:
-        return None
-    event = _as_known(ev.MessageScheduled, carried)
-    return event.target.campaign_id if is_original_row(event) else None
-
-
-def accepted_campaign(envelope: Envelope, carried: Carried) -> str | None:
-    if envelope.type != log.NAMES[ev.CampaignAccepted]:
-        return None
-    return _as_known(ev.CampaignAccepted, carried).campaign_id
-
-
-def _as_known(shape: type[E], carried: Carried) -> E:
-    event: E = codec_of(shape).decode(bytes(carried.data))
-    return event
 
 
 def _changed_rows(session: Session) -> list[Row]:

@@ -9,16 +9,21 @@ import asyncpg
 
 from recado.domain import events as ev
 from recado.store import applying, batch, carried, contents, holds, log
-from recado.store.applying import Calls, Rebuilding
+from recado.store.applying import Rebuilding
 from recado.store.batch import Work
 from recado.store.carried import Row
 from recado.store.database import Connection
 from recado.store.loading import NO_LIMIT, TooHeavy
+from recado.store.lookups import OPEN_IN_SERIES
 from recado.store.missing_events import STEP_BYTES, Transaction
 from recado.store.session import Entry, Session
-from recado.store.tables import ANSWERS, Answer
+from recado.store.tables import ACCOUNTS, ANSWERS, Answer
+
+# The open messages whose endings are lost, each with whether its series has already gone on.
+Overtaken = dict[str, bool]
 
 _MOST_WEIGHT = 8 * STEP_BYTES
+_OPEN_OCCURRENCES = 8
 
 
 class CatchingUp:
@@ -41,6 +46,7 @@ class CatchingUp:
         self.passed_over = 0
         # By tenant, the ids of the files of the messages that it has brought back.
         self.uploads: defaultdict[str, set[str]] = defaultdict(set)
+        self.overtaken: defaultdict[str, Overtaken] = defaultdict(dict)
 
     async def apply(self, transactions: list[Transaction]) -> None:
         for together in _runs(transactions):
@@ -64,25 +70,29 @@ class CatchingUp:
         self.passed_over += sum(len(it.events) for it in transactions)
         for session in sessions:
             self.passed_over -= len(session.entries)
+            self.overtaken[session.tenant_id] |= session.overtaken
             for entry in session.entries:
                 await self._follow(session.tenant_id, entry.event)
         for envelope, header in (event for it in transactions for event in it.events):
             if header.is_all_held is not None:
                 await holds.recover_hold(connection, header.is_all_held, envelope.time)
 
-    async def _write(self, transactions: list[Transaction], most_bytes: int) -> list[Session]:
+    async def _write(self, transactions: list[Transaction], most_bytes: int) -> list["_Applying"]:
         """An event that cannot be applied undoes only itself."""
-        entries, calls = defaultdict[str, list[Entry]](list), defaultdict[str, Calls](list)
+        entries = defaultdict[str, list[Entry]](list)
+        calls = defaultdict[str, list[Work[_Applying]]](list)
         for it in transactions:
             its = [carried.entry_of(*event) for event in it.events]
             entries[it.tenant] += its
-            calls[it.tenant] += [applying.call_of(entry, _apply_and_log) for entry in its]
+            calls[it.tenant] += [
+                Work(partial(_Applying.apply, entry=entry), "log") for entry in its
+            ]
             rows = (row for _, header in it.events for row in header.rows)
             calls[it.tenant] += [Work(partial(self._put, row=row), "log") for row in rows]
         await self._fill_contents([entry for its in entries.values() for entry in its])
         for tenant, its_calls in calls.items():
             its_calls[0].load_ahead = partial(applying.prefetch_for, entries=entries[tenant])
-        work = [(Rebuilding(tenant), its_calls) for tenant, its_calls in calls.items()]
+        work = [(_Applying(tenant), its_calls) for tenant, its_calls in calls.items()]
         await batch.perform(self._connection, work, most_bytes)
         return [session for session, _ in work]
 
@@ -108,9 +118,31 @@ class CatchingUp:
                 self.uploads[tenant].add(media.upload_id)
 
 
-def _apply_and_log(session: Session, entry: Entry) -> None:
-    entry.subject = applying.apply(session, entry)
-    session.entries.append(entry)
+class _Applying(Rebuilding):
+    def __init__(self, tenant: str) -> None:
+        super().__init__(tenant)
+        self.overtaken: Overtaken = {}
+
+    def apply(self, entry: Entry) -> None:
+        event = entry.event
+        if isinstance(event, ev.MessageScheduled):
+            self._before_scheduling(event)
+        elif isinstance(event, ev.SendStarted) and event.account_id and not event.claimed_at:
+            claim = self.existing(ACCOUNTS, event.account_id).claim
+            if claim and claim.message_id != event.id and claim.message_id not in self.overtaken:
+                self.set_undoably(self.overtaken, claim.message_id, False)
+        entry.subject = applying.apply(self, entry)
+        self.entries.append(entry)
+
+    def _before_scheduling(self, event: ev.MessageScheduled) -> None:
+        if event.account_id is not None:
+            # A campaign's rows read nothing, and must not come back without their account.
+            self.existing(ACCOUNTS, event.account_id)
+        if (series := event.series) and series.occurrence > 1:
+            for earlier in self.select(OPEN_IN_SERIES, (series.id,), _OPEN_OCCURRENCES):
+                # One that was retried by hand is open beside its successor, and rightly so.
+                if not earlier.has_ended_before:
+                    self.set_undoably(self.overtaken, earlier.id, True)
 
 
 def _runs(transactions: list[Transaction]) -> Iterator[list[Transaction]]:

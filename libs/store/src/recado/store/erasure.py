@@ -73,6 +73,16 @@ async def erase_contact(connection: Connection, tenant: str, contact: Forgotten)
         await _erase_from_reports(connection, tenant, address, contact.country)
 
 
+async def erase_all_from_reports(connection: Connection, tenant: str) -> None:
+    def change(data: dict[str, Any] | list[dict[str, Any]]) -> None:
+        if isinstance(data, dict):
+            data["samples"] = []
+        for row in data["rejected"] if isinstance(data, dict) else data:
+            row["number"] = ""
+
+    await _change_answers(connection, tenant, _REPORTS_MATCHING, '"number":"[^"]', change)
+
+
 async def _render_outbox(connection: Connection, tenant: str, erased: list[int]) -> None:
     sql = "SELECT position FROM outbox WHERE tenant = $1 AND contents && $2::bigint[]"
     for (position,) in await connection.fetch(sql, tenant, erased):

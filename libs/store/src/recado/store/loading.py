@@ -12,7 +12,7 @@ from recado.domain.tenants.tenant import Installation
 from recado.store.columns import pack, unpacking
 from recado.store.database import Connection
 from recado.store.lookups import Key, Lookup, Range, SortKey
-from recado.store.recovery import IS_CHECKED
+from recado.store.recovery import IS_CHECKED, Unchecked
 from recado.store.session import START, Selection, Session
 from recado.store.tables import WHOLE_BYTES, Table
 
@@ -67,6 +67,8 @@ async def load(connection: Connection, sessions: Sequence[Session], room: int = 
         )
     records = await connection.fetch(statement(tuple(tables), tuple(lookups)), *arguments)
 
+    if all(record[0] != _INSTALLATION for record in records):
+        raise Unchecked  # A restore has made the table, and not filled it yet.
     for part, number, size, *_ in records:
         if part != _INSTALLATION:
             askers[part][number - 1][0].weight += size

@@ -12,16 +12,19 @@ from msgspec import Struct
 
 from recado.contracts.limits import MIB
 from recado.domain import events as ev
+from recado.domain.campaigns.campaign import is_original_row
 from recado.store import carried, log, tenants
 from recado.store.carried import Carried, Envelope
 from recado.store.codec import encode
 from recado.store.database import Connection
+from recado.store.session import Entry
 
 Event = tuple[Envelope, Carried]
 
 STEP_BYTES = 4 * MIB
 _EVENTS_PER_READ = 200
 _LOG_ROWS_PER_READ = 20
+_OF_UPLOADS = (log.NAMES[ev.MessageScheduled], log.NAMES[ev.CampaignAccepted])
 
 _IN_ORDER = """
     SELECT DISTINCT ON (position, number) position, envelope, carried FROM missing_event
@@ -50,8 +53,16 @@ class Transaction(Struct):
     is_out_of_order: bool
 
 
+class _Campaign(Struct):
+    """What the topic has of one upload: its transactions, its rows, and how many there were."""
+
+    positions: set[int] = set()
+    arrivals: set[int] = set()
+    accepted: int | None = None
+
+
 class MissingEvents:
-    """It lives in the caller's transaction. Its methods are called in the order they stand in."""
+    """It lives in the caller's transaction. Its public methods are called from first to last."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -60,9 +71,7 @@ class MissingEvents:
         self._first: dict[str, int] = {}
         self._erased_at = defaultdict[str, int](int)
         self._last_known: dict[str, int] = {}
-        # By tenant and campaign, the positions of its rows.
-        self._campaign_rows: defaultdict[tuple[str, str], set[int]] = defaultdict(set)
-        self._accepted: set[tuple[str, str]] = set()
+        self._campaigns: defaultdict[tuple[str, str], _Campaign] = defaultdict(_Campaign)
         self._dropped: set[int] = set()
 
     async def add(self, events: Sequence[tuple[Envelope, bytes]]) -> None:
@@ -75,11 +84,21 @@ class MissingEvents:
             self._first[tenant] = min(self._first.get(tenant, it.position), it.position)
             if envelope.type == log.NAMES[ev.TenantErased]:
                 self._erased_at[tenant] = max(self._erased_at[tenant], it.position)
-            elif campaign := carried.campaign_of_row(envelope, it):
-                self._campaign_rows[tenant, campaign].add(it.position)
-            elif campaign := carried.accepted_campaign(envelope, it):
-                self._accepted.add((tenant, campaign))
+            elif envelope.type in _OF_UPLOADS:
+                self._note_upload(tenant, carried.entry_of(envelope, it))
         await self._connection.copy_records_to_table("missing_event", records=rows)
+
+    def _note_upload(self, tenant: str, entry: Entry) -> None:
+        event = entry.event
+        if isinstance(event, ev.CampaignAccepted):
+            campaign = self._campaigns[tenant, event.campaign_id]
+            campaign.accepted = event.accepted
+        elif isinstance(event, ev.MessageScheduled) and is_original_row(event):
+            campaign = self._campaigns[tenant, event.target.campaign_id or ""]
+            campaign.arrivals.add(event.arrival)
+        else:
+            return
+        campaign.positions.add(entry.position)
 
     async def erase_tenants(self) -> int:
         """Applies tenants' erasures, and drops all before them. Returns how many it lacked."""
@@ -104,11 +123,12 @@ class MissingEvents:
     def drop_partial_campaigns(self) -> dict[str, list[str]]:
         """A campaign is taken in whole or not at all. Returns the ids of those that it drops."""
         dropped = defaultdict(list)
-        for (tenant, campaign), positions in self._campaign_rows.items():
+        for (tenant, campaign_id), campaign in self._campaigns.items():
+            positions = campaign.positions
             is_lacked = not positions <= self._dropped and min(positions) > self._erased_at[tenant]
-            if is_lacked and (tenant, campaign) not in self._accepted:
+            if is_lacked and len(campaign.arrivals) != campaign.accepted:
                 self._dropped |= positions
-                dropped[tenant].append(campaign)
+                dropped[tenant].append(campaign_id)
         return dict(dropped)
 
     async def steps(self) -> AsyncIterator[list[Transaction]]:

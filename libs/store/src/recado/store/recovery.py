@@ -5,6 +5,7 @@ itself has on record, nothing is written until a dispatcher has compared it with
 """
 
 from datetime import datetime
+from typing import Any
 
 from msgspec import Struct
 
@@ -57,6 +58,7 @@ _GONE_BACK = """
     UPDATE installation SET awaits_operator = awaits_operator OR $2,
         first_seq = greatest(first_seq + 1, extract(epoch FROM clock_timestamp()) * 1000000)
 """
+_HALF_RESTORED = "its restore has not finished"
 _BOOKMARKS, _RECOVERIES = Codec(Bookmark), Codec(Recovery)
 
 
@@ -82,8 +84,13 @@ class State(Struct, frozen=True):
 
 
 async def state(database: Reader) -> State:
-    (row,) = await database.fetch(_STATE)
-    return State(*row)
+    return State(*await _only_row(database, _STATE))
+
+
+async def _only_row(database: Reader, sql: str) -> Any:
+    if not (rows := await database.fetch(sql)):
+        raise Unavailable(_HALF_RESTORED)
+    return rows[0]
 
 
 async def require_checked(database: Reader) -> None:
@@ -98,7 +105,7 @@ async def take_turn(connection: Connection) -> bool:
 
 async def require_whole_schema(connection: Connection) -> None:
     if await connection.fetchval(_LACKS_KEYS, [*TENANTS_TABLES, "recovery"]):
-        raise Unavailable("its restore has not finished")
+        raise Unavailable(_HALF_RESTORED)
 
 
 async def is_another_copy(connection: Connection) -> bool:
@@ -106,13 +113,13 @@ async def is_another_copy(connection: Connection) -> bool:
 
 
 async def bookmark(database: Reader) -> Bookmark | None:
-    ((stored,),) = await database.fetch("SELECT bookmark FROM recovery")
+    (stored,) = await _only_row(database, "SELECT bookmark FROM recovery")
     return _BOOKMARKS.decode(stored) if stored else None
 
 
 async def latest(database: Reader) -> Recovery | None:
     """The latest comparison which found that the database may have gone back."""
-    ((stored,),) = await database.fetch("SELECT latest FROM recovery")
+    (stored,) = await _only_row(database, "SELECT latest FROM recovery")
     return _RECOVERIES.decode(stored) if stored else None
 
 

@@ -38,7 +38,7 @@ async def main(service: Service, settings: Settings) -> None:
         )
         # Readiness leaves an outage of Kafka out, because frames then only come a little later.
         service.ready_when("postgres", database.ready)
-        service.ready_when("topic", events.has_topic)
+        service.degraded_unless("topic", events.has_topic)
         async with (
             events,
             serve(

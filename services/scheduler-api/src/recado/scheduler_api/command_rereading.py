@@ -4,7 +4,6 @@ An offset is committed once its commands' events are in Kafka, from where a reco
 """
 
 import asyncio
-import time
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,9 +12,6 @@ from recado.store.database import Database, Unavailable
 from recado.usecases.plumbing.core import UseCase
 from recado.usecases.plumbing.tx import Tx
 
-# Past this the offsets are committed all the same, or a dispatcher that is down would look like a
-# lag of commands, and every rebalance would read them again.
-RELAY_SECONDS = 2
 _LOOK_SECONDS = 0.1
 
 
@@ -38,12 +34,11 @@ class Rereading:
 
     async def may_commit(self) -> bool:
         with suppress(Unavailable):
-            asked_at, deadline = await self._database.now(), time.monotonic() + RELAY_SECONDS
-            while True:
+            asked_at, is_relayed = await self._database.now(), False
+            while not is_relayed:
                 await asyncio.sleep(_LOOK_SECONDS)
                 is_relayed = await outbox.has_relayed(self._database, asked_at)
-                if is_relayed or time.monotonic() > deadline:
-                    return await self.look()
+            return await self.look()
         return False
 
     def in_order(self, use_case: UseCase[object]) -> UseCase[object]:

@@ -36,7 +36,7 @@ async def main(service: Service, settings: Settings) -> None:
         commands = CommandTopic(wiring, publisher)
         # Readiness leaves an outage of Kafka out, because REST accepts messages without it.
         service.ready_when("postgres", core.database.ready)
-        service.ready_when("topic", commands.consumer.has_topic)
+        service.degraded_unless("topic", commands.consumer.has_topic)
         async with commands.consumer, service.serve_asgi(serve_with(create_app(), wiring)):
             wiring.spool.remove_leftovers()
             service.every(1, "command-progress", commands.progress.record_all)

@@ -15,10 +15,10 @@ from recado.usecases.plumbing.core import open_core
 from recado.usecases.recovery.comparing import UnderWay, compare
 
 WHAT_TO_DO = (
-    "Sending stays held, since cancels, edits and opt-outs of that time cannot be known. Restore "
-    "a later backup, if there is one. Otherwise repeat those requests, clear the queues if the "
-    "gateway keeps no history, and run `recado recover --accept-loss`. What the history shows is "
-    "then marked as sent, and the rest leaves."
+    "Sending stays held, since the cancels, opt-outs and other requests of that time are lost. "
+    "Restore a later backup, if there is one. Otherwise repeat those requests, clear the queues if "
+    "the gateway keeps no history, and run `recado recover --accept-loss`. What the history shows "
+    "is then marked as sent, and the rest leaves."
 )
 _WHY_OUT_OF_REACH = {
     "deleted": "Kafka has deleted the events that followed the database's state.",

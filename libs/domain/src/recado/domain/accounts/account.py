@@ -106,6 +106,8 @@ class Account(Stored, frozen=True):
     looked_up_at: datetime | None = None
     # While it is held as `recovering`, its calls since this time may be missing from the database.
     unsettled_since: datetime | None = None
+    # When a call that the database had lost may have ended. The least gap counts from there too.
+    lost_call_at: datetime | None = None
 
     @property
     def pause_reason(self) -> Hold | None:
@@ -161,6 +163,7 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
         stale_at=None,
         looked_up_at=None,
         unsettled_since=None,
+        lost_call_at=None,
     )
     return bare, {it.key.id: it.waiting for it in account.sub_queues}
 

@@ -172,6 +172,7 @@ def follow(
             may_land=None,
             stale_at=None,
             looked_up_at=None,
+            lost_call_at=None,
         )
     if isinstance(event, ev.SendEnded):
         return _counted(_paced(_released(account, event), event, new.updated_at), event)

@@ -86,9 +86,11 @@ def decide_post(message: Message, facts: Facts, context: Context) -> list[ev.Eve
 
 def decide_overdue(message: Message, facts: Facts, context: Context) -> list[ev.Event]:
     """A message is still in its account's queue at its expiry, or just after its time."""
-    if message.has_expired(context.now):
-        return cancellation(message, stop_reason(message, facts, context) or "expired", context)
     hold = facts.account and facts.account.pause_reason
+    if message.has_expired(context.now):
+        if hold == "recovering":
+            return []  # The gateway's history may yet show that it left in time.
+        return cancellation(message, stop_reason(message, facts, context) or "expired", context)
     return [ev.MessageHeld(**message.ref(), reason=hold)] if hold else []
 
 

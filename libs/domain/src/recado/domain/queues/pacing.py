@@ -72,11 +72,14 @@ def mean_gap(account: Account) -> float:
 
 def gap_ends_at(account: Account) -> datetime | None:
     """The drawn gap, held within the present settings."""
-    if account.call_ended_at is None:
-        return None
-    settings = account.settings
+    settings, ends_at = account.settings, account.call_ended_at
     gap = min(max(account.gap, settings.whatsapp_delay_min), settings.whatsapp_delay_max)
-    return account.call_ended_at + timedelta(0, gap) if gap else account.call_ended_at
+    if ends_at is not None and gap:
+        ends_at += timedelta(0, gap)
+    if account.lost_call_at is None:
+        return ends_at
+    after_lost_call = account.lost_call_at + timedelta(0, settings.whatsapp_delay_min)
+    return max(ends_at or after_lost_call, after_lost_call)
 
 
 def opening(account: Account, zone: str, at: datetime, usage: Usage | None) -> Opening:

@@ -1,7 +1,6 @@
 """The sends of the last moments before a database went back, of which Kafka has no word."""
 
-from datetime import UTC, datetime, timedelta
-from typing import Any
+from datetime import UTC, date, datetime, timedelta
 
 from msgspec import Struct
 
@@ -17,6 +16,7 @@ from recado.domain.policy import SendPolicy
 from recado.domain.queues import pacing
 from recado.domain.queues.windows import local_day
 from recado.domain.recovery.recovery import Recovery
+from recado.domain.stored import replace
 
 # The history has whole seconds, by a clock that is not recado's.
 CLOCK_SLACK = timedelta(seconds=2)
@@ -24,7 +24,7 @@ CLOCK_SLACK = timedelta(seconds=2)
 _LAST_MOMENTS = timedelta(seconds=0.5)
 _QUICKEST_CALL_SECONDS = 0.02
 _MAY_HAVE_LEFT = (
-    "The database lost its last moments, and the gateway's history cannot say whether it was sent."
+    "The database went back, and neither Kafka nor the gateway shows whether it was sent."
 )
 _FILE_LOST = "Its file was lost when the database went back. Send it again as a new job."
 
@@ -49,8 +49,11 @@ def unsettled_since(account: Account, recovery: Recovery) -> datetime:
     return min(since, account.unsettled_since or since)
 
 
-def may_have_sent(account: Account, now: datetime) -> bool:
-    return account.claim is not None or any(it.first <= now for it in account.sub_queues)
+def needs_history(account: Account, recovery: Recovery, now: datetime) -> bool:
+    """Whether a send that only the history shows could be repeated, or be followed too soon."""
+    least_gap = timedelta(seconds=account.settings.whatsapp_delay_min)
+    is_due = any(it.first <= now for it in account.sub_queues)
+    return is_due or account.claim is not None or now < recovery.noticed_at + least_gap
 
 
 def is_its_send(
@@ -83,19 +86,45 @@ def doubt_of(account: Account, records: list[GatewayRecord] | None, recovery: Re
     return Doubt(1 + int(_LAST_MOMENTS.total_seconds() / seconds_each), due_by)
 
 
+def last_call_at(records: list[GatewayRecord], doubt: Doubt, recovery: Recovery) -> datetime | None:
+    """The next gap counts from here, since a send may be of a message that is itself lost."""
+    if doubt.count:
+        return recovery.noticed_at
+    times = (it.at + CLOCK_SLACK for it in records if it.at <= recovery.noticed_at + CLOCK_SLACK)
+    return max(times, default=None)
+
+
 def lost_claim(message: Message, claim_id: str, claimed_at: datetime) -> ev.SendStarted:
     return ev.SendStarted(**message.ref(), claim_id=claim_id, claimed_at=claimed_at)
 
 
 def decide_doubtful(message: Message, since: datetime, context: Context) -> list[ev.Event]:
     """It counts towards the day's cap, but is no sign of a failing account."""
-    started = lost_claim(message, context.new_id(), max(since, message.ready_at))
-    fields: dict[str, Any] = {**message.ref(), "claim_id": started.claim_id}
-    if pacing.is_capped(message.kind):
-        fields["cap_day"] = local_day(context.zone, context.now)
-    unconfirmed = ev.SendUnconfirmed(**fields, error=_MAY_HAVE_LEFT)
-    claimed = changed(message, started, context.now)
-    return [started, *with_consequences(claimed, unconfirmed, context)]
+    cap_day = local_day(context.zone, context.now) if pacing.is_capped(message.kind) else None
+    return _unconfirmed(message, max(since, message.ready_at), context, cap_day)
+
+
+def decide_overtaken(message: Message, context: Context, *, has_successor: bool) -> list[ev.Event]:
+    """A later claim or occurrence shows that it has ended, and the event that said how is lost."""
+    if not message.is_open:
+        return []
+    if message.account_id is None:
+        return [ev.MessageCancelled(**message.ref(), reason="expired")]
+    ended = replace(message, has_ended_before=message.has_ended_before or has_successor)
+    return _unconfirmed(ended, message.ready_at, context)
+
+
+def _unconfirmed(
+    message: Message, claimed_at: datetime, context: Context, cap_day: date | None = None
+) -> list[ev.Event]:
+    events: list[ev.Event] = []
+    if message.status == "pending":
+        events.append(started := lost_claim(message, context.new_id(), claimed_at))
+        message = changed(message, started, context.now)
+    ending = ev.SendUnconfirmed(
+        **message.ref(), claim_id=message.claim_id, cap_day=cap_day, error=_MAY_HAVE_LEFT
+    )
+    return events + with_consequences(message, ending, context)
 
 
 def decide_file_lost(message: Message, context: Context) -> list[ev.Event]:

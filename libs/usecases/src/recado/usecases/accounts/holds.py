@@ -25,6 +25,8 @@ def reconcile(
         summaries.tighten(tx, account_id)
     if not account.removed:
         by_operator = tx.held_by_operator(account_id)
+        if tx.awaits_operator:
+            add = (*add, "recovering")  # An account that is bound meanwhile must wait too.
         for event in holds.decide_holds(account, by_operator=by_operator, add=add, lift=lift):
             tx.emit(event)
     for owed in notifications.owed(tx.account(account_id), tx.policy, tx.now):

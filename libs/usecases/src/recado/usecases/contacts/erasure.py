@@ -71,9 +71,10 @@ async def erase_again(connection: Connection, tenant: str, event: ev.ContactEras
     searches = await run(lambda it: finding.searches_for(forms, finding.tickets_of(it, forms)))
     while searches:
         messages, searches = await run(erase_some)
-        forms |= {it.contact: it.address for it in messages if it.contact in forms}
         await erasure.erase_messages(connection, tenant, messages)
     await erasure.erase_contact(connection, tenant, await run(partial(_forget, forms=forms)))
+    # The event has no number to look for in them.
+    await erasure.erase_all_from_reports(connection, tenant)
 
 
 async def _transact(

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from recado.domain.accounts import hearing
 from recado.domain.accounts import holds as hold_rules
+from recado.domain.accounts.account import Account
 from recado.domain.gateway import Accepted, GatewayRecord, Offline, Outcome, Unknown
 from recado.domain.messages import outcomes
 from recado.domain.messages.message import Message
@@ -31,15 +32,21 @@ class Attempt(Struct, frozen=True, gc=False):
     seen_at: tuple[int, datetime] | None = None
 
 
+def rows_of(tx: Tx, attempt: Attempt) -> tuple[Message, Account] | None:
+    """None if they were erased with their tenant, or lost in a failover."""
+    with tx.together():
+        message = tx.get(MESSAGES, attempt.message_id)
+        account = tx.get(ACCOUNTS, attempt.account_id)
+    return (message, account) if message and account else None
+
+
 def record(
     tx: Tx, attempt: Attempt, outcome: Outcome, records: Sequence[GatewayRecord] = ()
 ) -> Wait:
     """An outcome releases only its own claim, and recording it twice changes nothing."""
-    with tx.together():
-        message = tx.get(MESSAGES, attempt.message_id)
-        account = tx.get(ACCOUNTS, attempt.account_id)
-    if message is None or account is None:
-        return Wait(attempt.instance, None)  # It was erased with its tenant, or lost in a failover.
+    if (found := rows_of(tx, attempt)) is None:
+        return Wait(attempt.instance, None)
+    message, account = found
     proof = None
     if message.claim_id == attempt.claim_id:
         if isinstance(outcome, Unknown):

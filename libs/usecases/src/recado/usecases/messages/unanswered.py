@@ -9,8 +9,8 @@ from recado.domain.accounts.account import Claim
 from recado.domain.gateway import Accepted, GatewayRecord, Unknown
 from recado.domain.queues.unanswered import look_up_at
 from recado.domain.stored import replace
-from recado.store.tables import ACCOUNTS, MESSAGES
-from recado.usecases.messages.outcomes import Attempt, end_claim
+from recado.store.tables import ACCOUNTS
+from recado.usecases.messages.outcomes import Attempt, end_claim, rows_of
 from recado.usecases.messages.receipts import apply_receipt
 from recado.usecases.messages.unconfirmed import proof_among
 from recado.usecases.plumbing.tx import Tx
@@ -38,11 +38,9 @@ def attend_to(tx: Tx, attempt: Attempt, claim: Claim) -> LookUp | Wait:
 
 def conclude(tx: Tx, attempt: Attempt, records: Sequence[GatewayRecord]) -> Wait:
     """Proof ends the claim at once. Without it, the claim stands while its call may still go on."""
-    with tx.together():
-        message = tx.get(MESSAGES, attempt.message_id)
-        account = tx.get(ACCOUNTS, attempt.account_id)
-    if message is None or account is None:
-        return Wait(attempt.instance, None)  # It was erased with its tenant, or lost in a failover.
+    if (found := rows_of(tx, attempt)) is None:
+        return Wait(attempt.instance, None)
+    message, account = found
     claim = account.claim
     if claim is None or claim.id != attempt.claim_id:
         return wait(tx, account.id)

@@ -35,7 +35,7 @@ async def settle(
     """While it is `patient`, a history that fails leaves the account held, to be tried again."""
     records: list[GatewayRecord] | None = []
     since = (account.unsettled_since or found.noticed_at) - last_moments.CLOCK_SLACK
-    if last_moments.may_have_sent(account, await core.database.now()):
+    if last_moments.needs_history(account, found, await core.database.now()):
         try:
             records = await gateway.history.sent_since(account.instance, since)
         except GatewayFailed:
@@ -59,7 +59,8 @@ async def settle(
 def _take(tx: Tx, read: Account, found: Recovery, record: GatewayRecord) -> None:
     """A send in the history is a known one, an unconfirmed one, or that of a lost claim."""
     account = tx.account_on(read.id, read.instance)
-    if account is None or sent_as(tx, account.id, record.gateway_id):
+    # Once another replica has released it, a record may be of a call that is under way.
+    if account is None or "recovering" not in account.holds:
         return
     unconfirmed.take_record(tx, account.id, record)
     if sent_as(tx, account.id, record.gateway_id):
@@ -86,7 +87,11 @@ def _release(tx: Tx, read: Account, found: Recovery, records: list[GatewayRecord
     heard = hearing.after_reconnection(account.hearing, tx.now, timedelta())
     tx.put(ACCOUNTS, account.id, replace(account, unsettled_since=None, hearing=heard))
     holds.reconcile(tx, account.id, lift=["recovering"])
-    _doubt_next(tx, account, last_moments.doubt_of(account, records, found))
+    doubt = last_moments.doubt_of(account, records, found)
+    _doubt_next(tx, account, doubt)
+    if ended_at := last_moments.last_call_at(records or [], doubt, found):
+        paced = replace(tx.account(account.id), lost_call_at=min(ended_at, tx.now))
+        tx.put(ACCOUNTS, account.id, paced)
 
 
 def _doubt_next(tx: Tx, account: Account, doubt: last_moments.Doubt) -> None:
