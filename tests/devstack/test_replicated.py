@@ -1,5 +1,9 @@
 import pytest
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.admin import NewTopic
 
+from recado.devstack.kafka import kafka_admin
+from recado.devstack.kafka_cluster import KafkaCluster
 from recado.devstack.postgres_pair import PostgresPair
 from tests.devstack.test_servers import query
 
@@ -39,3 +43,21 @@ async def test_a_restore_takes_the_database_back_to_its_dump(pair, tmp_path):
     await pair.primary.restore("postgres", tmp_path / "dump")
 
     assert await query(pair.url, WORDS) == "a"
+
+
+async def test_three_brokers_keep_and_take_records_when_their_leader_is_killed(tmp_path):
+    cluster = KafkaCluster(tmp_path)
+    where = {"bootstrap_servers": cluster.servers}
+    try:
+        await cluster.start()
+        async with kafka_admin(cluster.servers) as admin:
+            await admin.create_topics([NewTopic("kept", 1, 3)])
+            async with AIOKafkaProducer(**where, enable_idempotence=True) as producer:
+                await producer.send_and_wait("kept", b"before")
+                [topic] = await admin.describe_topics(["kept"])
+                await cluster.processes[topic["partitions"][0]["leader"] - 1].kill()
+                await producer.send_and_wait("kept", b"after")
+        async with AIOKafkaConsumer("kept", **where, auto_offset_reset="earliest") as consumer:
+            assert [(await consumer.getone()).value for _ in range(2)] == [b"before", b"after"]
+    finally:
+        await cluster.stop()

@@ -13,6 +13,7 @@ import asyncpg
 from recado.devstack.containers import KafkaContainer, PostgresContainer, docker_answers
 from recado.devstack.errors import StackError
 from recado.devstack.kafka import LocalKafka, kafka_admin
+from recado.devstack.kafka_cluster import KafkaCluster
 from recado.devstack.postgres import LocalPostgres
 from recado.devstack.postgres_pair import PostgresPair
 from recado.devstack.prerequisites import missing
@@ -23,8 +24,9 @@ class Infrastructure:
     """Use it with `async with`. The servers keep their data and logs in `directory`.
 
     With `own_processes`, both run from binaries whatever else is on offer, for a caller that
-    will kill or freeze them through `postgres` and `kafka`. With `standby` they do too, and
-    Postgres is the two servers of `pair`. With `kafka_servers`, it shares that Kafka all the same.
+    will kill or freeze them through `postgres` and `kafka`. They do too with `standby`, which
+    makes Postgres the two servers of `pair`, and with `three_brokers`, which are `cluster`.
+    With `kafka_servers`, it shares that Kafka all the same.
     """
 
     def __init__(
@@ -33,11 +35,13 @@ class Infrastructure:
         *,
         own_processes: bool = False,
         standby: bool = False,
+        three_brokers: bool = False,
         kafka_servers: str = "",
         postgres_settings: Mapping[str, str] | None = None,
     ) -> None:
         self.directory = directory.resolve()
-        self._own_processes = own_processes or standby
+        self._own_processes = own_processes or standby or three_brokers
+        self._has_three_brokers = three_brokers
         self._has_standby = standby
         self._postgres_settings = postgres_settings or {}
         given: Mapping[str, str] = {} if self._own_processes else os.environ
@@ -45,13 +49,19 @@ class Infrastructure:
         self.kafka_servers = kafka_servers or given.get("RECADO_KAFKA_SERVERS", "")
         self.processes: dict[str, Process] = {}
         self._postgres: LocalPostgres | PostgresPair | PostgresContainer | None = None
-        self._kafka: LocalKafka | KafkaContainer | None = None
+        self._kafka: LocalKafka | KafkaCluster | KafkaContainer | None = None
 
     @property
     def pair(self) -> PostgresPair:
         if not isinstance(self._postgres, PostgresPair):
             raise StackError("This stack's Postgres has no standby: pass standby=True.")
         return self._postgres
+
+    @property
+    def cluster(self) -> KafkaCluster:
+        if not isinstance(self._kafka, KafkaCluster):
+            raise StackError("This stack's Kafka is one broker: pass three_brokers=True.")
+        return self._kafka
 
     @property
     def primary(self) -> LocalPostgres:
@@ -90,7 +100,7 @@ class Infrastructure:
         try:
             yield urlsplit(self.database_url)._replace(path=f"/{name}").geturl()
         finally:
-            if self._wake(self.postgres.name if self._has_standby else "postgres"):
+            if self._wake("postgres"):
                 await self._execute(f"DROP DATABASE {name} WITH (FORCE)")
 
     @asynccontextmanager
@@ -107,10 +117,12 @@ class Infrastructure:
 
     def _wake(self, name: str) -> bool:
         """Thaws a frozen server so that it can be cleaned up, and returns whether it runs."""
-        if process := self.processes.get(name):
+        processes = [it for it in self.processes.values() if it.name.startswith(name)]
+        for process in processes:
             process.thaw()
-            return process.running
-        return True
+        if name == "postgres" and self._has_standby:
+            return self.postgres.running
+        return all(process.running for process in processes)
 
     def _choose_servers(self) -> None:
         if self.database_url and self.kafka_servers:
@@ -142,7 +154,11 @@ class Infrastructure:
             self._postgres = postgres_kind(self.directory, self._postgres_settings)
             self.database_url = self._postgres.url
             processes.append(self._postgres.process)
-        if not self.kafka_servers:
+        if self._has_three_brokers:
+            self._kafka = KafkaCluster(self.directory)
+            self.kafka_servers = self._kafka.servers
+            processes += self._kafka.processes
+        elif not self.kafka_servers:
             kafka_kind = KafkaContainer if in_container("kafka", {"java", "maven"}) else LocalKafka
             self._kafka = kafka_kind(self.directory)
             self.kafka_servers = self._kafka.servers

@@ -39,8 +39,6 @@ SINGLE_NODE = {
 }
 
 _JVM_OPTIONS = (
-    "-Xms256m",
-    "-Xmx768m",
     "-XX:+UseSerialGC",
     # With the optimising compiler at work, a young broker takes about twice the CPU.
     "-XX:TieredStopAtLevel=1",
@@ -72,7 +70,7 @@ async def kafka_answers(port: int) -> bool:
 
 
 class LocalKafka:
-    """A broker whose data is in `directory`/kafka. `process` kills, freezes and restarts it.
+    """A broker whose data is in `directory`/`name`. `process` kills, freezes and restarts it.
 
     `listeners` maps the name of each further listener to its security protocol, as in
     `{"SECURE": "SASL_SSL"}`, and `addresses` tells where each one listens. `format_arguments` go
@@ -85,13 +83,17 @@ class LocalKafka:
         properties: Mapping[str, str] | None = None,
         listeners: Mapping[str, str] | None = None,
         format_arguments: Sequence[str] = (),
+        name: str = "kafka",
+        heap_mib: int = 768,
     ) -> None:
         self._directory = directory.resolve()
-        self._home = self._directory / "kafka"
+        self._home = self._directory / name
         self._home.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._format_arguments = format_arguments
+        self._heap = (f"-Xms{heap_mib // 3}m", f"-Xmx{heap_mib}m")
+        self._cluster_id = secrets.token_urlsafe(16)
 
-        state = State(self._directory / "kafka.json")
+        state = State(self._directory / f"{name}.json")
         protocols = {"PLAINTEXT": "PLAINTEXT", "CONTROLLER": "PLAINTEXT", **(listeners or {})}
         ports = {name: state.port(name) for name in protocols}
         self.addresses = {name: f"{HOST}:{port}" for name, port in ports.items()}
@@ -107,12 +109,19 @@ class LocalKafka:
             **(properties or {}),
         }
         self.process = Process(
-            "kafka",
+            name,
             self._java("kafka.Kafka", "server.properties"),
             self._directory,
             probe=lambda: kafka_answers(ports["PLAINTEXT"]),
             cwd=self._home,
         )
+
+    def join(self, nodes: Sequence["LocalKafka"]) -> None:
+        """Makes it one of these nodes, which together are a cluster. Call it before `start`."""
+        voters = (f"{n}@{node.addresses['CONTROLLER']}" for n, node in enumerate(nodes, 1))
+        self._cluster_id = nodes[0]._cluster_id
+        self._properties["node.id"] = str(nodes.index(self) + 1)
+        self._properties["controller.quorum.voters"] = ",".join(voters)
 
     async def start(self) -> None:
         await asyncio.to_thread(fetch_jars)
@@ -126,12 +135,13 @@ class LocalKafka:
         await self.process.terminate()
 
     def _java(self, *arguments: str) -> list[str]:
-        return [str(find_java()), *_JVM_OPTIONS, "-cp", f"{jars_folder()}/*", *arguments]
+        options = (*self._heap, *_JVM_OPTIONS)
+        return [str(find_java()), *options, "-cp", f"{jars_folder()}/*", *arguments]
 
     async def _format(self) -> None:
-        cluster_id = secrets.token_urlsafe(16)
         command = self._java(
-            *("kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}"),
+            *("kafka.tools.StorageTool", "format", f"--cluster-id={self._cluster_id}"),
             *("--config=server.properties", *self._format_arguments),
         )
-        await Process("kafka-format", command, self._directory, cwd=self._home).run()
+        name = f"{self.process.name}-format"
+        await Process(name, command, self._directory, cwd=self._home).run()
