@@ -15,7 +15,7 @@ from aiokafka.errors import KafkaError
 from websockets.asyncio.client import connect
 from websockets.exceptions import WebSocketException
 
-from tests.chaos.history import Event, Frame, Post, Room
+from tests.chaos.history import Event, Frame, Post, Refusal, Room
 from tests.support.topics import command
 
 REQUESTS_PER_REPLICA = 48
@@ -32,6 +32,33 @@ class Answer:
 
 def seconds(iso):
     return datetime.fromisoformat(iso).timestamp()
+
+
+def _ids_in(request):
+    return [request[name] for name in ("id", "ticketId") if name in request]
+
+
+def _message_event(event):
+    data = event["data"]
+    until = data.get("scheduledAt") or data.get("retryAt") or data.get("until")
+    until = until or data.get("mayLandUntil")
+    return Event(
+        event["type"],
+        event["subject"],
+        seconds(event["time"]),
+        data.get("reason") or data.get("errorCode"),
+        until and seconds(until),
+        data.get("body"),
+        data.get("backlogEnd") is not None,
+        data.get("claimedAt") and seconds(data["claimedAt"]),
+    )
+
+
+def _other_event(event):
+    data = event["data"]
+    number = (data.get("address") or "").partition("@")[0]
+    id = data.get("campaignId") or data.get("ticketId") or data.get("accountId") or number
+    return Event(event["type"], id, seconds(event["time"]), data.get("reason"))
 
 
 class Rest:
@@ -62,7 +89,9 @@ class Rest:
         if "data" in answer:
             return Answer("yes", time.time(), answer["data"])
         if answer["message"] not in _EXPECTED:
-            self._history.surprises.append(f"{method} {path}: {answer}")
+            ids = [*path.split("/"), *_ids_in(body or {})]
+            detail = f"{method} {path}: {answer}"
+            self._history.refusals.append(Refusal(answer["message"], ids, detail))
         return Answer("maybe" if was_unclear and not creates else "no", time.time())
 
     async def forward_webhook(self, event):
@@ -102,6 +131,7 @@ class Topics:
         self._stack = stack
         self._history = history
         self._waiting = {}
+        self._ids = {}
         self._seen = set()
         self._cleanup = AsyncExitStack()
 
@@ -121,6 +151,7 @@ class Topics:
         """Publishes a command, and waits for the first event that it causes."""
         envelope = command(desk.tenant, type, {"userId": desk.name, **data})
         answer = self._waiting[envelope["id"]] = asyncio.get_running_loop().create_future()
+        self._ids[envelope["id"]] = _ids_in(data)
         topic, value = f"{self._stack.topic_prefix}commands", json.dumps(envelope).encode()
         while copies:
             try:
@@ -150,10 +181,13 @@ class Topics:
             posted = data["message"]
             self._history.posts.append(Post(posted["body"], seconds(posted["createdAt"])))
         elif "origin" in data:
-            self._history.events.append(Event(type, event["subject"], seconds(event["time"])))
+            self._history.events.append(_message_event(event))
+        else:
+            self._history.changes.append(_other_event(event))
         refused = type == "CommandRejected"
         if refused and data["message"] not in _EXPECTED:
-            self._history.surprises.append(f"CommandRejected: {data}")
+            ids = self._ids[data["commandId"]]
+            self._history.refusals.append(Refusal(data["message"], ids, f"CommandRejected: {data}"))
         if (answer := self._waiting.pop(event.get("causationid"), None)) and not answer.done():
             answer.set_result(Answer("no" if refused else "yes", time.time()))
 
@@ -190,6 +224,8 @@ class Socket:
 
     def _take(self, frame):
         name, data = frame["event"], frame.get("data", {})
-        if name not in ("ready", "resync"):
+        if name == "resync":
+            self.room.frames.append(Frame(frame["seq"], resynced=time.time()))
+        elif name != "ready":
             status = data.get("status") or name.removeprefix("scheduled_message_")
             self.room.frames.append(Frame(frame["seq"], data.get("id"), status))

@@ -5,9 +5,14 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from tests.chaos.evidence import Evidence, in_scope, tag_of
+from tests.chaos.causes import causeless_failures, causeless_holds, has_cause_to_cancel
+from tests.chaos.evidence import ROUNDING, Evidence, in_scope, tag_of
 from tests.chaos.history import read_text
+from tests.chaos.lateness import ROLLBACK_SECONDS, late_messages, slow_recoveries
+from tests.chaos.losses import LAST_MOMENTS_SECONDS, Losses
+from tests.chaos.order import overtakings
 from tests.chaos.unconfirmed import explain
+from tests.chaos.waits import waits_by_account
 
 VIOLATIONS = (
     LOST := "lost",
@@ -21,6 +26,10 @@ VIOLATIONS = (
     FRAME_REPEATED := "frames repeated",
     MISREPORTED := "misreported",
     OUT_OF_LANE := "out of lane",
+    OUT_OF_ORDER := "out of order",
+    LATE := "late",
+    SLOW_RECOVERY := "slow to recover",
+    NEEDLESS_HOLD := "held for no cause",
     NEEDLESS_DOUBT := "needlessly unconfirmed",
     SURPRISE := "outside the contract",
 )
@@ -33,8 +42,6 @@ _EVENTS_OF = {
     "cancelled": {"MessageCancelled"},
     "failed": {"SendFailed", "SendUnconfirmed"},
 }
-# Times cross JSON as whole microseconds, and a float holds today's to a quarter of one.
-ROUNDING = 2e-6
 # A series' next day is still ahead when a run ends.
 FAR_AHEAD = 3600
 
@@ -44,26 +51,41 @@ class Findings:
         self.violations = defaultdict(list)
         self.allowances = Counter()
         self.unconfirmed = Counter()
+        # What was acknowledged just before a rollback, and had not reached Kafka.
+        self.losses = Counter()
 
     def add(self, violation, detail):
         self.violations[violation].append(detail)
 
+    def add_all(self, violation, details):
+        for detail in details:
+            self.add(violation, detail)
+
 
 def check(history):
-    seen, found = Evidence(history), Findings()
-    for message in history.messages.values():
-        _check_fate(seen, found, message)
+    losses, found = Losses(history), Findings()
+    seen, found.losses = Evidence(losses.remaining), losses.counts
+    waits = waits_by_account(seen)
+    for message in seen.history.messages.values():
+        _check_fate(seen, found, message, losses)
         _check_deliveries(seen, found, message)
-        _check_reports(seen, found, message)
+        if message.tag not in losses.messages:
+            _check_reports(seen, found, message)
+        found.add_all(LOST, causeless_failures(seen, message))
     for name, account in history.accounts.items():
         _check_gaps(seen, found, name, account.least_gap)
-        _check_cap(seen, found, name, account)
+        _check_cap(seen, found, name, account, losses)
         _check_lanes(seen, found, name)
+        found.add_all(OUT_OF_ORDER, overtakings(seen, name, waits[name]))
+        found.add_all(LATE, late_messages(seen, name, waits[name]))
+        found.add_all(NEEDLESS_HOLD, causeless_holds(seen, name))
     for stop in history.stops:
-        _check_stop(seen, found, stop)
+        if stop not in losses.stops:
+            _check_stop(seen, found, stop)
     _check_rooms(seen, found)
-    for surprise in history.surprises:
-        found.add(SURPRISE, surprise)
+    found.add_all(SLOW_RECOVERY, slow_recoveries(seen))
+    found.add_all(SURPRISE, history.surprises)
+    found.add_all(SURPRISE, (it.detail for it in history.refusals if not losses.explain(it)))
     return found
 
 
@@ -75,7 +97,7 @@ def _deliveries(seen, message):
     return [(call.began, read_text(call.text)[1]) for call in calls if call.received]
 
 
-def _check_fate(seen, found, message):
+def _check_fate(seen, found, message, losses):
     """What was accepted ended once, for a reason, and an event said so."""
     tag, records = message.tag, seen.records[message.tag]
     verdicts = [wording.verdict for wording in message.wordings]
@@ -88,7 +110,7 @@ def _check_fate(seen, found, message):
     if len(records) > (2 if message.repeats else 1):
         found.add(TWICE, f"{tag} was stored {len(records)} times")
     series_ended = message.repeats and [record.status for record in records] == ["sent"]
-    if series_ended and not seen.may_be_cancelled_in_bulk(message):
+    if series_ended and not seen.bulk_cancels_of(message):
         found.add(LOST, f"{tag}: its series has no second message")
 
     for record in records:
@@ -97,8 +119,10 @@ def _check_fate(seen, found, message):
                 found.add(LOST, f"{tag} is still {record.status}")
         elif not _EVENTS_OF[record.status] & {event.type for event in seen.events[record.id]}:
             found.add(LOST, f"{tag} is {record.status}, and no event said so")
-        elif record.status == "cancelled" and not _had_cause_to_cancel(seen, message, record):
-            found.add(LOST, f"{tag} was cancelled, and nobody asked for that")
+        elif record.status == "cancelled" and (
+            cancel := _causeless_cancel(seen, message, record, losses)
+        ):
+            found.add(LOST, f"{tag} was cancelled as {cancel.reason}, with no such cause by then")
         elif record.status == "failed" and all(it.id != record.id for it in seen.claims[tag]):
             found.add(LOST, f"{tag} failed without a try")
         elif record.status == "failed" and record.unconfirmed:
@@ -108,9 +132,10 @@ def _check_fate(seen, found, message):
                 found.add(NEEDLESS_DOUBT, f"{tag}: {cause}")
 
 
-def _had_cause_to_cancel(seen, message, record):
-    expired = message.expires and seen.events[record.id][-1].at >= message.expires - ROUNDING
-    return message.cancel in ("yes", "maybe") or expired or seen.may_be_cancelled_in_bulk(message)
+def _causeless_cancel(seen, message, record, losses):
+    cancel = next(it for it in seen.events[record.id] if it.type == "MessageCancelled")
+    lost_its_ticket = cancel.reason == "ticket_deleted" and message.ticket in losses.ids
+    return None if lost_its_ticket or has_cause_to_cancel(seen, message, cancel) else cancel
 
 
 def _check_deliveries(seen, found, message):
@@ -156,6 +181,8 @@ def _check_reports(seen, found, message):
     admitted = sum(record.status == "sent" or record.unconfirmed for record in records)
     if deliveries and not admitted and message.cancel != "yes":
         found.add(MISREPORTED, f"{tag} arrived, and reads as certainly not sent")
+    if calls and seen.claims[tag] and not seen.claim_of(calls[-1]):
+        found.add(MISREPORTED, f"{tag} left before its claim")
     if sum(record.delivered for record in records) > deliveries:
         found.add(MISREPORTED, f"{tag} has a receipt, and never arrived")
 
@@ -216,13 +243,14 @@ def _check_stop(seen, found, stop):
                 found.add(violation, f"{tag} was posted after a {stop.name}")
 
 
-def _check_cap(seen, found, name, account):
+def _check_cap(seen, found, name, account, losses):
     if account.cap is None:
         return
     sent = sum(
         call.received
         and call.began < (account.cap_until or math.inf)
         and seen.history.messages[tag_of(call)].capped
+        and tag_of(call) not in losses.messages
         for call in seen.calls_on[name]
     )
     if sent > account.cap:
@@ -242,11 +270,20 @@ def _check_lanes(seen, found, account):
 
 
 def _check_rooms(seen, found):
-    told = set()
+    told, unheard = set(), defaultdict(list)
+    latest_first = seen.rollbacks[::-1]
     for name, room in seen.history.rooms.items():
         last = 0
         for frame in room.frames:
-            if frame.seq <= last:
+            if frame.resynced:
+                last = frame.seq
+                if rollback := next(
+                    (it for it in latest_first if it.began <= frame.resynced), None
+                ):
+                    unheard[name].append((rollback.began - LAST_MOMENTS_SECONDS, frame.resynced))
+                if not rollback or frame.resynced > rollback.ended + ROLLBACK_SECONDS:
+                    found.add(FRAME_MISSING, f"{name} was told to resync, with no rollback")
+            elif frame.seq <= last:
                 found.add(FRAME_REPEATED, f"{name}: {frame.seq} came after {last}")
             elif frame.seq > last + 1:
                 found.add(FRAME_MISSING, f"{name}: {frame.seq} came after {last}")
@@ -260,4 +297,7 @@ def _check_rooms(seen, found):
         in_bulk = message.type == "job" and record.status == "cancelled" and message.cancel != "yes"
         has_own_frame = record.status in _EVENTS_OF and not in_bulk
         if has_own_frame and (message.account, record.id, record.status) not in told:
-            found.add(FRAME_MISSING, f"no frame said that {record.tag} is {record.status}")
+            # A resync stands for the frames from just before its rollback.
+            times = [it.at for it in seen.events[record.id] if it.type in _EVENTS_OF[record.status]]
+            if not any(a <= at <= b for at in times for a, b in unheard[message.account]):
+                found.add(FRAME_MISSING, f"no frame said that {record.tag} is {record.status}")

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from tests.chaos.history import Account
 
-LEAST_GAPS = (0.1, 0.03, 0, 0.06, 0.02)
+LEAST_GAPS = (0.1, 0.03, 0.005, 0.06, 0.02)
 DESKS_PER_TENANT = 4
 # Enough for some to fall on each replica's partitions.
 PROBES = 8
@@ -41,7 +41,7 @@ async def open_desks(stack, gateway, rest, history, messages):
         await rest.ask(desk, "PUT", f"/whatsapp/accounts/{name}", binding)
         pace = {
             "whatsapp_delay_min": account.least_gap,
-            "whatsapp_delay_max": account.least_gap * 1.5,
+            "whatsapp_delay_max": account.greatest_gap,
             "daily_cap": account.cap,
         }
         await rest.ask(desk, "PATCH", "/whatsapp/settings", pace)

@@ -19,11 +19,13 @@ async def drain(rest, history, desk):
     account = history.accounts[desk.name]
     if account.cap:
         account.cap_until = time.time()
-        await rest.ask(desk, "PATCH", "/whatsapp/settings", {"daily_cap": None})
+        lifted = await rest.ask(desk, "PATCH", "/whatsapp/settings", {"daily_cap": None})
+        account.cap_lifted = lifted.at
     left, counted, moved_at = None, None, time.monotonic()
     while time.monotonic() - moved_at < PATIENCE_SECONDS:
         stats = (await rest.ask(desk, "GET", "/whatsapp/queue/stats")).data
         if stats["pause_reason"] == "failing":
+            account.found_failing.append(time.time())  # The checker asks whether it had cause.
             await rest.ask(desk, "POST", "/whatsapp/queue/resume")
         if stats["sent"] != counted:  # The lists cost more, and say nothing new while it moves.
             counted, moved_at = stats["sent"], time.monotonic()

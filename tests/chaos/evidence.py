@@ -2,10 +2,12 @@
 
 import math
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from tests.chaos.history import read_text
+from tests.chaos.history import Call, Event, read_text
 
+# Times cross JSON as whole microseconds, and a float holds today's to a quarter of one.
+ROUNDING = 2e-6
 _ENDS_A_CLAIM = {"MessageSent", "SendFailed", "SendUnconfirmed", "SendAborted"}
 
 
@@ -17,6 +19,11 @@ class Claim:
     tag: str
     began: float
     ended: float = math.inf
+    # A rollback lost it, and recado found its call in the gateway's history.
+    was_lost: bool = False
+    # The event that ended it, and any later news of its call.
+    outcomes: list[Event] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
 
 
 class Evidence:
@@ -24,6 +31,8 @@ class Evidence:
         self.history = history
         self.records = _grouped(history.records, lambda record: record.tag)
         self.events = _grouped(history.events, lambda event: event.id)
+        self.changes = _grouped(history.changes, lambda event: event.id)
+        self.rollbacks = [fault.rollback for fault in history.faults if fault.rollback]
         self.posts = _grouped(history.posts, lambda post: read_text(post.text)[0])
         self.stops = _grouped(history.stops, lambda stop: stop.account)
         notes = (tag for tag, message in history.messages.items() if message.type == "note")
@@ -36,16 +45,26 @@ class Evidence:
         # A note is claimed too, but takes no turn in its account's queue.
         queued = (claim for claim in claims if history.messages[claim.tag].type != "note")
         self.claims_on = _grouped(queued, lambda claim: history.messages[claim.tag].account)
+        for call in calls:
+            if claim := self.claim_of(call):
+                claim.calls.append(call)
 
     def _claims(self):
         for record in self.history.records:
             claim = None
             for event in self.events[record.id]:
                 if event.type == "SendStarted":
-                    yield (claim := Claim(record.id, record.tag, event.at))
+                    yield (claim := self._claim(record, event))
                 elif event.type in _ENDS_A_CLAIM and claim:
-                    claim.ended = event.at
-                    claim = None
+                    claim.ended = min(claim.ended, event.at)
+                    claim.outcomes.append(event)
+
+    def _claim(self, record, event):
+        if event.claimed_at is None:
+            return Claim(record.id, record.tag, event.at)
+        # The gateway's history has only whole seconds, so the call itself tells the time better.
+        made = [call.began for call in self.calls[record.tag] if call.began <= event.at]
+        return Claim(record.id, record.tag, made[-1] if made else event.claimed_at, was_lost=True)
 
     def claim_of(self, call):
         claims = self.claims[tag_of(call)] if call.text else self.claims_on[call.account]
@@ -59,16 +78,28 @@ class Evidence:
         """Whether the gateway was still at it when its whole timeout had passed."""
         return call.ended > self.timeout_of(call) and call.ended > self.claim_of(call).ended
 
-    def may_be_cancelled_in_bulk(self, message):
-        return any(
-            stop.cancels
+    def bulk_cancels_of(self, message):
+        """Those that may have covered it."""
+        return [
+            stop
+            for stop in self.stops[message.account]
+            if stop.cancels
             and in_scope(stop, message)
             and (
                 stop.covers_later_messages
                 or message.wordings[0].asked <= (stop.answered or math.inf)
             )
-            for stop in self.stops[message.account]
-        )
+        ]
+
+    def holds(self, account, reason):
+        """When each of the account's holds for this reason began and ended, by its events."""
+        spans = []
+        for event in self.changes[account]:
+            if event.reason == reason and event.type == "QueuePaused":
+                spans.append((event.at, math.inf))
+            elif event.reason == reason and event.type == "QueueResumed":
+                spans = [(began, min(ended, event.at)) for began, ended in spans]
+        return spans
 
     def faults_during(self, began, ended):
         return [

@@ -1,4 +1,4 @@
-"""Everything that goes wrong in a run, and when."""
+"""Carries out the faults of a plan."""
 
 import asyncio
 import time
@@ -6,42 +6,39 @@ from collections import defaultdict
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 from random import Random
+from urllib.parse import urlsplit
 
 import httpx
 
-from recado.devstack.service import SERVICES
-from tests.chaos.history import Fault, read_text
+from recado.devstack.errors import StackError
+from recado.devstack.process import together
+from tests.chaos.history import PROMOTE, RESTORE, ROLLBACKS, Fault, Rollback, read_text
+from tests.chaos.plans import KILL_BROKER, SERVERS, SPOILED_SENDS, TARGETS, TIMED
 
-SERVERS = ("postgres", "kafka")
-# These come first and alone, so that the time to recover from each means something.
-TIMED = ("kill whatsapp-sender", "kill dispatcher", "kill postgres", "kill kafka")
 TIMED_SECONDS = 9
+# The load goes on for this long after a rollback.
+AFTER_ROLLBACK_SECONDS = 15
 LONGEST_RECOVERY_SECONDS = 90
-# What the gateway does to the next sends of a few accounts: the simulator's fault and its options.
-SPOILED_SENDS = {
-    "hang": [("hang", {"sent": True}), ("hang", {})],
-    "reset after accepting": [("reset", {"sent": True, "times": 3}), ("empty", {})],
-    "answer 5xx": [("server_error", {"times": 4}), ("proxy", {"sent": True}), ("proxy", {})],
-    "send late": [("slow", {"seconds": 5}), ("late", {"seconds": 5}), ("slow", {"seconds": 0.5})],
-    "cut a call that goes on": [("cut", {"seconds": 2}), ("proxy_gives_up", {"seconds": 1.5})],
-    "keep no row": [("database_error", {}), ("timed_out", {"sent": True})],
-    "refuse by receipt": [("error_receipt", {})],
-}
+RESTORE_TRIES = 5
 
 
 class Faults:
-    def __init__(self, stack, gateway, history, desks, send_probes):
+    def __init__(self, stack, gateway, history, plan, desks, send_probes):
         self._stack = stack
         self._gateway = gateway
         self._history = history
+        self._plan = plan
         self._desks = desks
         self._send_probes = send_probes
         self._busy = defaultdict(asyncio.Lock)
-        self._stale_claim = float(stack.environment["RECADO_STALE_CLAIM_SECONDS"])
         self._step = (0, 0, 0, 1)
-        self.kinds = {
-            **{f"kill {name}": partial(self._kill, name) for name in (*SERVICES, *SERVERS)},
-            **{f"freeze {name}": partial(self._freeze, name) for name in (*SERVICES, *SERVERS)},
+        self._behind = {PROMOTE: plan.standby_lag, RESTORE: plan.dump_age}
+        self._kinds = {
+            **{f"kill {name}": partial(self._kill, name) for name in TARGETS},
+            **{f"freeze {name}": partial(self._freeze, name) for name in TARGETS},
+            KILL_BROKER: self._kill_broker,
+            PROMOTE: self._promote,
+            RESTORE: self._restore,
             **{name: partial(self._spoil, ways) for name, ways in SPOILED_SENDS.items()},
             "refuse the key": partial(self._set, "refuse_key", [True], False),
             "take the gateway down": partial(self._set, "down", ["reset", "proxy", "hang"], None),
@@ -56,28 +53,34 @@ class Faults:
         share, width, began, length = self._step
         return share + width * min((time.monotonic() - began) / length, 1)
 
-    def plan(self, rng, count):
-        """Each kind once, and then any; a server's outage stops everything, so they are rarer."""
-        rest = [name for name in self.kinds if name not in TIMED]
-        rng.shuffle(rest)
-        weights = [0.4 if name.endswith(SERVERS) else 1 for name in self.kinds]
-        return [*TIMED, *rest, *rng.choices(list(self.kinds), weights, k=count)][:count]
-
-    async def run(self, rng, count, spacing):
-        plan = self.plan(rng, count)
-        lengths = [TIMED_SECONDS if n < len(TIMED) else spacing for n in range(count)]
-        async with asyncio.TaskGroup() as running:
-            for n, name in enumerate(plan):
+    async def run(self, rng):
+        names, running = self._plan.faults, []
+        lengths = [self._length(n) for n in range(len(names))]
+        async with asyncio.TaskGroup() as group:
+            for n, name in enumerate(names):
+                fault = partial(self._kinds[name], name, Random(rng.random()))
+                if self._is_timed(n):
+                    await asyncio.gather(*running)
                 share, width = sum(lengths[:n]) / sum(lengths), lengths[n] / sum(lengths)
                 self._step = (share, width, time.monotonic(), lengths[n])
-                own_rng = Random(rng.random())
-                if n < len(TIMED):
+                if self._is_timed(n):
                     await asyncio.sleep(1)
-                    await self.kinds[name](name, own_rng, timed=True)
+                    await fault(timed=True)
                 else:
-                    running.create_task(self.kinds[name](name, own_rng))
-                    await asyncio.sleep(spacing)
+                    running.append(group.create_task(fault()))
+                    await asyncio.sleep(self._plan.spacing)
             self._step = (1, 0, 0, 1)
+
+    def _is_timed(self, n):
+        """A timed fault comes alone, so that the time to recover from it means something."""
+        name = self._plan.faults[n]
+        is_first = self._plan.faults.index(name) == n
+        return name in ROLLBACKS or (is_first and name in (*TIMED, KILL_BROKER))
+
+    def _length(self, n):
+        if (name := self._plan.faults[n]) in ROLLBACKS:
+            return self._behind[name] + AFTER_ROLLBACK_SECONDS
+        return TIMED_SECONDS if self._is_timed(n) else self._plan.spacing
 
     @asynccontextmanager
     async def _noted(self, name, target):
@@ -86,32 +89,88 @@ class Faults:
             yield fault
             fault.ended = time.time()
 
-    def _process(self, name, rng):
-        if name in SERVERS:
-            return self._stack.infrastructure.processes[name]
-        return rng.choice(self._stack.replicas[name])
+    def _victims(self, target, rng):
+        """A name for one replica of a service, the primary or all of Kafka, and its processes."""
+        servers = self._stack.infrastructure
+        if target == "postgres":
+            return target, [servers.postgres]
+        if target == "kafka":
+            return target, servers.cluster.processes if self._plan.three_brokers else [
+                servers.kafka
+            ]
+        replica = rng.choice(self._stack.replicas[target])
+        return replica.name, [replica]
 
     async def _kill(self, target, name, rng, timed=False):
-        process = self._process(target, rng)
-        async with self._noted(name, process.name) as fault:
-            await process.kill()
+        victim, processes = self._victims(target, rng)
+        async with self._noted(name, victim) as fault:
+            await together(*(process.kill() for process in processes))
             if timed and target not in SERVERS:
                 fault.recovery = await self._time_to_flow(fault.began)
             else:
                 await asyncio.sleep(rng.uniform(0.5, 3))
-            await process.start()
+            await together(*(process.start() for process in processes))
             if timed and target in SERVERS:
                 fault.recovery = await self._time_to_flow(time.time())
 
     async def _freeze(self, target, name, rng):
         """For longer than any lock, lease, Kafka session or claim."""
-        process = self._process(target, rng)
-        async with self._noted(name, process.name):
-            process.freeze()
+        victim, processes = self._victims(target, rng)
+        async with self._noted(name, victim):
+            for process in processes:
+                process.freeze()
             try:
-                await asyncio.sleep(self._stale_claim + rng.uniform(1, 4))
+                await asyncio.sleep(self._history.stale_claim + rng.uniform(1, 4))
             finally:
-                process.thaw()
+                for process in processes:
+                    process.thaw()
+
+    async def _kill_broker(self, name, rng, timed=False):
+        """It stays away until its partitions have other leaders."""
+        cluster = self._stack.infrastructure.cluster
+        broker = rng.choice(cluster.processes)
+        async with self._noted(name, "kafka") as fault:
+            await cluster.wait_in_sync()
+            killed_at = time.time()
+            await broker.kill()
+            if timed:
+                fault.recovery = await self._time_to_flow(killed_at)
+            await asyncio.sleep(killed_at + rng.uniform(8, 12) - time.time())
+            await broker.start()
+            await cluster.wait_in_sync()
+
+    async def _promote(self, name, rng, timed):
+        pair = self._stack.infrastructure.pair
+        async with self._noted(name, "postgres") as fault:
+            kept_until = time.time()
+            await pair.cut_off_standby()
+            await asyncio.sleep(self._plan.standby_lag)
+            began = time.time()
+            await pair.fail_over()
+            await self._recover(fault, Rollback(kept_until, began, time.time()))
+            await pair.rebuild_standby()
+
+    async def _restore(self, name, rng, timed):
+        postgres, dump = self._stack.infrastructure.primary, self._stack.directory / "dump"
+        database = urlsplit(self._stack.database_url).path.removeprefix("/")
+        async with self._noted(name, "postgres") as fault:
+            kept_until = time.time()
+            await postgres.dump(database, dump)
+            await asyncio.sleep(self._plan.dump_age)
+            # Postgres may end a deadlock with the services by undoing the restore.
+            for tries_left in reversed(range(RESTORE_TRIES)):
+                began = time.time()
+                try:
+                    await postgres.restore(database, dump)
+                    break
+                except StackError as error:
+                    if "deadlock detected" not in str(error) or not tries_left:
+                        raise
+            await self._recover(fault, Rollback(kept_until, began, time.time()))
+
+    async def _recover(self, fault, rollback):
+        fault.rollback = rollback
+        fault.recovery = await self._time_to_flow(rollback.ended)
 
     async def _time_to_flow(self, since):
         """Until a new job on each idle account has reached the gateway."""

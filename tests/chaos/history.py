@@ -6,6 +6,8 @@ from msgspec import Struct
 
 # "maybe": refused in the end, but after a try that got no clear answer and may have worked.
 Verdict = Literal["yes", "no", "maybe", "unanswered"]
+# The faults that take Postgres back in time.
+ROLLBACKS = (PROMOTE := "promote the standby", RESTORE := "restore a dump")
 
 
 class Wording(Struct):
@@ -30,12 +32,21 @@ class Message(Struct, omit_defaults=True):
     # The second and last time of a series.
     repeats: float | None = None
     cancel: Verdict | None = None
+    cancel_asked: float | None = None
+    cancel_answered: float | None = None
+    is_follow_up: bool = False
+    # The id that its author was given, which for a campaign's row is the campaign's.
+    id: str | None = None
     # Nothing but its account's pace and holds may delay it, so no lower lane may go first.
     has_priority: bool = False
 
     @property
     def capped(self):
         return self.kind != "individual"
+
+    @property
+    def lane(self):
+        return 3 if self.marketing else 2 if self.capped else 1
 
     @property
     def marketing(self):
@@ -50,10 +61,14 @@ class Stop(Struct):
     scope: dict[str, str | bool]
     asked: float
     answered: float | None = None
-    cancels: bool = False
+    # The reason that it gives to the messages that it cancels.
+    cancels: str | None = None
     covers_later_messages: bool = False
-    # When a caller first asked to lift it.
+    # When a caller first asked to lift it, and when that was answered for the last time.
     until: float | None = None
+    lifted: float | None = None
+    # The type and the id of the event that tells of it. What the gateway's history keeps has none.
+    told_by: tuple[str, str] | None = None
 
 
 class Account(Struct):
@@ -61,7 +76,15 @@ class Account(Struct):
 
     least_gap: float
     cap: int | None = None
+    # When a caller asked to lift the cap, and when that was answered.
     cap_until: float | None = None
+    cap_lifted: float | None = None
+    # Each time that the drain found it paused as `failing`.
+    found_failing: list[float] = []
+
+    @property
+    def greatest_gap(self):
+        return self.least_gap * 1.5
 
 
 class Record(Struct):
@@ -77,11 +100,20 @@ class Record(Struct):
 
 
 class Event(Struct, array_like=True):
-    """From the events topic, about the message with this id."""
+    """From the events topic, about the message, account, campaign, ticket or number `id`."""
 
     type: str
     id: str
     at: float
+    # Of a cancel or a hold, or a failure's code.
+    reason: str | None = None
+    # When the message is due or is tried again, or until when its call may land.
+    until: float | None = None
+    text: str | None = None
+    # The message was read from a backlog of commands, and waits for the rest of that.
+    from_backlog: bool = False
+    # Only a claim that was lost, and then found in the gateway's history, has this.
+    claimed_at: float | None = None
 
 
 class Post(Struct):
@@ -110,6 +142,8 @@ class Frame(Struct, array_like=True):
     seq: int
     id: str | None = None
     status: str | None = None
+    # Only a `resync` has this, which is when it came.
+    resynced: float | None = None
 
 
 class Room(Struct):
@@ -119,6 +153,22 @@ class Room(Struct):
     latest: int = 0
 
 
+class Rollback(Struct):
+    """Postgres went back to `kept_until`, at some time between `began` and `ended`."""
+
+    kept_until: float
+    began: float
+    ended: float
+
+
+class Refusal(Struct):
+    """A refusal that the load cannot earn by a race. `ids` are those that the request named."""
+
+    code: str
+    ids: list[str]
+    detail: str
+
+
 class Fault(Struct):
     name: str
     target: str
@@ -126,21 +176,30 @@ class Fault(Struct):
     ended: float | None = None
     # From a replica's death, or a server's return, until every idle account had sent again.
     recovery: float | None = None
+    rollback: Rollback | None = None
 
 
 class History(Struct):
     send_timeout: float
+    stale_claim: float
+    # The longest wait between two attempts at a send.
+    longest_backoff: float
     accounts: dict[str, Account] = {}
     messages: dict[str, Message] = {}
     stops: list[Stop] = []
     records: list[Record] = []
+    # When each ticket's creation was asked for and answered.
+    tickets: dict[str, tuple[float, float]] = {}
+    # The events of messages, and those of everything else.
     events: list[Event] = []
+    changes: list[Event] = []
     posts: list[Post] = []
     calls: list[Call] = []
     rooms: dict[str, Room] = {}
     faults: list[Fault] = []
     # When each request that got a 503 was made and answered.
     unavailable: list[tuple[float, float]] = []
+    refusals: list[Refusal] = []
     # Answers outside the contract, dead letters, and services that died by themselves.
     surprises: list[str] = []
 

@@ -3,6 +3,8 @@
 from collections import Counter
 
 from tests.chaos.checker import ALLOWANCES, VIOLATIONS
+from tests.chaos.history import ROLLBACKS
+from tests.chaos.lateness import released_after
 
 EXAMPLES = 3
 
@@ -14,6 +16,10 @@ def report(history, findings):
         lines += [_row(len(details), name), *(f"{'':11}{it}" for it in details[:EXAMPLES])]
     lines += ["", "Within the promises' limits"]
     lines += [_row(findings.allowances[name], name) for name in ALLOWANCES]
+    if any(fault.rollback for fault in history.faults):
+        lines += ["", "Acknowledged just before Postgres went back, and had not reached Kafka"]
+        losses = dict.fromkeys(("message", "cancel", "opt-out"), 0) | findings.losses
+        lines += [_row(count, name) for name, count in losses.items()]
     lines += ["", f"Unconfirmed: {findings.unconfirmed.total():,}"]
     lines += [_row(count, cause) for cause, count in findings.unconfirmed.most_common()]
     return "\n".join([*lines, "", "Recovery, in seconds", *_recoveries(history)])
@@ -27,6 +33,11 @@ def _listed(counts):
     return ", ".join(f"{count:,} {name}" for name, count in counts.most_common())
 
 
+def _sort_of(fault):
+    verb = fault.name.partition(" ")[0]
+    return verb if verb in ("kill", "freeze") or fault.name in ROLLBACKS else "at the gateway"
+
+
 def _totals(history):
     accepted = [it for it in history.messages.values() if it.wordings[0].verdict == "yes"]
     done = Counter(stop.name for stop in history.stops)
@@ -34,8 +45,7 @@ def _totals(history):
     done["cancel"] = sum(message.cancel == "yes" for message in accepted)
     done["receipt"] = sum(record.delivered for record in history.records)
     frames = sum(len(room.frames) for room in history.rooms.values())
-    verbs = (fault.name.partition(" ")[0] for fault in history.faults)
-    faults = Counter(verb if verb in ("kill", "freeze") else "at the gateway" for verb in verbs)
+    faults = Counter(map(_sort_of, history.faults))
     # Any other message that is still waiting is reported as lost.
     statuses = Counter(record.status for record in history.records)
     return "\n".join(
@@ -51,8 +61,14 @@ def _totals(history):
 
 def _recoveries(history):
     for fault in history.faults:
-        if fault.recovery is not None:
-            victim = fault.name.removeprefix("kill ")
+        if rollback := fault.rollback:
+            since = f'"{fault.name}", {rollback.began - rollback.kept_until:,.0f} s behind,'
+            if fault.recovery is not None:
+                yield _row(round(fault.recovery, 1), f"from {since} until sending resumed")
+            if (released := released_after(history, rollback)) is not None:
+                yield _row(round(released, 1), "and until the last account was released")
+        elif fault.recovery is not None:
+            victim = fault.name.removeprefix("kill ").removeprefix("a ")
             since = "the restart of" if victim in ("postgres", "kafka") else "SIGKILL of one"
             meaning = f"from {since} {victim} until every idle account had sent"
             yield _row(round(fault.recovery, 1), meaning)

@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from random import Random
 
 from recado.devstack.gateway.control import GatewayControl
+from recado.devstack.infrastructure import Infrastructure
 from recado.devstack.service import SERVICES
 from tests.chaos.callers import Rest, Socket, Topics
 from tests.chaos.desks import open_desks
@@ -18,9 +19,12 @@ from tests.chaos.stories import REPLY_READ_SECONDS, Stories
 from tests.support.stacks import quick_stack
 
 SEND_TIMEOUT_SECONDS = 4
+STALE_CLAIM_SECONDS = 7
+RETRY_BASE_SECONDS = 0.3
 SETTINGS = {
     "RECADO_SEND_TIMEOUT_SECONDS": str(SEND_TIMEOUT_SECONDS),
-    "RECADO_STALE_CLAIM_SECONDS": "7",
+    "RECADO_STALE_CLAIM_SECONDS": str(STALE_CLAIM_SECONDS),
+    "RECADO_RETRY_BASE_SECONDS": str(RETRY_BASE_SECONDS),
     "RECADO_KAFKA_PARTITIONS": "6",
     "RECADO_REPLY_READ_SECONDS": str(REPLY_READ_SECONDS),
     "RECADO_SWEEP_SECONDS": "5",
@@ -31,11 +35,12 @@ RECEIPT_SHARE = 0.05
 
 
 def new_history():
-    return History(send_timeout=SEND_TIMEOUT_SECONDS)
+    return History(SEND_TIMEOUT_SECONDS, STALE_CLAIM_SECONDS, 2 * RETRY_BASE_SECONDS)
 
 
-async def run(directory, history, *, seed, messages, faults, spacing, say):
+async def run(directory, history, plan, say):
     """Fills in `history`, and returns what `recado replay --check` did."""
+    seed, messages = plan.seed, plan.messages
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # It logs each refused connection.
     async with AsyncExitStack() as cleanup:
         enter = cleanup.enter_async_context
@@ -47,12 +52,10 @@ async def run(directory, history, *, seed, messages, faults, spacing, say):
             history.surprises.append(f"{process.name} died by itself; see {process.log_path}")
 
         say("Starting Postgres, Kafka and two replicas of each service")
-        replicas = dict.fromkeys(SERVICES, 2)
-        stack = await enter(
-            quick_stack(
-                directory, environment=SETTINGS, replicas=replicas, restart=True, on_restart=died
-            )
-        )
+        layout = {"standby": plan.standby, "three_brokers": plan.three_brokers}
+        servers = await enter(Infrastructure(directory / "servers", own_processes=True, **layout))
+        options = {"replicas": dict.fromkeys(SERVICES, 2), "restart": True, "on_restart": died}
+        stack = await enter(quick_stack(directory, servers, environment=SETTINGS, **options))
         gateway = await enter(GatewayControl(stack.gateway_url))
         # With instant answers, a fault would seldom find a sender in the middle of a call.
         await gateway.configure(
@@ -71,8 +74,8 @@ async def run(directory, history, *, seed, messages, faults, spacing, say):
             tags = await asyncio.gather(*(stories.probe(desk, Random(0)) for desk in probes))
             return zip(probes, tags, strict=True)
 
-        say(f"Sending {messages:,} messages through {faults} faults")
-        injector = Faults(stack, gateway, history, desks, send_probes)
+        say(f"Sending {messages:,} messages through {len(plan.faults)} faults")
+        injector = Faults(stack, gateway, history, plan, desks, send_probes)
         load = asyncio.create_task(
             run_load(
                 stories,
@@ -84,7 +87,7 @@ async def run(directory, history, *, seed, messages, faults, spacing, say):
             )
         )
         cleanup.callback(load.cancel)
-        await injector.run(Random(f"faults {seed}"), faults, spacing)
+        await injector.run(Random(f"faults {seed}"))
         say("The faults are over; waiting for the last answers")
         await _finish(load, history)
         await gateway.clear_faults()

@@ -2,13 +2,16 @@
 
 import asyncio
 import itertools
+import math
 import time
 import uuid
 from datetime import UTC, datetime
+from functools import partial
 from random import Random
 
 from tests.chaos.faults import order
-from tests.chaos.history import Message, Stop, Wording, text_of
+from tests.chaos.history import ROLLBACKS, Message, Stop, Wording, text_of
+from tests.chaos.losses import in_last_moments, tells_of
 
 DAY = 86_400
 REPLY_READ_SECONDS = 0.3
@@ -63,20 +66,23 @@ class Stories:
         await self._enqueue(desk, rng, message, send_at=iso(message.repeats - DAY), recurrence=rule)
 
     async def answered_follow_up(self, desk, rng):
-        message = self._new(desk, "job", soon(wait := rng.uniform(0.5, 3)))
-        if await self._enqueue(desk, rng, message, cancel_on_reply=True):
+        message = self._new(desk, "job", soon(wait := rng.uniform(0.5, 3)), is_follow_up=True)
+        if id := await self._enqueue(desk, rng, message, cancel_on_reply=True):
             await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
-            stop = self._stop("reply", desk, {"number": message.number}, cancels=True)
-            stop.answered = await self._write_in(desk, message.number, "Thanks")
+            scope, told_by = {"number": message.number}, ("MessageCancelled", id)
+            stop = self._stop("reply", desk, scope, told_by, cancels="contact_replied")
+            await self._write_in(desk, stop, "Thanks")
 
     async def opt_out(self, desk, rng):
         first = self._new(desk, "job", soon(wait := rng.uniform(0, 2)), kind="marketing")
         await self._enqueue(desk, rng, first)
         await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
         scope = {"number": first.number, "marketing": True}
-        stop = self._stop("opt-out", desk, scope, cancels=True, covers_later_messages=True)
+        told_by = ("ContactOptedOut", first.number)
+        stop = self._stop("opt-out", desk, scope, told_by, cancels="opted_out")
+        stop.covers_later_messages = True
         if rng.random() < 0.5:
-            stop.answered = await self._write_in(desk, first.number, "Sair")
+            await self._write_in(desk, stop, "Sair")
         else:
             path = f"/whatsapp/opt-outs/{first.number}"
             stop.answered = (await self._rest.ask(desk, "PUT", path)).at
@@ -88,11 +94,13 @@ class Stories:
         """Chats and notes on one ticket, edited and cancelled close to their time."""
         ticket, number = f"ticket-{next(self._serials)}", self._number()
         body = {"contactId": ticket, "accountId": desk.name, "number": number}
-        await self._rest.ask(desk, "PUT", f"/tickets/{ticket}", body)
+        asked, answer = time.time(), await self._rest.ask(desk, "PUT", f"/tickets/{ticket}", body)
+        self._history.tickets[ticket] = (asked, answer.at)
 
         async def resolve(wait):
             await asyncio.sleep(wait)
-            stop = self._stop("resolve", desk, {"ticket": ticket}, cancels=True)
+            scope, told_by = {"ticket": ticket}, ("TicketChanged", ticket)
+            stop = self._stop("resolve", desk, scope, told_by, cancels="ticket_resolved")
             # What is scheduled on a resolved ticket is cancelled at its claim.
             stop.covers_later_messages = True
             resolved = body | {"status": "resolved"}
@@ -114,37 +122,50 @@ class Stories:
             self._note(row.wordings[0], answer)
         if answer.verdict != "yes":
             return
-        path, scope = f"/whatsapp/campaigns/{answer.data['id']}", {"campaign": name}
+        id = answer.data["id"]
+        for row in rows:
+            row.id = id
+        path, scope = f"/whatsapp/campaigns/{id}", {"campaign": name}
         await asyncio.sleep(rng.uniform(0, 2))
         if (chance := rng.random()) < 0.15:
-            stop = self._stop("campaign's cancel", desk, scope, cancels=True)
+            told_by = ("CampaignCancelled", id)
+            stop = self._stop("campaign's cancel", desk, scope, told_by, cancels="agent")
             stop.answered = (await self._rest.ask(desk, "POST", f"{path}/cancel")).at
         elif chance < 0.5:
-            stop = self._stop("campaign's pause", desk, scope)
+            stop = self._stop("campaign's pause", desk, scope, ("CampaignPaused", id))
             stop.answered = (await self._rest.ask(desk, "POST", f"{path}/pause")).at
-            await _hold(stop, rng)
-            await self._rest.ask(desk, "POST", f"{path}/resume")
+            resume = partial(self._rest.ask, desk, "POST", f"{path}/resume")
+            await self._lift_later(stop, rng, resume, "CampaignResumed")
 
     async def pause(self, desk, rng):
-        stop = self._stop("pause", desk, {}, covers_later_messages=True)
+        stop = self._stop("pause", desk, {}, ("QueuePaused", desk.name), covers_later_messages=True)
         path = "/whatsapp/queue/pause"
         stop.answered = (await self._either(desk, rng, ("POST", path), ("PauseQueue", {}))).at
-        await _hold(stop, rng)
-        resume = ("POST", "/whatsapp/queue/resume"), ("ResumeQueue", {})
-        # Only REST answers a resume that finds nothing to lift.
-        if (await self._either(desk, rng, *resume)).verdict != "yes":
-            while (await self._rest.ask(desk, *resume[0])).verdict != "yes":
-                await asyncio.sleep(1)
+        request = ("POST", "/whatsapp/queue/resume")
+
+        async def resume():
+            # Only REST answers a resume that finds nothing to lift, as when the pause was lost.
+            if self._may_be_lost(stop):
+                answer = await self._rest.ask(desk, *request)
+            else:
+                answer = await self._either(desk, rng, request, ("ResumeQueue", {}))
+            while answer.verdict != "yes":
+                if (answer := await self._rest.ask(desk, *request)).verdict != "yes":
+                    await asyncio.sleep(1)
+
+        await self._lift_later(stop, rng, resume, "QueueResumed")
 
     async def shut_window(self, desk, rng):
-        stop = self._stop("window's close", desk, {"capped": True}, covers_later_messages=True)
+        scope, told_by = {"capped": True}, ("QueueSettingsChanged", desk.name)
+        stop = self._stop("window's close", desk, scope, told_by, covers_later_messages=True)
         path = "/whatsapp/settings"
         stop.answered = (await self._rest.ask(desk, "PATCH", path, {"send_window": SHUT_WINDOW})).at
-        await _hold(stop, rng)
-        await self._rest.ask(desk, "PATCH", path, {"send_window": None})
+        reopen = partial(self._rest.ask, desk, "PATCH", path, {"send_window": None})
+        await self._lift_later(stop, rng, reopen, "QueueSettingsChanged")
 
     async def clear(self, desk, rng):
-        stop = self._stop("clear", desk, {"type": "job"}, cancels=True)
+        told_by = ("QueueChanged", desk.name)
+        stop = self._stop("clear", desk, {"type": "job"}, told_by, cancels="agent")
         stop.answered = (await self._rest.ask(desk, "POST", "/whatsapp/queue/clear")).at
 
     async def _scheduled(self, desk, rng, ticket, number):
@@ -173,9 +194,36 @@ class Stories:
         self._history.messages[tag] = message
         return message
 
-    def _stop(self, name, desk, scope, **fields):
-        self._history.stops.append(stop := Stop(name, desk.name, scope, time.time(), **fields))
+    def _stop(self, name, desk, scope, told_by, **fields):
+        stop = Stop(name, desk.name, scope, time.time(), told_by=told_by, **fields)
+        self._history.stops.append(stop)
         return stop
+
+    async def _lift_later(self, stop, rng, lift, event_type):
+        """A lift that a rollback took before it reached Kafka is asked for again."""
+        await asyncio.sleep(rng.uniform(0.5, 2.5))
+        stop.until = time.time()
+        await lift()
+        stop.lifted = time.time()
+
+        def is_on_topic():
+            told_by = (event_type, stop.told_by[1])
+            return tells_of(self._history.changes, told_by, stop.until, stop.lifted)
+
+        for fault in self._rollbacks_since(stop.until):
+            while not (fault.ended or is_on_topic()):
+                await asyncio.sleep(0.2)
+            if not is_on_topic() and in_last_moments(fault.rollback, stop.lifted):
+                await lift()
+                stop.lifted = time.time()
+
+    def _may_be_lost(self, stop):
+        is_at_risk = self._rollbacks_since(stop.asked)
+        return is_at_risk and not tells_of(self._history.changes, stop.told_by, stop.asked)
+
+    def _rollbacks_since(self, time):
+        faults = self._history.faults
+        return [it for it in faults if it.name in ROLLBACKS and (it.ended or math.inf) > time]
 
     def _note(self, creation, answer):
         creation.answered, creation.verdict = answer.at, answer.verdict
@@ -199,26 +247,30 @@ class Stories:
         answer = await self._either(desk, rng, ("POST", path, body), command, creates=True)
         if not self._note(message.wordings[0], answer):
             return None
-        return answer.data.get("id") or answer.data["_id"] if answer.data else message.tag
+        message.id = answer.data.get("id") or answer.data["_id"] if answer.data else message.tag
+        return message.id
 
     async def _cancel(self, desk, rng, message, id, *request):
-        message.cancel = "unanswered"
+        message.cancel, message.cancel_asked = "unanswered", time.time()
         answer = await self._either(desk, rng, request, ("CancelMessage", {"id": id}))
-        message.cancel = answer.verdict
+        message.cancel, message.cancel_answered = answer.verdict, answer.at
 
     async def _either(self, desk, rng, request, command, *, creates=False):
         if desk.uses_kafka and rng.random() < 0.5:
             return await self._topics.ask(desk, *command, copies=2 if rng.random() < 0.05 else 1)
         return await self._rest.ask(desk, *request, creates=creates)
 
-    async def _write_in(self, desk, number, text):
-        """A contact writes. Returns the time from which recado is bound by it."""
+    async def _write_in(self, desk, stop, text):
+        """A contact writes. The stop counts as answered once recado is bound by it."""
+        number = stop.scope["number"]
         if desk.loses_webhooks:
+            stop.told_by = None  # The gateway's history keeps it, so no rollback may lose it.
             await order(self._gateway.inbound, desk.name, number, text)
             # The gateway stores it only once the phone is there.
             while (await order(self._gateway.instances))[desk.name].state != "open":
                 await asyncio.sleep(0.1)
-            return time.time() + REPLY_READ_SECONDS
+            stop.answered = time.time() + REPLY_READ_SECONDS
+            return
         key = {"remoteJid": f"{number}@s.whatsapp.net", "fromMe": False, "id": uuid.uuid4().hex}
         data = {
             "key": key,
@@ -227,7 +279,7 @@ class Stories:
             "messageTimestamp": int(time.time()),
         }
         event = {"event": "messages.upsert", "instance": desk.name, "data": data}
-        return (await self._rest.forward_webhook(event)).at
+        stop.answered = (await self._rest.forward_webhook(event)).at
 
 
 def _wording_fields(message):
@@ -237,8 +289,3 @@ def _wording_fields(message):
 
 async def _close_to_its_time(message, rng):
     await asyncio.sleep(max(message.wordings[-1].due - time.time(), 0) * rng.uniform(0.3, 1.1))
-
-
-async def _hold(stop, rng):
-    await asyncio.sleep(rng.uniform(0.5, 2.5))
-    stop.until = time.time()

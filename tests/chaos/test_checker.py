@@ -10,88 +10,24 @@ from tests.chaos.checker import check
 from tests.chaos.history import (
     Account,
     Call,
-    Event,
     Fault,
     Frame,
-    History,
-    Message,
     Post,
     Record,
-    Room,
-    Stop,
-    Wording,
+    Refusal,
 )
+from tests.chaos.sample import Sample
 
-
-class Sample:
-    """One account with a least gap of 1 s, and a timeout of 4 s. Each id is its message's tag."""
-
-    def __init__(self):
-        self.history = History(send_timeout=4, accounts={"a": Account(1)}, rooms={"a": Room()})
-        self.room = self.history.rooms["a"]
-        self.accept("job", due=10)
-        self.send("job", 10)
-        edited = self.accept("chat", due=15, type="chat", ticket="t")
-        edited.wordings.append(Wording(5, 20, 6, "yes"))
-        self.send("chat", 20, version=1)
-        self.history.posts.append(Post("*Ana*:\nchat v1", 20.2))
-        self.accept("note", due=25, type="note", ticket="t")
-        self.end("note", "sent", "MessageSent", 25)
-        self.history.posts.append(Post("note v0", 25))
-        self.accept("cancelled", due=30).cancel = "yes"
-        self.end("cancelled", "cancelled", "MessageCancelled", 28)
-        self.accept("offer", due=40, kind="marketing")
-        self.send("offer", 40)
-        self.accept("reply", due=42, has_priority=True)
-        self.send("reply", 42)
-
-    def accept(self, tag, due, type="job", **fields):
-        message = Message(tag, "a", type, [Wording(0, due, 1, "yes")], number=tag, **fields)
-        self.history.messages[tag] = message
-        return message
-
-    def call(self, tag, at, *, version=0, lasts=0.1, **fields):
-        fields = {"gateway_id": f"g-{tag}", **fields}
-        self.history.calls.append(call := Call("a", f"{tag} v{version}", at, at + lasts, **fields))
-        return call
-
-    def claim(self, tag, at):
-        self.history.events.append(Event("SendStarted", tag, at))
-
-    def end(self, tag, status, event, at, **fields):
-        self.history.events.append(Event(event, tag, at))
-        self.history.records.append(Record(tag, tag, status, **fields))
-        self.room.latest += 1
-        self.room.frames.append(Frame(self.room.latest, tag, status))
-
-    def send(self, tag, at, version=0):
-        self.claim(tag, at)
-        self.call(tag, at + 0.05, version=version)
-        self.end(tag, "sent", "MessageSent", at + 0.2, gateway_id=f"g-{tag}")
-
-    def doubt(self, at=60):
-        self.accept("doubt", due=at)
-        self.claim("doubt", at)
-        self.end("doubt", "failed", "SendUnconfirmed", at + 5, unconfirmed=True)
-
-    def stop(self, answered, scope=None, **fields):
-        self.history.stops.append(Stop("stop", "a", scope or {}, answered - 1, answered, **fields))
-
-    def message(self, tag):
-        return self.history.messages[tag]
-
-    def record(self, tag):
-        return next(record for record in self.history.records if record.tag == tag)
-
-    def call_of(self, tag):
-        return next(call for call in self.history.calls if call.text.startswith(tag))
-
-
-PLANTED = []
+DAY = 86_400
+PLANTED, LAWFUL = [], []
 
 
 def planted(violation):
     return lambda plant: PLANTED.append(pytest.param(plant, violation, id=plant.__name__))
+
+
+def lawful(plant):
+    LAWFUL.append(pytest.param(plant, id=plant.__name__))
 
 
 @planted(checker.LOST)
@@ -129,6 +65,58 @@ def a_message_is_cancelled_for_no_reason(sample):
 def a_message_fails_untried(sample):
     sample.accept("dropped", due=50)
     sample.end("dropped", "failed", "SendFailed", 50)
+
+
+@planted(checker.LOST)
+def a_message_is_claimed_and_fails_with_no_call_and_no_fault(sample):
+    sample.accept("dropped", due=50)
+    sample.claim("dropped", 50)
+    sample.end("dropped", "failed", "SendFailed", 51, "not_called")
+
+
+@planted(checker.LOST)
+def a_fault_that_cannot_stall_a_sender_is_blamed_for_a_failure(sample):
+    sample.accept("dropped", due=50)
+    sample.claim("dropped", 50)
+    sample.end("dropped", "failed", "SendFailed", 51, "not_called")
+    sample.fault("freeze notifier", "notifier", 49, 52)
+
+
+@planted(checker.LOST)
+def one_refusal_is_blamed_for_two_failed_attempts(sample):
+    sample.accept("dropped", due=50)
+    sample.refuse("dropped", 50, retry_at=50.5)
+    sample.claim("dropped", 52)
+    sample.end("dropped", "failed", "SendFailed", 52.1, "refused")
+
+
+@planted(checker.LOST)
+def a_passing_error_ends_a_message_at_its_first_attempt(sample):
+    sample.accept("dropped", due=50)
+    sample.refuse("dropped", 50, code="gateway_error")
+
+
+@planted(checker.LOST)
+def a_job_is_cancelled_long_before_the_only_clear(sample):
+    sample.accept("cleared", due=600)
+    sample.cancel("cleared", 5, "agent")
+    sample.stop(501, {"type": "job"}, cancels="agent")
+
+
+@planted(checker.LOST)
+def a_job_is_cancelled_before_its_author_asks(sample):
+    sample.ask_to_cancel("cancelled", 28.1)
+
+
+@planted(checker.LOST)
+def a_job_expires_before_its_expiry(sample):
+    sample.accept("brief", due=50, expires=52)
+    sample.cancel("brief", 51, "expired")
+
+
+@planted(checker.LOST)
+def a_cancel_gives_a_reason_that_does_not_fit_its_cause(sample):
+    sample.event_of("cancelled", "MessageCancelled").reason = "opted_out"
 
 
 @planted(checker.LOST)
@@ -193,18 +181,18 @@ def a_cancelled_message_leaves(sample):
 
 @planted(checker.AFTER_CANCEL)
 def a_job_is_claimed_after_a_clear(sample):
-    sample.stop(41, {"type": "job"}, cancels=True)
+    sample.stop(41, {"type": "job"}, cancels="agent")
 
 
 @planted(checker.AFTER_CANCEL)
 def later_marketing_ignores_an_opt_out(sample):
     scope = {"number": "offer", "marketing": True}
-    sample.stop(0.5, scope, cancels=True, covers_later_messages=True)
+    sample.stop(0.5, scope, cancels="opted_out", covers_later_messages=True)
 
 
 @planted(checker.AFTER_CANCEL)
 def a_note_is_posted_on_a_resolved_ticket(sample):
-    sample.stop(22, {"ticket": "t"}, cancels=True)
+    sample.stop(22, {"ticket": "t"}, cancels="ticket_resolved")
 
 
 @planted(checker.AFTER_CANCEL)
@@ -219,7 +207,7 @@ def a_job_is_claimed_during_a_pause(sample):
 
 @planted(checker.WHILE_HELD)
 def a_second_call_passes_for_one_under_way(sample):
-    next(event for event in sample.history.events if event.id == "reply").at = 40
+    sample.event_of("reply", "SendStarted").at = 40
     sample.stop(40.01)
 
 
@@ -287,6 +275,231 @@ def marketing_goes_before_a_reply_that_is_due(sample):
     sample.message("reply").wordings[0].due = 39
 
 
+@planted(checker.MISREPORTED)
+def a_message_leaves_before_its_claim(sample):
+    sample.event_of("job", "SendStarted").at = 10.1
+
+
+@planted(checker.OUT_OF_ORDER)
+def a_later_time_goes_first_in_its_lane(sample):
+    sample.accept("first", due=50, kind="marketing")
+    sample.accept("second", due=50.5, kind="remarketing")
+    sample.send("second", 51)
+    sample.send("first", 53)
+
+
+@planted(checker.OUT_OF_ORDER)
+def a_later_arrival_goes_first_at_the_same_time(sample):
+    sample.accept("first", due=50)
+    sample.accept("second", due=50, at=3)
+    sample.send("second", 50)
+    sample.send("first", 52)
+
+
+@planted(checker.OUT_OF_ORDER)
+def a_campaign_sends_its_rows_backwards(sample):
+    for tag in ("first", "second"):
+        sample.accept(tag, due=50, kind="marketing", campaign="c")
+    sample.send("second", 50)
+    sample.send("first", 52)
+
+
+@planted(checker.OUT_OF_ORDER)
+def a_retry_that_is_due_is_passed(sample):
+    sample.accept("first", due=50)
+    sample.accept("second", due=50.1)
+    sample.refuse("first", 50, retry_at=50.5)
+    sample.send("second", 52)
+    sample.send("first", 54)
+
+
+@planted(checker.OUT_OF_ORDER)
+def a_message_is_passed_until_it_expires(sample):
+    sample.accept("first", due=50, expires=53)
+    sample.accept("second", due=51)
+    sample.send("second", 51)
+    sample.cancel("first", 53, "expired")
+
+
+@planted(checker.LATE)
+def a_job_leaves_a_day_late(sample):
+    sample.accept("slow", due=50)
+    sample.send("slow", 50 + DAY)
+
+
+@planted(checker.LATE)
+def a_job_is_claimed_on_time_and_leaves_a_day_late(sample):
+    sample.accept("slow", due=50)
+    sample.claim("slow", 50)
+    sample.call("slow", 50 + DAY)
+    sample.end("slow", "sent", "MessageSent", 51 + DAY)
+
+
+@planted(checker.LATE)
+def a_note_is_posted_late_during_a_pause(sample):
+    sample.accept("slow", due=50, type="note", ticket="t")
+    sample.claim("slow", 60)
+    sample.end("slow", "sent", "MessageSent", 60)
+    sample.history.posts.append(Post("slow v0", 60))
+    sample.stop(49, until=60, lifted=60)
+
+
+@planted(checker.LATE)
+def a_queue_dawdles_between_its_sends(sample):
+    for n in range(5):
+        sample.accept(f"slow-{n}", due=50)
+        sample.send(f"slow-{n}", 50 + 4 * n)
+
+
+@planted(checker.LATE)
+def a_queue_stays_still_after_its_pause(sample):
+    sample.stop(49, until=60, lifted=60.1)
+    sample.accept("slow", due=50)
+    sample.send("slow", 66)
+
+
+@planted(checker.LATE)
+def a_queue_stays_still_long_after_a_fault(sample):
+    sample.fault("kill kafka", "kafka", 49, 60)
+    sample.accept("slow", due=50)
+    sample.send("slow", 76)
+
+
+@planted(checker.LATE)
+def faults_elsewhere_are_blamed_for_a_delay(sample):
+    sample.history.accounts["b"] = Account(1)
+    sample.fault("flap", "b", 49, 60)
+    sample.fault("freeze notifier", "notifier-2", 49, 60)
+    sample.accept("slow", due=50)
+    sample.send("slow", 60)
+
+
+@planted(checker.LATE)
+def a_cap_with_room_is_blamed_for_a_delay(sample):
+    sample.history.accounts["a"] = Account(1, cap=3, cap_until=60, cap_lifted=60)
+    sample.accept("slow", due=50, kind="marketing")
+    sample.send("slow", 60)
+
+
+@planted(checker.LATE)
+def a_retry_is_put_off_for_a_day(sample):
+    sample.accept("slow", due=50)
+    sample.refuse("slow", 50, retry_at=50 + DAY)
+    sample.send("slow", 50 + DAY)
+
+
+@planted(checker.SLOW_RECOVERY)
+def sending_resumes_slowly_after_a_kill(sample):
+    sample.fault("kill dispatcher", "dispatcher", 50, 70, recovery=15.1)
+
+
+@planted(checker.SLOW_RECOVERY)
+def sending_resumes_slowly_after_a_rollback(sample):
+    sample.roll_back(recovery=30.1)
+
+
+@planted(checker.SLOW_RECOVERY)
+def one_account_is_released_long_after_a_rollback(sample):
+    sample.roll_back()
+    sample.change("QueuePaused", 102, "recovering")
+    sample.change("QueueResumed", 132, "recovering")
+
+
+@planted(checker.NEEDLESS_HOLD)
+def a_queue_is_failing_after_five_failures_that_were_not_in_a_row(sample):
+    for n in range(6):
+        sample.accept(f"try-{n}", due=50)
+        (sample.send if n == 2 else sample.refuse)(f"try-{n}", 50 + 2 * n)
+    sample.change("QueuePaused", 60.2, "failing")
+
+
+@planted(checker.NEEDLESS_HOLD)
+def the_drain_finds_a_queue_failing_that_no_event_paused(sample):
+    sample.history.accounts["a"].found_failing.append(50)
+
+
+@planted(checker.NEEDLESS_HOLD)
+def a_queue_is_recovering_from_nothing(sample):
+    sample.change("QueuePaused", 50, "recovering")
+
+
+@planted(checker.LOST)
+def a_rollback_takes_a_message_that_had_reached_kafka(sample):
+    sample.roll_back()
+    sample.accept("gone", due=120, at=99.9)
+
+
+@planted(checker.LOST)
+def a_rollback_takes_a_message_from_before_its_last_moments(sample):
+    sample.roll_back()
+    sample.acknowledge("gone", due=120, at=97.9)
+
+
+@planted(checker.LOST)
+def a_rollback_takes_a_message_that_the_standby_had(sample):
+    sample.roll_back()
+    sample.history.faults[0].rollback.kept_until = 99.95
+    sample.acknowledge("gone", due=120, at=99.9)
+
+
+@planted(checker.LOST)
+def a_message_is_lost_after_a_rollback(sample):
+    sample.roll_back()
+    sample.acknowledge("gone", due=120, at=102)
+
+
+@planted(checker.AFTER_CANCEL)
+def a_rollback_takes_a_cancel_that_had_reached_kafka(sample):
+    sample.roll_back()
+    sample.accept("back", due=120)
+    sample.ask_to_cancel("back", 99.5)
+    sample.event("MessageCancelled", "back", 99.6, reason="agent")
+    sample.send("back", 120)
+
+
+@planted(checker.AFTER_CANCEL)
+def a_rollback_takes_an_opt_out_that_had_reached_kafka(sample):
+    sample.roll_back()
+    sample.accept("back", due=120, kind="marketing")
+    sample.stop(99.9, {"number": "back"}, cancels="opted_out", told_by=("ContactOptedOut", "back"))
+    sample.change("ContactOptedOut", 99.8, id="back")
+    sample.send("back", 120)
+
+
+@planted(checker.TWICE)
+def a_send_whose_claim_was_lost_is_made_again(sample):
+    sample.roll_back()
+    sample.accept("again", due=99.5)
+    sample.call("again", 99.5)
+    sample.send("again", 110)
+
+
+@planted(checker.TWICE)
+def a_lost_message_arrives_twice(sample):
+    sample.roll_back()
+    sample.acknowledge("gone", due=99, at=99)
+    sample.call("gone", 99.5)
+    sample.call("gone", 110)
+
+
+@planted(checker.FRAME_MISSING)
+def a_socket_is_told_to_resync_with_no_rollback(sample):
+    sample.resync(50)
+
+
+@planted(checker.FRAME_MISSING)
+def a_resync_is_blamed_for_a_frame_from_long_before(sample):
+    sample.roll_back()
+    sample.resync(103)
+    sample.room.frames[0].status = "processing"
+
+
+@planted(checker.SURPRISE)
+def a_message_that_was_not_lost_is_not_found(sample):
+    sample.roll_back()
+    sample.history.refusals.append(Refusal("notFound", ["job"], "DELETE job"))
+
+
 @planted(checker.NEEDLESS_DOUBT)
 def proof_in_the_history_is_missed(sample):
     sample.doubt()
@@ -302,6 +515,122 @@ def a_living_sender_leaves_a_claim_without_a_call(sample):
 @planted(checker.SURPRISE)
 def a_command_is_dead_lettered(sample):
     sample.history.surprises.append("dead letter")
+
+
+@lawful
+def a_frozen_sender_fails_a_message_without_a_call(sample):
+    sample.accept("dropped", due=50)
+    sample.claim("dropped", 50)
+    sample.fault("freeze whatsapp-sender", "whatsapp-sender", 50, 59)
+    sample.end("dropped", "failed", "SendFailed", 59, "not_called")
+
+
+@lawful
+def a_receipt_refuses_what_the_gateway_took(sample):
+    sample.accept("refused", due=50)
+    sample.claim("refused", 50)
+    sample.call("refused", 50, received=False, fault="error_receipt")
+    sample.event("MessageSent", "refused", 50.2)
+    sample.end("refused", "failed", "SendFailed", 51, "refused")
+
+
+@lawful
+def a_clear_cancels_a_job(sample):
+    sample.accept("cleared", due=600)
+    sample.stop(501, {"type": "job"}, cancels="agent")
+    sample.cancel("cleared", 502, "agent")
+
+
+@lawful
+def a_message_passes_one_that_waits_for_its_retry(sample):
+    sample.history.longest_backoff = 3
+    sample.accept("first", due=50)
+    sample.accept("second", due=50.1)
+    sample.refuse("first", 50, retry_at=53)
+    sample.send("second", 52)
+    sample.send("first", 54)
+
+
+@lawful
+def a_message_passes_a_paused_campaign(sample):
+    sample.accept("first", due=50, kind="marketing", campaign="c")
+    sample.accept("second", due=51, kind="marketing")
+    sample.stop(49, {"campaign": "c"}, until=70, lifted=70.1)
+    sample.send("second", 51)
+    sample.send("first", 71)
+
+
+@lawful
+def a_message_passes_a_follow_up_and_one_from_a_backlog(sample):
+    sample.accept("follow-up", due=50, is_follow_up=True)
+    sample.accept("command", due=50.1)
+    sample.event_of("command", "MessageScheduled").from_backlog = True
+    sample.accept("last", due=51)
+    for n, tag in enumerate(("last", "follow-up", "command")):
+        sample.send(tag, 51 + 2 * n)
+
+
+@lawful
+def a_long_queue_keeps_its_pace(sample):
+    for n in range(100):
+        sample.accept(f"queued-{n}", due=50)
+        sample.send(f"queued-{n}", 50 + 1.7 * n)
+
+
+@lawful
+def a_message_waits_out_a_fault_and_then_a_cap(sample):
+    sample.history.accounts["a"] = Account(1, cap=1, cap_until=200, cap_lifted=200.1)
+    sample.fault("kill kafka", "kafka", 49, 100)
+    sample.accept("slow", due=50)
+    sample.accept("capped", due=50, kind="marketing")
+    sample.send("slow", 114)
+    sample.send("capped", 201)
+
+
+@lawful
+def five_failures_in_a_row_hold_a_queue_until_the_drain(sample):
+    for n in range(5):
+        sample.accept(f"try-{n}", due=50)
+        sample.refuse(f"try-{n}", 50 + 2 * n)
+    sample.accept("held", due=55)
+    sample.change("QueuePaused", 58.2, "failing")
+    sample.history.accounts["a"].found_failing.append(200)
+    sample.change("QueueResumed", 200.1, "failing")
+    sample.send("held", 201)
+
+
+@lawful
+def a_send_whose_claim_was_lost_is_recorded_later_and_a_resync_stands_for_its_frame(sample):
+    sample.roll_back()
+    sample.accept("found", due=99.5)
+    sample.call("found", 99.5)
+    sample.change("QueuePaused", 102, "recovering")
+    sample.event("SendStarted", "found", 103, claimed_at=100)
+    sample.end("found", "sent", "MessageSent", 103)
+    sample.room.frames.pop()
+    sample.resync(104)
+    sample.change("QueueResumed", 105, "recovering")
+
+
+@pytest.mark.parametrize("plant", LAWFUL)
+def test_what_the_docs_allow_is_no_violation(plant):
+    plant(sample := Sample())
+    assert check(sample.history).violations == {}
+
+
+def test_what_had_not_reached_kafka_in_a_rollbacks_last_moments_is_allowed_and_counted():
+    (sample := Sample()).roll_back()
+    sample.acknowledge("gone", due=120, at=99.9)
+    sample.history.refusals.append(Refusal("notFound", ["gone"], "DELETE gone"))
+    sample.accept("not cancelled", due=120)
+    sample.ask_to_cancel("not cancelled", 99.5)
+    sample.send("not cancelled", 120)
+    sample.accept("unwanted", due=122, kind="marketing")
+    told_by = ("ContactOptedOut", "unwanted")
+    sample.stop(99.9, {"number": "unwanted"}, cancels="opted_out", told_by=told_by)
+    sample.send("unwanted", 122)
+    found = check(sample.history)
+    assert (found.violations, found.losses) == ({}, {"message": 1, "cancel": 1, "stop": 1})
 
 
 def test_a_clean_history_has_no_violation_and_needs_no_allowance():

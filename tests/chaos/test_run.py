@@ -5,6 +5,7 @@ import msgspec
 import pytest
 
 from tests.chaos.history import History
+from tests.chaos.plans import TIMED
 
 MESSAGES = 1000
 
@@ -25,3 +26,4 @@ def test_the_promises_hold_through_one_fault_of_each_kind(tmp_path, pytestconfig
     assert len(history.records) >= MESSAGES
     assert sum(call.received for call in history.calls) > MESSAGES / 4
     assert len({fault.name for fault in history.faults}) == len(history.faults) > 20
+    assert sum(fault.recovery is not None for fault in history.faults) == len(TIMED)

@@ -14,11 +14,7 @@ _UNCLEAR_ANSWERS = {
 def explain(seen, message, record):
     """The cause, and whether it is one that no sender could have seen through."""
     claim = next(it for it in reversed(seen.claims[message.tag]) if it.id == record.id)
-    calls = [
-        call
-        for call in seen.calls_on[message.account]
-        if call.began >= claim.began and seen.claim_of(call) is claim
-    ]
+    calls = claim.calls
     faults = {fault.name for fault in seen.faults_during(claim.began, claim.ended)}
     killed, frozen = "kill whatsapp-sender" in faults, "freeze whatsapp-sender" in faults
     if not calls:
