@@ -10,7 +10,6 @@ from urllib.parse import urlsplit
 
 import httpx
 
-from recado.devstack.errors import StackError
 from recado.devstack.process import together
 from tests.chaos.history import PROMOTE, RESTORE, ROLLBACKS, Fault, Rollback, read_text
 from tests.chaos.plans import KILL_BROKER, SERVERS, SPOILED_SENDS, TARGETS, TIMED
@@ -19,7 +18,6 @@ TIMED_SECONDS = 9
 # The load goes on for this long after a rollback.
 AFTER_ROLLBACK_SECONDS = 15
 LONGEST_RECOVERY_SECONDS = 90
-RESTORE_TRIES = 5
 
 
 class Faults:
@@ -157,15 +155,8 @@ class Faults:
             kept_until = time.time()
             await postgres.dump(database, dump)
             await asyncio.sleep(self._plan.dump_age)
-            # Postgres may end a deadlock with the services by undoing the restore.
-            for tries_left in reversed(range(RESTORE_TRIES)):
-                began = time.time()
-                try:
-                    await postgres.restore(database, dump)
-                    break
-                except StackError as error:
-                    if "deadlock detected" not in str(error) or not tries_left:
-                        raise
+            began = time.time()
+            await postgres.restore(database, dump)
             await self._recover(fault, Rollback(kept_until, began, time.time()))
 
     async def _recover(self, fault, rollback):

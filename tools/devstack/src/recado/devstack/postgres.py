@@ -1,5 +1,6 @@
 """Postgres from the machine's own binaries."""
 
+import asyncio
 import os
 import pwd
 import re
@@ -15,7 +16,7 @@ import asyncpg
 import psutil
 
 from recado.devstack.errors import StackError
-from recado.devstack.process import Process
+from recado.devstack.process import POLL_SECONDS, Process
 from recado.devstack.state import HOST, State
 
 _INSTALLS = (
@@ -36,6 +37,14 @@ _SETTINGS = {
     # These live in the data folder, so a SIGKILL leaves none behind in the machine's memory.
     "dynamic_shared_memory_type": "mmap",
 }
+
+# A restore deadlocks with busy clients, and Postgres would mostly settle that by undoing it.
+_LET_THE_RESTORE_WIN = """
+    SELECT pg_cancel_backend(client.pid)
+    FROM pg_stat_activity restore
+    JOIN pg_stat_activity client ON client.pid = ANY (pg_blocking_pids(restore.pid))
+    WHERE restore.application_name = 'pg_restore' AND client.wait_event_type = 'Lock'
+"""
 
 
 def find_binaries() -> Path:
@@ -136,7 +145,19 @@ class LocalPostgres:
     async def restore(self, database: str, path: Path) -> None:
         """Replaces the database's contents in one transaction, under whoever is connected."""
         replacing = ("--clean", "--if-exists", "--single-transaction")
-        await self._run_client("pg_restore", f"--dbname={database}", *replacing, str(path))
+        target = f"--dbname=dbname={database} options=--deadlock_timeout=1min"
+        referee = await asyncpg.connect(self.url, ssl=False)
+        restoring = asyncio.create_task(
+            self._run_client("pg_restore", target, *replacing, str(path))
+        )
+        try:
+            while not restoring.done():
+                await referee.execute(_LET_THE_RESTORE_WIN)
+                await asyncio.wait([restoring], timeout=POLL_SECONDS)
+            await restoring
+        finally:
+            restoring.cancel()
+            referee.terminate()
 
     async def _run_client(
         self, program: str, *arguments: str, options: Mapping[str, Any] | None = None
