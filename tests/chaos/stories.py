@@ -14,7 +14,8 @@ from tests.chaos.history import ROLLBACKS, Message, Stop, Wording, text_of
 from tests.chaos.losses import in_last_moments, tells_of
 
 DAY = 86_400
-REPLY_READ_SECONDS = 0.3
+# A read of the history that takes longer than this is stale when it ends, and no marketing leaves.
+REPLY_READ_SECONDS = 2
 SHUT_WINDOW = {"from": "02:00", "to": "03:00"}
 
 
@@ -66,7 +67,8 @@ class Stories:
         await self._enqueue(desk, rng, message, send_at=iso(message.repeats - DAY), recurrence=rule)
 
     async def answered_follow_up(self, desk, rng):
-        message = self._new(desk, "job", soon(wait := rng.uniform(0.5, 3)), is_follow_up=True)
+        wait = rng.uniform(0.5, 3)
+        message = self._new(desk, "job", soon(wait + _time_to_hear(desk)), is_follow_up=True)
         if id := await self._enqueue(desk, rng, message, cancel_on_reply=True):
             await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
             scope, told_by = {"number": message.number}, ("MessageCancelled", id)
@@ -74,15 +76,18 @@ class Stories:
             await self._write_in(desk, stop, "Thanks")
 
     async def opt_out(self, desk, rng):
-        first = self._new(desk, "job", soon(wait := rng.uniform(0, 2)), kind="marketing")
+        wait, by_word = rng.uniform(0, 2), rng.random() < 0.5
+        due = soon(wait + (_time_to_hear(desk) if by_word else 0))
+        first = self._new(desk, "job", due, kind="marketing")
         await self._enqueue(desk, rng, first)
         await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
         scope = {"number": first.number, "marketing": True}
         told_by = ("ContactOptedOut", first.number)
         stop = self._stop("opt-out", desk, scope, told_by, cancels="opted_out")
         stop.covers_later_messages = True
-        if rng.random() < 0.5:
+        if by_word:
             await self._write_in(desk, stop, "Sair")
+            await asyncio.sleep(stop.answered - time.time())
         else:
             path = f"/whatsapp/opt-outs/{first.number}"
             stop.answered = (await self._rest.ask(desk, "PUT", path)).at
@@ -280,6 +285,10 @@ class Stories:
         }
         event = {"event": "messages.upsert", "instance": desk.name, "data": data}
         stop.answered = (await self._rest.forward_webhook(event)).at
+
+
+def _time_to_hear(desk):
+    return REPLY_READ_SECONDS if desk.loses_webhooks else 0
 
 
 def _wording_fields(message):
