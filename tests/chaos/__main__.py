@@ -14,6 +14,7 @@ import uvloop
 
 from tests.chaos.checker import check
 from tests.chaos.history import History
+from tests.chaos.losses import LAST_MOMENTS_SECONDS
 from tests.chaos.plans import KINDS, REPLICATED, Plan, draw_faults
 from tests.chaos.report import report
 from tests.chaos.run import new_history, run
@@ -39,6 +40,12 @@ def read_options():
     )
     add("--standby-lag", type=float, default=10, help="seconds that a promoted standby lacks (10)")
     add("--dump-age", type=float, default=20, help="seconds from a dump to its restore (20)")
+    add(
+        "--events-behind",
+        type=float,
+        default=0,
+        help="seconds before a promotion or a restore in which no event reaches Kafka (0)",
+    )
     add("--dir", type=Path, help="a new folder for the history and the logs (a temporary one)")
     add("--check", type=Path, metavar="HISTORY", help="only judge an earlier run's history.json")
     given = parser.parse_args()
@@ -50,6 +57,8 @@ def read_options():
         parser.error("--messages and --spacing must be above 0, and --faults at least 0")
     if options.standby_lag < 0 or options.dump_age < 0:
         parser.error("--standby-lag and --dump-age must be at least 0")
+    if not 0 <= options.events_behind <= LAST_MOMENTS_SECONDS / 2:
+        parser.error(f"--events-behind must be from 0 to {LAST_MOMENTS_SECONDS / 2:g}")
     if options.dir and options.dir.exists() and any(options.dir.iterdir()):
         parser.error(f"{options.dir} is not empty")
     return options
@@ -62,7 +71,7 @@ def plan_of(options):
         faults = draw_faults(
             Random(f"plan {options.seed}"), options.faults, replicated=options.long
         )
-    times = (options.spacing, options.standby_lag, options.dump_age)
+    times = (options.spacing, options.standby_lag, options.dump_age, options.events_behind)
     return Plan(options.seed, options.messages, faults, *times)
 
 

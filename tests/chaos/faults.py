@@ -3,11 +3,12 @@
 import asyncio
 import time
 from collections import defaultdict
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
 from random import Random
 from urllib.parse import urlsplit
 
+import asyncpg
 import httpx
 
 from recado.devstack.process import together
@@ -18,6 +19,7 @@ TIMED_SECONDS = 9
 # The load goes on for this long after a rollback.
 AFTER_ROLLBACK_SECONDS = 15
 LONGEST_RECOVERY_SECONDS = 90
+TAKE_THE_RELAYS_TURN = "SELECT pg_advisory_lock(1, 1)"
 
 
 class Faults:
@@ -143,8 +145,9 @@ class Faults:
             kept_until = time.time()
             await pair.cut_off_standby()
             await asyncio.sleep(self._plan.standby_lag)
-            began = time.time()
-            await pair.fail_over()
+            async with self._events_held_back():
+                began = time.time()
+                await pair.fail_over()
             await self._recover(fault, Rollback(kept_until, began, time.time()))
             await pair.rebuild_standby()
 
@@ -155,9 +158,21 @@ class Faults:
             kept_until = time.time()
             await postgres.dump(database, dump)
             await asyncio.sleep(self._plan.dump_age)
-            began = time.time()
-            await postgres.restore(database, dump)
+            async with self._events_held_back():
+                began = time.time()
+                await postgres.restore(database, dump)
             await self._recover(fault, Rollback(kept_until, began, time.time()))
+
+    @asynccontextmanager
+    async def _events_held_back(self):
+        """Events reach Kafka so soon that a rollback seldom finds one that has not."""
+        with ExitStack() as cleanup:
+            if self._plan.events_behind:
+                connection = await asyncpg.connect(self._stack.database_url)
+                cleanup.callback(connection.terminate)
+                await connection.execute(TAKE_THE_RELAYS_TURN)
+                await asyncio.sleep(self._plan.events_behind)
+            yield
 
     async def _recover(self, fault, rollback):
         fault.rollback = rollback

@@ -33,7 +33,8 @@ async def run_load(stories, history, desks, rng, *, messages, progress):
         """One story at a time, or one's resume would lift another's pause."""
         while not over.is_set():
             await asyncio.sleep(rng.uniform(1, 3))
-            if rng.random() < 0.25 and not over.is_set():
+            # The last stories are waited for only while events come, so owners must fall silent.
+            if rng.random() < 0.25 and made() < messages:
                 await getattr(stories, _draw(rng, OWNER_STORIES))(desk, rng)
 
     def made():

@@ -51,7 +51,7 @@ class Losses:
             for stop in history.stops
             if stop.told_by and self._is_lost(stop.told_by, stop.asked, stop.answered)
         ]
-        self.counts.update(stop.name for stop in self.stops)
+        self.counts.update(stop.name for stop in self.stops if not self._came_too_late(stop))
         for ticket, times in history.tickets.items():
             if self._is_lost(("TicketChanged", ticket), *times):
                 self.ids.add(ticket)
@@ -59,6 +59,12 @@ class Losses:
 
     def explain(self, refusal):
         return refusal.code in _NOT_THERE and not self.ids.isdisjoint(refusal.ids)
+
+    def _came_too_late(self, stop):
+        """A reply has no event if its follow-up had already been claimed or cancelled."""
+        type, id = stop.told_by
+        ends = (it for it in self._events[id] if it.type in ("SendStarted", "MessageCancelled"))
+        return type == "MessageCancelled" and any(it.at <= stop.answered for it in ends)
 
     def _was_at_risk(self, answered):
         return answered is not None and any(in_last_moments(it, answered) for it in self._rollbacks)

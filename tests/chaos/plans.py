@@ -41,6 +41,7 @@ class Plan:
     spacing: float
     standby_lag: float
     dump_age: float
+    events_behind: float
 
     @property
     def standby(self):
