@@ -4,10 +4,14 @@ import asyncio
 import json
 import os
 
+import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import RecordsToDelete
 
 from recado.devstack.kafka import kafka_admin
+from recado.domain.policy import SendPolicy
+from recado.store.database import Database, Unavailable
+from recado.usecases.plumbing.core import Core
 from tests.campaigns.queues import CAMPAIGNS
 from tests.operations.support import recado, samples, sql, status_of
 from tests.personal_data.stored import found_in_dump, rows_by_table
@@ -203,3 +207,16 @@ async def test_what_reached_kafka_only_in_part_is_left_out_and_stops_nothing_els
     assert f"{campaign['id']!r} of tenant {queue.tenant.id!r}" in report
     assert "Passed over" in report
     assert "no difference" in replayed
+
+
+async def test_a_read_that_began_before_a_restore_is_to_be_repeated(stack, backup, new_queue):
+    queue = await new_queue()
+    await backup.make()
+    async with (
+        Database(stack.database_url, name="test", pool_size=1) as database,
+        Core(database, SendPolicy()).view(queue.tenant.id) as view,
+    ):
+        await backup.restore()
+        with pytest.raises(Unavailable, match="restored"):
+            await view.read(lambda tx: tx.account(queue.account.id))
+    await recovered(queue)

@@ -10,7 +10,7 @@ from typing import Any
 from recado.contracts.limits import KIB
 from recado.domain.tenants.tenant import Installation
 from recado.store.columns import pack, unpacking
-from recado.store.database import Connection
+from recado.store.database import Connection, Unavailable
 from recado.store.lookups import Key, Lookup, Range, SortKey
 from recado.store.recovery import IS_CHECKED
 from recado.store.session import START, Selection, Session
@@ -66,6 +66,9 @@ async def load(connection: Connection, sessions: Sequence[Session], room: int = 
             for session, key, since, most in asked[lookup]
         )
     records = await connection.fetch(statement(tuple(tables), tuple(lookups)), *arguments)
+    if not records:
+        # A restore makes new tables, which look empty to a transaction that began before it.
+        raise Unavailable("it was restored during this read")
 
     for part, number, size, *_ in records:
         if part != _INSTALLATION:
