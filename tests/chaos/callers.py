@@ -84,7 +84,7 @@ class Rest:
         if creates:
             headers["Idempotency-Key"] = uuid.uuid4().hex
         answer, was_unclear = await self._insist(
-            "scheduler-api", method, f"/api/v1{path}", body, headers
+            "scheduler-api", method, f"/api/v1{path}", body, headers, desk.is_probe
         )
         if "data" in answer:
             return Answer("yes", time.time(), answer["data"])
@@ -102,11 +102,12 @@ class Rest:
             self._history.surprises.append(f"POST {path}: {answer}")
         return Answer("yes", time.time())
 
-    async def _insist(self, service, method, path, body, headers):
+    async def _insist(self, service, method, path, body, headers, is_probe=False):
         pause, was_unclear = 0.1, False
         while True:
             url = random.choice(self._stack.replicas[service]).url
-            slots = self._slots.setdefault(url, asyncio.Semaphore(REQUESTS_PER_REPLICA))
+            # A probe that queued here behind the load would time this caller, and not recado.
+            slots = self._slots.setdefault((url, is_probe), asyncio.Semaphore(REQUESTS_PER_REPLICA))
             with suppress(aiohttp.ClientError):
                 async with slots:
                     asked = time.time()

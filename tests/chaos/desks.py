@@ -10,6 +10,7 @@ LEAST_GAPS = (0.1, 0.03, 0.005, 0.06, 0.02)
 DESKS_PER_TENANT = 4
 # Enough for some to fall on each replica's partitions.
 PROBES = 8
+PROBES_TENANT = "probes"
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Desk:
     token: str
     uses_kafka: bool = False
     loses_webhooks: bool = False
+
+    @property
+    def is_probe(self):
+        return self.tenant == PROBES_TENANT
 
 
 def midday_zone():
@@ -55,5 +60,5 @@ async def open_desks(stack, gateway, rest, history, messages):
         )
 
     desks = await asyncio.gather(*map(loaded, range(count)))
-    probes = [open_desk(f"probe-{n}", "probes", Account(0)) for n in range(PROBES)]
+    probes = [open_desk(f"probe-{n}", PROBES_TENANT, Account(0)) for n in range(PROBES)]
     return desks, await asyncio.gather(*probes)

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from tests.chaos.evidence import ROUNDING
 from tests.chaos.history import text_of
+from tests.chaos.lateness import ROLLBACK_SECONDS
 
 # An event that was committed this long before a rollback must have reached Kafka.
 LAST_MOMENTS_SECONDS = 2
@@ -17,9 +18,17 @@ _NOT_THERE = {"notFound", "ticketNotFound"}
 _REASONS = {"QueuePaused": "manual", "QueueResumed": "manual", "QueueChanged": "clear"}
 
 
-def in_last_moments(rollback, answered):
+def last_moments(history, rollback):
+    """The earliest and the latest time at which a lost request can have been answered."""
+    # No write is taken until the accounts are held, so an earlier answer is the old database's.
+    holds = [
+        event.at
+        for event in history.changes
+        if (event.type, event.reason) == ("QueuePaused", "recovering")
+        and rollback.began <= event.at <= rollback.ended + ROLLBACK_SECONDS
+    ]
     earliest = max(rollback.kept_until, rollback.began - LAST_MOMENTS_SECONDS)
-    return earliest <= answered <= rollback.ended + _IN_FLIGHT_SECONDS
+    return earliest, max(rollback.ended + _IN_FLIGHT_SECONDS, min(holds, default=0))
 
 
 def tells_of(events, told_by, asked, answered=math.inf):
@@ -36,7 +45,7 @@ class Losses:
     """`remaining` is the history in which each lost request has the verdict "maybe"."""
 
     def __init__(self, history):
-        self._rollbacks = [fault.rollback for fault in history.faults if fault.rollback]
+        self._at_risk = [last_moments(history, it.rollback) for it in history.faults if it.rollback]
         self._texts = {event.text for event in history.events}
         self._events = defaultdict(list)
         for event in (*history.events, *history.changes):
@@ -67,7 +76,7 @@ class Losses:
         return type == "MessageCancelled" and any(it.at <= stop.answered for it in ends)
 
     def _was_at_risk(self, answered):
-        return answered is not None and any(in_last_moments(it, answered) for it in self._rollbacks)
+        return answered is not None and any(a <= answered <= b for a, b in self._at_risk)
 
     def _is_lost(self, told_by, asked, answered):
         events = self._events[told_by[1]]

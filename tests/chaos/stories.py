@@ -11,7 +11,7 @@ from random import Random
 
 from tests.chaos.faults import order
 from tests.chaos.history import ROLLBACKS, Message, Stop, Wording, text_of
-from tests.chaos.losses import in_last_moments, tells_of
+from tests.chaos.losses import last_moments, tells_of
 
 DAY = 86_400
 # A read of the history that takes longer than this is stale when it ends, and no marketing leaves.
@@ -218,7 +218,10 @@ class Stories:
         for fault in self._rollbacks_since(stop.until):
             while not (fault.ended or is_on_topic()):
                 await asyncio.sleep(0.2)
-            if not is_on_topic() and in_last_moments(fault.rollback, stop.lifted):
+            if is_on_topic():
+                return
+            earliest, latest = last_moments(self._history, fault.rollback)
+            if earliest <= stop.lifted <= latest:
                 await lift()
                 stop.lifted = time.time()
 

@@ -445,6 +445,7 @@ def a_rollback_takes_a_message_that_the_standby_had(sample):
 @planted(checker.LOST)
 def a_message_is_lost_after_a_rollback(sample):
     sample.roll_back()
+    sample.change("QueuePaused", 101.9, "recovering")
     sample.acknowledge("gone", due=120, at=102)
 
 
@@ -610,6 +611,13 @@ def a_send_whose_claim_was_lost_is_recorded_later_and_a_resync_stands_for_its_fr
     sample.room.frames.pop()
     sample.resync(104)
     sample.change("QueueResumed", 105, "recovering")
+
+
+@lawful
+def the_old_databases_answer_is_heard_while_the_new_one_takes_no_write(sample):
+    sample.roll_back()
+    sample.acknowledge("gone", due=120, at=102)
+    sample.change("QueuePaused", 103, "recovering")
 
 
 @pytest.mark.parametrize("plant", LAWFUL)
