@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 
 from tests.chaos.history import Account
 
-LEAST_GAPS = (0.1, 0.03, 0, 0.06, 0.02)
+LEAST_GAPS = (0.1, 0.03, 0.005, 0.06, 0.02)
 DESKS_PER_TENANT = 4
 # Enough for some to fall on each replica's partitions.
 PROBES = 8
+PROBES_TENANT = "probes"
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,10 @@ class Desk:
     token: str
     uses_kafka: bool = False
     loses_webhooks: bool = False
+
+    @property
+    def is_probe(self):
+        return self.tenant == PROBES_TENANT
 
 
 def midday_zone():
@@ -41,7 +46,7 @@ async def open_desks(stack, gateway, rest, history, messages):
         await rest.ask(desk, "PUT", f"/whatsapp/accounts/{name}", binding)
         pace = {
             "whatsapp_delay_min": account.least_gap,
-            "whatsapp_delay_max": account.least_gap * 1.5,
+            "whatsapp_delay_max": account.greatest_gap,
             "daily_cap": account.cap,
         }
         await rest.ask(desk, "PATCH", "/whatsapp/settings", pace)
@@ -55,5 +60,5 @@ async def open_desks(stack, gateway, rest, history, messages):
         )
 
     desks = await asyncio.gather(*map(loaded, range(count)))
-    probes = [open_desk(f"probe-{n}", "probes", Account(0)) for n in range(PROBES)]
+    probes = [open_desk(f"probe-{n}", PROBES_TENANT, Account(0)) for n in range(PROBES)]
     return desks, await asyncio.gather(*probes)

@@ -6,7 +6,7 @@ from tests.campaigns.queues import gaps
 from tests.faults.lines import fate
 from tests.operations.support import recado
 from tests.recovery.going_back import nothing_published, recovered
-from tests.support.tenant import data, fresh_number, in_seconds
+from tests.support.tenant import data, fresh_number, in_seconds, refusal
 from tests.support.waiting import eventually
 
 
@@ -29,10 +29,10 @@ async def test_what_left_in_the_last_moments_is_settled_and_does_not_leave_again
     await pair.cut_off_standby()
     soon = {"send_at": in_seconds(1.5)}
     for text in ("twin", "twin", "third"):
-        await shown.tenant.enqueue(text, number="5511970000001", **soon)
+        last = await shown.tenant.enqueue(text, number="5511970000001", **soon)
     await in_a_call.tenant.enqueue("slow", **soon)
     await blind.tenant.enqueue("doubtful", **soon)
-    await blind.tenant.enqueue("later", send_at=in_seconds(6))
+    await blind.tenant.enqueue("later", send_at=in_seconds(7))
     await paced.tenant.enqueue("known", send_at=in_seconds(3))
 
     async with nothing_published(stack):
@@ -44,6 +44,12 @@ async def test_what_left_in_the_last_moments_is_settled_and_does_not_leave_again
         await by_command.stats(sent=1)
         await paced.job(await paced.tenant.enqueue("lost"), status="sent")
         await pair.fail_over()
+
+    async def cancel():
+        answer = await shown.api.delete(f"/whatsapp/queue/{last['id']}")
+        return answer.status_code != 503 and answer
+
+    assert refusal(await eventually(cancel)) == (404, "notPending")
     await recovered(shown, in_a_call, by_command, blind)
 
     assert await shown.settled() == ["twin", "twin", "third"]

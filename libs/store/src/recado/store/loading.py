@@ -10,9 +10,9 @@ from typing import Any
 from recado.contracts.limits import KIB
 from recado.domain.tenants.tenant import Installation
 from recado.store.columns import pack, unpacking
-from recado.store.database import Connection
+from recado.store.database import Connection, Unavailable
 from recado.store.lookups import Key, Lookup, Range, SortKey
-from recado.store.recovery import IS_CHECKED, Unchecked
+from recado.store.recovery import IS_CHECKED, IS_UNREAD
 from recado.store.session import START, Selection, Session
 from recado.store.tables import WHOLE_BYTES, Table
 
@@ -68,7 +68,8 @@ async def load(connection: Connection, sessions: Sequence[Session], room: int = 
     records = await connection.fetch(statement(tuple(tables), tuple(lookups)), *arguments)
 
     if all(record[0] != _INSTALLATION for record in records):
-        raise Unchecked  # A restore has made the table, and not filled it yet.
+        # A restore makes new tables, which look empty to a transaction that began before it.
+        raise Unavailable("it was restored during this read")
     for part, number, size, *_ in records:
         if part != _INSTALLATION:
             askers[part][number - 1][0].weight += size
@@ -91,8 +92,8 @@ async def load(connection: Connection, sessions: Sequence[Session], room: int = 
 
 
 def _installation(contact_key: bytes, flags: str, first_seq: str) -> Installation:
-    held, is_checked, awaits_operator = (flag == "t" for flag in flags)
-    return Installation(contact_key, held, is_checked, awaits_operator, int(first_seq))
+    held, is_checked, awaits_operator, is_unread = (flag == "t" for flag in flags)
+    return Installation(contact_key, held, is_checked, awaits_operator, is_unread, int(first_seq))
 
 
 def _hand_out(lookup: Lookup, answers: Iterable[tuple[Asked, list[Found]]]) -> None:
@@ -114,7 +115,8 @@ def statement(tables: tuple[Table[Any], ...], lookups: tuple[Lookup, ...]) -> st
     parameters = (f"${n}" for n in count(2))
     parts = [
         f"SELECT {_INSTALLATION}, 0::bigint, contact_key,"
-        f" concat(held_by_operator, {IS_CHECKED}, awaits_operator), first_seq::text"
+        f" concat(held_by_operator, {IS_CHECKED}, awaits_operator, {IS_UNREAD}),"
+        " first_seq::text"
         " FROM installation WHERE is_the_only_row"
     ]
     parts += [

@@ -25,14 +25,17 @@ COPY = """(
     FROM pg_control_system(), pg_control_checkpoint(), pg_control_recovery()
 )"""
 IS_CHECKED = f"server = {SERVER}"
+# A monitor or a gateway that is away must not keep cancels and commands waiting for long.
+UNREAD_SECONDS = 10
+IS_UNREAD = f"is_unread AND now() < opened_at + interval '{UNREAD_SECONDS} seconds'"
 MARK_CHECKED = f"UPDATE installation SET server = {SERVER}, copy = {COPY}"
 INSTALLATION_ID = "left(encode(sha256(contact_key), 'hex'), 8)"
 # Positions that were drawn and never reached Kafka are left behind, since senders remember some.
 _POSITIONS_SKIPPED = 100_000
 
 _STATE = f"""
-    SELECT {SERVER}, {IS_CHECKED}, awaits_operator, first_seq, opened_at, {INSTALLATION_ID},
-        clock_timestamp()
+    SELECT {SERVER}, {IS_CHECKED}, awaits_operator, {IS_UNREAD}, first_seq, opened_at,
+        {INSTALLATION_ID}, clock_timestamp()
     FROM installation
 """
 _NOTE_BOOKMARK = f"""
@@ -56,6 +59,7 @@ _LACKS_KEYS = """
 _GONE_BACK = """
     WITH recorded AS (UPDATE recovery SET latest = $1 WHERE is_the_only_row)
     UPDATE installation SET awaits_operator = awaits_operator OR $2,
+        is_unread = NOT (awaits_operator OR $2),
         first_seq = greatest(first_seq + 1, extract(epoch FROM clock_timestamp()) * 1000000)
 """
 _HALF_RESTORED = "its restore has not finished"
@@ -75,6 +79,8 @@ class State(Struct, frozen=True):
     is_checked: bool
     # The topic did not reach back far enough, so nothing is sent until the operator says so.
     awaits_operator: bool
+    # The history of the last moments has yet to be read. Commands and some cancels wait for that.
+    is_unread: bool
     # No frame since the latest recovery has a `seq` this low. Each recovery raises it.
     first_seq: int
     # When the latest comparison ended, or the operator accepted its loss.
@@ -129,10 +135,16 @@ async def note_bookmark(database: Reader, server: str, new: Bookmark) -> None:
 
 
 async def record_check(connection: Connection, found: Recovery, last_position: int) -> None:
-    await connection.execute(MARK_CHECKED)
+    await connection.execute(f"{MARK_CHECKED}, is_unread = {IS_UNREAD}")
     if found.may_have_gone_back:
         await connection.execute(_SKIP_POSITIONS, last_position)
         await connection.execute(_GONE_BACK, _RECOVERIES.encode(found), found.needs_operator)
+
+
+async def mark_read(database: Database, first_seq: int) -> None:
+    """`first_seq` names the recovery, since another may have come meanwhile."""
+    sql = "UPDATE installation SET is_unread = false WHERE is_unread AND first_seq = $1"
+    await database.fetch(sql, first_seq)
 
 
 async def accept_loss(database: Database) -> bool:

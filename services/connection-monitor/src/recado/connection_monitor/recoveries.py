@@ -1,23 +1,31 @@
-"""Settles and releases the accounts that are held as `recovering`."""
+"""Settles and releases the accounts that are held as `recovering`.
 
+Their histories are read twice. The first read tells which messages can still be cancelled, and lets
+the commands go on. The second finds the sends of commands that have been read again since.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 
-from recado.domain.accounts.account import Account
+from recado.domain.recovery.last_moments import has_due
 from recado.domain.recovery.recovery import Recovery
 from recado.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store import accounts, backlog, recovery
 from recado.store.database import Unavailable
+from recado.store.recovery import UNREAD_SECONDS, State
 from recado.store.shares import Shares
 from recado.usecases.plumbing.core import Core
-from recado.usecases.recovery.settling import settle
+from recado.usecases.recovery.settling import read_sends, settle
 
-# Meanwhile senders report their calls, and the gateway stores its sends.
+# The gateway stores a send a moment after it, and senders report their calls meanwhile.
+READ_AFTER = timedelta(seconds=0.5)
 SETTLE_AFTER = timedelta(seconds=2)
 # Nothing waits longer than this for the commands to be read again, or for a history that fails.
-PATIENCE = timedelta(seconds=15)
+PATIENCE = timedelta(seconds=UNREAD_SECONDS + 5)
 
 
 class Recoveries:
@@ -31,21 +39,39 @@ class Recoveries:
     async def settle_held_accounts(self) -> None:
         database = self._core.database
         with suppress(Unavailable):
-            if not await accounts.is_any_recovering(database):
-                return
             state = await recovery.state(database)
             if state.awaits_operator or not state.is_checked:
                 return
-            found = await recovery.latest(database)
-            if found is None or state.now < state.opened_at + SETTLE_AFTER:
+            if not (state.is_unread or await accounts.is_any_recovering(database)):
                 return
-            patient = state.now < state.opened_at + PATIENCE
-            if patient and not await backlog.is_caught_up(database, state.opened_at):
-                return  # A lost command may cancel a message, or make one that has already left.
-            for tenant, account in await accounts.recovering(database):
-                run = partial(self._settle, tenant, account, found, patient)
-                self._running.start((tenant, account.id), run, tenant=tenant, account=account.id)
+            if (found := await recovery.latest(database)) is None:
+                return
+            if state.is_unread and state.now >= state.opened_at + READ_AFTER:
+                await self._read_all(state, found)
+            elif state.now >= state.opened_at + SETTLE_AFTER:
+                await self._settle_all(state, found)
 
-    async def _settle(self, tenant: str, account: Account, found: Recovery, patient: bool) -> None:
+    async def _read_all(self, state: State, found: Recovery) -> None:
+        reads = [
+            self._in_turn(tenant, partial(read_sends, self._core, self._gateway, tenant, it, found))
+            for tenant, it in await accounts.recovering(self._core.database)
+            if has_due(it, state.now)
+        ]
+        # What this read misses, the second finds.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(UNREAD_SECONDS):
+                await asyncio.gather(*reads, return_exceptions=True)
+        await recovery.mark_read(self._core.database, state.first_seq)
+
+    async def _settle_all(self, state: State, found: Recovery) -> None:
+        core, patient = self._core, state.now < state.opened_at + PATIENCE
+        if patient and not await backlog.is_caught_up(core.database, state.opened_at):
+            return  # A lost command may cancel a message, or make one that has already left.
+        for tenant, it in await accounts.recovering(core.database):
+            work = partial(settle, core, self._gateway, tenant, it, found, patient=patient)
+            run = partial(self._in_turn, tenant, work)
+            self._running.start((tenant, it.id), run, tenant=tenant, account=it.id)
+
+    async def _in_turn(self, tenant: str, work: Callable[[], Awaitable[object]]) -> None:
         async with self._slots.taken(tenant):
-            await settle(self._core, self._gateway, tenant, account, found, patient=patient)
+            await work()

@@ -35,8 +35,6 @@ class CommandProgress:
 
         It may, if they are read again or their topic is new, and their messages would not wait.
         """
-        if self._rereading.first_seq is None:
-            await self._rereading.look()
         while self._reading is not self._consumer.reading or any(
             it.offset < self._recorded.get(it.partition, math.inf) for it in records
         ):

@@ -21,12 +21,23 @@ class Rereading:
         self._read_again = read_again
         # The database's `first_seq` while the records in hand were read. Each recovery raises it.
         self.first_seq: int | None = None
+        self._is_open = False
+        # An earlier answer must not come after a later one.
+        self._looking = asyncio.Lock()
+
+    async def until_open(self) -> None:
+        """A cancel would be refused while the last moments are unread, and then be overtaken."""
+        while not self._is_open:
+            await self.look()
+            await asyncio.sleep(0 if self._is_open else _LOOK_SECONDS)
 
     async def look(self) -> bool:
         """Returns whether all that was applied of the records in hand is still in the database."""
         with suppress(Unavailable):
-            state = await recovery.state(self._database)
+            async with self._looking:
+                state = await recovery.state(self._database)
             known, self.first_seq = self.first_seq, state.first_seq
+            self._is_open = not state.is_unread
             if known in (None, state.first_seq):
                 return state.is_checked
             self._read_again()

@@ -67,6 +67,7 @@ class CommandTopic:
         publisher.watch(self._topics.dead_letters)
 
     async def _handle(self, records: Sequence[Any]) -> None:
+        await self._rereading.until_open()
         await self.progress.before(records)
         batch = CommandBatch(self._wiring.core, _tenant_of(records[0]))
         for record in records:

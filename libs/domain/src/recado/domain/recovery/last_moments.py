@@ -49,11 +49,14 @@ def unsettled_since(account: Account, recovery: Recovery) -> datetime:
     return min(since, account.unsettled_since or since)
 
 
+def has_due(account: Account, now: datetime) -> bool:
+    return account.claim is not None or any(it.first <= now for it in account.sub_queues)
+
+
 def needs_history(account: Account, recovery: Recovery, now: datetime) -> bool:
     """Whether a send that only the history shows could be repeated, or be followed too soon."""
     least_gap = timedelta(seconds=account.settings.whatsapp_delay_min)
-    is_due = any(it.first <= now for it in account.sub_queues)
-    return is_due or account.claim is not None or now < recovery.noticed_at + least_gap
+    return has_due(account, now) or now < recovery.noticed_at + least_gap
 
 
 def is_its_send(

@@ -23,5 +23,7 @@ class Installation(Struct, frozen=True, gc=False):
     is_checked: bool = True
     # The database has gone back further than the events topic reaches.
     awaits_operator: bool = False
+    # The gateway's history of the last moments is unread, so a due message may have left already.
+    is_unread: bool = False
     # Frames are numbered from here. Each recovery raises it, so it also tells one from the next.
     first_seq: int = 0

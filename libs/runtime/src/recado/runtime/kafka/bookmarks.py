@@ -13,6 +13,7 @@ from recado.runtime.kafka.connection import (
     admin_client,
     client_options,
     close_within,
+    of_any_broker,
 )
 from recado.runtime.kafka.topics import require_topic
 from recado.runtime.settings import KafkaSettings
@@ -63,7 +64,7 @@ async def bookmarks(
     """`group` is named without the prefix. With none, all that is kept is unread."""
     await require_topic(settings, topic)
     async with admin_client(settings) as admin:
-        (described,) = await admin.describe_topics([topic])
+        (described,) = await of_any_broker(admin.describe_topics, [topic])
     parts = sorted(TopicPartition(topic, part["partition"]) for part in described["partitions"])
     # It subscribes to nothing, so it never joins the group.
     reader = AIOKafkaConsumer(

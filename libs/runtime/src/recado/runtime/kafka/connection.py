@@ -9,11 +9,12 @@ from contextlib import asynccontextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
+import stamina
 import structlog
 from aiokafka import AIOKafkaClient
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import create_conn
-from aiokafka.errors import KafkaConnectionError, KafkaError
+from aiokafka.errors import KafkaConnectionError, KafkaError, NodeNotReadyError
 
 from recado.runtime.settings import KafkaSettings, SettingsError
 
@@ -24,6 +25,11 @@ CONNECT_TIMEOUT_MS = 5000
 RETRY_BACKOFF_MS = 200
 RECONNECT_SECONDS = 1.0
 COMPLAIN_EVERY_SECONDS = 60.0
+
+# The admin client asks a broker at random, and one that has died stays on its list for a while.
+of_any_broker = stamina.AsyncRetryingCaller(
+    attempts=12, wait_initial=0.01, wait_max=0.01, wait_jitter=0
+).on(NodeNotReadyError)
 
 
 class KafkaUnavailable(Exception):

@@ -8,7 +8,7 @@ from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
-from recado.runtime.kafka.connection import KafkaUnavailable, admin_client
+from recado.runtime.kafka.connection import KafkaUnavailable, admin_client, of_any_broker
 from recado.runtime.settings import KafkaSettings
 
 # Kafka applies a topic's max.message.bytes to each batch. A larger record has a batch to itself.
@@ -116,9 +116,12 @@ async def describe_topics(settings: KafkaSettings) -> list[TopicFacts]:
     async with admin_client(settings) as admin:
         if missing := await _missing(admin, names):
             raise TopicsMissing(missing, "Run `recado migrate`, or have them created and allowed.")
-        layouts = {topic["topic"]: topic for topic in await admin.describe_topics(names)}
-        answers = await admin.describe_configs(
-            [ConfigResource(ConfigResourceType.TOPIC, name) for name in names]
+        layouts = {
+            topic["topic"]: topic for topic in await of_any_broker(admin.describe_topics, names)
+        }
+        answers = await of_any_broker(
+            admin.describe_configs,
+            [ConfigResource(ConfigResourceType.TOPIC, name) for name in names],
         )
     configs = {
         name: {entry[0]: entry[1] for entry in entries}
@@ -145,5 +148,5 @@ async def require_listed(admin: AIOKafkaAdminClient, name: str) -> None:
 
 
 async def _missing(admin: AIOKafkaAdminClient, names: list[str]) -> list[str]:
-    existing = set(await admin.list_topics())
+    existing = set(await of_any_broker(admin.list_topics))
     return [name for name in names if name not in existing]

@@ -15,6 +15,7 @@ from recado.domain.policy import SendPolicy
 from recado.domain.queues import pacing
 from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
+from recado.store.database import Unavailable
 from recado.store.lookups import ACCOUNTS_OF_OWNER
 from recado.store.projections import prefetch_around, project
 from recado.store.session import Session
@@ -23,6 +24,7 @@ from recado.usecases.plumbing.frames import frame_for
 from recado.usecases.plumbing.ids import new_id
 
 T = TypeVar("T")
+_TAKES_BACK = (ev.MessageCancelled, ev.MessageEdited)
 
 
 class Tx(Session):
@@ -60,6 +62,8 @@ class Tx(Session):
 
     def emit(self, event: ev.Event, *, in_bulk: bool = False) -> None:
         """Logs and projects an event. In bulk, jobs get no frames, and the caller sends one."""
+        if isinstance(event, _TAKES_BACK) and self._may_have_left(self.message(event.id)):
+            raise Unavailable("it has gone back, and the message may have left in its last moments")
         subject = project(self, event)
         message = self.message(subject) if isinstance(event, ev.MessageEvent) else None
         if message and type(event) is ev.MessageCancelled and self.tenant.bulk_cancels:
@@ -73,6 +77,10 @@ class Tx(Session):
             frame = frame_for(self, event, message)
             if frame is not None:
                 self.frames.append(frame)
+
+    def _may_have_left(self, message: Message) -> bool:
+        is_unread = self.installation is not None and self.installation.is_unread
+        return is_unread and message.account_id is not None and message.ready_at <= self.now
 
     def finish(self) -> None:
         """Every account that changed gets its next wake-up here, so that none can be forgotten."""

@@ -29,27 +29,35 @@ _WAITING_COMPARED = 50
 _DOUBTFUL_LOOKED_AT = 64
 
 
+async def read_sends(
+    core: Core, gateway: Gateway, tenant: str, account: Account, found: Recovery
+) -> list[GatewayRecord] | None:
+    """Records the lost sends that the history shows. Returns None if it could not be read."""
+    since = (account.unsettled_since or found.noticed_at) - last_moments.CLOCK_SLACK
+    try:
+        records = await gateway.history.sent_since(account.instance, since)
+    except GatewayFailed:
+        return None
+    if records and (claim := account.claim) and account.had_its_instance_at(claim.at):
+        attempt = Attempt(account.id, account.instance, claim.message_id, claim.id)
+        await core.run(tenant, partial(unanswered.conclude, attempt=attempt, records=records))
+    take = partial(_take, read=account, found=found)
+    await core.run_all(tenant, [partial(take, record=it) for it in records if it.at >= since])
+    return records
+
+
 async def settle(
     core: Core, gateway: Gateway, tenant: str, account: Account, found: Recovery, *, patient: bool
 ) -> None:
     """While it is `patient`, a history that fails leaves the account held, to be tried again."""
     records: list[GatewayRecord] | None = []
-    since = (account.unsettled_since or found.noticed_at) - last_moments.CLOCK_SLACK
     if last_moments.needs_history(account, found, await core.database.now()):
-        try:
-            records = await gateway.history.sent_since(account.instance, since)
-        except GatewayFailed:
-            # Nothing can be sent through a gateway that is away, so waiting for it costs nothing.
-            seen = (await check_connection(gateway, account.instance)).connection
-            if patient or seen == "gateway_unreachable":
-                return
-            records = None
-    if records and (claim := account.claim) and account.had_its_instance_at(claim.at):
-        attempt = Attempt(account.id, account.instance, claim.message_id, claim.id)
-        await core.run(tenant, partial(unanswered.conclude, attempt=attempt, records=records))
-    take = partial(_take, read=account, found=found)
-    await core.run_all(tenant, [partial(take, record=it) for it in records or () if it.at >= since])
-
+        records = await read_sends(core, gateway, tenant, account, found)
+    if records is None:
+        # Nothing can be sent through a gateway that is away, so waiting for it costs nothing.
+        seen = (await check_connection(gateway, account.instance)).connection
+        if patient or seen == "gateway_unreachable":
+            return
     lost = found.lost_uploads.get(tenant, [])
     without_file = await uploads.waiting_without(core.database, tenant, account.id, lost)
     await core.run_all(tenant, [partial(_fail, message_id=it) for it in without_file])

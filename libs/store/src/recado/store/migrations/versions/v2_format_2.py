@@ -49,7 +49,7 @@ CREATE TABLE installation (
     hold_changed_at timestamptz NOT NULL DEFAULT '-infinity',
     is_migrated boolean NOT NULL DEFAULT false,
     server text NOT NULL DEFAULT '', copy text NOT NULL DEFAULT '',
-    awaits_operator boolean NOT NULL DEFAULT false,
+    awaits_operator boolean NOT NULL DEFAULT false, is_unread boolean NOT NULL DEFAULT false,
     first_seq bigint NOT NULL DEFAULT 0, opened_at timestamptz NOT NULL DEFAULT now()
 );
 CREATE TABLE recovery (
