@@ -19,8 +19,8 @@ from tests.chaos.plans import KINDS, REPLICATED, Plan, draw_faults
 from tests.chaos.report import report
 from tests.chaos.run import new_history, run
 
-SHORT = {"messages": 2000, "faults": len(KINDS), "spacing": 1.0}
-LONG = {"messages": 50_000, "faults": 100, "spacing": 2.5}
+SHORT = {"messages": 2000, "faults": len(KINDS), "spacing": 1.0, "reply_read": 2}
+LONG = {"messages": 50_000, "faults": 100, "spacing": 2.5, "reply_read": 30}
 
 
 def read_options():
@@ -72,7 +72,7 @@ def plan_of(options):
             Random(f"plan {options.seed}"), options.faults, replicated=options.long
         )
     times = (options.spacing, options.standby_lag, options.dump_age, options.events_behind)
-    return Plan(options.seed, options.messages, faults, *times)
+    return Plan(options.seed, options.messages, faults, *times, options.reply_read)
 
 
 def judge(history):

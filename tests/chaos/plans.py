@@ -42,6 +42,8 @@ class Plan:
     standby_lag: float
     dump_age: float
     events_behind: float
+    # How long a read of the history counts. One that takes longer lets no marketing leave.
+    reply_read: float
 
     @property
     def standby(self):

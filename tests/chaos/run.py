@@ -9,13 +9,14 @@ from random import Random
 from recado.devstack.gateway.control import GatewayControl
 from recado.devstack.infrastructure import Infrastructure
 from recado.devstack.service import SERVICES
+from recado.runtime.kafka.closed_connections import treat_closed_as_broken
 from tests.chaos.callers import Rest, Socket, Topics
 from tests.chaos.desks import open_desks
 from tests.chaos.ending import drain, hear_out, read_ending
 from tests.chaos.faults import Faults, order
 from tests.chaos.history import History
 from tests.chaos.load import run_load
-from tests.chaos.stories import REPLY_READ_SECONDS, Stories
+from tests.chaos.stories import Stories
 from tests.support.stacks import quick_stack
 
 SEND_TIMEOUT_SECONDS = 4
@@ -26,7 +27,6 @@ SETTINGS = {
     "RECADO_STALE_CLAIM_SECONDS": str(STALE_CLAIM_SECONDS),
     "RECADO_RETRY_BASE_SECONDS": str(RETRY_BASE_SECONDS),
     "RECADO_KAFKA_PARTITIONS": "6",
-    "RECADO_REPLY_READ_SECONDS": str(REPLY_READ_SECONDS),
     "RECADO_SWEEP_SECONDS": "5",
 }
 # How long the callers may go on after the last fault with nothing new to show.
@@ -42,6 +42,7 @@ async def run(directory, history, plan, say):
     """Fills in `history`, and returns what `recado replay --check` did."""
     seed, messages = plan.seed, plan.messages
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # It logs each refused connection.
+    treat_closed_as_broken()  # The callers use aiokafka under uvloop too.
     async with AsyncExitStack() as cleanup:
         enter = cleanup.enter_async_context
 
@@ -55,7 +56,8 @@ async def run(directory, history, plan, say):
         layout = {"standby": plan.standby, "three_brokers": plan.three_brokers}
         servers = await enter(Infrastructure(directory / "servers", own_processes=True, **layout))
         options = {"replicas": dict.fromkeys(SERVICES, 2), "restart": True, "on_restart": died}
-        stack = await enter(quick_stack(directory, servers, environment=SETTINGS, **options))
+        settings = SETTINGS | {"RECADO_REPLY_READ_SECONDS": str(plan.reply_read)}
+        stack = await enter(quick_stack(directory, servers, environment=settings, **options))
         gateway = await enter(GatewayControl(stack.gateway_url))
         # With instant answers, a fault would seldom find a sender in the middle of a call.
         await gateway.configure(
@@ -68,7 +70,7 @@ async def run(directory, history, plan, say):
         for socket in sockets:
             in_background(socket.follow())
         in_background(_send_receipts(gateway, Random(f"receipts {seed}")))
-        stories = Stories(history, rest, topics, gateway)
+        stories = Stories(history, rest, topics, gateway, plan.reply_read)
 
         async def send_probes():
             tags = await asyncio.gather(*(stories.probe(desk, Random(0)) for desk in probes))

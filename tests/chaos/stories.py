@@ -14,8 +14,6 @@ from tests.chaos.history import ROLLBACKS, Message, Stop, Wording, text_of
 from tests.chaos.losses import last_moments, tells_of
 
 DAY = 86_400
-# A read of the history that takes longer than this is stale when it ends, and no marketing leaves.
-REPLY_READ_SECONDS = 2
 SHUT_WINDOW = {"from": "02:00", "to": "03:00"}
 
 
@@ -30,7 +28,8 @@ def soon(seconds):
 class Stories:
     """Each takes a desk and a random generator of its own, so a seed fixes all their choices."""
 
-    def __init__(self, history, rest, topics, gateway):
+    def __init__(self, history, rest, topics, gateway, reply_read):
+        self._reply_read = reply_read
         self._gateway = gateway
         self._history = history
         self._rest = rest
@@ -68,7 +67,7 @@ class Stories:
 
     async def answered_follow_up(self, desk, rng):
         wait = rng.uniform(0.5, 3)
-        message = self._new(desk, "job", soon(wait + _time_to_hear(desk)), is_follow_up=True)
+        message = self._new(desk, "job", soon(wait + self._time_to_hear(desk)), is_follow_up=True)
         if id := await self._enqueue(desk, rng, message, cancel_on_reply=True):
             await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
             scope, told_by = {"number": message.number}, ("MessageCancelled", id)
@@ -277,7 +276,7 @@ class Stories:
             # The gateway stores it only once the phone is there.
             while (await order(self._gateway.instances))[desk.name].state != "open":
                 await asyncio.sleep(0.1)
-            stop.answered = time.time() + REPLY_READ_SECONDS
+            stop.answered = time.time() + self._reply_read
             return
         key = {"remoteJid": f"{number}@s.whatsapp.net", "fromMe": False, "id": uuid.uuid4().hex}
         data = {
@@ -289,9 +288,8 @@ class Stories:
         event = {"event": "messages.upsert", "instance": desk.name, "data": data}
         stop.answered = (await self._rest.forward_webhook(event)).at
 
-
-def _time_to_hear(desk):
-    return REPLY_READ_SECONDS if desk.loses_webhooks else 0
+    def _time_to_hear(self, desk):
+        return self._reply_read if desk.loses_webhooks else 0
 
 
 def _wording_fields(message):

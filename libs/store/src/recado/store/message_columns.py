@@ -47,7 +47,7 @@ def values_of(message: Message, _: datetime) -> tuple[Any, ...]:
         stage_of(message),
         message.status == "processing",
         message.arrival,
-        message.ready_at if message.is_open else None,
+        _ready_since(message) if message.is_open else None,
         sort_time(message),
         message.account_id,
         message.author,
@@ -66,6 +66,11 @@ def values_of(message: Message, _: datetime) -> tuple[Any, ...]:
         message.timer_at,
         unconfirmed_since and message.updated_at + _FIRST_LOOKUP,
     )
+
+
+def _ready_since(message: Message) -> datetime:
+    """A note whose command came late has not waited yet, so its timer is soon looked at again."""
+    return message.ready_at if message.account_id else max(message.ready_at, message.updated_at)
 
 
 def stage_of(message: Message) -> str:

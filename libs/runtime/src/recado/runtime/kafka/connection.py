@@ -16,6 +16,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import create_conn
 from aiokafka.errors import KafkaConnectionError, KafkaError, NodeNotReadyError
 
+from recado.runtime.kafka.closed_connections import treat_closed_as_broken
 from recado.runtime.settings import KafkaSettings, SettingsError
 
 log = structlog.get_logger()
@@ -38,6 +39,7 @@ class KafkaUnavailable(Exception):
 
 def client_options(settings: KafkaSettings) -> dict[str, Any]:
     """Keyword arguments that any aiokafka client takes."""
+    treat_closed_as_broken()
     return {"bootstrap_servers": settings.kafka_servers.split(","), **_security_options(settings)}
 
 

@@ -3,7 +3,7 @@
 Brokers accept such a record, and aiokafka can neither parse nor skip it: one careless producer
 would stop every tenant's commands.
 
-This is the one place that reaches into aiokafka, because it has no option or hook for headers.
+This reaches into aiokafka, because it has no option or hook for headers.
 Seeking past the record does not help: a batch is always parsed from its start, so the records
 after it in the batch would be lost too.
 """
