@@ -76,7 +76,7 @@ class Stories:
 
     async def opt_out(self, desk, rng):
         wait, by_word = rng.uniform(0, 2), rng.random() < 0.5
-        due = soon(wait + (_time_to_hear(desk) if by_word else 0))
+        due = soon(wait + (self._time_to_hear(desk) if by_word else 0))
         first = self._new(desk, "job", due, kind="marketing")
         await self._enqueue(desk, rng, first)
         await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
