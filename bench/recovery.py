@@ -53,7 +53,7 @@ async def run(directory: Path, sheet: Sheet, lost: int) -> None:
 
 async def _send(bench: Rig, accounts: list[Account], count: int) -> None:
     async def all_sent() -> bool:
-        return not await bench.sql("SELECT count(*) FROM account WHERE has_queue")
+        return not await bench.sql("SELECT count(*) FROM message WHERE sub_queue IS NOT NULL")
 
     for first in range(0, count, COMMANDS_AT_ONCE):
         await bench.apply(

@@ -1,6 +1,7 @@
 """Keeps recado's webhook registered at the gateway, and never touches another system's."""
 
 from contextlib import suppress
+from functools import partial
 from typing import Protocol
 
 from pydantic import SecretStr
@@ -74,6 +75,10 @@ class Webhooks:
         )
         if not is_current:
             await self._registration.turn_on(account.instance, present, self.url, secret)
+            # An unbinding may have turned it off since the account was read.
+            is_bound = partial(Tx.account_on, account_id=account.id, instance=account.instance)
+            if not await self._core.read(tenant, is_bound):
+                await self.turn_off(account.instance, secret)
         return "recado"
 
     def _is_own(self, present: Registered, was_own: bool = False) -> bool:
