@@ -45,8 +45,8 @@ async def test_a_gateway_in_trouble_answers_no_question(gateway, control, send, 
     await control.configure(**trouble)
 
     assert await gateway.connection("shop") == cause
-    assert await sent_since(gateway, NOON) == []
     for question in (
+        sent_since(gateway, NOON),
         stored_since(gateway, NOON),
         gateway.webhook.find("shop"),
         gateway.unsupported_kind("shop"),

@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
@@ -55,21 +54,17 @@ class History:
                 return
 
     async def sent_between(
-        self, instance: str, since: datetime, until: datetime
+        self, instance: str, since: datetime, until: datetime | None = None
     ) -> list[GatewayRecord]:
-        """Returns sent messages, oldest first. It never raises: a missing one proves nothing."""
-        found: dict[str, GatewayRecord] = {}
-        with suppress(GatewayFailed):
-            async for page in self.pages(instance, since, until):
-                found |= _sent_in(page)
-        return _oldest_first(found)
-
-    async def sent_since(self, instance: str, since: datetime) -> list[GatewayRecord]:
-        """All of them, oldest first. Raises `GatewayFailed`."""
-        found: dict[str, GatewayRecord] = {}
-        async for page in self.pages(instance, since):
-            found |= _sent_in(page)
-        return _oldest_first(found)
+        """The sent messages of that span, oldest first. Raises `GatewayFailed`."""
+        newest_first = {
+            it.gateway_id: it
+            async for page in self.pages(instance, since, until)
+            for it in page.messages
+            if isinstance(it, GatewayRecord)
+        }
+        in_order = reversed(newest_first.values())  # This keeps the order within one second.
+        return sorted(in_order, key=lambda seen: seen.at)
 
     async def about(self, instance: str, lid: str) -> list[GatewayRecord | Inbound]:
         """The latest messages to and from an `@lid`, however old. Raises `GatewayFailed`."""
@@ -137,15 +132,6 @@ class History:
                 messages.append(self.on_our_clock(inbound))
         newest_at = max(_times(rows), default=None)
         return Page(messages, newest_at and newest_at + behind)
-
-
-def _sent_in(page: Page) -> dict[str, GatewayRecord]:
-    return {it.gateway_id: it for it in page.messages if isinstance(it, GatewayRecord)}
-
-
-def _oldest_first(newest_first: dict[str, GatewayRecord]) -> list[GatewayRecord]:
-    in_order = reversed(newest_first.values())  # This keeps the order within one second.
-    return sorted(in_order, key=lambda seen: seen.at)
 
 
 def _times(rows: list[Any]) -> list[datetime]:

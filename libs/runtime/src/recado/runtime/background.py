@@ -27,6 +27,11 @@ class Background(Generic[K]):
         if key not in self._tasks:
             self._tasks[key] = asyncio.create_task(self._run(key, work, logged), name=self._name)
 
+    async def wait(self, seconds: float) -> None:
+        """Until the work that has been started ends, and no longer than `seconds`."""
+        if self._tasks:
+            await asyncio.wait(self._tasks.values(), timeout=seconds)
+
     def stop(self) -> None:
         for task in self._tasks.values():
             task.cancel()

@@ -4,7 +4,6 @@ Their histories are read twice. The first read tells which messages can still be
 the commands go on. The second finds the sends of commands that have been read again since.
 """
 
-import asyncio
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -52,15 +51,16 @@ class Recoveries:
                 await self._settle_all(state, found)
 
     async def _read_all(self, state: State, found: Recovery) -> None:
-        reads = [
-            self._in_turn(tenant, partial(read_sends, self._core, self._gateway, tenant, it, found))
-            for tenant, it in await accounts.recovering(self._core.database)
-            if has_due(it, state.now)
-        ]
-        # What this read misses, the second finds.
-        with suppress(TimeoutError):
-            async with asyncio.timeout(UNREAD_SECONDS):
-                await asyncio.gather(*reads, return_exceptions=True)
+        reading = Background[tuple[str, str]]("read_lost_sends", Unavailable)
+        try:
+            for tenant, it in await accounts.recovering(self._core.database):
+                if has_due(it, state.now):
+                    work = partial(read_sends, self._core, self._gateway, tenant, it, found)
+                    run = partial(self._in_turn, tenant, work)
+                    reading.start((tenant, it.id), run, tenant=tenant, account=it.id)
+            await reading.wait(UNREAD_SECONDS)
+        finally:
+            reading.stop()  # What this read misses, the second finds.
         await recovery.mark_read(self._core.database, state.first_seq)
 
     async def _settle_all(self, state: State, found: Recovery) -> None:

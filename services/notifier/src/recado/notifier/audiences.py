@@ -43,7 +43,7 @@ class Audience:
     def send(self, listener: Listener, news: News) -> bool:
         """Returns whether the listener now has every frame of its room."""
         if news.first != listener.seq + 1:
-            listener.resync(max(news.first - 1, listener.joined_at_seq))
+            listener.resync(news.first - 1)
             return False
         for frame in news.frames:
             if self._bytes_left_in_round <= 0 or listener.is_full:

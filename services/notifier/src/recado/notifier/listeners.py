@@ -32,9 +32,10 @@ class Listener:
     def write(self, frame: bytes) -> None:
         broadcast([self.socket], frame, text=True)
 
-    def resync(self, seq: int) -> None:
-        self.seq = seq
-        self.write(b'{"event":"resync","seq":%d}' % seq)
+    def resync(self, at_least: int) -> None:
+        """The client reloads, so it needs no frame from before it joined."""
+        self.seq = max(at_least, self.joined_at_seq)
+        self.write(b'{"event":"resync","seq":%d}' % self.seq)
 
 
 async def close(socket: ServerConnection, code: int, reason: str, seconds: float = 2) -> None:

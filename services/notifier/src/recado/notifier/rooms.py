@@ -73,7 +73,7 @@ class Rooms:
         """Keeps the listener in its room. The caller must be inside `admitted`."""
         key = room_key(*listener.room)
         if not self._first_seq <= listener.seq <= listener.joined_at_seq:
-            listener.resync(max(self._first_seq, listener.joined_at_seq))
+            listener.resync(self._first_seq)
         self._listeners[key].add(listener)
         self._look_at([listener])
         try:
@@ -106,7 +106,7 @@ class Rooms:
             self._first_seq = first_seq
             for listener in chain.from_iterable(self._listeners.values()):
                 if listener.seq < first_seq:
-                    listener.resync(max(first_seq, listener.joined_at_seq))
+                    listener.resync(first_seq)
                     self._look_at([listener])
 
     async def close_all(self) -> None:

@@ -68,7 +68,10 @@ async def sent_after(
 ) -> list[GatewayRecord]:
     """The outgoing messages that could prove a call of that claim."""
     until = search_ends_at(claimed_at, core.policy)
-    return await gateway.history.sent_between(instance, claimed_at, until)
+    try:
+        return await gateway.history.sent_between(instance, claimed_at, until)
+    except GatewayFailed:
+        return []  # A record that is missing proves nothing.
 
 
 async def _apply(

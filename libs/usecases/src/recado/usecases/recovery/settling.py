@@ -35,7 +35,7 @@ async def read_sends(
     """Records the lost sends that the history shows. Returns None if it could not be read."""
     since = (account.unsettled_since or found.noticed_at) - last_moments.CLOCK_SLACK
     try:
-        records = await gateway.history.sent_since(account.instance, since)
+        records = await gateway.history.sent_between(account.instance, since)
     except GatewayFailed:
         return None
     if records and (claim := account.claim) and account.had_its_instance_at(claim.at):
