@@ -7,8 +7,6 @@ _GROWING_TABLES = """
     SELECT string_agg(tablename, ', ') FROM pg_tables
     WHERE schemaname = current_schema AND tablename <> 'installation'
 """
-# A search across a tenant, newest first, needs this index besides those that there are.
-SEARCH_INDEX = "CREATE INDEX IF NOT EXISTS message_search ON message (tenant, arrival)"
 _SIZES = """
     SELECT relname, pg_total_relation_size(oid) FROM pg_class
     WHERE relkind = 'r' AND relnamespace = 'public'::regnamespace
@@ -17,7 +15,6 @@ _SIZES = """
 
 async def sizes(connection: Any, *, compacted: bool = False) -> dict[str, int]:
     """With their indexes. `compacted` leaves out the free space, which later rows would fill."""
-    await connection.execute(SEARCH_INDEX)
     if compacted:
         # Rewriting `installation` looks like a restore, and would stop writes for a moment.
         await connection.execute(f"VACUUM FULL {await connection.fetchval(_GROWING_TABLES)}")

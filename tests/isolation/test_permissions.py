@@ -9,9 +9,13 @@ from tests.support.tenant import refusal
 # The rule as callers are told it, apart from the code. The first match decides.
 DEMANDED = {
     r"GET /settings": "",
-    r"\w+ /contacts/.*": "TENANT_ADMIN MESSAGE_SUPERVISE",
+    r"\w+ /(contacts/.*|events|webhook-endpoints.*)": "TENANT_ADMIN MESSAGE_SUPERVISE",
+    r"GET /usage|POST /messages/.*": "MESSAGE_SUPERVISE",
+    r"GET /messages.*": "MESSAGE_READ|MESSAGE_SUPERVISE",
+    r"GET /users": "MESSAGE_SUPERVISE|TENANT_ADMIN",
+    r"GET /whatsapp/accounts": "MESSAGE_READ|MESSAGE_SUPERVISE|PLATFORM_ADMIN",
     r"\w+ /(settings|users|tickets)\b.*": "TENANT_ADMIN",
-    r"(PUT|DELETE) /whatsapp/accounts/.*|GET .*/webhook": "PLATFORM_ADMIN",
+    r"(PUT|POST|DELETE) /whatsapp/accounts/.*|GET .*/webhook": "PLATFORM_ADMIN",
     r"GET (/answers|.*/check-ticket)/.*": "MESSAGE_CREATE",
     r"GET .*|POST /notifications/.*": "MESSAGE_READ",
     r"POST .*/(create|send-\w+|campaigns|retry|retry/{id})": "MESSAGE_CREATE",
@@ -26,14 +30,16 @@ def demanded_by(route):
 
 async def test_each_route_demands_its_permission_and_no_other(tenant, routes):
     for route in routes:
-        permissions, target = demanded_by(route).split(), route.variants(["unknown"])[0]
-        assert list(route.permissions) == permissions, route
-        for permission in permissions:
-            without = tenant.client(permissions=set(ALL_PERMISSIONS) - {permission})
+        demanded, target = demanded_by(route), route.variants(["unknown"])[0]
+        assert (" ".join(route.permissions) or "|".join(route.any_permission)) == demanded, route
+        for choices in (it.split("|") for it in demanded.split()):
+            without = tenant.client(permissions=set(ALL_PERMISSIONS) - set(choices))
             assert refusal(await route.call(without, target)) == (403, "forbidden"), route
-        only = tenant.client(permissions=permissions)
-        answer = await route.call(only, target, tenant.id)
-        assert answer.status_code in (200, 201, 400, 404), (route, answer.text)
+        for enough in demanded.split("|"):
+            if str(route) == "GET /whatsapp/accounts" and enough != "MESSAGE_READ":
+                target = f"{route.path}?all=true"
+            answer = await route.call(tenant.client(permissions=enough.split()), target, tenant.id)
+            assert answer.status_code in (200, 201, 400, 404), (route, answer.text)
 
 
 async def test_no_route_answers_without_a_token_or_to_a_contact(stack, tenant, routes):

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import httpx
 import pytest
 
+from recado.runtime.auth import ALL_PERMISSIONS
 from tests.isolation.walk import ACCOUNT, NUMBER, TICKET
 from tests.support.tenant import Tenant, data, fresh_number, in_seconds
 from tests.support.waiting import eventually
@@ -25,6 +26,7 @@ NEIGHBOURS = [
     ("{}%2Fx", "a:user:b/c"),
 ]
 COLLEAGUES = ["a:user:b", "a:user:b%2Fc"]
+NOT_SUPERVISING = set(ALL_PERMISSIONS) - {"MESSAGE_SUPERVISE"}
 # Estimates and hours move with the clock.
 MOVING = re.compile(r'"(scheduled_at|expected_finish|hour)":"[^"]*"')
 
@@ -41,26 +43,26 @@ class Person:
 def person(stack, make_tenant):
     name = uuid.uuid4().hex
 
-    async def make(tenant_pattern, user, account=ACCOUNT):
+    async def make(tenant_pattern, user, account=ACCOUNT, permissions=ALL_PERMISSIONS):
         tenant = await make_tenant(stack, configured=False)
         tenant.id = tenant_pattern.format(name)
         tenant.api = tenant.client(user)
         await tenant.configure(timezone="UTC", defaultCountry="BR")
         bound = await tenant.account(account, owner=user)
-        return Person(tenant, user, tenant.api, bound.instance)
+        return Person(tenant, user, tenant.client(user, permissions), bound.instance)
 
     return make
 
 
 async def furnish(owner, gateway, text):
     """Gives a person one of everything, with ids of the caller's choice wherever that can be."""
-    tenant, api, unknown = owner.tenant, owner.api, fresh_number()
+    tenant, api, unknown = owner.tenant, owner.tenant.api, fresh_number()
     await gateway.not_on_whatsapp(unknown)
     await tenant.configure(optOutKeywords=[text], scheduledMessages={"minLeadTimeMinutes": 0})
     ticket = {"contactId": text, "accountId": ACCOUNT, "number": unknown}
     data(await api.put(f"/tickets/{TICKET}", json=ticket))
     data(await api.put(f"/whatsapp/opt-outs/{NUMBER}"))
-    job = {"userId": owner.user, "number": unknown, "message": text}
+    job = {"userId": owner.user, "number": unknown, "message": text, "reference": "job"}
     chat = {"userId": owner.user, "ticketId": TICKET, "body": text}
     later = in_seconds(3600)
     await tenant.command("EnqueueMessage", {**job, "id": "job", "send_at": later})
@@ -122,8 +124,11 @@ async def assert_undisturbed(owner, routes, ids, intrusion):
 async def test_other_tenants_with_the_same_ids_see_and_change_nothing(person, gateway, routes):
     owner, twin = await person(*OWNER), await person("{}/y", OWNER[1])
     ids, _ = await asyncio.gather(furnish(owner, gateway, SECRET), furnish(twin, gateway, "own"))
-    private = [SECRET, owner.instance, *ids[4:6]]
-    ids += [ACCOUNT, NUMBER]
+    hook = {"url": f"{routes[0].receiver_url}/{SECRET}", "events": ["TenantErased"]}
+    endpoint = data(await owner.api.post("/webhook-endpoints", json=hook))["id"]
+    data(await owner.api.put("/users/someone", json={"username": SECRET}))
+    private = [SECRET, owner.instance, *ids[4:6], endpoint]
+    ids += [ACCOUNT, NUMBER, endpoint]
     intruders = [twin, *[await person(*neighbour) for neighbour in NEIGHBOURS]]
     await assert_undisturbed(
         owner,
@@ -133,29 +138,65 @@ async def test_other_tenants_with_the_same_ids_see_and_change_nothing(person, ga
     )
 
 
-async def test_a_colleague_cannot_tell_anothers_ids_from_unknown_ones(person, gateway, routes):
-    owner = await person(*OWNER)
-    colleagues = [await person(OWNER[0], user, account=f"of-{len(user)}") for user in COLLEAGUES]
-    ids = await furnish(owner, gateway, SECRET)
-    # Settings and tickets belong to the tenant, and a message shows its ticket's contact.
-    authors_routes = [it for it in routes if "".join(it.permissions).startswith("MESSAGE_")]
-    private = [f'"{field}":"{SECRET}"' for field in ("body", "message", "name")]
-    private += [owner.instance, *ids[4:6], '"failed-job"', '"failed-chat"']
+def of_authors(routes):
+    """Settings and tickets belong to the tenant, and a message shows its ticket's contact."""
+    demands = {it: "".join(it.permissions or it.any_permission) for it in routes}
+    return [it for it in routes if demands[it].startswith("MESSAGE_") and it.path != "/users"]
+
+
+@pytest.mark.parametrize("is_member", [False, True], ids=["a colleague", "a member"])
+async def test_a_colleague_cannot_tell_anothers_ids_from_unknown_ones(
+    person, gateway, routes, is_member
+):
+    permissions = NOT_SUPERVISING - {"PLATFORM_ADMIN"}
+    owner = await person(*OWNER, permissions=permissions)
+    colleagues = [await person(OWNER[0], it, f"of-{len(it)}", permissions) for it in COLLEAGUES]
+    ids, routes = await furnish(owner, gateway, SECRET), of_authors(routes)
+    private = [f'"{field}":"{SECRET}"' for field in ("body", "message", "name", "text")]
+    private += [*ids[4:6], '"failed-job"', '"failed-chat"']
+    if is_member:
+        binding = {"instance": owner.instance, "ownerUserId": owner.user}
+        binding["memberUserIds"] = COLLEAGUES
+        data(await owner.tenant.api.put(f"/whatsapp/accounts/{ACCOUNT}", json=binding))
+    else:
+        private.append(owner.instance)
 
     def intrusion():
-        tried = [*ids, "unknown"]
-        return asyncio.gather(*(intrude(it, authors_routes, tried, private) for it in colleagues))
+        tried = [*ids, owner.user, "unknown"]
+        return asyncio.gather(*(intrude(it, routes, tried, private) for it in colleagues))
 
     for statuses in await assert_undisturbed(owner, routes, ids, intrusion):
         for (route, target), status in statuses.items():
-            if f"account_id={ACCOUNT}" in target:
-                assert status == 404, route
-            elif "{" in route.path:
-                assert status == statuses[route, route.variants(["unknown"])[0]], (route, target)
+            if "{" in route.path:
+                unknown = route.variants(["unknown"])["?" in target]
+                assert status == statuses[route, unknown], (route, target)
+            elif f"account_id={ACCOUNT}" in target and route.path.startswith("/whatsapp"):
+                assert is_member or status == 404, route
+
+
+async def test_a_supervisor_reads_all_and_changes_only_what_is_listed(person, gateway, routes):
+    owner, supervisor = await person(*OWNER), await person(OWNER[0], "boss", "own")
+    ids = await furnish(owner, gateway, SECRET)
+    # Opt-outs and notifications are the tenant's and the caller's, whoever asks.
+    routes = [it for it in of_authors(routes) if not re.search("opt-outs|notif", it.path)]
+
+    statuses = await intrude(supervisor, routes, ids, [])
+
+    reached = {
+        str(route)
+        for (route, target), status in statuses.items()
+        if status < 300 and ("{" in route.path or f"account_id={ACCOUNT}" in target)
+    }
+    assert {it for it in reached if not it.startswith("GET")} == {
+        *("POST /messages/{id}/cancel", "POST /whatsapp/queue/pause", "PATCH /whatsapp/settings"),
+        *(f"POST /whatsapp/campaigns/{{id}}/{it}" for it in ("pause", "resume", "cancel")),
+    }
+    reads = ("/messages/{id}/history", "/whatsapp/queue", "/whatsapp/campaigns/{id}/results.csv")
+    assert reached >= {f"GET {path}" for path in reads}
 
 
 async def test_commands_cannot_reach_anothers_messages_or_queue(person, gateway, routes):
-    owner = await person(*OWNER)
+    owner = await person(*OWNER, permissions=NOT_SUPERVISING)
     ids = await furnish(owner, gateway, SECRET)
     intruders = [await person(*NEIGHBOURS[0], "own"), await person(OWNER[0], COLLEAGUES[0], "own")]
     job = {"number": NUMBER, "message": "Hi"}

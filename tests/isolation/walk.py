@@ -10,14 +10,18 @@ from tests.support.tenant import in_seconds
 
 TICKET, ACCOUNT, NUMBER = "ticket", "main", "5511977770001"
 
+FILTERS = ("ticket_id", "author_id", "campaign_id", "reference")
+
 
 @dataclass(frozen=True)
 class Route:
     method: str
     path: str
     permissions: tuple[str, ...]
+    any_permission: tuple[str, ...]
     takes_account: bool
     fields: tuple[str, ...] | None
+    receiver_url: str
 
     def __str__(self):
         return f"{self.method} {self.path}"
@@ -26,12 +30,18 @@ class Route:
         """Each of the ids in the path, with and without the account in the query."""
         paths = {re.sub(r"{\w+}", quote(id, safe=""), self.path) for id in ids}
         queries = ["", f"?account_id={ACCOUNT}"] if self.takes_account else [""]
+        if self.path == "/messages":
+            queries += [f"?{name}={quote(id, safe='')}" for name in FILTERS for id in ids]
+            queries += [f"?number={NUMBER}"]
+        elif self.path == "/whatsapp/accounts":
+            queries += ["?all=true"]
         return [path + query for path, query in product(sorted(paths), queries)]
 
     async def call(self, client, target, instance="unused", **options):
         body = None
         if self.fields is not None:
-            body = {name: it for name, it in field_values(instance).items() if name in self.fields}
+            values = field_values(instance) | {"url": self.receiver_url}
+            body = {name: it for name, it in values.items() if name in self.fields}
         return await client.request(self.method, target, json=body, **options)
 
 
@@ -51,10 +61,12 @@ def field_values(instance):
         "whatsapp_delay_max": 77,
         "optOutKeywords": ["intruding"],
         "include_unconfirmed": True,
+        # No test makes this event, so an endpoint that a walk leaves behind is never called.
+        "events": ["TenantErased"],
     }
 
 
-def routes_of(document):
+def routes_of(document, receiver_url):
     """Reads first and deletions last, so that a walk keeps its own data for as long as it can."""
 
     def fields_of(operation):
@@ -75,8 +87,10 @@ def routes_of(document):
             method.upper(),
             path.removeprefix("/api/v1"),
             permissions_of(operation),
+            tuple(operation.get("x-any-permission", ())),
             any(it["name"] == "account_id" for it in operation.get("parameters", ())),
             fields_of(operation),
+            receiver_url,
         )
         for path, methods in document["paths"].items()
         if "servers" not in methods  # Another service's.

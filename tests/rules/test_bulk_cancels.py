@@ -4,7 +4,7 @@ from recado.domain.messages.bulk_cancels import BulkCancel
 from recado.domain.policy import SendPolicy
 from recado.domain.tenants.tenant import Tenant
 from recado.store.projections import count_ids_of
-from recado.store.tables import MESSAGES, SCHEDULED_COUNTS, TENANTS
+from recado.store.tables import MESSAGES, SCHEDULED_COUNTS, SETTINGS, TENANTS
 from recado.usecases.plumbing.tx import Tx
 from tests.rules.lives import CANCELLED, NOON, given, note
 
@@ -15,6 +15,7 @@ def test_only_a_cancel_that_it_counts_puts_off_the_rescue_of_a_bulk_cancel(throu
     tx.stored[TENANTS][""] = Tenant(
         bulk_cancels=(BulkCancel("agent", through=through, jobs_left=5),)
     )
+    tx.stored[SETTINGS][""] = None
     tx.stored[MESSAGES][message.id] = message
     tx.stored[SCHEDULED_COUNTS] |= dict.fromkeys(count_ids_of(message))
 

@@ -59,7 +59,9 @@ def schedule(known=None, rules=None, **fields):
 def enqueue(kind, *, opted_out, when=None, **fields):
     content = MessageContent("Hello", address=ADDRESS, contact="contact")
     options = TextInput(number=ADDRESS, message="Hello", kind=kind, **fields)
-    return decide_enqueue("m", ACCOUNT, content, options, opted_out, when or context())
+    return decide_enqueue(
+        "m", ACCOUNT.owner, ACCOUNT, content, options, opted_out, when or context()
+    )
 
 
 def test_a_chat_on_a_whatsapp_ticket_waits_in_that_accounts_queue_and_is_signed():

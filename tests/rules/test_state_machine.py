@@ -34,6 +34,7 @@ from recado.domain.policy import SendPolicy
 from recado.domain.queues.pacing import CLAIM_AHEAD
 from recado.domain.queues.sub_queues import sub_queue_of
 from recado.domain.refusal import Refusal
+from recado.domain.tenants.actor import Actor
 from recado.domain.tenants.tenant import Installation, Tenant
 from recado.store import log, lookups
 from recado.store.projections import project
@@ -43,6 +44,7 @@ from recado.store.tables import (
     BINDINGS,
     CAMPAIGN_SUB_QUEUES,
     CAMPAIGNS,
+    DAILY_USAGE,
     MESSAGES,
     PROJECTIONS,
     SCHEDULED_COUNTS,
@@ -51,6 +53,7 @@ from recado.store.tables import (
     counts_of_ticket,
 )
 from recado.usecases.accounts import bindings, holds, instances
+from recado.usecases.accounts.access import account_to_send_on
 from recado.usecases.accounts.connection import ConnectionCheck
 from recado.usecases.campaigns import campaign_control
 from recado.usecases.messages import (
@@ -312,7 +315,10 @@ class Recado(RuleBasedStateMachine):
         id, due = f"campaign-{next(self.serials)}", self.now + timedelta(seconds=delay)
 
         def start(tx):
-            own = tx.own_account(OWNERS[account], account).ref() | {"campaign_id": id, "kind": kind}
+            own = account_to_send_on(tx, OWNERS[account], account).ref() | {
+                "campaign_id": id,
+                "kind": kind,
+            }
             rows = []
             for n, number in enumerate(recipients):
                 address = f"{number}@s.whatsapp.net"
@@ -332,7 +338,9 @@ class Recado(RuleBasedStateMachine):
     def change_campaign(self, index, change):
         known = list(self.live.rows[CAMPAIGNS].values())
         campaign = known[-1 - index % len(known)]
-        self.run(lambda tx: getattr(campaign_control, change)(tx, campaign.author, campaign.id))
+        self.run(
+            lambda tx: getattr(campaign_control, change)(tx, Actor(campaign.author), campaign.id)
+        )
         if change == "cancel":
             self.call_off(lambda wish: wish.campaign == campaign.id)
 
@@ -378,7 +386,7 @@ class Recado(RuleBasedStateMachine):
 
     @rule(account=accounts, pause=rarely, connection=connections)
     def pause_or_resume(self, account, pause, connection):
-        owner, check = OWNERS[account], self.check(account, connection)
+        owner, check = Actor(OWNERS[account]), self.check(account, connection)
         if pause and self.run(lambda tx: holds.pause(tx, owner, account)):
             self.paused.add(account)
         elif not pause and self.run(lambda tx: holds.resume(tx, owner, account, check)):
@@ -399,10 +407,8 @@ class Recado(RuleBasedStateMachine):
             send_window={"from": "13:00", "to": "18:00"} if limit == "window" else None,
             daily_cap=1 if limit == "cap" else None,
         )
-        owner = OWNERS[account]
-        if self.run(
-            lambda tx: queue_control.change_settings(tx, tx.own_account(owner, account), patch)
-        ):
+        owner = Actor(OWNERS[account])
+        if self.run(lambda tx: queue_control.change_settings(tx, owner, account, patch)):
             self.least_gap[account] = least
 
     @rule(zone=st.sampled_from(["UTC", "Europe/Madrid", "America/Sao_Paulo"]))
@@ -591,6 +597,19 @@ class Recado(RuleBasedStateMachine):
         assert recount == Counter({(k, s): it.of(s) for k, it in totals.items() for s in statuses})
 
     @invariant()
+    def usage_equals_a_recount(self):
+        sends = (it for it in self.messages.values() if it.status in ("sent", "failed"))
+        recount, totals = Counter(), Counter()
+        for it in (it for it in sends if it.account_id):
+            reached = {it.status: True, "delivered": it.delivered_at, "read": it.read_at}
+            recount.update((it.account_id, name) for name, has in reached.items() if has)
+        for id, usage in self.live.rows[DAILY_USAGE].items():
+            for name in ("sent", "failed", "delivered", "read"):
+                assert getattr(usage, name) >= 0
+                totals[id.partition("/")[2], name] += getattr(usage, name)
+        assert totals == recount
+
+    @invariant()
     def sub_queues_count_and_bound_their_messages(self):
         for id, account in self.live.rows[ACCOUNTS].items():
             waiting = [
@@ -654,7 +673,9 @@ class Recado(RuleBasedStateMachine):
                 break
             self.dispatch_after(7 * 3600)
             for campaign in list(self.live.rows[CAMPAIGNS].values()):
-                self.run(lambda tx, it=campaign: campaign_control.resume(tx, it.author, it.id))
+                self.run(
+                    lambda tx, it=campaign: campaign_control.resume(tx, Actor(it.author), it.id)
+                )
             for account in self.least_gap:
                 self.change_pace(account, 0, 0, False, None)
                 self.pause_or_resume(account, False, "open")

@@ -29,6 +29,14 @@ class Page(Results[T], Generic[T]):
     meta: PageMeta
 
 
+class CursorMeta(Snake):
+    next: str | None = Field(description="The `cursor` of the next page. Null on the last.")
+
+
+class CursorPage(Results[T], Generic[T]):
+    meta: CursorMeta
+
+
 class HistoryEntry(Snake):
     """One event of a message, as it was published."""
 

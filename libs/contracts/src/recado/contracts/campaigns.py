@@ -19,6 +19,9 @@ class CampaignOptions(JobOptions):
     kind: Kind = "marketing"
     country: Label | None = Field(default=None, description="Overrides the tenant's country.")
     number_column: Name | None = None
+    reference_column: Name | None = Field(
+        default=None, description="The column that has each row's `reference`."
+    )
     encoding: Name | None = Field(
         default=None, description="Of a CSV file, such as `windows-1252`. Detected by default."
     )
@@ -34,6 +37,9 @@ class CampaignOptions(JobOptions):
             raise PydanticCustomError("required", "is required with media", {"field": "media_type"})
         if self.media is None and not self.message.strip():
             raise PydanticCustomError("blank", "must not be blank", {"field": "message"})
+        if self.reference is not None and self.reference_column is not None:
+            context = {"field": "reference_column"}
+            raise PydanticCustomError("conflictingValues", "give it or reference", context)
         return self
 
 
@@ -93,6 +99,7 @@ class CampaignRecord(JobCounts):
     )
     delivered: int
     read: int
+    replied: int
     unconfirmed: int
     blocked_by: Block | None
     expected_finish: datetime | None

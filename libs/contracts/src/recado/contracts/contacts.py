@@ -9,11 +9,11 @@ from .directory import TicketMessage, TicketRecord
 from .fields import Snake
 from .queue import Job, OptOutRecord
 from .scheduled import ScheduledMessage
-from .words import Origin
+from .words import IncomingType, Origin
 
 
 class LastWrote(Snake):
-    """When the contact last wrote to an account. What they wrote is not kept."""
+    """When the contact last wrote to an account."""
 
     account_id: str
     at: datetime
@@ -43,8 +43,16 @@ class ExportedMessage(MessageFacts):
     file: str | None = Field(description="Its upload as base64, for as long as that is kept.")
 
 
+class ReceivedMessage(Snake):
+    account_id: str
+    type: IncomingType
+    text: str
+    received_at: datetime
+
+
 class ContactExport(ContactFacts):
     tickets: list[TicketRecord]
+    received: list[ReceivedMessage] = Field(description="Kept only under `receiveMessages`.")
     messages: list[ExportedMessage]
 
 

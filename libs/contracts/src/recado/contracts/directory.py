@@ -6,7 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import ConfigDict, Field, PlainSerializer, StrictBool, StrictInt, model_validator
 from pydantic_core import PydanticCustomError
 
+from .answers import PageMeta, Results
 from .fields import IGNORES_OTHER_FIELDS, Camel, CamelRequest, Id, Label, Name, Number, Text
+from .limits import ACCOUNT_MEMBERS
 from .words import ConnectionCause, ConnectionState, HeardBy, Hold, SendType, WebhookState
 
 
@@ -49,6 +51,9 @@ class TenantSettings(Camel):
     scheduled_messages: SchedulingSettings = Field(default_factory=SchedulingSettings)
     retention_days: Days | None = Field(
         default=None, description="What ended longer ago is deleted. Null: as the operator has set."
+    )
+    receive_messages: StrictBool = Field(
+        default=False, description="What contacts write is stored, and given as `MessageReceived`."
     )
 
 
@@ -107,6 +112,9 @@ class TicketRecord(Camel):
 class AccountInput(CamelRequest):
     instance: Id
     owner_user_id: Id
+    member_user_ids: Annotated[list[Id], Field(max_length=ACCOUNT_MEMBERS)] | None = Field(
+        default=None, description="Others who may send on it. Left out, they stay as they are."
+    )
 
     @model_validator(mode="after")
     def _instance_fits_in_a_path(self) -> Self:
@@ -117,15 +125,26 @@ class AccountInput(CamelRequest):
         return self
 
 
+class TransferInput(CamelRequest):
+    owner_user_id: Id
+
+
 class AccountRecord(Camel):
     id: str
     instance: str
     owner_user_id: str
+    member_user_ids: list[str]
     connection: ConnectionState
     connection_cause: ConnectionCause | None
     pause_reason: Hold | None
     webhook: WebhookState
     replies_heard_by: HeardBy | None
+
+
+class AccountList(Results[AccountRecord]):
+    meta: PageMeta | None = Field(
+        default=None, description="Only with `all=true`.", exclude_if=lambda it: it is None
+    )
 
 
 class AccountWebhook(Camel):

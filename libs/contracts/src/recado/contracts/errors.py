@@ -20,6 +20,7 @@ BadRequest = Literal[
     "countryRequired",
     "invalidNumber",
     "mediaUrlNotAllowed",
+    "urlNotAllowed",
 ]
 Forbidden = Literal["forbidden", "featureDisabled"]
 Missing = Literal["notFound", "notPending", "notFailed", "ticketNotFound", "accountNotFound"]
@@ -33,6 +34,7 @@ ErrorCode = Literal[
     "unauthorized",
     "methodNotAllowed",
     "requestTimeout",
+    "cursorExpired",
     "tooLarge",
     TooMany,
     "internalError",
@@ -47,6 +49,7 @@ STATUS_OF: dict[ErrorCode, int] = {
     "methodNotAllowed": 405,
     "requestTimeout": 408,
     **dict.fromkeys(get_args(Conflict), 409),
+    "cursorExpired": 410,
     "tooLarge": 413,
     **dict.fromkeys(get_args(TooMany), 429),
     "internalError": 500,

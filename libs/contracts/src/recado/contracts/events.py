@@ -1,10 +1,11 @@
 """The `data` of each event. Its `type` is the class's name.
 
-Once a contact is erased, their texts, numbers and names are null in the events that recado shows.
+Once a contact is erased, their texts, numbers, names and labels are null in the events that
+recado shows.
 """
 
 from datetime import date, datetime
-from typing import Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import Field
 
@@ -16,17 +17,20 @@ from .lists import RejectedReason
 from .queue import QueueSettings
 from .reasons import Params, Reason
 from .words import (
+    AccountNotificationType,
     CancelReason,
     ConnectionCause,
     Deferral,
+    EndpointOffReason,
     FailureCode,
     Hold,
+    IncomingType,
     Kind,
     MediaType,
     MessageType,
-    NotificationType,
     Origin,
     SendType,
+    UserNotificationType,
     WebhookState,
 )
 
@@ -114,7 +118,14 @@ class Event(Camel):
     user_id: str
 
 
-class MessageEvent(Event):
+class LabelledEvent(Event):
+    """`reference` and `metadata` are those of the message that the event is about."""
+
+    reference: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class MessageEvent(LabelledEvent):
     id: str
     origin: Origin
     account_id: str | None = None
@@ -153,7 +164,10 @@ class MessageEdited(MessageEvent):
 
 
 class MessageCancelled(MessageEvent):
+    """`cancelled_by` is the supervisor who cancelled this one message."""
+
     reason: CancelReason
+    cancelled_by: str | None = None
 
 
 class CancelRequested(MessageEvent):
@@ -236,7 +250,28 @@ class MessageRead(MessageEvent):
     pass
 
 
-class TicketMessageCreated(Event):
+class MessageReplied(MessageEvent):
+    """The contact has answered it for the first time."""
+
+    replied_at: datetime
+
+
+class MessageReceived(LabelledEvent):
+    """A contact has written, and the tenant has `receiveMessages`.
+
+    `in_reply_to` is the message that they answer, whose `reference` and `metadata` this has.
+    """
+
+    account_id: str
+    number: str | None
+    text: str | None
+    type: IncomingType
+    in_reply_to: str | None = None
+    ticket_id: str | None = None
+    received_at: datetime
+
+
+class TicketMessageCreated(LabelledEvent):
     """`route` is true only for a chat that the host must still deliver."""
 
     ticket_id: str
@@ -253,6 +288,13 @@ class AccountBound(AccountEvent):
     """`user_id` is the owner."""
 
     instance: str
+    member_user_ids: tuple[str, ...] = ()
+
+
+class AccountTransferred(AccountEvent):
+    """`user_id` is the new owner, who has the earlier one's jobs and campaigns too."""
+
+    previous_owner_user_id: str
 
 
 class AccountRemoved(AccountEvent):
@@ -310,7 +352,7 @@ class NotificationIssued(AccountEvent):
     """One about a scheduled message goes to its author, and has `failure`."""
 
     id: str
-    type: NotificationType
+    type: AccountNotificationType
     cause: ConnectionCause | None = None
     failure: Failure | None = None
 
@@ -319,8 +361,21 @@ class NotificationRenewed(AccountEvent):
     """A recent notification has become true again, and is the newest once more."""
 
     id: str
-    type: NotificationType
+    type: AccountNotificationType
     cause: ConnectionCause | None = None
+
+
+class UserNotified(Event):
+    """A notification that is not about an account's state."""
+
+    id: str
+    type: UserNotificationType
+    account_id: str | None = None
+    message_id: str | None = None
+    ticket_id: str | None = None
+    campaign_id: str | None = None
+    endpoint_id: str | None = None
+    cancelled_by: str | None = None
 
 
 class CampaignEvent(AccountEvent):
@@ -350,7 +405,9 @@ class CampaignResumed(CampaignEvent):
 
 
 class CampaignCancelled(CampaignEvent):
-    pass
+    """`cancelled_by` is the supervisor who cancelled it."""
+
+    cancelled_by: str | None = None
 
 
 class ContactOptedOut(Event):
@@ -398,6 +455,25 @@ class TicketChanged(Event):
 
 class TicketDeleted(Event):
     ticket_id: str
+
+
+class EndpointEvent(Event):
+    endpoint_id: str
+
+
+class WebhookEndpointChanged(EndpointEvent):
+    """It was made, changed, given a new secret or turned off. No event shows its URL or secret."""
+
+    events: tuple[str, ...] | None = None
+    disabled_reason: EndpointOffReason | None = None
+
+
+class WebhookEndpointDeleted(EndpointEvent):
+    pass
+
+
+class WebhookEndpointTested(EndpointEvent):
+    """A sample. It is delivered to that endpoint alone, whichever types it takes."""
 
 
 class TenantErased(Event):

@@ -19,14 +19,14 @@ from pydantic_core import PydanticCustomError
 
 from .limits import TEXT_CHARACTERS
 
-ERASED = "Its contact was erased, so its number, text, names and file are null."
+ERASED = "Its contact was erased, so its number, text, names, file and labels are null."
 
 
-def _digits_of_integer(value: object) -> object:
+def digits_of_integer(value: object) -> object:
     return str(value) if type(value) is int else value
 
 
-def _without_nul(text: str) -> str:
+def without_nul(text: str) -> str:
     if "\x00" in text:
         raise PydanticCustomError("notText", "must not contain a NUL character")
     return text
@@ -39,22 +39,22 @@ def _not_blank(text: str) -> str:
 
 
 # A length constraint also makes pydantic refuse half a surrogate pair.
-Label = Annotated[StrictStr, Field(max_length=256), AfterValidator(_without_nul)]
+Label = Annotated[StrictStr, Field(max_length=256), AfterValidator(without_nul)]
 Name = Annotated[Label, AfterValidator(_not_blank)]
-Caption = Annotated[StrictStr, Field(max_length=TEXT_CHARACTERS), AfterValidator(_without_nul)]
+Caption = Annotated[StrictStr, Field(max_length=TEXT_CHARACTERS), AfterValidator(without_nul)]
 Text = Annotated[Caption, AfterValidator(_not_blank)]
-PathId = Annotated[StrictStr, Field(min_length=1, max_length=128), AfterValidator(_without_nul)]
+PathId = Annotated[StrictStr, Field(min_length=1, max_length=128), AfterValidator(without_nul)]
 Id = Annotated[
     PathId,
-    BeforeValidator(_digits_of_integer),
+    BeforeValidator(digits_of_integer),
     WithJsonSchema(
         {"anyOf": [{"type": "string", "minLength": 1, "maxLength": 128}, {"type": "integer"}]},
         mode="validation",
     ),
 ]
 Number = Annotated[
-    Annotated[StrictStr, Field(max_length=128), AfterValidator(_without_nul)],
-    BeforeValidator(_digits_of_integer),
+    Annotated[StrictStr, Field(max_length=128), AfterValidator(without_nul)],
+    BeforeValidator(digits_of_integer),
     WithJsonSchema(
         {"anyOf": [{"type": "string", "maxLength": 128}, {"type": "integer"}]}, mode="validation"
     ),

@@ -91,3 +91,9 @@ FRAMES: dict[str, type[BaseModel]] = {
 def room_key(tenant: str, user: str) -> bytes:
     """The key of a room's records on the events topic."""
     return f"{tenant}:user:{user}".encode()
+
+
+def tenants_of_key(key: bytes) -> list[str]:
+    """Whose room a key may be. There are several only where an id has the separator in it."""
+    parts = key.decode(errors="replace").split(":user:")
+    return [":user:".join(parts[:count]) for count in range(1, len(parts))]

@@ -47,6 +47,8 @@ RecipientsReason = Literal[
     "noNumberColumn",
     "unknownNumberColumn",
     "ambiguousNumberColumn",
+    "unknownReferenceColumn",
+    "ambiguousReferenceColumn",
     "tooManyVariables",
     "unknownVariable",
     "ambiguousVariable",
@@ -63,6 +65,7 @@ RejectedReason = Literal[
     "duplicate",
     "optedOut",
     "textTooLong",
+    "referenceTooLong",
 ]
 RejectedCause = Literal[NumberReason, "noNumber", "emptyValue", "extraCells", "blankText"]
 

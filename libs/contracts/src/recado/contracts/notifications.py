@@ -15,8 +15,11 @@ class Notification(Snake):
     cause: ConnectionCause | None = None
     title: str
     message: str
-    account_id: str
-    message_id: str | None = Field(default=None, description="The scheduled message that failed.")
+    account_id: str | None = Field(description="Null where it is about no account's message.")
+    message_id: str | None = Field(default=None, description="What failed or was cancelled.")
+    campaign_id: str | None = None
+    endpoint_id: str | None = None
+    cancelled_by: str | None = None
     ticket_id: str | None = None
     error_code: FailureCode | None = None
     read_at: datetime | None

@@ -1,12 +1,13 @@
 """The WhatsApp queue: jobs, stats, settings and opt-outs."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr
 
 from .calendar import Recurrence, SendWindow
 from .fields import ERASED, Caption, Id, Name, Number, Request, Snake, Text, Time
+from .labels import Metadata, Reference
 from .words import (
     Block,
     CancelReason,
@@ -32,6 +33,8 @@ class JobOptions(Request):
     expires_at: Time | None = None
     recurrence: Recurrence | None = None
     cancel_on_reply: StrictBool = False
+    reference: Reference | None = None
+    metadata: Metadata | None = None
 
 
 class TextInput(JobOptions):
@@ -87,6 +90,9 @@ class Job(Snake):
     cancel_on_reply: bool
     delivered_at: datetime | None
     read_at: datetime | None
+    replied_at: datetime | None = None
+    reference: str | None = None
+    metadata: dict[str, Any] | None = None
     blocked_by: Block | None
     erased: bool = Field(default=False, description=ERASED)
 

@@ -19,6 +19,7 @@ FieldReason = Literal[
     "notText",
     "tooShort",
     "tooLong",
+    "tooDeep",
     "belowLeast",
     "aboveMost",
     "needsField",
@@ -54,10 +55,20 @@ RequestReason = Literal[
     "campaignCancelled",
     "contactErased",
     "webhookOff",
+    "ownerOnly",
+    "noSecretsKey",
+    "endpointOff",
+    "beforeRetention",
+    "beforeRecovery",
 ]
 # With these, `retry_after` has the seconds of the Retry-After header.
 LimitReason = Literal[
-    "requestsPerSecond", "requestsAtOnce", "storedMedia", "textPerDay", "openCampaigns"
+    "requestsPerSecond",
+    "requestsAtOnce",
+    "storedMedia",
+    "textPerDay",
+    "openCampaigns",
+    "webhookEndpoints",
 ]
 Reason = Literal[
     FieldReason, TimeReason, MediaReason, RequestReason, LimitReason, ListReason, ConnectionCause

@@ -15,6 +15,7 @@ from pydantic_core import PydanticCustomError
 from .calendar import Recurrence
 from .directory import TicketStatus
 from .fields import ERASED, Camel, CamelRequest, Id, Text, Time
+from .labels import Metadata, Reference
 from .words import Block, CancelReason, FailureCode, MessageType, SendType, Status
 
 
@@ -28,6 +29,8 @@ class ScheduleInput(CamelRequest):
     expires_at: Time | None = None
     recurrence: Recurrence | None = None
     cancel_on_reply: StrictBool = False
+    reference: Reference | None = None
+    metadata: Metadata | None = None
 
 
 class EditInput(CamelRequest):
@@ -88,6 +91,9 @@ class ScheduledMessage(Camel):
     cancel_on_reply: bool
     delivered_at: datetime | None
     read_at: datetime | None
+    replied_at: datetime | None = None
+    reference: str | None = None
+    metadata: dict[str, Any] | None = None
     blocked_by: Block | None
     erased: bool = Field(default=False, description=ERASED)
 

@@ -13,6 +13,7 @@ MessageType = Literal["chat", "note"]
 
 CancelReason = Literal[
     "agent",
+    "supervisor",
     "owner_inactive",
     "ticket_resolved",
     "ticket_deleted",
@@ -75,7 +76,7 @@ MessageErrorCode = Literal[FailureCode, Pause]
 HeardBy = Literal["history", "webhook", "host"]
 # Whose webhook an instance has: `off` while recado registers none, `pending` until it has looked.
 WebhookState = Literal["off", "pending", "recado", "other"]
-NotificationType = Literal[
+AccountNotificationType = Literal[
     "whatsapp_disconnected",
     "whatsapp_reconnected",
     "whatsapp_failing",
@@ -84,3 +85,11 @@ NotificationType = Literal[
     "replies_unheard",
     "scheduled_message_failed",
 ]
+UserNotificationType = Literal["message_cancelled", "campaign_cancelled", "webhook_endpoint_off"]
+NotificationType = Literal[AccountNotificationType, UserNotificationType]
+# What a contact has sent. `button` is a tap on a button or on a list's row.
+IncomingType = Literal[
+    "text", "button", MediaType, "audio", "sticker", "location", "contact", "other"
+]
+# `gone` is an answer of 410, and `failing` three days without a success.
+EndpointOffReason = Literal["manual", "gone", "failing"]

@@ -3,10 +3,15 @@
 Events and state hold a `Content`, which is stored as nothing but its id.
 """
 
+import json
+from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
-from recado.contracts.words import MediaType
-from recado.domain.stored import Stored
+from recado.contracts.labels import compact
+from recado.contracts.queue import JobOptions
+from recado.contracts.scheduled import ScheduleInput
+from recado.contracts.words import IncomingType, MediaType
+from recado.domain.stored import Stored, replace
 
 T = TypeVar("T", bound=Stored)
 
@@ -62,9 +67,39 @@ class MessageContent(Stored, frozen=True):
     # A scheduled message has its author's name, and the host's id of its ticket's contact.
     author_name: str | None = None
     contact_id: str | None = None
+    reference: str | None = None
+    # It is JSON in a text, so that Postgres never parses it and its keys keep their order.
+    metadata: str | None = None
+
+    @property
+    def label_characters(self) -> int:
+        return len(self.reference or "") + len(self.metadata or "")
+
+    def labels(self) -> dict[str, Any]:
+        """As records and events show them."""
+        return {
+            "reference": self.reference,
+            "metadata": self.metadata and json.loads(self.metadata),
+        }
 
     def signed(self) -> str:
         return f"*{self.author_name}*:\n{self.body}"
+
+
+def labelled(content: MessageContent, request: JobOptions | ScheduleInput) -> MessageContent:
+    metadata = None if request.metadata is None else compact(request.metadata)
+    return replace(content, reference=request.reference, metadata=metadata)
+
+
+class ReceivedContent(Stored, frozen=True):
+    """What a contact wrote. It repeats its event's facts, so that an export needs no log."""
+
+    contact: str
+    address: str
+    text: str
+    account_id: str
+    type: IncomingType
+    received_at: datetime
 
 
 class CampaignContent(Stored, frozen=True):

@@ -14,15 +14,18 @@ from recado.contracts.errors import ErrorCode
 from recado.contracts.lists import RejectedReason
 from recado.contracts.reasons import Params, Reason
 from recado.contracts.words import (
+    AccountNotificationType,
     CancelReason,
     ConnectionCause,
     Deferral,
+    EndpointOffReason,
     FailureCode,
     Hold,
+    IncomingType,
     Kind,
-    NotificationType,
     Origin,
     SendType,
+    UserNotificationType,
     WebhookState,
 )
 from recado.domain.contents import (
@@ -30,6 +33,7 @@ from recado.domain.contents import (
     Content,
     MessageContent,
     OptOutContent,
+    ReceivedContent,
     TicketContent,
     UserContent,
 )
@@ -69,6 +73,21 @@ class Failure(Stored, frozen=True):
     error_code: FailureCode
 
 
+class About(Stored, frozen=True):
+    """What a `UserNotified` tells of."""
+
+    message_id: str | None = None
+    ticket_id: str | None = None
+    campaign_id: str | None = None
+    endpoint_id: str | None = None
+    cancelled_by: str | None = None
+
+
+class OldSecret(Stored, frozen=True):
+    sealed: str
+    valid_until: datetime
+
+
 class TicketMessage(Stored, frozen=True):
     id: str
     type: Literal["chat", "note", "system"]
@@ -90,7 +109,13 @@ class Event(Stored, frozen=True, kw_only=True):
     user_id: str = ""
 
 
-class MessageEvent(Event, frozen=True, kw_only=True):
+class LabelledEvent(Event, frozen=True, kw_only=True):
+    """`labels` is the message's content, where it has a reference, metadata or a file to show."""
+
+    labels: Content[MessageContent] | None = None
+
+
+class MessageEvent(LabelledEvent, frozen=True, kw_only=True):
     id: str
     origin: Origin = "job"
     account_id: str | None = None
@@ -129,6 +154,7 @@ class MessageEdited(MessageEvent, frozen=True):
 
 class MessageCancelled(MessageEvent, frozen=True):
     reason: CancelReason
+    cancelled_by: str | None = None
 
 
 class CancelRequested(MessageEvent, frozen=True):
@@ -195,6 +221,10 @@ class MessageRead(MessageEvent, frozen=True):
     """The contact has opened it."""
 
 
+class MessageReplied(MessageEvent, frozen=True):
+    replied_at: datetime
+
+
 # What can happen to a message once it exists. `evolve` must handle each of these.
 MessageChange = (
     MessageEdited
@@ -210,10 +240,22 @@ MessageChange = (
     | SendAborted
     | MessageDelivered
     | MessageRead
+    | MessageReplied
 )
 
 
-class TicketMessageCreated(Event, frozen=True):
+class MessageReceived(LabelledEvent, frozen=True):
+    """Its `labels` are those of the message `in_reply_to`."""
+
+    account_id: str
+    content: Content[ReceivedContent]
+    type: IncomingType
+    received_at: datetime
+    in_reply_to: str | None = None
+    ticket_id: str | None = None
+
+
+class TicketMessageCreated(LabelledEvent, frozen=True):
     ticket_id: str
     scheduled_message_id: str
     message: TicketMessage
@@ -227,6 +269,11 @@ class AccountEvent(Event, frozen=True, kw_only=True):
 
 class AccountBound(AccountEvent, frozen=True):
     instance: str
+    member_user_ids: tuple[str, ...] = ()
+
+
+class AccountTransferred(AccountEvent, frozen=True):
+    previous_owner_user_id: str
 
 
 class AccountRemoved(AccountEvent, frozen=True):
@@ -274,15 +321,22 @@ class QueueChanged(AccountEvent, frozen=True):
 
 class NotificationIssued(AccountEvent, frozen=True):
     id: str
-    type: NotificationType
+    type: AccountNotificationType
     cause: ConnectionCause | None = None
     failure: Failure | None = None
 
 
 class NotificationRenewed(AccountEvent, frozen=True):
     id: str
-    type: NotificationType
+    type: AccountNotificationType
     cause: ConnectionCause | None = None
+
+
+class UserNotified(Event, frozen=True):
+    id: str
+    type: UserNotificationType
+    about: About
+    account_id: str | None = None
 
 
 class CampaignEvent(AccountEvent, frozen=True, kw_only=True):
@@ -313,10 +367,13 @@ class CampaignResumed(CampaignEvent, frozen=True):
 class CampaignCancelled(CampaignEvent, frozen=True):
     """A `MessageCancelled` records each row that was still waiting."""
 
+    cancelled_by: str | None = None
+
 
 # What can happen to an account once it is bound.
 AccountChange = (
-    AccountRemoved
+    AccountTransferred
+    | AccountRemoved
     | QueueSettingsChanged
     | WebhookChecked
     | InstanceInspected
@@ -376,6 +433,28 @@ class TicketChanged(Event, frozen=True):
 
 class TicketDeleted(Event, frozen=True):
     ticket_id: str
+
+
+class EndpointEvent(Event, frozen=True, kw_only=True):
+    endpoint_id: str
+
+
+class WebhookEndpointChanged(EndpointEvent, frozen=True):
+    """All of its settings. The secrets are sealed under the operator's key."""
+
+    url: str
+    sealed_secret: str
+    old_secrets: tuple[OldSecret, ...] = ()
+    events: tuple[str, ...] | None = None
+    disabled_reason: EndpointOffReason | None = None
+
+
+class WebhookEndpointDeleted(EndpointEvent, frozen=True):
+    """What has not been delivered to it is dropped."""
+
+
+class WebhookEndpointTested(EndpointEvent, frozen=True):
+    """It is a sample, which goes to that endpoint alone."""
 
 
 class TenantErased(Event, frozen=True):

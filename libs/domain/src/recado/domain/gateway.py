@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from recado.contracts.words import ConnectionCause, FailureCode
+from recado.contracts.words import ConnectionCause, FailureCode, IncomingType
 
 # What a check finds. `disconnected` also covers an instance that is connecting or not loaded yet.
 SeenConnection = Literal["open", ConnectionCause]
@@ -133,6 +133,7 @@ class Inbound(Struct, frozen=True):
     text: str
     at: datetime  # Whole seconds, by a clock that is not recado's.
     quoted_id: str | None = None
+    type: IncomingType = "text"
 
 
 class ConnectionHint(Struct, frozen=True):

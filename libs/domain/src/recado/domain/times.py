@@ -1,7 +1,7 @@
 """Time zones, and times as callers write them."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from zoneinfo import ZoneInfo, available_timezones
 
@@ -80,6 +80,22 @@ def read_time(text: str, zone: str | None, field: str) -> datetime:
             zone=zone,
         )
     return by_old_offset
+
+
+def read_day(text: str, zone: str, field: str) -> date:
+    """The local day of a date, or of a time."""
+    return read_span(text, zone, field)[0].astimezone(zone_of(zone)).date()
+
+
+def read_span(text: str, zone: str, field: str) -> tuple[datetime, datetime]:
+    """The first and the last instant that `text` covers. A date alone covers its local day."""
+    shape = _ISO_8601.fullmatch(text := text.strip().upper())
+    if shape is None or shape["time"] is not None:
+        at = read_time(text, zone, field)
+        return at, at
+    day, local = _parse(f"{text}T00:00", field).date(), zone_of(zone)
+    first, after = (datetime.combine(it, time(), local) for it in (day, day + timedelta(1)))
+    return first.astimezone(UTC), after.astimezone(UTC) - timedelta.resolution
 
 
 def _parse(text: str, field: str) -> datetime:

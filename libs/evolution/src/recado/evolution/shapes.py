@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from recado.contracts.limits import TEXT_CHARACTERS
+from recado.contracts.words import IncomingType
 from recado.domain.gateway import Form, GatewayRecord, Inbound, ReceiptStatus, ending
 
 MAX_ID_LENGTH = 128
@@ -39,6 +40,15 @@ _LABELS = (
     ("listResponseMessage", "title"),
     ("interactiveResponseMessage", "body", "text"),
 )
+_INCOMING_TYPES: dict[str, IncomingType] = {
+    **dict.fromkeys(("conversation", "extendedTextMessage"), "text"),
+    **dict.fromkeys((path[0] for path in _LABELS), "button"),
+    **_MEDIA_FORMS,
+    "ptvMessage": "video",
+    **dict.fromkeys(("stickerMessage", "lottieStickerMessage"), "sticker"),
+    **dict.fromkeys(("locationMessage", "liveLocationMessage"), "location"),
+    **dict.fromkeys(("contactMessage", "contactsArrayMessage"), "contact"),
+}
 # These kinds count as replies. Edits, pins, reactions, votes and the like come as messages too,
 # and new kinds of those keep appearing, so any kind that is not listed is ignored.
 _SAYS_SOMETHING = re.compile(
@@ -193,6 +203,7 @@ def inbound(record: Any) -> Inbound | None:
         # A reply with an unreadable time is still a reply, and may be an opt-out.
         at=moment(dig(record, "messageTimestamp")) or datetime.now(UTC).replace(microsecond=0),
         quoted_id=identifier(dig(context, "stanzaId")),
+        type=_INCOMING_TYPES.get(kind, "other"),
     )
 
 

@@ -6,8 +6,8 @@ its address between a look-up and the call can lead to a private one.
 
 import asyncio
 import socket
-from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager, suppress
 from typing import Self
 from urllib.parse import urljoin
 
@@ -19,6 +19,7 @@ from recado.domain.public_hosts import UrlNotAllowed, is_public, target_of
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _PIECE_BYTES = 256 * 1024
+_SKIP_SECONDS = 0.25
 
 
 class CallFailed(Exception):
@@ -47,6 +48,14 @@ class Response:
                 raise too_large
             yield piece
 
+    async def skip_body(self) -> None:
+        """A connection is only used again if its body was read, so a short one is waited for."""
+        if not self._response.content.is_eof():
+            with suppress(TimeoutError, CallFailed, aiohttp.ClientError):
+                async with asyncio.timeout(_SKIP_SECONDS):
+                    async for _ in self.pieces(_PIECE_BYTES):
+                        pass
+
 
 class GuardedClient:
     """An async context manager. `listed_hosts` (host or host:port) need not be public."""
@@ -55,6 +64,9 @@ class GuardedClient:
         self, listed_hosts: Collection[str], *, resolver: AbstractResolver | None = None
     ) -> None:
         self._listed_hosts = listed_hosts
+        # Look-ups in threads would let a few names that never answer hold up all the others.
+        resolver = resolver or aiohttp.AsyncResolver()
+        self._resolver = resolver
         self._to_listed = _session(aiohttp.TCPConnector(limit=0, resolver=resolver))
         self._to_public = _session(
             aiohttp.TCPConnector(limit=0, resolver=resolver, socket_factory=_public_socket)
@@ -66,10 +78,18 @@ class GuardedClient:
     async def __aexit__(self, *exc_info: object) -> None:
         await self._to_listed.close()
         await self._to_public.close()
+        await self._resolver.close()
 
     @asynccontextmanager
     async def request(
-        self, method: str, url: str, *, seconds: float, redirects: int = 0
+        self,
+        method: str,
+        url: str,
+        *,
+        seconds: float,
+        redirects: int = 0,
+        headers: Mapping[str, str] | None = None,
+        body: bytes | None = None,
     ) -> AsyncIterator[Response]:
         """`seconds` bounds all of it, the reading of the body included. Raises `CallFailed`."""
         try:
@@ -79,7 +99,9 @@ class GuardedClient:
                     session = self._to_listed if target.is_listed else self._to_public
                     # Encoding the URL anew would break a signed link.
                     exact = URL(target.url, encoded=True)
-                    async with session.request(method, exact, allow_redirects=False) as response:
+                    async with session.request(
+                        method, exact, headers=headers, data=body, allow_redirects=False
+                    ) as response:
                         location = response.headers.get("location")
                         if not (redirects_left and location and response.status in _REDIRECTS):
                             yield Response(response)

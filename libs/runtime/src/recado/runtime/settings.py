@@ -243,21 +243,11 @@ class GatewaySettings(SettingsGroup):
     gateway_key: HeaderSecret = Field(description="Evolution API's global key.")
 
 
-class WebhookSettings(SettingsGroup):
+class SecretsSettings(SettingsGroup):
     secrets_key: SecretStr | None = Field(
         default=None,
-        description="The key from which each account's webhook secret is made. "
-        "Make one with `openssl rand -hex 32`.",
-    )
-    webhook_secret: HeaderSecret | None = Field(
-        default=None,
-        description="What a forwarder that serves all instances sends in x-recado-secret. "
-        "It never goes to a gateway.",
-    )
-    webhook_url: HttpAddress | None = Field(
-        default=None,
-        description="connection-monitor's /webhooks/evolution, as the gateway reaches it. "
-        "Set, binding an account registers it on an instance that has no webhook.",
+        description="The key that encrypts the secrets of webhook endpoints, and from which each "
+        "account's webhook secret is made. Make one with `openssl rand -hex 32`.",
     )
 
     @field_validator("secrets_key")
@@ -274,11 +264,32 @@ class WebhookSettings(SettingsGroup):
             )
         return SecretStr(key)
 
+
+class WebhookSettings(SecretsSettings):
+    webhook_secret: HeaderSecret | None = Field(
+        default=None,
+        description="What a forwarder that serves all instances sends in x-recado-secret. "
+        "It never goes to a gateway.",
+    )
+    webhook_url: HttpAddress | None = Field(
+        default=None,
+        description="connection-monitor's /webhooks/evolution, as the gateway reaches it. "
+        "Set, binding an account registers it on an instance that has no webhook.",
+    )
+
     @model_validator(mode="after")
     def _check_webhook(self) -> Self:
         if self.webhook_url and not (self.secrets_key or self.webhook_secret):
             raise ValueError("RECADO_WEBHOOK_URL needs RECADO_SECRETS_KEY or RECADO_WEBHOOK_SECRET")
         return self
+
+
+class EndpointSettings(SecretsSettings):
+    webhook_hosts: CommaList = Field(
+        default=[],
+        description="Hosts (or host:port) that webhook endpoints may name although they are not "
+        "public.",
+    )
 
 
 class MediaSettings(SettingsGroup):

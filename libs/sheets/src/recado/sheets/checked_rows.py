@@ -26,6 +26,7 @@ class Row(Struct, array_like=True, gc=False):
     characters: int
     has_accents: bool
     warnings: tuple[WarningCode, ...]
+    reference: str | None
 
 
 _read_chunk = msgspec.msgpack.Decoder(list[tuple[Row | None, Rejected | None]]).decode
@@ -54,7 +55,8 @@ class CheckedRows(Struct, frozen=True):
 def _without_text(it: Recipient | Rejected) -> tuple[Row | None, Rejected | None]:
     if isinstance(it, Rejected):
         return None, it
-    return Row(it.row, it.address, dict(it.values), len(it.text), it.has_accents, it.warnings), None
+    values, size = dict(it.values), len(it.text)
+    return Row(it.row, it.address, values, size, it.has_accents, it.warnings, it.reference), None
 
 
 def _in_chunks(rows: Iterable[bytes]) -> Iterator[list[bytes]]:

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from typing import Generic, TypeVar
 
-from recado.store import batch, packing, recovery
+from recado.store import batch, log, packing, recovery
 from recado.store.batch import NewSession, S
 from recado.store.database import Connection, Database
 from recado.store.rates import Rates
@@ -23,11 +23,13 @@ class Bulk(Generic[S]):
         self._rates = rates
         self._tenant = tenant
         self._new_session = new_session
+        self._positions: list[int] = []
 
     async def add(self, create: Callable[[S], None]) -> None:
         """`create` runs without the lock, so it may read nothing and only make new rows."""
         (session,) = await batch.without_lock(self._connection, [self._tenant], self._new_session)
         create(session)
+        self._positions.append(session.position)
         await self._rates.pace(self._tenant, await write(self._connection, [session]))
 
     async def accept(self, use_case: Callable[[S], tuple[T, bool]]) -> T:
@@ -38,6 +40,7 @@ class Bulk(Generic[S]):
         )
         result, keep = outcome
         if keep:
+            await log.commit_late(connection, self._tenant, self._positions, session.position)
             await batch.commit(connection, [session])
         return result
 

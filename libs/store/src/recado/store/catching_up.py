@@ -51,6 +51,9 @@ class CatchingUp:
     async def apply(self, transactions: list[Transaction]) -> None:
         for together in _runs(transactions):
             await self._apply_or_halve(together)
+            if (it := together[0]).is_out_of_order:
+                # An endpoint may have been told of all that the database had.
+                await log.commit_late(self._connection, it.tenant, [it.position], it.last_known + 1)
 
     async def _apply_or_halve(self, transactions: list[Transaction]) -> None:
         connection, half = self._connection, len(transactions) // 2

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from recado.domain import events as ev
-from recado.domain.contents import Content, MessageContent
+from recado.domain.contents import Content, MessageContent, ReceivedContent
 from recado.domain.messages.message import Message
 from recado.store.codec import codec_of, fill
 from recado.store.database import Connection
@@ -20,7 +20,7 @@ _READ_WITHOUT_TEXT = """
 
 
 def of_event(event: ev.Event) -> list[Content[Any]]:
-    return [it for name in ("content", "template") if (it := getattr(event, name, None))]
+    return [it for name in ("content", "template", "labels") if (it := getattr(event, name, None))]
 
 
 def of_directory_event(event: ev.Event) -> list[Content[Any]]:
@@ -84,6 +84,21 @@ async def delete_of_contacts(connection: Connection, contacts: Collection[str]) 
     """Every version of their tickets and opt-outs. Returns the ids."""
     sql = "DELETE FROM content WHERE contact = ANY($1::text[]) RETURNING id"
     return [row[0] for row in await connection.fetch(sql, list(contacts))]
+
+
+async def received_from(
+    connection: Connection, contacts: Collection[str], after: int, most: int
+) -> list[tuple[int, ReceivedContent]]:
+    """What these contacts wrote, oldest first, from the content that follows the id `after`."""
+    # A quotation mark inside a text is escaped, so this can only be a field's name.
+    sql = """
+        SELECT id, (SELECT data FROM content WHERE id = theirs.id) FROM (
+            SELECT id FROM content WHERE contact = ANY($1::text[]) AND (id > $2) IS TRUE
+            AND strpos(data, '"received_at":') > 0 ORDER BY id + 0 LIMIT $3
+        ) theirs ORDER BY id
+    """
+    rows = await connection.fetch(sql, list(contacts), after, most)
+    return [(row[0], codec_of(ReceivedContent).decode(row[1].encode())) for row in rows]
 
 
 async def host_ids_of(connection: Connection, contacts: Collection[str]) -> list[str]:

@@ -23,6 +23,7 @@ from recado.store.tables import ANSWERS
 # Of a job's record and a scheduled message's.
 _PERSONAL_FIELDS = (
     *("number", "message", "file_name", "media_url", "media_size"),
+    *("reference", "metadata"),
     *("body", "contactIdSnapshot", "authorNameSnapshot"),
 )
 # A rejected row has its number as it was typed. Every way of typing one ends in the same digits.

@@ -1,9 +1,8 @@
-"""Pages of the smaller tables, newest first."""
+"""Pages of the smaller tables. Users and accounts are by id, and the rest newest first."""
 
 from collections.abc import Sequence
 from typing import Any
 
-from recado.domain.accounts.account import Account
 from recado.domain.contacts.contact import OptOut
 from recado.domain.tenants.directory import Ticket
 from recado.store.database import Database
@@ -38,10 +37,18 @@ _OPT_OUT_OF_CONTACT = """
 """
 _CAMPAIGNS = """
     WITH listed AS NOT MATERIALIZED (
-        SELECT * FROM campaign WHERE tenant = $1 AND account_id = $4 AND author = $5
+        SELECT * FROM campaign WHERE tenant = $1 AND account_id = $4 AND author = ANY($5::text[])
     )
     SELECT ARRAY(SELECT id FROM listed ORDER BY created_at DESC OFFSET $2 LIMIT $3), count(*)
     FROM listed
+"""
+_USERS = """
+    WITH listed AS NOT MATERIALIZED (SELECT id FROM app_user WHERE tenant = $1)
+    SELECT ARRAY(SELECT id FROM listed ORDER BY id OFFSET $2 LIMIT $3), count(*) FROM listed
+"""
+_ACCOUNTS = """
+    WITH listed AS (SELECT id FROM binding WHERE tenant = $1 AND owner IS NOT NULL)
+    SELECT ARRAY(SELECT id FROM listed ORDER BY id OFFSET $2 LIMIT $3), count(*) FROM listed
 """
 # An earlier ticket may have had the same id, so only messages since this one's creation count.
 _TICKET_MESSAGES = """
@@ -78,8 +85,18 @@ async def opt_outs(
     return list(filter(None, await first_rows(view, OPT_OUTS, ids))), total
 
 
-async def campaign_ids(view: Snapshot[Any], account: Account, span: Span) -> tuple[list[str], int]:
-    return await _page(view, _CAMPAIGNS, span, account.id, account.owner)
+async def campaign_ids(
+    view: Snapshot[Any], account_id: str, authors: Sequence[str], span: Span
+) -> tuple[list[str], int]:
+    return await _page(view, _CAMPAIGNS, span, account_id, authors)
+
+
+async def user_ids(view: Snapshot[Any], span: Span) -> tuple[list[str], int]:
+    return await _page(view, _USERS, span)
+
+
+async def account_ids(view: Snapshot[Any], span: Span) -> tuple[list[str], int]:
+    return await _page(view, _ACCOUNTS, span)
 
 
 async def ticket_message_ids(

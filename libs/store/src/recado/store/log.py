@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
@@ -79,18 +79,42 @@ def lines_in(row: bytes) -> bytes:
     return zlib.decompress(row[1:]) if row.startswith(_DEFLATED) else row
 
 
-def rows_of(entries: Iterable[Entry]) -> Iterator[tuple[int, datetime, bytes]]:
-    """Each as its first position, its first time and its lines. No transaction is divided."""
-    first, lines = None, bytearray()
+class Row(NamedTuple):
+    """The feed passes over rows by their `events` and `types`, which are an array's text."""
+
+    position: int
+    last_position: int
+    at: datetime
+    events: int
+    types: str
+    lines: bytes
+
+
+def rows_of(entries: Iterable[Entry]) -> Iterator[Row]:
+    """No transaction is divided."""
+    held, lines = list[Entry](), bytearray()
     for _, group in groupby(entries, lambda entry: entry.position):
-        together = list(group)
-        first = first or together[0]
+        held += (together := list(group))
         lines += lines_of(together)
         if len(lines) >= ROW_BYTES // 2:
-            yield first.position, first.time, bytes(lines)
-            first, lines = None, bytearray()
-    if first is not None:
-        yield first.position, first.time, bytes(lines)
+            yield _row(held, lines)
+            held, lines = [], bytearray()
+    if held:
+        yield _row(held, lines)
+
+
+def _row(entries: list[Entry], lines: bytearray) -> Row:
+    first, types = entries[0], ",".join({NAMES[type(it.event)] for it in entries})
+    span = first.position, entries[-1].position
+    return Row(*span, first.time, len(entries), f"{{{types}}}", bytes(lines))
+
+
+async def commit_late(
+    connection: Connection, tenant: str, positions: Sequence[int], committed_with: int
+) -> None:
+    """These rows drew their positions early. In the order of commits they precede that position."""
+    sql = "UPDATE log SET committed_with = $3 WHERE tenant = $1 AND position = ANY($2::bigint[])"
+    await connection.execute(sql, tenant, positions, committed_with)
 
 
 def row_holding(tenant: str, position: str) -> str:

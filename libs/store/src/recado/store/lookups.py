@@ -176,6 +176,12 @@ SCANS: dict[ScanOf, Range[Message]] = {
 }
 
 ACCOUNTS_OF_OWNER = Lookup("SELECT id FROM binding WHERE tenant = :tenant AND owner = :owner")
+ACCOUNTS_OF_MEMBER = Lookup("SELECT id FROM binding WHERE tenant = :tenant AND members ? :user")
+ACCOUNTS_TRANSFERRED = Lookup(
+    "SELECT id FROM binding WHERE tenant = :tenant AND former_owners IS NOT NULL"
+    " AND (owner = :user OR former_owners ? :user)"
+)
+ENDPOINTS_OF_TENANT = Lookup("SELECT id FROM endpoint WHERE tenant = :tenant AND is_listed")
 ACCOUNTS_OF_TENANT = Lookup("SELECT id FROM binding WHERE tenant = :tenant")
 # The id is empty where the account is another tenant's.
 ACCOUNT_OF_INSTANCE = Lookup(
@@ -189,6 +195,12 @@ APPLIED_BEFORE = Lookup(
     "SELECT to_json(applied_before) #>> '{}' FROM commands_topic WHERE applied_before IS NOT NULL"
 )
 ANY_MESSAGE_TO_CONTACT = Lookup("SELECT id FROM message WHERE contact = :contact LIMIT 1")
+# A chat is in this order by the time that it was due, so the last few are read.
+LAST_SENT_TO_CONTACT = Lookup(
+    "SELECT id FROM message WHERE contact = :contact AND stage = 'sent'"
+    " AND (account_id = :account_id) IS TRUE AND sort_at <= :until::timestamptz"
+    " ORDER BY sort_at DESC, arrival DESC LIMIT 8"
+)
 PAIRED_WITH_CONTACT = Lookup("SELECT id FROM contact_alias WHERE alias = :contact")
 TICKETS_OF_CONTACT = Lookup("SELECT id FROM ticket WHERE contact = :contact ORDER BY created_at")
 NEXT_EXPIRY = Lookup(

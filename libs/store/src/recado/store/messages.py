@@ -10,8 +10,9 @@ from typing import Any
 
 from msgspec import Struct
 
+from recado.contracts.words import Status
 from recado.store.loading import padded
-from recado.store.lookups import Key
+from recado.store.lookups import STAGES, Key
 from recado.store.snapshot import Snapshot
 
 # How many ids of a list with no pages are held at a time.
@@ -30,6 +31,17 @@ ASKED = """(
 ) q"""
 
 
+def stages_of(status: Status | None) -> tuple[str, ...]:
+    if status is None:
+        return STAGES
+    return (status,) if is_claimed_in(status) is None else ("open",)
+
+
+def is_claimed_in(status: Status | None) -> bool | None:
+    """What tells apart the two statuses of the stage `open`."""
+    return status == "processing" if status in ("pending", "processing") else None
+
+
 class Where(Struct, frozen=True):
     """Messages found by one index, and then narrowed by the other fields."""
 
@@ -37,7 +49,7 @@ class Where(Struct, frozen=True):
     keys: Sequence[Key]
     stages: Sequence[str]
     account_id: str | None = None
-    author: str | None = None
+    authors: Sequence[str] | None = None
     kinds: Sequence[str] | None = None
     campaign_id: str | None = None
     contact: str | None = None
@@ -62,7 +74,7 @@ class Where(Struct, frozen=True):
         tests = []
         for test, value in (
             ("account_id = {}", self.account_id),
-            ("author = {}", self.author),
+            ("author = ANY({}::text[])", self.authors),
             ("kind = ANY({}::text[])", self.kinds),
             ("campaign_id = {}", self.campaign_id),
             ("contact = {}", self.contact),

@@ -49,8 +49,17 @@ _LOG_SINCE = """
 class Transaction(Struct):
     tenant: str
     events: list[Event]
-    # The log has a later one of the tenant. Only a campaign's rows draw their positions so early.
-    is_out_of_order: bool
+    # The tenant's last position that the database had.
+    last_known: int
+
+    @property
+    def position(self) -> int:
+        return self.events[0][1].position
+
+    @property
+    def is_out_of_order(self) -> bool:
+        """Only a campaign's rows draw their positions so early."""
+        return self.position < self.last_known
 
 
 class _Campaign(Struct):
@@ -151,5 +160,5 @@ class MissingEvents:
         for position, group in groupby(rows, lambda row: row[0]):
             events = [(carried.read_envelope(it[1]), carried.read(it[2])) for it in group]
             if position > self._erased_at[tenant := events[0][0].tenantid]:
-                found.append(Transaction(tenant, events, position < self._last_known[tenant]))
+                found.append(Transaction(tenant, events, self._last_known[tenant]))
         return found

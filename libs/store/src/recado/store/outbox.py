@@ -112,7 +112,7 @@ async def render_again(connection: Connection, tenant: str, position: int) -> No
 
 
 def _row(tenant: str, entries: Sequence[Entry], headers: Iterable[bytes]) -> tuple[str, bytes]:
-    ids = ",".join(str(content.id) for it in entries if (content := it.content))
+    ids = ",".join({str(its.id) for it in entries for its in contents.of_event(it.event)})
     lines = zip(published.lines_of(tenant, entries), headers, strict=True)
     return f"{{{ids}}}", b"\n".join(map(b"\t".join, lines))
 

@@ -19,7 +19,8 @@ _TRY_TO_LOCK = """
 """
 _ACTIVE_TENANTS = "SELECT DISTINCT tenant FROM log WHERE NOT is_packed AND at >= $1"
 _LOOSE_ROWS = f"""
-    SELECT position, octet_length(lines) FROM log WHERE tenant = $1 AND position > coalesce((
+    SELECT position, octet_length(lines), committed_with IS NOT NULL
+    FROM log WHERE tenant = $1 AND position > coalesce((
         SELECT position FROM log WHERE tenant = $1 AND is_packed ORDER BY position DESC LIMIT 1
     ), 0) ORDER BY position LIMIT {_ROWS_PER_STEP}
 """
@@ -28,8 +29,15 @@ _LINES = """
     WHERE tenant = $1 AND position BETWEEN $2 AND $3
 """
 _REPLACE = """
-    WITH others AS (DELETE FROM log WHERE tenant = $1 AND position > $2 AND position <= $3)
-    UPDATE log SET is_packed = true, lines = coalesce($4, lines) WHERE tenant = $1 AND position = $2
+    WITH others AS (
+        DELETE FROM log WHERE tenant = $1 AND position > $2 AND position <= $3
+        RETURNING last_position, events, types
+    )
+    UPDATE log SET is_packed = true, lines = coalesce($4, lines),
+        last_position = greatest(last_position, (SELECT max(last_position) FROM others)),
+        events = events + (SELECT coalesce(sum(events), 0) FROM others),
+        types = ARRAY(SELECT unnest(log.types) UNION SELECT unnest(types) FROM others)
+    WHERE tenant = $1 AND position = $2
 """
 
 
@@ -52,7 +60,7 @@ async def _pack_some(database: Database, tenant: str) -> bool:
         rows = []
         if await connection.fetchval(_TRY_TO_LOCK, tenant):
             rows = await connection.fetch(_LOOSE_ROWS, tenant)
-            for first, last in _spans([(row[0], row[1]) for row in rows]):
+            for first, last in _spans([(row[0], row[1], row[2]) for row in rows]):
                 # A row that is large by itself is from a burst, and Postgres has compressed it.
                 joined = None
                 if first != last:
@@ -63,11 +71,18 @@ async def _pack_some(database: Database, tenant: str) -> bool:
     return len(rows) == _ROWS_PER_STEP
 
 
-def _spans(rows: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """The first and the last position of each run of rows that is worth making one."""
-    first, size = None, 0
-    for position, its_size in rows:
-        first, size = first or position, size + its_size
-        if size >= (LEAST_BYTES if position == rows[-1][0] else log.ROW_BYTES // 2):
-            yield first, position
-            first, size = None, 0
+def _spans(rows: Sequence[tuple[int, int, bool]]) -> Iterator[tuple[int, int]]:
+    """The first and the last position of each run of rows that is worth making one.
+
+    A row that was committed late has a place of its own in the feed, and so joins no other.
+    """
+    run, size = list[int](), 0
+    for position, its_size, is_late in rows:
+        if is_late and run:
+            yield run[0], run[-1]
+            run, size = [], 0
+        run.append(position)
+        size += its_size
+        if is_late or size >= (LEAST_BYTES if position == rows[-1][0] else log.ROW_BYTES // 2):
+            yield run[0], position
+            run, size = [], 0

@@ -15,18 +15,22 @@ from recado.domain.campaigns.campaign import (
 )
 from recado.domain.contacts.contact import Erasure, OptOut
 from recado.domain.counts import NO_COUNTS
+from recado.domain.endpoints import endpoint
 from recado.domain.messages import message_changes
 from recado.domain.messages.message import Message
 from recado.domain.queues.sub_queues import SubQueue, joined, key_of, sub_queue_of
 from recado.domain.queues.summaries import CampaignSubQueue, first_sub_queue, sub_queue_ids
 from recado.domain.stored import replace
 from recado.domain.tenants.directory import PostedMessage, Ticket, User
+from recado.domain.tenants.usage import counted, usage_id, with_day_counted
 from recado.store.session import Session
 from recado.store.tables import (
     ACCOUNTS,
     BINDINGS,
     CAMPAIGN_SUB_QUEUES,
     CAMPAIGNS,
+    DAILY_USAGE,
+    ENDPOINTS,
     ERASURES,
     MESSAGES,
     NOTIFICATIONS,
@@ -59,6 +63,8 @@ def prefetch_around(session: Session, message: Message) -> None:
         session.prefetch(CAMPAIGN_SUB_QUEUES, key_of(message).id)
     for counts_id in count_ids_of(message):
         session.prefetch(SCHEDULED_COUNTS, counts_id)
+    if message.counted_on is not None:
+        session.prefetch(DAILY_USAGE, usage_id(message.counted_on, message.account_id or ""))
 
 
 def count_ids_of(message: Message) -> tuple[str, ...]:
@@ -79,11 +85,21 @@ def _message_scheduled(session: Session, event: ev.MessageScheduled) -> str:
 def _message_changed(session: Session, event: ev.MessageChange) -> str:
     old = session.existing(MESSAGES, event.id)
     new = message_changes.evolve(old, event, session.now, session.position)
+    new = with_day_counted(old, new, session.zone, session.now)
     session.put(MESSAGES, new.id, new)
+    _count_usage(session, old, -1)
+    _count_usage(session, new, 1)
     _follow(session, old, new, event)
     if old.ticket_message_id and new.status == "sent" and new.gateway_id != old.gateway_id:
         _resent(session, new)
     return new.id
+
+
+def _count_usage(session: Session, message: Message, times: int) -> None:
+    if message.counted_on is not None:
+        prefetch_around(session, message)
+        row_id = usage_id(message.counted_on, message.account_id or "")
+        session.put(DAILY_USAGE, row_id, counted(session.get(DAILY_USAGE, row_id), message, times))
 
 
 def _resent(session: Session, message: Message) -> None:
@@ -161,7 +177,9 @@ def _put_anew(session: Session, table: Table[T], row_id: str, state: T) -> None:
 
 
 def _bind(session: Session, account: Account) -> None:
-    binding = Binding(account.instance, account.owner, account.removed)
+    binding = Binding(
+        account.instance, account.owner, account.removed, account.members, account.former_owners
+    )
     _put_anew(session, BINDINGS, account.id, binding)
 
 
@@ -178,7 +196,7 @@ def _account_changed(session: Session, event: ev.AccountChange) -> str:
     )
     session.put(ACCOUNTS, account.id, account)
     match event:
-        case ev.AccountRemoved():
+        case ev.AccountRemoved() | ev.AccountTransferred():
             _bind(session, account)
         case ev.NotificationIssued() | ev.NotificationRenewed():
             failure = event.failure if isinstance(event, ev.NotificationIssued) else None
@@ -243,6 +261,27 @@ def _ticket_deleted(session: Session, event: ev.TicketDeleted) -> str:
     return ticket.id
 
 
+def _user_notified(session: Session, event: ev.UserNotified) -> str:
+    it = Notification(
+        event.id, event.user_id, event.type, event.account_id, session.now, about=event.about
+    )
+    session.put(NOTIFICATIONS, it.id, it)
+    return it.id
+
+
+def _endpoint_changed(session: Session, event: ev.WebhookEndpointChanged) -> str:
+    old = session.get(ENDPOINTS, event.endpoint_id)
+    new = endpoint.evolve(old, event, session.now, session.position)
+    session.put(ENDPOINTS, new.id, new)
+    return new.id
+
+
+def _endpoint_deleted(session: Session, event: ev.WebhookEndpointDeleted) -> str:
+    old = session.existing(ENDPOINTS, event.endpoint_id)
+    session.put(ENDPOINTS, old.id, replace(old, deleted=True))
+    return old.id
+
+
 def _command_rejected(_: Session, event: ev.CommandRejected) -> str:
     return event.id or event.command_id
 
@@ -260,6 +299,11 @@ _PROJECTORS: dict[type[ev.Event], Callable[[Session, Any], str]] = {
     ev.UserChanged: _user_changed,
     ev.TicketChanged: _ticket_changed,
     ev.TicketDeleted: _ticket_deleted,
+    ev.MessageReceived: lambda _, event: event.account_id,
+    ev.UserNotified: _user_notified,
+    ev.WebhookEndpointChanged: _endpoint_changed,
+    ev.WebhookEndpointDeleted: _endpoint_deleted,
+    ev.WebhookEndpointTested: lambda _, event: event.endpoint_id,
     ev.TenantErased: lambda session, _: session.tenant_id,
     ev.CommandRejected: _command_rejected,
 }

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from recado.store import files
+from recado.store import deliveries, files
 from recado.store.database import Database
 
 _CHUNK = 5000
@@ -53,14 +53,15 @@ _DOWNLOADS = files.with_their_bytes(f"""
         )) LIMIT {_FILES_PER_CHUNK}
     )) AND keep_until < now()
 """)
-# Anyone who writes in gets such rows. They matter only to a contact with messages, a ticket or an
-# opt-out, and one that is kept for that reason is looked at again after the same time.
+# Anyone who writes in gets such rows. They matter only to a contact with messages in either
+# direction, a ticket or an opt-out. One that is kept is looked at again after the same time.
 _OF_STRANGERS = f"""
     WITH old AS MATERIALIZED (
         SELECT ctid AS place, EXISTS (
             SELECT FROM unnest(ARRAY[{{contacts}}]) its(id)
             WHERE EXISTS (SELECT FROM message WHERE contact = its.id OFFSET 0)
             OR EXISTS (SELECT FROM ticket WHERE contact = its.id OFFSET 0)
+            OR EXISTS (SELECT FROM content WHERE contact = its.id OFFSET 0)
             OR EXISTS (SELECT FROM opt_out WHERE tenant = known.tenant AND id = its.id OFFSET 0)
         ) AS matters
         FROM {{table}} known WHERE seen_at < $1 AND tenant = coalesce($2, tenant) LIMIT {_CHUNK}
@@ -80,6 +81,7 @@ STRANGERS_KEPT = timedelta(days=90)
 
 async def prune(database: Database, *, frames: timedelta, uploads: timedelta) -> dict[str, int]:
     """`uploads` counts from the end of the last job that used one."""
+    await deliveries.forget_deleted(database)
     await forget_strangers(database, await database.now() - STRANGERS_KEPT)
     return {
         "frames": await _delete_frames(database, frames),

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from recado.contracts import directory
 from recado.contracts import events as public
 from recado.domain import events as ev
-from recado.domain.contacts.numbers import contact_of
+from recado.domain.contacts.numbers import contact_of, display_number
 from recado.domain.contents import Content, MessageContent
 from recado.domain.messages.message import body_of
 from recado.domain.messages.targets import TicketTarget
@@ -74,6 +74,9 @@ def lines_of(tenant: str, entries: Iterable[Entry]) -> Iterator[bytes]:
 def data_of(event: ev.Event) -> BaseModel:
     """A public event has the stored one's fields by name, and those that come from its content."""
     fields = asdict(event)
+    if labels := fields.get("labels"):
+        # The log keeps the digest of a file that was sent, which an erasure must not leave in view.
+        fields |= labels.value.labels() if labels.value else {"file": None}
     if from_content := _FROM_CONTENT.get(type(event)):
         fields |= from_content(event)
     return public.EVENTS[log.NAMES[type(event)]].model_validate(fields, from_attributes=True)
@@ -98,7 +101,13 @@ def _scheduled(event: ev.MessageScheduled) -> Fields:
     if isinstance(event.target, TicketTarget):
         target = {"post": target | _taken(event.content, "contact_id", "author_name")}
     body = event.content.value and body_of(event.content, event.template)
-    return target | _taken(event.content, "address", "media") | {"body": body}
+    labels = event.content.value.labels() if event.content.value else {}
+    return target | _taken(event.content, "address", "media") | labels | {"body": body}
+
+
+def _received(event: ev.MessageReceived) -> Fields:
+    it = event.content.value
+    return {"number": it and display_number(it.address), "text": it and it.text}
 
 
 def _listed_number(event: ev.ContactOptedOut | ev.ContactOptedIn) -> Fields:
@@ -120,6 +129,8 @@ _FROM_CONTENT: dict[type[ev.Event], Callable[[Any], Fields]] = {
     ev.MessageScheduled: _scheduled,
     ev.MessageEdited: lambda it: _taken(it.content, "body"),
     ev.TicketMessageCreated: lambda it: {"message": ticket_message(it.message, it.content)},
+    ev.MessageReceived: _received,
+    ev.UserNotified: lambda it: asdict(it.about),
     ev.CampaignAccepted: _campaign,
     ev.ContactOptedOut: _listed_number,
     ev.ContactOptedIn: _listed_number,

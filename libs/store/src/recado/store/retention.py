@@ -13,13 +13,14 @@ from itertools import takewhile
 from typing import Any
 
 from recado.contracts.limits import KIB
+from recado.domain import events as ev
 from recado.domain.accounts import account_changes
 from recado.domain.counts import NO_COUNTS
 from recado.domain.messages.message import Message
 from recado.domain.queues.summaries import sub_queue_ids
 from recado.domain.stored import replace
 from recado.domain.tenants.directory import Ticket
-from recado.store import applying, batch, checkpoint, contents, erasure, log, packing, tenants
+from recado.store import applying, batch, checkpoint, contents, erasure, feed, log, packing, tenants
 from recado.store.applying import Rebuilding
 from recado.store.batch import Work
 from recado.store.checkpoint import Row, Whole
@@ -47,12 +48,13 @@ FOLD_BYTES = 48 * KIB
 ROWS_PER_STEP = 200
 
 _OLDEST_ROWS = f"""
-    SELECT position, lines FROM (
+    SELECT position, committed_with, lines FROM (
         SELECT *, sum(octet_length(lines)) OVER (ORDER BY position) - octet_length(lines) AS before,
             bool_and(at < $2) OVER (ORDER BY position) AS is_old
-        FROM (SELECT position, at, lines FROM log WHERE tenant = $1 ORDER BY position LIMIT 500) it
+        FROM (SELECT * FROM log WHERE tenant = $1 ORDER BY position LIMIT 500) it
     ) sized WHERE is_old AND before < {FOLD_BYTES} ORDER BY position
 """
+_KEEP_REST = "UPDATE log SET at = $3, events = $4, lines = $5 WHERE tenant = $1 AND position = $2"
 
 
 async def periods(database: Database, default: timedelta | None) -> dict[str, timedelta]:
@@ -90,8 +92,8 @@ async def step(database: Database, tenant: str, cutoff: datetime) -> int | None:
 
 async def _fold(connection: Connection, tenant: str, cutoff: datetime) -> bool:
     history, entries = defaultdict[str, bytes](bytes), list[Entry]()
-    folded, kept = [], None
-    for position, row in await connection.fetch(_OLDEST_ROWS, tenant, cutoff):
+    folded, kept, start = [], None, feed.START
+    for position, committed_with, row in await connection.fetch(_OLDEST_ROWS, tenant, cutoff):
         stored = log.lines_in(row)
         lines = stored.splitlines(keepends=True)
         old = list(takewhile(lambda it: it.time < cutoff, log.read_lines(stored)))
@@ -100,8 +102,10 @@ async def _fold(connection: Connection, tenant: str, cutoff: datetime) -> bool:
             if has_unknown_fields(entry.event):
                 raise Unreadable(f"a later release added fields to a {recorded.type}")
             history[recorded.subject] += line
+            start = max(start, feed.place_after(recorded.position, committed_with))
         if len(old) < len(lines):
-            kept = position, log.read_lines(lines[len(old)])[0].time, b"".join(lines[len(old) :])
+            rest = lines[len(old) :]
+            kept = position, log.read_lines(rest[0])[0].time, len(rest), b"".join(rest)
             break
         folded.append(position)
     if not entries:
@@ -110,13 +114,14 @@ async def _fold(connection: Connection, tenant: str, cutoff: datetime) -> bool:
     session = Rebuilding(tenant)
     await checkpoint.perform(connection, session, list(map(applying.call_of, entries)))
     await checkpoint.save(connection, session, history)
-    await contents.delete(connection, _replaced_contents(session, entries))
+    received = {it.event.content.id for it in entries if isinstance(it.event, ev.MessageReceived)}
+    await contents.delete(connection, received | _replaced_contents(session, entries))
+    await feed.move_start(connection, tenant, start)
     await connection.execute(
         "DELETE FROM log WHERE tenant = $1 AND position = ANY($2::bigint[])", tenant, folded
     )
     if kept is not None:
-        sql = "UPDATE log SET at = $3, lines = $4 WHERE tenant = $1 AND position = $2"
-        await connection.execute(sql, tenant, *kept)
+        await connection.execute(_KEEP_REST, tenant, *kept)
     return True
 
 

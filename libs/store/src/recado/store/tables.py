@@ -15,6 +15,7 @@ from recado.domain.campaigns.campaign import Campaign
 from recado.domain.contacts.contact import Alias, Erasure, OptOut
 from recado.domain.contacts.replies import Replies
 from recado.domain.counts import Counts
+from recado.domain.endpoints.endpoint import Endpoint
 from recado.domain.media.media_files import Download
 from recado.domain.messages.message import Message
 from recado.domain.queues.summaries import CampaignSubQueue
@@ -23,6 +24,7 @@ from recado.domain.tenants.directory import PostedMessage, Ticket, User
 from recado.domain.tenants.quotas import TextTaken
 from recado.domain.tenants.settings import TenantSettings
 from recado.domain.tenants.tenant import Tenant
+from recado.domain.tenants.usage import DailyUsage
 from recado.store import message_columns
 from recado.store.codec import Codec, fill
 
@@ -38,6 +40,8 @@ class Binding(Stored, frozen=True):
     instance: str
     owner: str
     removed: bool
+    members: tuple[str, ...] = ()
+    former_owners: tuple[str, ...] = ()
 
 
 class Answer(Stored, frozen=True):
@@ -123,8 +127,9 @@ def _index_campaign(it: Campaign, _: datetime) -> tuple[Any, ...]:
 
 def _index_binding(binding: Binding, now: datetime) -> tuple[Any, ...]:
     if binding.removed:
-        return None, None, None, now
-    return binding.instance, binding.owner, crc32(binding.instance.encode()), now
+        return None, None, None, None, None, now
+    users = binding.owner, binding.members or None, binding.former_owners or None
+    return binding.instance, *users, crc32(binding.instance.encode()), now
 
 
 def _index_opt_out(it: OptOut, _: datetime) -> tuple[Any, ...]:
@@ -191,7 +196,14 @@ ACCOUNTS = Table(
 BINDINGS = Table(
     "binding",
     Binding,
-    {"instance": TEXT, "owner": TEXT, "phase": NUMBER, "changed_at": TIME},
+    {
+        "instance": TEXT,
+        "owner": TEXT,
+        "members": "jsonb",
+        "former_owners": "jsonb",
+        "phase": NUMBER,
+        "changed_at": TIME,
+    },
     _index_binding,
     leased=("changed_at",),
 )
@@ -241,16 +253,25 @@ TICKETS = Table(
     {"content": NUMBER, "contact": TEXT, "is_listed": FLAG, "created_at": TIME},
     lambda it, _: (it.content.id, it.contact, not it.deleted, it.created_at),
 )
+DAILY_USAGE = Table("daily_usage", DailyUsage)
+ENDPOINTS = Table(
+    "endpoint",
+    Endpoint,
+    {"is_listed": FLAG, "is_on": FLAG},
+    lambda it, _: (not it.deleted, it.is_on),
+)
 
 # The tables that the log decides.
 PROJECTIONS: tuple[Table[Any], ...] = (
     *(MESSAGES, ACCOUNTS, BINDINGS, CAMPAIGNS, CAMPAIGN_SUB_QUEUES, SCHEDULED_COUNTS),
     *(TICKET_MESSAGES, OPT_OUTS, ERASURES, NOTIFICATIONS, SETTINGS, USERS, TICKETS),
+    *(DAILY_USAGE, ENDPOINTS),
 )
 # All that have rows of a tenant. An erasure takes the outbox last, since the relay would wait for a
 # row of it that is being deleted.
 TENANTS_TABLES = (
-    *("log", "checkpoint", "content", *(table.name for table in PROJECTIONS)),
+    *("log", "log_start", "checkpoint", "content", *(table.name for table in PROJECTIONS)),
     *("tenant", "text_taken", "contact_alias", "reply", "notification_read", "tenant_progress"),
+    *("endpoint_progress", "endpoint_retry", "endpoint_attempt"),
     *("file_part", "upload", "download", "media_total", "answer", "frame", "outbox"),
 )

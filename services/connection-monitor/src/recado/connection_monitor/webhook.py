@@ -126,6 +126,8 @@ class WebhookApp(Starlette):
             with suppress(TimeoutError, GatewayFailed):  # The next history read asks again.
                 async with asyncio.timeout(ANSWER_SECONDS):
                     await history.link_lid(self._core, self._gateway, tenant, account, lid)
+            async with asyncio.timeout(ANSWER_SECONDS):
+                await self._core.run(tenant, lambda tx: _take_report(tx, account, report, True))
         return "ignored" if report is None else "applied"
 
 
@@ -163,7 +165,9 @@ async def _read(pieces: AsyncIterator[bytes]) -> tuple[str, Report | None]:
         raise Refusal("invalidRequest", f"{error}.", "wrongFormat", field="body") from None
 
 
-def _take_report(tx: Tx, addressed: Account, report: Report | None) -> str | None:
+def _take_report(
+    tx: Tx, addressed: Account, report: Report | None, asked: bool = False
+) -> str | None:
     account = tx.account_on(addressed.id, addressed.instance)
     if account is None:
         return None
@@ -171,7 +175,7 @@ def _take_report(tx: Tx, addressed: Account, report: Report | None) -> str | Non
         tx.put_hearing(account.id, heard)
     match report:
         case Inbound():
-            return replies.take_inbound(tx, account, report, tx.now)
+            return replies.take_inbound(tx, account, report, tx.now, asked=asked)
         case Receipt():
             replies.take_receipt(tx, account, report)
         case GatewayRecord():

@@ -22,9 +22,11 @@ from recado.scheduler_api.routes import (
     campaigns,
     contacts,
     directory,
+    endpoints,
     notifications,
     queue,
     scheduled,
+    supervision,
 )
 from recado.scheduler_api.wiring import Wiring
 
@@ -49,7 +51,7 @@ def create_app() -> FastAPI:
         middleware=[Middleware(ExceptionMiddleware, handlers={Exception: handle_error})],
     )
     modules = queue, scheduled, campaigns, directory, accounts, contacts, notifications, answers
-    for module in modules:
+    for module in (*modules, supervision, endpoints):
         app.include_router(module.router, prefix=urls.API_PREFIX)
     app.routes.extend(console.routes())
     return app

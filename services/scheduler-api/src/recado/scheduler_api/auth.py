@@ -1,6 +1,6 @@
 """The caller's token, and the permissions that a route lists in its `dependencies`."""
 
-from fastapi import Security
+from fastapi import Depends, Security, params
 from fastapi.security import HTTPBearer
 from starlette.datastructures import Headers
 from starlette.types import Scope
@@ -26,6 +26,20 @@ TENANT_ADMIN = Security(bearer, scopes=["TENANT_ADMIN"])
 PLATFORM_ADMIN = Security(bearer, scopes=["PLATFORM_ADMIN"])
 
 
+class AnyPermission:
+    """A route lists `Depends(AnyPermission(...))` where any one of several permissions will do."""
+
+    def __init__(self, *permissions: str) -> None:
+        self.permissions = permissions
+
+    async def __call__(self) -> None:
+        """GuardedRoute has made the check by the time that FastAPI calls this."""
+
+
+def any_of(*permissions: str) -> list[params.Depends]:
+    return [ANY_TOKEN, Depends(AnyPermission(*permissions))]
+
+
 async def identify(scope: Scope, authenticator: Authenticator) -> Caller | Exception:
     """Returns a failure for the route to raise, because the console's files need no token."""
     scheme, _, token = Headers(scope=scope).get("authorization", "").partition(" ")
@@ -47,3 +61,9 @@ def authorise(caller: Caller | Exception, *permissions: str) -> Caller:
             detail = f"The token lacks the permission {permission}."
             raise Refusal("forbidden", detail, "missingPermission", permission=permission)
     return caller
+
+
+def authorise_any(caller: Caller, *permissions: str) -> None:
+    if permissions and not any(it in caller.permissions for it in permissions):
+        detail = f"The token lacks the permission {' or '.join(permissions)}."
+        raise Refusal("forbidden", detail, "missingPermission", permission=permissions[0])

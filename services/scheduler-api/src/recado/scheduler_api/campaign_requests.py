@@ -140,7 +140,7 @@ async def _read_form(request: ApiRequest) -> CampaignRequest:
 def _field_value(name: str, text: str) -> object:
     if name in ("dry_run", "cancel_on_reply"):
         return _FLAGS.get(text.lower(), text)
-    if name == "recurrence":
+    if name in ("recurrence", "metadata"):
         try:
             return from_json(text)
         except ValueError:

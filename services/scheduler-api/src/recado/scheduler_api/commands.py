@@ -9,10 +9,11 @@ from recado.contracts.fields import Request
 from recado.contracts.queue import QueueSettings
 from recado.domain.media.uploads import Upload
 from recado.domain.refusal import wrong_field
+from recado.domain.tenants.actor import Actor
 from recado.scheduler_api.command_batch import CommandBatch
 from recado.scheduler_api.invalid_data import check_value_count, validated
 from recado.scheduler_api.wiring import Wiring
-from recado.usecases.accounts import bindings, connection, holds, instances
+from recado.usecases.accounts import access, bindings, connection, holds, instances
 from recado.usecases.media.intake import attachment_of
 from recado.usecases.messages import scheduling
 from recado.usecases.plumbing.core import UseCase
@@ -41,11 +42,12 @@ async def use_case_for(
     if kind is cmd.ResumeQueue:
         if batch.binds_account:
             await batch.apply()
+        actor = Actor(command.user_id)
         account = await wiring.core.read(
-            batch.tenant, lambda tx: tx.own_account(command.user_id, command.account_id)
+            batch.tenant, lambda tx: access.account_to_control(tx, actor, command.account_id)
         )
         check = batch.start(connection.check_connection(wiring.gateway, account.instance))
-        return lambda tx: holds.resume(tx, command.user_id, account.id, check.result()), None
+        return lambda tx: holds.resume(tx, actor, account.id, check.result()), None
     if kind is cmd.UpsertAccount:
         batch.binds_account = True
         seconds = instances.AT_BINDING_SECONDS
@@ -81,9 +83,7 @@ def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
     patch = validated(QueueSettings, command.model_extra)
     if command.user_id is None:
         raise wrong_field("userId", "is required with account_id.", "required")
-    return queue_control.change_settings(
-        tx, tx.own_account(command.user_id, command.account_id), patch
-    )
+    return queue_control.change_settings(tx, Actor(command.user_id), command.account_id, patch)
 
 
 _HANDLERS: dict[type[Request], Callable[[Tx, Any], object]] = {
@@ -92,7 +92,7 @@ _HANDLERS: dict[type[Request], Callable[[Tx, Any], object]] = {
     cmd.CancelMessage: lambda tx, it: scheduling.cancel(
         tx, it.user_id, it.id, None, series=it.series
     ),
-    cmd.PauseQueue: lambda tx, it: holds.pause(tx, it.user_id, it.account_id),
+    cmd.PauseQueue: lambda tx, it: holds.pause(tx, Actor(it.user_id), it.account_id),
     cmd.UpdateSettings: _update_settings,
     cmd.UpsertUser: lambda tx, it: directory.put_user(tx, it.id, it),
     cmd.UpsertTicket: lambda tx, it: directory.put_ticket(tx, it.id, it),

@@ -11,7 +11,8 @@ from recado.scheduler_api.workers.json_bodies import too_many_values
 
 Model = TypeVar("Model", bound=BaseModel)
 
-MOST_VALUES = 1000
+# The largest metadata has about half this many.
+MOST_VALUES = 2000
 _FAULTS_NAMED = 3
 _PLAINER = {
     "string_unicode": "must not contain half a surrogate pair",

@@ -14,6 +14,8 @@ from recado.scheduler_api.wiring import Wiring
 from recado.usecases.accounts.webhooks import Webhooks
 from recado.usecases.media.intake import MediaIntake
 from recado.usecases.plumbing.core import open_core
+from recado.usecases.plumbing.host_names import HostNames
+from recado.usecases.plumbing.sealing import Sealer
 
 
 async def main(service: Service, settings: Settings) -> None:
@@ -22,12 +24,15 @@ async def main(service: Service, settings: Settings) -> None:
         Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
         Publisher(settings) as publisher,
     ):
+        host_names = HostNames()
         wiring = Wiring(
             settings,
             core,
             gateway,
             Authenticator(settings),
-            MediaIntake(core, settings.media_hosts),
+            host_names,
+            Sealer(settings.secrets_key),
+            MediaIntake(core, host_names, settings.media_hosts),
             Webhooks(core, gateway, settings),
             Admission(settings.tenant_requests_per_second),
             LoopTurns(),

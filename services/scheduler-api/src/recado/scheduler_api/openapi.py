@@ -14,8 +14,9 @@ Sends messages later and safely: scheduled helpdesk chats and notes, and a paced
 WhatsApp account.
 
 A success is `{"data": ...}`. An error is `{"statusCode", "message", "detail"}`, where `message` \
-is a stable code. Each operation names the permission that it needs in `x-permission`, and its \
-largest body in `x-max-bytes`. The socket and the Kafka topics are in `asyncapi.json`."""
+is a stable code. Each operation names the permission that it needs in `x-permission`, or those of \
+which it needs one in `x-any-permission`, and its largest body in `x-max-bytes`. The socket and \
+the Kafka topics are in `asyncapi.json`."""
 
 _WEBHOOK_SECRET = {
     "type": "apiKey",
@@ -30,11 +31,13 @@ _ERRORS = {
     404: ("NotFound", "The caller has no such thing, or none in the state that is needed."),
     409: ("Conflict", "The request conflicts with the present state."),
     408: ("RequestTimeout", "The request's body stopped coming, or came too slowly."),
+    410: ("Gone", "The cursor is from before retention or a recovery."),
     413: ("TooLarge", "The request is over a limit."),
     429: ("TooMany", "The tenant or the account is at a limit; try again later."),
     503: ("Unavailable", "A write may or may not have happened; repeat it with the same key."),
 }
 _READ_ERRORS = (400, 401, 403, 404, 429, 503)
+_WRITE_ERRORS = (400, 401, 403, 404, 409, 408, 413, 429, 503)
 _WEBHOOK_ERRORS = (400, 401, 404, 408, 413, 503)
 
 
@@ -50,8 +53,10 @@ def _complete(document: Json) -> None:
     # `responses=` removes the 422 only with a catch-all entry, which would allow any status.
     for methods in document["paths"].values():
         for method, operation in methods.items():
-            operation["responses"].pop("422", None)
-            operation["responses"] |= _errors(*(_READ_ERRORS if method == "get" else _ERRORS))
+            responses = operation["responses"]
+            responses.pop("422", None)
+            responses |= _errors(*(_READ_ERRORS if method == "get" else _WRITE_ERRORS))
+            responses |= _errors(410) if "410" in responses else {}
     components = document["components"]
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
     components["responses"] = {name: _error(code, text) for code, (name, text) in _ERRORS.items()}

@@ -13,12 +13,14 @@ from starlette.datastructures import QueryParams
 from recado.domain.context import Cause
 from recado.domain.media.uploads import Upload
 from recado.domain.refusal import Refusal
+from recado.domain.tenants.actor import Actor
 from recado.scheduler_api.bodies import AdmittedRequest, is_small
 from recado.scheduler_api.responses import between, data_response, data_stream
 from recado.scheduler_api.workers import json_bodies
 from recado.store.codec import to_json
 from recado.store.database import ANSWER_SECONDS
 from recado.store.tables import ANSWERS
+from recado.usecases.accounts import access
 from recado.usecases.messages import bulk_cancels
 from recado.usecases.plumbing.core import UseCase, View
 from recado.usecases.plumbing.idempotency import (
@@ -42,6 +44,10 @@ class ApiRequest(AdmittedRequest):
     @property
     def user(self) -> str:
         return self.caller.user
+
+    @property
+    def actor(self) -> Actor:
+        return Actor(self.user, "MESSAGE_SUPERVISE" in self.caller.permissions)
 
     def idempotency_key(self, content: object) -> IdempotencyKey | None:
         """A request with the same key is a repeat only if its address and `content` match."""
@@ -69,8 +75,8 @@ class ApiRequest(AdmittedRequest):
 
         def check(tx: Tx) -> None:
             # A caller who owns several accounts may still name one in the body.
-            if account_id is not None or not tx.account_ids_of(self.user):
-                tx.own_account(self.user, account_id)
+            if account_id is not None or not access.usual_accounts(tx, self.user):
+                access.account_to_send_on(tx, self.user, account_id)
             # A repeat gets its first answer, even once the tenant has used up the quota.
             if (key := self._key()) is None or tx.get(ANSWERS, key) is None:
                 check_quota(tx)

@@ -12,7 +12,7 @@ from starlette.datastructures import MutableHeaders
 from recado.contracts import limits
 from recado.runtime.tracing import span
 from recado.scheduler_api import urls
-from recado.scheduler_api.auth import authorise
+from recado.scheduler_api.auth import AnyPermission, authorise, authorise_any
 from recado.scheduler_api.invalid_data import check_value_count
 from recado.scheduler_api.request import LONGEST_KEY, ApiRequest
 from recado.scheduler_api.request_fields import ACCOUNT_ID, KnownFields, move_account_to_query
@@ -60,7 +60,9 @@ class GuardedRoute(APIRoute):
         super().__init__(path, endpoint, **options)
         securities = [it for it in self.dependencies if isinstance(it, params.Security)]
         self.permissions = [scope for it in securities for scope in it.scopes or ()]
-        dependencies = (it.dependency for it in self.dependencies)
+        dependencies = [it.dependency for it in self.dependencies]
+        choices = (it.permissions for it in dependencies if isinstance(it, AnyPermission))
+        self.any_permission = next(choices, ())
         self.rules = next((it for it in dependencies if isinstance(it, InputRules)), InputRules())
         in_query = {parameter.alias for parameter in self.dependant.query_params}
         self._takes_account = ACCOUNT_ID in in_query
@@ -69,6 +71,8 @@ class GuardedRoute(APIRoute):
         self._known = KnownFields(in_query, self.rules.ignores_unknown_fields)
         needed = self.permissions[0] if len(self.permissions) == 1 else self.permissions or None
         extensions: dict[str, Any] = {"x-permission": needed, "x-max-bytes": self.rules.max_bytes}
+        if self.any_permission:
+            extensions["x-any-permission"] = list(self.any_permission)
         if self.rules.ignores_unknown_fields:
             extensions["x-ignores-unknown-fields"] = True
         self.openapi_extra = extensions | (self.openapi_extra or {})
@@ -84,6 +88,7 @@ class GuardedRoute(APIRoute):
                 del MutableHeaders(scope=original.scope)["content-type"]
             with span(name, original.headers.get("traceparent")) as traceparent:
                 caller = authorise(original.scope["caller"], *self.permissions)
+                authorise_any(caller, *self.any_permission)
                 request = ApiRequest(original, caller, self.rules.max_bytes, traceparent)
                 request.admit()
                 may_be_large = request.max_bytes > limits.REQUEST_BYTES

@@ -3,6 +3,7 @@ from pydantic import Field
 from recado.runtime.settings import (
     CommaList,
     CoreSettings,
+    EndpointSettings,
     GatewaySettings,
     KafkaSettings,
     MediaSettings,
@@ -19,6 +20,7 @@ class Settings(
     TokenSettings,
     GatewaySettings,
     WebhookSettings,
+    EndpointSettings,
     MediaSettings,
 ):
     cors_origins: CommaList = Field(

@@ -48,3 +48,10 @@ WholeNumber = Annotated[_Number | None, Query(description="A whole phone number,
 Search = Annotated[_Number | None, Query(description="A phone number, or some of its digits.")]
 PageNumber = Annotated[int, Query(ge=1, le=10**12)]
 PageSize = Annotated[int, Query(ge=1, le=100)]
+Filter = Annotated[PathId | None, Query()]
+Cursor = Annotated[PathId | None, Query(description="The `meta.next` of the page before.")]
+# The + of an offset arrives as a space too.
+_Moment = Annotated[PathId, AfterValidator(lambda it: re.sub(r"(T[\d:.,]+) ", r"\1+", it))]
+_DATE_OR_TIME = "An ISO 8601 time, or a date for its whole day in the tenant's zone."
+From = Annotated[_Moment | None, Query(alias="from", description=_DATE_OR_TIME)]
+To = Annotated[_Moment | None, Query(alias="to", description=_DATE_OR_TIME)]

@@ -11,6 +11,8 @@ from recado.scheduler_api.spool import Spool
 from recado.usecases.accounts.webhooks import Webhooks
 from recado.usecases.media.intake import MediaIntake
 from recado.usecases.plumbing.core import Core
+from recado.usecases.plumbing.host_names import HostNames
+from recado.usecases.plumbing.sealing import Sealer
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,8 @@ class Wiring:
     core: Core
     gateway: Gateway
     authenticator: Authenticator
+    host_names: HostNames
+    sealer: Sealer
     media: MediaIntake
     webhooks: Webhooks
     admission: Admission

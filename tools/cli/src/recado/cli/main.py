@@ -22,6 +22,7 @@ app = typer.Typer(
 
 Tenant = Annotated[str | None, typer.Option(help="Only this tenant.")]
 Account = Annotated[str | None, typer.Option(help="Only this account of the tenant.")]
+AsJson = Annotated[bool, typer.Option("--json", help="For scripts.")]
 
 
 class ServiceName(StrEnum):
@@ -170,11 +171,45 @@ def release(tenant: Tenant = None, account: Account = None) -> None:
 
 
 @app.command()
-def status(as_json: Annotated[bool, typer.Option("--json", help="For scripts.")] = False) -> None:
+def status(as_json: AsJson = False) -> None:
     """Show what is overdue, paused, unconfirmed and lagging."""
     from recado.cli.status import show_status
 
     run_command(show_status, as_json)
+
+
+@app.command()
+def accounts(tenant: Tenant = None, as_json: AsJson = False) -> None:
+    """List every tenant's accounts, with their owners, connections and queues."""
+    from recado.cli import views
+
+    run_command(views.show_accounts, tenant, as_json)
+
+
+@app.command()
+def usage(
+    tenant: Tenant = None,
+    since: Annotated[str | None, typer.Option("--from", help="The first day.")] = None,
+    until: Annotated[str | None, typer.Option("--to", help="The last day.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what each account sent on each of its tenant's local days. By default, this month."""
+    from recado.cli import views
+
+    run_command(views.show_usage, tenant, since, until, as_json)
+
+
+@app.command()
+def find(
+    number: str,
+    tenant: Tenant = None,
+    limit: Annotated[int, typer.Option(min=1, max=10_000, help="For each tenant.")] = 20,
+    as_json: AsJson = False,
+) -> None:
+    """Show the latest messages to a phone number in every tenant, and where it has opted out."""
+    from recado.cli import views
+
+    run_command(views.find, number, tenant, limit, as_json)
 
 
 @app.command()

@@ -75,7 +75,7 @@ def _lines(found: Recovery, *, is_plan: bool) -> Iterator[tuple[str, str]]:
             "Uploads",
             f"{len(files):,} file(s) are lost; their messages fail as media_unavailable",
         )
-    yield "Credentials", "none to enter again, since recado keeps none in Postgres"
+    yield "Credentials", "none to enter again: webhook endpoints and their secrets come back too"
     if found.may_have_gone_back:
         yield "Accounts", "held as `recovering`, each until its gateway history has been read"
 

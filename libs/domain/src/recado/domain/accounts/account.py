@@ -1,17 +1,19 @@
 """The Account aggregate: one WhatsApp number's binding, settings, holds and pace."""
 
+from collections.abc import Collection, Iterable
 from datetime import date, datetime
 from typing import Any
 
 from msgspec import field
 
 from recado.contracts.words import (
+    KINDS,
+    AccountNotificationType,
     ConnectionCause,
     ConnectionState,
     HeardBy,
     Hold,
     Kind,
-    NotificationType,
     WebhookState,
 )
 from recado.domain.accounts.hearing import Hearing
@@ -22,13 +24,13 @@ from recado.domain.refusal import Refusal
 from recado.domain.stored import Stored, replace
 from recado.domain.tenants.settings import QueueSettings
 
-NOTIFICATION_OF_HOLD: dict[Hold, NotificationType] = {
+NOTIFICATION_OF_HOLD: dict[Hold, AccountNotificationType] = {
     "failing": "whatsapp_failing",
     "unsupported_instance": "unsupported_instance",
 }
 _DEFAULTS = QueueSettings()
 NOTHING_HEARD = Hearing()
-News = tuple[NotificationType, ConnectionCause | None]
+News = tuple[AccountNotificationType, ConnectionCause | None]
 
 
 class Claim(Stored, frozen=True):
@@ -50,6 +52,10 @@ class Account(Stored, frozen=True):
     instance: str
     owner: str
     bound_at: datetime
+    # These may send on it too, and each sees only their own jobs.
+    members: tuple[str, ...] = ()
+    # A transfer has handed their jobs and campaigns to the owner. None of them is a member.
+    former_owners: tuple[str, ...] = ()
     removed: bool = False
     webhook: WebhookState = "pending"
     unsupported: bool = False
@@ -77,13 +83,13 @@ class Account(Stored, frozen=True):
     sends: int = 0
     bad_sends: tuple[int, ...] = ()
 
-    notified_at: dict[NotificationType, datetime] = field(default_factory=dict)
-    notification_ids: dict[NotificationType, str] = field(default_factory=dict)
+    notified_at: dict[AccountNotificationType, datetime] = field(default_factory=dict)
+    notification_ids: dict[AccountNotificationType, str] = field(default_factory=dict)
     # The last notification that was issued about the connection, and the one that is now on top.
-    connection_notification: NotificationType | None = None
+    connection_notification: AccountNotificationType | None = None
     newest_news: News | None = None
     # The notifications given for holds that still stand.
-    holds_told: tuple[NotificationType, ...] = ()
+    holds_told: tuple[AccountNotificationType, ...] = ()
 
     # Its own sub-queues, and the summaries of its campaigns' ones.
     sub_queues: SubQueues = ()
@@ -134,6 +140,33 @@ class Account(Stored, frozen=True):
         if self.hearing.history_off_since is not None:
             return "webhook" if self.has_webhook else None
         return None if self.hearing.failing_since else "history"
+
+    @property
+    def authors(self) -> tuple[str, ...]:
+        """All whose jobs may leave from it."""
+        return self.owner, *self.former_owners, *self.members
+
+    def has_author(self, author: str) -> bool:
+        return self.is_used_by(author) or author in self.former_owners
+
+    def is_used_by(self, user: str) -> bool:
+        return user == self.owner or user in self.members
+
+    def holder_of(self, author: str) -> str:
+        """The user to whom this author's jobs and campaigns belong now."""
+        return self.owner if author in self.former_owners else author
+
+    def authors_held_by(self, user: str) -> tuple[str, ...]:
+        return (user, *self.former_owners) if user == self.owner else (user,)
+
+    def jobs_of(
+        self, authors: Iterable[str], kinds: Collection[Kind] = KINDS
+    ) -> dict[tuple[str, Kind], Counts]:
+        """By author and kind, where there are any."""
+        found = (
+            ((it, kind), self.jobs.get(jobs_key(kind, it))) for it in authors for kind in kinds
+        )
+        return {key: counts for key, counts in found if counts is not None}
 
     def had_its_instance_at(self, at: datetime) -> bool:
         """If not, what the present instance has sent says nothing of a claim from then."""

@@ -27,9 +27,7 @@ UNCONFIRMED_CLAIMS_KEPT = 3
 
 def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Account:
     if account is None:
-        return Account(
-            id=event.account_id, instance=event.instance, owner=event.user_id, bound_at=at
-        )
+        return Account(event.account_id, event.instance, event.user_id, at, event.member_user_ids)
     if account.removed:
         hearing_kept = NOTHING_HEARD
         if account.instance == event.instance:
@@ -48,16 +46,8 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             hearing=hearing_kept,
         )
     if account.owner != event.user_id:
-        account = replace(
-            account,
-            owner=event.user_id,
-            notified_at={},
-            notification_ids={},
-            connection_notification=None,
-            newest_news=None,
-            holds_told=(),
-            hearing=replace(account.hearing, owner_told=False),
-        )
+        account = _with_owner(account, event.user_id, ())
+    account = _with_members(account, event.member_user_ids)
     if account.instance != event.instance:
         account = replace(
             account,
@@ -76,8 +66,33 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
     return account
 
 
+def _with_owner(account: Account, owner: str, former_owners: tuple[str, ...]) -> Account:
+    """A new owner has been told nothing yet."""
+    return replace(
+        account,
+        owner=owner,
+        former_owners=former_owners,
+        notified_at={},
+        notification_ids={},
+        connection_notification=None,
+        newest_news=None,
+        holds_told=(),
+        hearing=replace(account.hearing, owner_told=False),
+    )
+
+
+def _with_members(account: Account, members: tuple[str, ...]) -> Account:
+    """A former owner who is on the account again has their own jobs back."""
+    account = replace(account, members=tuple(it for it in members if it != account.owner))
+    left = tuple(it for it in account.former_owners if not account.is_used_by(it))
+    return replace(account, former_owners=left)
+
+
 def evolve(account: Account, event: ev.AccountChange, at: datetime) -> Account:
     match event:
+        case ev.AccountTransferred():
+            handed_on = _with_owner(account, event.user_id, (*account.former_owners, account.owner))
+            return _with_members(handed_on, account.members)
         case ev.AccountRemoved():
             return replace(account, removed=True)
         case ev.QueueSettingsChanged():

@@ -8,9 +8,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from recado.contracts.words import ConnectionCause, NotificationType
+from recado.contracts.words import AccountNotificationType, ConnectionCause, NotificationType
 from recado.domain.accounts.account import NOTIFICATION_OF_HOLD, Account, News
-from recado.domain.events import Failure
+from recado.domain.events import About, Failure
 from recado.domain.policy import SendPolicy
 from recado.domain.stored import Stored
 
@@ -19,15 +19,16 @@ class Notification(Stored, frozen=True):
     id: str
     user: str
     type: NotificationType
-    account_id: str
+    account_id: str | None
     created_at: datetime
     cause: ConnectionCause | None = None
     failure: Failure | None = None
+    about: About | None = None
 
 
 class Owed(Struct, frozen=True):
     at: datetime
-    type: NotificationType
+    type: AccountNotificationType
     cause: ConnectionCause | None = None
     renews: str | None = None
 
@@ -36,7 +37,7 @@ def owed(account: Account, policy: SendPolicy, now: datetime) -> list[Owed]:
     if account.removed:
         return []
 
-    def earliest(kind: NotificationType) -> datetime:
+    def earliest(kind: AccountNotificationType) -> datetime:
         told_at = account.notified_at.get(kind)
         return now if told_at is None else told_at + policy.notification_quiet
 

@@ -29,6 +29,7 @@ class Campaign(Stored, frozen=True):
     cancelled: bool = False
     delivered: int = 0
     read: int = 0
+    replied: int = 0
     unconfirmed: int = 0
     rejected_by_reason: dict[RejectedReason, int] = field(default_factory=dict)
     # The rows that retention has deleted. They still count in the campaign's own totals.
@@ -73,11 +74,15 @@ def follow_row(campaign: Campaign, old: Message | None, new: Message) -> Campaig
         counts=campaign.counts.moved(old.status, new.status),
         delivered=campaign.delivered + bool(new.delivered_at) - bool(old.delivered_at),
         read=campaign.read + bool(new.read_at) - bool(old.read_at),
+        replied=campaign.replied + bool(new.replied_at) - bool(old.replied_at),
         unconfirmed=campaign.unconfirmed + new.unconfirmed - old.unconfirmed,
     )
 
 
 def is_original_row(event: ev.MessageScheduled) -> bool:
     """Such rows are counted in their account and campaign all at once, by `CampaignAccepted`."""
-    is_first = event.series is None or event.series.occurrence == 1
-    return event.target.campaign_id is not None and is_first
+    return event.target.campaign_id is not None and is_first(event)
+
+
+def is_first(event: ev.MessageScheduled) -> bool:
+    return event.series is None or event.series.occurrence == 1

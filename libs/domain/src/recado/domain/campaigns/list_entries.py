@@ -1,7 +1,7 @@
 """A table's rows and a JSON list's items in one shape: a number, and a value for each variable."""
 
 import re
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 from operator import length_hint
@@ -10,7 +10,13 @@ from msgspec import Struct
 
 from recado.contracts.limits import LIST_ROWS
 from recado.contracts.lists import WarningCode
-from recado.domain.campaigns.number_column import HEADER_ROWS, find_layout, listed, shown
+from recado.domain.campaigns.number_column import (
+    HEADER_ROWS,
+    columns_named,
+    find_layout,
+    listed,
+    shown,
+)
 from recado.domain.campaigns.placeholders import MessageText
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.text import folded
@@ -34,14 +40,16 @@ class Entry(Struct):
     values: Mapping[str, str]
     overflows: bool = False
     warnings: tuple[WarningCode, ...] = ()
+    reference: str = ""
 
 
 class _Columns:
     """What the message takes from columns of these names, and what it would pass over."""
 
-    def __init__(self, message: MessageText, names: Sequence[str]) -> None:
+    def __init__(self, message: MessageText, names: Sequence[str], reference: str | None) -> None:
         self.of_variable = message.columns_among(names)
-        used = set(self.of_variable.values())
+        self.of_reference = _reference_among(names, reference) if reference else None
+        used = {*self.of_variable.values(), self.of_reference}
         unused = [(at, name) for at, name in enumerate(names) if at not in used]
         self._send_times = [(at, name) for at, name in unused if _is_like(_SEND_TIME, name)]
         self._options = [at for at, name in unused if _is_like(_OTHER_OPTION, name)]
@@ -64,6 +72,25 @@ class _Columns:
         return ()
 
 
+def _reference_among(names: Sequence[str], asked: str) -> int | None:
+    matches = columns_named(asked, names)
+    if len(matches) > 1:
+        fitting = [names[column] for column in matches]
+        complaint = f"it fits several columns: {listed(fitting)}. Rename all but one."
+        raise wrong_field(
+            "reference_column", complaint, "ambiguousReferenceColumn", columns=shown(fitting)
+        )
+    return next(iter(matches), None)
+
+
+def _no_reference_among(names: Collection[str]) -> Refusal:
+    known = f"The columns are {listed(names)}" if names else "Add a header row that names them"
+    complaint = f"no column has this name. {known}."
+    return wrong_field(
+        "reference_column", complaint, "unknownReferenceColumn", columns=shown(names)
+    )
+
+
 def too_many_recipients() -> Refusal:
     return Refusal(
         "tooLarge",
@@ -77,36 +104,44 @@ def table_entries(
     rows: Iterable[tuple[int, list[str]]],
     message: MessageText,
     number_column: str | None,
+    reference_column: str | None,
     hidden: Container[int],
 ) -> Iterator[Entry]:
     filled = (row for row in rows if any(map(str.strip, row[1])))
     head = list(islice(filled, HEADER_ROWS))
     if not head:
         return
-    layout = find_layout([cells for _, cells in head], number_column, message.variables)
+    named = [*message.variables, *filter(None, [reference_column])]
+    layout = find_layout([cells for _, cells in head], number_column, named)
     if length_hint(rows) - layout.first_data > LIST_ROWS:
         raise too_many_recipients()
-    columns = _Columns(message, layout.names)
+    columns = _Columns(message, layout.names, reference_column)
     message.check_filled(columns.of_variable, layout.names)
+    if reference_column and columns.of_reference is None:
+        raise _no_reference_among(layout.names)
     width = len(layout.names)
     for row, cells in chain(head[layout.first_data :], filled):
         values = {name: _cell(cells, column) for name, column in columns.of_variable.items()}
-        overflows = bool(values) and any(map(str.strip, cells[width:]))
+        reference = "" if columns.of_reference is None else _cell(cells, columns.of_reference)
+        overflows = bool(values or reference_column) and any(map(str.strip, cells[width:]))
         warnings = columns.check_options(row, cells)
         if row in hidden:
             warnings += ("hiddenRows",)
-        yield Entry(row, _cell(cells, layout.number_column), values, overflows, warnings)
+        yield Entry(row, _cell(cells, layout.number_column), values, overflows, warnings, reference)
 
 
 def json_entries(
-    items: Iterable[Mapping[str, object]], message: MessageText, number_key: str
+    items: Iterable[Mapping[str, object]],
+    message: MessageText,
+    number_key: str,
+    reference_key: str | None,
 ) -> Iterator[Entry]:
     found: set[str] = set()
     seen_keys: dict[str, None] = {}
 
     @lru_cache(maxsize=64)
     def columns_for(keys: tuple[str, ...]) -> _Columns:
-        columns = _Columns(message, keys)
+        columns = _Columns(message, keys, reference_key)
         found.update(columns.of_variable)
         seen_keys.update(dict.fromkeys(keys))
         return columns
@@ -117,9 +152,12 @@ def json_entries(
         for name, column in columns.of_variable.items():
             values[name] = _json_text(cells[column], row)
         number = _json_text(item.get(number_key), row)
-        yield Entry(row, number, values, warnings=columns.check_options(row, cells))
+        reference = "" if (at := columns.of_reference) is None else _json_text(cells[at], row)
+        yield Entry(row, number, values, False, columns.check_options(row, cells), reference)
     if seen_keys:
         message.check_filled(found, seen_keys)
+        if reference_key and not columns_named(reference_key, list(seen_keys)):
+            raise _no_reference_among(seen_keys)
 
 
 def _is_like(option: re.Pattern[str], name: str) -> bool:

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from recado.contracts.limits import LIST_ROWS, TEXT_CHARACTERS
+from recado.contracts.limits import LIST_ROWS, REFERENCE_CHARACTERS, TEXT_CHARACTERS
 from recado.contracts.lists import RejectedReason, WarningCode
 from recado.contracts.reasons import Params
 from recado.domain.campaigns.list_entries import (
@@ -36,6 +36,7 @@ class Recipient(Struct):
     has_accents: bool = False
     warnings: tuple[WarningCode, ...] = ()
     values: Mapping[str, str] = {}
+    reference: str | None = None
 
 
 class Rejected(Struct, frozen=True):
@@ -55,10 +56,11 @@ def recipients_of_table(
     *,
     number_column: str | None,
     country: str | None,
+    reference_column: str | None = None,
     hidden: Container[int] = (),
 ) -> Iterator[Recipient | Rejected]:
     message = MessageText(template)
-    entries = table_entries(rows, message, number_column, hidden)
+    entries = table_entries(rows, message, number_column, reference_column, hidden)
     return _judge(entries, message, country, from_file=True)
 
 
@@ -68,9 +70,10 @@ def recipients_of_list(
     *,
     country: str | None,
     number_column: str | None = None,
+    reference_column: str | None = None,
 ) -> Iterator[Recipient | Rejected]:
     message = MessageText(template)
-    entries = json_entries(items, message, number_column or "number")
+    entries = json_entries(items, message, number_column or "number", reference_column)
     return _judge(entries, message, country, from_file=False)
 
 
@@ -142,7 +145,8 @@ def _outcome(
     if message.has_stray_braces:
         warnings += ("strayBraces",)
     has_accents = not all(map(str.isascii, entry.values.values()))
-    return Recipient(entry.row, address, text, has_accents, warnings, entry.values)
+    reference = entry.reference or None
+    return Recipient(entry.row, address, text, has_accents, warnings, entry.values, reference)
 
 
 def _unfit_for(message: MessageText, entry: Entry) -> Rejected | None:
@@ -160,6 +164,9 @@ def _unfit_for(message: MessageText, entry: Entry) -> Rejected | None:
     if message.length(entry.values) > TEXT_CHARACTERS:
         detail = f"The text is over {TEXT_CHARACTERS:,} characters."
         return _reject(entry, "textTooLong", detail, most=TEXT_CHARACTERS)
+    if len(entry.reference) > REFERENCE_CHARACTERS:
+        detail = f"The reference is over {REFERENCE_CHARACTERS} characters."
+        return _reject(entry, "referenceTooLong", detail, most=REFERENCE_CHARACTERS)
     return None
 
 

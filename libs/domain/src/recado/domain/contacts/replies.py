@@ -1,7 +1,9 @@
-"""Whether a contact has answered a follow-up."""
+"""Which message a contact has answered, and whether that stops a follow-up."""
 
+from collections.abc import Iterable
 from datetime import datetime
 
+from recado.domain import events as ev
 from recado.domain.messages.message import Message
 from recado.domain.stored import Stored
 
@@ -15,6 +17,20 @@ class Reply(Stored, frozen=True, order=True):
 
 # By account.
 Replies = dict[str, Reply]
+
+
+def last_sent_before(written_at: datetime, sent: Iterable[Message]) -> Message | None:
+    """A reply may be read late, and says nothing of what was sent after it."""
+    earlier = (it for it in sent if _left_at(it).replace(microsecond=0) <= written_at)
+    return max(earlier, key=_left_at, default=None)
+
+
+def decide_reply(message: Message, written_at: datetime) -> list[ev.Event]:
+    """Only the first reply is recorded on it, since a conversation may go on for years."""
+    if message.replied_at is not None:
+        return []
+    # The reply's time has whole seconds, and must not seem to be from before the send.
+    return [ev.MessageReplied(max(written_at, message.sent_at or written_at), **message.ref())]
 
 
 def answers(written_at: datetime, message: Message) -> bool:
@@ -34,6 +50,10 @@ def is_answered(message: Message, replies: Replies) -> bool:
 
 def merged(known: Replies, news: Replies) -> Replies:
     return known | {name: max(it, known.get(name, it)) for name, it in news.items()}
+
+
+def _left_at(message: Message) -> datetime:
+    return message.unconfirmed_since or message.claimed_at or message.sent_at or message.due_at
 
 
 def _asked_at(message: Message) -> datetime:

@@ -7,7 +7,7 @@ retried. Each message's own cancellation is then recorded in chunks.
 from datetime import datetime
 from typing import Literal
 
-from recado.contracts.words import KINDS, CancelReason
+from recado.contracts.words import CancelReason
 from recado.domain.accounts.account import Account
 from recado.domain.contacts.replies import answers
 from recado.domain.messages.message import MARKETING, Message
@@ -38,7 +38,7 @@ class BulkCancel(Stored, frozen=True):
     account_id: str | None = None
     campaign_id: str | None = None
     series_id: str | None = None
-    author: str | None = None
+    authors: tuple[str, ...] | None = None
     contacts: tuple[str, ...] | None = None
     only: Literal["chats", "jobs", "marketing"] | None = None
     replied_at: datetime | None = None
@@ -64,7 +64,7 @@ class BulkCancel(Stored, frozen=True):
             and (self.account_id in (None, message.account_id) or is_answered_note)
             and self.campaign_id in (None, target.campaign_id)
             and self.series_id in (None, message.series and message.series.id)
-            and self.author in (None, message.author)
+            and (self.authors is None or message.author in self.authors)
             and (self.contacts is None or message.contact in self.contacts)
             and (self.only != "chats" or is_chat)
             and (self.only != "jobs" or message.is_job)
@@ -76,14 +76,18 @@ class BulkCancel(Stored, frozen=True):
 BulkCancels = tuple[BulkCancel, ...]
 
 
-def of_owners_jobs(account: Account, reason: CancelReason) -> BulkCancel:
-    scans = tuple(Scan("jobs", (account.id, account.owner, kind)) for kind in KINDS)
-    return BulkCancel(reason, scans, account_id=account.id, author=account.owner, only="jobs")
+def of_jobs(account: Account, authors: tuple[str, ...], reason: CancelReason) -> BulkCancel:
+    scans = tuple(
+        Scan("jobs", (account.id, author, kind))
+        for (author, kind), counts in account.jobs_of(authors).items()
+        if counts.open
+    )
+    return BulkCancel(reason, scans, account_id=account.id, authors=authors, only="jobs")
 
 
 def of_removed(account: Account) -> BulkCancel:
     chats = tuple(Scan("sub_queue", (account.id, key.id)) for key in CHAT_KEYS)
-    jobs = of_owners_jobs(account, "account_removed")
+    jobs = of_jobs(account, account.authors, "account_removed")
     return BulkCancel(jobs.reason, chats + jobs.scans, account_id=account.id)
 
 

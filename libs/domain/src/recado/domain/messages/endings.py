@@ -91,6 +91,7 @@ def _post(
         scheduled_message_id=message.id,
         message=new,
         content=content,
+        labels=message.labels,
         route=new.type == "chat" and message.account_id is None,
     )
 
@@ -139,4 +140,4 @@ def _next_in_series(message: Message, context: Context) -> list[ev.Event]:
         series=replace(series, occurrence=series.occurrence + 1),
         cancel_on_reply=message.cancel_on_reply,
     )
-    return [replace(successor, id=context.new_id())]
+    return [replace(successor, id=context.new_id(), labels=None)]  # It has its own in its content.

@@ -1,6 +1,6 @@
 """A message's state. One shape serves scheduled chats and notes, jobs and campaign rows."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import Annotated, Any
 
 from recado.contracts.words import CancelReason, Deferral, FailureCode, Kind, Status
@@ -35,6 +35,8 @@ _STORED_NAMES = {
     "gateway_id": "gw",
     "delivered_at": "dlv",
     "read_at": "rd",
+    "replied_at": "rpl",
+    "counted_on": "day",
 }
 
 
@@ -98,6 +100,9 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     posted: tuple[str, ...] = ()
     delivered_at: datetime | None = None
     read_at: datetime | None = None
+    replied_at: datetime | None = None
+    # The local day in whose usage it counts, while it is sent or failed.
+    counted_on: date | None = None
 
     @property
     def erased(self) -> bool:
@@ -113,10 +118,11 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
 
     @property
     def characters(self) -> int:
-        """About the length of its text, without rendering a campaign's."""
+        """About the length of its text and its labels, without rendering a campaign's."""
+        it = self.personal
         if self.template is None or self.template.value is None:
-            return len(self.personal.body)
-        return len(self.template.value.body) + sum(map(len, self.personal.values))
+            return len(it.body) + it.label_characters
+        return len(self.template.value.body) + sum(map(len, it.values)) + it.label_characters
 
     @property
     def address(self) -> str | None:
@@ -129,6 +135,11 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     @property
     def media(self) -> Media | None:
         return self.personal.media
+
+    @property
+    def labels(self) -> Content[MessageContent] | None:
+        it = self.personal
+        return self.content if it.reference or it.metadata or it.media else None
 
     @property
     def has_file(self) -> bool:
@@ -185,4 +196,5 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
             "origin": self.target.origin,
             "user_id": self.author,
             "account_id": self.account_id,
+            "labels": self.labels,
         }

@@ -104,6 +104,8 @@ def changed(message: Message, event: ev.MessageChange, at: datetime) -> Message:
             return replace(message, delivered_at=at)
         case ev.MessageRead():
             return replace(message, read_at=at, delivered_at=message.delivered_at or at)
+        case ev.MessageReplied():
+            return replace(message, replied_at=event.replied_at)
         case _:
             assert_never(event)
 

@@ -11,7 +11,7 @@ from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.domain import events as ev
 from recado.domain.accounts.account import Account, still_bound
 from recado.domain.campaigns.campaign import Campaign
-from recado.domain.contents import CampaignContent, Content, MessageContent
+from recado.domain.contents import CampaignContent, Content, MessageContent, labelled
 from recado.domain.context import Cause, Context
 from recado.domain.messages import timing
 from recado.domain.messages.bulk_cancels import BulkCancel, Scan, bulk_cancel_reason
@@ -82,6 +82,7 @@ def decide_schedule(
         author_name=(author.display_name if author else name) or user,
         contact_id=ticket.contact_id,
     )
+    content = labelled(content, request)
     times = timing.Times(due, expires_at, series)
     draft = Draft(message_id, user, account_id, target, content, times, request.cancel_on_reply)
     return [scheduled(draft, context.next_arrival(), context.cause)]
@@ -89,6 +90,7 @@ def decide_schedule(
 
 def decide_enqueue(
     message_id: str,
+    author: str,
     account: Account,
     content: MessageContent,
     options: JobOptions,
@@ -98,8 +100,8 @@ def decide_enqueue(
     """A job. One to an opted-out contact is accepted and cancelled, so its caller can see why."""
     times = timing.read_job_times(options, message_id, context)
     check_room(account, 1)
-    target, owner = NumberTarget(options.kind), account.owner
-    draft = Draft(message_id, owner, account.id, target, content, times, options.cancel_on_reply)
+    target, content = NumberTarget(options.kind), labelled(content, options)
+    draft = Draft(message_id, author, account.id, target, content, times, options.cancel_on_reply)
     event = scheduled(draft, context.next_arrival(), context.cause)
     if opted_out and options.kind in MARKETING:
         return [event, *cancellation(begin(event, context.now, 0), "opted_out", context)]
@@ -133,6 +135,21 @@ def decide_edit(message: Message | None, request: EditInput, context: Context) -
 
 def decide_cancel(message: Message | None, context: Context) -> list[ev.Event]:
     return cancellation(_waiting(message, context), "agent", context)
+
+
+def decide_supervisors_cancel(
+    message: Message | None, supervisor: str, holder: str, context: Context
+) -> list[ev.Event]:
+    """`holder` is whoever has the message now, and is told."""
+    it = _waiting(message, context)
+    cancelled = ev.MessageCancelled(**it.ref(), reason="supervisor", cancelled_by=supervisor)
+    if holder == supervisor:
+        return [cancelled]
+    about = ev.About(it.id, it.target.ticket_id, it.campaign_id, cancelled_by=supervisor)
+    told = ev.UserNotified(
+        context.new_id(), "message_cancelled", about, it.account_id, user_id=holder
+    )
+    return [cancelled, told]
 
 
 def decide_series_cancel(message: Message, series: ev.Series) -> BulkCancel:

@@ -50,7 +50,7 @@ def stop_reason(message: Message, facts: Facts, context: Context) -> CancelReaso
     elif facts.opted_out and message.kind in MARKETING:
         return "opted_out"
     account = facts.account
-    if account and (account.removed or (message.is_job and message.author != account.owner)):
+    if account and (account.removed or (message.is_job and not account.has_author(message.author))):
         return "account_removed"
     return None
 

@@ -5,7 +5,7 @@ from math import ceil
 
 from msgspec import Struct
 
-from recado.contracts.limits import MIB
+from recado.contracts.limits import MIB, WEBHOOK_ENDPOINTS
 from recado.domain.refusal import Refusal
 from recado.domain.stored import Stored
 
@@ -75,6 +75,17 @@ def check_open_campaigns(open_campaigns: int, quotas: Quotas) -> None:
             "finish; the operator can raise RECADO_TENANT_OPEN_CAMPAIGNS.",
             "openCampaigns",
             most=quotas.open_campaigns,
+            retry_after=_LOOK_AGAIN_SECONDS,
+        )
+
+
+def check_endpoints(endpoints: int) -> None:
+    if endpoints >= WEBHOOK_ENDPOINTS:
+        raise Refusal(
+            "quotaExceeded",
+            f"The tenant has its {WEBHOOK_ENDPOINTS} webhook endpoints. Delete one first.",
+            "webhookEndpoints",
+            most=WEBHOOK_ENDPOINTS,
             retry_after=_LOOK_AGAIN_SECONDS,
         )
 

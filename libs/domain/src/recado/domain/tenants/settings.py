@@ -33,6 +33,7 @@ class TenantSettings(Stored, frozen=True):
     opt_out_keywords: tuple[str, ...] = directory.OPT_OUT_KEYWORDS
     scheduled_messages: SchedulingSettings = _DEFAULT_RULES
     retention_days: float | None = None
+    receive_messages: bool = False
 
 
 class SendWindow(Stored, frozen=True):

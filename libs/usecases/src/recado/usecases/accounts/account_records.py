@@ -1,14 +1,19 @@
 """An account and its stats, as callers see them."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec.structs import asdict
 
 from recado.contracts.directory import AccountRecord
 from recado.contracts.queue import QueueSettings, QueueStats
 from recado.contracts.words import KINDS, Kind
-from recado.domain.accounts.account import Account, jobs_key
-from recado.domain.counts import NO_COUNTS, Counts, total_of
+from recado.domain.accounts.account import Account
+from recado.domain.counts import Counts, total_of
+from recado.domain.tenants.actor import Actor
+from recado.store.tables import CAMPAIGNS
+from recado.usecases.accounts.access import SeenQueue, seen_queue
+from recado.usecases.plumbing.tx import Tx
+from recado.usecases.queues import summaries
 
 
 def account_record(account: Account, *, registers_webhooks: bool) -> AccountRecord:
@@ -16,6 +21,7 @@ def account_record(account: Account, *, registers_webhooks: bool) -> AccountReco
         id=account.id,
         instance=account.instance,
         owner_user_id=account.owner,
+        member_user_ids=list(account.members),
         connection=account.connection,
         connection_cause=account.connection_cause,
         replies_heard_by=account.heard_by,
@@ -28,15 +34,14 @@ def queue_settings(account: Account) -> QueueSettings:
     return QueueSettings.model_validate(account.settings, from_attributes=True)
 
 
-def job_counts(account: Account, kinds: Iterable[Kind] = KINDS) -> Counts:
-    return total_of(account.jobs.get(jobs_key(kind, account.owner), NO_COUNTS) for kind in kinds)
+def job_counts(account: Account, authors: Iterable[str], kinds: Collection[Kind] = KINDS) -> Counts:
+    return total_of(account.jobs_of(authors, kinds).values())
 
 
-def queue_stats(account: Account) -> QueueStats:
-    counts = job_counts(account)
-    paused = counts.pending
-    if not account.holds:
-        paused = min(paused, sum(it.waiting for it in account.sub_queues if it.paused))
+def queue_stats(tx: Tx, actor: Actor, account_id: str | None) -> QueueStats:
+    seen = seen_queue(tx, actor, account_id)
+    account, counts = seen.account, job_counts(seen.account, seen.authors)
+    paused = counts.pending if account.holds else min(counts.pending, _paused_rows(tx, seen))
     return QueueStats(
         **status_counts(counts, paused),
         queue_paused=bool(account.holds),
@@ -44,6 +49,17 @@ def queue_stats(account: Account) -> QueueStats:
         connection=account.connection,
         connection_cause=account.connection_cause,
     )
+
+
+def _paused_rows(tx: Tx, seen: SeenQueue) -> int:
+    paused = [it for it in seen.account.sub_queues if it.paused]
+    if seen.account.members:
+        # A summary has all authors' campaigns together.
+        opened = summaries.opened(tx, seen.account, only=paused).sub_queues
+        campaigns = tx.get_all(CAMPAIGNS, {it.key.campaign_id or "" for it in opened if it.paused})
+        own = {it.id for it in campaigns if it.author in seen.authors}
+        paused = [it for it in opened if it.key.campaign_id in own]
+    return sum(it.waiting for it in paused)
 
 
 def status_counts(counts: Counts, paused: int) -> dict[str, int]:

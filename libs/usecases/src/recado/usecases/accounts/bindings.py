@@ -1,20 +1,32 @@
-"""Binds an account to an instance and an owner, and removes it."""
+"""Binds an account to an instance and its users, transfers it, and removes it."""
 
+from recado.contracts.answers import PageMeta
 from recado.contracts.directory import AccountInput
 from recado.domain import events as ev
+from recado.domain.accounts import account_changes
 from recado.domain.accounts.account import Account
-from recado.domain.messages.bulk_cancels import of_owners_jobs, of_removed
+from recado.domain.messages.bulk_cancels import of_jobs, of_removed
 from recado.domain.refusal import Refusal
+from recado.store import lists
 from recado.store.lookups import ACCOUNT_OF_INSTANCE
 from recado.store.tables import ACCOUNTS, BINDINGS
-from recado.usecases.accounts import holds, instances
+from recado.usecases.accounts import access, holds, instances
 from recado.usecases.accounts.instances import Inspection
 from recado.usecases.messages import bulk_cancels
+from recado.usecases.plumbing.core import View
+from recado.usecases.plumbing.portions import Paging
 from recado.usecases.plumbing.tx import Tx
 
 
 def accounts_of(tx: Tx, user: str) -> list[Account]:
-    return tx.get_all(ACCOUNTS, sorted(tx.account_ids_of(user)))
+    with tx.together():
+        ids = access.owned_by(tx, user) + access.shared_with(tx, user)
+    return tx.get_all(ACCOUNTS, sorted(ids))
+
+
+async def all_accounts(view: View, paging: Paging) -> tuple[list[Account], PageMeta]:
+    ids, total = await lists.account_ids(view, paging.span)
+    return await view.read(lambda tx: tx.get_all(ACCOUNTS, ids)), paging.meta(total)
 
 
 def put_account(tx: Tx, account_id: str, request: AccountInput, inspection: Inspection) -> Account:
@@ -22,17 +34,25 @@ def put_account(tx: Tx, account_id: str, request: AccountInput, inspection: Insp
         old = tx.get(ACCOUNTS, account_id)
         _check_instance_is_free(tx, account_id, request.instance)
     instances.refuse_if_unsupported(inspection)
-    old = None if old is None or old.removed else old
-    if old is not None and old.owner != request.owner_user_id:
-        bulk_cancels.start(tx, of_owners_jobs(old, "account_removed"))
-    if old is None or (old.instance, old.owner) != (request.instance, request.owner_user_id):
-        tx.emit(
-            ev.AccountBound(
-                account_id=account_id, user_id=request.owner_user_id, instance=request.instance
-            )
-        )
+    old, owner = None if old is None or old.removed else old, request.owner_user_id
+    named = request.member_user_ids
+    members = tuple(sorted({*(old.members if old and named is None else named or ())} - {owner}))
+    bound = ev.AccountBound(request.instance, members, account_id=account_id, user_id=owner)
+    if old is not None:
+        new = account_changes.bind(old, bound, tx.now)
+        if gone := tuple(it for it in old.authors if not new.has_author(it)):
+            bulk_cancels.start(tx, of_jobs(old, gone, "account_removed"))
+    if old is None or (old.instance, old.owner, old.members) != (request.instance, owner, members):
+        tx.emit(bound)
     if inspection.answered:
         instances.record(tx, account_id, inspection)
+    return holds.reconcile(tx, account_id)
+
+
+def transfer(tx: Tx, account_id: str, owner: str) -> Account:
+    account = tx.bound_account(account_id)
+    if owner != account.owner:
+        tx.emit(ev.AccountTransferred(account.owner, account_id=account_id, user_id=owner))
     return holds.reconcile(tx, account_id)
 
 

@@ -81,22 +81,28 @@ async def _apply(
     account: Account,
     messages: list[Inbound | GatewayRecord],
 ) -> None:
-    news = (it for it in reversed(messages) if isinstance(it, Inbound) or it.receipt or it.lid)
+    news = [it for it in reversed(messages) if isinstance(it, Inbound) or it.receipt or it.lid]
     unlinked = await asyncio.gather(
         *(core.run(tenant, partial(_take, read=account, message=it)) for it in news)
     )
     with suppress(GatewayFailed):  # A gateway on MySQL can never answer this.
         for lid in set(filter(None, unlinked)):
             await link_lid(core, gateway, tenant, account, lid)
+    untold = [it for it, lid in zip(news, unlinked, strict=True) if lid]
+    await core.run_all(
+        tenant, [partial(_take, read=account, message=it, asked=True) for it in untold]
+    )
 
 
-def _take(tx: Tx, read: Account, message: Inbound | GatewayRecord) -> str | None:
+def _take(
+    tx: Tx, read: Account, message: Inbound | GatewayRecord, asked: bool = False
+) -> str | None:
     """`read` is the account as it was when the read began."""
     account = tx.account_on(read.id, read.instance)
     if account is None:
         return None
     if isinstance(message, Inbound):
-        return replies.take_inbound(tx, account, message, read.hearing.read_at)
+        return replies.take_inbound(tx, account, message, read.hearing.read_at, asked=asked)
     replies.take_stored_send(tx, account, message)
     return None
 

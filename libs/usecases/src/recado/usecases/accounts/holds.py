@@ -9,7 +9,9 @@ from recado.domain.accounts.account import Account
 from recado.domain.gateway import WHY_NOT_CONNECTED
 from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
+from recado.domain.tenants.actor import Actor
 from recado.store.tables import ACCOUNTS
+from recado.usecases.accounts.access import account_to_control
 from recado.usecases.accounts.connection import ConnectionCheck
 from recado.usecases.plumbing.tx import Tx
 from recado.usecases.queues import summaries
@@ -62,12 +64,12 @@ def record_check(tx: Tx, account_id: str, check: ConnectionCheck, *, by_hand: bo
     return True
 
 
-def pause(tx: Tx, user: str, account_id: str | None) -> Account:
-    return reconcile(tx, tx.own_account(user, account_id).id, add=["manual"])
+def pause(tx: Tx, actor: Actor, account_id: str | None) -> Account:
+    return reconcile(tx, account_to_control(tx, actor, account_id).id, add=["manual"])
 
 
-def resume(tx: Tx, user: str, account_id: str | None, check: ConnectionCheck) -> Account:
-    account = tx.own_account(user, account_id)
+def resume(tx: Tx, actor: Actor, account_id: str | None, check: ConnectionCheck) -> Account:
+    account = account_to_control(tx, actor, account_id)
     record_check(tx, account.id, check, by_hand=True)
     account = tx.account(account.id)
     if account.connection != "open":

@@ -41,6 +41,18 @@ _WORDS: dict[NotificationType, tuple[str, str]] = {
         "A scheduled message failed or is unconfirmed",
         "recado will not send it again by itself. Open its ticket to see why, and to retry it.",
     ),
+    "message_cancelled": (
+        "A supervisor cancelled your message",
+        "It will not be sent. If it was part of a series, that has ended too.",
+    ),
+    "campaign_cancelled": (
+        "A supervisor cancelled your campaign",
+        "The rows that were still waiting will not be sent.",
+    ),
+    "webhook_endpoint_off": (
+        "A webhook endpoint was turned off",
+        "It answered 410, or kept failing. Mend it and turn it on, and it gets what it has missed.",
+    ),
 }
 
 
@@ -51,6 +63,7 @@ def notification_record(
     if notification.cause is not None and notification.cause != notification.type:
         title = WHY_NOT_CONNECTED[notification.cause].removesuffix(".")
         message = "The queue is paused and nothing is lost. It resumes once that is mended."
+    about = notification.failure or notification.about
     return public.Notification(
         id=notification.id,
         type=notification.type,
@@ -58,7 +71,7 @@ def notification_record(
         title=title,
         message=message,
         account_id=notification.account_id,
-        **(asdict(notification.failure) if notification.failure else {}),
+        **(asdict(about) if about else {}),
         read_at=read_at,
         created_at=notification.created_at,
     )

@@ -1,14 +1,17 @@
-"""What an author does with a campaign that has been accepted."""
+"""What its author or a supervisor does with a campaign that has been accepted."""
 
 from msgspec import Struct
 
+from recado.contracts.words import CancelReason
 from recado.domain import events as ev
 from recado.domain.campaigns.campaign import Campaign
 from recado.domain.messages import scheduling
 from recado.domain.messages.bulk_cancels import BulkCancel, Scan
 from recado.domain.refusal import Refusal
+from recado.domain.tenants.actor import Actor
 from recado.store.lookups import IN_CAMPAIGN, SortKey
 from recado.store.tables import CAMPAIGNS
+from recado.usecases.accounts.access import account_to_send_on
 from recado.usecases.messages import bulk_cancels, loading
 from recado.usecases.plumbing.tx import Tx
 
@@ -18,31 +21,44 @@ class Retried(Struct, frozen=True):
     go_on_from: SortKey | None
 
 
-def own_campaign(tx: Tx, user: str, campaign_id: str) -> Campaign:
+def seen_campaign(tx: Tx, actor: Actor, campaign_id: str) -> Campaign:
     campaign = tx.get(CAMPAIGNS, campaign_id)
-    if campaign is None or campaign.author != user:
+    if campaign is None or not (actor.supervises or _holder_of(tx, campaign) == actor.user):
         raise Refusal("notFound", "You have no campaign with this id.")
     return campaign
 
 
-def pause(tx: Tx, user: str, campaign_id: str) -> None:
-    campaign = own_campaign(tx, user, campaign_id)
+def _holder_of(tx: Tx, campaign: Campaign) -> str:
+    return tx.account(campaign.account_id).holder_of(campaign.author)
+
+
+def pause(tx: Tx, actor: Actor, campaign_id: str) -> None:
+    campaign = seen_campaign(tx, actor, campaign_id)
     if campaign.counts.open and not (campaign.paused or campaign.cancelled):
         tx.emit(ev.CampaignPaused(**campaign.ref()))
 
 
-def resume(tx: Tx, user: str, campaign_id: str) -> None:
-    campaign = own_campaign(tx, user, campaign_id)
+def resume(tx: Tx, actor: Actor, campaign_id: str) -> None:
+    campaign = seen_campaign(tx, actor, campaign_id)
     if campaign.paused:
         tx.emit(ev.CampaignResumed(**campaign.ref()))
 
 
-def cancel(tx: Tx, user: str, campaign_id: str) -> None:
-    campaign = own_campaign(tx, user, campaign_id)
-    scans = (Scan("campaign", (campaign_id,)),)
-    bulk_cancels.start(tx, BulkCancel("agent", scans, campaign_id=campaign_id))
+def cancel(tx: Tx, actor: Actor, campaign_id: str) -> None:
+    campaign = seen_campaign(tx, actor, campaign_id)
+    holder, scans = _holder_of(tx, campaign), (Scan("campaign", (campaign_id,)),)
+    supervisor = None if holder == actor.user else actor.user
+    reason: CancelReason = "supervisor" if supervisor else "agent"
+    bulk_cancels.start(tx, BulkCancel(reason, scans, campaign_id=campaign_id))
     if campaign.counts.open and not campaign.cancelled:
-        tx.emit(ev.CampaignCancelled(**campaign.ref()))
+        tx.emit(ev.CampaignCancelled(supervisor, **campaign.ref()))
+        if supervisor:
+            about = ev.About(campaign_id=campaign_id, cancelled_by=supervisor)
+            tx.emit(
+                ev.UserNotified(
+                    tx.new_id(), "campaign_cancelled", about, campaign.account_id, user_id=holder
+                )
+            )
 
 
 def retry_chunk(
@@ -56,10 +72,10 @@ def retry_chunk(
     account_id: str | None,
 ) -> Retried:
     """`until` keeps a job that fails again meanwhile from being retried a second time."""
-    campaign = own_campaign(tx, user, campaign_id)
+    campaign = seen_campaign(tx, Actor(user), campaign_id)
     scheduling.check_not_cancelled(campaign)
     scheduling.check_same_account(campaign.account_id, account_id)
-    account = tx.own_account(user, campaign.account_id)
+    account = account_to_send_on(tx, user, campaign.account_id)
     failed = IN_CAMPAIGN["failed"]
     chunk = tx.chunk(failed, (campaign_id,), bulk_cancels.CHUNK, since)
     found = [job for job in chunk.rows if failed.sort_key_of(job) < until]
@@ -70,5 +86,5 @@ def retry_chunk(
         tx.append(scheduling.decide_retry(job, facts, context), in_bulk=True)
     queued = sum(tx.message(job.id).status == "pending" for job in chosen)
     if chosen:
-        tx.emit(ev.QueueChanged(**account.ref(), reason="campaign_retried"))
+        tx.emit(ev.QueueChanged("campaign_retried", account_id=account.id, user_id=user))
     return Retried(queued, chunk.go_on_from if len(found) == len(chunk.rows) else None)

@@ -15,6 +15,7 @@ from recado.domain.messages.message import Message
 from recado.domain.queues import pacing
 from recado.domain.queues.sub_queues import SubQueue
 from recado.domain.stored import replace
+from recado.domain.tenants.actor import Actor
 from recado.sheets.writing import separator_in
 from recado.store import lists
 from recado.store.lookups import NEXT_EXPIRY, STAGES
@@ -22,8 +23,9 @@ from recado.store.messages import BY_CAMPAIGN, Where
 from recado.store.projections import waiting_sub_queues
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS, CAMPAIGNS
+from recado.usecases.accounts.access import seen_queue
 from recado.usecases.accounts.account_records import status_counts
-from recado.usecases.campaigns.campaign_control import own_campaign
+from recado.usecases.campaigns.campaign_control import seen_campaign
 from recado.usecases.messages.loading import load_queues_of
 from recado.usecases.messages.message_records import job_status
 from recado.usecases.plumbing.core import View
@@ -35,21 +37,22 @@ from recado.usecases.queues import summaries
 RESULT_COLUMNS = (
     *("row", "number", "status", "message", "sent_at", "delivered_at", "read_at"),
     *("attempts", "error_message", "cancel_reason", "unconfirmed", "id", "error_code"),
+    *("replied_at", "reference"),
 )
 
 
-async def one(view: View, user: str, campaign_id: str) -> CampaignRecord:
-    campaign = await view.read(lambda tx: own_campaign(tx, user, campaign_id))
+async def one(view: View, actor: Actor, campaign_id: str) -> CampaignRecord:
+    campaign = await view.read(lambda tx: seen_campaign(tx, actor, campaign_id))
     plan = await _plan(view, campaign.account_id, [campaign_id] if campaign.counts.pending else [])
     return (await view.read(lambda tx: _records(tx, [campaign], plan)))[0]
 
 
 async def page(
-    view: View, user: str, account_id: str | None, paging: Paging
+    view: View, actor: Actor, account_id: str | None, paging: Paging
 ) -> Paged[CampaignRecord]:
-    account = await view.read(lambda tx: tx.own_account(user, account_id))
-    found, total = await lists.campaign_ids(view, account, paging.span)
-    plan = await _plan(view, account.id, found)
+    seen = await view.read(lambda tx: seen_queue(tx, actor, account_id))
+    found, total = await lists.campaign_ids(view, seen.account.id, seen.authors, paging.span)
+    plan = await _plan(view, seen.account.id, found)
     first = await portion_of(view, CAMPAIGNS, found, partial(_records, plan=plan))
     return Paged(first, paging.meta(total))
 
@@ -73,9 +76,9 @@ def _records(tx: Tx, found: list[Campaign], plan: Plan) -> list[CampaignRecord]:
     return [_record(tx, plan, *it) for it in zip(found, waiting, expiries, strict=True)]
 
 
-async def results(view: View, user: str, campaign_id: str) -> tuple[Portion[list[str]], str]:
+async def results(view: View, actor: Actor, campaign_id: str) -> tuple[Portion[list[str]], str]:
     """The rows under `RESULT_COLUMNS`, and the separator that the tenant's spreadsheets expect."""
-    await view.read(lambda tx: own_campaign(tx, user, campaign_id))
+    await view.read(lambda tx: seen_campaign(tx, actor, campaign_id))
     where = Where(BY_CAMPAIGN, [(campaign_id,)], STAGES)
     first = await all_messages(view, where, _results, by_arrival=True)
     return first, separator_in(view.session.settings.default_country)
@@ -97,6 +100,7 @@ def _result(tx: Tx, zone: ZoneInfo, job: Message) -> list[str]:
         *(local(job.sent_at), local(job.delivered_at), local(job.read_at)),
         *(str(job.attempts), error or "", job.cancel_reason or ""),
         *(str(job.unconfirmed).lower(), job.id, code or ""),
+        *(local(job.replied_at), job.personal.reference or ""),
     ]
 
 

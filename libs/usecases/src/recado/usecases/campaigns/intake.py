@@ -21,7 +21,7 @@ from recado.domain.campaigns.recipients import Rejected
 from recado.domain.campaigns.text_limit import TextLimit
 from recado.domain.contacts.contact import contact_id
 from recado.domain.contacts.numbers import display_number
-from recado.domain.contents import CampaignContent, Content, MessageContent
+from recado.domain.contents import CampaignContent, Content, MessageContent, labelled
 from recado.domain.context import Cause
 from recado.domain.messages.message import MARKETING
 from recado.domain.messages.room import check_room
@@ -40,6 +40,7 @@ from recado.store.bulk import bulk
 from recado.store.codec import encode, to_json
 from recado.store.database import ANSWER_SECONDS
 from recado.store.tables import ANSWERS, Answer
+from recado.usecases.accounts.access import account_to_send_on
 from recado.usecases.campaigns.report import ReportBuilder
 from recado.usecases.media.intake import Attachment
 from recado.usecases.plumbing.core import Core
@@ -85,6 +86,7 @@ class Intake:
         self._id = new_id()
         self._first_arrival = 0
         self._text = Content(0, CampaignContent(options.name, options.message))
+        self._of_each_row = labelled(MessageContent(media=attachment.media), options)
         self._opted_out: set[int] = set()
         self._kept_rejections: list[str] = []
 
@@ -101,7 +103,7 @@ class Intake:
                 if isinstance(row, Rejected):
                     report.rejected_by_reason[row.reason] += 1
                 else:
-                    report.accept(row)
+                    report.accept(row, self._characters_of(row))
         if report.accepted:
             await self._forecast()
 
@@ -130,7 +132,7 @@ class Intake:
 
     def _begin(self, tx: Tx, account_id: str | None) -> tuple[str | None, TextLimit]:
         options, settings = self._options, tx.settings
-        self._account_id = tx.own_account(self._user, account_id).id
+        self._account_id = account_to_send_on(tx, self._user, account_id).id
         self._contact = partial(contact_id, tx.contact_key, self._tenant)
         self._timing = read_job_times(options, self._id, tx.context)
         send_at, zone, asked_at = options.send_at, settings.timezone, tx.context.asked_at
@@ -161,13 +163,16 @@ class Intake:
         number = display_number(row.address)
         return Rejected(row.row, number, "optedOut", "The number has opted out.")
 
+    def _characters_of(self, row: Row) -> int:
+        return row.characters + len(row.reference or "") + self._of_each_row.label_characters
+
     def _accepted_rows(self) -> Iterator[list[Row]]:
         some, characters = [], 0
         for chunk in self._rows.chunks():
             for row in chunk:
                 if isinstance(row, Row) and row.row not in self._opted_out:
                     some.append(row)
-                    characters += row.characters
+                    characters += self._characters_of(row)
                     if len(some) == ROWS_PER_WRITE or characters > CHARACTERS_PER_WRITE:
                         yield some
                         some, characters = [], 0
@@ -209,11 +214,12 @@ class Intake:
             self._text = Content(tx.next_arrival(), self._text.value)
         for row in rows:
             job_id = f"{self._id}-{row.row}"
-            content = MessageContent(
+            content = replace(
+                self._of_each_row,
                 values=self._message.in_turn(row.values),
                 address=row.address,
                 contact=self._contact(row.address),
-                media=self._attachment.media,
+                reference=row.reference or options.reference,
             )
             if times.series is not None:
                 times = replace(times, series=replace(times.series, id=job_id))
@@ -250,7 +256,7 @@ class Intake:
 
     def _checked_account(self, tx: Tx) -> Account:
         """Checks again what may have changed while the rows were read, and counts their text."""
-        account = tx.own_account(self._user, self._account_id)
+        account = account_to_send_on(tx, self._user, self._account_id)
         check_room(account, self._report.accepted)
         if self._timing.series is not None:
             zone_of(tx.settings.timezone)
@@ -261,7 +267,8 @@ class Intake:
     def _event(self, account: Account) -> ev.CampaignAccepted:
         options, report = self._options, self._report
         return ev.CampaignAccepted(
-            **account.ref(),
+            account_id=account.id,
+            user_id=self._user,
             campaign_id=self._id,
             content=self._text,
             kind=options.kind,

@@ -32,9 +32,9 @@ class ReportBuilder:
     def accepted(self) -> int:
         return len(self.accepted_rows)
 
-    def accept(self, row: Row) -> None:
+    def accept(self, row: Row, characters: int) -> None:
         self.accepted_rows.append(row.row)
-        self.characters += row.characters
+        self.characters += characters
         # A wrong encoding shows only in a row with accents, which may be the last one.
         if len(self._samples) < SAMPLES or (row.has_accents and not self._shows_accents):
             number, text = display_number(row.address), self._message.render(row.values)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from recado.contracts.contacts import ContactFacts, LastWrote, MessageFacts
+from recado.contracts.contacts import ContactFacts, LastWrote, MessageFacts, ReceivedMessage
 from recado.domain.contacts.numbers import display_number
 from recado.domain.messages.message import Message
 from recado.store import contents
@@ -44,6 +44,9 @@ async def export_contact(core: Core, tenant: str, number: str) -> AsyncIterator[
     # They go without their last message, which may have been to a ticket's earlier contact.
     async for piece in _array(core, tenant, _rows(TICKETS, ticket_ids, ticket_lists.ticket_record)):
         yield piece
+    yield b',"received":'
+    async for piece in _array(core, tenant, partial(_received, contacts=list(forms), after=0)):
+        yield piece
     yield b',"messages":['
     comma = b""
     while searches:
@@ -69,6 +72,14 @@ def _facts(tx: Tx, forms: Forms, host_ids: list[str]) -> ContactFacts:
         last_wrote=[LastWrote(account_id=name, at=it.written_at) for name, it in replies.items()],
         erased_at=erasure.at if erasure else None,
     )
+
+
+async def _received(view: View, contacts: list[str], after: int) -> Portion[ReceivedMessage]:
+    found = await contents.received_from(view.connection, contacts, after, _MESSAGES_AT_ONCE)
+    records = [ReceivedMessage.model_validate(it, from_attributes=True) for _, it in found]
+    if len(found) < _MESSAGES_AT_ONCE:
+        return Portion(records)
+    return Portion(records, partial(_received, contacts=contacts, after=found[-1][0]))
 
 
 def _next_messages(
@@ -117,11 +128,7 @@ def _rows(
 
 
 async def _array(core: Core, tenant: str, first: Following[Any] | None) -> AsyncIterator[bytes]:
-    async def query(following: Following[BaseModel]) -> Portion[BaseModel]:
-        async with core.view(tenant) as view:
-            return await following(view)
-
-    async for piece in json_array(read_all(Portion([], first), query)):
+    async for piece in json_array(read_all(Portion([], first), partial(core.query, tenant))):
         yield piece
 
 

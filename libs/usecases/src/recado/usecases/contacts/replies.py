@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+from msgspec import Raw
+
 from recado.domain.accounts import hearing
 from recado.domain.accounts.account import Account
 from recado.domain.contacts.contact import Alias
@@ -11,49 +13,60 @@ from recado.domain.contacts.replies import Replies, Reply, merged
 from recado.domain.gateway import GatewayRecord, Inbound, Receipt
 from recado.domain.messages.bulk_cancels import BulkCancel
 from recado.domain.messages.message import Message
+from recado.domain.stored import replace
 from recado.store.tables import ALIASES, ANSWERS, ERASURES, OPT_OUTS, REPLIES, Answer
-from recado.usecases.contacts import opt_outs
+from recado.usecases.contacts import opt_outs, telling
 from recado.usecases.messages import receipts
 from recado.usecases.plumbing.idempotency import answer_key
 from recado.usecases.plumbing.tx import Tx
 
 # A message's id is kept this long, so that reading it again changes nothing.
 REMEMBERED = timedelta(days=7)
+# Kept under the id of a message that has been obeyed, and that the host has yet to hear of.
+_UNTOLD = Raw(b'"untold"')
 _RECEIPTS_READ_FOR = timedelta(days=1)
 
 
 def take_inbound(
-    tx: Tx, account: Account, inbound: Inbound, came_after: datetime | None
+    tx: Tx, account: Account, inbound: Inbound, came_after: datetime | None, *, asked: bool = False
 ) -> str | None:
     """Returns the sender's `@lid` if it is worth asking the gateway which number that is.
 
+    The host is then told only by a second call, which follows that question and has `asked`.
     `came_after` is the latest time at which the message is known not to have come yet.
     """
     key = answer_key("inbound", account.id, inbound.gateway_id)
     address = inbound.phone or inbound.lid or ""
     with tx.together():
-        is_new, contact = tx.get(ANSWERS, key) is None, tx.contact(address)
+        seen, contact = tx.get(ANSWERS, key), tx.contact(address)
         erased = _was_erased_since(tx, inbound, inbound.at)
     link(tx, account, inbound)
     written_at = hearing.written_at(inbound.at, came_after)
     if written_at < account.listening_since.replace(microsecond=0):
         return None
 
+    # The id of a message this old is forgotten, so it may have been applied before.
+    is_old = inbound.at + REMEMBERED <= tx.now
+    known = (tx.get(REPLIES, contact) or {}).get(account.id) if is_old else None
+    is_untold = seen.data == _UNTOLD if seen else not (known and written_at <= known.written_at)
     opts_out = is_opt_out(inbound.text, tx.settings.opt_out_keywords)
-    if is_new:
-        tx.put(ANSWERS, key, Answer(tx.now + REMEMBERED))
-        # An old STOP may have been applied before, and must not undo an admin's lifting it.
-        is_recent = inbound.at + REMEMBERED > tx.now
-        if opts_out and (is_recent or tx.get(OPT_OUTS, contact) is None):
+    if seen is None:
+        # An old STOP must not undo an admin's lifting it.
+        if opts_out and (not is_old or tx.get(OPT_OUTS, contact) is None):
             opt_outs.opt_out(tx, account.owner, address, "keyword", erased=erased)
         if not erased:
             _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
 
     # This holds for a repeat too, since the gateway may have failed when it was first asked.
-    matters = opts_out or any(it.key.follow_ups for it in account.sub_queues)
-    if inbound.phone or erased or not matters or tx.get(ALIASES, contact):
-        return None
-    return None if tx.get(ANSWERS, _look_up_key(account, address)) else address
+    matters = is_untold or opts_out or any(it.key.follow_ups for it in account.sub_queues)
+    asks = matters and not (asked or erased or inbound.phone or tx.get(ALIASES, contact))
+    asks = asks and tx.get(ANSWERS, _look_up_key(account, address)) is None
+    if is_untold and not (asks or erased):
+        telling.tell_host(tx, account, inbound)
+    if seen is None or is_untold:
+        answer = Answer(tx.now + REMEMBERED)
+        tx.put(ANSWERS, key, replace(answer, data=_UNTOLD) if is_untold and asks else answer)
+    return address if asks else None
 
 
 def take_look_up(tx: Tx, account: Account, lid: str, found: list[Inbound | GatewayRecord]) -> None:
@@ -120,6 +133,9 @@ def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:
     with tx.together():
         listed = [it for it in tx.get_all(OPT_OUTS, contacts) if not it.lifted]
         replies = merged(*(tx.get(REPLIES, contact) or {} for contact in contacts))
+        of_lid_alone = {} if by_lid in (it.contact for it in known) else tx.get(REPLIES, by_lid)
+    for account_id, reply in (of_lid_alone or {}).items():
+        telling.tie_late(tx, tx.account(account_id), phone, reply.written_at)
     if listed:
         opt_outs.opt_out(tx, user, phone, listed[0].source)
     if replies:

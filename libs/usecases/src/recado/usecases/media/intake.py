@@ -11,12 +11,12 @@ from recado.contracts.queue import AudioInput, JobInput, MediaInput
 from recado.domain.contents import Media
 from recado.domain.media import media_files
 from recado.domain.media.uploads import DATA_URL, Upload, decode_into, is_address, upload_of
-from recado.domain.public_hosts import UrlNotAllowed, is_public, target_of
+from recado.domain.public_hosts import UrlNotAllowed
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
 from recado.store import uploads
-from recado.usecases.media.host_names import HostNames
 from recado.usecases.plumbing.core import Core, UseCase
+from recado.usecases.plumbing.host_names import HostNames
 from recado.usecases.plumbing.idempotency import IdempotencyKey, earlier_answer
 from recado.usecases.plumbing.tx import Tx
 
@@ -56,23 +56,19 @@ def attachment_of(request: JobInput | CampaignOptions, upload: Upload | None = N
 
 
 class MediaIntake:
-    def __init__(self, core: Core, allowed_hosts: Collection[str]) -> None:
+    def __init__(self, core: Core, names: HostNames, allowed_hosts: Collection[str]) -> None:
         self._core = core
         self._allowed_hosts = allowed_hosts
-        self._names = HostNames()
+        self._names = names
 
     async def check_url(self, tenant: str, attachment: Attachment) -> None:
-        """This spares the caller a job that must fail. The fetch checks every address again."""
         field, url = attachment.field, attachment.media.url if attachment.media else None
         if url is None:
             return
         if not url.isprintable():
             raise wrong_field(field, "the address has a character that is not text.", "notText")
         try:
-            target = target_of(url, self._allowed_hosts)
-            addresses = [] if target.is_listed else await self._names.addresses(tenant, target.host)
-            if not all(map(is_public, addresses)):
-                raise UrlNotAllowed("hostNotPublic")
+            await self._names.check(tenant, url, self._allowed_hosts)
         except UrlNotAllowed as error:
             detail = f"{field}: the URL cannot be used, because {error}."
             if error.reason == "hostNotPublic":

@@ -1,20 +1,21 @@
-"""The file that was uploaded with a job, for its author to look at."""
+"""The file that was uploaded with a job, for whoever may see that job."""
 
 from collections.abc import AsyncIterator
 from functools import partial
 
 from recado.domain.messages.message import Message
 from recado.domain.refusal import Refusal
+from recado.domain.tenants.actor import Actor
 from recado.store import files
-from recado.usecases.messages.message_lists import own_or_refuse
+from recado.usecases.messages.ownership import seen_message
 from recado.usecases.plumbing.core import Core
 
 
 async def upload_of(
-    core: Core, tenant: str, user: str, job_id: str
+    core: Core, tenant: str, actor: Actor, job_id: str
 ) -> tuple[int, AsyncIterator[bytes]]:
     """Its size and its parts. It refuses before it returns, and holds one part at a time."""
-    job = await core.read(tenant, lambda tx: own_or_refuse(tx, user, job_id, "job"))
+    job = await core.read(tenant, lambda tx: seen_message(tx, actor, job_id, "job"))
     if job.media is None or job.media.upload_id is None:
         raise Refusal("notFound", "No file was uploaded with this job.")
     if (parts := await parts_of(core, tenant, job)) is None:

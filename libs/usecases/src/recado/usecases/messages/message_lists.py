@@ -6,21 +6,18 @@ from functools import partial
 from recado.contracts.answers import HistoryEntry
 from recado.contracts.scheduled import ScheduledMessage, TicketCheck
 from recado.contracts.words import Origin, Status
-from recado.domain import events as ev
 from recado.domain.messages.message import Message
 from recado.domain.messages.room import is_ticket_full
-from recado.domain.refusal import Refusal
-from recado.domain.stored import replace
+from recado.domain.tenants.actor import Actor
 from recado.store import history as stored_history
 from recado.store import log, published
 from recado.store import messages as stored
-from recado.store.lookups import STAGES
-from recado.store.messages import BY_TICKET, SCHEDULED, Where
+from recado.store.messages import BY_TICKET, SCHEDULED, Where, is_claimed_in, stages_of
 from recado.store.session import Entry
 from recado.store.tables import MESSAGES, TICKETS, counts_of_author, counts_of_ticket
 from recado.usecases.messages.loading import load_queues_of, scheduled_counts
 from recado.usecases.messages.message_records import scheduled_record
-from recado.usecases.messages.scheduling import own
+from recado.usecases.messages.ownership import seen_message
 from recado.usecases.plumbing.core import View
 from recado.usecases.plumbing.portions import Paged, Paging, Portion, all_messages, portion_of
 from recado.usecases.plumbing.tx import Tx
@@ -34,8 +31,8 @@ async def mine(
     found = []
     if paging.span[0] < total:
         # Where none is being sent, all that are open are pending, and no row needs reading.
-        narrowed = None if status == "pending" and not counts.processing else _is_claimed(status)
-        where = Where(SCHEDULED, [(user,)], _stages(status), is_claimed=narrowed)
+        narrowed = None if status == "pending" and not counts.processing else is_claimed_in(status)
+        where = Where(SCHEDULED, [(user,)], stages_of(status), is_claimed=narrowed)
         offset, limit = paging.span
         found = await stored.page(view, where, offset, min(limit, total - offset))
     return Paged(await portion_of(view, MESSAGES, found, _records), paging.meta(total))
@@ -45,7 +42,11 @@ async def on_ticket(
     view: View, user: str, ticket_id: str, status: Status | None
 ) -> Portion[ScheduledMessage]:
     where = Where(
-        BY_TICKET, [(ticket_id,)], _stages(status), author=user, is_claimed=_is_claimed(status)
+        BY_TICKET,
+        [(ticket_id,)],
+        stages_of(status),
+        authors=[user],
+        is_claimed=is_claimed_in(status),
     )
     return await all_messages(view, where, _records)
 
@@ -63,10 +64,10 @@ def check_ticket(tx: Tx, ticket_id: str) -> TicketCheck:
     )
 
 
-async def history(view: View, user: str, message_id: str, origin: Origin) -> Portion[HistoryEntry]:
-    message = await view.read(
-        partial(own_or_refuse, user=user, message_id=message_id, origin=origin)
-    )
+async def history(
+    view: View, actor: Actor, message_id: str, origin: Origin | None
+) -> Portion[HistoryEntry]:
+    message = await view.read(lambda tx: seen_message(tx, actor, message_id, origin))
     return await history_at(view, message, message.positions)
 
 
@@ -82,36 +83,12 @@ async def history_at(
             id=it.id,
             type=log.NAMES[type(it.event)],
             time=it.time,
-            data=published.data_of(_shown(it.event, message)).model_dump(mode="json"),
+            data=published.data_of(it.event).model_dump(mode="json"),
         )
         for it in unshown[:count]
     ]
     rest = partial(history_at, message=message, positions=positions, unshown=unshown[count:])
     return Portion(entries, rest if positions or unshown[count:] else None)
-
-
-def _shown(event: ev.Event, message: Message) -> ev.Event:
-    """The log keeps the digest of a file that was sent, which is no use once the file is erased."""
-    if message.erased and isinstance(event, ev.SendStarted):
-        return replace(event, file=None)
-    return event
-
-
-def own_or_refuse(tx: Tx, user: str, message_id: str, origin: Origin) -> Message:
-    message = own(tx, user, message_id, origin)
-    if message is None:
-        raise Refusal("notFound", "You have no message with this id.")
-    return message
-
-
-def _is_claimed(status: Status | None) -> bool | None:
-    return status == "processing" if status in ("pending", "processing") else None
-
-
-def _stages(status: Status | None) -> tuple[str, ...]:
-    if status is None:
-        return STAGES
-    return (status,) if _is_claimed(status) is None else ("open",)
 
 
 def _records(tx: Tx, found: list[Message]) -> list[ScheduledMessage]:

@@ -1,10 +1,11 @@
-"""A message as a scheduled message's record, or as a job."""
+"""A message as a scheduled message's record, as a job, or as a search shows either."""
 
 from datetime import datetime
 
 from recado.contracts.calendar import Recurrence
 from recado.contracts.queue import Job, JobType
 from recado.contracts.scheduled import ScheduledMessage
+from recado.contracts.supervision import MessageRecord
 from recado.contracts.words import Block, JobStatus, MessageErrorCode, Pause
 from recado.domain.contacts.numbers import display_number
 from recado.domain.events import Series
@@ -65,7 +66,7 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
     """`expected_at` is only shown while the job waits."""
     status, error, error_code = job_status(session, message)
     media, form = message.media, message.form
-    job_type: JobType = form if form == "text" or form == "audio" else "media"
+    job_type = _type_of(message)
     return Job.model_validate(
         {
             "id": message.id,
@@ -88,6 +89,38 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
             **_shared_fields(session, message),
         }
     )
+
+
+def message_record(session: Session, message: Message) -> MessageRecord:
+    target, media = message.target, message.media
+    return MessageRecord.model_validate(
+        {
+            "id": message.id,
+            "origin": target.origin,
+            "author_id": message.author,
+            "account_id": message.account_id,
+            "ticket_id": target.ticket_id,
+            "campaign_id": target.campaign_id,
+            "number": message.address and display_number(message.address),
+            "type": _type_of(message),
+            "kind": target.kind,
+            "message_type": target.message_type if isinstance(target, TicketTarget) else None,
+            "text": message.body or None,
+            "file_name": media and media.file_name,
+            "status": message.status,
+            "attempts": message.attempts,
+            "error_code": message.error_code,
+            "error_message": message.error,
+            "gateway_message_id": message.gateway_id,
+            "updated_at": message.updated_at,
+            "scheduled_at": message.due_at,
+            **_shared_fields(session, message),
+        }
+    )
+
+
+def _type_of(message: Message) -> JobType:
+    return message.form if message.form == "text" or message.form == "audio" else "media"
 
 
 def job_status(
@@ -117,7 +150,9 @@ def _shared_fields(session: Session, message: Message) -> dict[str, object]:
         "cancel_on_reply": message.cancel_on_reply,
         "delivered_at": message.delivered_at,
         "read_at": message.read_at,
+        "replied_at": message.replied_at,
         "blocked_by": _blocked_by(session, message),
+        **message.personal.labels(),
     }
 
 

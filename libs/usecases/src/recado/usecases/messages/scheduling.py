@@ -1,18 +1,22 @@
-"""What an author does with messages. `domain/messages/scheduling.py` has the rules."""
+"""What users do with messages. `domain/messages/scheduling.py` has the rules."""
 
 from recado.contracts.queue import JobInput, MediaInput, TextInput
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.contracts.words import Origin
 from recado.domain.contacts.numbers import to_address
 from recado.domain.contents import Media, MessageContent
+from recado.domain.events import Event
 from recado.domain.messages import scheduling
 from recado.domain.messages.message import MARKETING, Message
 from recado.domain.messages.stops import Facts
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
+from recado.domain.tenants.quotas import TextTaken
 from recado.store.lookups import OPEN_IN_SERIES
 from recado.store.tables import ACCOUNTS, MESSAGES
+from recado.usecases.accounts.access import account_to_send_on
 from recado.usecases.messages import bulk_cancels, loading
+from recado.usecases.messages.ownership import holder_of, own
 from recado.usecases.plumbing.tx import Tx
 from recado.usecases.tenants import quotas
 
@@ -28,9 +32,7 @@ def schedule(
     if facts.ticket and facts.ticket.account_id and request.message_type == "chat":
         facts = replace(facts, account=tx.get(ACCOUNTS, facts.ticket.account_id))
     events = scheduling.decide_schedule(message_id, user, name or user, request, facts, tx.context)
-    quotas.take_text(tx, text_taken, len(request.body))
-    tx.append(events)
-    return tx.message(message_id)
+    return _taken_in(tx, message_id, events, text_taken)
 
 
 def enqueue(
@@ -43,17 +45,24 @@ def enqueue(
 ) -> Message:
     with tx.together():
         text_taken, message_id = quotas.text_taken(tx), _unused_id(tx, own_id)
-        account = tx.own_account(user, account_id)
+        account = account_to_send_on(tx, user, account_id)
     address = to_address(request.number, tx.settings.default_country)
     contact, body = tx.contact(address), ""
     if isinstance(request, TextInput | MediaInput):
         body = request.message if isinstance(request, TextInput) else request.caption or ""
     opted_out = request.kind in MARKETING and loading.has_opted_out(tx, contact)
     content = MessageContent(body, address=address, contact=contact, media=media)
-    events = scheduling.decide_enqueue(message_id, account, content, request, opted_out, tx.context)
-    quotas.take_text(tx, text_taken, len(body))
+    events = scheduling.decide_enqueue(
+        message_id, user, account, content, request, opted_out, tx.context
+    )
+    return _taken_in(tx, message_id, events, text_taken)
+
+
+def _taken_in(tx: Tx, message_id: str, events: list[Event], taken: TextTaken | None) -> Message:
     tx.append(events)
-    return tx.message(message_id)
+    message = tx.message(message_id)
+    quotas.take_text(tx, taken, message.characters)
+    return message
 
 
 def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
@@ -79,6 +88,13 @@ def cancel(
     return tx.message(message_id)
 
 
+def cancel_as_supervisor(tx: Tx, supervisor: str, message_id: str) -> Message:
+    message = tx.get(MESSAGES, message_id)
+    holder = holder_of(tx, message) if message else supervisor
+    tx.append(scheduling.decide_supervisors_cancel(message, supervisor, holder, tx.context))
+    return tx.message(message_id)
+
+
 def retry(
     tx: Tx, user: str, message_id: str, origin: Origin, account_id: str | None = None
 ) -> Message:
@@ -86,13 +102,6 @@ def retry(
     facts = loading.facts_of(tx, message) if message else Facts()
     tx.append(scheduling.decide_retry(message, facts, tx.context, account_id))
     return tx.message(message_id)
-
-
-def own(tx: Tx, user: str, message_id: str, origin: Origin | None) -> Message | None:
-    message = tx.get(MESSAGES, message_id)
-    if message is None or message.author != user or origin not in (None, message.target.origin):
-        return None
-    return message
 
 
 def _unused_id(tx: Tx, own_id: str | None) -> str:

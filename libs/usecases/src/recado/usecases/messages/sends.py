@@ -12,9 +12,11 @@ from recado.domain.messages.message import Message
 from recado.domain.messages.targets import TicketTarget
 from recado.domain.queues import pacing
 from recado.domain.queues.sub_queues import find, sub_queue_of
+from recado.domain.queues.windows import local_day
+from recado.domain.tenants.usage import usage_id
 from recado.store.lookups import APPLIED_OFFSET, IN_SUB_QUEUE, IN_SUMMARY, Key, Range, SortKey
 from recado.store.projections import prefetch_around
-from recado.store.tables import CAMPAIGN_SUB_QUEUES, MESSAGES, TICKET_MESSAGES
+from recado.store.tables import CAMPAIGN_SUB_QUEUES, DAILY_USAGE, MESSAGES, TICKET_MESSAGES
 from recado.usecases.messages.outcomes import Attempt
 from recado.usecases.plumbing.tx import Tx
 
@@ -30,6 +32,8 @@ class Send(Struct, frozen=True, gc=False):
     late_by: float
     # Where the account can send again as soon as this call ends, this is what that claim reads.
     next_claim_reads: Reads
+    # The row of usage in which its outcome counts, unless midnight comes first.
+    usage_id: str
 
 
 def send_of(tx: Tx, message: Message, at: datetime) -> Send:
@@ -53,12 +57,14 @@ def send_of(tx: Tx, message: Message, at: datetime) -> Send:
         may_begin_at=tx.monotonic_of(at),
         late_by=0 if at > tx.now else (tx.now - free).total_seconds(),
         next_claim_reads=_next_reads(tx, account, message),
+        usage_id=usage_id(local_day(tx.zone, at), account.id),
     )
 
 
 def load_ahead(send: Send, tx: Tx) -> None:
     """Asks for all that recording this send and the next claim read, so that one load will do."""
     tx.prefetch(MESSAGES, send.message.id)
+    tx.prefetch(DAILY_USAGE, send.usage_id)
     prefetch_around(tx, send.message)
     if send.message.backlog_source is not None:
         tx.prefetch_answer(APPLIED_OFFSET, send.message.backlog_source)

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Callable, Hashable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from datetime import timedelta
 from functools import partial
@@ -72,9 +72,12 @@ class Core:
     def view(self, tenant: str) -> AbstractAsyncContextManager[View]:
         return snapshot(self.database, tenant, self.new_tx)
 
-    async def read(self, tenant: str, use_case: UseCase[T]) -> T:
+    async def query(self, tenant: str, query: Callable[[View], Awaitable[T]]) -> T:
         async with self.view(tenant) as view:
-            return await view.read(use_case)
+            return await query(view)
+
+    async def read(self, tenant: str, use_case: UseCase[T]) -> T:
+        return await self.query(tenant, lambda view: view.read(use_case))
 
 
 @asynccontextmanager

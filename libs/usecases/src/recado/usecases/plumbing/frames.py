@@ -8,7 +8,7 @@ from recado.domain import events as ev
 from recado.domain.messages.message import Message
 from recado.store.codec import to_json
 from recado.store.session import Frame, Session
-from recado.store.tables import NOTIFICATIONS
+from recado.store.tables import ACCOUNTS, NOTIFICATIONS
 from recado.usecases.accounts.notification_records import notification_record
 from recado.usecases.messages.message_records import job_status, scheduled_record
 
@@ -23,11 +23,16 @@ _CAMPAIGN_NEWS: dict[type[ev.Event], str] = {
 }
 
 
-def frame_for(session: Session, event: ev.Event, message: Message | None) -> Frame | None:
+def frames_for(session: Session, event: ev.Event, message: Message | None) -> list[Frame]:
     if (data := _data_of(session, event, message)) is None:
-        return None
+        return []
     shown = message.id if message and data.startswith(_WITH_RECORD) else None
-    return Frame(event.user_id, data, shown)
+    users = [event.user_id]
+    if isinstance(event, ev.QueuePaused | ev.QueueResumed):
+        users += session.existing(ACCOUNTS, event.account_id).members  # Their jobs wait too.
+    elif isinstance(event, ev.AccountTransferred):
+        users.append(event.previous_owner_user_id)
+    return [Frame(user, data, shown) for user in users]
 
 
 def _data_of(session: Session, event: ev.Event, message: Message | None) -> bytes | None:
@@ -79,12 +84,16 @@ def _other_frame(session: Session, event: ev.Event) -> bytes | None:
             return _queue_frame(b"whatsapp_queue_changed", event, "hold_lifted")
         case ev.QueueChanged():
             return _queue_frame(b"whatsapp_queue_changed", event, event.reason)
+        case ev.AccountTransferred():
+            return _queue_frame(b"whatsapp_queue_changed", event, "transferred")
         case ev.CampaignEvent():
             return _queue_frame(b"whatsapp_queue_changed", event, _CAMPAIGN_NEWS[type(event)])
-        case ev.NotificationIssued() | ev.NotificationRenewed():
+        case ev.NotificationIssued() | ev.NotificationRenewed() | ev.UserNotified():
             item = notification_record(session.existing(NOTIFICATIONS, event.id), None)
             name = (
-                b"notification" if type(event) is ev.NotificationIssued else b"notification_renewed"
+                b"notification_renewed"
+                if type(event) is ev.NotificationRenewed
+                else b"notification"
             )
             return _frame(name, frames.NotificationItem(item=item))
         case ev.CommandRejected() if event.user_id:

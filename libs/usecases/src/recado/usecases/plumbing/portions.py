@@ -11,7 +11,7 @@ from typing import Generic, TypeVar
 from msgspec import Struct
 from pydantic import BaseModel
 
-from recado.contracts.answers import PageMeta
+from recado.contracts.answers import CursorMeta, PageMeta
 from recado.domain.messages.message import Message
 from recado.store import messages as stored
 from recado.store.codec import to_json
@@ -46,7 +46,7 @@ class Portion(Struct, Generic[R]):
 
 class Paged(Struct, Generic[R]):
     first: Portion[R]
-    meta: PageMeta
+    meta: PageMeta | CursorMeta
 
 
 Following = Callable[[View], Awaitable[Portion[R]]]

@@ -8,23 +8,23 @@ from recado.domain import events as ev
 from recado.domain.accounts import notifications
 from recado.domain.accounts.account import Account, still_bound
 from recado.domain.accounts.hearing import Hearing
+from recado.domain.campaigns.campaign import is_first
 from recado.domain.context import NO_CAUSE, Cause, Context
 from recado.domain.messages.bulk_cancels import BulkCancels, with_one_job_less
 from recado.domain.messages.message import Message
 from recado.domain.policy import SendPolicy
 from recado.domain.queues import pacing
-from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
 from recado.store.database import Unavailable
-from recado.store.lookups import ACCOUNTS_OF_OWNER
 from recado.store.projections import prefetch_around, project
 from recado.store.session import Session
-from recado.store.tables import ACCOUNTS, BINDINGS, MESSAGES, TENANTS
-from recado.usecases.plumbing.frames import frame_for
+from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS
+from recado.usecases.plumbing.frames import frames_for
 from recado.usecases.plumbing.ids import new_id
 
 T = TypeVar("T")
 _TAKES_BACK = (ev.MessageCancelled, ev.MessageEdited)
+_ABOUT_JOBS = (ev.CampaignEvent, ev.QueueChanged)
 
 
 class Tx(Session):
@@ -64,6 +64,7 @@ class Tx(Session):
         """Logs and projects an event. In bulk, jobs get no frames, and the caller sends one."""
         if isinstance(event, _TAKES_BACK) and self._may_have_left(self.message(event.id)):
             raise Unavailable("it has gone back, and the message may have left in its last moments")
+        event = self._for_its_holder(event)
         subject = project(self, event)
         message = self.message(subject) if isinstance(event, ev.MessageEvent) else None
         if message and type(event) is ev.MessageCancelled and self.tenant.bulk_cancels:
@@ -74,9 +75,18 @@ class Tx(Session):
         traceparent = self.cause.traceparent or (message.traceparent if message else None)
         self.log(event, subject, self.cause.command_id, traceparent)
         if not (in_bulk and message and message.is_job):
-            frame = frame_for(self, event, message)
-            if frame is not None:
-                self.frames.append(frame)
+            self.frames += frames_for(self, event, message)
+
+    def _for_its_holder(self, event: ev.Event) -> ev.Event:
+        """After a transfer, news of the earlier owner's jobs goes to the present owner's room."""
+        if isinstance(event, ev.MessageEvent):
+            # A campaign's new rows are its author's, and may read nothing.
+            is_new = isinstance(event, ev.MessageScheduled) and is_first(event)
+            account_id = None if is_new or event.origin != "job" else event.account_id
+        else:
+            account_id = event.account_id if isinstance(event, _ABOUT_JOBS) else None
+        holder = account_id and self.account(account_id).holder_of(event.user_id)
+        return replace(event, user_id=holder) if holder and holder != event.user_id else event
 
     def _may_have_left(self, message: Message) -> bool:
         is_unread = self.installation is not None and self.installation.is_unread
@@ -120,22 +130,6 @@ class Tx(Session):
 
     def bound_account(self, account_id: str) -> Account:
         return still_bound(self.get(ACCOUNTS, account_id))
-
-    def account_ids_of(self, owner: str) -> list[str]:
-        changed = self.changed[BINDINGS]
-        kept = [name for name in self.ask(ACCOUNTS_OF_OWNER, owner) if name not in changed]
-        return kept + [name for name, it in changed.items() if it.owner == owner and not it.removed]
-
-    def own_account(self, user: str, account_id: str | None) -> Account:
-        if account_id is None:
-            owned = self.account_ids_of(user)
-            if len(owned) > 1:
-                raise Refusal("accountAmbiguous", "You own several accounts; give account_id.")
-            account_id = owned[0] if owned else None
-        account = None if account_id is None else self.get(ACCOUNTS, account_id)
-        if account is None or account.removed or account.owner != user:
-            raise Refusal("accountNotFound", "You own no such WhatsApp account; ask an admin.")
-        return account
 
     @property
     def awaits_operator(self) -> bool:

@@ -1,4 +1,4 @@
-"""An owner's jobs: the one being sent, then those waiting in order, then the rest, latest first."""
+"""A user's jobs: the one being sent, then those waiting in order, then the rest, latest first."""
 
 from datetime import datetime, timedelta
 from functools import partial
@@ -15,14 +15,16 @@ from recado.domain.messages.message import Message
 from recado.domain.queues import pacing
 from recado.domain.queues.sub_queues import SubQueue
 from recado.domain.stored import replace
+from recado.domain.tenants.actor import Actor
 from recado.store import messages as stored
 from recado.store.messages import BY_CAMPAIGN, BY_CONTACT, JOBS, Where
 from recado.store.tables import CAMPAIGNS, MESSAGES
+from recado.usecases.accounts.access import seen_queue
 from recado.usecases.accounts.account_records import job_counts
 from recado.usecases.contacts.shown_numbers import read_search
 from recado.usecases.messages.loading import load_queues_of
-from recado.usecases.messages.message_lists import own_or_refuse
 from recado.usecases.messages.message_records import job_record
+from recado.usecases.messages.ownership import seen_message
 from recado.usecases.plumbing.core import View
 from recado.usecases.plumbing.portions import Paged, Paging, portion_of
 from recado.usecases.plumbing.tx import Tx
@@ -45,8 +47,10 @@ class JobFilter(Struct, frozen=True):
 
 
 class _Listing:
-    def __init__(self, tx: Tx, user: str, account_id: str | None, only: JobFilter) -> None:
-        self.account = account = tx.own_account(user, account_id)
+    def __init__(self, tx: Tx, actor: Actor, account_id: str | None, only: JobFilter) -> None:
+        seen = seen_queue(tx, actor, account_id)
+        self.account = account = seen.account
+        self._authors = authors = seen.authors
         self.under_way = _under_way(tx, account)
         self._only = only
         search = read_search(tx, only.number, only.search)
@@ -54,13 +58,13 @@ class _Listing:
         # The account's counts say nothing of numbers, so then the rows have to be counted.
         self._by_number = bool(self._contact or self._part)
         kinds = (only.kind,) if only.kind else KINDS
-        self.counts: Counts = job_counts(account, kinds)
-        self.where = Where(JOBS, [(account.id, user, kind) for kind in kinds], ())
-        self._own: dict[str, Any] = {"account_id": account.id, "author": user, "kinds": kinds}
+        self.counts: Counts = job_counts(account, authors, kinds)
+        self.where = Where(JOBS, [(account.id, *it) for it in account.jobs_of(authors, kinds)], ())
+        self._own: dict[str, Any] = {"account_id": account.id, "authors": authors, "kinds": kinds}
         if only.campaign_id is not None:
             campaign = tx.get(CAMPAIGNS, only.campaign_id)
             self.counts = NO_COUNTS
-            if campaign and (campaign.account_id, campaign.author) == (account.id, user):
+            if campaign and campaign.account_id == account.id and campaign.author in authors:
                 self.counts = campaign.listed if campaign.kind in kinds else NO_COUNTS
             self.where = Where(BY_CAMPAIGN, [(only.campaign_id,)], ())
         if self._contact:
@@ -74,7 +78,7 @@ class _Listing:
         matches = (
             job is not None
             and job.is_job
-            and job.author == self.account.owner
+            and job.author in self._authors
             and only.status in (None, "processing", "open")
             and only.kind in (None, job.kind)
             and only.campaign_id in (None, job.campaign_id)
@@ -109,9 +113,9 @@ class _Listing:
             other_than_arrival=self.under_way.arrival if self.under_way else None,
         )
         total = sum(it.waiting for it in listed)
-        # An earlier owner's jobs stand in the same sub-queues until they are all cancelled.
+        # Other members' jobs stand in the same sub-queues, and an earlier owner's until cancelled.
         is_exact = total <= self.counts.pending and not view.session.tenant.bulk_cancels
-        if listed and (self._by_number or not is_exact):
+        if listed and (self._by_number or account.members or not is_exact):
             total = await stored.count(view, where)
         return total, where
 
@@ -124,9 +128,9 @@ class _Listing:
 
 
 async def page(
-    view: View, user: str, account_id: str | None, only: JobFilter, paging: Paging
+    view: View, actor: Actor, account_id: str | None, only: JobFilter, paging: Paging
 ) -> Paged[Job]:
-    listing = await view.read(partial(_Listing, user=user, account_id=account_id, only=only))
+    listing = await view.read(partial(_Listing, actor=actor, account_id=account_id, only=only))
     processing = listing.processing()
     waiting_total, wanted = await listing.waiting(view)
     ended_total, ended = await listing.ended(view)
@@ -145,8 +149,8 @@ async def page(
     return Paged(first, paging.meta(len(processing) + waiting_total + ended_total))
 
 
-async def one(view: View, user: str, job_id: str) -> Job:
-    job = await view.read(lambda tx: own_or_refuse(tx, user, job_id, "job"))
+async def one(view: View, actor: Actor, job_id: str) -> Job:
+    job = await view.read(lambda tx: seen_message(tx, actor, job_id, "job"))
 
     def load(tx: Tx) -> tuple[Account, Message | None]:
         account = tx.account_of(job)
@@ -165,11 +169,12 @@ def _records(tx: Tx, jobs: list[Message], times: Times) -> list[Job]:
     return [job_record(tx, job, times.get(job.id)) for job in jobs]
 
 
-async def activity(view: View, user: str, account_id: str | None) -> Results[HourlySends]:
-    account = await view.read(lambda tx: tx.own_account(user, account_id))
+async def activity(view: View, actor: Actor, account_id: str | None) -> Results[HourlySends]:
+    seen = await view.read(lambda tx: seen_queue(tx, actor, account_id))
+    jobs = [(seen.account.id, *it) for it in seen.account.jobs_of(seen.authors)]
     this_hour = view.session.now.replace(minute=0, second=0, microsecond=0)
     hours = [this_hour - timedelta(hours=back) for back in reversed(range(ACTIVITY_HOURS))]
-    sent = await stored.sent_by_hour(view, [(account.id, user, kind) for kind in KINDS], hours[0])
+    sent = await stored.sent_by_hour(view, jobs, hours[0])
     return Results(results=[HourlySends(hour=hour, sent=sent.get(hour, 0)) for hour in hours])
 
 

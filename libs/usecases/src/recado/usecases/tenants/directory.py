@@ -1,6 +1,9 @@
 """What the host application changes. No change may misdirect what is waiting."""
 
-from recado.contracts.directory import TicketInput, UserInput
+from msgspec.structs import asdict
+
+from recado.contracts.answers import Page
+from recado.contracts.directory import TicketInput, UserInput, UserRecord
 from recado.domain import events as ev
 from recado.domain.contacts.numbers import display_number, to_address
 from recado.domain.contents import TicketContent, UserContent
@@ -8,8 +11,11 @@ from recado.domain.messages.stops import cancel_after_change
 from recado.domain.stored import replace
 from recado.domain.tenants import directory
 from recado.domain.tenants.directory import Ticket
+from recado.store import lists
 from recado.store.tables import TICKETS, USERS
 from recado.usecases.messages import bulk_cancels
+from recado.usecases.plumbing.core import View
+from recado.usecases.plumbing.portions import Paging
 from recado.usecases.plumbing.tx import Tx
 
 
@@ -22,6 +28,17 @@ def put_user(tx: Tx, user_id: str, request: UserInput) -> None:
         tx.emit(ev.UserChanged(tx.new_content(names), *state, user_id=user_id))
     elif (old.send_type, old.active) != state:
         tx.emit(ev.UserChanged(old.content, *state, user_id=user_id))
+
+
+async def users(view: View, paging: Paging) -> Page[UserRecord]:
+    ids, total = await lists.user_ids(view, paging.span)
+    found = await view.read(lambda tx: tx.get_all(USERS, ids))
+    records = [
+        UserRecord(id=id, send_type=it.send_type, active=it.active, **asdict(it.content.value))
+        for id, it in zip(ids, found, strict=True)
+        if it.content.value
+    ]
+    return Page(results=records, meta=paging.meta(total))
 
 
 def put_ticket(tx: Tx, ticket_id: str, request: TicketInput) -> Ticket:

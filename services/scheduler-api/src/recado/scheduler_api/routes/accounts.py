@@ -1,26 +1,35 @@
 import asyncio
 from contextlib import suppress
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Query
 
-from recado.contracts.answers import Data, Results
-from recado.contracts.directory import AccountInput, AccountRecord, AccountWebhook
+from recado.contracts.answers import Data
+from recado.contracts.directory import (
+    AccountInput,
+    AccountList,
+    AccountRecord,
+    AccountWebhook,
+    TransferInput,
+)
 from recado.domain.accounts.account import Account
-from recado.domain.refusal import Refusal
-from recado.scheduler_api.auth import MESSAGE_READ, PLATFORM_ADMIN
+from recado.domain.refusal import Refusal, wrong_field
+from recado.scheduler_api.auth import PLATFORM_ADMIN, any_of, authorise, authorise_any
 from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.routing import GuardedRoute
-from recado.scheduler_api.urls import Id
+from recado.scheduler_api.urls import Id, PageNumber, PageSize
 from recado.store.database import Unavailable
 from recado.store.tables import ACCOUNTS
 from recado.usecases.accounts import bindings, instances
 from recado.usecases.accounts.account_records import account_record
+from recado.usecases.plumbing.portions import Paging
 from recado.usecases.plumbing.tx import Tx
 
 router = APIRouter(prefix="/whatsapp/accounts", tags=["Directory"], route_class=GuardedRoute)
 
 # A request waits this long for the gateway to set a webhook. connection-monitor does the rest.
 WEBHOOK_SECONDS = 2
+_SEE_ALL = ("MESSAGE_SUPERVISE", "PLATFORM_ADMIN")
 
 
 def _record(request: ApiRequest, account: Account) -> AccountRecord:
@@ -33,10 +42,26 @@ async def _turn_webhook_off(request: ApiRequest, unbound: Account) -> None:
         await webhooks.turn_off(unbound.instance, webhooks.secrets.of(request.tenant, unbound))
 
 
-@router.get("", dependencies=[MESSAGE_READ])
-async def list_my_accounts(request: ApiRequest) -> Data[Results[AccountRecord]]:
+@router.get("", dependencies=any_of("MESSAGE_READ", *_SEE_ALL))
+async def list_my_accounts(
+    request: ApiRequest,
+    of_tenant: Annotated[bool, Query(alias="all")] = False,
+    page: PageNumber = 1,
+    limit: PageSize = 10,
+) -> Data[AccountList]:
+    """Those that the caller owns or is a member of, which needs `MESSAGE_READ` and has no pages.
+
+    With `all=true`, a page of the tenant's, for `MESSAGE_SUPERVISE` or `PLATFORM_ADMIN`.
+    """
+    if of_tenant:
+        authorise_any(request.caller, *_SEE_ALL)
+        accounts, meta = await request.query(bindings.all_accounts, Paging(page, limit))
+        return Data(data=AccountList(results=[_record(request, it) for it in accounts], meta=meta))
+    authorise(request.caller, "MESSAGE_READ")
+    if paged := next((it for it in ("page", "limit") if it in request.query_params), None):
+        raise wrong_field(paged, "only all=true has pages.", "needsField", needs="all")
     accounts = await request.read(bindings.accounts_of, request.user)
-    return Data(data=Results(results=[_record(request, account) for account in accounts]))
+    return Data(data=AccountList(results=[_record(request, it) for it in accounts]))
 
 
 @router.put("/{id}", dependencies=[PLATFORM_ADMIN])
@@ -54,6 +79,12 @@ async def put_account(request: ApiRequest, id: Id, body: AccountInput) -> Data[A
             if old is not None and not old.removed and old.instance != account.instance:
                 await _turn_webhook_off(request, old)
     return Data(data=_record(request, account))
+
+
+@router.post("/{id}/transfer", dependencies=[PLATFORM_ADMIN])
+async def transfer_account(request: ApiRequest, id: Id, body: TransferInput) -> Data[AccountRecord]:
+    """Gives it another owner, who also gets the earlier one's jobs, campaigns and history."""
+    return Data(data=_record(request, await request.run(bindings.transfer, id, body.owner_user_id)))
 
 
 @router.delete("/{id}", dependencies=[PLATFORM_ADMIN])

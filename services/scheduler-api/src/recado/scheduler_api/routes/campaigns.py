@@ -66,19 +66,19 @@ async def list_campaigns(
     request: ApiRequest, account_id: AccountId = None, page: PageNumber = 1, limit: PageSize = 10
 ) -> Response:
     paging = Paging(page, limit)
-    return await request.stream_list(campaign_list.page, request.user, account_id, paging)
+    return await request.stream_list(campaign_list.page, request.actor, account_id, paging)
 
 
 @router.get("/{id}", dependencies=[MESSAGE_READ])
 async def get_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
-    return Data(data=await request.query(campaign_list.one, request.user, id))
+    return Data(data=await request.query(campaign_list.one, request.actor, id))
 
 
 @router.get(
     "/{id}/results.csv", response_class=Response, responses={200: _CSV}, dependencies=[MESSAGE_READ]
 )
 async def get_campaign_results(request: ApiRequest, id: Id) -> Response:
-    first, separator = await request.query(campaign_list.results, request.user, id)
+    first, separator = await request.query(campaign_list.results, request.actor, id)
 
     async def pieces() -> AsyncIterator[bytes]:
         yield (BOM + csv_chunk([campaign_list.RESULT_COLUMNS], separator)).encode()
@@ -92,19 +92,19 @@ async def get_campaign_results(request: ApiRequest, id: Id) -> Response:
 
 @router.post("/{id}/pause", dependencies=[MESSAGE_UPDATE, STOPS_MESSAGES])
 async def pause_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
-    await request.run_bulk(campaign_control.pause, request.user, id)
+    await request.run_bulk(campaign_control.pause, request.actor, id)
     return await get_campaign(request, id)
 
 
 @router.post("/{id}/resume", dependencies=[MESSAGE_UPDATE])
 async def resume_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
-    await request.run_bulk(campaign_control.resume, request.user, id)
+    await request.run_bulk(campaign_control.resume, request.actor, id)
     return await get_campaign(request, id)
 
 
 @router.post("/{id}/cancel", dependencies=[MESSAGE_UPDATE, STOPS_MESSAGES])
 async def cancel_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
-    await request.run_bulk(campaign_control.cancel, request.user, id)
+    await request.run_bulk(campaign_control.cancel, request.actor, id)
     return await get_campaign(request, id)
 
 
@@ -136,7 +136,7 @@ async def retry_campaign(
     while since is not None:
         chunk = await request.run(partial(retry, since=since))
         retried, since = retried + chunk.count, chunk.go_on_from
-    campaign = await request.query(campaign_list.one, request.user, id)
+    campaign = await request.query(campaign_list.one, request.actor, id)
     result = CampaignRetried(**dict(campaign), retried=retried)
     if key:
         # The chunks are several transactions, so the answer is only kept once they are all done.

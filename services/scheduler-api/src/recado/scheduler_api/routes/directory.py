@@ -10,7 +10,7 @@ from recado.contracts.directory import (
     UserRecord,
 )
 from recado.domain.tenants.directory import Ticket
-from recado.scheduler_api.auth import ANY_TOKEN, TENANT_ADMIN, authorise
+from recado.scheduler_api.auth import ANY_TOKEN, TENANT_ADMIN, any_of, authorise
 from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.routing import STOPS_MESSAGES, GuardedRoute
 from recado.scheduler_api.urls import Id, PageNumber, PageSize
@@ -43,6 +43,13 @@ async def change_settings(request: ApiRequest, body: TenantSettings) -> Data[Ten
         return settings
 
     return Data(data=await request.run(change))
+
+
+@router.get("/users", dependencies=any_of("MESSAGE_SUPERVISE", "TENANT_ADMIN"))
+async def list_users(
+    request: ApiRequest, page: PageNumber = 1, limit: PageSize = 10
+) -> Data[Page[UserRecord]]:
+    return Data(data=await request.query(directory.users, Paging(page, limit)))
 
 
 @router.put("/users/{id}", dependencies=[TENANT_ADMIN])

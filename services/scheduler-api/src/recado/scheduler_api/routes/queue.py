@@ -34,7 +34,7 @@ from recado.scheduler_api.urls import (
     WholeNumber,
 )
 from recado.store.database import ANSWER_SECONDS
-from recado.usecases.accounts import connection, holds
+from recado.usecases.accounts import access, connection, holds
 from recado.usecases.accounts.account_records import queue_settings, queue_stats
 from recado.usecases.contacts import opt_outs
 from recado.usecases.media import reading
@@ -117,12 +117,12 @@ async def list_jobs(
 ) -> Response:
     """The job being sent, then those waiting in sending order, then the rest, latest first."""
     only, paging = JobFilter(status, number, kind, campaign_id, search), Paging(page, limit)
-    return await request.stream_list(job_list.page, request.user, account_id, only, paging)
+    return await request.stream_list(job_list.page, request.actor, account_id, only, paging)
 
 
 @router.get("/queue/stats", dependencies=[MESSAGE_READ])
 async def get_stats(request: ApiRequest, account_id: AccountId = None) -> Data[QueueStats]:
-    return Data(data=queue_stats(await request.read(Tx.own_account, request.user, account_id)))
+    return Data(data=await request.read(queue_stats, request.actor, account_id))
 
 
 @router.get("/queue/activity", dependencies=[MESSAGE_READ])
@@ -130,20 +130,26 @@ async def get_activity(
     request: ApiRequest, account_id: AccountId = None
 ) -> Data[Results[HourlySends]]:
     """Jobs sent in each of the last 24 hours."""
-    return Data(data=await request.query(job_list.activity, request.user, account_id))
+    return Data(data=await request.query(job_list.activity, request.actor, account_id))
 
 
 @router.post("/queue/pause", dependencies=[MESSAGE_UPDATE, STOPS_MESSAGES])
 async def pause_queue(request: ApiRequest, account_id: AccountId = None) -> Data[QueueStats]:
-    return Data(data=queue_stats(await request.run(holds.pause, request.user, account_id)))
+    def pause(tx: Tx) -> QueueStats:
+        return queue_stats(tx, request.actor, holds.pause(tx, request.actor, account_id).id)
+
+    return Data(data=await request.run(pause))
 
 
 @router.post("/queue/resume", dependencies=[MESSAGE_UPDATE])
 async def resume_queue(request: ApiRequest, account_id: AccountId = None) -> Data[QueueStats]:
-    account = await request.read(Tx.own_account, request.user, account_id)
+    account = await request.read(access.account_to_control, request.actor, account_id)
     check = await connection.check_connection(request.wiring.gateway, account.instance)
-    resumed = await request.run(holds.resume, request.user, account.id, check)
-    return Data(data=queue_stats(resumed))
+
+    def resume(tx: Tx) -> QueueStats:
+        return queue_stats(tx, request.actor, holds.resume(tx, request.actor, account.id, check).id)
+
+    return Data(data=await request.run(resume))
 
 
 @router.post(
@@ -159,7 +165,7 @@ async def clear_queue(request: ApiRequest, account_id: AccountId = None) -> Resp
 
 @router.get("/queue/{id}", dependencies=[MESSAGE_READ])
 async def get_job(request: ApiRequest, id: Id) -> Data[Job]:
-    return Data(data=await request.query(job_list.one, request.user, id))
+    return Data(data=await request.query(job_list.one, request.actor, id))
 
 
 @router.delete("/queue/{id}", dependencies=[MESSAGE_DELETE, STOPS_MESSAGES])
@@ -178,7 +184,9 @@ async def cancel_job(request: ApiRequest, id: Id, series: EndsSeries = False) ->
 )
 async def get_job_media(request: ApiRequest, id: Id) -> Response:
     async with asyncio.timeout(ANSWER_SECONDS):
-        size, parts = await reading.upload_of(request.wiring.core, request.tenant, request.user, id)
+        size, parts = await reading.upload_of(
+            request.wiring.core, request.tenant, request.actor, id
+        )
     # The bytes are a user's, so no browser may take them for a page of this host.
     headers = {
         "Content-Length": str(size),
@@ -202,24 +210,24 @@ async def retry_job(request: ApiRequest, id: Id, account_id: AccountId = None) -
     "/queue/{id}/history", response_model=Data[Results[HistoryEntry]], dependencies=[MESSAGE_READ]
 )
 async def get_job_history(request: ApiRequest, id: Id) -> Response:
-    return await request.stream_list(message_lists.history, request.user, id, "job")
+    return await request.stream_list(message_lists.history, request.actor, id, "job")
 
 
 @router.get("/settings", dependencies=[MESSAGE_READ])
 async def get_queue_settings(
     request: ApiRequest, account_id: AccountId = None
 ) -> Data[QueueSettings]:
-    return Data(data=queue_settings(await request.read(Tx.own_account, request.user, account_id)))
+    seen = await request.read(access.seen_queue, request.actor, account_id)
+    return Data(data=queue_settings(seen.account))
 
 
 @router.patch("/settings", dependencies=[MESSAGE_UPDATE])
 async def change_queue_settings(
     request: ApiRequest, body: QueueSettings, account_id: AccountId = None
 ) -> Data[QueueSettings]:
-    def change(tx: Tx) -> QueueSettings:
-        return queue_control.change_settings(tx, tx.own_account(request.user, account_id), body)
-
-    return Data(data=await request.run(change))
+    return Data(
+        data=await request.run(queue_control.change_settings, request.actor, account_id, body)
+    )
 
 
 @router.get("/opt-outs", dependencies=[MESSAGE_READ])

@@ -84,4 +84,4 @@ async def retry_message(request: ApiRequest, id: Id) -> Response:
     "/history/{id}", response_model=Data[Results[HistoryEntry]], dependencies=[MESSAGE_READ]
 )
 async def get_message_history(request: ApiRequest, id: Id) -> Response:
-    return await request.stream_list(message_lists.history, request.user, id, "scheduled")
+    return await request.stream_list(message_lists.history, request.actor, id, "scheduled")

@@ -16,7 +16,11 @@ def check_json(
 ) -> CheckedRows:
     count, items = recipients_in(body)
     rows = recipients_of_list(
-        items, options.message, number_column=options.number_column, country=country
+        items,
+        options.message,
+        number_column=options.number_column,
+        reference_column=options.reference_column,
+        country=country,
     )
     checked = CheckedRows(body.with_name("rows"))
     checked.write(limit.applied_to(rows, options.message, count))
@@ -31,6 +35,7 @@ def check_file(
         table,
         options.message,
         number_column=options.number_column,
+        reference_column=options.reference_column,
         country=country,
         hidden=table.hidden,
     )

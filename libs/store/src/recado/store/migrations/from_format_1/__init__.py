@@ -18,12 +18,13 @@ Progress = Callable[[str, int, int], None]
 
 # Two installs may run this at once.
 LOCK = "SELECT pg_advisory_xact_lock(1, 2)"
-# The outbox is rendered from the new log, so it comes after that.
+# The settings come first, since usage is counted by local days. The outbox is rendered from the new
+# log, so it comes after that.
 _STEPS: dict[str, Step] = {
+    "tenant": plain_tables.convert_tenants,
     "log": events.convert_log,
     "outbox": events.convert_outbox,
     "opt_out": plain_tables.convert_opt_outs,
-    "tenant": plain_tables.convert_tenants,
     "app_user": plain_tables.convert_users,
     "ticket": plain_tables.convert_tickets,
     "contact_alias": plain_tables.convert_aliases,

@@ -35,6 +35,7 @@ _INSTALLATION = "*"
 # Format 1 stores the default words with every tenant, so the same list counts as never set.
 _OLD_DEFAULT_WORDS = ["STOP", "SAIR", "PARAR", "BAJA"]
 
+_FIRST_EVENT_AT = "SELECT at FROM v1_log WHERE tenant = $1 ORDER BY position LIMIT 1"
 _READ_MARKS = f"""
     WITH old AS (
         SELECT * FROM v1_notification_read WHERE key > $1 ORDER BY key LIMIT {ROWS_PER_STEP}
@@ -90,7 +91,12 @@ async def _convert_each(
     rows = await connection.fetch(next_rows(table, "key", "state"), after or "")
     keyed = [(*split(row["key"]), row["state"]) for row in rows if row["key"] != _INSTALLATION]
     for tenant, its_rows in groupby(keyed, lambda row: row[0]):
-        session = Rebuilding(tenant, await connection.fetchval("SELECT nextval('next_position')"))
+        session = Rebuilding(tenant)
+        if table == "tenant":
+            # Its settings stand before all of its events, at the position 0.
+            session.now = await connection.fetchval(_FIRST_EVENT_AT, tenant) or session.now
+        else:
+            session.position = await connection.fetchval("SELECT nextval('next_position')")
         calls = [Work(partial(convert, row_id, state), table) for _, row_id, state in its_rows]
         await applying.perform(connection, session, calls)
     return rows and rows[-1]["key"], len(rows)
@@ -111,6 +117,8 @@ def _tenant(_: str, state: str, session: Session) -> None:
     fields["last_bulk_cancel_at"] = fields.pop("last_fence_at", None)
     for cancel in fields["bulk_cancels"]:
         cancel["scans"] = [it for old in cancel.get("scans", ()) for it in _scans(session, *old)]
+        if author := cancel.pop("author", None):
+            cancel["authors"] = [author]
         if cancel.get("contacts"):
             cancel["contacts"] = list(map(session.contact, cancel["contacts"]))
     session.put(TENANTS, "", msgspec.convert(fields, Tenant))

@@ -63,10 +63,14 @@ CREATE UNLOGGED TABLE missing_event (
 CREATE TABLE migration_step (name text PRIMARY KEY, after text, done bigint NOT NULL);
 
 CREATE TABLE log (
-    position bigint, at timestamptz NOT NULL, is_packed boolean NOT NULL DEFAULT false,
-    tenant {ID}, lines bytea NOT NULL, PRIMARY KEY (tenant, position)
+    position bigint, last_position bigint NOT NULL, committed_with bigint,
+    at timestamptz NOT NULL, events int NOT NULL, is_packed boolean NOT NULL DEFAULT false,
+    tenant {ID}, types text[] NOT NULL, lines bytea NOT NULL, PRIMARY KEY (tenant, position)
 ) {PASSING};
 CREATE INDEX log_to_pack ON log (at) WHERE NOT is_packed;
+CREATE INDEX log_committed_late ON log (tenant, committed_with, position)
+    WHERE committed_with IS NOT NULL;
+CREATE TABLE log_start (tenant {ID} PRIMARY KEY, place bytea NOT NULL);
 CREATE TABLE checkpoint (
     tenant {ID}, name {ID}, id {ID}, state bytea NOT NULL, ended_at timestamptz,
     history bytea NOT NULL, PRIMARY KEY (tenant, name, id)
@@ -87,12 +91,13 @@ CREATE TABLE outbox (
 
 CREATE TABLE message (
     arrival bigint NOT NULL, content bigint NOT NULL, template bigint,
+    created_at timestamptz NOT NULL,
     sort_at timestamptz NOT NULL, ready_at timestamptz, expires_at timestamptz,
     unconfirmed_since timestamptz, timer_at timestamptz, lookup_at timestamptz,
-    is_claimed boolean NOT NULL,
+    is_claimed boolean NOT NULL, is_job boolean NOT NULL,
     {ROW}, stage {ID} NOT NULL, account_id {ID}, author {ID} NOT NULL, kind {ID},
     sub_queue {ID}, ticket_id {ID}, campaign_id {ID}, contact {ID}, number text,
-    gateway_id {ID}, backoff {ID}, upload_id {ID}, series_id {ID}
+    gateway_id {ID}, backoff {ID}, upload_id {ID}, series_id {ID}, reference {ID}
 ) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX message_sub_queue ON message (tenant, account_id, sub_queue, ready_at, arrival)
     WHERE sub_queue IS NOT NULL;
@@ -106,6 +111,11 @@ CREATE INDEX message_campaign ON message (campaign_id, stage, sort_at, arrival)
     WHERE campaign_id IS NOT NULL;
 CREATE INDEX message_contact ON message (contact, stage, sort_at, arrival)
     WHERE contact IS NOT NULL;
+CREATE INDEX message_newest
+    ON message ({LISTED}, stage, created_at, arrival, is_job, author, account_id)
+    WHERE created_at > '-infinity';
+CREATE INDEX message_reference ON message ({LISTED}, reference, stage, arrival)
+    WHERE reference IS NOT NULL;
 CREATE INDEX message_gateway ON message (gateway_id) WHERE gateway_id IS NOT NULL;
 CREATE INDEX message_backoff ON message (contact, account_id, backoff, sort_at, arrival)
     WHERE backoff IS NOT NULL;
@@ -128,7 +138,8 @@ CREATE INDEX account_offer ON account (offer_at) WHERE offer_at IS NOT NULL;
 CREATE INDEX account_timer ON account (timer_at) WHERE timer_at IS NOT NULL;
 CREATE INDEX account_paused ON account (pause_reason) WHERE pause_reason IS NOT NULL;
 CREATE TABLE binding (
-    {ROW}, instance {ID}, owner {ID}, phase bigint, changed_at timestamptz NOT NULL,
+    {ROW}, instance {ID}, owner {ID}, members jsonb, former_owners jsonb,
+    phase bigint, changed_at timestamptz NOT NULL,
     CONSTRAINT one_account_per_instance UNIQUE (instance) DEFERRABLE INITIALLY DEFERRED
 );
 CREATE INDEX binding_owner ON binding (tenant, owner) WHERE owner IS NOT NULL;
@@ -172,6 +183,27 @@ CREATE TABLE ticket (
 );
 CREATE INDEX ticket_list ON ticket (tenant, created_at, id) WHERE is_listed;
 CREATE INDEX ticket_contact ON ticket (contact, created_at) WHERE contact IS NOT NULL;
+
+CREATE TABLE daily_usage ({ROW}) {BUSY};
+CREATE TABLE endpoint ({ROW}, is_listed boolean NOT NULL, is_on boolean NOT NULL);
+CREATE INDEX endpoint_on ON endpoint (is_on) WHERE is_on;
+
+CREATE TABLE endpoint_progress (
+    tenant {ID}, id {ID}, place bytea NOT NULL, failing_since timestamptz, PRIMARY KEY (tenant, id)
+) {BUSY};
+CREATE TABLE endpoint_retry (
+    tenant {ID}, id {ID}, place bytea, attempts int NOT NULL,
+    first_at timestamptz NOT NULL, due_at timestamptz NOT NULL, PRIMARY KEY (tenant, id, place)
+) {PASSING};
+CREATE INDEX endpoint_retry_due ON endpoint_retry (id, due_at);
+CREATE TABLE endpoint_attempt (
+    tenant {ID} NOT NULL, id {ID} NOT NULL, succeeded boolean NOT NULL, at timestamptz NOT NULL,
+    attempt bytea NOT NULL
+) {PASSING};
+CREATE INDEX endpoint_attempt_list ON endpoint_attempt (tenant, id, succeeded, at);
+CREATE UNLOGGED TABLE notifier (
+    id text PRIMARY KEY, began_at timestamptz NOT NULL, seen_at timestamptz NOT NULL
+) {BUSY};
 
 CREATE TABLE tenant ({ROW}, has_holds boolean NOT NULL, timer_at timestamptz);
 CREATE INDEX tenant_timer ON tenant (timer_at) WHERE timer_at IS NOT NULL;

@@ -1,10 +1,12 @@
-"""Looks up the hosts of media URLs, so that no tenant's slow names delay another's."""
+"""Looks up the hosts of callers' URLs, so that no tenant's slow names delay another's."""
 
 import asyncio
 import socket
+from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+from recado.domain.public_hosts import UrlNotAllowed, is_public, target_of
 from recado.store.shares import Shares
 
 _WAIT_SECONDS = 2
@@ -19,8 +21,15 @@ class HostNames:
         self._shares = Shares(_THREADS)
         self._recent: dict[tuple[str, str], asyncio.Task[list[str]]] = {}
 
+    async def check(self, tenant: str, url: str, listed_hosts: Collection[str]) -> None:
+        """Raises `UrlNotAllowed`. It only tells the caller early, since each call checks again."""
+        target = target_of(url, listed_hosts)
+        addresses = [] if target.is_listed else await self.addresses(tenant, target.host)
+        if not all(map(is_public, addresses)):
+            raise UrlNotAllowed("hostNotPublic")
+
     async def addresses(self, tenant: str, host: str) -> list[str]:
-        """Empty where the name gives none in time: it may by the time that the file is fetched."""
+        """Empty where the name gives none in time: it may by the time that it is called."""
         if (look_up := self._recent.get((tenant, host))) is None:
             look_up = asyncio.create_task(self._look_up(tenant, host))
             self._recent[tenant, host] = look_up
