@@ -11,12 +11,26 @@ from pathlib import Path
 import psutil
 import uvloop
 
-from bench import features, idle, intake, large, peers, plot, race, recovery, rig, sockets, storage
+from bench import (
+    features,
+    idle,
+    intake,
+    large,
+    peers,
+    plot,
+    race,
+    recovery,
+    rig,
+    sockets,
+    storage,
+    supervision,
+    webhooks,
+)
 from bench.figures import Sheet
 from bench.neighbours import series
 
-ON_THEIR_OWN = ("neighbours", "storage", "recovery")
-PARTS = ("idle", "race", "features", "intake", "sockets", "large", *ON_THEIR_OWN)
+ON_THEIR_OWN = ("neighbours", "storage", "recovery", "supervision")
+PARTS = ("idle", "race", "features", "intake", "sockets", "webhooks", "large", *ON_THEIR_OWN)
 
 
 async def main(options: argparse.Namespace) -> None:
@@ -31,6 +45,7 @@ async def main(options: argparse.Namespace) -> None:
     if "neighbours" in parts:
         await series.run(options.only, options.scale)
     sized = {"storage": (storage.run, options.stored), "recovery": (recovery.run, options.lost)}
+    sized["supervision"] = supervision.run, options.stored
     for run, size in (sized[name] for name in parts if name in sized):
         sheet = Sheet()
         with tempfile.TemporaryDirectory(prefix="recado-bench-") as directory:
@@ -55,6 +70,8 @@ async def on_one_stack(parts: Sequence[str], options: argparse.Namespace) -> Non
                 await intake.run(bench, sheet, accounts, rounds)
             if "sockets" in parts:
                 await sockets.run(bench, sheet, rounds)
+            if "webhooks" in parts:
+                await webhooks.run(bench, sheet, rounds)
             if "large" in parts:
                 await large.run(bench, sheet, accounts, rounds)
     sheet.print()
@@ -73,7 +90,7 @@ parser.add_argument(
     help=f"for neighbours, with commas between: any of {', '.join(series.NAMES)}",
 )
 parser.add_argument("--scale", type=int, default=10, help="multiplies a noisy neighbour's requests")
-parser.add_argument("--stored", type=int, default=1_000_000, help="messages, for storage")
+parser.add_argument("--stored", type=int, default=1_000_000, help="for storage and supervision")
 parser.add_argument("--lost", type=int, default=72_000, help="sends since the dump, for recovery")
 arguments = parser.parse_args()
 if unknown := set(arguments.only) - set(series.NAMES):

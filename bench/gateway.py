@@ -1,6 +1,7 @@
 """The instant gateway that all contenders send to, and where every arrival is timed.
 
-It shares the machine with them, so it is as cheap as Python allows.
+It is also the host's webhook endpoint. It shares the machine with them, so it is as cheap as Python
+allows.
 """
 
 import asyncio
@@ -32,6 +33,7 @@ _SENT = _answer(
     b'"status":"PENDING","messageType":"conversation","source":"web"}' % (b"#" * 18),
 ).replace(b"#" * 18, b"%018X")
 _NO_MESSAGES = _answer(b"200 OK", b'{"messages":{"total":0,"pages":0,"records":[]}}')
+_TAKEN = _answer(b"200 OK", b"{}")
 _SMALL_FILE_BYTES = 4096
 
 
@@ -46,6 +48,7 @@ class Desk:
         self.histories: dict[str, list[dict[str, Any]]] = {}
         self.history_reads = 0
         self.small_files: list[tuple[float, bytes]] = []
+        self.deliveries: list[tuple[float, bytes]] = []
         # The seconds by which the answers to some paths are late, and the answers that wait.
         self.delays: dict[bytes, float] = {}
         self.delayed: list[tuple[asyncio.TimerHandle, Callable[[], None]]] = []
@@ -71,6 +74,11 @@ class Desk:
             case ["state", state]:
                 self.state = _STATES[state]
                 return {}
+            case ["delivered"]:
+                return len(self.deliveries)
+            case ["take-deliveries"]:
+                taken, self.deliveries = self.deliveries, []
+                return [(at, json.loads(body)["time"]) for at, body in taken]
             case ["count"]:
                 return len(self.arrivals)
             case ["files-sent"]:
@@ -154,6 +162,11 @@ class Connection(asyncio.Protocol):
             if body:
                 desk.small_files.append((time.time(), body))
             self._write_when_due(url, _SENT % desk.serial)
+        elif url == b"/endpoint":
+            desk.deliveries.append((time.time(), body))
+            self._write(_TAKEN)
+        elif url == b"/endpoint-that-hangs":
+            pass
         elif url.startswith(b"/files/"):
             self._write(_answer(b"200 OK", b"%PDF-1.7\n".ljust(int(url.rpartition(b"/")[2]))))
         elif url.startswith(b"/instance/fetchInstances"):

@@ -195,6 +195,7 @@ async def started(
     servers: Infrastructure | None = None,
 ) -> AsyncIterator[Rig]:
     port = free_port()
+    hosts = dict.fromkeys(("RECADO_MEDIA_HOSTS", "RECADO_WEBHOOK_HOSTS"), f"127.0.0.1:{port}")
     gateway = await asyncio.create_subprocess_exec(sys.executable, "-m", "bench.gateway", str(port))
     try:
         async with (
@@ -202,7 +203,7 @@ async def started(
                 directory,
                 servers,
                 replicas={"whatsapp-sender": senders},
-                environment={"RECADO_MEDIA_HOSTS": f"127.0.0.1:{port}", **(environment or {})},
+                environment=hosts | (environment or {}),
                 gateway_url=f"http://127.0.0.1:{port}",
             ) as stack,
             aiohttp.ClientSession(

@@ -37,8 +37,13 @@ class Customer:
 async def serve(queue, neighbour):
     """Returns the customer. `neighbour` is another number in the same campaign."""
     tenant, it = queue.tenant, Customer()
+    await tenant.configure(receiveMessages=True)
 
     async def post(path, **body):
+        body |= {"reference": f"of {it.word}", "metadata": {"word": it.word}}
+        if "recipients" in body:  # A campaign's would be on the neighbour's row too.
+            del body["reference"], body["metadata"]
+            body["reference_column"] = "name"
         key = {"Idempotency-Key": uuid.uuid4().hex}
         it.requests.append({"url": path, "json": body, "headers": key})
         return data(await tenant.api.post(**it.requests[-1]))
@@ -55,7 +60,8 @@ async def serve(queue, neighbour):
         return record
 
     sent = await queue.job(await job("sent"), status="sent")
-    await deliver(queue, receipt(sent, "READ"), inbound(it.number, "Hi", remoteJidAlt=it.lid))
+    reply = inbound(it.number, f"reply {it.word}", remoteJidAlt=it.lid)
+    await deliver(queue, receipt(sent, "READ"), reply)
     await queue.job(await job("old form", f"{it.without_its_nine}@s.whatsapp.net"), status="sent")
     await job("waiting", it.lid, send_at=in_seconds(3600), recurrence={"every": "day"})
     document = {"media": encoded(it.file), "media_type": "document", "file_name": f"{it.word}.pdf"}

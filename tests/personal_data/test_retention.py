@@ -80,10 +80,10 @@ async def test_in_the_end_only_the_accounts_the_settings_and_the_opt_outs_are_le
         rows = await rows_by_table(stack.database_url, tenant.id)
         assert {name: n for name, n in rows.items() if name not in KEPT_FOR_A_WHILE} == {
             **dict.fromkeys(("account", "binding", "settings", "tenant"), 1),
-            **dict.fromkeys(("text_taken", "media_total"), 1),
+            **dict.fromkeys(("text_taken", "media_total", "daily_usage", "log_start"), 1),
             # The opt-out is by number and by `@lid`.
             **dict.fromkeys(("opt_out", "content", "contact_alias", "reply"), 2),
-            "checkpoint": 5,
+            "checkpoint": 6,
         }
         return True
 

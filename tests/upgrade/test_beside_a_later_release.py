@@ -66,10 +66,13 @@ async def append_event(tenant, type, subject, fields):
     await sql(
         url,
         """
-        WITH logged AS (INSERT INTO log (tenant, position, at, lines) VALUES ($1, $2, $3, $4))
+        WITH logged AS (
+            INSERT INTO log (tenant, position, last_position, at, events, types, lines)
+            VALUES ($1, $2, $2, $3, 1, $6, $4)
+        )
         INSERT INTO outbox (tenant, position, contents, events) VALUES ($1, $2, '{}', $5)
         """,
-        *(tenant.id, position, now, f"{line}\n".encode(), public.encode()),
+        *(tenant.id, position, now, f"{line}\n".encode(), public.encode(), [type]),
     )
     return position
 
