@@ -15,7 +15,7 @@ from recado.usecases.campaigns.intake import Intake
 from recado.usecases.media.intake import Attachment
 from recado.usecases.plumbing.core import Core
 from tests.campaigns.queues import CAMPAIGNS, when
-from tests.support.tenant import data, fresh_number, in_seconds, refusal
+from tests.support.tenant import NOT_SUPERVISING, data, fresh_number, in_seconds, refusal
 
 FILE = "phone,name\n11999990001,Ana\n11999990002,Bia\nnone,Caio\n11999990004,Dora\n"
 PICTURE = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
@@ -116,7 +116,7 @@ async def test_nobody_else_sees_or_changes_a_campaign(queue, stack, make_tenant)
     await stranger.account()
     await queue.tenant.account("other", owner="colleague")
     path = f"{CAMPAIGNS}/{campaign['id']}"
-    for client in (stranger.api, queue.tenant.client("colleague")):
+    for client in (stranger.api, queue.tenant.client("colleague", NOT_SUPERVISING)):
         assert data(await client.get(CAMPAIGNS))["results"] == []
         answers = [await client.get(path), await client.get(f"{path}/results.csv")]
         for action in ("pause", "resume", "cancel", "retry"):

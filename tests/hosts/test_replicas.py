@@ -47,7 +47,7 @@ async def test_each_event_comes_once_and_a_dead_notifiers_endpoints_move_on(stac
     events = await make_events(queue)
     await eventually(lambda: all(len(it.calls) == len(events) for it in receivers))
     for receiver in receivers:
-        receiver.answer = 200
+        receiver.answer = receiver.after_hanging = 200
     await stack.service("notifier").kill()
 
     moved = await eventually(lambda: [it for it in receivers if len(it.taken()) >= len(events)])

@@ -11,7 +11,7 @@ import pytest
 
 from recado.runtime.auth import ALL_PERMISSIONS
 from tests.isolation.walk import ACCOUNT, NUMBER, TICKET
-from tests.support.tenant import Tenant, data, fresh_number, in_seconds
+from tests.support.tenant import NOT_SUPERVISING, Tenant, data, fresh_number, in_seconds
 from tests.support.waiting import eventually
 
 SECRET = "confidential"
@@ -26,7 +26,6 @@ NEIGHBOURS = [
     ("{}%2Fx", "a:user:b/c"),
 ]
 COLLEAGUES = ["a:user:b", "a:user:b%2Fc"]
-NOT_SUPERVISING = set(ALL_PERMISSIONS) - {"MESSAGE_SUPERVISE"}
 # Estimates and hours move with the clock.
 MOVING = re.compile(r'"(scheduled_at|expected_finish|hour)":"[^"]*"')
 
@@ -148,7 +147,7 @@ def of_authors(routes):
 async def test_a_colleague_cannot_tell_anothers_ids_from_unknown_ones(
     person, gateway, routes, is_member
 ):
-    permissions = NOT_SUPERVISING - {"PLATFORM_ADMIN"}
+    permissions = set(NOT_SUPERVISING) - {"PLATFORM_ADMIN"}
     owner = await person(*OWNER, permissions=permissions)
     colleagues = [await person(OWNER[0], it, f"of-{len(it)}", permissions) for it in COLLEAGUES]
     ids, routes = await furnish(owner, gateway, SECRET), of_authors(routes)

@@ -44,7 +44,7 @@ async def test_their_messages_keep_their_ids_statuses_and_times(queue):
     before = await queue.job(customer.messages["sent"])
     await erase(tenant, customer.number)
 
-    gone = {"erased": True, "number": None, "message": None}
+    gone = {"erased": True, **dict.fromkeys(("number", "message", "reference", "metadata"))}
     assert await queue.job(before) == before | gone
     await queue.job(customer.messages["file"], type="media", file_name=None, **gone)
     assert refusal(await tenant.api.get(f"/whatsapp/queue/{customer.messages['file']['id']}/media"))

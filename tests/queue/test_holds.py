@@ -105,7 +105,7 @@ async def test_notifications_are_paged_newest_first_and_marked_read(tenant, gate
     assert [notice["account_id"] for notice in page["results"]] == ["c", "b"]
     notice = page["results"][0]
     assert set(notice) == {
-        *("message_id", "ticket_id", "error_code"),
+        *("message_id", "ticket_id", "error_code", "campaign_id", "endpoint_id", "cancelled_by"),
         "id",
         "type",
         "cause",

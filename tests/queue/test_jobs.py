@@ -7,7 +7,7 @@ from tests.queue.steps import arrivals, get, post, until
 from tests.scheduled.steps import seconds_of
 from tests.support.files import OGG, encoded
 from tests.support.inbox import includes
-from tests.support.tenant import data, fresh_number, in_seconds, refusal
+from tests.support.tenant import NOT_SUPERVISING, data, fresh_number, in_seconds, refusal
 
 
 async def test_a_job_has_every_field_and_leaves_unsigned(tenant, gateway):
@@ -151,7 +151,8 @@ async def test_the_routes_act_on_the_account_that_the_caller_owns(tenant):
     await tenant.account("second")
 
     assert refusal(await tenant.api.post("/whatsapp/queue/pause")) == (400, "accountAmbiguous")
-    answer = await tenant.api.post("/whatsapp/queue/pause?account_id=theirs")
+    agent = tenant.client(permissions=NOT_SUPERVISING)
+    answer = await agent.post("/whatsapp/queue/pause?account_id=theirs")
     assert refusal(answer) == (404, "accountNotFound")
     data(await tenant.api.post("/whatsapp/queue/pause?account_id=second"))
     assert includes(

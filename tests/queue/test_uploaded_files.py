@@ -2,7 +2,7 @@ import os
 
 from tests.queue.steps import arrivals
 from tests.support.files import OGG, encoded
-from tests.support.tenant import data, fresh_number, in_seconds, refusal
+from tests.support.tenant import NOT_SUPERVISING, data, fresh_number, in_seconds, refusal
 
 
 async def test_an_author_gets_back_the_bytes_of_an_upload_and_no_browser_runs_them(tenant):
@@ -18,7 +18,7 @@ async def test_an_author_gets_back_the_bytes_of_an_upload_and_no_browser_runs_th
     assert (answer.content, job["media_size"]) == (content, len(content))
     assert answer.headers["content-type"] == "application/octet-stream"
     assert answer.headers["content-disposition"] == "attachment"
-    assert refusal(await tenant.client("colleague").get(path)) == (404, "notFound")
+    assert refusal(await tenant.client("colleague", NOT_SUPERVISING).get(path)) == (404, "notFound")
     text = await tenant.enqueue()
     assert refusal(await tenant.api.get(f"/whatsapp/queue/{text['id']}/media")) == (404, "notFound")
 

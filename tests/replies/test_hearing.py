@@ -117,7 +117,7 @@ async def test_a_lid_is_looked_up_again_if_the_gateway_failed_the_first_time(
     await queue.job(offer, cancel_reason="opted_out")
 
 
-async def test_lids_that_can_stop_nothing_cost_no_query(queue, gateway):
+async def test_lids_that_can_stop_and_answer_nothing_cost_no_query(queue, gateway):
     async def queries():
         return (await gateway.instances())[queue.instance].history_queries
 

@@ -1,8 +1,8 @@
 import pytest
 
-from recado.runtime.auth import ALL_PERMISSIONS
 from tests.campaigns.fixtures import queue
 from tests.campaigns.queues import Queue
+from tests.support.tenant import NOT_SUPERVISING
 
 __all__ = ["queue"]
 
@@ -11,9 +11,8 @@ __all__ = ["queue"]
 def as_user(queue):
     """The same queue as another user sees it, who by default may do all but supervise."""
 
-    def make(user, permissions=None):
+    def make(user, permissions=NOT_SUPERVISING):
         theirs = Queue(queue.tenant, queue.account, queue.gateway)
-        permissions = permissions or set(ALL_PERMISSIONS) - {"MESSAGE_SUPERVISE"}
         theirs.api = queue.tenant.client(user, permissions)
         return theirs
 

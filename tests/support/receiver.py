@@ -40,7 +40,7 @@ class Receiver:
 
     def __init__(self):
         self.url = self.id = self.secret = None
-        self.answer = 200
+        self.answer, self.after_hanging = 200, 503
         self.calls = []
         self.released = asyncio.Event()
 
@@ -58,7 +58,7 @@ class Receiver:
         answer = self.answer(call.event) if callable(self.answer) else self.answer
         if answer == "hang":
             await self.released.wait()
-            answer = 503
+            answer = self.after_hanging
         call.status = answer if call.is_signed_with(self.secret) else 401
         return web.Response(status=call.status, headers={"Location": f"{self.url}/elsewhere"})
 

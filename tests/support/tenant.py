@@ -14,6 +14,7 @@ from recado.runtime.auth import ALL_PERMISSIONS
 from tests.support.sockets import listen
 from tests.support.topics import command, read_events
 
+NOT_SUPERVISING = tuple(it for it in ALL_PERMISSIONS if it != "MESSAGE_SUPERVISE")
 _serials = itertools.count(1)
 
 

@@ -154,6 +154,12 @@ async def test_its_new_event_is_relayed_and_is_left_to_it_in_a_replay_and_in_ret
     data(await tenant.api.delete(f"/whatsapp/queue/{job['id']}"))
     history = (await queue.get(f"/whatsapp/queue/{job['id']}/history"))["results"]
     assert [it["type"] for it in history] == ["MessageScheduled", "MessageCancelled"]
+    # The feed stops before it, since passing it would lose it for good.
+    page = await queue.get("/events")
+    assert "MessageCancelled" not in [it["type"] for it in page["results"]]
+    assert (
+        await tenant.api.get("/events", params={"after": page["meta"]["next"]})
+    ).status_code == 503
 
     await sql(stack.database_url, "DELETE FROM settings WHERE tenant = $1", other.id)
     output = await recado(stack, "replay", status=1)

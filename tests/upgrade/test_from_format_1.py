@@ -5,9 +5,11 @@ import json
 import random
 from collections import Counter
 from contextlib import aclosing
+from datetime import datetime
 from hashlib import sha256
 from io import StringIO
 from urllib.parse import quote
+from zoneinfo import ZoneInfo
 
 import pytest
 from aiohttp import web
@@ -18,6 +20,7 @@ from recado.store import files
 from recado.store.database import Database
 from recado.store.migrate import migrate
 from tests.campaigns.queues import Queue
+from tests.support.feed import whole_feed
 from tests.support.inbox import includes
 from tests.support.tenant import Account, data
 from tests.support.topics import EventReader, read_topic
@@ -145,6 +148,22 @@ async def test_every_read_answers_as_before(database_url, make_stack, make_tenan
         assert not list(differences(repeat["answer"], answer.json(), repeat["key"]))
     changed = await changed_reads(stack, make_tenant)
     assert not changed, "The repeats did something:\n" + "\n".join(changed)
+
+    # The feed begins with the settings, by whose zone the earlier sends are counted.
+    events = await whole_feed(north)
+    zone = ZoneInfo(events[0]["data"]["settings"]["timezone"])
+    sent = data(await north.api.get("/messages?status=sent&limit=100"))["results"]
+    days = Counter(
+        (str(datetime.fromisoformat(it["sent_at"]).astimezone(zone).date()), it["account_id"])
+        for it in sent
+        if it["account_id"]
+    )
+    usage = data(await north.api.get("/usage?from=2020-01-01"))["results"]
+    assert days
+    assert {(it["day"], it["account_id"]): it["sent"] for it in usage if it["sent"]} == days
+    assert {it["subject"] for it in events if it["type"] == "MessageSent"} >= {
+        it["id"] for it in sent
+    }
     await cli(stack, "replay", "--check")
 
 

@@ -132,6 +132,7 @@ _HURRY = """
 _ATTEMPTS = """
     INSERT INTO endpoint_attempt (tenant, id, succeeded, at, attempt)
     SELECT * FROM unnest($1::text[], $2::text[], $3::bool[], $4::timestamptz[], $5::bytea[])
+    ON CONFLICT DO NOTHING
 """
 _OLD_ATTEMPTS = f"""
     DELETE FROM endpoint_attempt WHERE ctid = ANY(ARRAY(

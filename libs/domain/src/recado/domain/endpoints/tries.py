@@ -39,11 +39,12 @@ def is_success(status: int | None) -> bool:
     return status is not None and 200 <= status < 300
 
 
-def after_answer(health: Health, status: int | None, now: datetime) -> Health:
+def after_answer(health: Health, status: int | None, began_at: datetime) -> Health:
     """Calls at once grow with each success and halve with each failure, so a hang holds few."""
     if is_success(status):
         return Health(at_once=min(health.at_once + 1, MOST_AT_ONCE))
-    since = health.failing_since or now
+    # It counts from the same time as the event's tries, or that would be given up just before.
+    since = min(health.failing_since or began_at, began_at)
     if status in _ABOUT_THE_EVENT:
         return replace(health, failing_since=since, failures=0)
     return Health(since, health.failures + 1, max(health.at_once // 2, FEWEST_AT_ONCE))

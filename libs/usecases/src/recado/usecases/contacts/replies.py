@@ -24,6 +24,8 @@ from recado.usecases.plumbing.tx import Tx
 REMEMBERED = timedelta(days=7)
 # Kept under the id of a message that has been obeyed, and that the host has yet to hear of.
 _UNTOLD = Raw(b'"untold"')
+# Asking for the number of each `@lid` in a long history would keep marketing waiting.
+_NEWS_FOR = timedelta(hours=1)
 _RECEIPTS_READ_FOR = timedelta(days=1)
 
 
@@ -58,7 +60,9 @@ def take_inbound(
             _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
 
     # This holds for a repeat too, since the gateway may have failed when it was first asked.
-    matters = is_untold or opts_out or any(it.key.follow_ups for it in account.sub_queues)
+    is_news = is_untold and tx.now < inbound.at + _NEWS_FOR
+    matters = opts_out or any(it.key.follow_ups for it in account.sub_queues)
+    matters = matters or (is_news and bool(account.sends or tx.settings.receive_messages))
     asks = matters and not (asked or erased or inbound.phone or tx.get(ALIASES, contact))
     asks = asks and tx.get(ANSWERS, _look_up_key(account, address)) is None
     if is_untold and not (asks or erased):

@@ -110,7 +110,7 @@ class Outlet:
         succeeded, endpoint = tries.is_success(attempt.status), self._endpoint or called
         # An answer from an address that has been replaced says nothing of the new one.
         if called.changed_at == endpoint.changed_at:
-            self._judge(endpoint, attempt.status, now)
+            self._judge(endpoint, attempt, now)
         tried = Retry(event.place, 1, attempt.began_at)
         if retry is not None:
             tried = Retry(event.place, retry.attempts + 1, retry.first_at)
@@ -137,9 +137,9 @@ class Outlet:
         self._attempts[succeeded].append(delivery)
         return delivery
 
-    def _judge(self, endpoint: Endpoint, status: int | None, now: datetime) -> None:
-        was_down = self._health.is_down
-        self._health = tries.after_answer(self._health, status, now)
+    def _judge(self, endpoint: Endpoint, attempt: Attempt, now: datetime) -> None:
+        was_down, status = self._health.is_down, attempt.status
+        self._health = tries.after_answer(self._health, status, attempt.began_at)
         if was_down and not self._health.is_down:
             self.rests_until, self._hurries = None, True
         if reason := tries.reason_to_turn_off(self._health, status, self._patience, now):

@@ -66,6 +66,12 @@ async def convert_log(connection: Connection, after: Any) -> tuple[Any, int]:
     return rows and (rows[-1]["tenant"], rows[-1]["position"]), len(rows)
 
 
+async def first_event_at(connection: Connection, tenant: str) -> datetime | None:
+    sql = "SELECT events FROM v1_log WHERE tenant = $1 ORDER BY position LIMIT 1"
+    lines = await connection.fetchval(sql, tenant)
+    return _read_lines(lines.partition(b"\n")[0])[0].time if lines else None
+
+
 async def convert_outbox(connection: Connection, after: Any) -> tuple[Any, int]:
     rows = await connection.fetch(
         f"""

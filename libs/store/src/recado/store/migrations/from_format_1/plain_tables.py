@@ -19,7 +19,7 @@ from recado.store import applying, files
 from recado.store.applying import Rebuilding
 from recado.store.batch import Work
 from recado.store.database import Connection
-from recado.store.migrations.from_format_1.events import WITHDRAWN_CODE
+from recado.store.migrations.from_format_1.events import WITHDRAWN_CODE, first_event_at
 from recado.store.migrations.from_format_1.rows import (
     ROWS_PER_STEP,
     next_rows,
@@ -35,7 +35,6 @@ _INSTALLATION = "*"
 # Format 1 stores the default words with every tenant, so the same list counts as never set.
 _OLD_DEFAULT_WORDS = ["STOP", "SAIR", "PARAR", "BAJA"]
 
-_FIRST_EVENT_AT = "SELECT at FROM v1_log WHERE tenant = $1 ORDER BY position LIMIT 1"
 _READ_MARKS = f"""
     WITH old AS (
         SELECT * FROM v1_notification_read WHERE key > $1 ORDER BY key LIMIT {ROWS_PER_STEP}
@@ -94,7 +93,7 @@ async def _convert_each(
         session = Rebuilding(tenant)
         if table == "tenant":
             # Its settings stand before all of its events, at the position 0.
-            session.now = await connection.fetchval(_FIRST_EVENT_AT, tenant) or session.now
+            session.now = await first_event_at(connection, tenant) or session.now
         else:
             session.position = await connection.fetchval("SELECT nextval('next_position')")
         calls = [Work(partial(convert, row_id, state), table) for _, row_id, state in its_rows]

@@ -197,10 +197,9 @@ CREATE TABLE endpoint_retry (
 ) {PASSING};
 CREATE INDEX endpoint_retry_due ON endpoint_retry (id, due_at);
 CREATE TABLE endpoint_attempt (
-    tenant {ID} NOT NULL, id {ID} NOT NULL, succeeded boolean NOT NULL, at timestamptz NOT NULL,
-    attempt bytea NOT NULL
+    tenant {ID}, id {ID}, succeeded boolean, at timestamptz, attempt bytea NOT NULL,
+    PRIMARY KEY (tenant, id, succeeded, at)
 ) {PASSING};
-CREATE INDEX endpoint_attempt_list ON endpoint_attempt (tenant, id, succeeded, at);
 CREATE UNLOGGED TABLE notifier (
     id text PRIMARY KEY, began_at timestamptz NOT NULL, seen_at timestamptz NOT NULL
 ) {BUSY};
