@@ -67,7 +67,7 @@ async def append_event(tenant, type, subject, fields):
         url,
         """
         WITH logged AS (
-            INSERT INTO log (tenant, position, last_position, at, events, types, lines)
+            INSERT INTO log (tenant, position, last_position, at, line_count, types, lines)
             VALUES ($1, $2, $2, $3, 1, $6, $4)
         )
         INSERT INTO outbox (tenant, position, contents, events) VALUES ($1, $2, '{}', $5)

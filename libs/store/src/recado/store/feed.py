@@ -93,7 +93,7 @@ _ROWS = f"""
             sum(counted) OVER earlier - first_value(counted) OVER earlier >= q.most
             OR sum(octet_length(lines)) OVER earlier >= {_LOG_BYTES}
         THEN NULL ELSE lines END FROM (
-            SELECT *, CASE WHEN q.types IS NULL THEN events ELSE 1 END AS counted FROM ((
+            SELECT *, CASE WHEN q.types IS NULL THEN line_count ELSE 1 END AS counted FROM ((
                 SELECT * FROM log WHERE tenant = q.tenant AND position >= coalesce((
                     SELECT position FROM log WHERE tenant = q.tenant AND position <= q.commit
                     ORDER BY position DESC LIMIT 1

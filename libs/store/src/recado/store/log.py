@@ -80,12 +80,12 @@ def lines_in(row: bytes) -> bytes:
 
 
 class Row(NamedTuple):
-    """The feed passes over rows by their `events` and `types`, which are an array's text."""
+    """The feed passes over rows by their `line_count` and `types`, which is an array's text."""
 
     position: int
     last_position: int
     at: datetime
-    events: int
+    line_count: int
     types: str
     lines: bytes
 

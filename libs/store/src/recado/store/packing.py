@@ -31,11 +31,11 @@ _LINES = """
 _REPLACE = """
     WITH others AS (
         DELETE FROM log WHERE tenant = $1 AND position > $2 AND position <= $3
-        RETURNING last_position, events, types
+        RETURNING last_position, line_count, types
     )
     UPDATE log SET is_packed = true, lines = coalesce($4, lines),
         last_position = greatest(last_position, (SELECT max(last_position) FROM others)),
-        events = events + (SELECT coalesce(sum(events), 0) FROM others),
+        line_count = line_count + (SELECT coalesce(sum(line_count), 0) FROM others),
         types = ARRAY(SELECT unnest(log.types) UNION SELECT unnest(types) FROM others)
     WHERE tenant = $1 AND position = $2
 """

@@ -54,7 +54,9 @@ _OLDEST_ROWS = f"""
         FROM (SELECT * FROM log WHERE tenant = $1 ORDER BY position LIMIT 500) it
     ) sized WHERE is_old AND before < {FOLD_BYTES} ORDER BY position
 """
-_KEEP_REST = "UPDATE log SET at = $3, events = $4, lines = $5 WHERE tenant = $1 AND position = $2"
+_KEEP_REST = """
+    UPDATE log SET at = $3, line_count = $4, lines = $5 WHERE tenant = $1 AND position = $2
+"""
 
 
 async def periods(database: Database, default: timedelta | None) -> dict[str, timedelta]:

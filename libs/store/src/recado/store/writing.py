@@ -16,11 +16,11 @@ from recado.store.tables import Table
 
 # Each takes an array for each of its columns.
 _LOG = """
-    INSERT INTO log (tenant, position, last_position, at, events, types, lines)
-    SELECT tenant, position, last_position, at, events, types::text[], lines FROM unnest(
+    INSERT INTO log (tenant, position, last_position, at, line_count, types, lines)
+    SELECT tenant, position, last_position, at, line_count, types::text[], lines FROM unnest(
         {}::text[], {}::bigint[], {}::bigint[], {}::timestamptz[], {}::int[], {}::text[],
         {}::bytea[]
-    ) new(tenant, position, last_position, at, events, types, lines)
+    ) new(tenant, position, last_position, at, line_count, types, lines)
 """
 _CONTENTS = """
     INSERT INTO content (id, tenant, message_id, contact, data)

@@ -64,7 +64,7 @@ CREATE TABLE migration_step (name text PRIMARY KEY, after text, done bigint NOT 
 
 CREATE TABLE log (
     position bigint, last_position bigint NOT NULL, committed_with bigint,
-    at timestamptz NOT NULL, events int NOT NULL, is_packed boolean NOT NULL DEFAULT false,
+    at timestamptz NOT NULL, line_count int NOT NULL, is_packed boolean NOT NULL DEFAULT false,
     tenant {ID}, types text[] NOT NULL, lines bytea NOT NULL, PRIMARY KEY (tenant, position)
 ) {PASSING};
 CREATE INDEX log_to_pack ON log (at) WHERE NOT is_packed;
