@@ -14,8 +14,9 @@ from tests.support.waiting import eventually
 
 async def test_it_has_what_kafka_has_in_pages_of_any_size(queue):
     tenant, feed = queue.tenant, Feed(queue.tenant)
-    await feed.poll()
+    await queue.becomes("/whatsapp/queue/stats", connection="open")
     kafka = await tenant.events()
+    await feed.poll()
     campaign = await queue.campaign(30)
     await tenant.enqueue("Cancelled", send_at=in_seconds(600))
     await queue.progress(campaign, sent=30)
@@ -23,9 +24,9 @@ async def test_it_has_what_kafka_has_in_pages_of_any_size(queue):
     await kafka.wait_for("QueueChanged")
 
     new = await feed.poll()
-    await eventually(lambda: len({it["id"] for it in kafka.received}) >= len(new))
+    await eventually(lambda: all(it in kafka.received for it in new))
 
-    assert {it["id"]: it for it in new} == {it["id"]: it for it in kafka.received}
+    assert all(it in feed.events for it in kafka.received)
     assert await feed.poll() == []
     for limit in (1, 7, 1000):
         assert await whole_feed(tenant, limit=limit) == feed.events

@@ -46,6 +46,9 @@ async def test_a_reply_marks_the_last_message_once_and_keeps_no_text(queue):
 async def test_a_quote_answers_the_message_that_it_quotes(queue, gateway):
     number = fresh_number()
     first, _ = await sent(queue, number), await sent(queue, number)
+    anothers = (await sent(queue, fresh_number()))["gateway_message_id"]
+    quote = {"extendedTextMessage": {"text": "1", "contextInfo": {"stanzaId": anothers}}}
+    await deliver(queue, inbound(fresh_number(), "", message=quote))
     await gateway.inbound(queue.instance, number, "1", quoted_id=first["gateway_message_id"])
     await queue.job_with(first, "replied_at")
     assert await replied(queue) == [first["id"]]

@@ -2,7 +2,7 @@
 
 from tests.operations.support import recado
 from tests.recovery.going_back import all_published, recovered
-from tests.replies.webhooks import deliver, inbound
+from tests.replies.webhooks import deliver, inbound, receipt
 from tests.support.feed import Feed, whole_feed
 from tests.support.receiver import receiving
 from tests.support.tenant import refusal
@@ -44,3 +44,20 @@ async def test_endpoints_replies_and_usage_come_back_and_cursors_expire(stack, b
     assert again[: len(feed.events)] == feed.events
     assert [it["type"] for it in again].count("MessageReceived") == 1
     assert "no difference" in await recado(stack, "replay", "--check")
+
+
+async def test_a_reply_whose_event_came_back_still_stops_a_retry(stack, backup, new_queue):
+    queue = await new_queue()
+    first = await queue.job(await queue.tenant.enqueue(), status="sent")
+    follow_up = await queue.tenant.enqueue(number=first["number"], cancel_on_reply=True)
+    await deliver(queue, receipt(await queue.job(follow_up, status="sent"), "ERROR"))
+    await backup.make()
+    await deliver(queue, reply := inbound(first["number"], "Yes"))
+    await all_published(stack)
+    await backup.restore()
+    await recovered(queue)
+
+    await deliver(queue, reply)
+
+    retried = await queue.post(f"/whatsapp/queue/{follow_up['id']}/retry")
+    assert retried["cancel_reason"] == "contact_replied"

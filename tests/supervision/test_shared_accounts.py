@@ -113,6 +113,15 @@ async def test_a_transfer_keeps_the_queue_the_campaigns_and_the_history(queue, a
     await new.stats(sent=3, pending=1, cancelled=1)
     assert await queue.texts() == ["sent", "series", "Offer 1"]
     assert series["id"] not in str(old_socket.received)
+    assert {it["author_id"] for it in (await new.get("/messages"))["results"]} == {"agent"}
+
+    data(await queue.api.delete(ACCOUNT))
+    assert (jobs < await ids(new, "/messages"), await ids(old, "/messages")) == (
+        True,
+        {chat["_id"]},
+    )
+    await bind(queue, "bia")
+    assert jobs < await ids(new)
 
 
 async def test_a_former_owner_who_returns_has_their_own_jobs_back(queue, as_user):

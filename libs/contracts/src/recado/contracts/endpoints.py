@@ -68,7 +68,7 @@ class EndpointWithSecret(EndpointRecord):
 
 
 class SampleSent(Snake):
-    event_id: str = Field(description="The sample event, whose delivery follows in a moment.")
+    event_id: str = Field(description="The sample event, which is delivered in its turn.")
 
 
 class Delivery(Snake):

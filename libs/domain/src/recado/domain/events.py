@@ -125,6 +125,7 @@ class MessageScheduled(MessageEvent, frozen=True):
     """A message or job was accepted. A campaign's row has that campaign's text as `template`.
 
     It waits at least until the commands on `backlog_source` are applied up to `backlog_end`.
+    It has an `author` where that is not the `user_id`, as in a series that was transferred.
     """
 
     content: Content[MessageContent]
@@ -139,6 +140,7 @@ class MessageScheduled(MessageEvent, frozen=True):
     backlog_source: str | None = None
     backlog_end: int | None = None
     traceparent: str | None = None
+    author: str | None = None
 
 
 class MessageEdited(MessageEvent, frozen=True):

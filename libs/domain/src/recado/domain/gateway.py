@@ -135,6 +135,10 @@ class Inbound(Struct, frozen=True):
     quoted_id: str | None = None
     type: IncomingType = "text"
 
+    @property
+    def address(self) -> str:
+        return self.phone or self.lid or ""
+
 
 class ConnectionHint(Struct, frozen=True):
     """The connection may have changed: a reason to check, not the truth."""

@@ -14,7 +14,7 @@ from recado.domain.endpoints.tries import ANSWER_SECONDS
 from recado.store.codec import to_json
 from recado.store.database import BEGIN_LOCKING, Connection, Database
 from recado.store.feed import Place
-from recado.store.recovery import IS_CHECKED
+from recado.store.recovery import IS_CHECKED, require_checked
 from recado.store.tables import ENDPOINTS
 
 # A tenant, and the id of one of its endpoints.
@@ -58,6 +58,8 @@ class Share(Struct, frozen=True, gc=False):
     failing_since: datetime | None
     has_due_retry: bool
     last_position: int
+    # It names the latest recovery, which has decided these.
+    first_seq: int
 
 
 # Each endpoint goes to the notifier with which it hashes highest, so few move when one comes or
@@ -75,11 +77,12 @@ _SHARE = f"""
     )
     SELECT it.tenant, it.id, place, failing_since, EXISTS (
         SELECT FROM endpoint_retry WHERE id = it.id AND due_at <= $2 OFFSET 0
-    ), (SELECT last_position FROM log WHERE tenant = it.tenant ORDER BY position DESC LIMIT 1)
+    ), (SELECT last_position FROM log WHERE tenant = it.tenant ORDER BY position DESC LIMIT 1),
+    (SELECT first_seq FROM installation WHERE is_the_only_row)
     FROM endpoint it LEFT JOIN LATERAL (
         SELECT * FROM endpoint_progress WHERE tenant = it.tenant AND id = it.id OFFSET 0
     ) progress ON true
-    WHERE is_on AND NOT EXISTS (
+    WHERE is_on AND (SELECT {IS_CHECKED} FROM installation WHERE is_the_only_row) AND NOT EXISTS (
         SELECT FROM others WHERE hashtext(others.id || it.id) > hashtext($1 || it.id)
     ) AND (
         SELECT began_at <= now() - interval '{_SETTLING_SECONDS} s'
@@ -100,10 +103,10 @@ _LEASE_RETRIES = """
     )) RETURNING tenant, id, place, attempts, first_at
 """
 # A database that has gone back must not be told how far its lost events were delivered.
-_STILL_THERE = f"""
+_STILL_THERE = """
     SELECT n FROM unnest($1::text[], $2::text[]) WITH ORDINALITY asked(tenant, id, n), LATERAL (
         SELECT FROM endpoint WHERE tenant = asked.tenant AND id = asked.id AND is_listed OFFSET 0
-    ) found WHERE (SELECT {IS_CHECKED} AND first_seq = $3 FROM installation WHERE is_the_only_row)
+    ) found WHERE (SELECT first_seq = $3 FROM installation WHERE is_the_only_row)
 """
 _PROGRESS = """
     INSERT INTO endpoint_progress AS old (tenant, id, place, failing_since)
@@ -157,11 +160,10 @@ _OF_DELETED = """
 
 async def take_share(database: Database, notifier: str, now: datetime) -> list[Share]:
     """It also tells the other notifiers that this one is there."""
+    rows = await database.fetch(_SHARE, notifier, now)
     return [
-        Share((tenant, id), place and Place.of(place), since, is_due, last_position or 0)
-        for tenant, id, place, since, is_due, last_position in await database.fetch(
-            _SHARE, notifier, now
-        )
+        Share((tenant, id), place and Place.of(place), since, is_due, last or 0, first_seq)
+        for tenant, id, place, since, is_due, last, first_seq in rows
     ]
 
 
@@ -189,11 +191,11 @@ async def lease_retries(
 async def save(
     database: Database, progress: dict[Key, Progress], first_seq: int, now: datetime
 ) -> None:
-    """One transaction, so that a place never passes a failed event that has no retry."""
+    """One durable transaction, so that a place never passes a failed event that has no retry."""
     keys = sorted(progress)
     async with database.connection() as connection:
-        # Losing this commit only delivers the same events again.
-        await connection.execute(f"{BEGIN_LOCKING}; SET LOCAL synchronous_commit = off")
+        await connection.execute(BEGIN_LOCKING)
+        await require_checked(connection)
         there = await connection.fetch(_STILL_THERE, *zip(*keys, strict=True), first_seq)
         kept = [(key := keys[n - 1], progress[key]) for (n,) in there]
         retries = [(key, *retry) for key, it in kept for retry in it.retries.values()]

@@ -6,8 +6,9 @@ Events are rendered as they are read, so there is no copy for an erasure to miss
 
 import heapq
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple, Self
 
@@ -23,6 +24,8 @@ from recado.store.session import Entry
 _PACKED = struct.Struct(">qqi")
 # Of the log as it is stored, where it may be deflated to a sixth.
 _LOG_BYTES = 512 * KIB
+# Many asks may want the same row, as the retries of one burst do.
+_ROWS_KEPT_OPEN = 32
 _SMALL_CONTENT_BYTES = KIB
 # What a CloudEvent takes besides its contents.
 _EVENT_BYTES = 500
@@ -149,7 +152,9 @@ async def read(connection: Connection, asks: Sequence[Ask]) -> list[Page]:
         (it.tenant, *it.since[:2], it.most, it.types and f"{{{','.join(it.types)}}}") for it in asks
     ]
     rows = await connection.fetch(_ROWS, *zip(*asked, strict=True))
-    found = [_find(asks[n - 1], list(its)) for n, its in groupby(rows, lambda row: row[0])]
+    lines_of = lru_cache(_ROWS_KEPT_OPEN)(lambda row: log.read_lines(log.lines_in(row)))
+    by_ask = groupby(rows, lambda row: row[0])
+    found = [_find(asks[n - 1], list(its), lines_of) for n, its in by_ask]
     await _read_contents(connection, asks, found)
     for ask, (page, entries) in zip(asks, found, strict=True):
         bodies = published.lines_of(ask.tenant, (entry for _, entry in entries))
@@ -161,9 +166,10 @@ async def read(connection: Connection, asks: Sequence[Ask]) -> list[Page]:
 
 
 _Found = tuple[Page, list[tuple[Place, Entry]]]
+_LinesOf = Callable[[bytes], list[Recorded]]
 
 
-def _find(ask: Ask, rows: list[Any]) -> _Found:
+def _find(ask: Ask, rows: list[Any], lines_of: _LinesOf) -> _Found:
     _, start, last_position, *_ = rows[0]
     if start is not None and ask.since < Place.of(start):
         return Page([], Place.of(start), more=True, is_expired=True), []
@@ -171,7 +177,7 @@ def _find(ask: Ask, rows: list[Any]) -> _Found:
     unread = [Place(commit or position, position) for commit, position, it in stored if it is None]
     end = min(unread, default=max(ask.since, place_after(last_position or 0)))
     runs = (
-        _events_in([it for it in stored if it[2] and (it[0] is not None) == is_late], ask)
+        _events_in([it for it in stored if it[2] and (it[0] is not None) == is_late], ask, lines_of)
         for is_late in (False, True)
     )
     page, entries = Page([], end, more=bool(unread)), list[tuple[Place, Entry]]()
@@ -188,10 +194,12 @@ def _find(ask: Ask, rows: list[Any]) -> _Found:
     return page, entries
 
 
-def _events_in(rows: list[tuple[Any, ...]], ask: Ask) -> Iterator[tuple[Place, Recorded]]:
+def _events_in(
+    rows: list[tuple[Any, ...]], ask: Ask, lines_of: _LinesOf
+) -> Iterator[tuple[Place, Recorded]]:
     """A row is only inflated once its turn has come."""
     for commit, _, stored in rows:
-        for position, its in groupby(log.read_lines(log.lines_in(stored)), lambda it: it.position):
+        for position, its in groupby(lines_of(stored), lambda it: it.position):
             if (commit or position) >= ask.since.commit:
                 for number, recorded in enumerate(its):
                     if ask.types is None or recorded.type in ask.types:

@@ -178,8 +178,7 @@ SCANS: dict[ScanOf, Range[Message]] = {
 ACCOUNTS_OF_OWNER = Lookup("SELECT id FROM binding WHERE tenant = :tenant AND owner = :owner")
 ACCOUNTS_OF_MEMBER = Lookup("SELECT id FROM binding WHERE tenant = :tenant AND members ? :user")
 ACCOUNTS_TRANSFERRED = Lookup(
-    "SELECT id FROM binding WHERE tenant = :tenant AND former_owners IS NOT NULL"
-    " AND (owner = :user OR former_owners ? :user)"
+    "SELECT id FROM binding WHERE tenant = :tenant AND transferred ? :user"
 )
 ENDPOINTS_OF_TENANT = Lookup("SELECT id FROM endpoint WHERE tenant = :tenant AND is_listed")
 ACCOUNTS_OF_TENANT = Lookup("SELECT id FROM binding WHERE tenant = :tenant")

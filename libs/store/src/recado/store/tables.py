@@ -126,9 +126,11 @@ def _index_campaign(it: Campaign, _: datetime) -> tuple[Any, ...]:
 
 
 def _index_binding(binding: Binding, now: datetime) -> tuple[Any, ...]:
+    # Those who were party to a transfer are found after a removal too, for its history.
+    transferred = (binding.owner, *binding.former_owners) if binding.former_owners else None
     if binding.removed:
-        return None, None, None, None, None, now
-    users = binding.owner, binding.members or None, binding.former_owners or None
+        return None, None, None, transferred, None, now
+    users = binding.owner, binding.members or None, transferred
     return binding.instance, *users, crc32(binding.instance.encode()), now
 
 
@@ -200,7 +202,7 @@ BINDINGS = Table(
         "instance": TEXT,
         "owner": TEXT,
         "members": "jsonb",
-        "former_owners": "jsonb",
+        "transferred": "jsonb",
         "phase": NUMBER,
         "changed_at": TIME,
     },

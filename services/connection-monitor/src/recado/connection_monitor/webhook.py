@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import suppress
 from typing import Literal, get_args
 
 import structlog
@@ -20,7 +19,6 @@ from recado.domain.accounts.account import Account
 from recado.domain.accounts.webhook_secrets import WebhookSecrets
 from recado.domain.gateway import (
     ConnectionHint,
-    GatewayFailed,
     GatewayRecord,
     Inbound,
     Receipt,
@@ -122,12 +120,9 @@ class WebhookApp(Starlette):
                 lid = await self._core.run(tenant, lambda tx: _take_report(tx, account, report))
         if isinstance(report, ConnectionHint):
             await self._checks.check(tenant, account, always_record=True)
-        elif lid is not None:
-            with suppress(TimeoutError, GatewayFailed):  # The next history read asks again.
-                async with asyncio.timeout(ANSWER_SECONDS):
-                    await history.link_lid(self._core, self._gateway, tenant, account, lid)
-            async with asyncio.timeout(ANSWER_SECONDS):
-                await self._core.run(tenant, lambda tx: _take_report(tx, account, report, True))
+        elif lid is not None and isinstance(report, Inbound):
+            core, gateway = self._core, self._gateway
+            await history.ask_and_tell(core, gateway, tenant, account, [report], ANSWER_SECONDS)
         return "ignored" if report is None else "applied"
 
 
@@ -165,9 +160,7 @@ async def _read(pieces: AsyncIterator[bytes]) -> tuple[str, Report | None]:
         raise Refusal("invalidRequest", f"{error}.", "wrongFormat", field="body") from None
 
 
-def _take_report(
-    tx: Tx, addressed: Account, report: Report | None, asked: bool = False
-) -> str | None:
+def _take_report(tx: Tx, addressed: Account, report: Report | None) -> str | None:
     account = tx.account_on(addressed.id, addressed.instance)
     if account is None:
         return None
@@ -175,7 +168,7 @@ def _take_report(
         tx.put_hearing(account.id, heard)
     match report:
         case Inbound():
-            return replies.take_inbound(tx, account, report, tx.now, asked=asked)
+            return replies.take_inbound(tx, account, report, tx.now)
         case Receipt():
             replies.take_receipt(tx, account, report)
         case GatewayRecord():

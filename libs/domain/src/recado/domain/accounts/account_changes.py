@@ -33,8 +33,9 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
         if account.instance == event.instance:
             hearing_kept = after_rebinding(account.hearing, account.bound_at, at)
         # Its totals and its last call carry over; its settings and holds do not.
-        return replace(
+        again = replace(
             bind(None, event, at),
+            former_owners=account.former_owners if account.owner == event.user_id else (),
             sub_queues=account.sub_queues,
             jobs=account.jobs,
             claim=account.claim,
@@ -45,6 +46,7 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             sends=account.sends,
             hearing=hearing_kept,
         )
+        return _with_members(again, event.member_user_ids)
     if account.owner != event.user_id:
         account = _with_owner(account, event.user_id, ())
     account = _with_members(account, event.member_user_ids)

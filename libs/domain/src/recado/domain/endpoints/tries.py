@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from msgspec import Struct
 
 from recado.contracts.words import EndpointOffReason
-from recado.domain.stored import replace
 
 ANSWER_SECONDS = 15
 FEWEST_AT_ONCE, MOST_AT_ONCE = 8, 64
@@ -13,7 +12,7 @@ FEWEST_AT_ONCE, MOST_AT_ONCE = 8, 64
 DOWN_AFTER = 100
 _LONGEST_BACKOFF = timedelta(hours=1)
 _LONGEST_REST = timedelta(minutes=5)
-# These refuse one event and show that the receiver is there, so they do not slow the others.
+# These refuse one event and show that the receiver is there, so it is not taken to be down.
 _ABOUT_THE_EVENT = (400, 422)
 _GONE = 410
 
@@ -45,9 +44,8 @@ def after_answer(health: Health, status: int | None, began_at: datetime) -> Heal
         return Health(at_once=min(health.at_once + 1, MOST_AT_ONCE))
     # It counts from the same time as the event's tries, or that would be given up just before.
     since = min(health.failing_since or began_at, began_at)
-    if status in _ABOUT_THE_EVENT:
-        return replace(health, failing_since=since, failures=0)
-    return Health(since, health.failures + 1, max(health.at_once // 2, FEWEST_AT_ONCE))
+    failures = 0 if status in _ABOUT_THE_EVENT else health.failures + 1
+    return Health(since, failures, max(health.at_once // 2, FEWEST_AT_ONCE))
 
 
 def rest_while_down(health: Health, patience: Patience, now: datetime) -> timedelta:

@@ -12,7 +12,7 @@ from recado.domain.stored import replace
 def begin(event: ev.MessageScheduled, at: datetime, position: int) -> Message:
     return Message(
         id=event.id,
-        author=event.user_id,
+        author=event.author or event.user_id,
         content=event.content,
         due_at=event.scheduled_at,
         arrival=event.arrival,

@@ -52,15 +52,31 @@ async def read_history(core: Core, gateway: Gateway, tenant: str, account: Accou
     READS.labels("read").inc()
 
 
-async def link_lid(core: Core, gateway: Gateway, tenant: str, account: Account, lid: str) -> None:
-    """An older message may show which number an `@lid` is. Raises `GatewayFailed`."""
-    found = await gateway.history.about(account.instance, lid)
+async def ask_and_tell(
+    core: Core,
+    gateway: Gateway,
+    tenant: str,
+    account: Account,
+    from_lids: list[Inbound],
+    seconds: float | None = None,
+) -> None:
+    """An older message may show which number an `@lid` is. The host is told either way."""
 
-    def link(tx: Tx) -> None:
+    def link(tx: Tx, lid: str, found: list[Inbound | GatewayRecord]) -> None:
         if present := tx.account_on(account.id, account.instance):
             replies.take_look_up(tx, present, lid, found)
 
-    await core.run(tenant, link)
+    def tell(tx: Tx, inbound: Inbound) -> None:
+        if present := tx.account_on(account.id, account.instance):
+            replies.tell(tx, present, inbound)
+
+    with suppress(TimeoutError, GatewayFailed):  # A gateway on MySQL can never answer this.
+        async with asyncio.timeout(seconds):
+            for lid in {it.address for it in from_lids}:
+                found = await gateway.history.about(account.instance, lid)
+                await core.run(tenant, partial(link, lid=lid, found=found))
+    async with asyncio.timeout(seconds):
+        await core.run_all(tenant, [partial(tell, inbound=it) for it in from_lids])
 
 
 async def sent_after(
@@ -85,24 +101,19 @@ async def _apply(
     unlinked = await asyncio.gather(
         *(core.run(tenant, partial(_take, read=account, message=it)) for it in news)
     )
-    with suppress(GatewayFailed):  # A gateway on MySQL can never answer this.
-        for lid in set(filter(None, unlinked)):
-            await link_lid(core, gateway, tenant, account, lid)
-    untold = [it for it, lid in zip(news, unlinked, strict=True) if lid]
-    await core.run_all(
-        tenant, [partial(_take, read=account, message=it, asked=True) for it in untold]
-    )
+    from_lids = [
+        it for it, lid in zip(news, unlinked, strict=True) if lid and isinstance(it, Inbound)
+    ]
+    await ask_and_tell(core, gateway, tenant, account, from_lids)
 
 
-def _take(
-    tx: Tx, read: Account, message: Inbound | GatewayRecord, asked: bool = False
-) -> str | None:
+def _take(tx: Tx, read: Account, message: Inbound | GatewayRecord) -> str | None:
     """`read` is the account as it was when the read began."""
     account = tx.account_on(read.id, read.instance)
     if account is None:
         return None
     if isinstance(message, Inbound):
-        return replies.take_inbound(tx, account, message, read.hearing.read_at, asked=asked)
+        return replies.take_inbound(tx, account, message, read.hearing.read_at)
     replies.take_stored_send(tx, account, message)
     return None
 

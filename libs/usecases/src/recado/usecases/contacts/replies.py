@@ -22,55 +22,81 @@ from recado.usecases.plumbing.tx import Tx
 
 # A message's id is kept this long, so that reading it again changes nothing.
 REMEMBERED = timedelta(days=7)
-# Kept under the id of a message that has been obeyed, and that the host has yet to hear of.
-_UNTOLD = Raw(b'"untold"')
+# Kept under the id of a message that has been obeyed: whether the host has yet to hear of it.
+_UNTOLD, _TOLD = Raw(b'"untold"'), Raw(b"null")
 # Asking for the number of each `@lid` in a long history would keep marketing waiting.
 _NEWS_FOR = timedelta(hours=1)
 _RECEIPTS_READ_FOR = timedelta(days=1)
 
 
 def take_inbound(
-    tx: Tx, account: Account, inbound: Inbound, came_after: datetime | None, *, asked: bool = False
+    tx: Tx, account: Account, inbound: Inbound, came_after: datetime | None
 ) -> str | None:
-    """Returns the sender's `@lid` if it is worth asking the gateway which number that is.
+    """Obeys a contact's message at once, and tells the host of it.
 
-    The host is then told only by a second call, which follows that question and has `asked`.
-    `came_after` is the latest time at which the message is known not to have come yet.
+    It returns the sender's `@lid` if the gateway should first be asked which number that is, and
+    the caller must then `tell`. At `came_after`, the message is known not to have come yet.
     """
-    key = answer_key("inbound", account.id, inbound.gateway_id)
-    address = inbound.phone or inbound.lid or ""
+    key, contact = _key_of(account, inbound), tx.contact(inbound.address)
     with tx.together():
-        seen, contact = tx.get(ANSWERS, key), tx.contact(address)
-        erased = _was_erased_since(tx, inbound, inbound.at)
+        is_new, erased = tx.get(ANSWERS, key) is None, _was_erased_since(tx, inbound, inbound.at)
+        latest = (tx.get(REPLIES, contact) or {}).get(account.id)
     link(tx, account, inbound)
     written_at = hearing.written_at(inbound.at, came_after)
     if written_at < account.listening_since.replace(microsecond=0):
         return None
 
-    # The id of a message this old is forgotten, so it may have been applied before.
-    is_old = inbound.at + REMEMBERED <= tx.now
-    known = (tx.get(REPLIES, contact) or {}).get(account.id) if is_old else None
-    is_untold = seen.data == _UNTOLD if seen else not (known and written_at <= known.written_at)
-    opts_out = is_opt_out(inbound.text, tx.settings.opt_out_keywords)
-    if seen is None:
-        # An old STOP must not undo an admin's lifting it.
-        if opts_out and (not is_old or tx.get(OPT_OUTS, contact) is None):
-            opt_outs.opt_out(tx, account.owner, address, "keyword", erased=erased)
-        if not erased:
-            _note_replies(tx, address, {account.id: Reply(written_at, tx.now)})
+    is_latest = latest is None or latest.written_at < inbound.at
+    if is_new:
+        # The id of an old message is forgotten, so it may have been applied before. It must not be
+        # told twice, nor undo an admin's lifting its opt-out.
+        is_old = inbound.at + REMEMBERED <= tx.now
+        is_untold = not erased and (is_latest or not is_old)
+        tx.put(ANSWERS, key, Answer(tx.now + REMEMBERED, data=_UNTOLD if is_untold else _TOLD))
+        if _opts_out(tx, inbound) and (not is_old or tx.get(OPT_OUTS, contact) is None):
+            opt_outs.opt_out(tx, account.owner, inbound.address, "keyword", erased=erased)
+    if erased:
+        return None
+    # A recovery brings a message's id back, and not its time, so a repeat may be the latest too.
+    if is_new or is_latest:
+        reply = Reply(written_at if is_new else inbound.at, tx.now)
+        _note_replies(tx, inbound.address, {account.id: reply})
+    if _is_worth_asking(tx, account, inbound):
+        return inbound.address
+    tell(tx, account, inbound)
+    return None
 
-    # This holds for a repeat too, since the gateway may have failed when it was first asked.
-    is_news = is_untold and tx.now < inbound.at + _NEWS_FOR
-    matters = opts_out or any(it.key.follow_ups for it in account.sub_queues)
-    matters = matters or (is_news and bool(account.sends or tx.settings.receive_messages))
-    asks = matters and not (asked or erased or inbound.phone or tx.get(ALIASES, contact))
-    asks = asks and tx.get(ANSWERS, _look_up_key(account, address)) is None
-    if is_untold and not (asks or erased):
-        telling.tell_host(tx, account, inbound)
-    if seen is None or is_untold:
-        answer = Answer(tx.now + REMEMBERED)
-        tx.put(ANSWERS, key, replace(answer, data=_UNTOLD) if is_untold and asks else answer)
-    return address if asks else None
+
+def tell(tx: Tx, account: Account, inbound: Inbound) -> None:
+    """It does nothing for a message that the host has heard of."""
+    key = _key_of(account, inbound)
+    if (answer := tx.get(ANSWERS, key)) and answer.data == _UNTOLD:
+        tx.put(ANSWERS, key, replace(answer, data=_TOLD))
+        if not _was_erased_since(tx, inbound, inbound.at):
+            telling.tell_host(tx, account, inbound)
+
+
+def _is_worth_asking(tx: Tx, account: Account, inbound: Inbound) -> bool:
+    """This holds for a repeat too, since the gateway may have failed when it was first asked."""
+    if inbound.phone:
+        return False
+    may_stop = _opts_out(tx, inbound) or any(it.key.follow_ups for it in account.sub_queues)
+    is_news = (
+        bool(account.sends or tx.settings.receive_messages)
+        and tx.now < inbound.at + _NEWS_FOR
+        and tx.existing(ANSWERS, _key_of(account, inbound)).data == _UNTOLD
+    )
+    if not (may_stop or is_news) or tx.get(ALIASES, tx.contact(inbound.address)) is not None:
+        return False
+    return tx.get(ANSWERS, _look_up_key(account, inbound.address)) is None
+
+
+def _opts_out(tx: Tx, inbound: Inbound) -> bool:
+    return is_opt_out(inbound.text, tx.settings.opt_out_keywords)
+
+
+def _key_of(account: Account, inbound: Inbound) -> str:
+    return answer_key("inbound", account.id, inbound.gateway_id)
 
 
 def take_look_up(tx: Tx, account: Account, lid: str, found: list[Inbound | GatewayRecord]) -> None:

@@ -22,12 +22,11 @@ _LATEST_TICKETS = 8
 def tell_host(tx: Tx, account: Account, inbound: Inbound) -> None:
     # Its own time counts, since what was written while the phone was away comes after new sends.
     written_at = min(inbound.at, tx.now)
-    forms = forms_of(tx, inbound.phone or inbound.lid or "")
+    forms = forms_of(tx, inbound.address)
     quoted = sent_as(tx, account.id, inbound.quoted_id) if inbound.quoted_id else None
-    # A quote must not bring an erased message and its contact together again.
-    answered = (
-        quoted if quoted and not quoted.erased else _last_sent(tx, account, forms, written_at)
-    )
+    # A member of a group may quote its message in private. An erased message is nobody's.
+    is_theirs = quoted and (quoted.contact in forms or (quoted.address or "").endswith("@g.us"))
+    answered = quoted if is_theirs else _last_sent(tx, account, forms, written_at)
     if answered is not None:
         tx.append(decide_reply(answered, written_at))
     if not tx.settings.receive_messages:

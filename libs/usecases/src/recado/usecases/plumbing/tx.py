@@ -86,7 +86,11 @@ class Tx(Session):
         else:
             account_id = event.account_id if isinstance(event, _ABOUT_JOBS) else None
         holder = account_id and self.account(account_id).holder_of(event.user_id)
-        return replace(event, user_id=holder) if holder and holder != event.user_id else event
+        if not holder or holder == event.user_id:
+            return event
+        if isinstance(event, ev.MessageScheduled):
+            event = replace(event, author=event.user_id)
+        return replace(event, user_id=holder)
 
     def _may_have_left(self, message: Message) -> bool:
         is_unread = self.installation is not None and self.installation.is_unread

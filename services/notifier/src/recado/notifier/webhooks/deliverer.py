@@ -58,7 +58,7 @@ class Deliverer:
         self._calls: set[asyncio.Task[None]] = set()
         self._news, self._beat_now = asyncio.Event(), asyncio.Event()
         self._share_ends_at = 0.0
-        self._first_seq: int | None = None
+        self._first_seq = 0
 
     def take_events(self, records: Sequence[Any]) -> None:
         changes = {it.key for it in records if _ABOUT_AN_ENDPOINT in (it.value or b"")}
@@ -111,7 +111,7 @@ class Deliverer:
             return
         by_key = {outlet.key: progress for outlet, progress in unsaved.items()}
         try:
-            await deliveries.save(self._core.database, by_key, self._first_seq or 0, _now())
+            await deliveries.save(self._core.database, by_key, self._first_seq, _now())
         except BaseException:
             for outlet, progress in unsaved.items():
                 outlet.give_back(progress)
@@ -134,6 +134,7 @@ class Deliverer:
         for outlet in self._outlets.values():
             outlet.is_served = False
         for share in shares:
+            self._follow_recovery(share.first_seq)
             if share.key not in self._outlets:
                 self._outlets[share.key] = Outlet(share, self._patience)
             self._outlets[share.key].follow(share)
@@ -180,16 +181,14 @@ class Deliverer:
                 await self._serve({outlet: room})
 
     async def _read_and_start(self, rooms: dict[Outlet, int]) -> None:
-        retries = await self._lease_retries(rooms)
-        for outlet in rooms:
-            # News that comes during the read sets this again.
-            outlet.is_behind = (
-                outlet.is_behind and len(retries.get(outlet.key, ())) == rooms[outlet]
-            )
+        most = {it.key: count for it, room in rooms.items() if (count := it.begin_round(room))}
+        retries = await deliveries.lease_retries(self._core.database, most, _now())
         wanted: list[tuple[Outlet, Endpoint, Retry | None, Ask]] = []
         async with self._core.database.connection() as connection:
             await connection.execute(BEGIN_READING)
-            self._check(await recovery.state(connection))
+            state = await recovery.state(connection)
+            if not state.is_checked or state.first_seq != self._first_seq:
+                raise recovery.Unchecked
             found = await deliveries.endpoints(connection, [it.key for it in rooms])
             for (outlet, room), endpoint in zip(rooms.items(), found, strict=True):
                 if endpoint is None or not endpoint.is_on:
@@ -199,39 +198,22 @@ class Deliverer:
                 wanted += [(outlet, endpoint, it, Ask(outlet.key[0], it.place, 1, 1)) for it in due]
                 if room > len(due):
                     wanted.append((outlet, endpoint, None, outlet.ask(endpoint, room - len(due))))
-            asks = list({ask for *_, ask in wanted})
+                else:
+                    outlet.is_behind = True
+            asks = list(dict.fromkeys(ask for *_, ask in wanted))
             pages = dict(zip(asks, await feed.read(connection, asks) if asks else (), strict=True))
             await connection.execute("COMMIT")
         for outlet, endpoint, retry, ask in wanted:
             self._start(outlet, endpoint, retry, pages[ask])
         self._look_at(rooms)
 
-    async def _lease_retries(self, rooms: dict[Outlet, int]) -> dict[Key, list[Retry]]:
-        """They take half of the room where new events wait too."""
-        most = {
-            it.key: (room + 1) // 2 if it.is_behind else room
-            for it, room in rooms.items()
-            if it.has_due_retry
-        }
-        for outlet in rooms:
-            outlet.has_due_retry = False
-        found = await deliveries.lease_retries(self._core.database, most, _now())
-        for outlet in rooms:
-            outlet.has_due_retry |= len(found.get(outlet.key, ())) == most.get(outlet.key)
-        return found
-
-    def _check(self, state: recovery.State) -> None:
+    def _follow_recovery(self, first_seq: int) -> None:
         """After a recovery, each endpoint goes on from where the recovered database has it."""
-        if not state.is_checked:
-            raise recovery.Unchecked
-        has_gone_back = self._first_seq not in (None, state.first_seq)
-        self._first_seq = state.first_seq
-        if has_gone_back:
+        if first_seq != self._first_seq:
+            self._first_seq = first_seq
             for outlet in self._outlets.values():
                 outlet.is_served = False
             self._keep([])
-            self._beat_now.set()
-            raise Unavailable("it has gone back")
 
     def _start(self, outlet: Outlet, endpoint: Endpoint, retry: Retry | None, page: Page) -> None:
         if page.is_expired or page.is_blocked:

@@ -67,6 +67,13 @@ class Outlet:
             return 0
         return max(self._health.at_once - len(self._under_way), 0)
 
+    def begin_round(self, room: int) -> int:
+        """Returns how many retries it takes. They get half of the room where new events wait."""
+        retries = ((room + 1) // 2 if self.is_behind else room) if self.has_due_retry else 0
+        # News that comes during the round sets these again.
+        self.is_behind = self.has_due_retry = False
+        return retries
+
     def take_settings(self, endpoint: Endpoint) -> None:
         """Any change may have mended it, so its failures are forgotten."""
         self._endpoint = endpoint
@@ -114,6 +121,8 @@ class Outlet:
         tried = Retry(event.place, 1, attempt.began_at)
         if retry is not None:
             tried = Retry(event.place, retry.attempts + 1, retry.first_at)
+            # While retries fail, the next ones wait for the beat, which bounds their cost.
+            self.has_due_retry |= succeeded
         again_at = None
         if not succeeded:
             since = max(tried.first_at, endpoint.changed_at)

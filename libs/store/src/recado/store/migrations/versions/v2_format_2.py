@@ -138,7 +138,7 @@ CREATE INDEX account_offer ON account (offer_at) WHERE offer_at IS NOT NULL;
 CREATE INDEX account_timer ON account (timer_at) WHERE timer_at IS NOT NULL;
 CREATE INDEX account_paused ON account (pause_reason) WHERE pause_reason IS NOT NULL;
 CREATE TABLE binding (
-    {ROW}, instance {ID}, owner {ID}, members jsonb, former_owners jsonb,
+    {ROW}, instance {ID}, owner {ID}, members jsonb, transferred jsonb,
     phase bigint, changed_at timestamptz NOT NULL,
     CONSTRAINT one_account_per_instance UNIQUE (instance) DEFERRABLE INITIALLY DEFERRED
 );
