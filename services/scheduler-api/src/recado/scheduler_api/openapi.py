@@ -6,6 +6,7 @@ from fastapi import FastAPI
 
 from recado.contracts.errors import STATUS_OF
 from recado.evolution.webhooks import MAX_BYTES_WITH_FILE, PATH, SECRET_HEADER
+from recado.scheduler_api.request_schemas import separate_requests_from_answers
 
 Json = dict[str, Any]
 
@@ -61,6 +62,7 @@ def _complete(document: Json) -> None:
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
     components["responses"] = {name: _error(code, text) for code, (name, text) in _ERRORS.items()}
     components["securitySchemes"]["webhookSecret"] = _WEBHOOK_SECRET
+    separate_requests_from_answers(document)
     document["paths"][PATH] = _webhook()
 
 
@@ -94,7 +96,8 @@ def _webhook() -> Json:
             "data": {"description": "As Evolution API v2 sends it."},
         },
     }
-    taken = {"type": "object", "required": ["data"], "properties": {"data": {"type": "object"}}}
+    any_object = {"type": "object", "additionalProperties": True}
+    taken = {"type": "object", "required": ["data"], "properties": {"data": any_object}}
     address = {"default": "http://connection-monitor", "description": "Where that service is."}
     return {
         "servers": [{"url": "{monitor}", "variables": {"monitor": address}}],
