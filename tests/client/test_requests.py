@@ -11,11 +11,12 @@ import pytest
 from recado.client import Client, Refused, Unavailable
 from recado.contracts.campaigns import CampaignInput
 from recado.contracts.directory import AccountInput, TenantSettings, TicketInput, UserInput
+from recado.contracts.endpoints import EndpointInput
 from recado.contracts.queue import AudioInput, MediaInput, QueueSettings, TextInput
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.devstack.demo import seed_once
-from tests.client.wire import wire_to
-from tests.support.files import OGG, encoded
+from tests.support.files import OGG, PDF, encoded
+from tests.support.receiver import receiving
 from tests.support.tenant import fresh_number, in_seconds
 from tests.support.waiting import eventually
 
@@ -24,18 +25,6 @@ ROOT = Path(__file__).parents[2]
 
 def text(**options):
     return TextInput(number=fresh_number(), message="Hello", **options)
-
-
-@pytest.fixture
-async def wire(stack):
-    async with wire_to(stack.service("scheduler-api")) as it:
-        yield it
-
-
-@pytest.fixture
-async def recado(tenant, wire):
-    async with Client(f"http://{wire.address}", tenant.token(), attempts=3) as client:
-        yield client
 
 
 @pytest.mark.parametrize("id", ["1", "a/b %2F😀?", ".."])
@@ -177,6 +166,65 @@ async def test_a_cancel_whose_answer_is_lost_is_not_repeated(tenant, recado, wir
     with pytest.raises(Unavailable):
         await recado.cancel(message["_id"])
     assert wire.connections == 1
+
+
+async def test_an_endpoint_is_not_made_or_rotated_again_after_a_lost_answer(recado, wire):
+    async with receiving() as receiver:
+        wire.answers_to_lose = 1
+        with pytest.raises(Unavailable):
+            await recado.create_endpoint(EndpointInput(url=receiver.url))
+        (endpoint,) = await recado.endpoints()
+        wire.answers_to_lose = 1
+        with pytest.raises(Unavailable):
+            await recado.rotate_endpoint(endpoint.id)
+        assert wire.asked.count(b"/rotate") == 1
+        await recado.delete_endpoint(endpoint.id)
+
+
+async def test_a_clear_whose_answer_is_lost_still_tells_what_it_took(tenant, recado, wire):
+    await tenant.account(whatsapp_queue_enabled=False)
+    await recado.send(text())
+    wire.answers_to_lose = 1
+    assert await recado.clear() == 1
+
+
+async def test_a_download_is_repeated_until_it_begins_and_never_ends_short(tenant, recado, wire):
+    async def download(id):
+        return b"".join([piece async for piece in recado.download_media(id)])
+
+    await tenant.account(whatsapp_queue_enabled=False)
+    file = PDF * 1000
+    job = await recado.send(
+        MediaInput(number=fresh_number(), media=encoded(file), media_type="document")
+    )
+    with pytest.raises(Refused, match="notFound"):
+        await download("none")
+    wire.answers_to_lose = 1
+    assert await download(job.id) == file
+    wire.answer_bytes_left = len(file) // 2
+    with pytest.raises(Unavailable, match="cut short"):
+        await download(job.id)
+
+
+async def test_the_clients_account_gives_way_to_a_calls_and_narrows_no_search(stack, tenant):
+    for id in ("first", "second"):
+        await tenant.account(id, whatsapp_queue_enabled=False)
+    async with Client(stack.api_url, tenant.token(), account_id="first") as recado:
+        await recado.send(text())
+        await recado.send(text(account_id="second"))
+        assert [it.account_id async for it in recado.iter_messages()] == ["second", "first"]
+        assert await recado.clear(account_id="second") == 1
+        assert (await recado.stats()).cancelled == 0
+        assert len(await recado.accounts()) == 2
+
+
+async def test_a_followed_feed_goes_on_to_events_that_come_later(tenant, recado):
+    await tenant.account(whatsapp_queue_enabled=False)
+    pages = recado.iter_feed(types="MessageScheduled", poll_seconds=0.05)
+    assert (await anext(pages)).results == []
+    job = await recado.send(text())
+    page = await anext(page async for page in pages if page.results)
+    assert [it.data["id"] for it in page.results] == [job.id]
 
 
 async def test_a_refused_token_is_replaced(stack, tenant):

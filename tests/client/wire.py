@@ -12,6 +12,8 @@ class Wire:
         self.connections = 0
         self.answers_to_lose = 0
         self.is_down = False
+        self.answer_bytes_left = None
+        self.asked = bytearray()
 
     def cut(self):
         for writer in self._writers:
@@ -36,6 +38,13 @@ class Wire:
                 if answers and self.answers_to_lose:
                     self.answers_to_lose -= 1
                     break
+                if not answers:
+                    self.asked += chunk
+                elif self.answer_bytes_left is not None:
+                    if len(chunk) > self.answer_bytes_left:
+                        writer.write(chunk[: self.answer_bytes_left])
+                        break
+                    self.answer_bytes_left -= len(chunk)
                 writer.write(chunk)
         writer.close()
 

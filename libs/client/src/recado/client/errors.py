@@ -1,7 +1,7 @@
 """What a call can raise."""
 
-from recado.contracts.errors import ErrorCode
-from recado.contracts.reasons import Params, Reason
+from ..contracts.errors import ErrorCode
+from ..contracts.reasons import Params, Reason
 
 
 class RecadoError(Exception):

@@ -13,10 +13,10 @@ from stamina.exceptions import TryAgain
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidHandshake
 
-from recado.client.errors import Refused, Unavailable
-from recado.client.retries import FIRST_WAIT_SECONDS, tries
-from recado.client.tokens import Tokens
-from recado.contracts.frames import CLOSE_UNAUTHORIZED, FRAMES, Hello
+from ..contracts.frames import CLOSE_UNAUTHORIZED, FRAMES, Hello
+from .errors import Refused, Unavailable
+from .retries import FIRST_WAIT_SECONDS, tries
+from .tokens import Tokens
 
 READY_SECONDS = 15
 SHORTEST_RENEWAL_SECONDS = 0.5

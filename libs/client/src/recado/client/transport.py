@@ -1,13 +1,15 @@
 """One request to the REST API, repeated only where a repeat can do no harm."""
 
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
 from typing import Any
 
 import httpx
 from stamina.exceptions import TryAgain
 
-from recado.client.errors import RecadoError, Refused, Unavailable
-from recado.client.retries import tries
-from recado.client.tokens import Tokens
+from .errors import RecadoError, Refused, Unavailable
+from .retries import tries
+from .tokens import Tokens
 
 _NEVER_LEFT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 # recado gives these refusals before it looks at the key, so an earlier try may have succeeded.
@@ -29,7 +31,22 @@ class Transport:
         self._attempts = attempts
 
     async def request(self, method: str, path: str, key: str | None, **parts: Any) -> bytes:
-        # A repeated cancel would answer notPending, and a repeated clear would take newer jobs.
+        return (await self._success(method, path, key, parts, stream=False)).content
+
+    async def download(self, path: str, **parts: Any) -> AsyncGenerator[bytes]:
+        """It is not repeated once it has begun, because the caller has had the first pieces."""
+        async with aclosing(await self._success("GET", path, None, parts, stream=True)) as answer:
+            try:
+                async for piece in answer.aiter_bytes():
+                    yield piece
+            except httpx.TransportError as error:
+                raise Unavailable(f"The download was cut short: {_cause(error)}.") from error
+
+    async def _success(
+        self, method: str, path: str, key: str | None, parts: dict[str, Any], *, stream: bool
+    ) -> httpx.Response:
+        # A repeated cancel would answer notPending, a repeated creation would make a second
+        # endpoint, and a repeated rotation would retire the secret that the receiver still has.
         repeatable = key is not None or method in ("GET", "PUT")
         may_have_applied = False
         place = self._http.base_url.netloc.decode()
@@ -37,14 +54,13 @@ class Transport:
         async for attempt in tries(self._attempts):
             with attempt:
                 try:
-                    answer = await self._send(method, path, key, parts)
+                    answer = await self._send(method, path, key, parts, stream)
                 except httpx.TransportError as error:
                     may_have_applied |= not isinstance(error, _NEVER_LEFT)
-                    cause = str(error).rstrip(".") or type(error).__name__
-                    failure, wait = Unavailable(f"No answer from {place}: {cause}.", key), 0
+                    failure, wait = Unavailable(f"No answer from {place}: {_cause(error)}.", key), 0
                 else:
                     if answer.is_success:
-                        return answer.content
+                        return answer
                     wait = _retry_after(answer)
                     if answer.is_server_error:
                         may_have_applied = True
@@ -61,17 +77,24 @@ class Transport:
         raise AssertionError("stamina raises the last failure.")
 
     async def _send(
-        self, method: str, path: str, key: str | None, parts: dict[str, Any]
+        self, method: str, path: str, key: str | None, parts: dict[str, Any], stream: bool
     ) -> httpx.Response:
         headers = {} if key is None else {"Idempotency-Key": key}
         for _ in range(2 if self._tokens.renewable else 1):
             token = await self._tokens.current()
             headers["Authorization"] = f"Bearer {token}"
-            answer = await self._http.request(method, path, headers=headers, **parts)
+            request = self._http.build_request(method, path, headers=headers, **parts)
+            answer = await self._http.send(request, stream=stream)
+            if not answer.is_success:
+                await answer.aread()
             if answer.status_code != 401:
                 break
             self._tokens.discard(token)
         return answer
+
+
+def _cause(error: httpx.TransportError) -> str:
+    return str(error).rstrip(".") or type(error).__name__
 
 
 def _retry_after(answer: httpx.Response) -> int:

@@ -1,0 +1,1 @@
+"""A method for each route, by subject. `Client` has them all."""

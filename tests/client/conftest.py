@@ -1,0 +1,16 @@
+import pytest
+
+from recado.client import Client
+from tests.client.wire import wire_to
+
+
+@pytest.fixture
+async def wire(stack):
+    async with wire_to(stack.service("scheduler-api")) as it:
+        yield it
+
+
+@pytest.fixture
+async def recado(tenant, wire):
+    async with Client(f"http://{wire.address}", tenant.token(), attempts=3) as client:
+        yield client
