@@ -1,32 +1,18 @@
 """The wheel, installed into an empty environment outside the checkout."""
 
 import json
-import os
 import shutil
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import httpx
 import pytest
-from uv import find_uv_bin
 
 from recado.devstack.gateway.control import GatewayControl
 from recado.devstack.process import Process
+from tests.packaging.installing import OUTSIDE, ROOT, install, uv
 from tests.support.waiting import eventually
-
-ROOT = Path(__file__).parents[2]
-OUTSIDE = {
-    k: v for k, v in os.environ.items() if not k.startswith(("RECADO_", "PYTHON", "VIRTUAL"))
-}
-
-
-def uv(*arguments, cwd):
-    result = subprocess.run(
-        [find_uv_bin(), *arguments], cwd=cwd, env=OUTSIDE, capture_output=True, text=True
-    )
-    assert result.returncode == 0, result.stderr
 
 
 @pytest.fixture(scope="module")
@@ -55,12 +41,6 @@ def test_the_wheel_holds_every_source_file_and_nothing_else(wheel):
     assert packed == sources
     assert any(name.startswith("recado/store/migrations/versions/v1") for name in packed)
     assert any(name.startswith("recado/scheduler_api/") and name.endswith(".js") for name in packed)
-
-
-def install(requirement, folder):
-    uv("venv", "--python", sys.executable, "venv", cwd=folder)
-    lock = ROOT / "constraints.txt"
-    uv("pip", "install", "--python", "venv", "--constraint", lock, requirement, cwd=folder)
 
 
 @pytest.mark.timeout(400)
