@@ -10,6 +10,8 @@ from axe_playwright_python.async_playwright import Axe
 
 MARKUP = '<img src=x onerror="document.title=1">'
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+AGENT = ["MESSAGE_CREATE", "MESSAGE_READ", "MESSAGE_UPDATE", "MESSAGE_DELETE"]
+ALL_THAT_IS_KEPT = "JSON.stringify([localStorage, sessionStorage, location.href, history.state])"
 IN_BRAZIL = {"locale": "pt-BR"}
 # Playwright cannot forward an upload's file, so the answer to one is held back inside the page.
 HOLD_THE_ANSWER = """() => {
@@ -50,6 +52,15 @@ def button(scope, name):
 
 def field(scope, label):
     return scope.get_by_label(label, exact=True)
+
+
+async def go_to(page, path):
+    """Follows a link of the menu, which on a phone may be behind "More"."""
+    link = page.locator(f"nav [href='{path}']")
+    await link.wait_for(state="attached")
+    if not await link.is_visible():
+        await page.locator("nav button").click()
+    await link.click()
 
 
 def row(page, text):

@@ -4,6 +4,9 @@ from playwright.async_api import async_playwright, expect
 pytest.register_assert_rewrite("tests.console.browser")
 
 from tests.console.browser import FLAGS, chromium_path  # noqa: E402
+from tests.hosts.conftest import endpoint, queue  # noqa: E402
+
+__all__ = ["endpoint", "queue"]
 
 PATIENCE_MS = 30_000
 expect.set_options(timeout=PATIENCE_MS)

@@ -1,7 +1,10 @@
+import json
+
 from playwright.async_api import expect
 
-from tests.console.browser import button, dialog, field
-from tests.support.tenant import data
+from tests.console.browser import button, dialog, field, go_to
+from tests.replies.webhooks import deliver, inbound
+from tests.support.tenant import data, fresh_number
 
 
 async def save(page, section):
@@ -58,3 +61,20 @@ async def test_a_foreign_number_is_opted_out_and_in_again(console, tenant):
 
     await expect(page.get_by_text("Nobody has opted out")).to_be_visible()
     assert data(await tenant.api.get("/whatsapp/opt-outs"))["results"] == []
+
+
+async def test_what_contacts_write_is_stored_once_that_is_turned_on(console, queue):
+    number = fresh_number()
+    page = await console("/settings")
+    await deliver(queue, inbound(number, "Before"))
+    await field(page, "Store what contacts write").check()
+    await save(page, "Organisation")
+    await deliver(queue, inbound(number, "After"))
+
+    await go_to(page, "/personal-data")
+    await field(page, "Number").fill(f"+{number}")
+    async with page.expect_download() as download:
+        await button(page, "Download the data").click()
+
+    export = json.loads((await (await download.value).path()).read_bytes())
+    assert [it["text"] for it in export["data"]["received"]] == ["After"]

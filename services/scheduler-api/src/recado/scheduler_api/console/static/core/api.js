@@ -47,7 +47,7 @@ export async function api(method, route, { query = {}, body, key, signal, asFile
   let response;
   try {
     response = await fetch(`/api/v1${route}?${new URLSearchParams(present(query))}`, request);
-    if (response.ok) return asFile ? await response.blob() : (await response.json()).data;
+    if (response.ok) return asFile ? await response.blob() : JSON.parse(await response.text(), keepingDigits).data;
   } catch {
     throw new ApiError("offline");
   }
@@ -56,6 +56,11 @@ export async function api(method, route, { query = {}, body, key, signal, asFile
   const error = await response.json().catch(() => null);
   if (error?.statusCode) throw new ApiError(error.message, error);
   throw new ApiError(response.status === 413 ? "tooLarge" : "unavailable", { statusCode: response.status });
+}
+
+/** A host's metadata may hold a 64-bit id, which a JavaScript number would round to another id. */
+function keepingDigits(_, value, { source } = {}) {
+  return source && Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value;
 }
 
 export const get = (route, query) => api("GET", route, { query });

@@ -21,7 +21,7 @@ export function explainError(error) {
   const { code, reason, params = {} } = error;
   if (code === "notConnected" && explainCause(reason)) return explainFailure(reason);
   const values = wordsOf(params);
-  const keys = [`reason.${reason}.${params.field}`, `reason.${reason}.${params.format}`, `reason.${reason}`, `error.${code}`];
+  const keys = [...[params.field, params.format, code].map((detail) => `reason.${reason}.${detail}`), `reason.${reason}`, `error.${code}`];
   return t(keys.find((key) => hasWords(key, values)) ?? "error.internalError", values);
 }
 
@@ -51,9 +51,12 @@ export const explainFailure = (code) => t(`failure.${code}`);
 /** The sentence for a fault of the gateway, to go before a text that fits them all. */
 export const explainCause = (cause) => (cause && cause !== "disconnected" ? `${explainFailure(cause)} ` : "");
 
+/** A supervisor also sees what other authors have cancelled. */
+export const explainCancel = (reason, isOthers) => t(reason === "agent" && isOthers ? "cancelReason.agent.other" : `cancelReason.${reason}`);
+
 /** Why a message from messages.js is as it is, or nothing when its status says it all. */
-export function explainState({ status, cancelReason, blockedBy, errorCode, willExpire }) {
-  if (status === "cancelled") return t(`cancelReason.${cancelReason}`);
+export function explainState({ status, cancelReason, blockedBy, errorCode, willExpire, isOthers }) {
+  if (status === "cancelled") return explainCancel(cancelReason, isOthers);
   if (status === "failed") return explainFailure(errorCode);
   return [willExpire && t("message.willExpire"), explainBlock(blockedBy, errorCode)].filter(Boolean).join(" ");
 }

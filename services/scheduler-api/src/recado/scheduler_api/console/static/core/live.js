@@ -108,6 +108,14 @@ export function useLive(load, inputs, staleOn = () => false) {
   return { ...(state.identity === identity && state), retry, markStale, show };
 }
 
+/** For a `useLive` of something that no frame tells this user of. */
+export function usePolling({ markStale }, everyMs) {
+  useEffect(() => {
+    const timer = setInterval(markStale, everyMs);
+    return () => clearInterval(timer);
+  }, []);
+}
+
 /** `value`, once it has stayed the same for a moment, so that typing costs no request for each key. */
 export function useSettled(value) {
   const [settled, setSettled] = useState(value);
@@ -119,6 +127,7 @@ export function useSettled(value) {
 }
 
 export const aboutScheduled = ({ event }) => event.startsWith("scheduled_message_");
+export const aboutMessages = (frame) => aboutScheduled(frame) || frame.event.startsWith("whatsapp_");
 export const aboutNotifications = ({ event }) => event.startsWith("notification");
 export const aboutHolds = (frame) => frame.event.startsWith("whatsapp_queue_") || aboutNotifications(frame);
 export const aboutAccount = (id) => ({ data }) => (data?.item ?? data)?.account_id === id;

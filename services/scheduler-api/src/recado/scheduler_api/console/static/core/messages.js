@@ -1,6 +1,7 @@
 // A job or a scheduled message, in the one shape that rows, details and toasts share.
 
 import { api, get, path } from "./api.js";
+import { userId } from "./session.js";
 
 export const isWaiting = ({ status }) => status === "pending" || status === "paused";
 const isOpen = (record) => isWaiting(record) || record.status === "processing";
@@ -37,6 +38,9 @@ export function ofJob(job) {
     blockedBy: job.blocked_by,
     deliveredAt: job.delivered_at,
     readAt: job.read_at,
+    repliedAt: job.replied_at,
+    reference: job.reference,
+    metadata: job.metadata,
     historyRoute: `${route}/history`,
     retryRoute: `${route}/retry`,
     shapeOf: ofJob,
@@ -66,5 +70,37 @@ export function ofScheduled(record) {
     },
     cancel: (query) => api("PATCH", path`/scheduled-messages/cancel/${id}`, { query }),
     seriesGoesOn: async () => (await onTicket()).some((other) => other.seriesId === record.seriesId && isOpen(other)),
+  };
+}
+
+/** A message of either origin and any author, as a search finds it. */
+export function ofFound(record) {
+  const route = path`/messages/${record.id}`;
+  return {
+    id: record.id,
+    status: record.status,
+    unconfirmed: record.unconfirmed,
+    erased: record.erased,
+    isOthers: record.author_id !== userId,
+    at: record.sent_at ?? record.scheduled_at,
+    text: record.text,
+    number: record.number,
+    ticketId: record.ticket_id,
+    accountId: record.account_id,
+    kind: record.origin === "job" && record.kind,
+    file: record.type !== "text" && { type: record.type, name: record.file_name },
+    expiresAt: record.expires_at,
+    cancelOnReply: record.cancel_on_reply,
+    errorCode: record.error_code,
+    cancelReason: record.cancel_reason,
+    blockedBy: record.blocked_by,
+    deliveredAt: record.delivered_at,
+    readAt: record.read_at,
+    repliedAt: record.replied_at,
+    reference: record.reference,
+    metadata: record.metadata,
+    historyRoute: `${route}/history`,
+    read: () => get(route),
+    cancel: () => api("POST", `${route}/cancel`),
   };
 }

@@ -45,7 +45,7 @@ export function go(url, { replace = false } = {}) {
 /** Changes some of the page's filters, and goes back to its first page unless one is given. */
 export function filter(changes, options) {
   const { path, query } = place.get();
-  go(href(path, { ...query, page: null, ...changes }), options);
+  go(href(path, { ...query, page: null, cursor: null, ...changes }), options);
 }
 
 export const pageNumber = (query) => Math.max(1, Number.parseInt(query.page, 10) || 1);

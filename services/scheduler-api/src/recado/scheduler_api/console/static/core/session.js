@@ -11,10 +11,20 @@ const claims = JWT.test(token) ? readClaims() : null;
 
 /** Null while signed in; otherwise "missing", "invalid" or "expired". */
 export const signedOut = store(token === null ? "missing" : claims ? null : "invalid");
+export const userId = String(claims?.sub);
 export const userName = String(claims?.name || claims?.sub || "");
 export const userKey = JSON.stringify([claims?.tenantId, claims?.sub].map(String));
 
 export const can = (permission) => Array.isArray(claims?.permissions) && claims.permissions.includes(permission);
+
+export const supervises = can("MESSAGE_SUPERVISE");
+/** The API asks for both permissions where it gives away or erases every author's data. */
+export const isSupervisingAdmin = supervises && can("TENANT_ADMIN");
+
+export const isMemberOf = (account) => Boolean(account.memberUserIds?.includes(userId));
+/** A member of a shared account may send on it, but not pause, resume or set it. */
+export const isOnlyMemberOf = (account) => isMemberOf(account) && !supervises;
+export const mayControl = (account) => can("MESSAGE_UPDATE") && !isOnlyMemberOf(account);
 
 export function tokenWasRefused() {
   signedOut.set(claims.exp * 1000 <= Date.now() ? "expired" : "invalid");

@@ -45,10 +45,28 @@ const YEARS = { least: 1970, most: 8999 };
 const DATE = /^(\d{1,4})[-/.](\d{1,2})[-/.](\d{1,4})(?!\d)(t|,?\s*(?:at|[àa]s|a las?|-)?\s*)(.*)$/;
 const TIME = /^(\d{1,2})(?:[:.h](\d\d)(?::(\d\d))?)?\s*(?:(h|hs|hrs?|min)\.?|([ap])\.?\s?m\.?)?$/;
 
+/** A day is held as ISO 8601 writes it, such as "2030-12-31". */
+export function writeDay(isoDay) {
+  const [year, month, day] = isoDay.split("-");
+  return DATE_ORDER.map((name) => ({ year, month, day })[name]).join(DATE_ORDER[0] === "year" ? "-" : "/");
+}
+
+/** Null for an empty text. */
+export function readDay(text, field) {
+  if (!text.trim()) return null;
+  try {
+    return new Date(readWallTime(`${text.trim()} 00:00`, field)).toISOString().slice(0, 10);
+  } catch (error) {
+    throw error.reason === "yearOutOfRange" ? error : refusal("notADay", field, { example: exampleDay() });
+  }
+}
+
+export const exampleDay = () => writeDay(`${new Date().getFullYear()}-12-31`);
+
 /** A wall time is a zone's date and time of day, held as the Unix milliseconds that they would be in UTC. */
 export function writeWallTime(wall) {
   const [year, month, day, hour, minute, second] = new Date(wall).toISOString().split(/\D/);
-  const date = DATE_ORDER.map((name) => ({ year, month, day })[name]).join(DATE_ORDER[0] === "year" ? "-" : "/");
+  const date = writeDay(`${year}-${month}-${day}`);
   const rest = second === "00" ? minute : `${minute}:${second}`;
   return HAS_AM_PM ? `${date} ${hour % 12 || 12}:${rest} ${hour < 12 ? "AM" : "PM"}` : `${date} ${hour}:${rest}`;
 }

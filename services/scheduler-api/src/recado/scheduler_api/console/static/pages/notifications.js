@@ -4,6 +4,7 @@ import { explainCause, explainFailure } from "../core/explain.js";
 import { aboutNotifications, showRecord, useLive } from "../core/live.js";
 import { html } from "../core/preact.js";
 import { href, Link, pageNumber } from "../core/router.js";
+import { isSupervisingAdmin } from "../core/session.js";
 import { t } from "../core/words.js";
 import { useWorkspace } from "../core/workspace.js";
 import { titleOfNotification, toneOfNotification } from "../ui/announcements.js";
@@ -30,8 +31,16 @@ export function NotificationsPage({ query }) {
     <//>`;
 }
 
+/** The page that shows what a notification is about, if the user has one. */
+function placeOf({ type, message_id: id, campaign_id: campaign, ticket_id: ticket }) {
+  if (type === "message_cancelled") return href("/messages", { id });
+  if (type === "campaign_cancelled") return href("/messages", { campaign });
+  if (type === "webhook_endpoint_off") return isSupervisingAdmin && "/webhooks";
+  return ticket && href("/scheduled", { ticket });
+}
+
 function Row({ item, readPage }) {
-  const { id, type, cause, error_code: errorCode, ticket_id: ticket, account_id: account, read_at: readAt, created_at: createdAt } = item;
+  const { id, type, cause, error_code: errorCode, cancelled_by: user, account_id: account, read_at: readAt, created_at: createdAt } = item;
   const { clock } = useWorkspace();
   const tone = toneOfNotification(type);
   const markRead = {
@@ -39,14 +48,15 @@ function Row({ item, readPage }) {
     findOut: async () => (await readPage()).results.find((other) => other.id === id && other.read_at),
     done: showRecord,
   };
-  const title = ticket ? html`<${Link} to=${href("/scheduled", { ticket })}>${titleOfNotification(item)}<//>` : titleOfNotification(item);
+  const place = placeOf(item);
+  const title = place ? html`<${Link} to=${place}>${titleOfNotification(item)}<//>` : titleOfNotification(item);
   return html`
     <li class="notification">
       <span class="emblem ${tone}"><${Icon} name=${tone === "good" ? "check" : "alert"} /></span>
       <div>
         <p class="to"><strong>${title}</strong>${!readAt && html`<${Badge} tone="info">${t("notifications.new")}<//>`}</p>
-        <p>${errorCode ? `${explainFailure(errorCode)} ` : explainCause(cause)}${t(`notification.${type}.text`)}</p>
-        <p class="hint"><time datetime=${createdAt}>${clock.moment(createdAt)}</time> · ${t("account.named", { account })}</p>
+        <p>${errorCode ? `${explainFailure(errorCode)} ` : explainCause(cause)}${t(`notification.${type}.text`, { user })}</p>
+        <p class="hint"><time datetime=${createdAt}>${clock.moment(createdAt)}</time>${account && ` · ${t("account.named", { account })}`}</p>
       </div>
       ${!readAt && html`<${ActionButton} look="quiet" icon="check" label=${t("notifications.read")} change=${markRead} />`}
     </li>`;

@@ -5,14 +5,17 @@ import { onFrame } from "../core/socket.js";
 import { t } from "../core/words.js";
 import { toast } from "./toasts.js";
 
-export const toneOfNotification = (type) => (type === "whatsapp_reconnected" ? "good" : "bad");
+const TONES = { whatsapp_reconnected: "good", message_cancelled: "warn", campaign_cancelled: "warn" };
+
+export const toneOfNotification = (type) => TONES[type] ?? "bad";
 export const titleOfNotification = ({ type, ticket_id: id }) => t(`notification.${type}.title`, { id });
 
 export function announceNews() {
   return onFrame(({ event, data }) => {
     if (event === "notification") {
-      const account = data.item.ticket_id ? "" : ` · ${t("account.named", { account: data.item.account_id })}`;
-      toast(titleOfNotification(data.item) + account, toneOfNotification(data.item.type));
+      const { type, ticket_id: ticket, account_id: account } = data.item;
+      const where = account && !ticket ? ` · ${t("account.named", { account })}` : "";
+      toast(titleOfNotification(data.item) + where, toneOfNotification(type));
     }
     if (event === "scheduled_message_sent") toast(t("scheduled.wasSent", { id: data.ticketId }));
   });

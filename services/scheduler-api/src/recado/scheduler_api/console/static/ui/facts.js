@@ -51,6 +51,7 @@ function Attachment({ type, name, url, route, content }) {
   const hide = () => setLoaded({});
   return html`
     ${name && html`<p>${name}</p>`}
+    ${!(name || url || route || content) && t("yes")}
     ${url && html`<p>${url}</p>`}
     ${address && type === "image" && html`<img src=${address} alt=${name ?? t("content.image")} onError=${hide} />`}
     ${address && type === "audio" && html`<audio src=${address} controls onError=${hide} />`}

@@ -74,6 +74,13 @@ export function Choice({ name, value, set, ...rest }) {
   return html`<${Chips} control=${control} ...${rest} />`;
 }
 
+/** `value` is the list of the options that are ticked. It may hold others, which stay. */
+export function Ticks({ name, value, set, ...rest }) {
+  const toggle = (option) => set(value.includes(option) ? value.filter((other) => other !== option) : [...value, option]);
+  const control = (option) => ({ type: "checkbox", name, checked: value.includes(option), onChange: () => toggle(option) });
+  return html`<${Chips} control=${control} ...${rest} />`;
+}
+
 export function Weekdays({ name, value, set, ...rest }) {
   const toggle = (changed) => set(WEEKDAYS.filter((day) => value.includes(day) !== (day === changed)));
   const control = (day) => ({ type: "checkbox", name, checked: value.includes(day), required: !value.length, onChange: () => toggle(day) });
@@ -90,6 +97,8 @@ export function Shortcuts({ options, set }) {
 
 export const Pair = ({ children }) => html`<div class="pair">${children}</div>`;
 
-export const More = ({ children }) => html`<details><summary>${t("form.more")}</summary><div class="fields">${children}</div></details>`;
+export function More({ label = t("form.more"), open, children }) {
+  return html`<details open=${open}><summary>${label}</summary><div class="fields">${children}</div></details>`;
+}
 
 export const optionsOf = (group, values) => values.map((value) => [value, t(`${group}.${value}`)]);

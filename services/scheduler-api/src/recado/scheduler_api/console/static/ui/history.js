@@ -1,7 +1,7 @@
 // A message's whole text, its options, and its events as a timeline.
 
 import { get } from "../core/api.js";
-import { explainFailure } from "../core/explain.js";
+import { explainCancel, explainFailure } from "../core/explain.js";
 import { aboutHolds, useLive } from "../core/live.js";
 import { html } from "../core/preact.js";
 import { t } from "../core/words.js";
@@ -14,13 +14,14 @@ const TONES = {
   MessageSent: "good",
   MessageDelivered: "good",
   MessageRead: "good",
+  MessageReplied: "good",
   TicketMessageCreated: "good",
   MessageHeld: "warn",
   SendUnconfirmed: "warn",
   SendFailed: "bad",
 };
 
-function particulars({ type, data }, clock) {
+function particulars({ type, data }, { isOthers }, clock) {
   const at = (key, time) => time && t(key, { time: clock.moment(time) });
   switch (type) {
     case "MessageScheduled":
@@ -33,7 +34,7 @@ function particulars({ type, data }, clock) {
       ];
     case "MessageCancelled":
     case "CancelRequested":
-      return [t(`cancelReason.${data.reason}`)];
+      return [explainCancel(data.reason, isOthers), data.cancelledBy && t("history.cancelledBy", { user: data.cancelledBy })];
     case "MessageHeld":
       return [t(`block.${data.reason}`)];
     case "MessageDeferred":
@@ -47,7 +48,19 @@ function particulars({ type, data }, clock) {
   }
 }
 
-export function History({ message }) {
+/** The facts that are one message's own, which a campaign's other rows do not share. */
+function ownFacts({ reference, metadata, deliveredAt, readAt, repliedAt }, clock) {
+  const moment = (at) => at && clock.moment(at, { seconds: true });
+  return [
+    [t("message.reference"), reference],
+    [t("message.metadata"), metadata && html`<pre>${JSON.stringify(metadata, null, 2)}</pre>`],
+    [t("status.delivered"), moment(deliveredAt)],
+    [t("status.read"), moment(readAt)],
+    [t("status.replied"), moment(repliedAt)],
+  ];
+}
+
+export function History({ message, more = [] }) {
   const { id, text, erased, historyRoute } = message;
   const { clock } = useWorkspace();
   const staleOn = (frame) => aboutHolds(frame) || (frame.data.item?._id ?? frame.data.id) === id;
@@ -57,14 +70,14 @@ export function History({ message }) {
       <div class="fields" tabindex="0" role="group" aria-label=${t("history.title")}>
         ${text && html`<p class="bubble" dir="auto">${text}</p>`}
         ${erased && html`<p class="erased">${t("erased.details")}</p>`}
-        <${Facts} of=${message} />
+        <${Facts} of=${message} more=${[...more, ...ownFacts(message, clock)]} />
         <${Loaded} from=${history}>${({ results }) => html`
           <ol class="timeline">
             ${results.map((entry) => html`
               <li key=${entry.id} class=${TONES[entry.type]}>
                 <strong>${t(`event.${entry.type}`)}</strong>
                 <time datetime=${entry.time}>${clock.moment(entry.time, { seconds: true })}</time>
-                <p>${particulars(entry, clock).filter(Boolean).join(" ")}</p>
+                <p>${particulars(entry, message, clock).filter(Boolean).join(" ")}</p>
               </li>`)}
           </ol>`}
         <//>

@@ -12,16 +12,22 @@ export function pageOf(all, page, limit = PAGE_SIZE) {
   return { results: all.slice((page - 1) * limit, page * limit), meta: { total: all.length, page, limit } };
 }
 
-/** A live, paged list with its loading, error and empty state. `row` renders an <li> with a key. */
-export function List({ from, label, empty, row, onPage = (page, options) => filter({ page }, options) }) {
-  // The pager stays while the next page loads, so that its button keeps the focus.
-  const paging = useRef();
-  paging.current = from.data?.meta ?? paging.current;
+/** A live list with its loading, error and empty state. `row` renders an <li> with a key. */
+export function Rows({ from, label, empty, row }) {
   const guarded = (item) => html`<${Guard} key=${item.key} frame=${(notice) => html`<li>${notice}</li>`}>${item}<//>`;
   return html`
     <${Loaded} from=${from}>
-      ${({ results, meta }) => (meta.total ? html`<ul class="rows" aria-label=${label}>${results.map(row).map(guarded)}</ul>` : empty)}
-    <//>
+      ${({ results, meta }) => (meta?.total ?? results.length ? html`<ul class="rows" aria-label=${label}>${results.map(row).map(guarded)}</ul>` : empty)}
+    <//>`;
+}
+
+/** `Rows` in numbered pages. */
+export function List({ from, onPage = (page, options) => filter({ page }, options), ...rest }) {
+  // The pager stays while the next page loads, so that its button keeps the focus.
+  const paging = useRef();
+  paging.current = from.data?.meta ?? paging.current;
+  return html`
+    <${Rows} from=${from} ...${rest} />
     ${paging.current && html`<${Pager} ...${paging.current} onPage=${onPage} />`}`;
 }
 
@@ -39,11 +45,11 @@ export function Pager({ total, page, limit, onPage }) {
     </div>`;
 }
 
-export function StatusTabs({ statuses, current }) {
+export function StatusTabs({ statuses, current, set = (status) => filter({ status }), group = "tab" }) {
   return html`
     <div class="tabs" role="group" aria-label=${t("filter.status")}>
       ${statuses.map((status) => html`
-        <button type="button" aria-pressed=${status === current} onClick=${() => filter({ status })}>${t(`tab.${status}`)}</button>`)}
+        <button type="button" aria-pressed=${status === current} onClick=${() => set(status)}>${t(`${group}.${status}`)}</button>`)}
     </div>`;
 }
 

@@ -19,12 +19,13 @@ import { toast } from "./toasts.js";
 
 // A text may have 65,536 characters, and a row shows two lines of it.
 const EXCERPT_CHARACTERS = 400;
-const TONES = { processing: "info", paused: "warn", unconfirmed: "warn", failed: "bad", sent: "good", delivered: "good", read: "good" };
+const TONES = { processing: "info", paused: "warn", unconfirmed: "warn", failed: "bad", sent: "good", delivered: "good", read: "good", replied: "good" };
 
 export const Excerpt = ({ text }) => text && html`<p class="text" dir="auto">${text.slice(0, EXCERPT_CHARACTERS)}</p>`;
 
-function shownStatus({ status, unconfirmed, deliveredAt, readAt }) {
+export function shownStatus({ status, unconfirmed, deliveredAt, readAt, repliedAt }) {
   if (status === "failed" && unconfirmed) return "unconfirmed";
+  if (status === "sent" && repliedAt) return "replied";
   if (status === "sent" && (readAt || deliveredAt)) return readAt ? "read" : "delivered";
   return status;
 }
@@ -40,8 +41,8 @@ function When({ message, seconds }) {
     <time datetime=${at}><strong>${clock.time(at, { seconds })}</strong> <span>${clock.day(at)}</span></time>`;
 }
 
-/** `children` are the buttons for a message that still waits. */
-export function MessageRow({ message, to, tags, seconds = false, children }) {
+/** `children` are the buttons for a message that still waits, and `more` is further facts for its details. */
+export function MessageRow({ message, to, tags, more, seconds = false, children }) {
   const { clock } = useWorkspace();
   const { text, erased, recurrence, cancelOnReply, expiresAt, willExpire } = message;
   const status = shownStatus(message);
@@ -63,8 +64,8 @@ export function MessageRow({ message, to, tags, seconds = false, children }) {
       <div class="state"><${Badge} tone=${TONES[status]}>${t(`status.${status}`)}<//></div>
       <div class="actions">
         ${isWaiting(message) && !erased && children}
-        ${message.status === "failed" && !erased && can("MESSAGE_CREATE") && html`<${Retry} message=${message} />`}
-        <${Button} look="quiet" icon="history" label=${t("history.title")} onClick=${() => openDialog(History, { message })} />
+        ${message.status === "failed" && !erased && message.retryRoute && can("MESSAGE_CREATE") && html`<${Retry} message=${message} />`}
+        <${Button} look="quiet" icon="history" label=${t("history.title")} onClick=${() => openDialog(History, { message, more })} />
       </div>
     </li>`;
 }
@@ -83,7 +84,7 @@ function Retry({ message }) {
   return html`<${Button} ...${button} onClick=${() => confirm({ ...question, change, children: html`<${Quote} message=${message} />` })} />`;
 }
 
-function Quote({ message }) {
+export function Quote({ message }) {
   return html`<div class="bubble"><p class="when"><${When} message=${message} /></p><${Excerpt} text=${message.text || message.file?.name} /></div>`;
 }
 

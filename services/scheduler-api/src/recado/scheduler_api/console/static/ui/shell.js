@@ -13,6 +13,7 @@ import { Button } from "./button.js";
 import { Icon } from "./icon.js";
 
 const MOST_COUNTED = 99;
+const LINKS_ON_A_PHONE = 5;
 
 const Brand = () => html`<span class="brand"><img src="/console/icon.svg" alt="" /><span>recado</span></span>`;
 
@@ -37,12 +38,7 @@ export function Shell({ menu, current, onAccount, children }) {
       <header class="top">
         <a class="skip button" href="#content" onClick=${skip}>${t("shell.skip")}</a>
         <${Brand} />
-        <nav aria-label=${t("shell.menu")}>
-          ${menu.filter(({ name }) => name !== "notifications").map(({ name, icon }) => html`
-            <${Link} to="/${name}" aria-current=${name === current ? "page" : undefined}>
-              <${Icon} name=${icon} />${t(`menu.${name}`)}
-            <//>`)}
-        </nav>
+        <${Menu} pages=${menu.filter(({ name }) => name !== "notifications")} current=${current} />
         <div class="tools">
           <${AccountChoice} onAccount=${onAccount} />
           ${can("MESSAGE_READ") && html`<${SocketState} /><${Bell} current=${current === "notifications"} />`}
@@ -52,6 +48,26 @@ export function Shell({ menu, current, onAccount, children }) {
       </header>
       <main id="content" ref=${main} tabindex="-1">${children}</main>
     </div>`;
+}
+
+/** On a phone, the links that do not fit are behind "More". A wide screen shows them all. */
+function Menu({ pages, current }) {
+  const rest = useRef();
+  const fitting = pages.length > LINKS_ON_A_PHONE ? LINKS_ON_A_PHONE - 1 : pages.length;
+  const others = pages.slice(fitting);
+  const link = ({ name, icon }) => html`
+    <${Link} key=${name} to="/${name}" aria-current=${name === current ? "page" : undefined}>
+      <${Icon} name=${icon} />${t(`menu.${name}`)}
+    <//>`;
+  return html`
+    <nav aria-label=${t("shell.menu")}>
+      ${pages.slice(0, fitting).map(link)}
+      ${others.length > 0 && html`
+        <button type="button" popovertarget="more-pages" aria-current=${others.some(({ name }) => name === current) || undefined}>
+          <${Icon} name="more" />${t("menu.more")}
+        </button>
+        <div id="more-pages" popover="auto" ref=${rest} onClick=${() => rest.current.togglePopover(false)}>${others.map(link)}</div>`}
+    </nav>`;
 }
 
 function AccountChoice({ onAccount }) {

@@ -40,7 +40,7 @@ function steering(route, verb) {
 
 export function Campaign({ campaign }) {
   const { clock } = useWorkspace();
-  const { id, name, status, sent, delivered, read, failed, cancelled, rejected } = campaign;
+  const { id, name, status, sent, delivered, read, replied, failed, cancelled, rejected } = campaign;
   const { blocked_by: block, expected_finish: finish, expires_at: expiresAt } = campaign;
   const waiting = campaign.pending + campaign.paused + campaign.processing;
   const route = path`/whatsapp/campaigns/${id}`;
@@ -71,7 +71,7 @@ export function Campaign({ campaign }) {
       <${Excerpt} text=${campaign.message} />
       <${Progress} campaign=${campaign} />
       <dl class="counts">
-        ${Object.entries({ sent, delivered, read, waiting, failed, cancelled, rejected })
+        ${Object.entries({ sent, delivered, read, replied, waiting, failed, cancelled, rejected })
           .filter(([what, count]) => count || what === "sent")
           .map(([what, count]) => html`<div><dt>${t(`tab.${what}`)}</dt><dd>${number(count)}</dd></div>`)}
       </dl>

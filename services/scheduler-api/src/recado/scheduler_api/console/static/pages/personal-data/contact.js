@@ -70,6 +70,6 @@ export function ContactForm() {
 function Consequences() {
   const part = (heading, items) => html`<div><h3>${heading}</h3><ul class="points">${items.map((item) => html`<li>${item}</li>`)}</ul></div>`;
   return html`
-    ${part(t("erase.goes"), [t("erase.goes.data"), t("erase.goes.tickets"), t("erase.goes.waiting")])}
+    ${part(t("erase.goes"), [t("erase.goes.data"), t("erase.goes.received"), t("erase.goes.tickets"), t("erase.goes.waiting")])}
     ${part(t("erase.stays"), [t("erase.stays.optOut"), t("erase.stays.records"), t("erase.stays.copies")])}`;
 }

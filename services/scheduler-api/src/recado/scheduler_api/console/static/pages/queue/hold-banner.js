@@ -3,7 +3,7 @@ import { readIf } from "../../core/changes.js";
 import { explainCause } from "../../core/explain.js";
 import { html } from "../../core/preact.js";
 import { Link } from "../../core/router.js";
-import { can } from "../../core/session.js";
+import { isOnlyMemberOf, mayControl } from "../../core/session.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { ActionButton } from "../../ui/button.js";
@@ -19,6 +19,8 @@ export function HoldBanner({ hold, onResumed = () => {} }) {
     done: onResumed,
   };
   const cause = hold === "gateway_unreachable" ? explainCause(account.connectionCause) : "";
+  // The texts of these holds tell the reader to lift them, which a member cannot.
+  const text = isOnlyMemberOf(account) && ["manual", "failing", "disabled"].includes(hold) ? t("hold.ownerOnly") : t(`hold.${hold}.text`);
   // Resume lifts none of these four holds.
   const remedy = hold === "disabled"
     ? html`<${Link} class="button" to="/settings">${t("hold.openSettings")}<//>`
@@ -26,7 +28,7 @@ export function HoldBanner({ hold, onResumed = () => {} }) {
   return html`
     <div class="notice banner warn" role="alert">
       <${Icon} name=${hold === "manual" ? "pause" : "alert"} />
-      <div><strong>${t(`hold.${hold}.title`)}</strong><p>${cause}${t(`hold.${hold}.text`)}</p></div>
-      ${can("MESSAGE_UPDATE") && remedy}
+      <div><strong>${t(`hold.${hold}.title`)}</strong><p>${cause}${text}</p></div>
+      ${mayControl(account) && remedy}
     </div>`;
 }

@@ -1,7 +1,7 @@
 import { api } from "../../core/api.js";
 import { readIf } from "../../core/changes.js";
 import { html } from "../../core/preact.js";
-import { can } from "../../core/session.js";
+import { can, mayControl } from "../../core/session.js";
 import { number, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { ActionButton, Button } from "../../ui/button.js";
@@ -32,13 +32,14 @@ export function QueuePage({ query }) {
   };
   const clear = () => openDialog(ClearDialog, { stats: stats.data });
   const actions = html`
-    ${can("MESSAGE_UPDATE") && hold !== "manual" && html`<${ActionButton} icon="pause" change=${pause}>${t("action.pause")}<//>`}
+    ${mayControl(account) && hold !== "manual" && html`<${ActionButton} icon="pause" change=${pause}>${t("action.pause")}<//>`}
     ${can("MESSAGE_DELETE") && html`<${Button} icon="trash" disabled=${!waiting} onClick=${clear}>${t("queue.clear")}<//>`}
     ${can("MESSAGE_CREATE") && html`<${Button} look="primary" icon="send" onClick=${() => openDialog(SendDialog)}>${t("send.title")}<//>`}`;
   const badge = html`<${Badge} tone=${CONNECTION_TONES[connection]}>${t(`connection.${connection}`)}<//>`;
   return html`
     <${Page} name="queue" badge=${badge} actions=${actions}>
       <${HoldBanner} hold=${hold} onResumed=${showStats} />
+      ${account.memberUserIds.length > 0 && html`<p class="hint">${t("queue.shared")}</p>`}
       <div class="overview">
         <section class="card" aria-label=${t("queue.totals")}>
           <${Loaded} from=${stats}>${({ processing, sent, failed, cancelled }) => html`

@@ -1,6 +1,6 @@
 import { api, get, path, refusal } from "../../core/api.js";
-import { useLive } from "../../core/live.js";
-import { html, useEffect, useState } from "../../core/preact.js";
+import { useLive, usePolling } from "../../core/live.js";
+import { html, useState } from "../../core/preact.js";
 import { can } from "../../core/session.js";
 import { readPhone } from "../../core/typing.js";
 import { contactOf, phone, t } from "../../core/words.js";
@@ -22,10 +22,7 @@ export function OptOuts() {
   const { clock } = useWorkspace();
   const [asked, setAsked] = useState({ page: 1, search: "" });
   const optOuts = useLive(() => get("/whatsapp/opt-outs", asked), [asked]);
-  useEffect(() => {
-    const timer = setInterval(optOuts.markStale, READ_AGAIN_MS);
-    return () => clearInterval(timer);
-  }, []);
+  usePolling(optOuts, READ_AGAIN_MS);
   const remove = (entry) => confirm({
     title: t("optOuts.remove.title", { number: phone(entry.number) }),
     text: t("optOuts.remove.text"),

@@ -1,10 +1,11 @@
 import { html } from "../../core/preact.js";
-import { can } from "../../core/session.js";
+import { isOnlyMemberOf, mayControl } from "../../core/session.js";
 import { readNumber, readNumbers, writeNumber } from "../../core/typing.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Input, NumberInput, Pair, Switch, Weekdays } from "../../ui/fields.js";
 import { Form, useForm } from "../../ui/form.js";
+import { Notice } from "../../ui/notice.js";
 import { only, saving, Unsaved } from "./saving.js";
 
 const OFFICE_HOURS = { days: ["mon", "tue", "wed", "thu", "fri"], from: "09:00", to: "18:00" };
@@ -50,10 +51,11 @@ export function QueueForm({ saved, show }) {
     savedText: t("settings.queue.saved", { account: account.id }),
   }));
   const { values, bind } = form;
-  const mayChange = can("MESSAGE_UPDATE");
+  const mayChange = mayControl(account);
   const closesNextDay = values["send_window.to"] <= values["send_window.from"];
   return html`
     <${Form} form=${form} readOnly=${!mayChange} verb=${mayChange && t("action.save")} beside=${mayChange && html`<${Unsaved} form=${form} />`}>
+      ${isOnlyMemberOf(account) && html`<${Notice} tone="info">${t("reason.ownerOnly")}<//>`}
       <${Switch} label=${t("settings.enabled")} hint=${t("settings.enabled.hint")} ...${bind("whatsapp_queue_enabled")} />
       <${Switch} label=${t("settings.pauseOnDisconnect")} hint=${t("settings.pauseOnDisconnect.hint")} ...${bind("whatsapp_pause_on_disconnect")} />
       <div class="group"><h3>${t("settings.gap")}</h3><p class="hint">${t("settings.gap.hint")}</p></div>

@@ -11,7 +11,7 @@ const FIGURES = ["minLeadTimeMinutes", "maxHorizonDays", "maxPendingPerTicket", 
 const POLICIES = ["onTicketResolved", "onOwnerInactive"];
 const apiNameOf = (rule) => `scheduledMessages.${rule}`;
 
-function valuesOf({ timezone, defaultCountry, optOutKeywords, scheduledMessages: rules }) {
+function valuesOf({ timezone, defaultCountry, optOutKeywords, receiveMessages, scheduledMessages: rules }) {
   return {
     ...rules,
     ...Object.fromEntries(FIGURES.map((name) => [name, writeNumber(rules[name])])),
@@ -19,17 +19,18 @@ function valuesOf({ timezone, defaultCountry, optOutKeywords, scheduledMessages:
     timezone: timezone ?? "",
     defaultCountry: defaultCountry ?? "",
     optOutKeywords: optOutKeywords.join(", "),
+    receiveMessages,
   };
 }
 
-function bodyOf({ timezone, defaultCountry, optOutKeywords, ...typedRules }, touched) {
+function bodyOf({ timezone, defaultCountry, optOutKeywords, receiveMessages, ...typedRules }, touched) {
   const keywords = optOutKeywords.split(/[,;]/).map((word) => word.trim()).filter(Boolean);
   const rules = {
     ...typedRules,
     ...Object.fromEntries(FIGURES.map((name) => [name, readNumber(typedRules[name], apiNameOf(name))])),
     cancelledSystemMessage: typedRules.cancelledSystemMessage.trim() || null,
   };
-  const general = { timezone: timezone || null, defaultCountry: defaultCountry || null, optOutKeywords: keywords };
+  const general = { timezone: timezone || null, defaultCountry: defaultCountry || null, optOutKeywords: keywords, receiveMessages };
   return { ...only(general, touched), scheduledMessages: only(rules, touched) };
 }
 
@@ -56,6 +57,7 @@ export function TenantForm() {
         <${CountryField} ...${bind("defaultCountry")} />
       <//>
       <${Input} label=${t("rules.keywords")} hint=${t("rules.keywords.hint")} ...${bind("optOutKeywords")} />
+      <${Switch} label=${t("rules.receive")} hint=${t("rules.receive.hint")} ...${bind("receiveMessages")} />
       <div class="group"><h3>${t("page.scheduled")}</h3></div>
       <${Switch} label=${t("rules.enabled")} hint=${t("rules.enabled.hint")} ...${bindRule("enabled")} />
       <${Switch} label=${t("rules.allowNotes")} ...${bindRule("allowNotes")} />
