@@ -9,6 +9,7 @@ from tests.console.browser import (
     assert_accessible,
     button,
     csv_file,
+    go_to,
 )
 from tests.support.tenant import data, fresh_number
 
@@ -24,7 +25,7 @@ LONG_MARKUP = MARKUP + "x" * 80
     ids=["desktop", "dark-phone"],
 )
 async def test_markup_stays_text_and_axe_finds_nothing_serious(
-    console, tenant, gateway, device, title
+    console, tenant, gateway, endpoint, device, title
 ):
     account = await tenant.account()
     await tenant.api.put(
@@ -32,7 +33,8 @@ async def test_markup_stays_text_and_axe_finds_nothing_serious(
     )
     await gateway.logout(account.instance)
     ticket = await tenant.ticket(account, contactId=MARKUP)
-    await tenant.schedule(ticket, LONG_MARKUP, after=3600)
+    labels = {"reference": LONG_MARKUP, "metadata": {MARKUP: LONG_MARKUP}}
+    await tenant.schedule(ticket, LONG_MARKUP, after=3600, **labels)
     request = {"name": LONG_MARKUP, "message": MARKUP, "recipients": [{"number": fresh_number()}]}
     data(await tenant.api.post("/whatsapp/campaigns?account_id=main", json=request))
     page = await console(token=tenant.token(name=MARKUP), ticket=ticket.id, **device)
@@ -76,8 +78,25 @@ async def test_markup_stays_text_and_axe_finds_nothing_serious(
 
     await page.locator(".bell").click()
     await check(".notification")
-    await page.locator("nav [href='/settings']").click()
+    await go_to(page, "/settings")
     await check(".settings")
+
+    await go_to(page, "/messages")
+    await page.locator("summary").click()
+    await check(".message", MARKUP)
+    await check_dialog(".message button", "pre", "<img src=x")
+
+    await go_to(page, "/usage")
+    await check(".figures")
+
+    receiver = await endpoint(tenant, 500)
+    data(await tenant.api.patch(receiver.path, json={"url": f"{receiver.url}?<img>"}))
+    await go_to(page, "/webhooks")
+    await check(".endpoint h2", "?<img>")
+    await check_dialog(".endpoint button:nth-child(2)", ".delivery", "HTTP 500")
+    await page.locator(".page-head .primary").click()
+    await page.locator("[type=radio]").last.check()
+    await check("dialog .event-types", "MessageSent")
 
 
 @pytest.mark.parametrize(
@@ -87,6 +106,8 @@ async def test_markup_stays_text_and_axe_finds_nothing_serious(
         ("/queue", "whatsapp/queue", "Nothing is waiting"),
         ("/campaigns", "whatsapp/campaigns", "No campaigns yet"),
         ("/notifications", "notifications", "No notifications"),
+        ("/messages", "messages", "No messages yet"),
+        ("/webhooks", "webhook-endpoints", "No endpoints yet"),
     ],
 )
 async def test_a_list_has_its_loading_error_and_empty_state(

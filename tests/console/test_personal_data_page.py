@@ -6,6 +6,8 @@ import pytest
 from playwright.async_api import expect
 
 from tests.console.browser import (
+    AGENT,
+    ALL_THAT_IS_KEPT,
     HOLD_THE_ANSWER,
     MARKUP,
     PHONE,
@@ -16,6 +18,7 @@ from tests.console.browser import (
     drop,
     fault,
     field,
+    go_to,
     lose_answer,
     route_of,
     row,
@@ -26,9 +29,7 @@ from tests.queue.steps import get, post, until
 from tests.support.tenant import data, fresh_number
 
 CONTACTS = "**/api/v1/contacts/*"
-AGENT = ["MESSAGE_CREATE", "MESSAGE_READ", "MESSAGE_UPDATE", "MESSAGE_DELETE"]
 DAYS = "Keep for (days)"
-ALL_THAT_IS_KEPT = "JSON.stringify([localStorage, sessionStorage, location.href, history.state])"
 
 
 def as_people_write(number):
@@ -37,7 +38,7 @@ def as_people_write(number):
 
 async def open_page(console, **options):
     page = await console("/settings", **options)
-    await page.locator("nav [href='/personal-data']").click()
+    await go_to(page, "/personal-data")
     return page
 
 
@@ -78,12 +79,14 @@ async def assert_shows_no_gap(page):
     await assert_accessible(page)
 
 
-@pytest.mark.parametrize("permission", ["TENANT_ADMIN", "MESSAGE_SUPERVISE"])
-async def test_one_of_the_two_permissions_is_not_enough(console, tenant, permission):
+@pytest.mark.parametrize(
+    ("permission", "links"), [("TENANT_ADMIN", []), ("MESSAGE_SUPERVISE", ["Usage"])]
+)
+async def test_one_of_the_two_permissions_is_not_enough(console, tenant, permission, links):
     page = await console(token=tenant.token(permissions=[*AGENT, permission]))
 
     await expect(page.get_by_role("navigation").get_by_role("link")).to_have_text(
-        ["Scheduled", "Settings"]
+        ["Scheduled", "Messages", *links, "Settings"]
     )
 
 
@@ -379,7 +382,7 @@ async def test_markup_stays_text_and_axe_finds_nothing_serious(console, tenant, 
     number = await waiting_contact(tenant)
     page = await open_page(console, **device)
     await expect(page.get_by_role("heading", level=1)).to_have_text(title)
-    for link in await page.locator("nav a").all():
+    for link in await page.locator("nav :is(a, button):visible").all():
         await expect(link).to_be_in_viewport(ratio=0.99)
     await assert_accessible(page)
 
@@ -409,5 +412,9 @@ async def test_the_fullest_top_bar_fits_at_every_width(console, tenant):
     # The layout changes at 896 and at 1056, so it is tightest there.
     for width in (320, 896, 1056, 1280):
         await page.set_viewport_size({"width": width, "height": 740})
+        if width == 320:
+            await page.locator("nav button").click()
+        else:
+            await page.keyboard.press("Escape")
         for control in await page.locator(".top nav a, .tools .button").all():
             await expect(control).to_be_in_viewport(ratio=0.99)

@@ -62,7 +62,9 @@ async def test_what_a_token_cannot_do_is_not_offered(console, tenant):
 async def test_a_user_without_an_account_is_told_so(console, tenant):
     page = await console("/queue")
     await expect(page.get_by_text("You have no WhatsApp account")).to_be_visible()
-    await expect(page.locator("nav a")).to_have_text(["Scheduled", "Settings", "Personal data"])
+    await expect(page.locator("nav a")).to_have_text(
+        ["Scheduled", "Messages", "Usage", "Webhooks", "Settings", "Personal data"]
+    )
 
 
 async def test_a_reader_with_no_messages_is_not_told_to_write_one(console, tenant):

@@ -61,6 +61,8 @@ def test_every_code_of_the_contract_has_words():
         "event.{}": [name for name, shape in EVENTS.items() if issubclass(shape, history)],
         "warning.{}": get_args(WarningCode),
         "reason.{}": set(get_args(Reason)) - WORDED_BY_THEIR_CODE,
+        "offReason.{}": get_args(contract.EndpointOffReason),
+        "origin.{}": get_args(contract.Origin),
         "rejected.{}": get_args(RejectedReason),
     }
     assert all(codes.values())
@@ -73,3 +75,8 @@ def test_every_key_that_a_script_names_has_words():
     named |= {f"reason.{it}" for it in re.findall(r'\brefus(?:al|e)\("(\w+)"', SCRIPTS)}
     assert named
     assert named - WORDS["en"].keys() == set()
+
+
+def test_an_endpoint_is_offered_every_type_of_event_once():
+    offered = re.findall(r'"(\w+)"', (STATIC / "pages/webhooks/event-types.js").read_text())
+    assert sorted(offered) == sorted(EVENTS.keys() - {"WebhookEndpointTested"})

@@ -8,7 +8,10 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
-PAGES = ("/", "/scheduled", "/queue", "/campaigns", "/notifications", "/settings", "/personal-data")
+PAGES = (
+    *("/", "/scheduled", "/queue", "/campaigns", "/messages", "/usage", "/webhooks"),
+    *("/notifications", "/settings", "/personal-data"),
+)
 STATIC = Path(__file__).parent / "static"
 
 _files = StaticFiles(directory=STATIC)

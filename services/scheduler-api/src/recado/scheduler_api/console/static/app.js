@@ -5,17 +5,20 @@ import { clockIn } from "./core/clock.js";
 import { aboutHolds, useLive } from "./core/live.js";
 import { html, useEffect, useMemo, useState } from "./core/preact.js";
 import { go, place } from "./core/router.js";
-import { can, signedOut } from "./core/session.js";
+import { can, isMemberOf, isSupervisingAdmin, signedOut, supervises } from "./core/session.js";
 import { connect } from "./core/socket.js";
 import { t } from "./core/words.js";
 import { Workspace } from "./core/workspace.js";
 import { DraftsElsewhere, reopenDrafts } from "./kept-drafts.js";
 import { CampaignsPage } from "./pages/campaigns/page.js";
+import { MessagesPage } from "./pages/messages/page.js";
 import { NotificationsPage } from "./pages/notifications.js";
 import { PersonalDataPage } from "./pages/personal-data/page.js";
 import { QueuePage } from "./pages/queue/page.js";
 import { ScheduledPage } from "./pages/scheduled/page.js";
 import { SettingsPage } from "./pages/settings/page.js";
+import { UsagePage } from "./pages/usage/page.js";
+import { WebhooksPage } from "./pages/webhooks/page.js";
 import { announceNews } from "./ui/announcements.js";
 import { Dialogs } from "./ui/dialog.js";
 import { Guard } from "./ui/guard.js";
@@ -26,14 +29,16 @@ import { Toasts } from "./ui/toasts.js";
 
 const ACCOUNT_KEY = "recado.account";
 const reads = can("MESSAGE_READ");
-const supervises = can("TENANT_ADMIN") && can("MESSAGE_SUPERVISE");
 const PAGES = [
   { name: "scheduled", icon: "clock", view: ScheduledPage, allowed: reads || can("MESSAGE_CREATE") },
   { name: "queue", icon: "queue", view: QueuePage, allowed: reads, needsAccount: true },
   { name: "campaigns", icon: "megaphone", view: CampaignsPage, allowed: reads, needsAccount: true },
+  { name: "messages", icon: "search", view: MessagesPage, allowed: reads || supervises },
+  { name: "usage", icon: "chart", view: UsagePage, allowed: supervises, refusal: "needsSupervisor" },
+  { name: "webhooks", icon: "plug", view: WebhooksPage, allowed: isSupervisingAdmin, refusal: "notSupervisor" },
   { name: "notifications", icon: "bell", view: NotificationsPage, allowed: reads },
   { name: "settings", icon: "sliders", view: SettingsPage, allowed: reads || can("TENANT_ADMIN") },
-  { name: "personal-data", icon: "shield", view: PersonalDataPage, allowed: supervises, refusal: "notSupervisor" },
+  { name: "personal-data", icon: "shield", view: PersonalDataPage, allowed: isSupervisingAdmin, refusal: "notSupervisor" },
 ];
 
 export function App() {
@@ -63,7 +68,7 @@ function SignedIn() {
 function Console({ settings, showSettings, accounts }) {
   const { path, query } = place.use();
   const [chosenId, setChosenId] = useState(sessionStorage.getItem(ACCOUNT_KEY));
-  const account = accounts.find(({ id }) => id === chosenId) ?? accounts[0];
+  const account = accounts.find(({ id }) => id === chosenId) ?? accounts.find((other) => !isMemberOf(other)) ?? accounts[0];
   const clock = useMemo(() => clockIn(settings.timezone), [settings.timezone]);
   const menu = PAGES.filter((page) => page.allowed && (account || !page.needsAccount));
   const page = PAGES.find(({ name }) => path === `/${name}`) ?? menu[0] ?? PAGES[0];
