@@ -8,19 +8,23 @@ import uuid
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from datetime import datetime
+from hashlib import blake2b
 
 import aiohttp
+import msgspec
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.errors import KafkaError
 from websockets.asyncio.client import connect
 from websockets.exceptions import WebSocketException
 
-from tests.chaos.history import Event, Frame, Post, Refusal, Room
+from tests.chaos.history import Copy, Event, Frame, Post, Refusal, Room
 from tests.support.topics import command
 
 REQUESTS_PER_REPLICA = 48
 # The refusals that the load can earn by racing a send, or when an outage outlasts a time it gave.
 _EXPECTED = {"invalidDate", "notPending", "dateInPast", "leadTimeTooShort", "notConnected"}
+# The reader of the feed notes this one itself.
+_EXPECTED |= {"cursorExpired"}
 
 
 @dataclass
@@ -28,10 +32,16 @@ class Answer:
     verdict: str
     at: float
     data: object = None
+    code: str | None = None
 
 
 def seconds(iso):
     return datetime.fromisoformat(iso).timestamp()
+
+
+def copy_of(event):
+    digest = blake2b(msgspec.json.encode(event, order="sorted"), digest_size=8).hexdigest()
+    return Copy(event["id"], event["tenantid"], event["type"], seconds(event["time"]), digest)
 
 
 def _ids_in(request):
@@ -51,6 +61,7 @@ def _message_event(event):
         data.get("body"),
         data.get("backlogEnd") is not None,
         data.get("claimedAt") and seconds(data["claimedAt"]),
+        data.get("reference"),
     )
 
 
@@ -92,7 +103,8 @@ class Rest:
             ids = [*path.split("/"), *_ids_in(body or {})]
             detail = f"{method} {path}: {answer}"
             self._history.refusals.append(Refusal(answer["message"], ids, detail))
-        return Answer("maybe" if was_unclear and not creates else "no", time.time())
+        verdict = "maybe" if was_unclear and not creates else "no"
+        return Answer(verdict, time.time(), code=answer["message"])
 
     async def forward_webhook(self, event):
         headers = {"x-recado-secret": self._stack.environment["RECADO_WEBHOOK_SECRET"]}
@@ -133,7 +145,6 @@ class Topics:
         self._history = history
         self._waiting = {}
         self._ids = {}
-        self._seen = set()
         self._cleanup = AsyncExitStack()
 
     async def __aenter__(self):
@@ -174,13 +185,13 @@ class Topics:
             await asyncio.sleep(0.02)
 
     def _take(self, event):
-        if event["id"] in self._seen:
+        if event["id"] in self._history.topic:
             return
-        self._seen.add(event["id"])
+        self._history.topic[event["id"]] = copy_of(event)
         type, data = event["type"], event["data"]
         if type == "TicketMessageCreated":
-            posted = data["message"]
-            self._history.posts.append(Post(posted["body"], seconds(posted["createdAt"])))
+            text, at = data["message"]["body"], seconds(data["message"]["createdAt"])
+            self._history.posts.append(Post(text, at, data.get("reference")))
         elif "origin" in data:
             self._history.events.append(_message_event(event))
         else:

@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from tests.chaos.causes import causeless_failures, causeless_holds, has_cause_to_cancel
 from tests.chaos.evidence import ROUNDING, Evidence, in_scope, tag_of
+from tests.chaos.hearing import skipped, undelivered, wrong_deliveries, wrong_pages
 from tests.chaos.history import read_text
 from tests.chaos.lateness import ROLLBACK_SECONDS, late_messages, slow_recoveries
 from tests.chaos.losses import LAST_MOMENTS_SECONDS, Losses
@@ -24,6 +25,11 @@ VIOLATIONS = (
     OLD_TEXT := "old text after an edit",
     FRAME_MISSING := "frames missing",
     FRAME_REPEATED := "frames repeated",
+    UNDELIVERED := "events not delivered",
+    WRONG_DELIVERY := "wrong deliveries",
+    SKIPPED := "skipped by the feed",
+    WRONG_PAGE := "wrong in the feed",
+    WRONG_REFERENCE := "wrong reference",
     MISREPORTED := "misreported",
     OUT_OF_LANE := "out of lane",
     OUT_OF_ORDER := "out of order",
@@ -69,6 +75,7 @@ def check(history):
     for message in seen.history.messages.values():
         _check_fate(seen, found, message, losses)
         _check_deliveries(seen, found, message)
+        _check_reference(seen, found, message)
         if message.tag not in losses.messages:
             _check_reports(seen, found, message)
         found.add_all(LOST, causeless_failures(seen, message))
@@ -83,6 +90,7 @@ def check(history):
         if stop not in losses.stops:
             _check_stop(seen, found, stop)
     _check_rooms(seen, found)
+    _check_hosts(history, found)
     found.add_all(SLOW_RECOVERY, slow_recoveries(seen))
     found.add_all(SURPRISE, history.surprises)
     found.add_all(SURPRISE, (it.detail for it in history.refusals if not losses.explain(it)))
@@ -185,6 +193,24 @@ def _check_reports(seen, found, message):
         found.add(MISREPORTED, f"{tag} left before its claim")
     if sum(record.delivered for record in records) > deliveries:
         found.add(MISREPORTED, f"{tag} has a receipt, and never arrived")
+
+
+def _check_reference(seen, found, message):
+    tag = message.tag
+    events = [event for record in seen.records[tag] for event in seen.events[record.id]]
+    for it in (*events, *seen.posts[tag]):
+        if it.reference != message.reference:
+            found.add(WRONG_REFERENCE, f"{tag} has the reference {message.reference!r}: {it}")
+
+
+def _check_hosts(history, found):
+    for endpoint in history.endpoints:
+        missing = undelivered(history, endpoint)
+        found.add_all(UNDELIVERED, (f"{endpoint} never took {it}" for it in missing))
+        found.add_all(WRONG_DELIVERY, wrong_deliveries(history, endpoint))
+    for feed in history.feeds:
+        found.add_all(SKIPPED, (f"{feed} never gave {it}" for it in skipped(history, feed)))
+        found.add_all(WRONG_PAGE, wrong_pages(history, feed))
 
 
 def _check_gaps(seen, found, account, least):

@@ -8,6 +8,7 @@ import httpx
 
 from tests.chaos.callers import seconds
 from tests.chaos.checker import FAR_AHEAD
+from tests.chaos.hearing import skipped, undelivered, unpublished
 from tests.chaos.history import Call, Record, read_text
 
 # Whatever has not moved for this long is left to the checker, which reports it.
@@ -143,3 +144,20 @@ async def hear_out(history, sockets):
             ):
                 heard = len(history.events)
                 await asyncio.sleep(1)
+
+
+async def hear_out_hosts(history, calm_since):
+    """Waits until endpoints, feeds and the topic have the same events."""
+    left, moved_at = None, time.time()
+    while True:
+        missing = [it for endpoint in history.endpoints for it in undelivered(history, endpoint)]
+        # The waits double, so an event's next one is as long as all its earlier ones together.
+        last_retry = max((2 * calm_since - it.at for it in missing), default=0)
+        missing += [it for feed in history.feeds for it in skipped(history, feed)]
+        for listener in (*history.endpoints, *history.feeds):
+            missing += unpublished(history, listener.events)
+        if len(missing) != left:
+            left, moved_at = len(missing), time.time()
+        if not left or time.time() > max(moved_at, last_retry) + PATIENCE_SECONDS:
+            return
+        await asyncio.sleep(0.5)

@@ -8,6 +8,9 @@ from msgspec import Struct
 Verdict = Literal["yes", "no", "maybe", "unanswered"]
 # The faults that take Postgres back in time.
 ROLLBACKS = (PROMOTE := "promote the standby", RESTORE := "restore a dump")
+# What a webhook receiver does with a call. Only the first is a 2xx.
+ANSWERS = (TAKEN := "taken", HUNG := "hung", FAILED := "answered 5xx", RESET := "reset")
+AWAY = "away"
 
 
 class Wording(Struct):
@@ -39,6 +42,7 @@ class Message(Struct, omit_defaults=True):
     id: str | None = None
     # Nothing but its account's pace and holds may delay it, so no lower lane may go first.
     has_priority: bool = False
+    reference: str | None = None
 
     @property
     def capped(self):
@@ -114,6 +118,7 @@ class Event(Struct, array_like=True):
     from_backlog: bool = False
     # Only a claim that was lost, and then found in the gateway's history, has this.
     claimed_at: float | None = None
+    reference: str | None = None
 
 
 class Post(Struct):
@@ -121,6 +126,7 @@ class Post(Struct):
 
     text: str
     at: float
+    reference: str | None = None
 
 
 class Call(Struct):
@@ -151,6 +157,66 @@ class Room(Struct):
 
     frames: list[Frame] = []
     latest: int = 0
+
+
+class Copy(Struct, array_like=True, gc=False):
+    """An event as the topic, a delivery or the feed gave it. The digest is of all its fields."""
+
+    id: str
+    tenant: str
+    type: str
+    at: float
+    digest: str
+
+    def __str__(self):
+        return f"{self.type} {self.id}"
+
+
+class Delivery(Struct, array_like=True, gc=False):
+    event: Copy
+    at: float
+    answer: str
+    is_signed: bool = True
+
+
+class Endpoint(Struct):
+    """A webhook endpoint. With no `types`, it takes all."""
+
+    tenant: str
+    types: list[str] | None
+    # When its creation was asked for and answered.
+    asked: float
+    answered: float
+    deliveries: list[Delivery] = []
+    # How often its port was closed.
+    absences: int = 0
+
+    @property
+    def events(self):
+        return [delivery.event for delivery in self.deliveries]
+
+    def __str__(self):
+        return f"{self.tenant}'s endpoint for {'some' if self.types else 'all'} types"
+
+
+class Reading(Struct):
+    """The pages of one chain of cursors, and when the last of those got a 410."""
+
+    events: list[Copy] = []
+    expired: float | None = None
+
+
+class Feed(Struct):
+    tenant: str
+    types: list[str] | None
+    readings: list[Reading]
+
+    @property
+    def events(self):
+        return [event for reading in self.readings for event in reading.events]
+
+    def __str__(self):
+        return f"{self.tenant}'s feed"
 
 
 class Rollback(Struct):
@@ -196,6 +262,12 @@ class History(Struct):
     posts: list[Post] = []
     calls: list[Call] = []
     rooms: dict[str, Room] = {}
+    # Each event on the topic, by its id.
+    topic: dict[str, Copy] = {}
+    endpoints: list[Endpoint] = []
+    feeds: list[Feed] = []
+    # The run waited for endpoints and feeds to get the events up to this time.
+    heard_until: float = 0
     faults: list[Fault] = []
     # When each request that got a 503 was made and answered.
     unavailable: list[tuple[float, float]] = []

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from tests.chaos.checker import ALLOWANCES, VIOLATIONS
-from tests.chaos.history import ROLLBACKS
+from tests.chaos.hearing import taken
+from tests.chaos.history import ROLLBACKS, TAKEN
 from tests.chaos.lateness import released_after
 
 EXAMPLES = 3
@@ -44,6 +45,7 @@ def _totals(history):
     done["edit"] = sum(it.verdict == "yes" for message in accepted for it in message.wordings[1:])
     done["cancel"] = sum(message.cancel == "yes" for message in accepted)
     done["receipt"] = sum(record.delivered for record in history.records)
+    done["reference"] = sum(message.reference is not None for message in accepted)
     frames = sum(len(room.frames) for room in history.rooms.values())
     faults = Counter(map(_sort_of, history.faults))
     # Any other message that is still waiting is reported as lost.
@@ -54,8 +56,30 @@ def _totals(history):
             f"Ended     {_listed(statuses)} (a series' next day stays pending)",
             f"Also      {_listed(done)}",
             f"Seen      {len(history.calls):,} gateway calls, {frames:,} frames",
+            f"Webhooks  {_webhooks(history.endpoints)}",
+            f"Feed      {_feeds(history.feeds)}",
             f"Faults    {len(history.faults)}: {_listed(faults)}",
         ]
+    )
+
+
+def _webhooks(endpoints):
+    events = sum(len(taken(endpoint)) for endpoint in endpoints)
+    calls = Counter(it.answer for endpoint in endpoints for it in endpoint.deliveries)
+    repeats, absences = calls.pop(TAKEN, 0) - events, sum(it.absences for it in endpoints)
+    return (
+        f"{len(endpoints)} endpoints took {events:,} events and {repeats:,} repeats; "
+        f"calls not taken: {_listed(calls) or 'none'}; away {absences:,} times"
+    )
+
+
+def _feeds(feeds):
+    events = sum(len({it.id for it in feed.events}) for feed in feeds)
+    repeats = sum(len(feed.events) for feed in feeds) - events
+    expired = sum(len(feed.readings) - 1 for feed in feeds)
+    return (
+        f"{len(feeds)} readers got {events:,} events and {repeats:,} repeats; "
+        f"{expired:,} cursors expired"
     )
 
 

@@ -12,10 +12,12 @@ from recado.devstack.service import SERVICES
 from recado.runtime.kafka.closed_connections import treat_closed_as_broken
 from tests.chaos.callers import Rest, Socket, Topics
 from tests.chaos.desks import open_desks
-from tests.chaos.ending import drain, hear_out, read_ending
+from tests.chaos.ending import drain, hear_out, hear_out_hosts, read_ending
 from tests.chaos.faults import Faults, order
 from tests.chaos.history import History
+from tests.chaos.hosts import FEEDS, open_endpoints, poll_feed
 from tests.chaos.load import run_load
+from tests.chaos.receiver import HOST
 from tests.chaos.stories import Stories
 from tests.support.stacks import quick_stack
 
@@ -26,6 +28,8 @@ SETTINGS = {
     "RECADO_SEND_TIMEOUT_SECONDS": str(SEND_TIMEOUT_SECONDS),
     "RECADO_STALE_CLAIM_SECONDS": str(STALE_CLAIM_SECONDS),
     "RECADO_RETRY_BASE_SECONDS": str(RETRY_BASE_SECONDS),
+    "RECADO_WEBHOOK_HOSTS": HOST,
+    "RECADO_WEBHOOK_RETRY_SECONDS": str(RETRY_BASE_SECONDS),
     "RECADO_KAFKA_PARTITIONS": "6",
     "RECADO_SWEEP_SECONDS": "5",
 }
@@ -70,6 +74,15 @@ async def run(directory, history, plan, say):
         for socket in sockets:
             in_background(socket.follow())
         in_background(_send_receipts(gateway, Random(f"receipts {seed}")))
+        admins, hosts_rng = {desk.tenant: desk for desk in desks}, Random(f"hosts {seed}")
+        receivers = await open_endpoints(enter, rest, history, admins, hosts_rng)
+        for tenant, types in FEEDS:
+            in_background(
+                poll_feed(rest, history, admins[tenant], types, Random(hosts_rng.random()))
+            )
+        calm = asyncio.Event()
+        misbehaving = asyncio.gather(*(receiver.misbehave(until=calm) for receiver in receivers))
+        cleanup.callback(misbehaving.cancel)
         stories = Stories(history, rest, topics, gateway, plan.reply_read)
 
         async def send_probes():
@@ -93,14 +106,21 @@ async def run(directory, history, plan, say):
         say("The faults are over; waiting for the last answers")
         await _finish(load, history)
         await gateway.clear_faults()
+        calm.set()
+        await misbehaving
+        calm_since = time.time()
 
         say("Draining the queues")
         await asyncio.gather(*(drain(rest, history, desk) for desk in everyone))
         say("Reading how each message ended")
         await read_ending(stack, rest, gateway, history, everyone)
         await hear_out(history, sockets)
+        history.heard_until = time.time()
         say("Replaying the log")
-        return await stack.cli("replay", "--check", timeout=600)
+        replay = await stack.cli("replay", "--check", timeout=600)
+        say("Waiting for the last deliveries")
+        await hear_out_hosts(history, calm_since)
+        return replay
 
 
 async def _finish(load, history):

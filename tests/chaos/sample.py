@@ -2,14 +2,20 @@
 
 from tests.chaos.history import (
     PROMOTE,
+    TAKEN,
     Account,
     Call,
+    Copy,
+    Delivery,
+    Endpoint,
     Event,
     Fault,
+    Feed,
     Frame,
     History,
     Message,
     Post,
+    Reading,
     Record,
     Rollback,
     Room,
@@ -41,6 +47,29 @@ class Sample:
         self.send("offer", 40)
         self.accept("reply", due=42, has_priority=True)
         self.send("reply", 42)
+        self.history.heard_until = 200
+        self.history.endpoints.append(endpoint := Endpoint("t", ["MessageSent"], 2, 3))
+        self.history.feeds.append(feed := Feed("t", None, [Reading()]))
+        self.endpoint, self.feed = endpoint, feed
+        self.hear(self.publish("heard", 10))
+
+    def publish(self, id, at, type="MessageSent", tenant="t"):
+        self.history.topic[id] = event = Copy(id, tenant, type, at, "digest")
+        return event
+
+    def deliver(self, event, answer=TAKEN, **fields):
+        self.endpoint.deliveries.append(Delivery(event, event.at + 0.1, answer, **fields))
+
+    def read(self, event):
+        self.feed.readings[-1].events.append(event)
+
+    def hear(self, event):
+        self.deliver(event)
+        self.read(event)
+
+    def expire_cursor(self, at):
+        self.feed.readings[-1].expired = at
+        self.feed.readings.append(Reading())
 
     def accept(self, tag, due, type="job", **fields):
         message = self.acknowledge(tag, due, type, **fields)

@@ -14,6 +14,7 @@ from tests.chaos.history import ROLLBACKS, Message, Stop, Wording, text_of
 from tests.chaos.losses import last_moments, tells_of
 
 DAY = 86_400
+REFERENCE_SHARE = 0.5
 SHUT_WINDOW = {"from": "02:00", "to": "03:00"}
 
 
@@ -121,6 +122,10 @@ class Stories:
         ]
         recipients = [{"number": row.number, "text": text_of(row.tag, 0)} for row in rows]
         body = {"name": name, "message": "{{text}}", "recipients": recipients, "send_at": iso(due)}
+        if rng.random() < REFERENCE_SHARE:
+            body["reference_column"] = "text"
+            for row in rows:
+                row.reference = text_of(row.tag, 0)
         answer = await self._rest.ask(desk, "POST", "/whatsapp/campaigns", body, creates=True)
         for row in rows:
             self._note(row.wordings[0], answer)
@@ -250,6 +255,8 @@ class Stories:
 
     async def _create(self, desk, rng, message, path, type, body):
         """The new message's id, or None if it was refused."""
+        if rng.random() < REFERENCE_SHARE:
+            body["reference"] = message.reference = f"order of {message.tag}"
         command = (type, {"id": message.tag, **body})
         answer = await self._either(desk, rng, ("POST", path, body), command, creates=True)
         if not self._note(message.wordings[0], answer):

@@ -4,12 +4,17 @@ import subprocess
 import sys
 
 import pytest
+from msgspec.structs import replace
 
 from tests.chaos import checker
 from tests.chaos.checker import check
 from tests.chaos.history import (
+    FAILED,
+    HUNG,
+    RESET,
     Account,
     Call,
+    Copy,
     Fault,
     Frame,
     Post,
@@ -516,6 +521,152 @@ def a_living_sender_leaves_a_claim_without_a_call(sample):
 @planted(checker.SURPRISE)
 def a_command_is_dead_lettered(sample):
     sample.history.surprises.append("dead letter")
+
+
+@planted(checker.UNDELIVERED)
+def an_event_is_never_posted(sample):
+    sample.read(sample.publish("missed", 50))
+
+
+@planted(checker.UNDELIVERED)
+def an_event_is_posted_and_never_taken(sample):
+    sample.read(event := sample.publish("missed", 50))
+    for answer in (HUNG, FAILED, RESET):
+        sample.deliver(event, answer)
+
+
+@planted(checker.UNDELIVERED)
+def a_rollback_is_blamed_for_an_event_that_the_topic_has(sample):
+    sample.roll_back()
+    sample.read(sample.publish("missed", 99.9))
+
+
+@planted(checker.UNDELIVERED)
+def an_endpoint_for_all_types_misses_one(sample):
+    sample.endpoint.types = None
+    sample.read(sample.publish("missed", 50, "QueuePaused"))
+
+
+@planted(checker.WRONG_DELIVERY)
+def a_signature_fails_on_a_call_that_was_not_taken(sample):
+    sample.deliver(sample.history.topic["heard"], FAILED, is_signed=False)
+
+
+@planted(checker.WRONG_DELIVERY)
+def a_repeat_has_another_body(sample):
+    sample.deliver(replace(sample.history.topic["heard"], digest="another"))
+
+
+@planted(checker.WRONG_DELIVERY)
+def an_endpoint_gets_another_tenants_event(sample):
+    sample.deliver(sample.publish("theirs", 50, tenant="other"))
+
+
+@planted(checker.WRONG_DELIVERY)
+def an_endpoint_gets_a_type_that_it_did_not_choose(sample):
+    sample.hear(sample.publish("paused", 50, "QueuePaused"))
+
+
+@planted(checker.WRONG_DELIVERY)
+def an_endpoint_gets_an_event_from_before_its_creation(sample):
+    sample.hear(sample.publish("old", 1))
+
+
+@planted(checker.WRONG_DELIVERY)
+def the_topic_lacks_a_delivered_event_from_long_before_a_rollback(sample):
+    sample.roll_back()
+    sample.deliver(Copy("unknown", "t", "MessageSent", 95, "digest"))
+
+
+@planted(checker.SKIPPED)
+def the_feed_skips_an_event(sample):
+    sample.deliver(sample.publish("skipped", 50))
+    sample.hear(sample.publish("next", 51))
+
+
+@planted(checker.SKIPPED)
+def the_feed_skips_an_event_after_a_rollback(sample):
+    sample.roll_back()
+    sample.expire_cursor(105)
+    sample.deliver(sample.publish("skipped", 99.9))
+
+
+@planted(checker.WRONG_PAGE)
+def the_feed_repeats_an_event(sample):
+    sample.read(sample.history.topic["heard"])
+
+
+@planted(checker.WRONG_PAGE)
+def the_feed_gives_another_body(sample):
+    sample.deliver(event := sample.publish("changed", 50))
+    sample.read(replace(event, digest="another"))
+
+
+@planted(checker.WRONG_PAGE)
+def a_cursor_expires_after_a_mere_restart(sample):
+    sample.fault("kill postgres", "postgres", 50, 53)
+    sample.expire_cursor(54)
+
+
+@planted(checker.WRONG_PAGE)
+def a_cursor_expires_before_the_rollback(sample):
+    sample.roll_back()
+    sample.expire_cursor(95)
+
+
+@planted(checker.WRONG_PAGE)
+def two_cursors_expire_for_one_rollback(sample):
+    sample.roll_back()
+    sample.expire_cursor(105)
+    sample.expire_cursor(106)
+
+
+@planted(checker.WRONG_REFERENCE)
+def one_event_lacks_its_messages_reference(sample):
+    sample.message("job").reference = "r"
+    for type in ("MessageScheduled", "SendStarted"):
+        sample.event_of("job", type).reference = "r"
+
+
+@planted(checker.WRONG_REFERENCE)
+def a_post_has_another_messages_reference(sample):
+    sample.history.posts[-1].reference = "r"
+
+
+@lawful
+def each_event_has_its_messages_reference(sample):
+    sample.message("job").reference = "r"
+    for type in ("MessageScheduled", "SendStarted", "MessageSent"):
+        sample.event_of("job", type).reference = "r"
+
+
+@lawful
+def an_event_is_taken_twice_after_failures(sample):
+    event = sample.publish("retried", 50)
+    sample.deliver(event, HUNG)
+    sample.hear(event)
+    sample.deliver(event)
+
+
+@lawful
+def an_endpoint_gets_no_earlier_event_and_none_of_another_type_or_tenant(sample):
+    sample.read(sample.publish("old", 1))
+    sample.read(sample.publish("paused", 50, "QueuePaused"))
+    sample.publish("theirs", 50, tenant="other")
+
+
+@lawful
+def events_are_on_their_way_when_the_run_ends(sample):
+    sample.publish("not yet heard", 201)
+    sample.hear(Copy("not yet published", "t", "MessageSent", 201, "digest"))
+
+
+@lawful
+def a_rollback_takes_an_event_that_was_heard_and_the_feed_is_read_again(sample):
+    sample.roll_back()
+    sample.hear(Copy("lost", "t", "MessageSent", 99.9, "digest"))
+    sample.expire_cursor(105)
+    sample.read(sample.history.topic["heard"])
 
 
 @lawful
