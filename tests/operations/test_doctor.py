@@ -5,12 +5,14 @@ from urllib.parse import urlsplit
 import pytest
 from aiokafka.admin import NewTopic
 
-from recado.cli.doctor import gateway, postgres, rules
+from recado.cli.doctor import endpoints, gateway, postgres, rules
 from recado.devstack.gateway.control import GatewayControl
 from recado.devstack.kafka import kafka_admin
 from recado.runtime.settings import DatabaseSettings, GatewaySettings, WebhookSettings
 from recado.store.migrate import migrate
 from tests.operations.support import recado, sql
+from tests.support.receiver import receiving
+from tests.support.tenant import data
 
 
 def said(report, level, subject, words):
@@ -21,7 +23,7 @@ def said(report, level, subject, words):
 
 async def test_a_sound_installation_passes_and_shows_no_secret(stack):
     report = await recado(stack, "doctor")
-    for subject in ("Postgres", "Kafka", "Gateway", "Webhook", "Tokens", "Timing"):
+    for subject in ("Postgres", "Kafka", "Gateway", "Webhook", "Endpoints", "Tokens", "Timing"):
         said(report, "ok", subject, "")
     assert "pooler" not in report
     assert stack.jwt_secret not in report
@@ -67,6 +69,7 @@ async def test_each_fault_is_named_with_its_remedy_in_one_run(stack, infrastruct
     said(report, "FAIL", "Gateway", "RECADO_GATEWAY_KEY")
     said(report, "FAIL", "Tokens", "RECADO_JWKS_URL")
     said(report, "warn", "Webhook", "/webhooks/evolution")
+    said(report, "skip", "Endpoints", "Postgres")
     said(report, "FAIL", "Timing", "RECADO_STALE_CLAIM_SECONDS")
     assert "not-the-key" not in report
 
@@ -92,6 +95,7 @@ async def test_what_is_absent_or_not_configured_is_said_and_the_rest_still_shown
     said(report, "FAIL", "Gateway", "not Evolution API's")
     said(report, "FAIL", "Tokens", "openssl rand")
     said(report, "ok", "Webhook", "replies are read from the gateway's history")
+    said(report, "skip", "Endpoints", "Postgres")
     assert "Dead letters" in status
     assert "Cannot use Postgres" in status
 
@@ -130,6 +134,30 @@ async def test_a_webhook_address_without_the_secrets_key_is_noticed():
     )
     (warning,) = await findings(rules.check_webhook, settings, "warn")
     assert "RECADO_SECRETS_KEY" in warning
+
+
+async def test_endpoints_that_are_on_need_the_key_that_they_were_made_under(stack, tenant):
+    own, another = stack.environment["RECADO_SECRETS_KEY"], "another key " * 4
+
+    async def under(key):
+        settings = endpoints.Settings(database_url=stack.database_url, secrets_key=key)
+        (finding,) = [it async for it in endpoints.check(settings)]
+        return finding
+
+    async with receiving() as on, receiving() as off:
+        for receiver in (on, off):
+            await receiver.register(tenant)
+        data(await tenant.api.patch(off.path, json={"enabled": False}))
+        report = await recado(stack, "doctor", status=1, RECADO_SECRETS_KEY=another)
+        right, missing = await under(own), await under(None)
+        data(await tenant.api.delete(on.path))
+
+    said(report, "FAIL", "Endpoints", f"1 of the 1 .*{on.id} of {tenant.id}.*set the key.*rotate")
+    assert not any(it in report for it in (off.id, on.secret, own, another.strip()))
+    assert right == ("ok", "1 on, and RECADO_SECRETS_KEY opens every secret.")
+    assert missing.level == "warn"
+    assert "give the notifier and scheduler-api the key" in missing.text
+    assert [(await under(key)).level for key in (another, None)] == ["ok", "ok"]
 
 
 @pytest.fixture

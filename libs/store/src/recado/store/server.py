@@ -8,12 +8,14 @@ import asyncpg
 from alembic.script import ScriptDirectory
 from msgspec import Struct
 
+from recado.domain.endpoints.endpoint import Endpoint
 from recado.store.database import ANSWER_SECONDS, Database
-from recado.store.tables import PROJECTIONS
+from recado.store.tables import ENDPOINTS, PROJECTIONS
 
 _NAMES = ["fsync", "synchronous_commit", "server_encoding", "enable_seqscan"]
 _WRITTEN_TABLES = ["log", "content", "checkpoint", "outbox", *(table.name for table in PROJECTIONS)]
 _WRITTEN_TABLES += ["installation", "recovery", "missing_event"]
+_WRITTEN_TABLES += ["notifier", "endpoint_progress", "endpoint_retry", "endpoint_attempt"]
 _TRIAL_BYTES = 256 * 1024
 
 
@@ -103,3 +105,11 @@ def known_revisions() -> list[str]:
     """Newest first."""
     scripts = ScriptDirectory(Path(__file__).with_name("migrations"))
     return [script.revision for script in scripts.walk_revisions()]
+
+
+async def endpoints_that_are_on(database: Database) -> list[tuple[str, Endpoint]]:
+    """Each comes with its tenant."""
+    rows = await database.fetch(
+        "SELECT tenant, state FROM endpoint WHERE is_on ORDER BY tenant, id"
+    )
+    return [(tenant, ENDPOINTS.decode(state)) for tenant, state in rows]

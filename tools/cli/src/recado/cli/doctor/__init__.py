@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from recado.cli.dead_letters import LetterSettings
-from recado.cli.doctor import gateway, kafka, postgres, rules
+from recado.cli.doctor import endpoints, gateway, kafka, postgres, rules
 from recado.cli.doctor.finding import Finding
 from recado.cli.running import fail
 from recado.cli.terminal import printable
@@ -21,6 +21,7 @@ _CHECKS: list[tuple[str, tuple[str, ...], type[groups.SettingsGroup], Check]] = 
     ("Kafka", ("KAFKA_SERVERS",), LetterSettings, kafka.check),
     ("Gateway", ("GATEWAY_URL", "GATEWAY_KEY"), groups.GatewaySettings, gateway.check),
     ("Webhook", (), groups.WebhookSettings, rules.check_webhook),
+    ("Endpoints", ("DATABASE_URL",), endpoints.Settings, endpoints.check),
     ("Tokens", ("JWT_SECRET", "JWKS_URL"), groups.TokenSettings, rules.check_tokens),
     ("Timing", (), groups.SendingSettings, rules.check_timing),
 ]
