@@ -12,9 +12,10 @@ x-tokens: &tokens
 x-gateway: &gateway
   RECADO_GATEWAY_URL: ${RECADO_GATEWAY_URL:?set it in deploy/.env}
   RECADO_GATEWAY_KEY: ${RECADO_GATEWAY_KEY:?set it in deploy/.env}
+x-secrets-key: &secrets-key
+  RECADO_SECRETS_KEY: ${RECADO_SECRETS_KEY:-}
 x-webhook: &webhook
   RECADO_WEBHOOK_URL: ${RECADO_WEBHOOK_URL:-}
-  RECADO_SECRETS_KEY: ${RECADO_SECRETS_KEY:-}
   RECADO_WEBHOOK_SECRET: ${RECADO_WEBHOOK_SECRET:-}
 
 x-container: &container
@@ -63,7 +64,7 @@ services:
     <<: *service
     command: [run, scheduler-api]
     environment:
-      <<: [*database, *kafka, *tokens, *gateway, *webhook]
+      <<: [*database, *kafka, *tokens, *gateway, *secrets-key, *webhook]
       RECADO_NOTIFIER_URL: ${RECADO_NOTIFIER_URL:-ws://127.0.0.1:8081/ws}
     # Large requests can take 2 GiB on their way in, which a tmpfs would keep in memory.
     tmpfs: []
@@ -91,14 +92,14 @@ services:
     <<: *service
     command: [run, connection-monitor]
     environment:
-      <<: [*database, *gateway, *webhook]
+      <<: [*database, *gateway, *secrets-key, *webhook]
     ports: ["127.0.0.1:8082:8080"]
 
   notifier:
     <<: *service
     command: [run, notifier]
     environment:
-      <<: [*database, *kafka, *tokens]
+      <<: [*database, *kafka, *tokens, *secrets-key]
     ports: ["127.0.0.1:8081:8080"]
 
   # Stands in for Evolution API, at http://simulator:8080.

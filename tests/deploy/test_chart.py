@@ -266,6 +266,7 @@ def test_long_release_names_give_valid_and_distinct_names():
             "needs secrets.RECADO_JWT_SECRET.",
         ),
         ("services.dispatcher.settings.RECADO_MAX_ATTEMPTS=9", "RECADO_MAX_ATTEMPTS"),
+        ("services.notifier.settings.RECADO_WEBHOOK_HOSTS=backend", "RECADO_WEBHOOK_HOSTS"),
         ("services.dispatcher.extraEnv[0].name=RECADO_MAX_ATTEMPTS", "extraEnv"),
         ("services.dispatcher.replicaCount=3", "replicaCount"),
         ("services.sender.replicas=3", "sender"),

@@ -68,6 +68,16 @@ def test_further_settings_reach_every_service(folder, tmp_path):
     assert {services[name]["environment"]["RECADO_MAX_ATTEMPTS"] for name in SETTINGS} == {"5"}
 
 
+def test_the_notifier_and_the_api_agree_on_the_endpoints_key_and_hosts(folder, tmp_path):
+    shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "settings.env").write_text("RECADO_WEBHOOK_HOSTS=backend:8000\n")
+    services = resolved(tmp_path)
+    key = re.search(r"RECADO_SECRETS_KEY=(\w+)", (folder / ".env").read_text())[1]
+    wanted = {"RECADO_SECRETS_KEY": key, "RECADO_WEBHOOK_HOSTS": "backend:8000"}
+    for name in ("scheduler-api", "notifier"):
+        assert services[name]["environment"].items() >= wanted.items()
+
+
 @pytest.mark.parametrize("name", ["POSTGRES_PASSWORD", "RECADO_GATEWAY_URL", "RECADO_GATEWAY_KEY"])
 def test_a_missing_variable_is_refused_by_name(folder, name):
     result = config(folder, **{name: ""})

@@ -8,6 +8,9 @@ from tests.deploy.chart import LEAST, SETTINGS, of_kind, render
 
 SHARED = [{"to": [{"podSelector": {"matchLabels": {"app": "postgres"}}}]}]
 FILES = [{"to": [{"ipBlock": {"cidr": "10.1.2.3/32"}}], "ports": [{"port": 9000}]}]
+BACKEND = [{"to": [{"ipBlock": {"cidr": "10.1.2.4/32"}}], "ports": [{"port": 8000}]}]
+PRIVATE = {"privateMedia": FILES, "privateEndpoints": BACKEND}
+WITH_KEY = {"RECADO_SECRETS_KEY": {"name": "recado", "key": "secrets-key"}}
 PUBLIC = ["1.0.0.1", "100.128.0.1", "172.32.0.1", "223.255.255.1", "2600::1", "2001:200::1"]
 SPECIAL = [
     *("0.0.0.1", "10.255.0.1", "100.100.100.200", "127.0.0.1", "168.63.129.16", "169.254.169.254"),
@@ -18,8 +21,9 @@ SPECIAL = [
 ]
 
 
-def egress(**policy):
-    manifests = render(values={**LEAST, "networkPolicy": {"enabled": True, **policy}})
+def egress(secrets=WITH_KEY, **policy):
+    policy |= {"enabled": True, "webhookCallers": [{"podSelector": {}}]}
+    manifests = render(values={**LEAST, "secrets": secrets, "networkPolicy": policy})
     return {name: it["spec"]["egress"] for name, it in of_kind(manifests, "NetworkPolicy").items()}
 
 
@@ -31,19 +35,33 @@ def allows(rule, address):
     return any(within(it["cidr"]) and not any(map(within, it["except"])) for it in blocks)
 
 
-def test_the_sender_alone_may_reach_public_addresses_and_no_special_one():
+def test_only_the_sender_and_the_notifier_may_reach_public_addresses_and_no_special_one():
     rules = egress(egress=SHARED)
-    *shared, public = rules.pop("whatsapp-sender")
-    assert [shared, *rules.values()] == [SHARED] * len(SETTINGS)
-    assert public["ports"] == [{"protocol": "TCP"}]
-    assert [address for address in PUBLIC + SPECIAL if allows(public, address)] == PUBLIC
+    for name in ("whatsapp-sender", "notifier"):
+        public = rules[name].pop()
+        assert public["ports"] == [{"protocol": "TCP"}]
+        assert [address for address in PUBLIC + SPECIAL if allows(public, address)] == PUBLIC
+    assert rules == dict.fromkeys(SETTINGS, SHARED)
 
 
-def test_private_media_hosts_are_opened_to_the_sender_alone():
-    rules = egress(egress=SHARED, publicMedia=False, privateMedia=FILES)
-    assert rules == dict.fromkeys(SETTINGS, SHARED) | {"whatsapp-sender": SHARED + FILES}
+def test_private_hosts_are_opened_only_to_the_service_that_calls_them():
+    rules = egress(egress=SHARED, publicMedia=False, publicEndpoints=False, **PRIVATE)
+    own = {"whatsapp-sender": SHARED + FILES, "notifier": SHARED + BACKEND}
+    assert rules == dict.fromkeys(SETTINGS, SHARED) | own
+
+
+@pytest.mark.parametrize(
+    ("switch", "service"), [("publicMedia", "whatsapp-sender"), ("publicEndpoints", "notifier")]
+)
+def test_public_addresses_are_closed_to_one_service_at_a_time(switch, service):
+    assert egress(egress=SHARED, **{switch: False}) == egress(egress=SHARED) | {service: SHARED}
+
+
+def test_a_notifier_without_the_secrets_key_gets_no_way_out():
+    assert egress(secrets={}, egress=SHARED, **PRIVATE)["notifier"] == SHARED
 
 
 @pytest.mark.parametrize("public", [True, False])
-def test_the_media_rules_do_not_restrict_open_egress(public):
-    assert egress(publicMedia=public, privateMedia=FILES) == {name: [{}] for name in SETTINGS}
+def test_these_rules_do_not_restrict_open_egress(public):
+    rules = egress(publicMedia=public, publicEndpoints=public, **PRIVATE)
+    assert rules == {name: [{}] for name in SETTINGS}

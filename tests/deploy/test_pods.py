@@ -15,6 +15,7 @@ from recado.devstack.service import SERVICES
 from recado.devstack.state import HOST, free_port
 from recado.runtime.auth import mint_token
 from tests.deploy.chart import LEAST, containers, render
+from tests.support.receiver import receiving
 from tests.support.waiting import eventually
 
 JWT_SECRET = "0123456789abcdef" * 4
@@ -73,6 +74,7 @@ async def test_the_rendered_containers_deliver_a_message(
                 "RECADO_TOPIC_PREFIX": await enter(infrastructure.temporary_topic_prefix()),
                 "RECADO_GATEWAY_URL": simulator.url,
                 "RECADO_WEBHOOK_URL": hook,
+                "RECADO_WEBHOOK_HOSTS": HOST,
             },
             "secrets": {
                 "RECADO_SECRETS_KEY": {"name": "recado", "key": "secrets-key"},
@@ -111,11 +113,14 @@ async def test_the_rendered_containers_deliver_a_message(
         )
         account = await tenant.account()
         socket = await tenant.listen()
+        receiver = await (await enter(receiving())).register(tenant)
         ticket = await tenant.ticket(account)
         await tenant.schedule(ticket, "From the chart", after=3)
         (call,) = await eventually(lambda: gateway.received(account.instance), timeout=60)
         assert "From the chart" in call.text
         await eventually(lambda: "From the chart" in str(socket.received), timeout=60)
+        # This takes the key and the hosts to agree in scheduler-api and the notifier.
+        await receiver.takes("MessageSent")
 
         # This takes the webhook's address and secret to agree in two services.
         async def opted_out():

@@ -16,9 +16,9 @@ imagePullSecrets: []
 settings: {}
 
 # Keys of Secrets that exist before the install. A service gets only those that it reads.
-# Add RECADO_SECRETS_KEY for the gateway's webhook, RECADO_WEBHOOK_SECRET for a forwarder that
-# serves all instances, RECADO_KAFKA_PASSWORD for SASL, and RECADO_DATABASE_LISTEN_URL behind
-# PgBouncer. With JWKS alone, set RECADO_JWT_SECRET to null.
+# Add RECADO_SECRETS_KEY for the gateway's webhook and for tenants' webhook endpoints,
+# RECADO_WEBHOOK_SECRET for a forwarder that serves all instances, RECADO_KAFKA_PASSWORD for SASL,
+# and RECADO_DATABASE_LISTEN_URL behind PgBouncer. With JWKS alone, set RECADO_JWT_SECRET to null.
 # docs/secrets.md says how to change each, and when to add RECADO_JWT_PREVIOUS_SECRET.
 secrets:
   RECADO_DATABASE_URL: {name: recado, key: database-url}
@@ -140,8 +140,13 @@ networkPolicy:
   # Empty leaves outgoing traffic open. Otherwise list DNS, Postgres, Kafka and the gateway, and
   # any JWKS address or collector.
   egress: []
-  # whatsapp-sender fetches media URLs. Where `egress` is set, it alone may also reach public
+  # whatsapp-sender fetches media URLs. Where `egress` is set, it may also reach public
   # addresses; turn this off if all media is uploaded or private.
   publicMedia: true
   # More egress rules for whatsapp-sender alone: those for the hosts in RECADO_MEDIA_HOSTS.
   privateMedia: []
+  # The notifier calls webhook endpoints. Where `egress` and secrets.RECADO_SECRETS_KEY are set, it
+  # may also reach public addresses; turn this off if all endpoints are private.
+  publicEndpoints: true
+  # More egress rules for the notifier alone: those for the hosts in RECADO_WEBHOOK_HOSTS.
+  privateEndpoints: []

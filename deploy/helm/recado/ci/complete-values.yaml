@@ -18,6 +18,7 @@ settings:
   RECADO_JWT_AUDIENCE: recado
   RECADO_SEND_TIMEOUT_SECONDS: 120
   RECADO_MEDIA_HOSTS: files.helpdesk:9000
+  RECADO_WEBHOOK_HOSTS: backend.helpdesk:8000
   RECADO_OTLP_ENDPOINT: http://collector.monitoring:4318
 
 secrets:
@@ -61,6 +62,8 @@ services:
       tag: 0.1.1
     settings:
       RECADO_LOG_LEVEL: WARNING
+      RECADO_WEBHOOK_RETRY_SECONDS: 10
+      RECADO_WEBHOOK_GIVE_UP_HOURS: 48
 
 ingress:
   enabled: true
@@ -112,3 +115,9 @@ networkPolicy:
             matchLabels: {kubernetes.io/metadata.name: helpdesk}
       ports:
         - {port: 9000, protocol: TCP}
+  privateEndpoints:
+    - to:
+        - namespaceSelector:
+            matchLabels: {kubernetes.io/metadata.name: helpdesk}
+      ports:
+        - {port: 8000, protocol: TCP}

@@ -1,4 +1,4 @@
-{{/* An egress rule for every public address. A media URL may name any port. */}}
+{{/* An egress rule for every public address. A media URL or a webhook endpoint may name any port. */}}
 {{- define "recado.publicEgress" -}}
 - ports:
     - protocol: TCP

@@ -1,6 +1,11 @@
 {{- with $policy := .Values.networkPolicy }}
 {{- if .enabled }}
 {{- $callers := dict "scheduler-api" .clients "notifier" .clients "connection-monitor" .webhookCallers }}
+{{- /* Who calls the addresses that tenants give. Without the key, there are no endpoints. */}}
+{{- $outbound := dict "whatsapp-sender" (dict "public" .publicMedia "private" .privateMedia) }}
+{{- if $.Values.secrets.RECADO_SECRETS_KEY }}
+{{- $_ := set $outbound "notifier" (dict "public" .publicEndpoints "private" .privateEndpoints) }}
+{{- end }}
 {{- $names := include "recado.services" $ | fromYaml | keys | sortAlpha }}
 {{- if $.Values.migration.enabled }}
 {{- $names = append $names "migrate" }}
@@ -33,11 +38,11 @@ spec:
   {{- end }}
   egress:
     {{- $policy.egress | default (list dict) | toYaml | nindent 4 }}
-    {{- if and $policy.egress (eq $name "whatsapp-sender") }}
-    {{- if $policy.publicMedia }}
+    {{- with and $policy.egress (get $outbound $name) }}
+    {{- if .public }}
     {{- include "recado.publicEgress" $ | nindent 4 }}
     {{- end }}
-    {{- with $policy.privateMedia }}
+    {{- with .private }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
     {{- end }}
