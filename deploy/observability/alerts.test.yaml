@@ -193,3 +193,32 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical}
             exp_annotations: {summary: "The database may have gone back, and sending has not resumed by itself."}
+
+  - name: a notifier that cannot keep up with its endpoints
+    interval: 1m
+    input_series:
+      - {series: 'recado_delivery_lag_seconds_bucket{job="notifier", instance="a", le="5.0"}', values: 0+10x20}
+      - {series: 'recado_delivery_lag_seconds_bucket{job="notifier", instance="a", le="60.0"}', values: 0+100x20}
+      - {series: 'recado_delivery_lag_seconds_bucket{job="notifier", instance="a", le="+Inf"}', values: 0+100x20}
+      - {series: 'process_cpu_seconds_total{job="notifier", instance="a"}', values: 0+57x20}
+    alert_rule_test:
+      - {alertname: RecadoDeliveriesLate, eval_time: 9m, exp_alerts: []}
+      - alertname: RecadoDeliveriesLate
+        eval_time: 16m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "A notifier is at a full core, and most of its webhook deliveries begin over 5 s late."}
+
+  - name: an idle notifier with a tenant's slow endpoint, and a busy one that keeps up
+    interval: 1m
+    input_series:
+      - {series: 'recado_delivery_lag_seconds_bucket{job="notifier", instance="a", le="5.0"}', values: 0+0x20}
+      - {series: 'recado_delivery_lag_seconds_bucket{job="notifier", instance="a", le="60.0"}', values: 0+100x20}
+      - {series: 'recado_delivery_lag_seconds_bucket{job="notifier", instance="a", le="+Inf"}', values: 0+100x20}
+      - {series: 'process_cpu_seconds_total{job="notifier", instance="a"}', values: 0+3x20}
+      - {series: 'recado_delivery_lag_seconds_bucket{job="notifier", instance="b", le="5.0"}', values: 0+90x20}
+      - {series: 'recado_delivery_lag_seconds_bucket{job="notifier", instance="b", le="60.0"}', values: 0+100x20}
+      - {series: 'recado_delivery_lag_seconds_bucket{job="notifier", instance="b", le="+Inf"}', values: 0+100x20}
+      - {series: 'process_cpu_seconds_total{job="notifier", instance="b"}', values: 0+57x20}
+    alert_rule_test:
+      - {alertname: RecadoDeliveriesLate, eval_time: 16m, exp_alerts: []}

@@ -100,6 +100,18 @@ groups:
         annotations:
           summary: "Accounts have been held for an hour: {{ $labels.reason }}."
 
+      # A tenant's slow or dead endpoint makes a lag too, but leaves its notifier idle.
+      - alert: RecadoDeliveriesLate
+        expr: |
+          count(
+            histogram_quantile(0.5, rate(recado_delivery_lag_seconds_bucket[5m])) > 5
+            and on (job, instance) rate(process_cpu_seconds_total[5m]) > 0.8
+          )
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A notifier is at a full core, and most of its webhook deliveries begin over 5 s late.
+
       - alert: RecadoDeadLetters
         expr: sum(increase(recado_dead_letters_total[30m])) > 0
         labels: {severity: warning}
