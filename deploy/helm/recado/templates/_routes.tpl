@@ -13,6 +13,9 @@ scheduler-api:
   /scheduled: Exact
   /queue: Exact
   /campaigns: Exact
+  /messages: Exact
+  /usage: Exact
+  /webhooks: Exact
   /notifications: Exact
   /settings: Exact
   /personal-data: Exact
