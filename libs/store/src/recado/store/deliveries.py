@@ -1,6 +1,6 @@
 """How far each webhook endpoint has been told, what must be tried again, and its latest attempts.
 
-This is working state. Where it is lost or goes back, events are only delivered again.
+This is working state. Where it goes back with the database, events are only delivered again.
 """
 
 from collections.abc import Sequence
