@@ -101,22 +101,34 @@ def test_what_is_no_reply_or_receipt_is_ignored(ignored):
 
 
 @pytest.mark.parametrize(
-    ("message", "text"),
+    ("message", "text", "type"),
     [
-        ({"conversation": "a\x00b\ud83d 😀"}, "ab 😀"),
-        ({"imageMessage": {"caption": "look"}}, "look"),
-        ({"stickerMessage": {}}, ""),
-        ({"pollCreationMessageV3": {"name": "Lunch?"}}, ""),
-        ({"buttonsResponseMessage": {"selectedButtonId": "7", "selectedDisplayText": "No"}}, "No"),
-        ({"templateButtonReplyMessage": {"selectedId": "7", "selectedDisplayText": "No"}}, "No"),
-        ({"listResponseMessage": {"title": "No", "singleSelectReply": {}}}, "No"),
-        ({"interactiveResponseMessage": {"body": {"text": "No"}}}, "No"),
-        ({"ephemeralMessage": {"message": {"extendedTextMessage": {"text": "stop"}}}}, "stop"),
+        ({"conversation": "a\x00b\ud83d 😀"}, "ab 😀", "text"),
+        ({"imageMessage": {"caption": "look"}}, "look", "image"),
+        ({"stickerMessage": {}}, "", "sticker"),
+        ({"pollCreationMessageV3": {"name": "Lunch?"}}, "", "other"),
+        (
+            {"buttonsResponseMessage": {"selectedButtonId": "7", "selectedDisplayText": "No"}},
+            "No",
+            "button",
+        ),
+        (
+            {"templateButtonReplyMessage": {"selectedId": "7", "selectedDisplayText": "No"}},
+            "No",
+            "button",
+        ),
+        ({"listResponseMessage": {"title": "No", "singleSelectReply": {}}}, "No", "button"),
+        ({"interactiveResponseMessage": {"body": {"text": "No"}}}, "No", "button"),
+        (
+            {"ephemeralMessage": {"message": {"extendedTextMessage": {"text": "stop"}}}},
+            "stop",
+            "text",
+        ),
     ],
 )
-def test_a_reply_has_clean_text_and_no_device_suffix(message, text):
+def test_a_reply_has_clean_text_and_no_device_suffix(message, text, type):
     event = envelope(message=message, remoteJid=PHONE.replace("@", ":12@"))
-    assert read(event) == ("shop", Inbound("3A1", PHONE, None, text, NOON))
+    assert read(event) == ("shop", Inbound("3A1", PHONE, None, text, NOON, type=type))
 
 
 @pytest.mark.parametrize("body", [b"", b"[]", b"null", b"\xff", b"{", b"[" * 100_000], ids=len)

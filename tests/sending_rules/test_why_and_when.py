@@ -1,5 +1,5 @@
 from tests.campaigns.queues import when
-from tests.support.tenant import data, in_seconds, refusal
+from tests.support.tenant import NOT_SUPERVISING, data, in_seconds, refusal
 
 
 async def test_a_message_that_only_waits_its_turn_is_blocked_by_nothing(queue):
@@ -76,7 +76,10 @@ async def test_history_lists_a_messages_own_events_in_order_and_to_its_author_on
         assert [it["type"] for it in history] == types
         times = [when(it["time"]) for it in history]
         assert times == sorted(times)
-        assert refusal(await tenant.client("colleague").get(path)) == (404, "notFound")
+        assert refusal(await tenant.client("colleague", NOT_SUPERVISING).get(path)) == (
+            404,
+            "notFound",
+        )
 
 
 async def test_a_job_for_next_month_does_not_bend_the_expected_times_of_todays(queue):

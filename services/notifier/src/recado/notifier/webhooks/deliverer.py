@@ -22,6 +22,7 @@ from recado.domain.endpoints.endpoint import Endpoint
 from recado.domain.endpoints.tries import Patience
 from recado.notifier.webhooks.outlet import Outlet
 from recado.notifier.webhooks.posting import Poster
+from recado.runtime.background import Background
 from recado.store import deliveries, feed, recovery
 from recado.store.database import BEGIN_READING, Unavailable
 from recado.store.deliveries import GONE_SECONDS, Key, Retry
@@ -57,30 +58,39 @@ class Deliverer:
         self._waiting: dict[Outlet, None] = {}
         self._calls: set[asyncio.Task[None]] = set()
         self._news, self._beat_now = asyncio.Event(), asyncio.Event()
+        self._turning_off = Background[Key]("turn_off", Unavailable)
         self._share_ends_at = 0.0
         self._first_seq = 0
 
     def take_events(self, records: Sequence[Any]) -> None:
-        changes = {it.key for it in records if _ABOUT_AN_ENDPOINT in (it.value or b"")}
-        for key in {it.key for it in records if it.key} if self._outlets else ():
-            for outlet in (
-                it for name in tenants_of_key(key) for it in self._of_tenant.get(name, ())
-            ):
-                outlet.is_behind = True
-                if key in changes:
-                    outlet.rests_until = None
-                self._look_at([outlet])
-        if changes:
+        if changes := [it for it in records if _ABOUT_AN_ENDPOINT in (it.value or b"")]:
             self._beat_now.set()
+        for outlet in self._outlets_for(changes):
+            outlet.rests_until = None
+        for outlet in (outlets := self._outlets_for(records)):
+            outlet.is_behind = True
+        self._look_at(outlets)
+
+    def _outlets_for(self, records: Sequence[Any]) -> list[Outlet]:
+        keys = {it.key for it in records if it.key} if self._outlets else ()
+        tenants = {tenant for key in keys for tenant in tenants_of_key(key)}
+        return [it for tenant in tenants for it in self._of_tenant.get(tenant, ())]
 
     async def keep_share(self) -> None:
         """Saves what has happened, and learns which endpoints are this notifier's."""
         while True:
             self._beat_now.clear()
-            with suppress(Unavailable):
+            try:
                 await self._save()
-                await self._turn_off_failed()
                 await self._take_share()
+            except Unavailable:
+                pass
+            except Exception:
+                log.exception("webhook_share_failed")  # The sockets can go on all the same.
+            # Each waits for its tenant's lock, which must not hold up the next beat.
+            for key, outlet in self._outlets.items():
+                if outlet.to_turn_off:
+                    self._turning_off.start(key, partial(self._turn_off, outlet), tenant=key[0])
             await asyncio.sleep(BEAT_SECONDS / 10)
             with suppress(TimeoutError):
                 async with asyncio.timeout(BEAT_SECONDS * 0.9):
@@ -98,6 +108,7 @@ class Deliverer:
         """After both loops have ended. What is still under way then is delivered again."""
         if self._calls:
             await asyncio.wait(self._calls, timeout=_CLOSE_SECONDS)
+        self._turning_off.stop()
         for call in self._calls:
             call.cancel()
         with suppress(Unavailable, TimeoutError):
@@ -119,13 +130,12 @@ class Deliverer:
         for outlet, progress in unsaved.items():
             outlet.saved(progress)
 
-    async def _turn_off_failed(self) -> None:
-        for outlet in [it for it in self._outlets.values() if it.to_turn_off]:
-            assert outlet.to_turn_off is not None
-            (tenant, id), (seen, reason) = outlet.key, outlet.to_turn_off
-            await self._core.run(tenant, partial(endpoints.turn_off, seen=seen, reason=reason))
-            log.warning("endpoint_turned_off", tenant=tenant, endpoint=id, reason=reason)
-            outlet.to_turn_off = None
+    async def _turn_off(self, outlet: Outlet) -> None:
+        assert outlet.to_turn_off is not None
+        (tenant, id), (seen, reason) = outlet.key, outlet.to_turn_off
+        await self._core.run(tenant, partial(endpoints.turn_off, seen=seen, reason=reason))
+        log.warning("endpoint_turned_off", tenant=tenant, endpoint=id, reason=reason)
+        outlet.to_turn_off = None
 
     async def _take_share(self) -> None:
         began = time.monotonic()
