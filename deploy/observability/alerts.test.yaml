@@ -222,3 +222,16 @@ tests:
       - {series: 'process_cpu_seconds_total{job="notifier", instance="b"}', values: 0+57x20}
     alert_rule_test:
       - {alertname: RecadoDeliveriesLate, eval_time: 16m, exp_alerts: []}
+
+  - name: a notifier with another key, until it has the right one
+    interval: 1m
+    input_series:
+      - {series: 'recado_unreadable_secrets_total', values: 0x2 1+1x4 5x80}
+    alert_rule_test:
+      - {alertname: RecadoSecretsUnreadable, eval_time: 2m, exp_alerts: []}
+      - alertname: RecadoSecretsUnreadable
+        eval_time: 67m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Webhook endpoints are not called, because RECADO_SECRETS_KEY does not open their secrets."}
+      - {alertname: RecadoSecretsUnreadable, eval_time: 80m, exp_alerts: []}

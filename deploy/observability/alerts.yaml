@@ -112,6 +112,13 @@ groups:
         annotations:
           summary: A notifier is at a full core, and most of its webhook deliveries begin over 5 s late.
 
+      # An event's tries can be an hour apart, and the alert must not end between two.
+      - alert: RecadoSecretsUnreadable
+        expr: sum(increase(recado_unreadable_secrets_total[70m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Webhook endpoints are not called, because RECADO_SECRETS_KEY does not open their secrets.
+
       - alert: RecadoDeadLetters
         expr: sum(increase(recado_dead_letters_total[30m])) > 0
         labels: {severity: warning}

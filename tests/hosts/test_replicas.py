@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from tests.operations.support import sql
+from tests.operations.support import samples, sql
 from tests.support.feed import whole_feed
 from tests.support.stacks import quick_stack
 from tests.support.tenant import data, in_seconds
@@ -100,6 +100,8 @@ async def test_a_secret_of_another_key_is_not_used_and_nothing_is_lost(stack, qu
 
     assert "RECADO_SECRETS_KEY" in (await eventually(attempts))[0]["error"]
     assert receiver.calls == []
+    exported = [it for replica in stack.replicas["notifier"] for it in await samples(replica)]
+    assert any(it.value for it in exported if it.name == "recado_unreadable_secrets_total")
     receiver.secret = (await queue.post(f"{receiver.path}/rotate"))["secret"]
     data(await queue.api.patch(receiver.path, json={"enabled": True}))
     await receiver.takes_all(events)

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 import structlog
 from msgspec import Struct
+from prometheus_client import Counter
 
 from recado.domain.endpoints.endpoint import Endpoint
 from recado.domain.endpoints.signing import signed_headers
@@ -15,8 +16,11 @@ from recado.store.feed import Event
 from recado.usecases.plumbing.sealing import Sealer
 
 log = structlog.get_logger()
+UNREADABLE = Counter(
+    "recado_unreadable_secrets", "Times that a secret was needed and the key did not open it."
+)
 
-_UNREADABLE = (
+_WRONG_KEY = (
     "Not called: the notifier's RECADO_SECRETS_KEY is not the one that its secret was made under. "
     "Set that key, or rotate the secret."
 )
@@ -38,7 +42,8 @@ class Poster:
         now, began = datetime.now(UTC), time.monotonic()
         secrets = list(map(self._opened, endpoint.sealed_secrets(now)))
         if secrets[0] is None:
-            return Attempt(now, 0, None, _UNREADABLE)
+            UNREADABLE.inc()
+            return Attempt(now, 0, None, _WRONG_KEY)
         headers = signed_headers(filter(None, secrets), event.id, event.body, now)
         # Most frameworks would not parse a body that is labelled application/cloudevents+json.
         headers["Content-Type"] = "application/json"
