@@ -135,7 +135,6 @@ async def _migration(servers: Infrastructure, url: str, sheet: Sheet, stored: in
     sheet.add("Its peak memory, MB", [peak / 1e6])
     connection = await asyncpg.connect(url)
     sizes = await disk.sizes(connection)
-    await connection.execute("DROP INDEX message_search")
     await connection.close()
     sheet.add("Bytes for each message after it", [disk.kept_for_good(dict(sizes)) / stored])
 
