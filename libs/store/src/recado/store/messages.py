@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from recado.contracts.words import Status
+from recado.store.arguments import Arguments
 from recado.store.loading import padded
 from recado.store.lookups import STAGES, Key
 from recado.store.snapshot import Snapshot
@@ -59,20 +60,19 @@ class Where(Struct, frozen=True):
     arrival: int | None = None
     other_than_arrival: int | None = None
 
-    def sql(self, tenant: str) -> tuple[str, list[Any]]:
+    def sql(self, tenant: str) -> tuple[str, Arguments]:
         """The condition on a row of `ASKED`, and the arguments of both."""
         keys = [padded(key) for key in self.keys]
         columns = ([key[n] for key in keys] for n in range(3))
-        arguments: list[Any] = [tenant, *columns, list(self.stages)]
+        arguments = Arguments([tenant, *columns, list(self.stages)])
         condition = f"{self.index} AND stage = q.wanted_stage"
         if (narrowing := self.narrowing(arguments)) != "true":
             condition += f" AND {narrowing}"
         return condition, arguments
 
-    def narrowing(self, arguments: list[Any]) -> str:
+    def narrowing(self, arguments: Arguments) -> str:
         """The condition of all but the index and the stages. It adds its arguments."""
-        tests = []
-        for test, value in (
+        tests = arguments.tests(
             ("account_id = {}", self.account_id),
             ("author = ANY({}::text[])", self.authors),
             ("kind = ANY({}::text[])", self.kinds),
@@ -84,10 +84,7 @@ class Where(Struct, frozen=True):
             # Written so, the ids are hashed once, and there may be thousands.
             ("sub_queue IN (SELECT unnest({}::text[]))", self.sub_queues),
             ("strpos(number, {}) > 0", self.number_part),
-        ):
-            if value is not None:
-                arguments.append(value)
-                tests.append(test.format(f"${len(arguments)}"))
+        )
         # `IS TRUE` keeps the planner from choosing another index for these.
         return f"({' AND '.join(tests)}) IS TRUE" if tests else "true"
 
@@ -102,10 +99,8 @@ async def _ids_in_order(
     """Each as its id, time and arrival. `after` has the values of `order` to go on behind."""
     condition, arguments = where.sql(view.tenant)
     if after:
-        marks = (f"${n}" for n, _ in enumerate(after, len(arguments) + 1))
-        condition += f" AND ({order}) > ({', '.join(marks)})"
-        arguments += after
-    skip, take = f"${len(arguments) + 1}::bigint", f"${len(arguments) + 2}::bigint"
+        condition += f" AND ({order}) > ({', '.join(map(arguments.add, after))})"
+    skip, take = (f"{arguments.add(it)}::bigint" for it in span)
     # The rows that a page skips are passed in the index alone, which does not have the id.
     return await view.connection.fetch(
         f"""
@@ -120,7 +115,6 @@ async def _ids_in_order(
         ) q ORDER BY {order}
         """,
         *arguments,
-        *span,
     )
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from recado.store.arguments import Arguments
 from recado.store.lookups import STAGES, SortKey
 from recado.store.snapshot import Snapshot
 
@@ -39,15 +40,6 @@ class Search(Struct, frozen=True):
     own: Own | None = None
 
 
-class _Arguments(list[Any]):
-    def add(self, value: object) -> str:
-        self.append(value)
-        return f"${len(self)}"
-
-    def tests(self, *pairs: tuple[str, object]) -> list[str]:
-        return [test.format(self.add(value)) for test, value in pairs if value is not None]
-
-
 async def page(
     view: Snapshot[Any], search: Search, before: SortKey | None, most: int
 ) -> list[tuple[str, SortKey]]:
@@ -59,7 +51,7 @@ async def page(
 def statement(
     tenant: str, search: Search, before: SortKey | None, most: int
 ) -> tuple[str, list[Any]]:
-    arguments = _Arguments([tenant, search.stages, most])
+    arguments = Arguments([tenant, search.stages, most])
     by_own_index = arguments.tests(
         ('tenant = $1 COLLATE "POSIX" AND reference = {}', search.reference),
         ("contact = ANY({}::text[]) AND (tenant = $1) IS TRUE", search.contacts),
@@ -99,7 +91,7 @@ def statement(
     return sql, arguments
 
 
-def _is_own(own: Own, arguments: _Arguments) -> str:
+def _is_own(own: Own, arguments: Arguments) -> str:
     accounts, authors = ([it[n] for it in own.taken_over] for n in (0, 1))
     return """
         author = {} AND NOT (is_job AND account_id = ANY({}::text[]))

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from recado.store.arguments import Arguments
 from recado.store.lookups import SortKey
 from recado.store.messages import Where
 from recado.store.snapshot import Snapshot
@@ -65,7 +66,7 @@ async def read(
 
     Only the narrowing of `wanted` counts here, and not its index.
     """
-    arguments: list[Any] = [
+    fixed = [
         [sub_queue.id for sub_queue in sub_queues],
         [sub_queue.rank for sub_queue in sub_queues],
         [sub_queue.bound[0] for sub_queue in sub_queues],
@@ -75,6 +76,7 @@ async def read(
         view.tenant,
         account_id,
     ]
+    arguments = Arguments(fixed)
     is_wanted = wanted.narrowing(arguments)
     rows = await view.connection.fetch(
         f"""
