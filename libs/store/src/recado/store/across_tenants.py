@@ -3,15 +3,17 @@
 from collections.abc import Collection
 
 from recado.domain.accounts.account import Account
+from recado.domain.endpoints.endpoint import Endpoint
 from recado.domain.tenants.settings import TenantSettings
 from recado.store.database import Database
-from recado.store.tables import ACCOUNTS, SETTINGS
+from recado.store.tables import ACCOUNTS, ENDPOINTS, SETTINGS
 from recado.store.tenants import with_rows_in
 
 _ACCOUNTS = """
     SELECT tenant, (SELECT state FROM account WHERE tenant = binding.tenant AND id = binding.id)
     FROM binding WHERE tenant = coalesce($1, tenant) AND owner IS NOT NULL ORDER BY tenant, id
 """
+_ENDPOINTS = "SELECT tenant, state FROM endpoint WHERE is_on ORDER BY tenant, id"
 # Only a tenant that has had an account has usage, or messages to a number.
 _SETTINGS = f"""
     SELECT name, (SELECT state FROM settings WHERE tenant = name AND id = '')
@@ -29,6 +31,10 @@ _KNOWN = """
 
 async def accounts(database: Database, tenant: str | None) -> list[tuple[str, Account]]:
     return [(name, ACCOUNTS.decode(it)) for name, it in await database.fetch(_ACCOUNTS, tenant)]
+
+
+async def endpoints_that_are_on(database: Database) -> list[tuple[str, Endpoint]]:
+    return [(name, ENDPOINTS.decode(it)) for name, it in await database.fetch(_ENDPOINTS)]
 
 
 async def settings(database: Database, tenant: str | None) -> dict[str, TenantSettings]:

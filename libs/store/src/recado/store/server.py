@@ -8,9 +8,8 @@ import asyncpg
 from alembic.script import ScriptDirectory
 from msgspec import Struct
 
-from recado.domain.endpoints.endpoint import Endpoint
 from recado.store.database import ANSWER_SECONDS, Database
-from recado.store.tables import ENDPOINTS, PROJECTIONS
+from recado.store.tables import PROJECTIONS
 
 _NAMES = ["fsync", "synchronous_commit", "server_encoding", "enable_seqscan"]
 _WRITTEN_TABLES = ["log", "content", "checkpoint", "outbox", *(table.name for table in PROJECTIONS)]
@@ -105,11 +104,3 @@ def known_revisions() -> list[str]:
     """Newest first."""
     scripts = ScriptDirectory(Path(__file__).with_name("migrations"))
     return [script.revision for script in scripts.walk_revisions()]
-
-
-async def endpoints_that_are_on(database: Database) -> list[tuple[str, Endpoint]]:
-    """Each comes with its tenant."""
-    rows = await database.fetch(
-        "SELECT tenant, state FROM endpoint WHERE is_on ORDER BY tenant, id"
-    )
-    return [(tenant, ENDPOINTS.decode(state)) for tenant, state in rows]

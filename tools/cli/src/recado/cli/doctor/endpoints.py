@@ -7,9 +7,10 @@ import asyncpg
 from recado.cli.doctor.finding import Finding
 from recado.domain.endpoints.endpoint import Endpoint
 from recado.runtime.settings import DatabaseSettings, SecretsSettings
+from recado.store.across_tenants import endpoints_that_are_on
 from recado.store.address import UnusableUrl
 from recado.store.database import Database, Unavailable
-from recado.store.server import describe, endpoints_that_are_on, known_revisions
+from recado.store.server import describe, known_revisions
 from recado.usecases.plumbing.sealing import Sealer
 
 MOST_NAMED = 10
