@@ -114,15 +114,15 @@ class WebhookApp(Starlette):
         if isinstance(report, Inbound):
             report = self._gateway.history.on_our_clock(report)
         is_stored = isinstance(report, Inbound | Receipt | GatewayRecord)
-        lid = None
+        untold = None
         if is_stored or hearing.after_event(account.hearing) != account.hearing:
             async with asyncio.timeout(ANSWER_SECONDS):
-                lid = await self._core.run(tenant, lambda tx: _take_report(tx, account, report))
+                untold = await self._core.run(tenant, lambda tx: _take_report(tx, account, report))
         if isinstance(report, ConnectionHint):
             await self._checks.check(tenant, account, always_record=True)
-        elif lid is not None and isinstance(report, Inbound):
+        elif untold is not None:
             core, gateway = self._core, self._gateway
-            await history.ask_and_tell(core, gateway, tenant, account, [report], ANSWER_SECONDS)
+            await history.ask_and_tell(core, gateway, tenant, account, [untold], ANSWER_SECONDS)
         return "ignored" if report is None else "applied"
 
 
@@ -160,7 +160,7 @@ async def _read(pieces: AsyncIterator[bytes]) -> tuple[str, Report | None]:
         raise Refusal("invalidRequest", f"{error}.", "wrongFormat", field="body") from None
 
 
-def _take_report(tx: Tx, addressed: Account, report: Report | None) -> str | None:
+def _take_report(tx: Tx, addressed: Account, report: Report | None) -> Inbound | None:
     account = tx.account_on(addressed.id, addressed.instance)
     if account is None:
         return None

@@ -97,17 +97,14 @@ async def _apply(
     account: Account,
     messages: list[Inbound | GatewayRecord],
 ) -> None:
-    news = [it for it in reversed(messages) if isinstance(it, Inbound) or it.receipt or it.lid]
+    news = (it for it in reversed(messages) if isinstance(it, Inbound) or it.receipt or it.lid)
     unlinked = await asyncio.gather(
         *(core.run(tenant, partial(_take, read=account, message=it)) for it in news)
     )
-    from_lids = [
-        it for it, lid in zip(news, unlinked, strict=True) if lid and isinstance(it, Inbound)
-    ]
-    await ask_and_tell(core, gateway, tenant, account, from_lids)
+    await ask_and_tell(core, gateway, tenant, account, list(filter(None, unlinked)))
 
 
-def _take(tx: Tx, read: Account, message: Inbound | GatewayRecord) -> str | None:
+def _take(tx: Tx, read: Account, message: Inbound | GatewayRecord) -> Inbound | None:
     """`read` is the account as it was when the read began."""
     account = tx.account_on(read.id, read.instance)
     if account is None:

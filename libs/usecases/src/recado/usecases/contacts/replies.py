@@ -31,10 +31,10 @@ _RECEIPTS_READ_FOR = timedelta(days=1)
 
 def take_inbound(
     tx: Tx, account: Account, inbound: Inbound, came_after: datetime | None
-) -> str | None:
+) -> Inbound | None:
     """Obeys a contact's message at once, and tells the host of it.
 
-    It returns the sender's `@lid` if the gateway should first be asked which number that is, and
+    It returns the message if the gateway should first be asked which number its `@lid` is, and
     the caller must then `tell`. At `came_after`, the message is known not to have come yet.
     """
     key, contact = _key_of(account, inbound), tx.contact(inbound.address)
@@ -62,7 +62,7 @@ def take_inbound(
         reply = Reply(written_at if is_new else inbound.at, tx.now)
         _note_replies(tx, inbound.address, {account.id: reply})
     if _is_worth_asking(tx, account, inbound):
-        return inbound.address
+        return inbound
     tell(tx, account, inbound)
     return None
 
