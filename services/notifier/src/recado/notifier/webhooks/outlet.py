@@ -27,6 +27,12 @@ _BYTES_UNDER_WAY = 512 * KIB
 _SAMPLE = log.NAMES[ev.WebhookEndpointTested]
 
 
+def _types_of(endpoint: Endpoint) -> frozenset[str] | None:
+    """None for all. It takes a sample whichever types it has chosen."""
+    chosen = endpoint.settings.events
+    return None if chosen is None else frozenset((*chosen, _SAMPLE))
+
+
 class Outlet:
     def __init__(self, share: Share, patience: Patience) -> None:
         self.key = share.key
@@ -82,9 +88,7 @@ class Outlet:
             self._health, self._hurries = Health(), True
 
     def ask(self, endpoint: Endpoint, most: int) -> Ask:
-        chosen = endpoint.settings.events
-        types = None if chosen is None else frozenset((*chosen, _SAMPLE))
-        return Ask(self.key[0], self._read_to, most, _BYTES_UNDER_WAY, types)
+        return Ask(self.key[0], self._read_to, most, _BYTES_UNDER_WAY, _types_of(endpoint))
 
     def take_page(self, page: Page) -> list[Event]:
         """Returns the events to deliver. Each must `begin` before anything is awaited."""
@@ -98,9 +102,9 @@ class Outlet:
         """None for one that retention has deleted, or that the endpoint no longer takes."""
         if page.is_blocked or retry.place in self._under_way:
             return None
-        types = endpoint.settings.events
+        types = _types_of(endpoint)
         for event in page.events:
-            if event.place == retry.place and (types is None or event.type in (*types, _SAMPLE)):
+            if event.place == retry.place and (types is None or event.type in types):
                 return event
         self._retries[retry.place] = retry, None
         return None
