@@ -33,9 +33,9 @@ class Transport:
     async def request(self, method: str, path: str, key: str | None, **parts: Any) -> bytes:
         return (await self._success(method, path, key, parts, stream=False)).content
 
-    async def download(self, path: str, **parts: Any) -> AsyncGenerator[bytes]:
+    async def download(self, path: str) -> AsyncGenerator[bytes]:
         """It is not repeated once it has begun, because the caller has had the first pieces."""
-        async with aclosing(await self._success("GET", path, None, parts, stream=True)) as answer:
+        async with aclosing(await self._success("GET", path, None, {}, stream=True)) as answer:
             try:
                 async for piece in answer.aiter_bytes():
                     yield piece
