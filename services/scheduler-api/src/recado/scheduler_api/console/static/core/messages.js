@@ -9,19 +9,36 @@ const isOpen = (record) => isWaiting(record) || record.status === "processing";
 /** A null `at` is a time too far away to forecast. */
 export const isPast = (at, expiresAt) => Boolean(expiresAt) && (!at || Date.parse(at) >= Date.parse(expiresAt));
 
+/** What a job and a search's record have under the same names. */
+function sharedFields(record) {
+  return {
+    id: record.id,
+    status: record.status,
+    unconfirmed: record.unconfirmed,
+    erased: record.erased,
+    at: record.sent_at ?? record.scheduled_at,
+    number: record.number,
+    accountId: record.account_id,
+    expiresAt: record.expires_at,
+    cancelOnReply: record.cancel_on_reply,
+    errorCode: record.error_code,
+    cancelReason: record.cancel_reason,
+    blockedBy: record.blocked_by,
+    deliveredAt: record.delivered_at,
+    readAt: record.read_at,
+    repliedAt: record.replied_at,
+    reference: record.reference,
+    metadata: record.metadata,
+  };
+}
+
 export function ofJob(job) {
   const route = path`/whatsapp/queue/${job.id}`;
   const openOnes = async () => (await get("/whatsapp/queue", { account_id: job.account_id, number: job.number, status: "open", limit: 100 })).results;
   return {
-    id: job.id,
-    status: job.status,
-    unconfirmed: job.unconfirmed,
-    erased: job.erased,
-    at: job.sent_at ?? job.scheduled_at,
+    ...sharedFields(job),
     isEstimate: true,
     text: job.message,
-    number: job.number,
-    accountId: job.account_id,
     kind: job.kind,
     file: job.type !== "text" && {
       type: job.media_type ?? job.type,
@@ -30,17 +47,7 @@ export function ofJob(job) {
       route: job.media_size && `${route}/media`,
     },
     recurrence: job.recurrence,
-    expiresAt: job.expires_at,
     willExpire: isWaiting(job) && isPast(job.scheduled_at, job.expires_at),
-    cancelOnReply: job.cancel_on_reply,
-    errorCode: job.error_code,
-    cancelReason: job.cancel_reason,
-    blockedBy: job.blocked_by,
-    deliveredAt: job.delivered_at,
-    readAt: job.read_at,
-    repliedAt: job.replied_at,
-    reference: job.reference,
-    metadata: job.metadata,
     historyRoute: `${route}/history`,
     retryRoute: `${route}/retry`,
     shapeOf: ofJob,
@@ -77,28 +84,12 @@ export function ofScheduled(record) {
 export function ofFound(record) {
   const route = path`/messages/${record.id}`;
   return {
-    id: record.id,
-    status: record.status,
-    unconfirmed: record.unconfirmed,
-    erased: record.erased,
+    ...sharedFields(record),
     isOthers: record.author_id !== userId,
-    at: record.sent_at ?? record.scheduled_at,
     text: record.text,
-    number: record.number,
     ticketId: record.ticket_id,
-    accountId: record.account_id,
     kind: record.origin === "job" && record.kind,
     file: record.type !== "text" && { type: record.type, name: record.file_name },
-    expiresAt: record.expires_at,
-    cancelOnReply: record.cancel_on_reply,
-    errorCode: record.error_code,
-    cancelReason: record.cancel_reason,
-    blockedBy: record.blocked_by,
-    deliveredAt: record.delivered_at,
-    readAt: record.read_at,
-    repliedAt: record.replied_at,
-    reference: record.reference,
-    metadata: record.metadata,
     historyRoute: `${route}/history`,
     read: () => get(route),
     cancel: () => api("POST", `${route}/cancel`),

@@ -2,11 +2,11 @@
 
 import { refusal } from "../core/api.js";
 import { dayInFull, isDay } from "../core/days.js";
-import { html, useRef } from "../core/preact.js";
+import { html } from "../core/preact.js";
 import { exampleDay, readDay, writeDay } from "../core/typing.js";
 import { t } from "../core/words.js";
 import { useWorkspace } from "../core/workspace.js";
-import { Button } from "./button.js";
+import { Calendar } from "./calendar.js";
 import { Input } from "./fields.js";
 
 /** The fields' texts. What an address holds in place of a day is shown as it is. */
@@ -30,16 +30,9 @@ function dayIn(text) {
 }
 
 export function DayInput(field) {
-  const calendar = useRef();
   const day = dayIn(field.value);
-  function openCalendar() {
-    calendar.current.value = day ?? "";
-    calendar.current.showPicker();
-  }
   const picked = ({ target }) => field.set(target.value && writeDay(target.value));
-  const beside = html`
-    <input ref=${calendar} class="calendar" type="date" max="8999-12-31" tabindex="-1" aria-hidden="true" onInput=${picked} />
-    <${Button} icon="calendar" label=${t("time.pick")} onClick=${openCalendar} />`;
+  const beside = html`<${Calendar} type="date" max="8999-12-31" value=${day} onInput=${picked} />`;
   return html`<${Input} placeholder=${exampleDay()} hint=${day && dayInFull(day)} beside=${beside} ...${field} />`;
 }
 
