@@ -176,12 +176,12 @@ async def test_a_campaigns_text_is_stored_once(database_url):
     rows = await sql(
         database_url,
         """
-        SELECT template, data::json ->> 'body' FROM message JOIN content ON content.id = content
+        SELECT shared_text, data::json ->> 'body' FROM message JOIN content ON content.id = content
         WHERE campaign_id IS NOT NULL
         """,
     )
     assert len(rows) > 10
-    assert all(template and body is None for template, body in rows)
+    assert all(shared_text and body is None for shared_text, body in rows)
 
 
 pieces = st.text("ab {}\n", max_size=4)
@@ -190,10 +190,10 @@ pieces = st.text("ab {}\n", max_size=4)
 @settings(derandomize=True, max_examples=500)
 @given(st.lists(pieces, min_size=1, max_size=5), st.lists(pieces, min_size=12), pieces)
 def test_a_rows_values_give_back_exactly_its_text(literals, values, other_text):
-    template = "{{name}}".join(literals)
-    count = len(literal_pieces(template)) - 1
-    body = filled(template, values[:count])
+    shared_text = "{{name}}".join(literals)
+    count = len(literal_pieces(shared_text)) - 1
+    body = filled(shared_text, values[:count])
 
-    assert filled(template, values_in(body, template)) == body
-    found = values_in(other_text, template)
-    assert found is None or filled(template, found) == other_text
+    assert filled(shared_text, values_in(body, shared_text)) == body
+    found = values_in(other_text, shared_text)
+    assert found is None or filled(shared_text, found) == other_text

@@ -122,7 +122,7 @@ class MessageEvent(LabelledEvent, frozen=True, kw_only=True):
 
 
 class MessageScheduled(MessageEvent, frozen=True):
-    """A message or job was accepted. A campaign's row has that campaign's text as `template`.
+    """A message or job was accepted. A campaign's row has that campaign's text as `shared_text`.
 
     It waits at least until the commands on `backlog_source` are applied up to `backlog_end`.
     It has an `author` where that is not the `user_id`, as in a series that was transferred.
@@ -133,7 +133,7 @@ class MessageScheduled(MessageEvent, frozen=True):
     arrival: int
     target: Target
     form: Form = "text"
-    template: Content[CampaignContent] | None = None
+    shared_text: Content[CampaignContent] | None = None
     expires_at: datetime | None = None
     series: Series | None = None
     cancel_on_reply: bool = False

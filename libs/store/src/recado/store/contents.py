@@ -20,7 +20,9 @@ _READ_WITHOUT_TEXT = """
 
 
 def of_event(event: ev.Event) -> list[Content[Any]]:
-    return [it for name in ("content", "template", "labels") if (it := getattr(event, name, None))]
+    return [
+        it for name in ("content", "shared_text", "labels") if (it := getattr(event, name, None))
+    ]
 
 
 def of_directory_event(event: ev.Event) -> list[Content[Any]]:

@@ -40,7 +40,7 @@ async def read_first_contents(view: Snapshot[Any], entries: Sequence[Entry]) -> 
     for content, data in zip(own, found, strict=False):
         if content and data:
             fill(content, data)
-    for name, without_text in (("template", False), ("labels", True)):
+    for name, without_text in (("shared_text", False), ("labels", True)):
         named = filter(None, (getattr(it.event, name, None) for it in entries[: len(found)]))
         await contents.read_into(view.connection, list(named), without_text=without_text)
     return len(found)

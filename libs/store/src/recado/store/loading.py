@@ -77,14 +77,14 @@ async def load(connection: Connection, sessions: Sequence[Session], room: int = 
         raise TooHeavy
 
     found: list[list[list[Found]]] = [[[] for _ in asked[lookup]] for lookup in lookups]
-    for part, number, _, _, state, content, template in records:
+    for part, number, _, _, state, content, shared_text in records:
         if part == _INSTALLATION:
-            installation = _installation(state, content, template)
+            installation = _installation(state, content, shared_text)
         elif part < len(tables):
             session, row_id = askers[part][number - 1]
-            session.stored[tables[part]][row_id] = tables[part].decode(state, content, template)
+            session.stored[tables[part]][row_id] = tables[part].decode(state, content, shared_text)
         else:
-            found[part - len(tables)][number - 1].append((state, content, template))
+            found[part - len(tables)][number - 1].append((state, content, shared_text))
     for lookup, answers in zip(lookups, found, strict=True):
         _hand_out(lookup, zip(asked[lookup], answers, strict=True))
     for session in sessions:
@@ -141,10 +141,10 @@ def statement(tables: tuple[Table[Any], ...], lookups: tuple[Lookup, ...]) -> st
     ]
     return f"""
         SELECT part, n, size, total > $1 AS is_too_much, CASE WHEN total <= $1 THEN state END,
-               CASE WHEN total <= $1 THEN content END, CASE WHEN total <= $1 THEN template END
+               CASE WHEN total <= $1 THEN content END, CASE WHEN total <= $1 THEN shared_text END
         FROM (
             SELECT *, {WHOLE_BYTES} AS size, sum({WHOLE_BYTES}) OVER () AS total
-            FROM ({" UNION ALL ".join(parts)}) wanted(part, n, state, content, template)
+            FROM ({" UNION ALL ".join(parts)}) wanted(part, n, state, content, shared_text)
         ) sized
     """
 
@@ -163,7 +163,7 @@ def _subquery(lookup: Lookup) -> str:
     # The rows beyond a chunk's size come as nulls, which says that more follow.
     return f"""
         SELECT CASE WHEN fits THEN state END, CASE WHEN fits THEN content END,
-               CASE WHEN fits THEN template END
+               CASE WHEN fits THEN shared_text END
         FROM (
             SELECT *, sum(size) OVER (ORDER BY {order} ROWS UNBOUNDED PRECEDING) - size
                 < {CHUNK_BYTES} AS fits

@@ -10,7 +10,7 @@ _FIRST_LOOKUP = timedelta(seconds=1)
 
 TYPES = {
     "content": "bigint",
-    "template": "bigint",
+    "shared_text": "bigint",
     "stage": "text",
     "is_claimed": "boolean",
     "is_job": "boolean",
@@ -46,7 +46,7 @@ def values_of(message: Message, _: datetime) -> tuple[Any, ...]:
     )
     return (
         message.content.id,
-        message.template and message.template.id,
+        message.shared_text and message.shared_text.id,
         stage_of(message),
         message.status == "processing",
         message.is_job,

@@ -39,7 +39,7 @@ async def first_rows(
     """The first of these rows, as far as a portion goes."""
     rows = await view.connection.fetch(
         f"""
-        SELECT state, content, template FROM (
+        SELECT state, content, shared_text FROM (
             SELECT *, sum(size) OVER (ORDER BY n ROWS UNBOUNDED PRECEDING) - size AS before
             FROM unnest($2::text[]) WITH ORDINALITY asked(id, n) LEFT JOIN LATERAL (
                 SELECT {table.whole} FROM {table.name} WHERE tenant = $1 AND id = asked.id OFFSET 0

@@ -100,7 +100,7 @@ def _scheduled(event: ev.MessageScheduled) -> Fields:
     target = asdict(event.target)
     if isinstance(event.target, TicketTarget):
         target = {"post": target | _taken(event.content, "contact_id", "author_name")}
-    body = event.content.value and body_of(event.content, event.template)
+    body = event.content.value and body_of(event.content, event.shared_text)
     labels = event.content.value.labels() if event.content.value else {}
     return target | _taken(event.content, "address", "media") | labels | {"body": body}
 

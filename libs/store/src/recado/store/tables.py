@@ -63,7 +63,7 @@ class Answer(Stored, frozen=True):
 class Table(Generic[T]):
     """`index` gives the values of `columns` from the state and the present time.
 
-    The columns `content` and `template` have the ids of the state's contents of those names.
+    The columns `content` and `shared_text` have the ids of the state's contents of those names.
     `leased` names the columns that only say when work is due, which a replay need not match.
     """
 
@@ -87,12 +87,12 @@ class Table(Generic[T]):
             f"(SELECT data FROM content WHERE content.id = {name}.{column}) AS {column}"
             if column in self.columns
             else f"NULL::text AS {column}"
-            for column in ("content", "template")
+            for column in ("content", "shared_text")
         )
 
-    def decode(self, state: bytes, content: str | None = None, template: str | None = None) -> T:
+    def decode(self, state: bytes, content: str | None = None, shared_text: str | None = None) -> T:
         row = self.codec.decode(state)
-        for name, data in (("content", content), ("template", template)):
+        for name, data in (("content", content), ("shared_text", shared_text)):
             if data is not None:
                 fill(getattr(row, name), data)
         return row
@@ -101,7 +101,7 @@ class Table(Generic[T]):
 # The size of what `Table.whole` selects. Postgres knows it without reading a large value.
 WHOLE_BYTES = (
     "coalesce(octet_length(state), 0) + coalesce(octet_length(content), 0)"
-    " + coalesce(octet_length(template), 0)"
+    " + coalesce(octet_length(shared_text), 0)"
 )
 
 

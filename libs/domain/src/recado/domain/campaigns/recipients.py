@@ -52,27 +52,27 @@ class Rejected(Struct, frozen=True):
 
 def recipients_of_table(
     rows: Iterable[tuple[int, list[str]]],
-    template: str,
+    message_text: str,
     *,
     number_column: str | None,
     country: str | None,
     reference_column: str | None = None,
     hidden: Container[int] = (),
 ) -> Iterator[Recipient | Rejected]:
-    message = MessageText(template)
+    message = MessageText(message_text)
     entries = table_entries(rows, message, number_column, reference_column, hidden)
     return _judge(entries, message, country, from_file=True)
 
 
 def recipients_of_list(
     items: Iterable[Mapping[str, object]],
-    template: str,
+    message_text: str,
     *,
     country: str | None,
     number_column: str | None = None,
     reference_column: str | None = None,
 ) -> Iterator[Recipient | Rejected]:
-    message = MessageText(template)
+    message = MessageText(message_text)
     entries = json_entries(items, message, number_column or "number", reference_column)
     return _judge(entries, message, country, from_file=False)
 

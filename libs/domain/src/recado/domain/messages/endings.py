@@ -133,7 +133,7 @@ def _next_in_series(message: Message, context: Context) -> list[ev.Event]:
         target=message.target,
         arrival=arrival,
         content=Content(arrival, message.content.value),
-        template=message.template,
+        shared_text=message.shared_text,
         form=message.form,
         scheduled_at=due,
         expires_at=expires_at,

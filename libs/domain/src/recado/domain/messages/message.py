@@ -40,12 +40,12 @@ _STORED_NAMES = {
 }
 
 
-def body_of(content: Content[MessageContent], template: Content[CampaignContent] | None) -> str:
+def body_of(content: Content[MessageContent], shared_text: Content[CampaignContent] | None) -> str:
     if content.value is None:
         return ""
-    if template is None or template.value is None:
+    if shared_text is None or shared_text.value is None:
         return content.value.body
-    return filled(template.value.body, content.value.values)
+    return filled(shared_text.value.body, content.value.values)
 
 
 class Message(Stored, frozen=True, rename=_STORED_NAMES):
@@ -64,7 +64,7 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     # The account in whose queue it waits. A note has none, nor has a chat outside WhatsApp.
     account_id: str | None = None
     form: Form = "text"
-    template: Content[CampaignContent] | None = None
+    shared_text: Content[CampaignContent] | None = None
     expires_at: datetime | None = None
     series: ev.Series | None = None
     cancel_on_reply: bool = False
@@ -114,15 +114,15 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
 
     @property
     def body(self) -> str:
-        return body_of(self.content, self.template)
+        return body_of(self.content, self.shared_text)
 
     @property
     def characters(self) -> int:
         """About the length of its text and its labels, without rendering a campaign's."""
         it = self.personal
-        if self.template is None or self.template.value is None:
+        if self.shared_text is None or self.shared_text.value is None:
             return len(it.body) + it.label_characters
-        return len(self.template.value.body) + sum(map(len, it.values)) + it.label_characters
+        return len(self.shared_text.value.body) + sum(map(len, it.values)) + it.label_characters
 
     @property
     def address(self) -> str | None:

@@ -22,7 +22,7 @@ def begin(event: ev.MessageScheduled, at: datetime, position: int) -> Message:
         target=event.target,
         account_id=event.account_id,
         form=event.form,
-        template=event.template,
+        shared_text=event.shared_text,
         expires_at=event.expires_at,
         series=event.series,
         cancel_on_reply=event.cancel_on_reply,

@@ -36,7 +36,7 @@ class Draft(Struct, frozen=True, gc=False):
     content: MessageContent
     times: timing.Times
     cancel_on_reply: bool
-    template: Content[CampaignContent] | None = None
+    shared_text: Content[CampaignContent] | None = None
 
 
 def decide_schedule(
@@ -188,7 +188,7 @@ def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
         target=draft.target,
         arrival=arrival,
         content=Content(arrival, draft.content),
-        template=draft.template,
+        shared_text=draft.shared_text,
         form=draft.content.media.type if draft.content.media else "text",
         scheduled_at=draft.times.due,
         expires_at=draft.times.expires_at,

@@ -60,7 +60,7 @@ async def convert_log(connection: Connection, after: Any) -> tuple[Any, int]:
     for tenant, its_rows in groupby(rows, lambda row: row["tenant"]):
         old = [(row["position"], _read_lines(row["events"])) for row in its_rows]
         campaign_ids = {it.data.get("campaignId") for _, lines in old for it in lines}
-        converter = _Converter(tenant, key, await _templates(connection, tenant, campaign_ids))
+        converter = _Converter(tenant, key, await _shared_texts(connection, tenant, campaign_ids))
         transactions = [converter.entries(position, lines) for position, lines in old]
         await applying.apply_transactions(connection, tenant, transactions, _complete_and_log)
     return rows and (rows[-1]["tenant"], rows[-1]["position"]), len(rows)
@@ -86,7 +86,7 @@ async def convert_outbox(connection: Connection, after: Any) -> tuple[Any, int]:
     return max((row[0] for row in rows), default=None), len(rows)
 
 
-async def _templates(
+async def _shared_texts(
     connection: Connection, tenant: str, campaign_ids: set[str | None]
 ) -> dict[str, Content[CampaignContent]]:
     """A campaign's event follows its rows, which need its text before that."""
@@ -97,10 +97,10 @@ async def _templates(
 
 
 class _Converter:
-    def __init__(self, tenant: str, key: bytes, templates: dict[str, Content[Any]]) -> None:
+    def __init__(self, tenant: str, key: bytes, shared_texts: dict[str, Content[Any]]) -> None:
         self._tenant = tenant
         self._key = key
-        self._templates = templates
+        self._shared_texts = shared_texts
 
     def entries(self, position: int, lines: Sequence[_Line]) -> list[Entry]:
         entries = []
@@ -126,7 +126,7 @@ class _Converter:
                 fields["content"] = Content(spare_id, MessageContent(posted.pop("body")))
             case "CampaignAccepted":
                 own = Content(spare_id, CampaignContent(fields.pop("name"), fields.pop("message")))
-                fields["content"] = self._templates.get(fields["campaign_id"], own)
+                fields["content"] = self._shared_texts.get(fields["campaign_id"], own)
             case "ContactOptedOut" | "ContactOptedIn":
                 address, phone = fields.pop("address", fields["contact"]), fields.get("alias_of")
                 fields["contact"] = contact = self._contact(address)
@@ -156,28 +156,28 @@ class _Converter:
             content, fields["target"] = replace(content, **names), {"to": "ticket", **post}
         if "series" in fields:
             fields["series"] = snake_case(fields["series"])
-        template = self._templates.get(of_job.get("campaign_id", ""))
+        shared_text = self._shared_texts.get(of_job.get("campaign_id", ""))
         if (
-            template
-            and template.value
-            and (values := values_in(body, template.value.body)) is not None
+            shared_text
+            and shared_text.value
+            and (values := values_in(body, shared_text.value.body)) is not None
         ):
-            content, fields["template"] = replace(content, body="", values=values), template
+            content, fields["shared_text"] = replace(content, body="", values=values), shared_text
         fields["content"] = Content(fields["arrival"], content)
 
     def _contact(self, address: str) -> str:
         return contact_id(self._key, self._tenant, address)
 
 
-def values_in(body: str, template: str) -> tuple[str, ...] | None:
-    """Values that fill the template to give exactly this text. They may be cut elsewhere."""
-    first, *others = literal_pieces(template)
+def values_in(body: str, shared_text: str) -> tuple[str, ...] | None:
+    """Values that fill the shared_text to give exactly this text. They may be cut elsewhere."""
+    first, *others = literal_pieces(shared_text)
     values, start = [], len(first)
     for number, literal in enumerate(others, 1):
         end = len(body) - len(literal) if number == len(others) else body.find(literal, start)
         values.append(body[start:end])
         start = end + len(literal)
-    return tuple(values) if filled(template, values) == body else None
+    return tuple(values) if filled(shared_text, values) == body else None
 
 
 def _complete_and_log(session: Session, entry: Entry) -> None:

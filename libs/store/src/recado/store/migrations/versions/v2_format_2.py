@@ -90,7 +90,7 @@ CREATE TABLE outbox (
 );
 
 CREATE TABLE message (
-    arrival bigint NOT NULL, content bigint NOT NULL, template bigint,
+    arrival bigint NOT NULL, content bigint NOT NULL, shared_text bigint,
     created_at timestamptz NOT NULL,
     sort_at timestamptz NOT NULL, ready_at timestamptz, expires_at timestamptz,
     unconfirmed_since timestamptz, timer_at timestamptz, lookup_at timestamptz,
