@@ -9,8 +9,8 @@ from aiohttp.test_utils import RawTestServer
 from recado.devstack.gateway.control import GatewayControl
 from recado.devstack.gateway.server import SimulatedGateway
 from recado.domain.gateway import Outgoing
-from recado.evolution.client import Gateway
-from recado.evolution.webhooks import read_webhook
+from recado.gateways.evolution.client import Evolution
+from recado.gateways.evolution.webhooks import Events
 from tests.support.files import file_of
 
 
@@ -28,7 +28,7 @@ async def control(simulator):
 
 @pytest.fixture
 async def gateway(simulator):
-    async with Gateway(simulator.url, simulator.key) as client:
+    async with Evolution(simulator.url, simulator.key) as client:
         yield client
 
 
@@ -67,7 +67,7 @@ class Hook:
     async def handle(self, request):
         if request.headers.get("x-recado-secret") != "secret":
             return web.Response(status=401)
-        if report := read_webhook(await request.read())[1]:
+        if report := Events().read(await request.read())[1]:
             self.reports.put_nowait(report)
         return web.Response(status=self.statuses.pop(0) if self.statuses else 200)
 

@@ -6,8 +6,8 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from recado.domain.gateway import GatewayFailed
-from recado.evolution import client, history
-from recado.evolution.client import Gateway
+from recado.gateways.evolution import client, history
+from recado.gateways.evolution.client import Gateway
 
 URL = "http://127.0.0.1:9/webhooks/evolution"
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)

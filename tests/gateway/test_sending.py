@@ -19,8 +19,8 @@ from recado.domain.gateway import (
     TryLater,
     Unknown,
 )
-from recado.evolution.client import Gateway
-from recado.evolution.responses import read_send
+from recado.gateways.evolution.client import Gateway
+from recado.gateways.evolution.responses import read_send
 from tests.support.files import m4a
 
 NUMBER = "5511987654321"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from recado.devstack.gateway.addresses import lid_of
 from recado.domain.gateway import ConnectionHint, Inbound, Receipt
-from recado.evolution.webhooks import MalformedWebhook, read_webhook
+from recado.gateways.evolution.webhooks import MalformedWebhook, read_webhook
 
 PHONE = "5511987654321@s.whatsapp.net"
 LID = lid_of(PHONE)

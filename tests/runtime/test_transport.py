@@ -10,7 +10,7 @@ import pytest
 
 from recado.devstack.gateway.server import SimulatedGateway
 from recado.devstack.service import CLI
-from recado.evolution.transport import NoAnswer, Transport
+from recado.gateways.transport import NoAnswer, Transport
 from tests.runtime.secured import write_certificate
 from tests.runtime.support import free_port
 

@@ -1,6 +1,7 @@
 """Small files whose first bytes say what they are."""
 
 import base64
+import hashlib
 
 from recado.domain.gateway import FileToSend
 
@@ -28,4 +29,4 @@ def file_of(content):
     async def read(start, size):
         return content[start : start + size]
 
-    return FileToSend(len(content), read)
+    return FileToSend(len(content), read, hashlib.sha256(content).hexdigest())

@@ -10,12 +10,18 @@ from .fields import Caption, Label, Name, Request, Snake
 from .lists import RejectedCause, RejectedReason, WarningCode
 from .queue import JobCounts, JobOptions, Source
 from .reasons import Params
-from .words import Block, Kind, MediaType
+from .templates import Template
+from .words import Block, CampaignPauseReason, Kind, MediaType
 
 
 class CampaignOptions(JobOptions):
     name: Name
-    message: Caption = Field(description="`{{column}}` is replaced by each recipient's value.")
+    message: Caption | None = Field(
+        default=None, description="`{{column}}` is replaced by each recipient's value."
+    )
+    template: Template | None = Field(
+        default=None, description="In place of `message`. Its values may have `{{column}}`."
+    )
     kind: Kind = "marketing"
     country: Label | None = Field(default=None, description="Overrides the tenant's country.")
     number_column: Name | None = None
@@ -35,7 +41,13 @@ class CampaignOptions(JobOptions):
     def _has_content(self) -> Self:
         if self.media is not None and self.media_type is None:
             raise PydanticCustomError("required", "is required with media", {"field": "media_type"})
-        if self.media is None and not self.message.strip():
+        if self.template is not None:
+            if self.message or self.media is not None:
+                context = {"field": "message" if self.message else "media"}
+                raise PydanticCustomError("conflictingValues", "give it or template", context)
+        elif self.message is None:
+            raise PydanticCustomError("required", "give it or template", {"field": "message"})
+        elif self.media is None and not self.message.strip():
             raise PydanticCustomError("blank", "must not be blank", {"field": "message"})
         if self.reference is not None and self.reference_column is not None:
             context = {"field": "reference_column"}
@@ -90,8 +102,12 @@ class CampaignRecord(JobCounts):
     account_id: str
     name: str
     message: str
+    template: Template | None = None
     kind: Kind
     status: Literal["scheduled", "running", "paused", "cancelled", "finished"]
+    pause_reason: CampaignPauseReason | None = Field(
+        default=None, description="Where recado, and no person, has paused it."
+    )
     accepted: int
     rejected: int
     rejected_by_reason: dict[RejectedReason, int] = Field(

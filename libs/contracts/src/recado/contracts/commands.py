@@ -7,7 +7,7 @@ from pydantic import AliasChoices, ConfigDict, Field, StrictBool
 from .calendar import ENDS_SERIES
 from .directory import AccountInput, TicketInput, UserInput
 from .fields import IGNORES_OTHER_FIELDS, Id, Label, Request, Snake
-from .queue import AudioInput, MediaInput, TextInput
+from .queue import AudioInput, MediaInput, TemplateInput, TextInput
 from .scheduled import EditInput, ScheduleInput
 
 
@@ -69,6 +69,10 @@ class EnqueueAudio(AudioInput, Creation):
     type: Literal["audio"]
 
 
+class EnqueueTemplate(TemplateInput, Creation):
+    type: Literal["template"]
+
+
 class PauseQueue(OnAccount):
     model_config = IGNORES_OTHER_FIELDS
 
@@ -107,6 +111,7 @@ ENQUEUE_BY_TYPE: dict[str, type[Request]] = {
     "text": EnqueueText,
     "media": EnqueueMedia,
     "audio": EnqueueAudio,
+    "template": EnqueueTemplate,
 }
 
 COMMANDS: dict[str, tuple[type[Request], ...]] = {

@@ -8,6 +8,7 @@ from pydantic_core import PydanticCustomError
 
 from .answers import PageMeta, Results
 from .fields import IGNORES_OTHER_FIELDS, Camel, CamelRequest, Id, Label, Name, Number, Text
+from .gateways import DEFAULT_GATEWAY, Abilities, GatewayId
 from .limits import ACCOUNT_MEMBERS
 from .words import ConnectionCause, ConnectionState, HeardBy, Hold, SendType, WebhookState
 
@@ -110,7 +111,9 @@ class TicketRecord(Camel):
 
 
 class AccountInput(CamelRequest):
-    instance: Id
+    gateway: GatewayId = DEFAULT_GATEWAY
+    instance: Id = Field(description="Its name at the gateway, or its phone number id.")
+    create: StrictBool = Field(default=False, description="Makes the instance if there is none.")
     owner_user_id: Id
     member_user_ids: Annotated[list[Id], Field(max_length=ACCOUNT_MEMBERS)] | None = Field(
         default=None, description="Others who may send on it. Left out, they stay as they are."
@@ -131,7 +134,9 @@ class TransferInput(CamelRequest):
 
 class AccountRecord(Camel):
     id: str
+    gateway: str
     instance: str
+    abilities: Abilities
     owner_user_id: str
     member_user_ids: list[str]
     connection: ConnectionState

@@ -23,9 +23,18 @@ BadRequest = Literal[
     "urlNotAllowed",
 ]
 Forbidden = Literal["forbidden", "featureDisabled"]
-Missing = Literal["notFound", "notPending", "notFailed", "ticketNotFound", "accountNotFound"]
+Missing = Literal[
+    "notFound", "notPending", "notFailed", "ticketNotFound", "accountNotFound", "gatewayNotFound"
+]
 TooMany = Literal["queueFull", "rateLimited", "quotaExceeded"]
-Conflict = Literal["idempotencyConflict", "instanceTaken", "idTaken", "notConnected"]
+Conflict = Literal[
+    "idempotencyConflict",
+    "instanceTaken",
+    "idTaken",
+    "notConnected",
+    "gatewayInUse",
+    "gatewayReadOnly",
+]
 ErrorCode = Literal[
     BadRequest,
     Forbidden,

@@ -13,11 +13,14 @@ from .calendar import Period, Weekday
 from .directory import TenantSettings, TicketMessage, TicketStatus
 from .errors import ErrorCode
 from .fields import Camel, Snake
+from .gateways import DEFAULT_GATEWAY
 from .lists import RejectedReason
 from .queue import QueueSettings
 from .reasons import Params, Reason
+from .templates import Template
 from .words import (
     AccountNotificationType,
+    CampaignPauseReason,
     CancelReason,
     ConnectionCause,
     Deferral,
@@ -28,6 +31,7 @@ from .words import (
     Kind,
     MediaType,
     MessageType,
+    OptOutSource,
     Origin,
     SendType,
     UserNotificationType,
@@ -142,6 +146,8 @@ class MessageScheduled(MessageEvent):
     address: str | None = None
     post: Post | None = None
     media: Media | None = None
+    template: Template | None = None
+    fallback_template: Template | None = None
     expires_at: datetime | None = None
     series: Series | None = None
     cancel_on_reply: bool = False
@@ -177,7 +183,7 @@ class CancelRequested(MessageEvent):
 
 
 class MessageDeferred(MessageEvent):
-    """It waits out another message's backoff, or for a file to be fetched."""
+    """It waits out another message's backoff or WhatsApp's pair limit, or for a file."""
 
     until: datetime
     reason: Deferral = "retry"
@@ -201,6 +207,7 @@ class SendStarted(MessageEvent):
 
     claim_id: str
     file: SentFile | None = None
+    uses_fallback: bool = False
     claimed_at: datetime | None = None
 
 
@@ -287,6 +294,7 @@ class AccountEvent(Event):
 class AccountBound(AccountEvent):
     """`user_id` is the owner."""
 
+    gateway: str = DEFAULT_GATEWAY
     instance: str
     member_user_ids: tuple[str, ...] = ()
 
@@ -387,6 +395,7 @@ class CampaignAccepted(CampaignEvent):
 
     name: str
     message: str
+    template: Template | None = None
     kind: Kind
     accepted: int
     rejected: int
@@ -397,7 +406,9 @@ class CampaignAccepted(CampaignEvent):
 
 
 class CampaignPaused(CampaignEvent):
-    pass
+    """It has a `reason` where recado, and no person, has paused it."""
+
+    reason: CampaignPauseReason | None = None
 
 
 class CampaignResumed(CampaignEvent):
@@ -415,7 +426,7 @@ class ContactOptedOut(Event):
 
     contact: str | None
     address: str | None
-    source: Literal["keyword", "manual"]
+    source: OptOutSource
     alias_of: str | None = None
 
 
@@ -493,6 +504,7 @@ class SendDue(Camel):
     """An offer on the send-due topic. Losing or repeating one is harmless."""
 
     account_id: str
+    gateway: str = DEFAULT_GATEWAY
     instance: str
     due_at: datetime
 

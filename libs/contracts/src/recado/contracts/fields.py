@@ -32,7 +32,7 @@ def without_nul(text: str) -> str:
     return text
 
 
-def _not_blank(text: str) -> str:
+def not_blank(text: str) -> str:
     if not text or text.isspace():
         raise PydanticCustomError("blank", "must not be blank")
     return text
@@ -40,9 +40,9 @@ def _not_blank(text: str) -> str:
 
 # A length constraint also makes pydantic refuse half a surrogate pair.
 Label = Annotated[StrictStr, Field(max_length=256), AfterValidator(without_nul)]
-Name = Annotated[Label, AfterValidator(_not_blank)]
+Name = Annotated[Label, AfterValidator(not_blank)]
 Caption = Annotated[StrictStr, Field(max_length=TEXT_CHARACTERS), AfterValidator(without_nul)]
-Text = Annotated[Caption, AfterValidator(_not_blank)]
+Text = Annotated[Caption, AfterValidator(not_blank)]
 PathId = Annotated[StrictStr, Field(min_length=1, max_length=128), AfterValidator(without_nul)]
 Id = Annotated[
     PathId,
@@ -58,7 +58,7 @@ Number = Annotated[
     WithJsonSchema(
         {"anyOf": [{"type": "string", "maxLength": 128}, {"type": "integer"}]}, mode="validation"
     ),
-    Field(description="A phone number as people write it, or a JID."),
+    Field(description="A phone number as people write it, a JID or a user id."),
 ]
 # A time is kept as text, because what it means depends on the tenant's zone.
 Time = Annotated[

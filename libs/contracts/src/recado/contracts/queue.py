@@ -8,6 +8,8 @@ from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr
 from .calendar import Recurrence, SendWindow
 from .fields import ERASED, Caption, Id, Name, Number, Request, Snake, Text, Time
 from .labels import Metadata, Reference
+from .limits import MESSAGES_PER_SECOND
+from .templates import FALLBACK, FALLBACK_USED, Template
 from .words import (
     Block,
     CancelReason,
@@ -18,9 +20,10 @@ from .words import (
     Kind,
     MediaType,
     MessageErrorCode,
+    OptOutSource,
 )
 
-JobType = Literal["text", "media", "audio"]
+JobType = Literal["text", "media", "audio", "template"]
 Source = Annotated[StrictStr, Field(min_length=1, description="An http(s) address, or base64.")]
 Seconds = Annotated[float, Field(ge=0, le=86_400, strict=True, allow_inf_nan=False)]
 Cap = Annotated[StrictInt, Field(ge=1, le=10_000_000)]
@@ -40,6 +43,12 @@ class JobOptions(Request):
 class TextInput(JobOptions):
     number: Number
     message: Text
+    fallback_template: Template | None = Field(default=None, description=FALLBACK)
+
+
+class TemplateInput(JobOptions):
+    number: Number
+    template: Template
 
 
 class MediaInput(JobOptions):
@@ -57,7 +66,7 @@ class AudioInput(JobOptions):
     file_name: Name | None = Field(default=None, description="A label; the contact sees none.")
 
 
-JobInput = TextInput | MediaInput | AudioInput
+JobInput = TextInput | MediaInput | AudioInput | TemplateInput
 
 
 class Job(Snake):
@@ -66,7 +75,10 @@ class Job(Snake):
     number: str | None
     type: JobType
     kind: Kind
-    message: str | None = Field(description="The text, or the caption of media.")
+    message: str | None = Field(description="The text, a caption, or a template's filled body.")
+    template: Template | None = None
+    fallback_template: Template | None = None
+    fallback_used: bool = Field(default=False, description=FALLBACK_USED)
     status: JobStatus
     scheduled_at: datetime | None = Field(
         description="While the job waits, an estimate; null when that is over five years away."
@@ -130,6 +142,9 @@ class QueueSettings(Snake):
 
     whatsapp_delay_min: Seconds = 5
     whatsapp_delay_max: Seconds = 15
+    messages_per_second: Annotated[StrictInt, Field(ge=1, le=MESSAGES_PER_SECOND)] = Field(
+        default=20, description="The most calls in a second, where a gateway takes several at once."
+    )
     whatsapp_pause_on_disconnect: StrictBool = True
     whatsapp_queue_enabled: StrictBool = True
     send_window: SendWindow | None = None
@@ -144,5 +159,5 @@ class QueueSettings(Snake):
 
 class OptOutRecord(Snake):
     number: str | None = Field(description="Null once the contact is erased.")
-    source: Literal["keyword", "manual"]
+    source: OptOutSource
     created_at: datetime

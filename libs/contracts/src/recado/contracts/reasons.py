@@ -43,6 +43,15 @@ TimeReason = Literal[
 MediaReason = Literal[
     "malformedUrl", "hostNotPublic", "notUrlOrBase64", "emptyFile", "notAudio", "mediaTooLarge"
 ]
+TemplateReason = Literal[
+    "noTemplates",
+    "unknownTemplate",
+    "templateNotApproved",
+    "wrongParameters",
+    "wrongHeader",
+    "wrongButtons",
+    "notOneLine",
+]
 RequestReason = Literal[
     "notJson",
     "cutShort",
@@ -60,6 +69,10 @@ RequestReason = Literal[
     "endpointOff",
     "beforeRetention",
     "beforeRecovery",
+    "noPairing",
+    "hasAccounts",
+    "otherProvider",
+    "otherTenants",
 ]
 # With these, `retry_after` has the seconds of the Retry-After header.
 LimitReason = Literal[
@@ -71,6 +84,13 @@ LimitReason = Literal[
     "webhookEndpoints",
 ]
 Reason = Literal[
-    FieldReason, TimeReason, MediaReason, RequestReason, LimitReason, ListReason, ConnectionCause
+    FieldReason,
+    TimeReason,
+    MediaReason,
+    TemplateReason,
+    RequestReason,
+    LimitReason,
+    ListReason,
+    ConnectionCause,
 ]
 Params = dict[str, str | int | float | list[str]]

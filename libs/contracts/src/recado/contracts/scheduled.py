@@ -16,6 +16,7 @@ from .calendar import Recurrence
 from .directory import TicketStatus
 from .fields import ERASED, Camel, CamelRequest, Id, Text, Time
 from .labels import Metadata, Reference
+from .templates import FALLBACK, FALLBACK_USED, Template
 from .words import Block, CancelReason, FailureCode, MessageType, SendType, Status
 
 
@@ -26,6 +27,7 @@ class ScheduleInput(CamelRequest):
     message_type: MessageType = "chat"
     parent_id: Id | None = None
     signature: StrictBool = True
+    fallback_template: Template | None = Field(default=None, description=FALLBACK)
     expires_at: Time | None = None
     recurrence: Recurrence | None = None
     cancel_on_reply: StrictBool = False
@@ -71,6 +73,8 @@ class ScheduledMessage(Camel):
     signature: bool
     parent_id: str | None
     media_id: None = None
+    fallback_template: Template | None = None
+    fallback_used: bool = Field(default=False, description=FALLBACK_USED)
     scheduled_at: datetime
     timezone_snapshot: str
     status: Status

@@ -39,7 +39,7 @@ Hold = Literal[
 HOLDS_BY_PRECEDENCE: tuple[Hold, ...] = get_args(Hold)
 Pause = Literal[Hold, "campaign_paused"]
 # Why one message has stepped aside, so that others can go on.
-Deferral = Literal["retry", "fetching_media", "earlier_message"]
+Deferral = Literal["retry", "fetching_media", "earlier_message", "pair_limit"]
 Block = Literal[
     Pause,
     "replies_unheard",
@@ -48,6 +48,7 @@ Block = Literal[
     "awaiting_replies",
     Deferral,
     "unknown_outcome",
+    "rate_limited",
     "awaiting_commands",
 ]
 
@@ -60,6 +61,9 @@ ConnectionCause = Literal[
     "unlicensed",
     "not_a_gateway",
     "instance_not_found",
+    "gateway_undefined",
+    "not_set_up",
+    "restricted",
 ]
 FailureCode = Literal[
     "not_on_whatsapp",
@@ -69,6 +73,13 @@ FailureCode = Literal[
     "gateway_error",
     "unknown_outcome",
     "not_called",
+    "window_closed",
+    "template_unavailable",
+    "template_mismatch",
+    "marketing_limit",
+    "opted_out",
+    "rate_limited",
+    "unsupported",
     ConnectionCause,
 ]
 # Why a message is paused, or why its last attempt failed.
@@ -85,7 +96,9 @@ AccountNotificationType = Literal[
     "replies_unheard",
     "scheduled_message_failed",
 ]
-UserNotificationType = Literal["message_cancelled", "campaign_cancelled", "webhook_endpoint_off"]
+UserNotificationType = Literal[
+    "message_cancelled", "campaign_cancelled", "campaign_paused", "webhook_endpoint_off"
+]
 NotificationType = Literal[AccountNotificationType, UserNotificationType]
 # What a contact has sent. `button` is a tap on a button or on a list's row.
 IncomingType = Literal[
@@ -93,3 +106,7 @@ IncomingType = Literal[
 ]
 # `gone` is an answer of 410, and `failing` three days without a success.
 EndpointOffReason = Literal["manual", "gone", "failing"]
+# `whatsapp` is the contact's own choice in WhatsApp's settings.
+OptOutSource = Literal["keyword", "manual", "whatsapp"]
+# Why recado has paused a campaign by itself.
+CampaignPauseReason = Literal["template_unavailable"]

@@ -23,6 +23,7 @@ from recado.contracts.words import (
     Hold,
     IncomingType,
     Kind,
+    OptOutSource,
     Origin,
     SendType,
     UserNotificationType,
@@ -399,7 +400,7 @@ class ContactOptedOut(Event, frozen=True):
 
     contact: str
     content: Content[OptOutContent]
-    source: Literal["keyword", "manual"]
+    source: OptOutSource
     alias_of: str | None = None
 
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Awaitable, Callable
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from recado.contracts.words import ConnectionCause, FailureCode, IncomingType
+from recado.domain.contacts.numbers import PHONE_SUFFIX
+from recado.domain.stored import Stored
+from recado.domain.templates.template import Template
 
 # What a check finds. `disconnected` also covers an instance that is connecting or not loaded yet.
 SeenConnection = Literal["open", ConnectionCause]
-Form = Literal["text", "image", "video", "document", "audio"]
-ReceiptStatus = Literal["delivered", "read", "error"]
+Form = Literal["text", "image", "video", "document", "audio", "template"]
+ReceiptStatus = Literal["sent", "delivered", "read", "error"]
 
 WHY_NOT_CONNECTED: dict[ConnectionCause, str] = {
     "disconnected": "WhatsApp is disconnected.",
@@ -20,7 +23,41 @@ WHY_NOT_CONNECTED: dict[ConnectionCause, str] = {
     "unlicensed": "The gateway's licence is not activated.",
     "not_a_gateway": "Something other than the gateway answers at its address.",
     "instance_not_found": "The gateway has no instance of this account's name.",
+    "gateway_undefined": "The gateway is not defined, or its credentials cannot be read.",
+    "not_set_up": "The number's set-up is incomplete, such as its display name or its payment.",
+    "restricted": "WhatsApp has restricted the number or its business account.",
 }
+# These are about one instance. Any other cause is a fault of its whole gateway.
+INSTANCE_CAUSES: tuple[ConnectionCause, ...] = (
+    "disconnected",
+    "instance_not_found",
+    "not_set_up",
+    "restricted",
+)
+
+
+class Instance(NamedTuple):
+    """Where an account's number is: at which gateway, and under which name there."""
+
+    gateway: str
+    name: str
+
+
+class Abilities(Stored, frozen=True):
+    """What a gateway can do. An account keeps its gateway's, so that no rule need ask for them."""
+
+    history: bool = True
+    # Asking for the connection is cheap enough to be done before each send.
+    connection_check: bool = True
+    # It sends templates, and nothing else outside the 24 hours after a contact has written.
+    templates: bool = False
+    pairing: bool = True
+    # It needs no gap, and takes several calls at once for one instance.
+    several_calls: bool = False
+    longest_text: int | None = None
+
+
+USUAL_ABILITIES = Abilities()
 
 
 def ending(suffix: str, addresses: tuple[str, ...]) -> str | None:
@@ -36,12 +73,13 @@ class FileToSend(Struct, frozen=True):
 
     size: int
     read: Callable[[int, int], Awaitable[bytes]]
+    sha256: str
 
 
 class Outgoing(Struct, frozen=True, gc=False):
     """One call's worth of message. `text` is the caption of media, and empty for audio."""
 
-    address: str  # A JID.
+    address: str  # A JID, or a user id with its suffix.
     form: Form
     text: str
     mime_type: str | None = None
@@ -49,6 +87,9 @@ class Outgoing(Struct, frozen=True, gc=False):
     # An earlier message of the account's own.
     quoted_id: str | None = None
     quoted_text: str | None = None
+    template: Template | None = None
+    # A gateway that can gives this back in the message's receipts.
+    claim_id: str | None = None
 
 
 class Accepted(Struct, frozen=True, gc=False):
@@ -79,6 +120,20 @@ class Offline(Struct, frozen=True, gc=False):
         return WHY_NOT_CONNECTED[self.code]
 
 
+class Throttled(Struct, frozen=True, gc=False):
+    """Not sent, because of a limit on the account or on this contact. Uses no attempt."""
+
+    on: Literal["account", "contact"]
+
+    @property
+    def error(self) -> str:
+        return f"WhatsApp takes no more messages for this {self.on} just now."
+
+    @property
+    def code(self) -> FailureCode:
+        return "rate_limited"
+
+
 class NotCalled(Struct, frozen=True, gc=False):
     """No byte of the request left this process."""
 
@@ -93,7 +148,8 @@ class Unknown(Struct, frozen=True, gc=False):
     may_land_until: float | None = None
 
 
-Outcome = Accepted | Refused | TryLater | Offline | NotCalled | Unknown
+NotSent = Refused | TryLater | Throttled | Offline
+Outcome = Accepted | NotSent | NotCalled | Unknown
 
 
 class GatewayRecord(Struct, frozen=True):
@@ -115,13 +171,15 @@ class GatewayRecord(Struct, frozen=True):
 
     @property
     def phone(self) -> str | None:
-        return ending("@s.whatsapp.net", self.addresses)
+        return ending(PHONE_SUFFIX, self.addresses)
 
 
 class Receipt(Struct, frozen=True):
     gateway_id: str
     status: ReceiptStatus
-    lid: str | None = None  # The recipient's `@lid`, when the receipt was addressed by one.
+    lid: str | None = None  # The recipient's `@lid` or user id, where the receipt has it.
+    claim_id: str | None = None
+    failure: NotSent | None = None  # What an `error` means, where the gateway says.
 
 
 class Inbound(Struct, frozen=True):
@@ -129,7 +187,7 @@ class Inbound(Struct, frozen=True):
 
     gateway_id: str
     phone: str | None  # `<digits>@s.whatsapp.net`
-    lid: str | None  # `<digits>@lid`
+    lid: str | None  # `<digits>@lid`, or a user id with its suffix.
     text: str
     at: datetime  # Whole seconds, by a clock that is not recado's.
     quoted_id: str | None = None
@@ -144,7 +202,28 @@ class ConnectionHint(Struct, frozen=True):
     """The connection may have changed: a reason to check, not the truth."""
 
 
-Report = GatewayRecord | Receipt | Inbound | ConnectionHint
+class MarketingChoice(Struct, frozen=True):
+    """A contact has stopped or resumed marketing in WhatsApp's own settings."""
+
+    phone: str | None
+    lid: str | None
+    stops: bool
+    at: datetime
+
+    @property
+    def address(self) -> str:
+        return self.phone or self.lid or ""
+
+
+class TemplateStopped(Struct, frozen=True):
+    """A template can no longer be sent. `at` tells this news from a repeat of it."""
+
+    name: str
+    language: str
+    at: datetime
+
+
+Report = GatewayRecord | Receipt | Inbound | ConnectionHint | MarketingChoice | TemplateStopped
 
 
 class GatewayFailed(Exception):

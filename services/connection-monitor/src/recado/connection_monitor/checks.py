@@ -11,7 +11,7 @@ from recado.connection_monitor.settings import Settings
 from recado.connection_monitor.upkeep import Upkeep
 from recado.domain.accounts.account import Account
 from recado.domain.gateway import SeenConnection
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store import accounts, periodic
 from recado.store.database import Unavailable

@@ -5,7 +5,7 @@ from functools import partial
 
 from recado.domain.accounts.account import Account
 from recado.domain.messages.message import Message
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store import timers
 from recado.store.database import Unavailable

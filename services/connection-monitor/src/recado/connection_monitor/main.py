@@ -6,7 +6,7 @@ from recado.connection_monitor.recoveries import Recoveries
 from recado.connection_monitor.settings import Settings
 from recado.connection_monitor.upkeep import Upkeep
 from recado.connection_monitor.webhook import WebhookApp
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.runtime.service import Service
 from recado.usecases.accounts.webhooks import Webhooks
 from recado.usecases.plumbing.core import open_core

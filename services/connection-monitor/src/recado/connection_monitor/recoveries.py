@@ -11,7 +11,7 @@ from functools import partial
 
 from recado.domain.recovery.last_moments import has_due
 from recado.domain.recovery.recovery import Recovery
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store import accounts, backlog, recovery
 from recado.store.database import Unavailable

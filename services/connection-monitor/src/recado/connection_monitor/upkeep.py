@@ -5,7 +5,7 @@ from functools import partial
 
 from recado.connection_monitor.settings import Settings
 from recado.domain.accounts.account import Account
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store.database import Unavailable
 from recado.store.shares import Shares

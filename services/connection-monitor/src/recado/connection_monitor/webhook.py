@@ -25,8 +25,8 @@ from recado.domain.gateway import (
     Report,
 )
 from recado.domain.refusal import Refusal
-from recado.evolution import webhooks as wire
-from recado.evolution.client import Gateway
+from recado.gateways.evolution import webhooks as wire
+from recado.gateways.evolution.client import Gateway
 from recado.runtime.http_connections import BodyTooSlow, in_time
 from recado.store import accounts
 from recado.store.database import ANSWER_SECONDS, Unavailable

@@ -1,6 +1,6 @@
 """scheduler-api's wiring."""
 
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.runtime.auth import Authenticator
 from recado.runtime.kafka import Publisher
 from recado.runtime.loop_turns import LoopTurns

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from recado.contracts.errors import STATUS_OF
-from recado.evolution.webhooks import MAX_BYTES_WITH_FILE, PATH, SECRET_HEADER
+from recado.gateways.evolution.webhooks import MAX_BYTES_WITH_FILE, PATH, SECRET_HEADER
 from recado.scheduler_api.request_schemas import separate_requests_from_answers
 
 Json = dict[str, Any]

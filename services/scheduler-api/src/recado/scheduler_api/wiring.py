@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.runtime.auth import Authenticator
 from recado.runtime.loop_turns import LoopTurns
 from recado.scheduler_api.admission import Admission

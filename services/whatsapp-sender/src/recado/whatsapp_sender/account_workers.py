@@ -15,7 +15,7 @@ import structlog
 from recado.contracts.limits import MIB
 from recado.domain.gateway import Accepted, GatewayRecord, Outcome
 from recado.domain.queues.pacing import CLAIM_AHEAD
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases.accounts.connection import check_connection

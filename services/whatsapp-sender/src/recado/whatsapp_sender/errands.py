@@ -17,7 +17,7 @@ from recado.domain.messages.errands import (
     InspectInstance,
     ReadReplies,
 )
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.store.database import Unavailable
 from recado.usecases.accounts import history, instances
 from recado.usecases.media.fetched import bring_back

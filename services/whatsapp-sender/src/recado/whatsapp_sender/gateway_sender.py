@@ -22,8 +22,8 @@ from recado.domain.media.media_files import download_id
 from recado.domain.messages.message import Message
 from recado.domain.messages.proof import look_alikes
 from recado.domain.policy import CALL_SHARE_OF_CLAIM
-from recado.evolution.client import Gateway
-from recado.evolution.sending import UPLOAD_STEP
+from recado.gateways.evolution.client import Gateway
+from recado.gateways.evolution.sending import UPLOAD_STEP
 from recado.runtime.tracing import span
 from recado.store import files
 from recado.store.database import Unavailable

@@ -1,7 +1,7 @@
 """whatsapp-sender's wiring."""
 
 from recado.contracts.limits import MIB
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.outbound.client import GuardedClient
 from recado.runtime.kafka import Consumer
 from recado.runtime.kafka.topics import OFFERS_GROUP, Topics

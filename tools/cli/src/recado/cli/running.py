@@ -37,7 +37,7 @@ def plain_errors() -> Iterator[None]:
     except Exception as error:
         from recado.devstack.errors import StackError
         from recado.domain.refusal import Refusal
-        from recado.evolution.transport import NoCertificates
+        from recado.gateways.transport import NoCertificates
         from recado.runtime.kafka import KafkaUnavailable
         from recado.runtime.settings import SettingsError
         from recado.store.address import UnusableUrl

@@ -5,7 +5,7 @@ from importlib import import_module
 import structlog
 
 from recado.cli.running import plain_errors
-from recado.evolution.transport import NoCertificates
+from recado.gateways.transport import NoCertificates
 from recado.runtime.service import Service, run_service
 from recado.runtime.settings import PREFIX, DatabaseSettings, SettingsError, load
 from recado.store.address import BINDING_REPLACED, UnusableUrl, read_address

@@ -3,8 +3,8 @@
 from base64 import urlsafe_b64encode
 from datetime import datetime
 from hashlib import blake2b
-from typing import Literal
 
+from recado.contracts.words import OptOutSource
 from recado.domain.contacts.numbers import contact_of
 from recado.domain.contents import Content, OptOutContent
 from recado.domain.stored import Stored
@@ -31,7 +31,7 @@ class OptOut(Stored, frozen=True):
 
     contact: str
     content: Content[OptOutContent]
-    source: Literal["keyword", "manual"]
+    source: OptOutSource
     created_at: datetime
     alias_of: str | None = None
     lifted: bool = False

@@ -18,6 +18,10 @@ from recado.domain.contacts.renumbering import RENUMBERED, new_form, old_form
 from recado.domain.refusal import Refusal
 
 PHONE_SUFFIX = "@s.whatsapp.net"
+GROUP_SUFFIX = "@g.us"
+# A business-scoped user id, such as `BR.1349120865`, has no JID. recado gives it this suffix.
+USER_SUFFIX = "@user"
+USER_ID = re.compile(r"[A-Z]{2}\.(?:ENT\.)?[A-Za-z0-9]{1,128}")
 
 _LONGEST_INPUT = 100
 _MOST_DIGITS = 15
@@ -59,6 +63,8 @@ class _Reading(Struct, frozen=True):
 
 def to_address(raw: str, country: str | None, *, from_file: bool = False) -> str:
     """The JID that a message for `raw` goes out to."""
+    if USER_ID.fullmatch(user_id := raw.strip().removesuffix(USER_SUFFIX)):
+        return user_id + USER_SUFFIX
     if len(raw) > _LONGEST_INPUT:
         raise _invalid("numberTooLong", "is too long; give one number", most=_LONGEST_INPUT)
     text = without_typography(raw)
@@ -123,7 +129,7 @@ def contact_of(address: str) -> str:
 
 
 def display_number(address: str) -> str:
-    return address.removesuffix(PHONE_SUFFIX)
+    return address.removesuffix(PHONE_SUFFIX).removesuffix(USER_SUFFIX)
 
 
 def is_country(code: str) -> bool:

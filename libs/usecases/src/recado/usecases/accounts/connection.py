@@ -5,7 +5,7 @@ import time
 from msgspec import Struct
 
 from recado.domain.gateway import SeenConnection
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 
 
 class ConnectionCheck(Struct, frozen=True, gc=False):

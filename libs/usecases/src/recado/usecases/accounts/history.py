@@ -13,7 +13,7 @@ from recado.domain.accounts import hearing
 from recado.domain.accounts.account import Account
 from recado.domain.gateway import GatewayFailed, GatewayRecord, Inbound
 from recado.domain.messages.proof import search_ends_at
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.usecases.contacts import replies
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.tx import Tx

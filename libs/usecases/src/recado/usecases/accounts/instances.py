@@ -9,7 +9,7 @@ from recado.domain import events as ev
 from recado.domain.gateway import GatewayFailed
 from recado.domain.refusal import wrong_field
 from recado.domain.stored import replace
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.store.tables import ACCOUNTS
 from recado.usecases.accounts import holds
 from recado.usecases.plumbing.core import Core

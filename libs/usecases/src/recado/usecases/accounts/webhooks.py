@@ -12,9 +12,9 @@ from recado.domain.accounts.account import Account
 from recado.domain.accounts.webhook_secrets import WebhookSecrets
 from recado.domain.gateway import GatewayFailed
 from recado.domain.stored import replace
-from recado.evolution.client import Gateway
-from recado.evolution.registration import Registered
-from recado.evolution.webhooks import PATH
+from recado.gateways.evolution.client import Gateway
+from recado.gateways.evolution.registration import Registered
+from recado.gateways.evolution.webhooks import PATH
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.tx import Tx
 

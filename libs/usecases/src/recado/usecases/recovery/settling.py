@@ -12,7 +12,7 @@ from recado.domain.queues.pacing import CLAIM_AHEAD
 from recado.domain.recovery import last_moments
 from recado.domain.recovery.recovery import Recovery
 from recado.domain.stored import replace
-from recado.evolution.client import Gateway
+from recado.gateways.evolution.client import Gateway
 from recado.store import uploads
 from recado.store.lookups import TO_CONTACT
 from recado.store.tables import ACCOUNTS

@@ -2,9 +2,9 @@ from collections.abc import AsyncIterator
 from uuid import uuid4
 
 from recado.cli.doctor.finding import Finding
-from recado.evolution import shapes
-from recado.evolution.client import Gateway
-from recado.evolution.transport import NoCertificates
+from recado.gateways.evolution import shapes
+from recado.gateways.evolution.client import Gateway
+from recado.gateways.transport import NoCertificates
 from recado.runtime.settings import GatewaySettings
 
 

@@ -2,43 +2,24 @@
 
 from typing import Any
 
-from msgspec import Struct
-
 from recado.domain.gateway import GatewayFailed
-from recado.evolution import shapes
-from recado.evolution.queries import ask, path_of
-from recado.evolution.shapes import dig
-from recado.evolution.transport import Transport
-from recado.evolution.webhooks import EVENTS, SECRET_HEADER
+from recado.gateways import loose_json
+from recado.gateways.evolution.queries import ask, path_of
+from recado.gateways.evolution.webhooks import EVENTS, SECRET_HEADER
+from recado.gateways.interface import Registered, Registration
+from recado.gateways.loose_json import dig
+from recado.gateways.transport import Transport
 
 # This header holds the address that recado set. If another system sets a new address, the gateway
 # keeps the old headers, so the two then differ.
 _URL_HEADER = "x-recado-url"
 
 
-class Registered(Struct, frozen=True):
-    url: str
-    headers: dict[str, Any]
-    is_on: bool
-    has_what_recado_needs: bool
-
-    @property
-    def secret(self) -> str:
-        return str(self.headers.get(SECRET_HEADER, ""))
-
-    @property
-    def url_set_by_recado(self) -> str | None:
-        return self.headers.get(_URL_HEADER)
-
-
-class Registration:
-    """Each method raises `GatewayFailed`."""
-
+class InstanceWebhook(Registration):
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
 
     async def find(self, instance: str) -> Registered | None:
-        """Returns None only if the instance certainly has no webhook."""
         if found := await self._find(instance):
             return found
         # A gateway that is starting answers null for each instance that it has not loaded yet.
@@ -66,11 +47,14 @@ class Registration:
             return None
         if not isinstance(url, str):
             raise GatewayFailed("the answer is not a webhook")
+        headers = headers if isinstance(headers, dict) else {}
         return Registered(
             url,
-            headers if isinstance(headers, dict) else {},
+            headers,
+            secret=str(headers.get(SECRET_HEADER, "")),
+            url_set_by_recado=headers.get(_URL_HEADER),
             is_on=dig(found, "enabled") is True,
-            has_what_recado_needs=all(it in shapes.items(dig(found, "events")) for it in EVENTS)
+            has_what_recado_needs=all(it in loose_json.items(dig(found, "events")) for it in EVENTS)
             and not dig(found, "webhookByEvents")
             and not dig(found, "webhookBase64"),
         )

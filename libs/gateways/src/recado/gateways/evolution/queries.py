@@ -7,8 +7,8 @@ from urllib.parse import quote
 import msgspec
 
 from recado.domain.gateway import GatewayFailed
-from recado.evolution import shapes
-from recado.evolution.transport import Answer, NoAnswer, Transport
+from recado.gateways import loose_json
+from recado.gateways.transport import Answer, NoAnswer, Transport
 
 QUERY_SECONDS = 10.0
 
@@ -16,6 +16,12 @@ QUERY_SECONDS = 10.0
 @lru_cache(maxsize=65_536)
 def path_of(route: str, instance: str) -> str:
     return f"{route}/{quote(instance, safe='')}"
+
+
+def instances_path(named: str | None) -> str:
+    """Only this route checks the key before the instance."""
+    query = "" if named is None else f"?instanceName={quote(named, safe='')}"
+    return f"instance/fetchInstances{query}"
 
 
 async def ask(transport: Transport, path: str, json: Any = None) -> tuple[Any, Answer]:
@@ -28,6 +34,6 @@ async def ask(transport: Transport, path: str, json: Any = None) -> tuple[Any, A
     if answer.status not in (200, 201):
         raise GatewayFailed(f"HTTP {answer.status}")
     try:
-        return shapes.parse(answer.body), answer
+        return loose_json.parse(answer.body), answer
     except ValueError:
         raise GatewayFailed("the answer is not JSON") from None

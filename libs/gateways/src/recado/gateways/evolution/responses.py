@@ -20,8 +20,9 @@ from recado.domain.gateway import (
     TryLater,
     Unknown,
 )
-from recado.evolution import shapes
-from recado.evolution.shapes import dig
+from recado.gateways import loose_json
+from recado.gateways.evolution import shapes
+from recado.gateways.loose_json import dig
 
 _NO_SOCKET = re.compile(
     r"(Error: )?Connection Closed"
@@ -44,7 +45,7 @@ _decode_state = msgspec.json.Decoder(_StateAnswer).decode
 
 def read_connection(status: int, body: bytes) -> SeenConnection:
     if status != 200:
-        return _why_not_served(status, shapes.parse_or_none(body))
+        return _why_not_served(status, loose_json.parse_or_none(body))
     try:
         return "open" if _decode_state(body).instance.state == "open" else "disconnected"
     except (ValueError, RecursionError):
@@ -63,10 +64,10 @@ def _why_not_served(status: int, answer: Any) -> ConnectionCause:
 
 def read_send(status: int, body: bytes, *, to_group: bool, timeout_at: float) -> Outcome:
     """`timeout_at` (monotonic) is when the call would have timed out."""
-    answer = shapes.parse_or_none(body)
+    answer = loose_json.parse_or_none(body)
     if not 200 <= status < 300:
         return _read_failure(status, answer, to_group, timeout_at)
-    gateway_id = shapes.identifier(dig(answer, "key", "id"))
+    gateway_id = loose_json.identifier(dig(answer, "key", "id"))
     if gateway_id is None:
         return Unknown("The gateway reported success but gave no message id.")
     if shapes.is_empty_recording(answer):

@@ -3,40 +3,38 @@
 import re
 from typing import Any
 
+from recado.contracts.limits import MIB
 from recado.domain.gateway import ConnectionHint, Receipt, Report, ending
-from recado.evolution import shapes
-from recado.evolution.shapes import dig
+from recado.gateways import loose_json
+from recado.gateways.events import InstanceEvents, MalformedWebhook
+from recado.gateways.evolution import shapes
+from recado.gateways.loose_json import dig
 
-PATH = "/webhooks/evolution"
 SECRET_HEADER = "x-recado-secret"
 EVENTS = ("CONNECTION_UPDATE", "MESSAGES_UPSERT", "MESSAGES_UPDATE", "SEND_MESSAGE")
-# With its base64 option on, the gateway puts a message's whole file in the event.
-MAX_BYTES_WITH_FILE = 160 * 1024 * 1024
 
 _MAX_INSTANCE_LENGTH = 255
 _FILE = re.compile(rb'("base64"\s*:\s*")[^"]+')
 
 
-class MalformedWebhook(ValueError):
-    """Its text says which part is not as the gateway sends it."""
+class Events(InstanceEvents):
+    secret_header = SECRET_HEADER
+    # With its base64 option on, the gateway puts a message's whole file in the event.
+    most_bytes = 160 * MIB
 
+    def without_file(self, body_so_far: bytes) -> bytes:
+        return _FILE.sub(rb"\1", body_so_far)
 
-def without_file(body_so_far: bytes) -> bytes:
-    """Drops the file, which recado has no use for, also from a body that is still coming in."""
-    return _FILE.sub(rb"\1", body_so_far)
-
-
-def read_webhook(body: bytes) -> tuple[str, Report | None]:
-    """The instance's name, and its report unless the event is one that recado ignores."""
-    try:
-        envelope = shapes.parse(body)
-    except ValueError:
-        raise MalformedWebhook("body: must be JSON") from None
-    event, data = dig(envelope, "event"), dig(envelope, "data")
-    instance = shapes.identifier(dig(envelope, "instance"), _MAX_INSTANCE_LENGTH)
-    if not (isinstance(event, str) and instance):
-        raise MalformedWebhook("body: must be the gateway's own, with event, instance and data")
-    return instance, _report(event.lower().replace("_", "."), data)
+    def read(self, body: bytes) -> tuple[str, Report | None]:
+        try:
+            envelope = loose_json.parse(body)
+        except ValueError:
+            raise MalformedWebhook("body: must be JSON") from None
+        event, data = dig(envelope, "event"), dig(envelope, "data")
+        instance = loose_json.identifier(dig(envelope, "instance"), _MAX_INSTANCE_LENGTH)
+        if not (isinstance(event, str) and instance):
+            raise MalformedWebhook("body: must be the gateway's own, with event, instance and data")
+        return instance, _report(event.lower().replace("_", "."), data)
 
 
 def _report(event: str, data: Any) -> Report | None:
@@ -58,7 +56,7 @@ def _report(event: str, data: Any) -> Report | None:
 
 
 def _receipt(data: Any) -> Receipt | None:
-    gateway_id = shapes.identifier(dig(data, "keyId"))
+    gateway_id = loose_json.identifier(dig(data, "keyId"))
     status = shapes.receipt_status(dig(data, "status"))
     # `fromMe: false` is our own phone reading the contact's message.
     if not gateway_id or not status or dig(data, "fromMe") is False:

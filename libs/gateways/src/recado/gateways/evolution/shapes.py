@@ -1,24 +1,18 @@
-"""Reads the gateway's loosely shaped JSON. A value of the wrong shape counts as absent."""
+"""Reads the messages that the gateway stores and reports."""
 
 import base64
-import json
 import re
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from recado.contracts.limits import TEXT_CHARACTERS
 from recado.contracts.words import IncomingType
+from recado.domain.contacts.numbers import GROUP_SUFFIX, PHONE_SUFFIX
 from recado.domain.gateway import Form, GatewayRecord, Inbound, ReceiptStatus, ending
+from recado.gateways.loose_json import clean, dig, identifier, items, moment, whole_number
 
-MAX_ID_LENGTH = 128
-
-# msgspec would refuse the halved emoji that JavaScript writes as a lone surrogate.
-# Integers are read as floats, because int() refuses a very long number.
-_decode = json.JSONDecoder(parse_int=float).decode
-_UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 _JID = re.compile(r"([0-9][0-9-]{0,63})(?::[0-9]{1,5})?(@s\.whatsapp\.net|@lid|@g\.us)")
-_LAST_SECOND = 2**33
-_MEDIA_FORMS: dict[str, Form] = {
+_MEDIA_FORMS: dict[str, Literal["image", "video", "document", "audio"]] = {
     "imageMessage": "image",
     "videoMessage": "video",
     "documentMessage": "document",
@@ -68,38 +62,6 @@ _RECEIPTS: dict[str, ReceiptStatus] = {
 }
 
 
-def parse(body: bytes) -> Any:
-    """Raises ValueError unless `body` is JSON."""
-    try:
-        return _decode(body.decode(errors="replace"))
-    except RecursionError:
-        raise ValueError("The JSON is nested too deeply.") from None
-
-
-def parse_or_none(body: bytes) -> Any:
-    try:
-        return parse(body)
-    except ValueError:
-        return None
-
-
-def dig(value: Any, *path: str) -> Any:
-    for name in path:
-        value = value.get(name) if isinstance(value, dict) else None
-    return value
-
-
-def items(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def identifier(value: Any, max_length: int = MAX_ID_LENGTH) -> str | None:
-    """An id is never trimmed or cleaned, since that could turn it into another id."""
-    if isinstance(value, str) and 0 < len(value) <= max_length and not _UNSTORABLE.search(value):
-        return value
-    return None
-
-
 def jid(value: Any) -> str | None:
     """The address of a person or a group, without its device suffix."""
     found = _JID.fullmatch(value) if isinstance(value, str) else None
@@ -109,20 +71,6 @@ def jid(value: Any) -> str | None:
 def chat_addresses(key: Any) -> tuple[str, ...]:
     found = (jid(dig(key, name)) for name in ("remoteJid", "remoteJidAlt"))
     return tuple(dict.fromkeys(filter(None, found)))
-
-
-def _whole_number(value: Any) -> int | None:
-    if isinstance(value, dict):  # A protobuf Long that was serialised as it stood.
-        value = value.get("low")
-    try:
-        return int(value)
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
-def moment(seconds: Any) -> datetime | None:
-    whole = _whole_number(seconds)
-    return datetime.fromtimestamp(whole, UTC) if whole and 0 < whole < _LAST_SECOND else None
 
 
 def _digest(value: Any) -> str | None:
@@ -138,7 +86,7 @@ def _digest(value: Any) -> str | None:
 
 
 def is_empty_recording(record: Any) -> bool:
-    size = _whole_number(dig(record, "message", "audioMessage", "fileLength"))
+    size = whole_number(dig(record, "message", "audioMessage", "fileLength"))
     seconds = dig(record, "message", "audioMessage", "seconds")
     return size is not None and size < _EMPTY_RECORDING_BYTES and not seconds
 
@@ -158,9 +106,9 @@ def form_and_text(message: dict[str, Any]) -> tuple[Form | None, str]:
     """The form is None for what recado cannot send, such as a sticker or a location."""
     for name, form in _MEDIA_FORMS.items():
         if isinstance(message.get(name), dict):
-            return form, _clean(message[name].get("caption"))
+            return form, clean(message[name].get("caption"))
     text = message.get("conversation") or dig(message, "extendedTextMessage", "text")
-    return ("text", _clean(text)) if isinstance(text, str) else (None, "")
+    return ("text", clean(text)) if isinstance(text, str) else (None, "")
 
 
 def gateway_record(record: Any) -> GatewayRecord | None:
@@ -175,7 +123,7 @@ def gateway_record(record: Any) -> GatewayRecord | None:
         return None
     statuses = (dig(update, "status") for update in items(dig(record, "MessageUpdate")))
     file = message.get(f"{form}Message") if f"{form}Message" in _SENT_UNCHANGED else None
-    name, digest = _clean(dig(file, "fileName")) or None, _digest(dig(file, "fileSha256"))
+    name, digest = clean(dig(file, "fileName")) or None, _digest(dig(file, "fileSha256"))
     return GatewayRecord(
         gateway_id, addresses, form, text, at, receipt_status(*statuses), name, digest
     )
@@ -186,18 +134,18 @@ def inbound(record: Any) -> Inbound | None:
     key = dig(record, "key")
     gateway_id = identifier(dig(key, "id"))
     chat = jid(dig(key, "remoteJid"))
-    if not gateway_id or not chat or chat.endswith("@g.us") or dig(key, "fromMe"):
+    if not gateway_id or not chat or chat.endswith(GROUP_SUFFIX) or dig(key, "fromMe"):
         return None
     message = content(record)
     kind = next(filter(_SAYS_SOMETHING.fullmatch, message), None)
     if kind is None:
         return None
     addresses = (*chat_addresses(key), jid(dig(key, "senderPn")) or "")
-    labels = (_clean(dig(message, *path)) for path in _LABELS)
+    labels = (clean(dig(message, *path)) for path in _LABELS)
     context = dig(record, "contextInfo") or dig(message, kind, "contextInfo")
     return Inbound(
         gateway_id,
-        phone=ending("@s.whatsapp.net", addresses),
+        phone=ending(PHONE_SUFFIX, addresses),
         lid=ending("@lid", addresses),
         text=(form_and_text(message)[1] or next(filter(None, labels), ""))[:TEXT_CHARACTERS],
         # A reply with an unreadable time is still a reply, and may be an opt-out.
@@ -205,7 +153,3 @@ def inbound(record: Any) -> Inbound | None:
         quoted_id=identifier(dig(context, "stanzaId")),
         type=_INCOMING_TYPES.get(kind, "other"),
     )
-
-
-def _clean(text: Any) -> str:
-    return _UNSTORABLE.sub("", text) if isinstance(text, str) else ""

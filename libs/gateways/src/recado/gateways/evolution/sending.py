@@ -7,9 +7,9 @@ from typing import Any
 import msgspec
 
 from recado.domain.gateway import FileGone, FileToSend, Outgoing
-from recado.evolution.transport import Stream
+from recado.gateways.interface import UPLOAD_STEP
+from recado.gateways.transport import Stream
 
-UPLOAD_STEP = 3 * 128 * 1024  # A multiple of 3, so that the pieces of base64 join up.
 _MOST_LEADING_BOXES = 32
 
 

@@ -7,14 +7,15 @@ from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from recado.domain.gateway import GatewayFailed, GatewayRecord, Inbound
-from recado.evolution import shapes
-from recado.evolution.queries import ask, path_of
-from recado.evolution.shapes import dig
-from recado.evolution.transport import Transport
+from recado.gateways import loose_json
+from recado.gateways.evolution import shapes
+from recado.gateways.evolution.queries import ask, path_of
+from recado.gateways.interface import History, Page
+from recado.gateways.loose_json import dig
+from recado.gateways.transport import Transport
 
 _PAGE_SIZE = 500
 _ROWS_ABOUT_A_LID = 20
@@ -25,14 +26,7 @@ _CLOCK_MARGIN = timedelta(seconds=20)
 _CLEARLY_BEHIND = timedelta(seconds=3)
 
 
-class Page(Struct, frozen=True):
-    """Times are on recado's clock. `newest_at` also counts rows that mean nothing to recado."""
-
-    messages: list[GatewayRecord | Inbound]
-    newest_at: datetime | None
-
-
-class History:
+class StoredMessages(History):
     def __init__(self, transport: Transport) -> None:
         self._transport = transport
         self._clock_behind = timedelta()
@@ -40,10 +34,7 @@ class History:
     async def pages(
         self, instance: str, since: datetime, until: datetime | None = None
     ) -> AsyncIterator[Page]:
-        """At least the messages of that span, newest first, some twice. Raises `GatewayFailed`.
-
-        The filter is by time alone, because one on the key fails where the gateway runs on MySQL.
-        """
+        """The filter is by time alone, since one on the key fails where it runs on MySQL."""
         while True:
             behind = self._clock_behind
             first = since - max(behind, timedelta()) - _CLOCK_MARGIN
@@ -53,21 +44,7 @@ class History:
             if abs(self._clock_behind - behind) < _CLOCK_MARGIN:
                 return
 
-    async def sent_between(
-        self, instance: str, since: datetime, until: datetime | None = None
-    ) -> list[GatewayRecord]:
-        """The sent messages of that span, oldest first. Raises `GatewayFailed`."""
-        newest_first = {
-            it.gateway_id: it
-            async for page in self.pages(instance, since, until)
-            for it in page.messages
-            if isinstance(it, GatewayRecord)
-        }
-        in_order = reversed(newest_first.values())  # This keeps the order within one second.
-        return sorted(in_order, key=lambda seen: seen.at)
-
     async def about(self, instance: str, lid: str) -> list[GatewayRecord | Inbound]:
-        """The latest messages to and from an `@lid`, however old. Raises `GatewayFailed`."""
         key = {"remoteJid": lid, "remoteJidAlt": lid}
         rows, _ = await self._find(instance, {"key": key}, _ROWS_ABOUT_A_LID)
         return self._page(rows).messages
@@ -135,7 +112,7 @@ class History:
 
 
 def _times(rows: list[Any]) -> list[datetime]:
-    return [at for row in rows if (at := shapes.moment(dig(row, "messageTimestamp")))]
+    return [at for row in rows if (at := loose_json.moment(dig(row, "messageTimestamp")))]
 
 
 def _iso(at: datetime) -> str:

@@ -2,12 +2,12 @@
 
 import time
 from contextlib import suppress
-from typing import Self
-from urllib.parse import quote
 
 import stamina
 
+from recado.domain.contacts.numbers import GROUP_SUFFIX, USER_SUFFIX
 from recado.domain.gateway import (
+    USUAL_ABILITIES,
     FileGone,
     FileToSend,
     GatewayFailed,
@@ -20,13 +20,17 @@ from recado.domain.gateway import (
     TryLater,
     Unknown,
 )
-from recado.evolution import responses, shapes
-from recado.evolution.history import History
-from recado.evolution.queries import QUERY_SECONDS, ask, path_of
-from recado.evolution.registration import Registration
-from recado.evolution.sending import SendBody, build_send
-from recado.evolution.shapes import dig
-from recado.evolution.transport import NoAnswer, Transport
+from recado.gateways import loose_json
+from recado.gateways.evolution import responses
+from recado.gateways.evolution.examining import examine_key
+from recado.gateways.evolution.history import StoredMessages
+from recado.gateways.evolution.queries import ask, instances_path, path_of
+from recado.gateways.evolution.registration import InstanceWebhook
+from recado.gateways.evolution.sending import SendBody, build_send
+from recado.gateways.evolution.webhooks import Events
+from recado.gateways.interface import Finding, Gateway, WaitTurn
+from recado.gateways.loose_json import dig
+from recado.gateways.transport import NoAnswer, Transport
 
 _CHECK_SECONDS = 4.0
 _check_again = stamina.AsyncRetryingCaller(
@@ -36,22 +40,19 @@ _check_again = stamina.AsyncRetryingCaller(
 _SUPPORTED_INTEGRATION = "WHATSAPP-BAILEYS"
 
 
-class Gateway:
-    """An async context manager. Nothing connects until the first call."""
+class Evolution(Gateway):
+    abilities = USUAL_ABILITIES
+    events = Events()
 
     def __init__(self, url: str, key: str) -> None:
-        self._transport = Transport(url, key)
-        self.history = History(self._transport)
-        self.webhook = Registration(self._transport)
+        self._transport = Transport(url, {"apikey": key})
+        self.history = StoredMessages(self._transport)
+        self.webhook = InstanceWebhook(self._transport)
 
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *exc_info: object) -> None:
+    async def close(self) -> None:
         await self._transport.close()
 
     async def connection(self, instance: str) -> SeenConnection:
-        """What the gateway says of the instance, within about 4 seconds. Never raises."""
         give_up_at = time.monotonic() + _CHECK_SECONDS
         # Every send is checked, so the first try does without stamina, which costs 16 µs a call.
         with suppress(NoAnswer):
@@ -77,8 +78,10 @@ class Gateway:
         upload: FileToSend | None,
         start_by: float,
         timeout: float,
+        wait_turn: WaitTurn | None = None,
     ) -> Outcome:
-        """Makes at most one call, and begins none after `start_by` (monotonic). Never raises."""
+        if outgoing.template is not None or outgoing.address.endswith(USER_SUFFIX):
+            return Refused("This gateway sends no templates, and knows no user ids.", "unsupported")
         try:
             route, body = await build_send(outgoing, upload)
         except FileGone:
@@ -95,7 +98,7 @@ class Gateway:
             return _interrupted(body, error, now + timeout)
         finally:
             body.withdraw()
-        to_group = outgoing.address.endswith("@g.us")
+        to_group = outgoing.address.endswith(GROUP_SUFFIX)
         outcome = responses.read_send(
             answer.status, answer.body, to_group=to_group, timeout_at=now + timeout
         )
@@ -111,23 +114,15 @@ class Gateway:
         return TryLater(f"The gateway, or a proxy before it, turned it away (HTTP {status}).")
 
     async def unsupported_kind(self, instance: str) -> str | None:
-        """The instance's kind, if recado cannot send through it. Raises `GatewayFailed`."""
-        rows, _ = await ask(self._transport, _instances_path(instance))
-        for row in shapes.items(rows):
+        rows, _ = await ask(self._transport, instances_path(instance))
+        for row in loose_json.items(rows):
             if dig(row, "name") == instance:
-                kind = shapes.identifier(dig(row, "integration"))
+                kind = loose_json.identifier(dig(row, "integration"))
                 return None if kind == _SUPPORTED_INTEGRATION else kind
         raise GatewayFailed("it does not list the instance")
 
-    async def list_instances(self, named: str | None = None) -> tuple[int, bytes]:
-        """Only this route checks the key before the instance. Raises `ConnectionError`."""
-        answer = await self._transport.call("GET", _instances_path(named), QUERY_SECONDS)
-        return answer.status, answer.body
-
-
-def _instances_path(named: str | None) -> str:
-    query = "" if named is None else f"?instanceName={quote(named, safe='')}"
-    return f"instance/fetchInstances{query}"
+    async def examine(self) -> list[Finding]:
+        return [await examine_key(self._transport)]
 
 
 def _interrupted(body: SendBody, error: NoAnswer, timeout_at: float) -> Outcome:

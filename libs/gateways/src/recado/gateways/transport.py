@@ -55,19 +55,19 @@ class Answer(Struct, frozen=True):
 class Transport:
     """Nothing connects until the first call. Raises `NoCertificates`."""
 
-    def __init__(self, url: str, key: str) -> None:
+    def __init__(self, url: str, headers: dict[str, str]) -> None:
         self._base = url.rstrip("/")
         # It has no limit on connections, so calls to a hung instance make no others wait.
         builder = (
             ClientBuilder()
-            .default_headers({"apikey": key, "content-type": "application/json"})
+            .default_headers({"content-type": "application/json", **headers})
             .user_agent("recado")
             .no_proxy()
             .gzip(False)
             .brotli(False)
             .zstd(False)
             .deflate(False)
-            # A redirect would repeat a send, and hand the key to another host.
+            # A redirect would repeat a send, and hand the credentials to another host.
             .follow_redirects(False)
             .connect_timeout(_CONNECT_WITHIN)
             .pool_idle_timeout(_KEEP_ALIVE)

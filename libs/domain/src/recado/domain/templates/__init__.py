@@ -1,0 +1,1 @@
+"""WhatsApp's templates, and the values that fill them."""

@@ -1,0 +1,1 @@
+"""The one interface to gateways, and an adapter for each provider."""
