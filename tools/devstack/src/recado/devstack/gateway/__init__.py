@@ -1,1 +1,1 @@
-"""A simulated Evolution API 2.3.7, with a control API and a page that shows each phone."""
+"""A simulated Evolution API 2.3.7 and WhatsApp Cloud API, with a control API and a page."""

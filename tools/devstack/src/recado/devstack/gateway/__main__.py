@@ -20,7 +20,7 @@ async def serve(gateway: SimulatedGateway) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="A simulated Evolution API.")
+    parser = argparse.ArgumentParser(description="A simulated Evolution API and Cloud API.")
     parser.add_argument("--port", type=int, default=0, help="default: a free one")
     parser.add_argument("--key", required=True, help="the global API key")
     parser.add_argument("--host", default="127.0.0.1", help="/sim has no key: keep this private")

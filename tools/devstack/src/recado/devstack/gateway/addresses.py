@@ -3,6 +3,8 @@
 import re
 import zlib
 
+import phonenumbers
+
 PHONE = "@s.whatsapp.net"
 
 
@@ -25,6 +27,21 @@ def create_jid(number: str) -> str:
 
 def lid_of(jid: str) -> str:
     return jid if jid.endswith("@lid") else f"10000{zlib.crc32(jid.encode()):010}@lid"
+
+
+def user_id_of(number: str) -> str:
+    """The Cloud API's id for a number or a JID. Every business account sees the same one."""
+    jid = _without_extra_digit(_as_written(number))
+    return f"{country_of(jid)}.{zlib.crc32(jid.encode()):010}{zlib.adler32(jid.encode()):010}"
+
+
+def country_of(jid: str) -> str:
+    try:
+        number = phonenumbers.parse("+" + _digits(jid))
+    except phonenumbers.NumberParseException:
+        return "ZZ"
+    country = phonenumbers.region_code_for_number(number)
+    return country or phonenumbers.region_code_for_country_code(number.country_code or 0)
 
 
 class Directory:

@@ -1,12 +1,14 @@
 """Drives a simulated gateway through its control API."""
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import httpx
 import msgspec
 
 from recado.devstack.gateway import model
+from recado.devstack.gateway.cloud import orders
 from recado.devstack.gateway.model import Addressing, Call, FaultKind, State, Status
 
 
@@ -68,6 +70,10 @@ class GatewayControl:
     async def logout(self, instance: str, *, webhook: bool = True) -> None:
         await self.set_state(instance, "close", webhook=webhook)
 
+    async def scan(self, instance: str, *, webhook: bool = True) -> None:
+        """The phone scans the QR code that the instance shows, or types its pairing code."""
+        await self._post("scan", model.Scan(instance, webhook))
+
     async def fault(
         self,
         kind: FaultKind,
@@ -79,9 +85,11 @@ class GatewayControl:
         status: int = 502,
         body: Any = None,
         text: str | None = None,
+        code: int | None = None,
+        later: bool = False,
     ) -> None:
         """Spoils the next `times` sends that would have worked, or all of them if None."""
-        fault = model.Fault(kind, instance, times, sent, seconds, status, text, body)
+        fault = model.Fault(kind, instance, times, sent, seconds, status, text, body, code, later)
         await self._post("faults", fault)
 
     async def clear_faults(self, instance: str | None = None) -> None:
@@ -118,11 +126,21 @@ class GatewayControl:
         group: str | None = None,
         quoted_id: str | None = None,
         message: dict[str, Any] | None = None,
+        button: str | None = None,
     ) -> str:
         """A contact writes. Returns the message's id."""
         timestamp = int(at.timestamp()) if at else None
         order = model.ContactMessage(
-            instance, number, text, addressing, timestamp, from_me, group, quoted_id, message
+            instance,
+            number,
+            text,
+            addressing,
+            timestamp,
+            from_me,
+            group,
+            quoted_id,
+            message,
+            button,
         )
         return msgspec.json.decode(await self._post("inbound", order), type=model.Reply).gateway_id
 
@@ -133,8 +151,92 @@ class GatewayControl:
         status: Status = "DELIVERY_ACK",
         *,
         by_lid: bool = False,
+        code: int | None = None,
     ) -> None:
-        await self._post("receipts", model.ReceiptOrder(instance, gateway_id, status, by_lid))
+        await self._post("receipts", model.ReceiptOrder(instance, gateway_id, status, by_lid, code))
+
+    async def cloud_business(
+        self,
+        business_account_id: str,
+        *,
+        access_token: str | None = None,
+        app_secret: str | None = None,
+        numbers: Sequence[str] = (),
+        webhook_url: str | None = None,
+        verify_token: str | None = None,
+        subscribed: bool | None = None,
+    ) -> orders.BusinessView:
+        """Makes or changes a business account. What is left out stays, and `numbers` are added."""
+        order = orders.BusinessChange(
+            business_account_id,
+            access_token,
+            app_secret,
+            list(numbers),
+            webhook_url,
+            verify_token,
+            subscribed,
+        )
+        body = await self._post("cloud/businesses", order)
+        return msgspec.json.decode(body, type=orders.BusinessView)
+
+    async def add_template(
+        self,
+        business_account_id: str,
+        name: str,
+        components: str | list[dict[str, Any]],
+        *,
+        language: str = "pt_BR",
+        category: orders.Category = "UTILITY",
+        status: orders.TemplateStatus = "APPROVED",
+    ) -> None:
+        """Adds or replaces a template. `components` is a body's text, or a list as Meta's."""
+        if isinstance(components, str):
+            components = [{"type": "BODY", "text": components}]
+        order = orders.NewTemplate(
+            business_account_id, name, components, language, category, status
+        )
+        await self._post("cloud/templates", order)
+
+    async def set_template_status(
+        self,
+        business_account_id: str,
+        name: str,
+        status: orders.TemplateEvent,
+        *,
+        language: str | None = None,
+        reason: str = "NONE",
+        webhook: bool = True,
+        hyphenated: bool = False,
+    ) -> None:
+        """Changes the template in one language, or in all of them."""
+        order = orders.Review(
+            business_account_id, name, status, language, reason, webhook, hyphenated
+        )
+        await self._post("cloud/template-status", order)
+
+    async def account_update(self, business_account_id: str, event: str, **details: Any) -> None:
+        order = orders.AccountUpdate(business_account_id, event, details)
+        await self._post("cloud/account-update", order)
+
+    async def open_window(self, instance: str, number: str) -> None:
+        """Opens a contact's 24 hours, with no webhook."""
+        await self._post("cloud/window", orders.WindowChange(instance, number, open=True))
+
+    async def close_window(self, instance: str, number: str) -> None:
+        await self._post("cloud/window", orders.WindowChange(instance, number, open=False))
+
+    async def user_preferences(
+        self,
+        instance: str,
+        number: str,
+        value: Literal["stop", "resume"],
+        *,
+        addressing: Addressing = "phone",
+        webhook: bool = True,
+    ) -> None:
+        """A contact stops or resumes marketing messages."""
+        order = orders.Preference(instance, number, value, addressing, webhook)
+        await self._post("cloud/preferences", order)
 
     async def _get(self, path: str, **query: Any) -> bytes:
         given = {name: value for name, value in query.items() if value is not None}

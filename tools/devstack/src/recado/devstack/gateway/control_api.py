@@ -1,5 +1,6 @@
 """The control API under /sim."""
 
+import inspect
 from bisect import bisect_right
 from collections.abc import Callable
 from itertools import islice
@@ -10,6 +11,10 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from recado.devstack.gateway import model
+from recado.devstack.gateway.cloud import orders
+from recado.devstack.gateway.cloud.contacts import Contacts
+from recado.devstack.gateway.cloud.manager import Manager
+from recado.devstack.gateway.pairing import Pairing
 from recado.devstack.gateway.whatsapp import WhatsApp
 from recado.devstack.gateway.wire import answer
 from recado.devstack.gateway.world import Json, World
@@ -33,14 +38,23 @@ class _PhonesQuery(model.Order):
 
 class ControlApi:
     def __init__(
-        self, world: World, whatsapp: WhatsApp, start_outage: Callable[[model.Outage], None]
+        self,
+        world: World,
+        whatsapp: WhatsApp,
+        pairing: Pairing,
+        contacts: Contacts,
+        manager: Manager,
+        start_outage: Callable[[model.Outage], None],
     ) -> None:
         self._world = world
         self._whatsapp = whatsapp
+        self._pairing = pairing
+        self._contacts = contacts
+        self._manager = manager
         self._start_outage = start_outage
 
     def routes(self) -> list[web.RouteDef]:
-        world = self._world
+        world, contacts, manager = self._world, self._contacts, self._manager
         return [
             web.get("/sim/calls", _handler(_CallsQuery, self._calls)),
             web.get("/sim/phones", _handler(_PhonesQuery, self._phones)),
@@ -52,9 +66,16 @@ class ControlApi:
             web.post("/sim/faults", _handler(model.Fault, self._add_fault)),
             web.post("/sim/faults/clear", _handler(model.FaultScope, self._clear_faults)),
             web.post("/sim/numbers", _handler(model.Number, self._register)),
-            web.post("/sim/inbound", _handler(model.ContactMessage, self._whatsapp.write)),
+            web.post("/sim/inbound", _handler(model.ContactMessage, self._write)),
             web.post("/sim/receipts", _handler(model.ReceiptOrder, self._acknowledge)),
             web.post("/sim/outage", _handler(model.Outage, self._start_outage)),
+            web.post("/sim/scan", _handler(model.Scan, self._pairing.scan)),
+            web.post("/sim/cloud/businesses", _handler(orders.BusinessChange, manager.change)),
+            web.post("/sim/cloud/templates", _handler(orders.NewTemplate, manager.add_template)),
+            web.post("/sim/cloud/template-status", _handler(orders.Review, manager.review)),
+            web.post("/sim/cloud/account-update", _handler(orders.AccountUpdate, manager.announce)),
+            web.post("/sim/cloud/window", _handler(orders.WindowChange, contacts.set_window)),
+            web.post("/sim/cloud/preferences", _handler(orders.Preference, contacts.prefer)),
         ]
 
     def _calls(self, query: _CallsQuery) -> list[model.Call]:
@@ -82,6 +103,8 @@ class ControlApi:
             {
                 "name": instance.name,
                 "state": instance.state,
+                "cloud": instance.business_account_id is not None,
+                "pairing": instance.offer is not None,
                 "received": instance.received,
                 "calls": instance.calls[-_SHOWN_PER_PHONE:],
                 "replies": [r for r in self._world.replies if r.instance == instance.name],
@@ -114,8 +137,15 @@ class ControlApi:
         self._world.directory.register(number.number, exists=number.exists)
         self._world.number_cache.clear()
 
+    def _write(self, order: model.ContactMessage) -> model.Reply:
+        on_cloud = self._world.instance(order.instance).business_account_id
+        return self._contacts.write(order) if on_cloud else self._whatsapp.write(order)
+
     def _acknowledge(self, order: model.ReceiptOrder) -> None:
         instance = self._world.instance(order.instance)
+        if instance.business_account_id:
+            self._contacts.acknowledge(order)
+            return
         if order.gateway_id not in instance.sent_to:
             raise ValueError("This instance sent no message with that `gateway_id`.")
         self._whatsapp.acknowledge(instance, order.gateway_id, order.status, by_lid=order.by_lid)
@@ -128,8 +158,10 @@ def _handler(shape: type[T], act: Callable[[T], Any]) -> Handler:
             return answer({"error": "Send the body as application/json."}, 415)
         try:
             if request.method == "POST":
-                return answer(act(msgspec.json.decode(await request.read(), type=shape)))
-            return answer(act(msgspec.convert(dict(request.query), shape, strict=False)))
+                result = act(msgspec.json.decode(await request.read(), type=shape))
+            else:
+                result = act(msgspec.convert(dict(request.query), shape, strict=False))
+            return answer(await result if inspect.isawaitable(result) else result)
         except ValueError as error:
             return answer({"error": str(error)}, 400)
 

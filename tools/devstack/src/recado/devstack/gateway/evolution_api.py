@@ -1,8 +1,7 @@
 """The gateway's own HTTP API: its guards, and every route but the sends."""
 
-import time
 from datetime import UTC, datetime
-from email.utils import formatdate
+from functools import partial
 from typing import Annotated
 
 import msgspec
@@ -11,14 +10,13 @@ from aiohttp.typedefs import Handler
 
 from recado.devstack.gateway import wire
 from recado.devstack.gateway.addresses import create_jid
+from recado.devstack.gateway.guard import guarded
 from recado.devstack.gateway.history import Search, find_messages
-from recado.devstack.gateway.model import Call
-from recado.devstack.gateway.sends import CALL, GOES_ON, Sends
+from recado.devstack.gateway.pairing import Pairing
+from recado.devstack.gateway.sends import Sends
 from recado.devstack.gateway.whatsapp import WhatsApp
-from recado.devstack.gateway.wire import Rejection, Silence, answer
+from recado.devstack.gateway.wire import Rejection, answer
 from recado.devstack.gateway.world import OWN_JID, Instance, Json, World
-
-_SHOWN_STATES = {"stale_open": "open", "never_connected": "close"}
 
 
 class _Webhook(msgspec.Struct, rename="camel"):
@@ -31,10 +29,11 @@ class _Webhook(msgspec.Struct, rename="camel"):
 
 
 class EvolutionApi:
-    def __init__(self, world: World, whatsapp: WhatsApp, sends: Sends) -> None:
+    def __init__(self, world: World, whatsapp: WhatsApp, sends: Sends, pairing: Pairing) -> None:
         self._world = world
         self._whatsapp = whatsapp
         self._sends = sends
+        self._pairing = pairing
 
     def routes(self) -> list[web.RouteDef]:
         name = "{instance:[^/]+}"
@@ -43,6 +42,9 @@ class EvolutionApi:
             ("POST", f"/message/{send}/{name}", self._sends.handle),
             ("GET", f"/instance/connectionState/{name}", self._connection_state),
             ("GET", "/instance/fetchInstances", self._fetch_instances),
+            ("POST", "/instance/create", self._pairing.create),
+            ("GET", f"/instance/connect/{name}", self._pairing.connect),
+            ("DELETE", f"/instance/logout/{name}", self._pairing.logout),
             ("POST", f"/webhook/set/{name}", self._set_webhook),
             ("GET", f"/webhook/find/{name}", self._find_webhook),
             ("POST", f"/chat/findMessages/{name}", self._find_messages),
@@ -52,37 +54,10 @@ class EvolutionApi:
         return [*routes, web.route("*", "/{path:.*}", _no_such_route)]
 
     def _guarded(self, handler: Handler) -> Handler:
-        async def guarded(request: web.Request) -> web.StreamResponse:
-            call = None
-            if "send" in request.match_info:
-                call = request[CALL] = Call(request.match_info["instance"], time.time())
-            try:
-                response = await self._serve(request, handler)
-            except Silence:
-                if request.transport:
-                    request.transport.abort()
-                return web.Response()
-            else:
-                if call:
-                    call.status = response.status
-                response.headers["Date"] = formatdate(self._world.clock(), usegmt=True)
-                return response
-            finally:
-                if call and not request.get(GOES_ON):
-                    call.ended_at = time.time()
-                    self._world.log(call)
+        return guarded(self._world, partial(self._serve, handler))
 
-        return guarded
-
-    async def _serve(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        settings = self._world.settings
-        if settings.down in ("proxy", "not_found"):
-            return wire.proxy_page(502 if settings.down == "proxy" else 404)
-        if settings.down == "hang":
-            await wire.caller_gone(request)
-        if settings.down:
-            raise Silence
-        if settings.unlicensed:
+    async def _serve(self, handler: Handler, request: web.Request) -> web.StreamResponse:
+        if self._world.settings.unlicensed:
             return answer({"error": "service not activated", "code": "LICENSE_REQUIRED"}, 503)
         try:
             self._authorize(request)
@@ -94,10 +69,9 @@ class EvolutionApi:
 
     def _authorize(self, request: web.Request) -> None:
         if "instance" in request.match_info:
-            instance = self._instance(request)
-            if instance.state == "unknown":
-                raise Rejection(404, [f'The "{instance.name}" instance does not exist'])
-            tokens = [instance.token]
+            if not self._world.knows(name := request.match_info["instance"]):
+                raise Rejection(404, [f'The "{name}" instance does not exist'])
+            tokens = [self._instance(request).token]
         else:
             tokens = [instance.token for instance in self._world.instances.values()]
         key = request.headers.get("apikey")
@@ -110,21 +84,20 @@ class EvolutionApi:
     async def _connection_state(self, request: web.Request) -> web.Response:
         instance = self._instance(request)
         shown = {"instanceName": instance.name}
-        if instance.integration != "WHATSAPP-BAILEYS":
-            shown["state"] = "open"
-        elif instance.state != "missing":
-            shown["state"] = _SHOWN_STATES.get(instance.state, instance.state)
+        if instance.shown_state:
+            shown["state"] = instance.shown_state
         return answer({"instance": shown})
 
     async def _fetch_instances(self, request: web.Request) -> web.Response:
         key, name = request.headers["apikey"], request.query.get("instanceName")
-        if name and key == self._world.key:
+        if name and key == self._world.key and self._world.knows(name):
             self._world.instance(name)
         rows = [
             _instance_row(instance)
             for instance in self._world.instances.values()
             if key in (self._world.key, instance.token)
             and instance.state != "unknown"
+            and instance.business_account_id is None
             and (name is None or (name == instance.name and instance.state != "missing"))
         ]
         if name and not rows:
@@ -199,7 +172,7 @@ def _instance_row(instance: Instance) -> Json:
         "id": instance.id,
         "name": instance.name,
         # The gateway's status stays "open" during a transient drop.
-        "connectionStatus": "open" if paired else "close",
+        "connectionStatus": "connecting" if instance.offer else "open" if paired else "close",
         "ownerJid": OWN_JID,
         "integration": instance.integration,
         "token": instance.token,

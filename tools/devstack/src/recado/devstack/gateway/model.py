@@ -12,7 +12,9 @@ State = Literal[
     "open", "connecting", "close", "stale_open", "never_connected", "missing", "unknown"
 ]
 Status = Literal["ERROR", "PENDING", "SERVER_ACK", "DELIVERY_ACK", "READ", "PLAYED"]
-Addressing = Literal["phone", "lid_2.3.7", "lid_2.3.6", "sender_pn", "bare_lid"]
+Addressing = Literal[
+    "phone", "lid_2.3.7", "lid_2.3.6", "sender_pn", "bare_lid", "user_id", "both", "phone_only"
+]
 Integration = Literal["WHATSAPP-BAILEYS", "WHATSAPP-BUSINESS", "EVOLUTION"]
 FaultKind = Literal[
     "hang",
@@ -29,6 +31,8 @@ FaultKind = Literal[
     "lost",
     "cut",
     "proxy_gives_up",
+    "cloud_error",
+    "held",
 ]
 
 
@@ -50,6 +54,17 @@ class Settings(Order):
     webhook_early: bool = False
     webhook_jitter_seconds: Seconds = 0
     webhook_retry_seconds: Seconds = 5
+    instances_on_first_use: bool = True
+    qr_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 45
+    qr_missing_polls: Annotated[int, Meta(ge=0)] = 0
+    pairing_fails: bool = False
+    # The rest are for the Cloud API. None turns a limit off.
+    window_enforced: bool = True
+    window_error: Literal["status", "answer"] = "status"
+    throughput_per_second: Annotated[int, Meta(ge=1)] | None = 80
+    pair_burst: Annotated[int, Meta(ge=1)] | None = 45
+    pair_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 6
+    webhook_batch_seconds: Seconds = 0
 
 
 class StateChange(Order):
@@ -57,6 +72,11 @@ class StateChange(Order):
     state: State
     webhook: bool = True
     seconds: Seconds | None = None  # After this long, the state is `open` again.
+
+
+class Scan(Order):
+    instance: Name
+    webhook: bool = True
 
 
 class InstanceChange(Order):
@@ -73,11 +93,19 @@ class Fault(Order):
     kind: FaultKind
     instance: Name | None = None  # None means any instance.
     times: Annotated[int, Meta(ge=1)] | None = 1  # None means until it is cleared.
-    sent: bool = False  # For hang, reset, proxy, answer and timed_out.
-    seconds: Seconds = 1  # For slow, late, cut and proxy_gives_up.
+    sent: bool = False  # For hang, reset, proxy, answer, timed_out, cloud_error and held.
+    seconds: Seconds = 1  # For slow, late, cut, proxy_gives_up and held.
     status: Annotated[int, Meta(ge=200, le=599)] = 502  # For proxy, proxy_gives_up and answer.
     text: str | None = None  # If set, only a send with this text is spoiled.
     body: Any = None  # For answer.
+    code: Annotated[int, Meta(ge=0)] | None = None  # For cloud_error.
+    later: bool = False  # For cloud_error: the answer is 200, and a `failed` status follows.
+
+    def __post_init__(self) -> None:
+        if (self.kind == "cloud_error") != (self.code is not None):
+            raise ValueError("`cloud_error` needs a `code`, and no other fault takes one.")
+        if self.later and (self.sent or self.kind != "cloud_error"):
+            raise ValueError("`later` is for a `cloud_error` that is not `sent`.")
 
 
 class FaultScope(Order):
@@ -101,6 +129,7 @@ class ContactMessage(Order):
     group: str | None = None
     quoted_id: str | None = None
     message: dict[str, Any] | None = None  # This replaces the text with a tap, a pin or an edit.
+    button: str | None = None  # On the Cloud API, the text is a quick reply with this payload.
 
 
 class ReceiptOrder(Order):
@@ -108,6 +137,7 @@ class ReceiptOrder(Order):
     gateway_id: Name
     status: Status = "DELIVERY_ACK"
     by_lid: bool = False
+    code: Annotated[int, Meta(ge=0)] | None = None  # For `ERROR` on the Cloud API.
 
 
 class Outage(Order):
@@ -141,6 +171,11 @@ class Call(Struct, gc=False):
     media: Media | None = None
     gateway_id: str | None = None
     fault: FaultKind | None = None
+    # The rest are for the Cloud API.
+    template: dict[str, Any] | None = None  # This holds `name`, `language` and `components`.
+    callback_data: str | None = None
+    user_id: str | None = None  # This is set when the send was addressed by it.
+    error_code: int | None = None  # It came in the answer or in a `failed` status.
 
 
 class Reply(Struct):
@@ -158,3 +193,4 @@ class InstanceView(Struct):
     webhook: dict[str, Any] | None
     received: int
     history_queries: int
+    business_account_id: str | None

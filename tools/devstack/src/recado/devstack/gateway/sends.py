@@ -2,29 +2,24 @@
 
 import asyncio
 import time
-from contextlib import suppress
 
 from aiohttp import web
 
-from recado.devstack.gateway import wire
+from recado.devstack.gateway import faults, wire
 from recado.devstack.gateway.addresses import create_jid
+from recado.devstack.gateway.guard import CALL, GOES_ON
 from recado.devstack.gateway.model import Call, Fault
 from recado.devstack.gateway.send_bodies import EMPTY_VOICE_NOTE_SIZES, read_send
 from recado.devstack.gateway.webhooks import Webhooks
 from recado.devstack.gateway.whatsapp import WhatsApp
-from recado.devstack.gateway.wire import Rejection, Silence, undefined
+from recado.devstack.gateway.wire import Rejection, undefined
 from recado.devstack.gateway.world import Instance, Json, World, new_message_id
-
-CALL = web.RequestKey("call", Call)
-# This is set when the caller has had its answer but the gateway is still working on the call.
-GOES_ON = web.RequestKey("goes_on", bool)
 
 _METHODS = {
     "sendText": "textMessage",
     "sendMedia": "mediaMessage",
     "sendWhatsAppAudio": "audioWhatsapp",
 }
-_ALWAYS_SENT = {"slow", "late", "database_error", "empty", "error_receipt", "lost"}
 
 
 class Sends:
@@ -55,23 +50,19 @@ class Sends:
         call.jid = self._recipient(instance, call.number)
         _need_socket(instance, 400, "presenceSubscribe" if fields.get("delay") else "sendMessage")
 
-        fault = self._world.take_fault(instance.name, call.text)
+        fault = self._world.take_fault(instance.name, call.text, but=faults.CLOUD_ONLY)
         call.fault = fault.kind if fault else None
-        if fault and fault.kind in ("cut", "proxy_gives_up"):
+        if fault and fault.kind in faults.UNWATCHED:
             request[GOES_ON] = True
             self._world.spawn(self._send_unwatched(instance, call, fault))
-            if fault.kind == "cut":
-                raise Silence
-            return wire.proxy_page(fault.status)
+            return await _spoil(request, fault, None)
         wait = fields.get("delay", 0) / 1000 + self._world.settings.latency_seconds
         if fault and fault.kind == "slow":
             wait += fault.seconds
         if wait:
             await asyncio.sleep(wait)
             _need_socket(instance, 400, "sendMessage")
-        record = None
-        if not fault or fault.kind in _ALWAYS_SENT or (fault.sent and fault.kind != "server_error"):
-            record = await self._send(instance, call)
+        record = await self._send(instance, call) if faults.is_taken(fault) else None
         self._world.log(call)
         return await _spoil(request, fault, record) if fault else wire.answer(record, 201)
 
@@ -147,24 +138,10 @@ def _content(call: Call) -> Json:
 
 async def _spoil(request: web.Request, fault: Fault, record: Json | None) -> web.Response:
     match fault.kind:
-        case "hang":
-            await wire.caller_gone(request)
-            raise Silence
-        case "reset":
-            raise Silence
-        case "proxy":
-            return wire.proxy_page(fault.status)
-        case "answer":
-            return wire.answer(fault.body, fault.status)
         case "server_error":
             raise Rejection(500, undefined("find"))
         case "timed_out":
             raise Rejection(400, ["Error: Timed Out"])
         case "database_error":
             raise Rejection(400, ["PrismaClientKnownRequestError: Can't reach database server"])
-        case "empty":
-            return web.Response(status=201)
-        case "late":
-            with suppress(TimeoutError):
-                await asyncio.wait_for(wire.caller_gone(request), fault.seconds)
-    return wire.answer(record, 201)
+    return await faults.spoil(request, fault, wire.answer(record, 201))

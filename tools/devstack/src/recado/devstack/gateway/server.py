@@ -8,9 +8,16 @@ from typing import Self
 import aiohttp
 from aiohttp import web
 
+from recado.devstack.gateway.cloud.api import CloudApi
+from recado.devstack.gateway.cloud.businesses import Businesses
+from recado.devstack.gateway.cloud.contacts import Contacts
+from recado.devstack.gateway.cloud.manager import Manager
+from recado.devstack.gateway.cloud.sends import CloudSends
+from recado.devstack.gateway.cloud.webhooks import CloudWebhooks
 from recado.devstack.gateway.control_api import ControlApi
 from recado.devstack.gateway.evolution_api import EvolutionApi
 from recado.devstack.gateway.model import Outage
+from recado.devstack.gateway.pairing import Pairing
 from recado.devstack.gateway.sends import Sends
 from recado.devstack.gateway.webhooks import Webhooks
 from recado.devstack.gateway.whatsapp import WhatsApp
@@ -41,6 +48,10 @@ class SimulatedGateway:
     def url(self) -> str:
         return f"http://{self._host}:{self._port}"
 
+    @property
+    def cloud_url(self) -> str:
+        return f"{self.url}/cloud/v25.0"
+
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             session = await stack.enter_async_context(
@@ -70,11 +81,21 @@ class SimulatedGateway:
         world = self._world
         webhooks = Webhooks(world, session)
         whatsapp = WhatsApp(world, webhooks)
-        control = ControlApi(world, whatsapp, lambda outage: world.spawn(self._go_away(outage)))
+        pairing = Pairing(world, whatsapp)
+        evolution = EvolutionApi(world, whatsapp, Sends(world, whatsapp, webhooks), pairing)
+        businesses = Businesses()
+        cloud_webhooks = CloudWebhooks(world, session)
+        contacts = Contacts(world, businesses, cloud_webhooks)
+        manager = Manager(world, businesses, cloud_webhooks)
+        cloud = CloudApi(world, businesses, CloudSends(world, contacts), cloud_webhooks)
+        control = ControlApi(
+            world, whatsapp, pairing, contacts, manager, lambda it: world.spawn(self._go_away(it))
+        )
         app = web.Application(client_max_size=MAX_BODY_BYTES)
         app.add_routes(web.get(path, _page_file) for path in _PAGE_FILES)
         app.add_routes(control.routes())
-        app.add_routes(EvolutionApi(world, whatsapp, Sends(world, whatsapp, webhooks)).routes())
+        app.add_routes(cloud.routes())
+        app.add_routes(evolution.routes())
         return app
 
     async def _listen(self) -> None:

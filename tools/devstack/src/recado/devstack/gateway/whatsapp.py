@@ -1,6 +1,7 @@
 """What happens on WhatsApp's side: links drop, contacts write, receipts come back."""
 
 import asyncio
+from functools import partial
 
 from recado.devstack.gateway.addresses import create_jid, lid_of
 from recado.devstack.gateway.model import Addressing, ContactMessage, Reply, StateChange, Status
@@ -43,21 +44,23 @@ class WhatsApp:
 
     def change_state(self, change: StateChange) -> None:
         instance = self._world.instance(change.instance)
-        instance.state = change.state
+        instance.state, instance.offer = change.state, None
         if change.state in ("open", "close"):
             instance.logged_out = change.state == "close"
-        if instance.reconnection:
-            instance.reconnection.cancel()
+        if instance.next_state:
+            instance.next_state.cancel()
         if change.seconds is not None:
             back = StateChange(instance.name, "open", change.webhook)
             loop = asyncio.get_running_loop()
-            instance.reconnection = loop.call_later(change.seconds, self.change_state, back)
+            instance.next_state = loop.call_later(change.seconds, self.change_state, back)
         if change.webhook and (details := _CONNECTION_EVENTS.get(change.state)):
             data = {"instance": instance.name, "state": change.state, **details}
             self._webhooks.emit(instance, "connection.update", data)
-        self._deliver_held(instance)
+        instance.deliver_held()
 
     def write(self, order: ContactMessage) -> Reply:
+        if order.button is not None:
+            raise ValueError("`button` is for a Cloud API number. Give a `message`.")
         instance = self._world.instance(order.instance)
         jid = self._world.directory.true_jid(order.number)
         key: Json = {"id": new_message_id("3A"), "fromMe": order.from_me}
@@ -72,8 +75,8 @@ class WhatsApp:
         shown = stored
         if order.addressing == "lid_2.3.7" and not order.group:
             shown = stored | {"key": key | {"remoteJid": jid}}
-        instance.held.append((stored, shown))
-        self._deliver_held(instance)
+        instance.held.append(partial(self._deliver, instance, stored, shown))
+        instance.deliver_held()
         reply = Reply(key["id"], instance.name, jid, order.text, stored["messageTimestamp"])
         self._world.replies.append(reply)
         return reply
@@ -97,11 +100,9 @@ class WhatsApp:
             data["messageId"] = row["id"]
         return self._webhooks.emit(instance, "messages.update", data)
 
-    def _deliver_held(self, instance: Instance) -> None:
-        while instance.held and instance.state == "open":
-            stored, shown = instance.held.popleft()
-            self._world.store(instance, stored)
-            self._webhooks.emit(instance, "messages.upsert", shown)
+    def _deliver(self, instance: Instance, stored: Json, shown: Json) -> None:
+        self._world.store(instance, stored)
+        self._webhooks.emit(instance, "messages.upsert", shown)
 
 
 def _addressed(jid: str, addressing: Addressing) -> Json:
@@ -115,3 +116,4 @@ def _addressed(jid: str, addressing: Addressing) -> Json:
             return {"remoteJid": lid, "senderPn": jid}
         case "bare_lid":
             return {"remoteJid": lid, "addressingMode": "lid"}
+    raise ValueError(f"`{addressing}` is for a Cloud API number.")

@@ -6,7 +6,7 @@ import secrets
 import time
 import uuid
 from collections import deque
-from collections.abc import Coroutine
+from collections.abc import Callable, Collection, Coroutine
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +16,7 @@ from recado.devstack.gateway.model import Call, Fault, Integration, Reply, Setti
 Json = dict[str, Any]
 
 OWN_JID = "5511911112222@s.whatsapp.net"
+_SHOWN_STATES = {"stale_open": "open", "never_connected": "close", "missing": None}
 
 
 def new_message_id(prefix: str) -> str:
@@ -23,7 +24,20 @@ def new_message_id(prefix: str) -> str:
 
 
 @dataclass
+class Offer:
+    """A run of QR codes that waits for a phone."""
+
+    pairing_code: str | None
+    seconds_each: float
+    missing_polls: int
+    began: float = field(default_factory=time.monotonic)
+    reference: str = field(default_factory=lambda: secrets.token_urlsafe(24))
+
+
+@dataclass
 class Instance:
+    """An Evolution instance or, if it has a business account, a Cloud API number."""
+
     name: str
     state: State = "open"
     id: str = field(default_factory=lambda: str(uuid.uuid4()))
@@ -42,8 +56,20 @@ class Instance:
     calls: list[Call] = field(default_factory=list)
     received: int = 0
     # Inbound messages wait here while the instance is offline.
-    held: deque[tuple[Json, Json]] = field(default_factory=deque)
-    reconnection: asyncio.TimerHandle | None = None
+    held: deque[Callable[[], object]] = field(default_factory=deque)
+    next_state: asyncio.TimerHandle | None = None
+    offer: Offer | None = None
+    business_account_id: str | None = None
+
+    @property
+    def shown_state(self) -> str | None:
+        if self.integration != "WHATSAPP-BAILEYS":
+            return "open"
+        return _SHOWN_STATES.get(self.state, self.state)
+
+    def deliver_held(self) -> None:
+        while self.held and self.state == "open":
+            self.held.popleft()()
 
     def record(self, key: Json, message: Json, *, at: float) -> Json:
         """A message as the 201 body and the webhooks show it."""
@@ -78,6 +104,12 @@ class World:
             self.instances[name] = Instance(name)
         return self.instances[name]
 
+    def knows(self, name: str) -> bool:
+        """Whether Evolution has this instance, or would make it on first use."""
+        if instance := self.instances.get(name):
+            return instance.state != "unknown"
+        return self.settings.instances_on_first_use
+
     def clock(self) -> float:
         return time.time() - self.settings.clock_behind_seconds
 
@@ -89,7 +121,10 @@ class World:
         if not call.cursor:
             self.calls.append(call)
             call.cursor = len(self.calls)
+            known = self.knows(call.instance)
             instance = self.instance(call.instance)
+            if not known:
+                instance.state = "unknown"
             instance.calls.append(call)
             instance.received += call.received
 
@@ -99,16 +134,19 @@ class World:
             del row["status"]
             instance.rows[record["key"]["id"]] = row
 
-    def take_fault(self, instance: str, text: str) -> Fault | None:
+    def take_fault(self, instance: str, text: str, *, but: Collection[str]) -> Fault | None:
         """Counted faults go before standing ones, and an instance's own before everyone's."""
+
+        def fits(fault: Fault) -> bool:
+            return fault.text in (None, text) and fault.kind not in but
+
         queues = [self.faults.get(scope, []) for scope in (instance, None)]
         for queue in queues:
             for index, fault in enumerate(queue):
-                if fault.times is not None and fault.text in (None, text):
+                if fault.times is not None and fits(fault):
                     fault.times -= 1
                     return fault if fault.times else queue.pop(index)
-        standing = (fault for queue in queues for fault in reversed(queue))
-        return next((fault for fault in standing if fault.text in (None, text)), None)
+        return next((fault for queue in queues for fault in reversed(queue) if fits(fault)), None)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)

@@ -38,6 +38,9 @@ function createCard(instance) {
   card.querySelector(".thread").ariaLabel = `Messages of ${instance}`;
   toggle.ariaLabel = `${instance} connected`;
   toggle.onchange = () => order(card, "state", { instance, state: toggle.checked ? "open" : "close" });
+  card.querySelector(".scan").onclick = async () => {
+    if (await order(card, "scan", { instance })) toggle.focus(); // The button is about to go.
+  };
   form.elements.number.oninput = () => (form.dataset.chosen = "yes");
   form.onsubmit = async (event) => {
     event.preventDefault();
@@ -49,8 +52,18 @@ function createCard(instance) {
   return card;
 }
 
+function reason(call) {
+  if (call.error_code !== null) return `error ${call.error_code}`;
+  return call.fault ?? (call.status ? `HTTP ${call.status}` : "no answer");
+}
+
+function stateOf(phone) {
+  if (phone.cloud) return `Cloud API · ${phone.state === "open" ? "Connected" : "Disconnected"}`;
+  return phone.pairing ? "Waiting for a scan" : STATES[phone.state];
+}
+
 function callEntry(call) {
-  const media = call.media && `${call.type}: ${call.media.file_name ?? call.media.url ?? `${call.media.size} bytes`}`;
+  const media = call.media && `${call.template ? "header" : call.type}: ${call.media.file_name ?? call.media.url ?? `${call.media.size} bytes`}`;
   return {
     key: `${call.cursor}/${call.began_at}`,
     kind: call.received ? "out" : "out refused",
@@ -58,9 +71,10 @@ function callEntry(call) {
     at: call.began_at,
     text: call.text,
     notes: [
+      call.template && `Template ${call.template.name} (${call.template.language})`,
       media,
       call.quoted_id && "Quotes an earlier message",
-      !call.received && `Not received (${call.fault ?? (call.status ? `HTTP ${call.status}` : "no answer")})`,
+      !call.received && `Not received (${reason(call)})`,
     ].filter(Boolean),
   };
 }
@@ -95,7 +109,8 @@ function showPhone(phone) {
   const last = phone.calls.findLast((call) => call.received);
   card.dataset.state = phone.state;
   card.querySelector("[role=switch]").checked = phone.state === "open";
-  setText(card.querySelector(".summary"), `${STATES[phone.state]} · ${phone.received} received`);
+  card.querySelector(".scan").hidden = !phone.pairing;
+  setText(card.querySelector(".summary"), `${stateOf(phone)} · ${phone.received} received`);
   const inUse = form.dataset.chosen || form.elements.text.value || document.activeElement === form.elements.number;
   if (last && !inUse) form.elements.number.value = short(last.jid);
   const entries = [...phone.calls.map(callEntry), ...phone.replies.map(replyEntry)];

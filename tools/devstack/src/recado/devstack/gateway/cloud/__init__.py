@@ -1,0 +1,1 @@
+"""A simulated WhatsApp Cloud API, served beside the simulated Evolution."""
