@@ -12,6 +12,7 @@ from recado.contracts.queue import JobOptions
 from recado.contracts.scheduled import ScheduleInput
 from recado.contracts.words import IncomingType, MediaType
 from recado.domain.stored import Stored, replace
+from recado.domain.templates.template import Template
 
 T = TypeVar("T", bound=Stored)
 
@@ -70,6 +71,9 @@ class MessageContent(Stored, frozen=True):
     reference: str | None = None
     # It is JSON in a text, so that Postgres never parses it and its keys keep their order.
     metadata: str | None = None
+    template: Template | None = None
+    fallback: Template | None = None
+    gateway_id: str | None = None
 
     @property
     def label_characters(self) -> int:
@@ -105,6 +109,7 @@ class ReceivedContent(Stored, frozen=True):
 class CampaignContent(Stored, frozen=True):
     name: str
     body: str = ""
+    template: Template | None = None
 
 
 class TicketContent(Stored, frozen=True):

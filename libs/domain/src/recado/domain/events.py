@@ -11,10 +11,12 @@ from msgspec import field
 from recado.contracts.calendar import Period, Weekday
 from recado.contracts.directory import TicketStatus
 from recado.contracts.errors import ErrorCode
+from recado.contracts.gateways import DEFAULT_GATEWAY
 from recado.contracts.lists import RejectedReason
 from recado.contracts.reasons import Params, Reason
 from recado.contracts.words import (
     AccountNotificationType,
+    CampaignPauseReason,
     CancelReason,
     ConnectionCause,
     Deferral,
@@ -38,7 +40,7 @@ from recado.domain.contents import (
     TicketContent,
     UserContent,
 )
-from recado.domain.gateway import Form
+from recado.domain.gateway import USUAL_ABILITIES, Abilities, Form
 from recado.domain.messages.targets import Target
 from recado.domain.stored import Stored
 from recado.domain.tenants.settings import QueueSettings, TenantSettings
@@ -97,10 +99,13 @@ class TicketMessage(Stored, frozen=True):
     author_user_id: str | None = None
     parent_id: str | None = None
     gateway_message_id: str | None = None
+    is_fallback: bool = False
 
     def body_from(self, content: Content[MessageContent]) -> str | None:
         if content.value is None:
             return None
+        if self.is_fallback and content.value.fallback:
+            return content.value.fallback.text
         return content.value.signed() if self.is_signed else content.value.body
 
 
@@ -183,6 +188,7 @@ class SendStarted(MessageEvent, frozen=True):
     claim_id: str
     file: SentFile | None = None
     claimed_at: datetime | None = None
+    uses_fallback: bool = False
 
 
 class SendEnded(MessageEvent, frozen=True, kw_only=True):
@@ -196,8 +202,11 @@ class SendEnded(MessageEvent, frozen=True, kw_only=True):
 
 
 class MessageSent(SendEnded, frozen=True):
+    """It has a `content` where the gateway's id is personal data, as `gateway_ids.py` explains."""
+
     gateway_message_id: str | None = None
     ticket_message_id: str | None = None
+    content: Content[MessageContent] | None = None
 
 
 class SendFailed(SendEnded, frozen=True):
@@ -273,6 +282,8 @@ class AccountEvent(Event, frozen=True, kw_only=True):
 class AccountBound(AccountEvent, frozen=True):
     instance: str
     member_user_ids: tuple[str, ...] = ()
+    gateway: str = DEFAULT_GATEWAY
+    abilities: Abilities = USUAL_ABILITIES
 
 
 class AccountTransferred(AccountEvent, frozen=True):
@@ -361,6 +372,8 @@ class CampaignAccepted(CampaignEvent, frozen=True):
 
 class CampaignPaused(CampaignEvent, frozen=True):
     """Its rows wait, and the account's other messages go on."""
+
+    reason: CampaignPauseReason | None = None
 
 
 class CampaignResumed(CampaignEvent, frozen=True):

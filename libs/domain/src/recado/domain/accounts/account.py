@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import field
 
+from recado.contracts.gateways import DEFAULT_GATEWAY
 from recado.contracts.words import (
     KINDS,
     AccountNotificationType,
@@ -18,7 +19,13 @@ from recado.contracts.words import (
 )
 from recado.domain.accounts.hearing import Hearing
 from recado.domain.counts import Counts
-from recado.domain.gateway import ReceiptStatus, SeenConnection
+from recado.domain.gateway import (
+    USUAL_ABILITIES,
+    Abilities,
+    Instance,
+    ReceiptStatus,
+    SeenConnection,
+)
 from recado.domain.queues.sub_queues import SubQueues
 from recado.domain.refusal import Refusal
 from recado.domain.stored import Stored, replace
@@ -28,6 +35,8 @@ NOTIFICATION_OF_HOLD: dict[Hold, AccountNotificationType] = {
     "failing": "whatsapp_failing",
     "unsupported_instance": "unsupported_instance",
 }
+# Where a gateway takes several calls at once, this many seconds' worth may be under way.
+SECONDS_IN_FLIGHT = 5
 _DEFAULTS = QueueSettings()
 NOTHING_HEARD = Hearing()
 News = tuple[AccountNotificationType, ConnectionCause | None]
@@ -36,6 +45,32 @@ News = tuple[AccountNotificationType, ConnectionCause | None]
 class Claim(Stored, frozen=True):
     id: str
     message_id: str
+    at: datetime
+    # The rest is working state.
+    contact: str | None = None
+    # When it goes stale. Its own sender sets this, since replicas' timeouts may differ.
+    stale_at: datetime | None = None
+    # When another sender last looked for its call, and found nothing.
+    looked_up_at: datetime | None = None
+    # The gateway's webhook has reported its call as sent, before that call's answer.
+    reported_gateway_id: str | None = None
+
+    def recorded_part(self) -> "Claim":
+        return Claim(self.id, self.message_id, self.at)
+
+
+class Landing(Stored, frozen=True):
+    """One of several calls has had no answer, and the gateway may be working on it until then."""
+
+    message_id: str
+    contact: str | None
+    until: datetime
+
+
+class Slowdown(Stored, frozen=True):
+    """The gateway has refused calls for their rate, so many `times` in a row, the last `at`."""
+
+    times: int
     at: datetime
 
 
@@ -54,6 +89,8 @@ class Account(Stored, frozen=True):
     bound_at: datetime
     # These may send on it too, and each sees only their own jobs.
     members: tuple[str, ...] = ()
+    gateway: str = DEFAULT_GATEWAY
+    abilities: Abilities = USUAL_ABILITIES
     # A transfer has handed their jobs and campaigns to the owner. None of them is a member.
     former_owners: tuple[str, ...] = ()
     removed: bool = False
@@ -71,7 +108,8 @@ class Account(Stored, frozen=True):
     holds: tuple[Hold, ...] = ()
     resumed_at: datetime | None = None
 
-    claim: Claim | None = None
+    # The calls under way, oldest first.
+    claims: tuple[Claim, ...] = ()
     # The latest claims that ended as unconfirmed. Their senders may yet report an outcome.
     unconfirmed_claims: tuple[Claim, ...] = ()
     call_ended_at: datetime | None = None
@@ -82,6 +120,8 @@ class Account(Stored, frozen=True):
     # How many sends it has made, and the numbers of the latest that failed or are unconfirmed.
     sends: int = 0
     bad_sends: tuple[int, ...] = ()
+    # When the latest of those ended, if it was one of several calls.
+    failed_at: datetime | None = None
 
     notified_at: dict[AccountNotificationType, datetime] = field(default_factory=dict)
     notification_ids: dict[AccountNotificationType, str] = field(default_factory=dict)
@@ -103,17 +143,35 @@ class Account(Stored, frozen=True):
     # When to ask what kind of instance it is. None until that has been asked once.
     inspect_at: datetime | None = None
     hearing: Hearing = NOTHING_HEARD
-    # The gateway's webhook has reported the call under way as sent, before that call's answer.
-    reported_gateway_id: str | None = None
     early_receipts: tuple[tuple[str, ReceiptStatus], ...] = ()
-    # When the claim goes stale. Its own sender sets this, since replicas' timeouts may differ.
-    stale_at: datetime | None = None
-    # When another sender last looked for the claim's call, and found nothing.
-    looked_up_at: datetime | None = None
+    # `queues/call_rate.py` uses these three, where a gateway takes several calls at once.
+    next_call_at: datetime | None = None
+    slowdown: Slowdown | None = None
+    landing: tuple[Landing, ...] = ()
     # While it is held as `recovering`, its calls since this time may be missing from the database.
     unsettled_since: datetime | None = None
     # When a call that the database had lost may have ended. The least gap counts from there too.
     lost_call_at: datetime | None = None
+
+    @property
+    def place(self) -> Instance:
+        return Instance(self.gateway, self.instance)
+
+    @property
+    def makes_several_calls(self) -> bool:
+        return self.abilities.several_calls and not self.settings.whatsapp_delay_max
+
+    @property
+    def can_claim(self) -> bool:
+        """Whether it has room for another call."""
+        if self.makes_several_calls:
+            return len(self.claims) < SECONDS_IN_FLIGHT * self.settings.messages_per_second
+        return not self.claims
+
+    @property
+    def needs_check(self) -> bool:
+        """Whether the gateway must be asked for the connection before a claim."""
+        return self.abilities.connection_check or self.connection != "open"
 
     @property
     def pause_reason(self) -> Hold | None:
@@ -137,6 +195,10 @@ class Account(Stored, frozen=True):
         """How a STOP or a reply would be heard just now, if at all."""
         if self.settings.host_handles_replies:
             return "host"
+        if not self.abilities.history:
+            # Until a webhook has shown itself, one send may leave, whose receipt will show it.
+            is_unproven = self.hearing.silent_since is not None and not self.has_webhook
+            return None if self.hearing.is_deaf or is_unproven else "webhook"
         if self.hearing.history_off_since is not None:
             return "webhook" if self.has_webhook else None
         return None if self.hearing.failing_since else "history"
@@ -168,6 +230,16 @@ class Account(Stored, frozen=True):
         )
         return {key: counts for key, counts in found if counts is not None}
 
+    def claim_of(self, claim_id: str | None) -> Claim | None:
+        for claim in self.claims:
+            if claim.id == claim_id:
+                return claim
+        return None
+
+    def with_claim(self, changed: Claim) -> "Account":
+        claims = tuple([changed if it.id == changed.id else it for it in self.claims])
+        return replace(self, claims=claims)
+
     def had_its_instance_at(self, at: datetime) -> bool:
         """If not, what the present instance has sent says nothing of a claim from then."""
         return self.bound_at <= at
@@ -191,10 +263,11 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
         checked_at=None,
         inspect_at=None,
         hearing=NOTHING_HEARD,
-        reported_gateway_id=None,
+        claims=tuple(it.recorded_part() for it in account.claims),
         early_receipts=(),
-        stale_at=None,
-        looked_up_at=None,
+        next_call_at=None,
+        slowdown=None,
+        landing=(),
         unsettled_since=None,
         lost_call_at=None,
     )

@@ -10,11 +10,13 @@ from recado.domain.accounts.account import (
     NOTIFICATION_OF_HOLD,
     Account,
     Claim,
+    Landing,
     jobs_key,
     usage_after,
 )
 from recado.domain.accounts.hearing import after_rebinding
 from recado.domain.counts import NO_COUNTS
+from recado.domain.gateway import Instance
 from recado.domain.messages.message import Message
 from recado.domain.queues.sub_queues import SubQueue, sub_queue_of, with_joining, with_leaving
 from recado.domain.queues.summaries import first_sub_queue
@@ -27,10 +29,12 @@ UNCONFIRMED_CLAIMS_KEPT = 3
 
 def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Account:
     if account is None:
-        return Account(event.account_id, event.instance, event.user_id, at, event.member_user_ids)
+        new = Account(event.account_id, event.instance, event.user_id, at, event.member_user_ids)
+        return replace(new, gateway=event.gateway, abilities=event.abilities)
+    has_moved = account.place != Instance(event.gateway, event.instance)
     if account.removed:
         hearing_kept = NOTHING_HEARD
-        if account.instance == event.instance:
+        if not has_moved:
             hearing_kept = after_rebinding(account.hearing, account.bound_at, at)
         # Its totals and its last call carry over; its settings and holds do not.
         again = replace(
@@ -38,9 +42,9 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             former_owners=account.former_owners if account.owner == event.user_id else (),
             sub_queues=account.sub_queues,
             jobs=account.jobs,
-            claim=account.claim,
-            stale_at=account.stale_at,
-            reported_gateway_id=account.reported_gateway_id,
+            claims=account.claims,
+            next_call_at=account.next_call_at,
+            landing=account.landing,
             call_ended_at=account.call_ended_at,
             may_land=account.may_land,
             sends=account.sends,
@@ -49,10 +53,11 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
         return _with_members(again, event.member_user_ids)
     if account.owner != event.user_id:
         account = _with_owner(account, event.user_id, ())
-    account = _with_members(account, event.member_user_ids)
-    if account.instance != event.instance:
+    account = replace(_with_members(account, event.member_user_ids), abilities=event.abilities)
+    if has_moved:
         account = replace(
             account,
+            gateway=event.gateway,
             instance=event.instance,
             bound_at=at,
             webhook="pending",
@@ -64,6 +69,7 @@ def bind(account: Account | None, event: ev.AccountBound, at: datetime) -> Accou
             connection_at=at,
             distrust_until=None,
             closed_sends=0,
+            slowdown=None,
         )
     return account
 
@@ -181,19 +187,21 @@ def follow(
     if sub_queues is not account.sub_queues or jobs is not account.jobs:
         account = replace(account, sub_queues=sub_queues, jobs=jobs)
     if isinstance(event, ev.SendStarted) and event.claimed_at is None:
-        claim = Claim(event.claim_id, new.id, new.updated_at)
-        return replace(
-            account,
-            claim=claim,
-            reported_gateway_id=None,
-            may_land=None,
-            stale_at=None,
-            looked_up_at=None,
-            lost_call_at=None,
-        )
+        claim = Claim(event.claim_id, new.id, new.updated_at, new.contact)
+        claims = (*still_under_way(account, new), claim)
+        return replace(account, claims=claims, may_land=None, lost_call_at=None)
     if isinstance(event, ev.SendEnded):
-        return _counted(_paced(_released(account, event), event, new.updated_at), event)
+        at = new.updated_at
+        return _counted(_paced(_released(account, event), event, new, at), event, at)
     return account
+
+
+def still_under_way(account: Account, claimed: Message) -> list[Claim]:
+    """A new claim shows that the others have ended, even if the events that said so are lost."""
+    if not account.makes_several_calls:
+        return []
+    others = [it for it in account.claims if it.message_id != claimed.id]
+    return [it for it in others if it.contact is None or it.contact != claimed.contact]
 
 
 def without_job(account: Account, job: Message) -> Account:
@@ -207,22 +215,25 @@ def without_job(account: Account, job: Message) -> Account:
 
 
 def _released(account: Account, event: ev.SendEnded) -> Account:
-    """Late news of an earlier claim leaves the present one alone."""
-    claim, unconfirmed = account.claim, account.unconfirmed_claims
-    if claim is None or claim.id != event.claim_id:
+    """Late news of an earlier claim leaves the present ones alone."""
+    claim, unconfirmed = account.claim_of(event.claim_id), account.unconfirmed_claims
+    if claim is None:
         return account
     if isinstance(event, ev.SendUnconfirmed):
-        unconfirmed = (*unconfirmed, claim)[-UNCONFIRMED_CLAIMS_KEPT:]
-    return replace(
-        account, claim=None, unconfirmed_claims=unconfirmed, stale_at=None, looked_up_at=None
-    )
+        unconfirmed = (*unconfirmed, claim.recorded_part())[-UNCONFIRMED_CLAIMS_KEPT:]
+    claims = tuple([it for it in account.claims if it is not claim])
+    return replace(account, claims=claims, unconfirmed_claims=unconfirmed)
 
 
-def _paced(account: Account, event: ev.SendEnded, at: datetime) -> Account:
+def _paced(account: Account, event: ev.SendEnded, message: Message, at: datetime) -> Account:
     """The gap counts from the call's end, which lies ahead while the gateway may still be at it."""
     ended_at, may_land, made_a_call = account.call_ended_at, account.may_land, event.gap is not None
-    if isinstance(event, ev.SendUnconfirmed) and event.may_land_until is not None:
-        ended_at, may_land = event.may_land_until, event.id
+    until = event.may_land_until if isinstance(event, ev.SendUnconfirmed) else None
+    landing = tuple([it for it in account.landing if it.until > at and it.message_id != event.id])
+    if until is not None and account.makes_several_calls:
+        landing += (Landing(event.id, message.contact, until),)  # Only its contact need wait.
+    elif until is not None:
+        ended_at, may_land = until, event.id
     elif may_land is None or ended_at is None:
         ended_at = at if made_a_call else ended_at
     elif isinstance(event, ev.MessageSent) and may_land == event.id:
@@ -230,10 +241,10 @@ def _paced(account: Account, event: ev.SendEnded, at: datetime) -> Account:
     elif made_a_call:
         ended_at = max(at, ended_at)
     gap = account.gap if event.gap is None else event.gap
-    return replace(account, call_ended_at=ended_at, may_land=may_land, gap=gap)
+    return replace(account, call_ended_at=ended_at, may_land=may_land, gap=gap, landing=landing)
 
 
-def _counted(account: Account, event: ev.SendEnded) -> Account:
+def _counted(account: Account, event: ev.SendEnded, at: datetime) -> Account:
     """Counts a send towards the day's cap, and towards a run of failures."""
     succeeded = isinstance(event, ev.MessageSent)
     usage, sends, bad = account.usage, account.sends, account.bad_sends
@@ -243,6 +254,8 @@ def _counted(account: Account, event: ev.SendEnded) -> Account:
         sends = max(sends, event.ordinal)
         if not succeeded:
             bad = tuple(sorted({*bad, event.ordinal})[-BAD_SENDS_KEPT:])
+            if account.makes_several_calls and event.claim_id is not None:
+                account = replace(account, failed_at=at)
         elif event.ordinal in bad:
             bad = tuple(n for n in bad if n != event.ordinal)
     closed_sends = 0 if succeeded else account.closed_sends

@@ -1,7 +1,8 @@
 """What recado knows of how it hears an account's incoming messages.
 
 Marketing and follow-ups may leave only while a STOP or a reply would be heard. The gateway's
-history is the main way, because an instance's one webhook often belongs to another system.
+history is the main way, because an instance's one webhook often belongs to another system. A
+gateway without a history has only its webhook, which shows itself by each send's receipt.
 """
 
 from datetime import datetime, timedelta
@@ -20,6 +21,10 @@ _LONGEST_UNSEEN_DISCONNECTION = timedelta(days=1)
 _STORED_WITHIN = timedelta(seconds=2)
 # Forwarded events count as hearing until sends have gone this long without any.
 _LONGEST_SILENCE = timedelta(days=1)
+# Without a history, a send's receipt is due unless an event has just come, and is then missed.
+_JUST_HEARD = timedelta(minutes=2)
+_RECEIPT_WITHIN = timedelta(minutes=5)
+_EVENT_NOTED_EVERY = timedelta(minutes=1)
 # An instance that is bound again within this long has hardly served anybody else meanwhile.
 _SHORT_BREAK = timedelta(hours=1)
 _RETRY_BETWEEN = (timedelta(seconds=1), timedelta(seconds=30))
@@ -56,6 +61,11 @@ class Hearing(Stored, frozen=True):
     has_events: bool = False
     silent_since: datetime | None = None
     owner_told: bool = False
+
+    # Only without a history: about when the latest event came, and whether they have stopped.
+    event_at: datetime | None = None
+    is_deaf: bool = False
+    deaf_until: datetime | None = None
 
 
 class Read(Struct, frozen=True):
@@ -126,6 +136,29 @@ def after_send(hearing: Hearing, gateway_id: str, now: datetime) -> Hearing:
 
 def after_event(hearing: Hearing) -> Hearing:
     return replace(hearing, has_events=True, silent_since=None)
+
+
+def after_send_without_history(hearing: Hearing, now: datetime) -> Hearing:
+    if hearing.is_deaf or (hearing.event_at and now < hearing.event_at + _JUST_HEARD):
+        return hearing
+    if hearing.silent_since is None:
+        return replace(hearing, silent_since=now)
+    is_missed = hearing.silent_since + _RECEIPT_WITHIN < now
+    return replace(hearing, is_deaf=True) if is_missed else hearing
+
+
+def after_event_without_history(hearing: Hearing, now: datetime) -> Hearing:
+    if hearing.silent_since and hearing.silent_since + _RECEIPT_WITHIN < now:
+        hearing = replace(hearing, is_deaf=False, deaf_until=now)
+    if hearing.event_at is None or hearing.event_at + _EVENT_NOTED_EVERY < now:
+        hearing = replace(hearing, event_at=now)
+    return after_event(hearing)
+
+
+def has_heard_all_since(hearing: Hearing, since: datetime, now: datetime) -> bool:
+    """Without a history: events are coming in, and none is known to have gone missing."""
+    is_live = hearing.event_at is not None and now < hearing.event_at + _RECEIPT_WITHIN
+    return is_live and (hearing.deaf_until is None or hearing.deaf_until < since)
 
 
 def after_reconnection(hearing: Hearing, now: datetime, grace: timedelta) -> Hearing:

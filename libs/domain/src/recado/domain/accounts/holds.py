@@ -1,7 +1,7 @@
 """What holds an account's queue. Each hold is lifted only by its own cause."""
 
 from collections.abc import Collection
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from recado.contracts.words import HOLDS_BY_PRECEDENCE, ConnectionCause, Hold
 from recado.domain import events as ev
@@ -13,6 +13,9 @@ FAILING_AFTER = 5
 LIFTED_BY_HAND: tuple[Hold, ...] = ("manual", "failing")
 # At the default base of 30 s, tries on an instance that only claims to be open end 16 min apart.
 _MOST_DOUBLINGS = 6
+# A person has to mend these, and WhatsApp counts each try against the number.
+_NOT_SOON_MENDED: tuple[ConnectionCause, ...] = ("restricted", "not_set_up")
+_TRY_AGAIN_AFTER = timedelta(minutes=15)
 
 
 def decide_holds(
@@ -79,12 +82,16 @@ def decide_check(
 
 
 def decide_offline(
-    account: Account, outcome: Offline, now: datetime, policy: SendPolicy
-) -> ev.ConnectionLost:
+    account: Account, outcome: Offline, claimed_at: datetime, now: datetime, policy: SendPolicy
+) -> list[ev.Event]:
     """A failed send is trusted over a state of `open`, for longer each time in a row."""
+    if account.distrust_until and account.connection_at and claimed_at < account.connection_at:
+        return []  # Another call that was under way with it has shown this already.
     repeats = min(account.closed_sends, _MOST_DOUBLINGS)
     until = now + policy.backoff(repeats) if repeats else now
-    return _lost(account, outcome.code, until)
+    if outcome.code in _NOT_SOON_MENDED:
+        until = max(until, now + _TRY_AGAIN_AFTER)
+    return [_lost(account, outcome.code, until)]
 
 
 def _lost(

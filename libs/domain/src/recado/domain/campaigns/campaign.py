@@ -1,17 +1,18 @@
 """The Campaign aggregate: a named batch of jobs, and its progress."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from msgspec import field
 
 from recado.contracts.lists import RejectedReason
-from recado.contracts.words import Kind
+from recado.contracts.words import CampaignPauseReason, Kind
 from recado.domain import events as ev
 from recado.domain.contents import CampaignContent, Content
+from recado.domain.context import Context
 from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.messages.message import Message
-from recado.domain.stored import Stored, replace
+from recado.domain.stored import ONLY_SHOWN, Stored, replace
 
 
 class Campaign(Stored, frozen=True):
@@ -26,6 +27,7 @@ class Campaign(Stored, frozen=True):
     created_at: datetime
     counts: Counts
     paused: bool = False
+    pause_reason: Annotated[CampaignPauseReason | None, ONLY_SHOWN] = None
     cancelled: bool = False
     delivered: int = 0
     read: int = 0
@@ -61,8 +63,21 @@ def begin_campaign(event: ev.CampaignAccepted, at: datetime) -> Campaign:
 
 def evolve_campaign(campaign: Campaign, event: ev.CampaignEvent) -> Campaign:
     if isinstance(event, ev.CampaignCancelled):
-        return replace(campaign, cancelled=True, paused=False)
-    return replace(campaign, paused=isinstance(event, ev.CampaignPaused))
+        return replace(campaign, cancelled=True, paused=False, pause_reason=None)
+    if isinstance(event, ev.CampaignPaused):
+        return replace(campaign, paused=True, pause_reason=event.reason)
+    return replace(campaign, paused=False, pause_reason=None)
+
+
+def decide_template_stopped(campaign: Campaign, holder: str, context: Context) -> list[ev.Event]:
+    """Every further row would fail, so they wait for a person. `holder` has the campaign now."""
+    if campaign.paused or campaign.cancelled or not campaign.counts.open:
+        return []
+    about = ev.About(campaign_id=campaign.id)
+    told = ev.UserNotified(
+        context.new_id(), "campaign_paused", about, campaign.account_id, user_id=holder
+    )
+    return [ev.CampaignPaused(**campaign.ref(), reason="template_unavailable"), told]
 
 
 def follow_row(campaign: Campaign, old: Message | None, new: Message) -> Campaign:

@@ -10,7 +10,7 @@ from typing import Literal
 from recado.contracts.words import CancelReason
 from recado.domain.accounts.account import Account
 from recado.domain.contacts.replies import answers
-from recado.domain.messages.message import MARKETING, Message
+from recado.domain.messages.message import Message
 from recado.domain.messages.targets import TicketTarget
 from recado.domain.queues.sub_queues import CHAT_KEYS
 from recado.domain.stored import Stored, replace
@@ -52,6 +52,10 @@ class BulkCancel(Stored, frozen=True):
         """One for a contact or a series covers too few messages to report them in bulk."""
         return self.contacts is None and self.series_id is None
 
+    @property
+    def is_by_hand(self) -> bool:
+        return self.reason in ("agent", "supervisor")
+
     def covers(self, message: Message) -> bool:
         target = message.target
         is_chat = isinstance(target, TicketTarget) and target.message_type == "chat"
@@ -68,7 +72,7 @@ class BulkCancel(Stored, frozen=True):
             and (self.contacts is None or message.contact in self.contacts)
             and (self.only != "chats" or is_chat)
             and (self.only != "jobs" or message.is_job)
-            and (self.only != "marketing" or target.kind in MARKETING)
+            and (self.only != "marketing" or message.is_marketing)
             and (self.replied_at is None or answers(self.replied_at, message))
         )
 

@@ -5,19 +5,28 @@ from datetime import datetime, timedelta
 
 from msgspec import Struct
 
+from recado.contracts.words import Deferral
 from recado.domain import events as ev
 from recado.domain.accounts.account import Account
+from recado.domain.contacts.replies import Reply
 from recado.domain.context import Context
-from recado.domain.gateway import Offline, Outcome, TryLater
+from recado.domain.gateway import Offline, Outcome, Refused, TryLater
 from recado.domain.media.media_files import Download
 from recado.domain.messages.endings import cancellation, with_consequences
 from recado.domain.messages.errands import Errand, FetchMedia, errand_for
 from recado.domain.messages.message import Message
 from recado.domain.messages.stops import Facts, stop_reason
+from recado.domain.templates import window
 
 # A message whose file is being fetched steps aside for this long, in case its sender dies.
 STEP_ASIDE_FOR = timedelta(seconds=75)
 _LOOK_AGAIN_BETWEEN = (timedelta(milliseconds=50), timedelta(seconds=2))
+_NO_TEMPLATES = Refused(
+    "The account has moved to a gateway without templates, and this one is more than a text.",
+    "template_unavailable",
+)
+# A contact's later messages wait for one that is put off for these, or that has failed.
+WAITED_FOR: tuple[Deferral, ...] = ("fetching_media", "pair_limit")
 
 
 class Candidate(Struct, frozen=True, gc=False):
@@ -32,6 +41,8 @@ class Candidate(Struct, frozen=True, gc=False):
     # The contact's other messages that have stepped aside, for a retry or for a file.
     stepped_aside: Sequence[Message] = ()
     download: Download | None = None
+    # The contact's latest message, where the 24-hour window applies.
+    last_reply: Reply | None = None
 
 
 class Claimed(Struct, frozen=True, gc=False):
@@ -64,8 +75,7 @@ def decide_claim(
         return Claimed(ev.SendStarted(**message.ref(), claim_id=claim_id), Offline("disconnected"))
     errand = errand_for(message, account, candidate.download, context)
     if errand is None:
-        file, failure = _file_of(message, candidate.download)
-        return Claimed(ev.SendStarted(**message.ref(), claim_id=claim_id, file=file), failure)
+        return _claimed(candidate, claim_id, context)
     if errand.key not in slow_errands:
         return errand
     # The sender has begun this errand before, and it is taking long. One message's own file holds
@@ -94,6 +104,24 @@ def decide_overdue(message: Message, facts: Facts, context: Context) -> list[ev.
     return [ev.MessageHeld(**message.ref(), reason=hold)] if hold else []
 
 
+def _claimed(candidate: Candidate, claim_id: str, context: Context) -> Claimed | list[ev.Event]:
+    message, account = candidate.message, candidate.account
+    (file, failure), fallback = _file_of(message, candidate.download), None
+    if window.applies_to(message, account):
+        is_closed = window.is_known_closed(account, candidate.last_reply, context.now)
+        if is_closed or message.uses_fallback:
+            fallback = message.personal.fallback
+            failure = None if fallback else window.CLOSED
+    elif not account.abilities.templates and (template := message.template):
+        failure = None if template.is_plain_text else _NO_TEMPLATES
+    if fallback and fallback.is_marketing and candidate.facts.opted_out:
+        return cancellation(message, "opted_out", context)
+    started = ev.SendStarted(
+        **message.ref(), claim_id=claim_id, file=file, uses_fallback=fallback is not None
+    )
+    return Claimed(started, failure)
+
+
 def _behind_earlier_message(candidate: Candidate) -> ev.MessageDeferred | None:
     """A contact gets their messages in order, so this waits for one that has stepped aside."""
     earlier = [it for it in candidate.stepped_aside if it.due_at <= candidate.at < it.ready_at]
@@ -103,7 +131,7 @@ def _behind_earlier_message(candidate: Candidate) -> ev.MessageDeferred | None:
     return ev.MessageDeferred(
         **candidate.message.ref(),
         until=last.ready_at + timedelta(microseconds=1),
-        reason="earlier_message" if last.deferred_for == "fetching_media" else "retry",
+        reason="earlier_message" if last.deferred_for in WAITED_FOR else "retry",
     )
 
 

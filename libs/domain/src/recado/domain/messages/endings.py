@@ -78,8 +78,10 @@ def _sent_and_posted(
         author_user_id=message.author,
         parent_id=target.parent_id,
         gateway_message_id=sent.gateway_message_id,
+        is_fallback=message.uses_fallback,
     )
-    return [replace(sent, ticket_message_id=new.id), _post(message, target, new, message.content)]
+    content = sent.content or message.content
+    return [replace(sent, ticket_message_id=new.id), _post(message, target, new, content)]
 
 
 def _post(

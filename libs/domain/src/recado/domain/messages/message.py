@@ -8,8 +8,10 @@ from recado.domain import events as ev
 from recado.domain.campaigns.placeholders import filled
 from recado.domain.contents import CampaignContent, Content, Media, MessageContent
 from recado.domain.gateway import Form
+from recado.domain.messages.gateway_ids import whole_id
 from recado.domain.messages.targets import NumberTarget, Target
 from recado.domain.stored import ONLY_SHOWN, Stored
+from recado.domain.templates.template import Template
 
 MARKETING: tuple[Kind, ...] = ("marketing", "remarketing")
 # A chat that is still waiting this long after its time may be held, and its author wants to know.
@@ -40,9 +42,20 @@ _STORED_NAMES = {
 }
 
 
+def template_in(
+    content: Content[MessageContent], shared_text: Content[CampaignContent] | None
+) -> Template | None:
+    if content.value is None:
+        return None
+    shared = shared_text.value.template if shared_text and shared_text.value else None
+    return shared.for_row(content.value.values) if shared else content.value.template
+
+
 def body_of(content: Content[MessageContent], shared_text: Content[CampaignContent] | None) -> str:
     if content.value is None:
         return ""
+    if template := template_in(content, shared_text):
+        return template.text
     if shared_text is None or shared_text.value is None:
         return content.value.body
     return filled(shared_text.value.body, content.value.values)
@@ -76,6 +89,10 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     attempts: int = 0
     retry_at: datetime | None = None
     deferred_for: Deferral | None = None
+    # How often WhatsApp's limit on messages to one contact has put it off.
+    pair_limits: int = 0
+    # The 24-hour window was closed, so its fallback template leaves in its place.
+    uses_fallback: bool = False
     error: str | None = None
     error_code: Annotated[FailureCode | None, ONLY_SHOWN] = None
     claim_id: str | None = None
@@ -92,7 +109,7 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     # Its place among the account's sends, by which failures in a row are counted.
     ordinal: int | None = None
     sent_at: datetime | None = None
-    gateway_id: str | None = None
+    gateway_id: str | None = None  # As `gateway_ids.kept_as` gives it.
     # WhatsApp refused the send `gateway_id`, and a receipt may yet say that it arrived.
     refused_by_receipt: bool = False
     ticket_message_id: str | None = None
@@ -120,9 +137,31 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     def characters(self) -> int:
         """About the length of its text and its labels, without rendering a campaign's."""
         it = self.personal
-        if self.shared_text is None or self.shared_text.value is None:
-            return len(it.body) + it.label_characters
-        return len(self.shared_text.value.body) + sum(map(len, it.values)) + it.label_characters
+        shared = self.shared_text.value if self.shared_text else None
+        template = shared.template if shared else it.template or it.fallback
+        own = len(it.body) + it.label_characters + (template.characters if template else 0)
+        return own + len(shared.body) + sum(map(len, it.values)) if shared else own
+
+    @property
+    def template(self) -> Template | None:
+        return template_in(self.content, self.shared_text)
+
+    @property
+    def outgoing_template(self) -> Template | None:
+        return self.personal.fallback if self.uses_fallback else self.template
+
+    @property
+    def is_marketing(self) -> bool:
+        """Whether an opt-out stops it. A marketing template is that, whatever its job's kind."""
+        if self.form != "template" or self.kind in MARKETING:
+            return self.kind in MARKETING
+        shared = self.shared_text.value if self.shared_text else None
+        template = shared.template if shared else self.personal.template
+        return template is not None and template.is_marketing
+
+    @property
+    def whole_gateway_id(self) -> str | None:
+        return whole_id(self.gateway_id, self.content)
 
     @property
     def address(self) -> str | None:
@@ -172,6 +211,8 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
 
     @property
     def outgoing_text(self) -> str:
+        if self.uses_fallback and self.personal.fallback:
+            return self.personal.fallback.text
         return self.personal.signed() if self.target.is_signed else self.body
 
     @property

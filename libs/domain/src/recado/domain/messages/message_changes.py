@@ -51,10 +51,12 @@ def changed(message: Message, event: ev.MessageChange, at: datetime) -> Message:
                 attempts=message.attempts + 1,
                 sent_file=event.file,
                 deferred_for=None,
+                uses_fallback=event.uses_fallback,
             )
         case ev.MessageSent():
             return replace(
                 _ended(message, event, "sent"),
+                content=event.content or message.content,
                 sent_at=message.sent_at or at,
                 gateway_id=event.gateway_message_id,
                 ticket_message_id=event.ticket_message_id,
@@ -62,6 +64,10 @@ def changed(message: Message, event: ev.MessageChange, at: datetime) -> Message:
             )
         case ev.SendFailed() if event.retry_at is not None:
             again = replace(_pending_again(message), retry_at=event.retry_at)
+            # Only a message with a fallback is tried again after a closed window.
+            again = replace(
+                again, uses_fallback=again.uses_fallback or event.error_code == "window_closed"
+            )
             return replace(again, error=event.error, error_code=event.error_code)
         case ev.SendFailed():
             refused = message.refused_by_receipt or message.status == "sent"
@@ -88,6 +94,8 @@ def changed(message: Message, event: ev.MessageChange, at: datetime) -> Message:
                 retry_at=None,
                 sent_at=None,
                 cancel_requested=None,
+                pair_limits=0,
+                uses_fallback=False,
             )
         case ev.MessageEdited():
             return _edited(message, event)
@@ -97,7 +105,10 @@ def changed(message: Message, event: ev.MessageChange, at: datetime) -> Message:
         case ev.CancelRequested():
             return replace(message, cancel_requested=event.reason)
         case ev.MessageDeferred():
-            return replace(message, retry_at=event.until, deferred_for=event.reason)
+            met = message.pair_limits + (event.reason == "pair_limit")
+            return replace(
+                message, retry_at=event.until, deferred_for=event.reason, pair_limits=met
+            )
         case ev.MessageHeld():
             return replace(message, held_notice_given=True)
         case ev.MessageDelivered():
@@ -116,6 +127,8 @@ def _settled(message: Message) -> Message:
 
 
 def _pending_again(message: Message) -> Message:
+    if message.status == "sent":  # The gateway took it, and has since said that it did not leave.
+        message = replace(message, sent_at=None, refused_by_receipt=True)
     return replace(message, status="pending", claim_id=None, claimed_at=None)
 
 

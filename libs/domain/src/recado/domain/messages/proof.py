@@ -21,13 +21,15 @@ def look_alikes(
     message: Message, claimed_at: datetime, records: Iterable[GatewayRecord], policy: SendPolicy
 ) -> list[GatewayRecord]:
     """Outgoing messages with this one's recipient and content, from soon after its claim."""
+    # A gateway that has a history was given a template as its text.
+    form = "text" if message.form == "template" else message.form
     return [
         gateway_record
         for gateway_record in records
         if claimed_at.replace(microsecond=0)
         <= gateway_record.at
         <= search_ends_at(claimed_at, policy)
-        and gateway_record.form == message.form
+        and gateway_record.form == form
         and gateway_record.text == message.outgoing_text
         and contact_of(message.address or "") in map(contact_of, gateway_record.addresses)
         and (message.media is None or _has_its_file(message, claimed_at, gateway_record, policy))

@@ -12,7 +12,7 @@ from recado.domain.campaigns.campaign import Campaign
 from recado.domain.contacts.replies import Replies, is_answered
 from recado.domain.context import Context
 from recado.domain.messages.bulk_cancels import BulkCancel, Scan, bulk_cancel_reason
-from recado.domain.messages.message import MARKETING, Message
+from recado.domain.messages.message import Message
 from recado.domain.messages.targets import TicketTarget
 from recado.domain.tenants.directory import Ticket, User
 from recado.domain.tenants.settings import SchedulingSettings
@@ -47,7 +47,7 @@ def stop_reason(message: Message, facts: Facts, context: Context) -> CancelReaso
         rules = context.settings.scheduled_messages
         if reason := _reason_on_ticket(message, message.target, facts, rules):
             return reason
-    elif facts.opted_out and message.kind in MARKETING:
+    elif facts.opted_out and message.is_marketing:
         return "opted_out"
     account = facts.account
     if account and (account.removed or (message.is_job and not account.has_author(message.author))):

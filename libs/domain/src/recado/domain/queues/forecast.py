@@ -65,9 +65,9 @@ def play(
     account: Account, zone: str, now: datetime, streams: Iterable[Stream]
 ) -> Iterator[Stretch]:
     """The sending order. A held account is forecast as if it were resumed now."""
-    gap = pacing.mean_gap(account)
+    gap = pacing.mean_gap(account, now)
     clock = max(now, pacing.gap_ends_at(account) or now).timestamp()
-    if account.claim is not None:
+    if not account.can_claim:
         clock = max(clock, (unanswered.waits_until(account, now) or now).timestamp()) + gap
     horizon = clock + HORIZON_SECONDS
     usage, limited = account.usage, pacing.has_limits(account)

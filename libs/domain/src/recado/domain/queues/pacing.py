@@ -13,7 +13,7 @@ from msgspec import Struct
 from recado.contracts.words import Block, Kind, Pause
 from recado.domain.accounts.account import Account, Usage, usage_after
 from recado.domain.messages.message import Message
-from recado.domain.queues import unanswered
+from recado.domain.queues import call_rate, unanswered
 from recado.domain.queues.sub_queues import SubQueue, SubQueueKey, sub_queue_of
 from recado.domain.queues.windows import local_day, next_day_start, open_span
 
@@ -36,6 +36,10 @@ class Turn(Struct, frozen=True, gc=False):
 
     sub_queue: SubQueue
     at: datetime
+
+
+def claim_ahead(account: Account) -> timedelta:
+    return call_rate.CLAIM_AHEAD if account.makes_several_calls else CLAIM_AHEAD
 
 
 def is_capped(kind: Kind) -> bool:
@@ -66,16 +70,18 @@ def rest_of_gap(account: Account, gap: float, passed: timedelta) -> float:
     return max(gap - passed.total_seconds(), account.settings.whatsapp_delay_min)
 
 
-def mean_gap(account: Account) -> float:
-    return round(draw_gap(account, 0.5), 6)
+def mean_gap(account: Account, now: datetime) -> float:
+    return round(max(draw_gap(account, 0.5), call_rate.seconds_each(account, now)), 6)
 
 
 def gap_ends_at(account: Account) -> datetime | None:
-    """The drawn gap, held within the present settings."""
+    """The drawn gap, held within the present settings, or else the next turn at the set rate."""
     settings, ends_at = account.settings, account.call_ended_at
     gap = min(max(account.gap, settings.whatsapp_delay_min), settings.whatsapp_delay_max)
     if ends_at is not None and gap:
         ends_at += timedelta(0, gap)
+    if account.next_call_at is not None:
+        ends_at = max(ends_at or account.next_call_at, account.next_call_at)
     if account.lost_call_at is None:
         return ends_at
     after_lost_call = account.lost_call_at + timedelta(0, settings.whatsapp_delay_min)
@@ -131,9 +137,11 @@ def next_turn(
 
 def _replies_heard_at(account: Account, at: datetime) -> datetime | None:
     """From when marketing and follow-ups are worth trying, or None while nothing is heard."""
-    hearing = account.hearing
-    if account.heard_by is None and hearing.history_off_since:
+    hearing, has_history = account.hearing, account.abilities.history
+    if account.heard_by is None and (hearing.history_off_since or not has_history):
         return None
+    if account.claims and account.heard_by == "webhook" and not account.has_webhook:
+        return None  # The receipt of the call under way is to show that there is a webhook.
     read_again_at = hearing.read_again_at if account.heard_by in (None, "history") else None
     return max(filter(None, (at, hearing.grace_ends_at, read_again_at)))
 
@@ -153,10 +161,10 @@ def needs_reading(account: Account, now: datetime, max_age: timedelta) -> bool:
 
 def wake_at(account: Account, zone: str, now: datetime) -> datetime | None:
     """When a sender should next look at the account."""
-    if account.claim is not None:
-        return unanswered.look_up_at(account, account.claim)
-    turn = next_turn(account, zone, now)
-    return turn.at if turn else None
+    times = [unanswered.look_up_at(account, it) for it in account.claims]
+    if account.can_claim and (turn := next_turn(account, zone, now)):
+        times.append(turn.at)
+    return min(times, default=None)
 
 
 def pause_of(account: Account, *, campaign_paused: bool) -> Pause | None:
@@ -180,7 +188,7 @@ def block_of(account: Account, zone: str, now: datetime, sub_queue: SubQueue) ->
         return "unknown_outcome"
     if (until := unanswered.waits_until(account, now)) and until >= at:
         return "unknown_outcome"
-    return None
+    return "rate_limited" if call_rate.is_throttled(account, at) else None
 
 
 def blocked_by(
@@ -196,4 +204,10 @@ def blocked_by(
     block = block_of(account, zone, now, sub_queue_of(message, paused=campaign_paused))
     if block is None and message.retry_at is not None and message.retry_at > now:
         return message.deferred_for or "retry"
+    if (
+        block is None
+        and message.due_at <= now
+        and unanswered.holds_up(account, message.contact, now)
+    ):
+        return "unknown_outcome"
     return block

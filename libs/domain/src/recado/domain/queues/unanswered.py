@@ -16,22 +16,33 @@ _LONGEST_PAUSE = timedelta(seconds=10)
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-def is_unanswered(account: Account, now: datetime) -> bool:
-    return account.claim is not None and account.claim.at + UNANSWERED_AFTER <= now
+def is_unanswered(claim: Claim, now: datetime) -> bool:
+    return claim.at + UNANSWERED_AFTER <= now
 
 
 def look_up_at(account: Account, claim: Claim) -> datetime:
     """Soon at first, then less often, and a last time when the claim goes stale."""
-    last = account.looked_up_at
-    if last is None or account.reported_gateway_id is not None:
+    last, is_reported = claim.looked_up_at, claim.reported_gateway_id is not None
+    if claim.stale_at and not (account.abilities.history or is_reported):
+        return claim.stale_at  # There is nowhere to look.
+    if last is None or is_reported:
         # The webhook often beats a healthy call's answer, so it hastens only the later look-ups.
         latest = claim.at + _FIRST_LOOK_UP_BY
         at = latest - (latest - _EPOCH) % _STEP
     else:
         at = last + min((last - claim.at) / 2, _LONGEST_PAUSE)
-    return min(at, account.stale_at or at)
+    return min(at, claim.stale_at or at)
 
 
 def waits_until(account: Account, now: datetime) -> datetime | None:
-    """When an unanswered claim ends if nothing shows its call. None if there is no such claim."""
-    return max(now, account.stale_at or now) if is_unanswered(account, now) else None
+    """When the unanswered claims that hold up the whole account end, if nothing shows a call."""
+    if account.can_claim or not is_unanswered(account.claims[-1], now):
+        return None
+    return max(now, account.claims[0].stale_at or now)
+
+
+def holds_up(account: Account, contact: str | None, now: datetime) -> bool:
+    """Whether a call of unknown outcome keeps this contact's next message waiting."""
+    return any(it.contact == contact and it.until > now for it in account.landing) or any(
+        it.contact == contact and is_unanswered(it, now) for it in account.claims
+    )

@@ -44,13 +44,13 @@ def unsettled_since(account: Account, recovery: Recovery) -> datetime:
     known = [account.bound_at, recovery.whole_until]
     # Where the topic has a hole, its later events say nothing of the calls in that hole.
     if recovery.reach == "whole" and not account.may_land:
-        known.append(account.claim.at if account.claim else account.call_ended_at)
+        known.append(account.claims[-1].at if account.claims else account.call_ended_at)
     since = max(filter(None, known))
     return min(since, account.unsettled_since or since)
 
 
 def has_due(account: Account, now: datetime) -> bool:
-    return account.claim is not None or any(it.first <= now for it in account.sub_queues)
+    return bool(account.claims) or any(it.first <= now for it in account.sub_queues)
 
 
 def needs_history(account: Account, recovery: Recovery, now: datetime) -> bool:
@@ -83,9 +83,12 @@ def doubt_of(account: Account, records: list[GatewayRecord] | None, recovery: Re
     if records is not None and not account.sends and recovery.reach == "whole":
         # Its history is most likely on, so what fell due after Kafka's last word is left to go.
         due_by = (recovery.known_until or due_by) + _LAST_MOMENTS
-    if (pacing.gap_ends_at(account) or due_by) > due_by:
+    if (pacing.gap_ends_at(account) or due_by) > due_by and not account.makes_several_calls:
         return NO_DOUBT
     seconds_each = max(account.settings.whatsapp_delay_min, _QUICKEST_CALL_SECONDS)
+    if account.makes_several_calls:
+        seconds_each = 1 / account.settings.messages_per_second
+        due_by += pacing.claim_ahead(account)
     return Doubt(1 + int(_LAST_MOMENTS.total_seconds() / seconds_each), due_by)
 
 

@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from recado.contracts import directory, queue
 from recado.contracts.calendar import WEEKDAYS, Weekday
 from recado.domain.contacts.numbers import is_country
+from recado.domain.gateway import Abilities
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import Stored, replace
 from recado.domain.times import is_zone
@@ -53,6 +54,25 @@ class QueueSettings(Stored, frozen=True):
     daily_cap: int | None = None
     warm_up: tuple[int, ...] | None = None
     host_handles_replies: bool = False
+    messages_per_second: int = 20
+    # Its user has set the gap, so it stays as it is at any gateway.
+    has_own_gap: bool = False
+
+    @property
+    def gap(self) -> tuple[float, float]:
+        return self.whatsapp_delay_min, self.whatsapp_delay_max
+
+
+def moved(settings: QueueSettings, old: Abilities, new: Abilities) -> QueueSettings:
+    """An account takes the default gap of its new gateway, unless it has set its own."""
+    if settings.has_own_gap or settings.gap != _default_gap(old):
+        return settings
+    least, most = _default_gap(new)
+    return replace(settings, whatsapp_delay_min=least, whatsapp_delay_max=most)
+
+
+def _default_gap(abilities: Abilities) -> tuple[float, float]:
+    return (0, 0) if abilities.several_calls else QueueSettings().gap
 
 
 def checked_country(code: str, field_name: str) -> str:
@@ -75,6 +95,8 @@ def patched_queue(settings: QueueSettings, patch: queue.QueueSettings) -> QueueS
     changes = _given(patch)
     if (window := patch.send_window) is not None:
         changes["send_window"] = SendWindow(window.opens, window.closes, window.days)
+    if changes.keys() & {"whatsapp_delay_min", "whatsapp_delay_max"}:
+        changes["has_own_gap"] = True
     settings = replace(settings, **changes)
     if settings.whatsapp_delay_min > settings.whatsapp_delay_max:
         raise Refusal(

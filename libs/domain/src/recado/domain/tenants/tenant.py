@@ -12,6 +12,8 @@ class Tenant(Stored, frozen=True):
     bulk_cancels: BulkCancels = ()
     # When the latest broad bulk cancel began.
     last_bulk_cancel_at: datetime | None = None
+    # When the latest one began that a person asked for, which leaves no other trace to go by.
+    last_cancel_by_hand_at: datetime | None = None
     held_by_operator: bool = False
     accounts_held_by_operator: tuple[str, ...] = ()
 
