@@ -10,7 +10,7 @@ from starlette.staticfiles import StaticFiles
 
 PAGES = (
     *("/", "/scheduled", "/queue", "/campaigns", "/messages", "/usage", "/webhooks"),
-    *("/notifications", "/settings", "/personal-data"),
+    *("/notifications", "/settings", "/personal-data", "/accounts", "/gateways"),
 )
 STATIC = Path(__file__).parent / "static"
 
@@ -34,8 +34,9 @@ def content_security_policy(socket_url: str | None) -> str:
         host = "*" + socket.netloc.partition("]")[2] if "[" in socket.netloc else socket.netloc
         reachable += f" {socket.scheme}://{host}"
     return (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' blob:; "
-        f"media-src blob:; connect-src {reachable}; "
+        "default-src 'none'; script-src 'self'; style-src 'self'; "
+        # The QR code for pairing comes as a data: URL.
+        f"img-src 'self' blob: data:; media-src blob:; connect-src {reachable}; "
         "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'; trusted-types 'none'"
     )

@@ -10,7 +10,9 @@ import { connect } from "./core/socket.js";
 import { t } from "./core/words.js";
 import { Workspace } from "./core/workspace.js";
 import { DraftsElsewhere, reopenDrafts } from "./kept-drafts.js";
+import { AccountsPage } from "./pages/accounts/page.js";
 import { CampaignsPage } from "./pages/campaigns/page.js";
+import { GatewaysPage } from "./pages/gateways/page.js";
 import { MessagesPage } from "./pages/messages/page.js";
 import { NotificationsPage } from "./pages/notifications.js";
 import { PersonalDataPage } from "./pages/personal-data/page.js";
@@ -39,6 +41,8 @@ const PAGES = [
   { name: "notifications", icon: "bell", view: NotificationsPage, allowed: reads },
   { name: "settings", icon: "sliders", view: SettingsPage, allowed: reads || can("TENANT_ADMIN") },
   { name: "personal-data", icon: "shield", view: PersonalDataPage, allowed: isSupervisingAdmin, refusal: "notSupervisor" },
+  { name: "accounts", icon: "phone", view: AccountsPage, allowed: can("PLATFORM_ADMIN"), refusal: "needsPlatformAdmin" },
+  { name: "gateways", icon: "server", view: GatewaysPage, allowed: can("GATEWAY_ADMIN"), refusal: "needsOperator" },
 ];
 
 export function App() {

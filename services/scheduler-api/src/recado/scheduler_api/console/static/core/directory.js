@@ -9,13 +9,13 @@ const PAGE_SIZE = 100;
 const MOST_LISTED = 1000;
 const NONE = { all: [], isWhole: true };
 
-async function readAll(route, query) {
+export async function readAll(route, query, most = MOST_LISTED) {
   const all = [];
   for (let page = 1; ; page += 1) {
     const { results, meta } = await get(route, { ...query, page, limit: PAGE_SIZE });
     all.push(...results);
     const isWhole = page * PAGE_SIZE >= meta.total;
-    if (isWhole || all.length >= MOST_LISTED) return { all, isWhole };
+    if (isWhole || all.length >= most) return { all, isWhole };
   }
 }
 

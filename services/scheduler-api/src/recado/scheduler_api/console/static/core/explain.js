@@ -7,6 +7,8 @@ import { countryName, hasWords, listOf, t } from "./words.js";
 const FIELDS = {
   ticketNotFound: "ticketId",
   ticketLimitReached: "ticketId",
+  gatewayNotFound: "gateway",
+  instanceTaken: "instance",
   notesNotAllowed: "messageType",
   noRecipients: "file",
   tooManyRecipients: "file",

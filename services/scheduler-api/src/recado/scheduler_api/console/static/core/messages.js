@@ -5,6 +5,7 @@ import { userId } from "./session.js";
 
 export const isWaiting = ({ status }) => status === "pending" || status === "paused";
 const isOpen = (record) => isWaiting(record) || record.status === "processing";
+const hasFile = ({ type }) => type !== "text" && type !== "template";
 
 /** A null `at` is a time too far away to forecast. */
 export const isPast = (at, expiresAt) => Boolean(expiresAt) && (!at || Date.parse(at) >= Date.parse(expiresAt));
@@ -29,6 +30,10 @@ function sharedFields(record) {
     repliedAt: record.replied_at,
     reference: record.reference,
     metadata: record.metadata,
+    isTemplate: record.type === "template",
+    template: record.template,
+    fallbackTemplate: record.fallback_template,
+    fallbackUsed: record.fallback_used,
   };
 }
 
@@ -40,7 +45,7 @@ export function ofJob(job) {
     isEstimate: true,
     text: job.message,
     kind: job.kind,
-    file: job.type !== "text" && {
+    file: hasFile(job) && {
       type: job.media_type ?? job.type,
       name: job.file_name,
       url: job.media_url,
@@ -89,7 +94,7 @@ export function ofFound(record) {
     text: record.text,
     ticketId: record.ticket_id,
     kind: record.origin === "job" && record.kind,
-    file: record.type !== "text" && { type: record.type, name: record.file_name },
+    file: hasFile(record) && { type: record.type, name: record.file_name },
     historyRoute: `${route}/history`,
     read: () => get(route),
     cancel: () => api("POST", `${route}/cancel`),

@@ -12,8 +12,9 @@ const claims = JWT.test(token) ? readClaims() : null;
 /** Null while signed in; otherwise "missing", "invalid" or "expired". */
 export const signedOut = store(token === null ? "missing" : claims ? null : "invalid");
 export const userId = String(claims?.sub);
+export const tenantId = String(claims?.tenantId);
 export const userName = String(claims?.name || claims?.sub || "");
-export const userKey = JSON.stringify([claims?.tenantId, claims?.sub].map(String));
+export const userKey = JSON.stringify([tenantId, userId]);
 
 export const can = (permission) => Array.isArray(claims?.permissions) && claims.permissions.includes(permission);
 
@@ -25,6 +26,7 @@ export const isMemberOf = (account) => Boolean(account.memberUserIds?.includes(u
 /** A member of a shared account may send on it, but not pause, resume or set it. */
 export const isOnlyMemberOf = (account) => isMemberOf(account) && !supervises;
 export const mayControl = (account) => can("MESSAGE_UPDATE") && !isOnlyMemberOf(account);
+export const mayPair = (account) => can("PLATFORM_ADMIN") || (can("MESSAGE_UPDATE") && account.ownerUserId === userId);
 
 export function tokenWasRefused() {
   signedOut.set(claims.exp * 1000 <= Date.now() ? "expired" : "invalid");

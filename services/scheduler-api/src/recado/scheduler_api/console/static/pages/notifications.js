@@ -34,7 +34,7 @@ export function NotificationsPage({ query }) {
 /** The page that shows what a notification is about, if the user has one. */
 function placeOf({ type, message_id: id, campaign_id: campaign, ticket_id: ticket }) {
   if (type === "message_cancelled") return href("/messages", { id });
-  if (type === "campaign_cancelled") return href("/messages", { campaign });
+  if (type === "campaign_cancelled" || type === "campaign_paused") return href("/messages", { campaign });
   if (type === "webhook_endpoint_off") return isSupervisingAdmin && "/webhooks";
   return ticket && href("/scheduled", { ticket });
 }

@@ -5,7 +5,7 @@ import { onFrame } from "../core/socket.js";
 import { t } from "../core/words.js";
 import { toast } from "./toasts.js";
 
-const TONES = { whatsapp_reconnected: "good", message_cancelled: "warn", campaign_cancelled: "warn" };
+const TONES = { whatsapp_reconnected: "good", message_cancelled: "warn", campaign_cancelled: "warn", campaign_paused: "warn" };
 
 export const toneOfNotification = (type) => TONES[type] ?? "bad";
 export const titleOfNotification = ({ type, ticket_id: id }) => t(`notification.${type}.title`, { id });

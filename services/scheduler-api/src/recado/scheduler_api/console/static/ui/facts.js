@@ -3,6 +3,7 @@
 import { getFile } from "../core/api.js";
 import { explainError } from "../core/explain.js";
 import { html, useEffect, useState } from "../core/preact.js";
+import { nameOfTemplate } from "../core/templates.js";
 import { listOf, phone, t, weekdayName } from "../core/words.js";
 import { useWorkspace } from "../core/workspace.js";
 import { DownloadButton } from "./button.js";
@@ -20,6 +21,7 @@ export function describeRepeats({ every, interval, weekdays, until, count }, clo
 export function Facts({ of: message, more = [] }) {
   const { clock } = useWorkspace();
   const { number, ticketId, accountId, messageType, signature, kind, file, sendAt, expiresAt, recurrence, cancelOnReply, erased } = message;
+  const { template, fallbackTemplate, fallbackUsed } = message;
   const facts = [
     [t("form.number"), number && phone(number)],
     [t("ticket.label"), ticketId],
@@ -28,13 +30,26 @@ export function Facts({ of: message, more = [] }) {
     [t("scheduled.sign"), messageType === "chat" && (signature ? t("yes") : t("no"))],
     [t("form.kind"), kind && t(`kind.${kind}`)],
     [file && t(`content.${file.type}`), file && (erased ? t("erased") : html`<${Attachment} ...${file} />`)],
+    [t("form.template"), template && html`<${FilledTemplate} ...${template} />`],
+    [t("template.fallback"), fallbackTemplate && html`<${FilledTemplate} ...${fallbackTemplate} />`],
+    [t("template.window"), fallbackUsed && t("template.fallbackUsed.text")],
     [t("form.sendAt"), sendAt && clock.inFull(sendAt)],
     [t("form.expires"), expiresAt && clock.inFull(expiresAt)],
     [t("form.repeat"), recurrence && describeRepeats(recurrence, clock)],
     [t("form.cancelOnReply"), cancelOnReply && t("yes")],
     ...more,
   ];
-  return html`<dl class="facts">${facts.map(([label, value]) => value && html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`;
+  return html`<${Pairs} of=${facts} />`;
+}
+
+/** Lists the `[label, value]` pairs that have a value. */
+export function Pairs({ of: pairs, look = "facts" }) {
+  return html`<dl class=${look}>${pairs.map(([label, value]) => value && html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>`;
+}
+
+function FilledTemplate({ header, parameters, buttons, ...template }) {
+  const values = [header, ...Object.values(parameters ?? []), ...(buttons ?? [])].filter(Boolean);
+  return html`<p>${nameOfTemplate(template)}</p>${values.length > 0 && html`<p class="hint">${listOf(values.map((name) => t("quoted", { name })))}</p>`}`;
 }
 
 /** The file is at `route` in the API, or is the `content` in hand, or is only known by its `url`. */

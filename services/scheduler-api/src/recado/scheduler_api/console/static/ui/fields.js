@@ -43,9 +43,10 @@ export const TextArea = (props) => html`<${Field} as="textarea" rows="4" ...${pr
 /** Its text is for `readNumber`. A browser's own number field takes a Brazilian's 1.000 for 1. */
 export const NumberInput = (props) => html`<${Input} inputmode="numeric" ...${props} />`;
 
-/** `options` are `[value, label]` pairs. */
+/** `options` are `[value, label]` pairs. One with a third item, `true`, shows but cannot be chosen. */
 export function Select({ options, ...rest }) {
-  return html`<${Field} as="select" ...${rest}>${options.map(([value, label]) => html`<option value=${value}>${label}</option>`)}<//>`;
+  const option = ([value, label, disabled]) => html`<option value=${value} disabled=${disabled}>${label}</option>`;
+  return html`<${Field} as="select" ...${rest}>${options.map(option)}<//>`;
 }
 
 export function Switch({ label, hint, fault, value, set }) {

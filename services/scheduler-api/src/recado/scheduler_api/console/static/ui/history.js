@@ -39,6 +39,8 @@ function particulars({ type, data }, { isOthers }, clock) {
       return [t(`block.${data.reason}`)];
     case "MessageDeferred":
       return [(data.reason ?? "retry") === "retry" ? at("history.next", data.until) : t(`block.${data.reason}`)];
+    case "SendStarted":
+      return [data.usesFallback && t("template.fallbackUsed.text")];
     case "SendFailed":
       return [explainFailure(data.errorCode), at("history.next", data.retryAt)];
     case "SendUnconfirmed":

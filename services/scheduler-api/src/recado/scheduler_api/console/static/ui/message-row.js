@@ -44,11 +44,13 @@ function When({ message, seconds }) {
 /** `children` are the buttons for a message that still waits, and `more` is further facts for its details. */
 export function MessageRow({ message, to, tags, more, seconds = false, children }) {
   const { clock } = useWorkspace();
-  const { text, erased, recurrence, cancelOnReply, expiresAt, willExpire } = message;
+  const { text, erased, recurrence, cancelOnReply, expiresAt, willExpire, isTemplate, template, fallbackUsed } = message;
   const status = shownStatus(message);
   const why = explainState(message);
   const notes = [
     ...tags,
+    isTemplate && (template ? t("template.named", template) : t("content.template")),
+    fallbackUsed && t("template.fallbackUsed"),
     recurrence && describeRepeats(recurrence, clock),
     cancelOnReply && t("message.followUp"),
     expiresAt && isWaiting(message) && t("message.expires", { time: clock.moment(expiresAt) }),

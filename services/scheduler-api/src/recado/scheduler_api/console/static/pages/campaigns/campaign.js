@@ -12,6 +12,7 @@ import { useWorkspace } from "../../core/workspace.js";
 import { ActionButton, Button, DownloadButton } from "../../ui/button.js";
 import { confirm, openDialog } from "../../ui/dialog.js";
 import { Excerpt } from "../../ui/message-row.js";
+import { Notice } from "../../ui/notice.js";
 import { Badge } from "../../ui/page.js";
 import { toast } from "../../ui/toasts.js";
 import { DetailsDialog } from "./details.js";
@@ -66,9 +67,11 @@ export function Campaign({ campaign }) {
       <div class="to">
         <h2><${Link} to=${href("/queue", { campaign: id, status: "all" })}>${name}<//></h2>
         <${Badge} tone=${TONES[shown]}>${t(`campaignStatus.${shown}`)}<//>
+        ${campaign.template && html`<span class="tag">${t("template.named", campaign.template)}</span>`}
         <span class="hint">${t(`kind.${campaign.kind}`)} · ${clock.moment(campaign.created_at)}</span>
       </div>
       <${Excerpt} text=${campaign.message} />
+      ${status === "paused" && campaign.pause_reason && html`<${Notice}>${t(`campaignPause.${campaign.pause_reason}`)}<//>`}
       <${Progress} campaign=${campaign} />
       <dl class="counts">
         ${Object.entries({ sent, delivered, read, replied, waiting, failed, cancelled, rejected })

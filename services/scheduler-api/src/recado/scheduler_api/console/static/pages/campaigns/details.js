@@ -23,7 +23,7 @@ export function DetailsDialog({ campaign }) {
     <${Dialog} title=${campaign.name}>
       <div class="fields" tabindex="0" role="group" aria-label=${t("campaign.details")}>
         ${campaign.message && html`<p class="bubble" dir="auto">${campaign.message}</p>`}
-        <${Loaded} from=${rows}>${({ results }) => html`<${Facts} of=${{ ...optionsIn(results), sendAt: campaign.send_at }} />`}<//>
+        <${Loaded} from=${rows}>${({ results }) => html`<${Facts} of=${{ ...optionsIn(results), template: campaign.template, sendAt: campaign.send_at }} />`}<//>
       </div>
     <//>`;
 }

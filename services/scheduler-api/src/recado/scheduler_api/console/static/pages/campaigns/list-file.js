@@ -15,7 +15,8 @@ const STAND_IN = { name: "-", message: "-", kind: "individual", dry_run: true };
 export function postCampaign(fields, options) {
   const body = new FormData();
   for (const [name, value] of present(fields)) body.set(name, value);
-  body.set("message", fields.message);
+  if (fields.template) body.set("template", JSON.stringify(fields.template));
+  else body.set("message", fields.message);
   return api("POST", "/whatsapp/campaigns", { body, ...options });
 }
 

@@ -32,6 +32,7 @@ export function Report({ fields, report }) {
   ];
   const options = {
     kind: fields.kind,
+    template: fields.template,
     file: fields.media && { type: fields.media_type, name: fields.media.name, content: fields.media },
     sendAt: fields.send_at,
     expiresAt: fields.expires_at,

@@ -5,17 +5,17 @@ import { can, mayControl } from "../../core/session.js";
 import { number, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { ActionButton, Button } from "../../ui/button.js";
+import { ConnectionBadge } from "../../ui/connection.js";
 import { openDialog } from "../../ui/dialog.js";
-import { Badge, Page } from "../../ui/page.js";
+import { Page } from "../../ui/page.js";
 import { Loaded } from "../../ui/states.js";
+import { PairButton } from "../accounts/pairing.js";
 import { Activity } from "./activity.js";
 import { ClearDialog } from "./clear.js";
 import { HoldBanner } from "./hold-banner.js";
 import { Jobs } from "./jobs.js";
 import { SendDialog } from "./send.js";
 import { readStats, useStats, waitingIn } from "./stats.js";
-
-const CONNECTION_TONES = { open: "good", closed: "bad", unreachable: "bad" };
 
 export function QueuePage({ query }) {
   const { account } = useWorkspace();
@@ -31,11 +31,13 @@ export function QueuePage({ query }) {
     done: showStats,
   };
   const clear = () => openDialog(ClearDialog, { stats: stats.data });
+  // The disconnection's banner offers pairing, but another hold, or a queue that does not pause, has no such banner.
   const actions = html`
+    ${connection === "closed" && hold !== "disconnected" && html`<${PairButton} account=${account} />`}
     ${mayControl(account) && hold !== "manual" && html`<${ActionButton} icon="pause" change=${pause}>${t("action.pause")}<//>`}
     ${can("MESSAGE_DELETE") && html`<${Button} icon="trash" disabled=${!waiting} onClick=${clear}>${t("queue.clear")}<//>`}
     ${can("MESSAGE_CREATE") && html`<${Button} look="primary" icon="send" onClick=${() => openDialog(SendDialog)}>${t("send.title")}<//>`}`;
-  const badge = html`<${Badge} tone=${CONNECTION_TONES[connection]}>${t(`connection.${connection}`)}<//>`;
+  const badge = html`<${ConnectionBadge} state=${connection} />`;
   return html`
     <${Page} name="queue" badge=${badge} actions=${actions}>
       <${HoldBanner} hold=${hold} onResumed=${showStats} />

@@ -3,6 +3,7 @@ import { readIf } from "../../core/changes.js";
 import { aboutScheduled, showRecord, useLive, useSettled } from "../../core/live.js";
 import { isWaiting, ofScheduled } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
+import { templateOf } from "../../core/templates.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { announceOutcome } from "../../ui/announcements.js";
@@ -11,6 +12,7 @@ import { Choice, Input, More, optionsOf, Shortcuts, Switch, TextArea } from "../
 import { Form, useForm } from "../../ui/form.js";
 import { Notice } from "../../ui/notice.js";
 import { ExpiryField, NO_REPEATS, recurrenceOf, RepeatFields, ReplySwitch } from "../../ui/options.js";
+import { FallbackPicker } from "../../ui/template-picker.js";
 import { TimeInput } from "../../ui/time-input.js";
 import { checkTicket, useTicketCheck, warningOf } from "./ticket-check.js";
 import { PickTicketButton } from "./tickets.js";
@@ -55,12 +57,14 @@ export function ScheduleDialog({ ticket = "", close }) {
       cancelOnReply: values.cancelOnReply,
       expiresAt: clock.read(values.expiresAt, "expiresAt"),
       recurrence: recurrenceOf(values),
+      fallbackTemplate: values.messageType === "chat" ? templateOf(values.fallbackTemplate) : undefined,
     };
     return { send: (key) => api("POST", "/scheduled-messages/create", { body, key }), done };
   });
   const { values, bind } = form;
   const ticketField = bind("ticketId");
-  const check = useTicketCheck(useSettled(values.ticketId.trim()));
+  const ticketId = useSettled(values.ticketId.trim());
+  const check = useTicketCheck(ticketId);
   return html`
     <${Dialog} title=${t("scheduled.new")}>
       <${Form} form=${form} verb=${t("scheduled.verb")}>
@@ -71,6 +75,7 @@ export function ScheduleDialog({ ticket = "", close }) {
           <${Choice} label=${t("form.type")} options=${optionsOf("messageType", ["chat", "note"])} ...${bind("messageType")} />`}
         <${TextArea} label=${t("form.message")} required data-first ...${bind("body")} />
         <${WhenField} ...${bind("scheduledAt")} />
+        ${values.messageType === "chat" && html`<${FallbackPicker} form=${form} name="fallbackTemplate" query=${ticketId && { ticket_id: ticketId }} />`}
         <${More}>
           ${values.messageType === "chat" && html`<${Switch} label=${t("scheduled.sign")} ...${bind("signature")} />`}
           <${ReplySwitch} ...${bind("cancelOnReply")} />

@@ -6,7 +6,7 @@ import { useWorkspace } from "../../core/workspace.js";
 import { Input, NumberInput, Pair, Switch, Weekdays } from "../../ui/fields.js";
 import { Form, useForm } from "../../ui/form.js";
 import { Notice } from "../../ui/notice.js";
-import { only, saving, Unsaved } from "./saving.js";
+import { changed, only, saving, Unsaved } from "./saving.js";
 
 const OFFICE_HOURS = { days: ["mon", "tue", "wed", "thu", "fri"], from: "09:00", to: "18:00" };
 
@@ -16,6 +16,7 @@ function valuesOf(saved) {
     ...saved,
     whatsapp_delay_min: writeNumber(saved.whatsapp_delay_min),
     whatsapp_delay_max: writeNumber(saved.whatsapp_delay_max),
+    messages_per_second: writeNumber(saved.messages_per_second),
     "send_window.on": Boolean(saved.send_window),
     "send_window.days": days,
     // A time input cannot show 24:00.
@@ -35,6 +36,7 @@ function settingsOf(values) {
     whatsapp_pause_on_disconnect: values.whatsapp_pause_on_disconnect,
     whatsapp_delay_min: seconds("whatsapp_delay_min"),
     whatsapp_delay_max: seconds("whatsapp_delay_max"),
+    messages_per_second: readNumber(values.messages_per_second, "messages_per_second"),
     send_window: hasWindow ? { days, from, to } : null,
     daily_cap: readNumber(values.daily_cap, "daily_cap"),
     warm_up: warmUp.length ? warmUp : null,
@@ -46,7 +48,8 @@ export function QueueForm({ saved, show }) {
   const form = useForm(valuesOf(saved), (values, touched) => saving({
     route: "/whatsapp/settings",
     query: { account_id: account.id },
-    body: only(settingsOf(values), touched),
+    // A gap that is sent becomes the account's own, and no longer follows its gateway's default.
+    body: changed(only(settingsOf(values), touched), saved),
     show,
     savedText: t("settings.queue.saved", { account: account.id }),
   }));
@@ -63,6 +66,8 @@ export function QueueForm({ saved, show }) {
         <${NumberInput} label=${t("settings.least")} required inputmode="decimal" ...${bind("whatsapp_delay_min")} />
         <${NumberInput} label=${t("settings.most")} required inputmode="decimal" ...${bind("whatsapp_delay_max")} />
       <//>
+      ${account.abilities.severalCalls && html`
+        <${Pair}><${NumberInput} label=${t("settings.rate")} hint=${t("settings.rate.hint")} required ...${bind("messages_per_second")} /><//>`}
       <div class="group"><h3>${t("settings.limits")}</h3><p class="hint">${t("settings.limits.hint")}</p></div>
       <${Switch} label=${t("settings.window")} hint=${t("zone.field", { zone: clock.zoneName })} ...${bind("send_window.on")} />
       ${values["send_window.on"] && html`

@@ -5,9 +5,9 @@ import { api } from "../../core/api.js";
 import { html, useRef } from "../../core/preact.js";
 import { t } from "../../core/words.js";
 import { Button, isRepeatClick } from "../../ui/button.js";
+import { copyFrom } from "../../ui/copy.js";
 import { confirm, Dialog, openDialog } from "../../ui/dialog.js";
 import { Notice } from "../../ui/notice.js";
-import { toast } from "../../ui/toasts.js";
 import { routeOf } from "./endpoints.js";
 
 export function askToRotate(endpoint) {
@@ -28,16 +28,7 @@ export function askToRotate(endpoint) {
 /** Without a `secret`, the answer that had it was lost. */
 export function SecretDialog({ endpoint, secret, isNew = false, close }) {
   const shown = useRef();
-  async function copy() {
-    try {
-      await navigator.clipboard.writeText(secret);
-      toast(t("secret.copied"));
-    } catch {
-      // A page that is served without HTTPS has no clipboard.
-      getSelection().selectAllChildren(shown.current);
-      toast(t("secret.copyByHand"), "warn");
-    }
-  }
+  const copy = () => copyFrom(shown.current, t("secret.copied"), t("secret.copyByHand"));
   function rotate() {
     close();
     askToRotate(endpoint);
