@@ -23,7 +23,7 @@ export function explainError(error) {
   const { code, reason, params = {} } = error;
   if (code === "notConnected" && explainCause(reason)) return explainFailure(reason);
   const values = wordsOf(params);
-  const keys = [...[params.field, params.format, code].map((detail) => `reason.${reason}.${detail}`), `reason.${reason}`, `error.${code}`];
+  const keys = [...[code, params.field, params.format].map((detail) => `reason.${reason}.${detail}`), `reason.${reason}`, `error.${code}`];
   return t(keys.find((key) => hasWords(key, values)) ?? "error.internalError", values);
 }
 
