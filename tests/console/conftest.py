@@ -1,9 +1,10 @@
 import pytest
 from playwright.async_api import async_playwright, expect
 
-pytest.register_assert_rewrite("tests.console.browser")
+pytest.register_assert_rewrite("tests.console.browser", "tests.console.cloud")
 
 from tests.console.browser import FLAGS, chromium_path  # noqa: E402
+from tests.console.cloud import Cloud  # noqa: E402
 from tests.hosts.conftest import endpoint, queue  # noqa: E402
 
 __all__ = ["endpoint", "queue"]
@@ -62,3 +63,11 @@ async def console(new_page, tenant):
         return page
 
     return open
+
+
+@pytest.fixture
+async def cloud(tenant, gateway):
+    """A business account at the simulated Cloud API, which recado does not know of yet."""
+    business = Cloud(tenant, gateway)
+    await business.open()
+    return business

@@ -11,12 +11,14 @@ async def save(page, section):
     async with page.expect_response(lambda it: it.request.method == "PATCH") as answer:
         await button(page.get_by_role("region", name=section), "Save").click()
     assert (await answer.value).ok
+    return (await answer.value).request.post_data_json
 
 
 async def test_settings_save_what_was_changed_and_nothing_else(console, tenant):
     await tenant.account()
     page = await console("/settings")
     await field(page, "Longest gap (seconds)").fill("7.5")
+    await expect(field(page, "Messages per second")).to_have_count(0)
     await field(page, "Pause when the phone disconnects").uncheck()
     await field(page, "Send only within a window").check()
     await field(page, "Sat").check()
@@ -35,6 +37,7 @@ async def test_settings_save_what_was_changed_and_nothing_else(console, tenant):
     assert data(await tenant.api.get("/whatsapp/settings")) == {
         "whatsapp_delay_min": 0,
         "whatsapp_delay_max": 7.5,
+        "messages_per_second": 20,
         "whatsapp_pause_on_disconnect": False,
         "whatsapp_queue_enabled": True,
         "host_handles_replies": False,
@@ -47,6 +50,18 @@ async def test_settings_save_what_was_changed_and_nothing_else(console, tenant):
     assert (settings["timezone"], settings["defaultCountry"]) == ("America/Mexico_City", "MX")
     assert (rules["maxPendingPerTicket"], rules["allowNotes"]) == (3, False)
     await expect(page.locator(".zone")).to_contain_text("America/Mexico City")
+
+
+async def test_a_cloud_accounts_rate_is_saved_and_a_gap_typed_back_is_not(console, tenant, cloud):
+    await cloud.account()
+    page = await console("/settings")
+    await expect(field(page, "Messages per second")).to_have_value("20")
+    for seconds in ("9", "0"):
+        await field(page, "Longest gap (seconds)").fill(seconds)
+    await field(page, "Messages per second").fill("50")
+
+    assert await save(page, "WhatsApp queue") == {"messages_per_second": 50}
+    assert data(await tenant.api.get("/whatsapp/settings"))["messages_per_second"] == 50
 
 
 async def test_a_foreign_number_is_opted_out_and_in_again(console, tenant):

@@ -8,8 +8,11 @@ from recado.contracts import words as contract
 from recado.contracts.campaigns import CampaignRecord
 from recado.contracts.errors import ErrorCode
 from recado.contracts.events import EVENTS, MessageEvent, TicketMessageCreated
+from recado.contracts.gateways import Provider
 from recado.contracts.lists import RejectedReason, WarningCode
+from recado.contracts.queue import JobType
 from recado.contracts.reasons import Reason
+from recado.contracts.templates import HeaderFormat
 from recado.scheduler_api.console.serving import STATIC
 
 WORDS = {path.stem: json.loads(path.read_bytes()) for path in (STATIC / "words").iterdir()}
@@ -24,7 +27,7 @@ WORDED_BY_THEIR_CODE = {
         "notAChoice",
         "needsField",
     ),
-    *("reservedId", "unsupportedInstance", "notJson", "tooManyValues", "nothingToChange"),
+    *("reservedId", "notJson", "tooManyValues", "nothingToChange"),
     *("invalidForm", "repeatedPart", "textRequired", "objectRequired", "dryRunDiffers"),
     *("mediaRequired", "nulInValue", "webhookOff", "missingPermission"),
     *("requestsPerSecond", "requestsAtOnce"),
@@ -54,7 +57,7 @@ def test_every_code_of_the_contract_has_words():
         "connection.{}": get_args(contract.ConnectionState),
         "kind.{}": contract.KINDS,
         "kind.{}.hint": contract.KINDS,
-        "content.{}": get_args(contract.MediaType),
+        "content.{}": [*get_args(JobType), *get_args(contract.MediaType), *get_args(HeaderFormat)],
         "notification.{}.title": get_args(contract.NotificationType),
         "notification.{}.text": get_args(contract.NotificationType),
         "campaignStatus.{}": get_args(CampaignRecord.model_fields["status"].annotation),
@@ -63,6 +66,9 @@ def test_every_code_of_the_contract_has_words():
         "reason.{}": set(get_args(Reason)) - WORDED_BY_THEIR_CODE,
         "offReason.{}": get_args(contract.EndpointOffReason),
         "origin.{}": get_args(contract.Origin),
+        "optOuts.{}": get_args(contract.OptOutSource),
+        "campaignPause.{}": get_args(contract.CampaignPauseReason),
+        "provider.{}": get_args(Provider),
         "rejected.{}": get_args(RejectedReason),
     }
     assert all(codes.values())
