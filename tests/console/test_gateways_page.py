@@ -59,6 +59,7 @@ async def test_a_cloud_gateway_shows_what_to_paste_at_meta_and_keeps_no_credenti
 
 async def test_a_gateway_is_changed_and_is_deleted_only_once_no_account_uses_it(console, tenant):
     id, stack = f"evolution-{tenant.id}", tenant.stack
+    key = stack.environment["RECADO_GATEWAY_KEY"]
     operator = tenant.client(permissions=OPERATOR)
     page = await console("/gateways", token=tenant.token(permissions=OPERATOR), **PHONE)
     await expect(entry(page, "default")).to_contain_text("environment variables define this")
@@ -67,7 +68,7 @@ async def test_a_gateway_is_changed_and_is_deleted_only_once_no_account_uses_it(
     await button(page, "Add a gateway").click()
     await field(page, "Gateway id").fill(id)
     await field(page, "API address").fill(f"{stack.gateway_url}?key=1")
-    await field(page, "API key").fill(stack.gateway_key)
+    await field(page, "API key").fill(key)
     await field(page, "Only for the organisation").fill(MARKUP)
     await button(page, "Save").click()
     await expect(fault(page, "API address")).to_contain_text("without a user, a password")
@@ -80,7 +81,7 @@ async def test_a_gateway_is_changed_and_is_deleted_only_once_no_account_uses_it(
     await field(page, "Only for the organisation").fill(tenant.id)
     await button(page, "Save").click()
     await expect(fault(page, "API key")).to_have_text("Fill this in.")
-    await field(page, "API key").fill(stack.gateway_key)
+    await field(page, "API key").fill(key)
     await button(page, "Save").click()
     await expect(entry(page, id)).to_contain_text(f"Only for the organisation{tenant.id}")
 
