@@ -43,15 +43,25 @@ async def http(simulator):
 
 @pytest.fixture
 def send(gateway):
-    async def send(*, instance="shop", upload=None, start_in=30, timeout=30, via=gateway, **fields):
+    async def send(
+        *,
+        instance="shop",
+        upload=None,
+        start_in=30,
+        timeout=30,
+        wait_turn=None,
+        via=gateway,
+        **fields,
+    ):
         usual = {"address": "5511987654321@s.whatsapp.net", "form": "text", "text": "olá"}
         outgoing, start_by = Outgoing(**usual | fields), time.monotonic() + start_in
         return await via.send(
             instance,
             outgoing,
-            upload=upload and file_of(upload),
+            upload=file_of(upload) if isinstance(upload, bytes) else upload,
             start_by=start_by,
             timeout=timeout,
+            wait_turn=wait_turn,
         )
 
     return send

@@ -7,7 +7,7 @@ from aiohttp.test_utils import RawTestServer
 
 from recado.domain.gateway import GatewayFailed
 from recado.gateways.evolution import client, history
-from recado.gateways.evolution.client import Gateway
+from recado.gateways.evolution.client import Evolution
 
 URL = "http://127.0.0.1:9/webhooks/evolution"
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
@@ -69,7 +69,7 @@ async def test_a_few_resets_are_not_an_outage():
             request.transport.abort()
         return web.json_response({"instance": {"state": "open"}})
 
-    async with RawTestServer(flaky) as server, Gateway(str(server.make_url("")), "k") as gateway:
+    async with RawTestServer(flaky) as server, Evolution(str(server.make_url("")), "k") as gateway:
         assert await gateway.connection("shop") == "open"
 
 

@@ -19,7 +19,7 @@ from recado.domain.gateway import (
     TryLater,
     Unknown,
 )
-from recado.gateways.evolution.client import Gateway
+from recado.gateways.evolution.client import Evolution
 from recado.gateways.evolution.responses import read_send
 from tests.support.files import m4a
 
@@ -37,7 +37,7 @@ def error(status, message):
 async def client_of(handle_socket, scheme="http"):
     async with await asyncio.start_server(handle_socket, "127.0.0.1", 0) as server:
         port = server.sockets[0].getsockname()[1]
-        async with Gateway(f"{scheme}://127.0.0.1:{port}", "key") as client:
+        async with Evolution(f"{scheme}://127.0.0.1:{port}", "key") as client:
             yield client
 
 
@@ -123,7 +123,7 @@ async def test_a_closed_port_is_unreachable(send, control):
 
 
 async def test_a_failed_tls_handshake_is_unreachable(send, simulator):
-    async with Gateway(simulator.url.replace("http", "https"), "key") as client:
+    async with Evolution(simulator.url.replace("http", "https"), "key") as client:
         assert await send(via=client, timeout=2) == Offline("gateway_unreachable")
 
 
@@ -201,7 +201,7 @@ async def test_a_file_that_cannot_be_read_to_its_end_costs_no_attempt(gateway, c
 
     outgoing, upload = (
         Outgoing("5511987654321@s.whatsapp.net", "video", ""),
-        FileToSend(2**22, read),
+        FileToSend(2**22, read, "digest"),
     )
     start_by = time.monotonic() + 30
     sending = gateway.send("shop", outgoing, upload=upload, start_by=start_by, timeout=3600)
@@ -213,7 +213,10 @@ async def test_a_redirect_is_not_followed(send, simulator, control):
     async def redirect(request):
         return web.Response(status=307, headers={"Location": simulator.url + request.path})
 
-    async with RawTestServer(redirect) as proxy, Gateway(str(proxy.make_url("")), "key") as client:
+    async with (
+        RawTestServer(redirect) as proxy,
+        Evolution(str(proxy.make_url("")), "key") as client,
+    ):
         assert isinstance(await send(via=client), Unknown)
     assert await control.calls() == []
 

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from recado.devstack.gateway.addresses import lid_of
 from recado.domain.gateway import ConnectionHint, Inbound, Receipt
-from recado.gateways.evolution.webhooks import MalformedWebhook, read_webhook
+from recado.gateways.events import MalformedWebhook
+from recado.gateways.evolution.webhooks import Events
 
 PHONE = "5511987654321@s.whatsapp.net"
 LID = lid_of(PHONE)
@@ -29,7 +30,7 @@ def envelope(event="messages.upsert", message=None, status="READ", **key):
 
 
 def read(value):
-    return read_webhook(json.dumps(value).encode())
+    return Events().read(json.dumps(value).encode())
 
 
 @pytest.mark.parametrize(
@@ -134,7 +135,7 @@ def test_a_reply_has_clean_text_and_no_device_suffix(message, text, type):
 @pytest.mark.parametrize("body", [b"", b"[]", b"null", b"\xff", b"{", b"[" * 100_000], ids=len)
 def test_a_body_that_is_no_json_object_is_refused(body):
     with pytest.raises(MalformedWebhook):
-        read_webhook(body)
+        Events().read(body)
 
 
 @pytest.mark.parametrize(

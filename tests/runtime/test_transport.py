@@ -24,7 +24,7 @@ def no_certificates(monkeypatch, tmp_path):
 
 async def test_plain_http_needs_no_certificates(no_certificates):
     async with SimulatedGateway(key="key") as gateway:
-        transport = Transport(gateway.url, "key")
+        transport = Transport(gateway.url, {"apikey": "key"})
         assert (await transport.call("GET", "instance/fetchInstances", 30)).status == 200
         await transport.close()
 
@@ -48,7 +48,7 @@ async def test_an_https_gateway_must_have_a_trusted_certificate(scheme, tmp_path
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
     context.load_cert_chain(tmp_path / "keystore.pem")
     async with await asyncio.start_server(print, "127.0.0.1", ssl=context) as server:
-        transport = Transport(f"{scheme}://127.0.0.1:{server.sockets[0].getsockname()[1]}", "key")
+        transport = Transport(f"{scheme}://127.0.0.1:{server.sockets[0].getsockname()[1]}", {})
         with pytest.raises(NoAnswer, match="certificate"):
             await transport.call("GET", "", 30)
         await transport.close()

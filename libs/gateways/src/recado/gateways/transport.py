@@ -11,6 +11,8 @@ from msgspec import Struct
 from pyreqwest.client import ClientBuilder
 from pyreqwest.exceptions import BuilderError, PyreqwestError, TransportError
 from pyreqwest.http import Url
+from pyreqwest.multipart import FormBuilder, PartBuilder
+from pyreqwest.request import RequestBuilder
 from pyreqwest.response import Response
 
 # Node closes an idle connection at 5 s. A send racing that close would have an unknown outcome.
@@ -41,6 +43,18 @@ class Stream(Struct, frozen=True):
     pieces: AsyncIterator[bytes]
 
 
+class FileForm(Struct, frozen=True):
+    """A multipart body: `fields`, and then the part named `file`."""
+
+    fields: dict[str, str]
+    file_name: str
+    mime_type: str
+    content: Stream
+
+
+Body = bytes | Stream | FileForm
+
+
 class Answer(Struct, frozen=True):
     status: int
     body: bytes
@@ -60,7 +74,7 @@ class Transport:
         # It has no limit on connections, so calls to a hung instance make no others wait.
         builder = (
             ClientBuilder()
-            .default_headers({"content-type": "application/json", **headers})
+            .default_headers(headers)
             .user_agent("recado")
             .no_proxy()
             .gzip(False)
@@ -88,15 +102,11 @@ class Transport:
         await self._client.close()
 
     async def call(
-        self, method: str, path: str, seconds: float, body: bytes | Stream | None = None
+        self, method: str, path: str, seconds: float, body: Body | None = None
     ) -> Answer:
         """Makes one request, and never repeats it. Raises `NoAnswer`."""
         try:
-            request = self._client.request(method, _url(self._base, path))
-            if isinstance(body, Stream):
-                request = request.header("content-length", str(body.size)).body_stream(body.pieces)
-            elif body is not None:
-                request = request.body_bytes(body)
+            request = _with_body(self._client.request(method, _url(self._base, path)), body)
             response = await request.timeout(timedelta(0, max(seconds, 0))).build().send()
             return Answer(response.status, bytes(await response.bytes()), response)
         except (PyreqwestError, OSError, ValueError) as error:
@@ -106,6 +116,25 @@ class Transport:
                 never_connected=_NEVER_CONNECTED in causes,
                 timed_out=isinstance(error, TimeoutError),
             ) from None
+
+
+def _with_body(request: RequestBuilder, body: Body | None) -> RequestBuilder:
+    if body is None:
+        return request
+    if isinstance(body, FileForm):
+        return request.multipart(_multipart(body))
+    request = request.header("content-type", "application/json")
+    if isinstance(body, Stream):
+        return request.header("content-length", str(body.size)).body_stream(body.pieces)
+    return request.body_bytes(body)
+
+
+def _multipart(body: FileForm) -> FormBuilder:
+    form = FormBuilder()
+    for name, value in body.fields.items():
+        form = form.text(name, value)
+    part = PartBuilder.from_stream_with_length(body.content.pieces, body.content.size)
+    return form.part("file", part.file_name(body.file_name).mime(body.mime_type))
 
 
 @lru_cache(maxsize=65_536)

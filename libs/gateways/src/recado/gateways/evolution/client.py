@@ -24,7 +24,8 @@ from recado.gateways import loose_json
 from recado.gateways.evolution import responses
 from recado.gateways.evolution.examining import examine_key
 from recado.gateways.evolution.history import StoredMessages
-from recado.gateways.evolution.queries import ask, instances_path, path_of
+from recado.gateways.evolution.pairing import PhonePairing
+from recado.gateways.evolution.queries import SUPPORTED_INTEGRATION, ask, instances_path, path_of
 from recado.gateways.evolution.registration import InstanceWebhook
 from recado.gateways.evolution.sending import SendBody, build_send
 from recado.gateways.evolution.webhooks import Events
@@ -36,8 +37,6 @@ _CHECK_SECONDS = 4.0
 _check_again = stamina.AsyncRetryingCaller(
     attempts=3, wait_initial=0.05, wait_exp_base=5, wait_jitter=0.01
 )
-# The gateway's other kinds of instance answer 201 to messages that fail at Meta or go nowhere.
-_SUPPORTED_INTEGRATION = "WHATSAPP-BAILEYS"
 
 
 class Evolution(Gateway):
@@ -48,6 +47,7 @@ class Evolution(Gateway):
         self._transport = Transport(url, {"apikey": key})
         self.history = StoredMessages(self._transport)
         self.webhook = InstanceWebhook(self._transport)
+        self.pairing = PhonePairing(self._transport)
 
     async def close(self) -> None:
         await self._transport.close()
@@ -118,7 +118,7 @@ class Evolution(Gateway):
         for row in loose_json.items(rows):
             if dig(row, "name") == instance:
                 kind = loose_json.identifier(dig(row, "integration"))
-                return None if kind == _SUPPORTED_INTEGRATION else kind
+                return None if kind == SUPPORTED_INTEGRATION else kind
         raise GatewayFailed("it does not list the instance")
 
     async def examine(self) -> list[Finding]:

@@ -11,6 +11,8 @@ from recado.gateways import loose_json
 from recado.gateways.transport import Answer, NoAnswer, Transport
 
 QUERY_SECONDS = 10.0
+# The gateway's other kinds of instance answer 201 to messages that fail at Meta or go nowhere.
+SUPPORTED_INTEGRATION = "WHATSAPP-BAILEYS"
 
 
 @lru_cache(maxsize=65_536)

@@ -62,6 +62,10 @@ def _why_not_served(status: int, answer: Any) -> ConnectionCause:
     return "gateway_unreachable" if status >= 500 or status in (408, 429) else "not_a_gateway"
 
 
+def is_name_in_use(status: int, answer: Any) -> bool:
+    return status == 403 and str(_detail(answer)).endswith("is already in use.")
+
+
 def read_send(status: int, body: bytes, *, to_group: bool, timeout_at: float) -> Outcome:
     """`timeout_at` (monotonic) is when the call would have timed out."""
     answer = loose_json.parse_or_none(body)

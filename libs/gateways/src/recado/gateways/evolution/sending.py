@@ -8,6 +8,7 @@ import msgspec
 
 from recado.domain.gateway import FileGone, FileToSend, Outgoing
 from recado.gateways.interface import UPLOAD_STEP
+from recado.gateways.message_ids import is_cloud_id
 from recado.gateways.transport import Stream
 
 _MOST_LEADING_BOXES = 32
@@ -52,7 +53,8 @@ class SendBody:
 async def build_send(outgoing: Outgoing, upload: FileToSend | None) -> tuple[str, SendBody]:
     """The route and the body. Unused fields are left out, because the gateway refuses nulls."""
     fields: dict[str, Any] = {"number": outgoing.address}
-    if outgoing.quoted_id:
+    # An account that has moved here from the Cloud API has ids that no phone knows.
+    if outgoing.quoted_id and not is_cloud_id(outgoing.quoted_id):
         # Without `fromMe`, WhatsApp shows the quoted words as the contact's own.
         key = {"id": outgoing.quoted_id, "remoteJid": outgoing.address, "fromMe": True}
         fields["quoted"] = {"key": key}
