@@ -12,6 +12,7 @@ BUSINESS, TOKEN, SECRET = "900", "EAAG-token", "app-secret"
 ANA = "5511987654321"
 PHONE = f"{ANA}@s.whatsapp.net"
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
+OPUS = b"OggS" + bytes(24) + b"OpusHead" + bytes(100)
 IMAGE = {"form": "image", "upload": PNG}
 
 
@@ -27,11 +28,20 @@ async def cloud_at(simulator, control):
 
 
 @asynccontextmanager
+async def served(handle):
+    """The address of a Graph API that is `handle`."""
+    runner = web.ServerRunner(web.Server(handle, access_log=None), shutdown_timeout=0.1)
+    await runner.setup()
+    try:
+        await web.TCPSite(runner, "127.0.0.1", 0, backlog=1024).start()
+        yield f"http://127.0.0.1:{runner.addresses[0][1]}/v25.0"
+    finally:
+        await runner.cleanup()
+
+
+@asynccontextmanager
 async def cloud_served_by(handle):
-    async with (
-        RawTestServer(handle, host="127.0.0.1") as server,
-        Cloud(str(server.make_url("/v25.0")), TOKEN, SECRET, BUSINESS) as client,
-    ):
+    async with served(handle) as url, Cloud(url, TOKEN, SECRET, BUSINESS) as client:
         yield client
 
 

@@ -10,6 +10,10 @@ from recado.gateways.loose_json import dig
 
 # A message's id holds its contact's number or user id in base64, and a user id can be long.
 _LONGEST_MESSAGE_ID = 512
+_ABOUT_THE_PROOF = (
+    "Invalid appsecret_proof",
+    "API calls from the server require an appsecret_proof",
+)
 
 
 class Reply:
@@ -30,12 +34,20 @@ class Reply:
         return self.code is None and self.status in (401, 403, 404, 405, 407)
 
     @property
+    def is_about_the_app_secret(self) -> bool:
+        """A wrong proof of it, or a missing one, has only the code of any bad parameter."""
+        message = loose_json.clean(dig(self.json, "error", "message"))
+        return self.code == errors.INVALID_PARAMETER and message.startswith(_ABOUT_THE_PROOF)
+
+    @property
     def refusal(self) -> NotSent | None:
         """Why nothing was done, if it is certain that nothing was."""
         if self.code is None:
             if self.status == 413:
                 return Refused("The message is too large for the gateway.")
             return Throttled("account") if self.status == 429 else None
+        if self.is_about_the_app_secret:
+            return Offline("key_refused")
         is_certain = errors.is_listed(self.code) or 400 <= self.status < 500
         if is_certain and self.code not in errors.OWN_FAULTS:
             return errors.meaning_of(self.code)
@@ -46,6 +58,9 @@ class Reply:
         """Why a question was not answered."""
         if isinstance(refusal := self.refusal, Offline):
             return refusal.code
+        # The id is of another kind of thing, which lacks the fields that were asked for.
+        if self.code == errors.INVALID_PARAMETER:
+            return "instance_not_found"
         if self.code is not None or self.status >= 500 or self.status in (408, 429):
             return "gateway_unreachable"
         return "key_refused" if self.status in (401, 403) else "not_a_gateway"

@@ -1,6 +1,7 @@
 """The client of Meta's WhatsApp Cloud API."""
 
 import asyncio
+import hmac
 import time
 from contextlib import suppress
 
@@ -58,6 +59,7 @@ class Cloud(Gateway):
     def __init__(self, url: str, access_token: str, app_secret: str, business_id: str) -> None:
         self._graph = Graph(url, access_token)
         self._business_id = business_id
+        self._proof = hmac.digest(app_secret.encode(), access_token.encode(), "sha256").hex()
         self._uploads = Uploads(self._graph)
         self.events = Events(app_secret, business_id)
         self.templates = KeptTemplates(self._graph, business_id)
@@ -113,7 +115,7 @@ class Cloud(Gateway):
         return await self._call(instance, body, uploaded, end_by)
 
     async def examine(self) -> list[Finding]:
-        return await examine_business(self._graph, self._business_id)
+        return await examine_business(self._graph, self._business_id, self._proof)
 
     async def _build(
         self,

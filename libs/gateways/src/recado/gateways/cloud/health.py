@@ -4,7 +4,6 @@ from typing import Any
 
 from recado.domain.gateway import SeenConnection, Throttled
 from recado.gateways.cloud.answers import Reply
-from recado.gateways.cloud.errors import INVALID_PARAMETER
 from recado.gateways.loose_json import dig, items
 
 NUMBER_FIELDS = "display_phone_number,status,health_status"
@@ -20,10 +19,7 @@ def read_connection(reply: Reply) -> SeenConnection:
     if reply.is_success:
         return connection_of(reply.json)
     # Questions have a limit of their own, and sends go on beyond it.
-    if isinstance(reply.refusal, Throttled):
-        return "open"
-    # An id of something else, such as the business account's, lacks a number's fields.
-    return "instance_not_found" if reply.code == INVALID_PARAMETER else reply.cause
+    return "open" if isinstance(reply.refusal, Throttled) else reply.cause
 
 
 def connection_of(number: Any) -> SeenConnection:

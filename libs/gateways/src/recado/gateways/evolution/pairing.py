@@ -43,9 +43,10 @@ class PhonePairing(Pairing):
 
     async def codes(self, instance: str, digits: str | None) -> Codes:
         codes = Codes("gateway_unreachable")
-        with suppress(TimeoutError):
+        with suppress(NoAnswer, TimeoutError):
             async with asyncio.timeout(_CODES_SECONDS):
-                answer = await self._call("GET", path_of("instance/connectionState", instance))
+                path = path_of("instance/connectionState", instance)
+                answer = await self._transport.call("GET", path, QUERY_SECONDS)
                 codes = Codes(responses.read_connection(answer.status, answer.body))
                 # From `close` the instance starts with our number, and its code is just late.
                 state = dig(loose_json.parse_or_none(answer.body), "instance", "state")
