@@ -28,14 +28,14 @@ def url_of(it: GatewayInput) -> str:
 
 
 def webhook_path(provider: Provider, gateway_id: str) -> str:
-    if gateway_id == DEFAULT_GATEWAY:
+    if (provider, gateway_id) == (DEFAULT_PROVIDER, DEFAULT_GATEWAY):
         return DEFAULT_WEBHOOK_PATH
     return f"{WEBHOOKS}/{provider}/{gateway_id}"
 
 
 def webhook_url(default_url: str | None, provider: Provider, gateway_id: str) -> str | None:
     """`default_url` is the default gateway's, which a proxy may have given another path."""
-    if default_url is None or gateway_id == DEFAULT_GATEWAY:
+    if default_url is None or webhook_path(provider, gateway_id) == DEFAULT_WEBHOOK_PATH:
         return default_url
     address, mark, query = default_url.partition("?")
     if provider == DEFAULT_PROVIDER:

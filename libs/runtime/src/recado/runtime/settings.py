@@ -238,16 +238,12 @@ class TokenSettings(SettingsGroup):
         return self
 
 
-class GatewaySettings(SettingsGroup):
-    gateway_url: HttpAddress = Field(description="The address of Evolution API.")
-    gateway_key: HeaderSecret = Field(description="Evolution API's global key.")
-
-
 class SecretsSettings(SettingsGroup):
     secrets_key: SecretStr | None = Field(
         default=None,
-        description="The key that encrypts the secrets of webhook endpoints, and from which each "
-        "account's webhook secret is made. Make one with `openssl rand -hex 32`.",
+        description="The key that encrypts gateways' credentials and webhook endpoints' secrets, "
+        "and from which each account's webhook secret is made. Make one with "
+        "`openssl rand -hex 32`.",
     )
 
     @field_validator("secrets_key")
@@ -263,6 +259,21 @@ class SecretsSettings(SettingsGroup):
                 "make one with `openssl rand -hex 32`"
             )
         return SecretStr(key)
+
+
+class GatewaySettings(SecretsSettings):
+    gateway_url: HttpAddress | None = Field(
+        default=None,
+        description="The address of the Evolution API that is the gateway `default`. "
+        "Other gateways are defined through the API.",
+    )
+    gateway_key: HeaderSecret | None = Field(default=None, description="Its global key.")
+
+    @model_validator(mode="after")
+    def _refuse_half_a_gateway(self) -> Self:
+        if (self.gateway_url is None) != (self.gateway_key is None):
+            raise ValueError("Set both RECADO_GATEWAY_URL and RECADO_GATEWAY_KEY, or neither")
+        return self
 
 
 class WebhookSettings(SecretsSettings):

@@ -3,13 +3,15 @@
 from datetime import datetime
 
 from recado.domain.accounts.account import Account
+from recado.domain.gateway import Instance
 from recado.store.database import Database, Reader
 from recado.store.tables import ACCOUNTS
 
-_OF_INSTANCE = """
+_OF_GATEWAY = """
     SELECT tenant, (SELECT state FROM account WHERE tenant = binding.tenant AND id = binding.id)
-    FROM binding WHERE instance = $1
+    FROM binding WHERE gateway = $1
 """
+_OF_INSTANCES = f"{_OF_GATEWAY} AND instance = ANY($2::text[])"
 _IN_PHASE = """
     SELECT tenant, (SELECT state FROM account WHERE tenant = binding.tenant AND id = binding.id)
     FROM binding WHERE phase >= $1 AND phase < $2
@@ -24,8 +26,16 @@ _RECOVERING = "SELECT tenant, state FROM account WHERE pause_reason = 'recoverin
 _IDS = "SELECT tenant, id FROM binding WHERE tenant = coalesce($1, tenant) AND phase IS NOT NULL"
 
 
-async def of_instance(database: Database, instance: str) -> tuple[str, Account] | None:
-    return next(iter(await _accounts(database, _OF_INSTANCE, instance)), None)
+async def of_instance(database: Database, place: Instance) -> tuple[str, Account] | None:
+    return next(iter(await of_gateway(database, place.gateway, [place.name])), None)
+
+
+async def of_gateway(
+    database: Database, gateway: str, instances: list[str] | None = None
+) -> list[tuple[str, Account]]:
+    if instances is None:
+        return await _accounts(database, _OF_GATEWAY, gateway)
+    return await _accounts(database, _OF_INSTANCES, gateway, instances)
 
 
 async def in_phase(database: Database, start: float, stop: float) -> list[tuple[str, Account]]:

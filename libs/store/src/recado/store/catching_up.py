@@ -8,6 +8,8 @@ from itertools import groupby
 import asyncpg
 
 from recado.domain import events as ev
+from recado.domain.accounts.account import Account
+from recado.domain.accounts.account_changes import still_under_way
 from recado.store import applying, batch, carried, contents, holds, log
 from recado.store.applying import Rebuilding
 from recado.store.batch import Work
@@ -17,7 +19,7 @@ from recado.store.loading import NO_LIMIT, TooHeavy
 from recado.store.lookups import OPEN_IN_SERIES
 from recado.store.missing_events import STEP_BYTES, Transaction
 from recado.store.session import Entry, Session
-from recado.store.tables import ACCOUNTS, ANSWERS, Answer
+from recado.store.tables import ACCOUNTS, ANSWERS, MESSAGES, Answer
 
 # The open messages whose endings are lost, each with whether its series has already gone on.
 Overtaken = dict[str, bool]
@@ -131,11 +133,16 @@ class _Applying(Rebuilding):
         if isinstance(event, ev.MessageScheduled):
             self._before_scheduling(event)
         elif isinstance(event, ev.SendStarted) and event.account_id and not event.claimed_at:
-            claim = self.existing(ACCOUNTS, event.account_id).claim
-            if claim and claim.message_id != event.id and claim.message_id not in self.overtaken:
-                self.set_undoably(self.overtaken, claim.message_id, False)
+            self._before_claim(event, self.existing(ACCOUNTS, event.account_id))
         entry.subject = applying.apply(self, entry)
         self.entries.append(entry)
+
+    def _before_claim(self, event: ev.SendStarted, account: Account) -> None:
+        claimed = self.get(MESSAGES, event.id)
+        kept = still_under_way(account, claimed) if claimed else account.claims
+        for claim in set(account.claims).difference(kept):
+            if claim.message_id != event.id and claim.message_id not in self.overtaken:
+                self.set_undoably(self.overtaken, claim.message_id, False)
 
     def _before_scheduling(self, event: ev.MessageScheduled) -> None:
         if event.account_id is not None:

@@ -15,7 +15,8 @@ NewRow = tuple[int, str, str | None, str | None, str]
 
 _READ = "SELECT id, data FROM content WHERE id = ANY($1::bigint[])"
 _READ_WITHOUT_TEXT = """
-    SELECT id, (data::jsonb - 'body' - 'values')::text FROM content WHERE id = ANY($1::bigint[])
+    SELECT id, (data::jsonb - '{body,values,template,fallback}'::text[])::text FROM content
+    WHERE id = ANY($1::bigint[])
 """
 
 

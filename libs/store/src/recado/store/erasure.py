@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Struct
 
 from recado.domain.contacts.numbers import PHONE_SUFFIX, contact_of, to_address, without_typography
+from recado.domain.messages.gateway_ids import kept_as
 from recado.domain.messages.message import Message
 from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
@@ -23,7 +24,7 @@ from recado.store.tables import ANSWERS
 # Of a job's record and a scheduled message's.
 _PERSONAL_FIELDS = (
     *("number", "message", "file_name", "media_url", "media_size"),
-    *("reference", "metadata"),
+    *("reference", "metadata", "template", "fallback_template", "fallbackTemplate"),
     *("body", "contactIdSnapshot", "authorNameSnapshot"),
 )
 # A rejected row has its number as it was typed. Every way of typing one ends in the same digits.
@@ -92,6 +93,8 @@ async def _render_outbox(connection: Connection, tenant: str, erased: list[int])
 
 def _erase_record(record: dict[str, Any]) -> None:
     record.update({name: None for name in _PERSONAL_FIELDS if name in record}, erased=True)
+    if (sent_as := record.get("gateway_message_id")) and kept_as(sent_as) != sent_as:
+        record["gateway_message_id"] = None
 
 
 async def _change_answers(

@@ -110,6 +110,10 @@ _UNCONFIRMED = """
     AND unconfirmed_since IS NOT NULL AND (tenant = :tenant) IS TRUE
     AND (sort_at, arrival) >= (:since, :arrival) ORDER BY sort_at, arrival LIMIT :most
 """
+_UNDER_CLAIM = """
+    SELECT * FROM message WHERE unconfirmed_claim = :claim_id AND (tenant = :tenant) IS TRUE
+    AND (sort_at, arrival) >= (:since, :arrival) ORDER BY sort_at, arrival LIMIT :most
+"""
 _OPEN_IN_SERIES = """
     SELECT * FROM message WHERE series_id = :series_id AND (tenant = :tenant) IS TRUE
     AND (sort_at, arrival) >= (:since, :arrival) ORDER BY sort_at, arrival LIMIT :most
@@ -151,6 +155,7 @@ UNCONFIRMED = _messages(
     _UNCONFIRMED,
     lambda it: (it.account_id, it.contact if columns.unconfirmed_since_of(it) else None),
 )
+UNCONFIRMED_UNDER_CLAIM = _messages(_UNDER_CLAIM, lambda it: (it.unconfirmed_claim_id,))
 OPEN_IN_SERIES = _messages(_OPEN_IN_SERIES, lambda it: (columns.open_series(it),))
 RECURRING = _messages(_RECURRING, lambda it: () if columns.open_series(it) else (None,))
 IN_SUMMARY = Range[CampaignSubQueue](
@@ -184,7 +189,8 @@ ENDPOINTS_OF_TENANT = Lookup("SELECT id FROM endpoint WHERE tenant = :tenant AND
 ACCOUNTS_OF_TENANT = Lookup("SELECT id FROM binding WHERE tenant = :tenant")
 # The id is empty where the account is another tenant's.
 ACCOUNT_OF_INSTANCE = Lookup(
-    "SELECT CASE WHEN tenant = :tenant THEN id ELSE '' END FROM binding WHERE instance = :instance"
+    "SELECT CASE WHEN tenant = :tenant THEN id ELSE '' END FROM binding"
+    " WHERE gateway = :gateway AND instance = :instance"
 )
 APPLIED_OFFSET = Lookup("SELECT applied FROM partition_progress WHERE source = :source")
 APPLIED_OFFSET_OF_TENANT = Lookup(

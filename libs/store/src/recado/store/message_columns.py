@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
+from recado.domain.messages.claims import WAITED_FOR
 from recado.domain.messages.message import Message
 from recado.domain.queues.sub_queues import key_of
 
@@ -29,6 +30,7 @@ TYPES = {
     "gateway_id": "text",
     "backoff": "text",
     "unconfirmed_since": "timestamptz",
+    "unconfirmed_claim": "text",
     "upload_id": "text",
     "series_id": "text",
     "reference": "text",
@@ -65,6 +67,7 @@ def values_of(message: Message, _: datetime) -> tuple[Any, ...]:
         message.gateway_id,
         backoff_of(message),
         unconfirmed_since,
+        message.unconfirmed_claim_id,
         personal.media and personal.media.upload_id,
         open_series(message),
         personal.reference,
@@ -96,7 +99,7 @@ def backoff_of(message: Message) -> str | None:
     """Of a contact's messages that have stepped aside, those `behind` wait for one `ahead`."""
     if message.retry_at is None or not message.is_open:
         return None
-    is_waited_for = message.error is not None or message.deferred_for == "fetching_media"
+    is_waited_for = message.error is not None or message.deferred_for in WAITED_FOR
     return "ahead" if is_waited_for else "behind"
 
 

@@ -58,7 +58,6 @@ class Where(Struct, frozen=True):
     number_part: str | None = None
     sub_queues: Sequence[str] | None = None
     arrival: int | None = None
-    other_than_arrival: int | None = None
 
     def sql(self, tenant: str) -> tuple[str, Arguments]:
         """The condition on a row of `ASKED`, and the arguments of both."""
@@ -80,7 +79,6 @@ class Where(Struct, frozen=True):
             ("contact = {}", self.contact),
             ("is_claimed = {}", self.is_claimed),
             ("arrival = {}", self.arrival),
-            ("arrival <> {}", self.other_than_arrival),
             # Written so, the ids are hashed once, and there may be thousands.
             ("sub_queue IN (SELECT unnest({}::text[]))", self.sub_queues),
             ("strpos(number, {}) > 0", self.number_part),

@@ -116,8 +116,8 @@ async def measure(database: Database) -> Overview:
     calls = list[Stall]()
     async for tenant, account, zone in _busy_accounts(database):
         waiting += sum(it.waiting for it in account.sub_queues)
-        if account.claim and unanswered.is_unanswered(account, now):
-            calls.append(Stall(tenant, account.id, account.claim.at))
+        if account.claims and unanswered.is_unanswered(account.claims[0], now):
+            calls.append(Stall(tenant, account.id, account.claims[0].at))
         since = _unserved_since(account, zone, now)
         if since is not None and since <= cutoff:
             stalls.append(Stall(tenant, account.id, since))
@@ -173,8 +173,10 @@ async def _busy_accounts(database: Database) -> AsyncIterator[tuple[str, Account
 
 def _unserved_since(account: Account, zone: str, now: datetime) -> datetime | None:
     """`offer_at` cannot say this, since each offer and new message moves it up to the present."""
-    if account.claim is not None and account.stale_at is not None:
-        return account.stale_at  # Until then its sender may be in a slow call.
+    if account.claims and account.claims[0].stale_at is not None:
+        return account.claims[0].stale_at  # Until then its sender may be in a slow call.
+    if any(it.until > now for it in account.landing):
+        return None
     needed_at = pacing.wake_at(account, zone, now)
     if needed_at is None or needed_at > now:
         return None

@@ -17,6 +17,7 @@ from recado.domain.contacts.contact import Erasure, OptOut
 from recado.domain.counts import NO_COUNTS
 from recado.domain.endpoints import endpoint
 from recado.domain.messages import message_changes
+from recado.domain.messages.gateway_ids import is_digest
 from recado.domain.messages.message import Message
 from recado.domain.queues.sub_queues import SubQueue, joined, key_of, sub_queue_of
 from recado.domain.queues.summaries import CampaignSubQueue, first_sub_queue, sub_queue_ids
@@ -107,7 +108,8 @@ def _resent(session: Session, message: Message) -> None:
     posted = session.get(TICKET_MESSAGES, message.ticket_message_id or "")
     if posted is not None:
         renamed = replace(posted.message, gateway_message_id=message.gateway_id)
-        session.put(TICKET_MESSAGES, renamed.id, replace(posted, message=renamed))
+        content = message.content if is_digest(message.gateway_id or "") else posted.content
+        session.put(TICKET_MESSAGES, renamed.id, replace(posted, message=renamed, content=content))
 
 
 def _follow(session: Session, old: Message | None, new: Message, event: ev.Event) -> None:
@@ -177,9 +179,8 @@ def _put_anew(session: Session, table: Table[T], row_id: str, state: T) -> None:
 
 
 def _bind(session: Session, account: Account) -> None:
-    binding = Binding(
-        account.instance, account.owner, account.removed, account.members, account.former_owners
-    )
+    users = account.members, account.former_owners
+    binding = Binding(account.instance, account.owner, account.removed, *users, account.gateway)
     _put_anew(session, BINDINGS, account.id, binding)
 
 

@@ -13,7 +13,8 @@ from recado.contracts import events as public
 from recado.domain import events as ev
 from recado.domain.contacts.numbers import contact_of, display_number
 from recado.domain.contents import Content, MessageContent
-from recado.domain.messages.message import body_of
+from recado.domain.messages.gateway_ids import whole_id
+from recado.domain.messages.message import body_of, template_in
 from recado.domain.messages.targets import TicketTarget
 from recado.store import log
 from recado.store.codec import encode, to_json
@@ -87,8 +88,14 @@ def ticket_message(
 ) -> directory.TicketMessage:
     body = message.body_from(content)
     return directory.TicketMessage.model_validate(
-        asdict(message) | {"body": body, "erased": body is None}
+        asdict(message) | _sent_as(message, content) | {"body": body, "erased": body is None}
     )
+
+
+def _sent_as(
+    it: ev.TicketMessage | ev.MessageSent, content: Content[MessageContent] | None
+) -> Fields:
+    return {"gateway_message_id": whole_id(it.gateway_message_id, content)}
 
 
 def _taken(content: Content[Any] | None, *names: str) -> Fields:
@@ -100,9 +107,14 @@ def _scheduled(event: ev.MessageScheduled) -> Fields:
     target = asdict(event.target)
     if isinstance(event.target, TicketTarget):
         target = {"post": target | _taken(event.content, "contact_id", "author_name")}
-    body = event.content.value and body_of(event.content, event.shared_text)
-    labels = event.content.value.labels() if event.content.value else {}
-    return target | _taken(event.content, "address", "media") | labels | {"body": body}
+    fields = target | _taken(event.content, "address", "media") | {"body": None}
+    if (content := event.content.value) is None:
+        return fields
+    if template := template_in(event.content, event.shared_text):
+        fields["template"] = template.shown()
+    if content.fallback:
+        fields["fallback_template"] = content.fallback.shown()
+    return fields | content.labels() | {"body": body_of(event.content, event.shared_text)}
 
 
 def _received(event: ev.MessageReceived) -> Fields:
@@ -121,13 +133,14 @@ def _listed_number(event: ev.ContactOptedOut | ev.ContactOptedIn) -> Fields:
 
 
 def _campaign(event: ev.CampaignAccepted) -> Fields:
-    name, body = _taken(event.content, "name", "body").values()
-    return {"name": name, "message": body}
+    name, body, template = _taken(event.content, "name", "body", "template").values()
+    return {"name": name, "message": body, "template": template and template.shown()}
 
 
 _FROM_CONTENT: dict[type[ev.Event], Callable[[Any], Fields]] = {
     ev.MessageScheduled: _scheduled,
     ev.MessageEdited: lambda it: _taken(it.content, "body"),
+    ev.MessageSent: lambda it: _sent_as(it, it.content),
     ev.TicketMessageCreated: lambda it: {"message": ticket_message(it.message, it.content)},
     ev.MessageReceived: _received,
     ev.UserNotified: lambda it: asdict(it.about),

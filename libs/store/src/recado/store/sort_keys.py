@@ -60,9 +60,8 @@ async def read(
     sub_queues: Sequence[SubQueueToRead],
     depth: int,
     wanted: Where,
-    under_way: int,
 ) -> dict[int, SortKeys]:
-    """The first `depth` of each sub-queue, merged by rank, without the arrival `under_way`.
+    """The first `depth` of each sub-queue, merged by rank, without those being sent.
 
     Only the narrowing of `wanted` counts here, and not its index.
     """
@@ -72,7 +71,6 @@ async def read(
         [sub_queue.bound[0] for sub_queue in sub_queues],
         [sub_queue.bound[1] for sub_queue in sub_queues],
         depth,
-        under_way,
         view.tenant,
         account_id,
     ]
@@ -85,8 +83,8 @@ async def read(
             WITH ORDINALITY asked(name, rank, at, number, n), LATERAL (
             SELECT timestamptz_send(ready_at) || int8send(arrival) || int4send(n::int - 1)
                 || boolsend({is_wanted})
-            FROM message WHERE tenant = $7 AND account_id = $8 AND sub_queue = asked.name
-                AND (ready_at, arrival) >= (asked.at, asked.number) AND arrival <> $6
+            FROM message WHERE tenant = $6 AND account_id = $7 AND sub_queue = asked.name
+                AND (ready_at, arrival) >= (asked.at, asked.number) AND NOT is_claimed
             ORDER BY ready_at, arrival LIMIT $5
         ) found(place) GROUP BY rank
         """,

@@ -8,6 +8,7 @@ from zlib import crc32
 from msgspec import Raw, field
 
 from recado.contracts.errors import ErrorCode
+from recado.contracts.gateways import DEFAULT_GATEWAY
 from recado.contracts.reasons import Params, Reason
 from recado.domain.accounts.account import Account
 from recado.domain.accounts.notifications import Notification
@@ -16,6 +17,7 @@ from recado.domain.contacts.contact import Alias, Erasure, OptOut
 from recado.domain.contacts.replies import Replies
 from recado.domain.counts import Counts
 from recado.domain.endpoints.endpoint import Endpoint
+from recado.domain.gateway import Instance
 from recado.domain.media.media_files import Download
 from recado.domain.messages.message import Message
 from recado.domain.queues.summaries import CampaignSubQueue
@@ -42,6 +44,11 @@ class Binding(Stored, frozen=True):
     removed: bool
     members: tuple[str, ...] = ()
     former_owners: tuple[str, ...] = ()
+    gateway: str = DEFAULT_GATEWAY
+
+    @property
+    def place(self) -> Instance | None:
+        return None if self.removed else Instance(self.gateway, self.instance)
 
 
 class Answer(Stored, frozen=True):
@@ -117,7 +124,7 @@ def _index_account(account: Account, _: datetime) -> tuple[Any, ...]:
     due_at = min((it.first for it in account.sub_queues if not it.paused), default=None)
     pause_reason = None if account.removed else account.pause_reason
     timers = due_at, account.offer_at, account.timer_at
-    return account.instance, pause_reason, bool(account.sub_queues), *timers
+    return account.gateway, account.instance, pause_reason, bool(account.sub_queues), *timers
 
 
 def _index_campaign(it: Campaign, _: datetime) -> tuple[Any, ...]:
@@ -129,9 +136,9 @@ def _index_binding(binding: Binding, now: datetime) -> tuple[Any, ...]:
     # Those who were party to a transfer are found after a removal too, for its history.
     transferred = (binding.owner, *binding.former_owners) if binding.former_owners else None
     if binding.removed:
-        return None, None, None, transferred, None, now
+        return None, None, None, None, transferred, None, now
     users = binding.owner, binding.members or None, transferred
-    return binding.instance, *users, crc32(binding.instance.encode()), now
+    return binding.gateway, binding.instance, *users, crc32(binding.instance.encode()), now
 
 
 def _index_opt_out(it: OptOut, _: datetime) -> tuple[Any, ...]:
@@ -185,6 +192,7 @@ ACCOUNTS = Table(
     "account",
     Account,
     {
+        "gateway": TEXT,
         "instance": TEXT,
         "pause_reason": TEXT,
         "has_queue": FLAG,
@@ -199,6 +207,7 @@ BINDINGS = Table(
     "binding",
     Binding,
     {
+        "gateway": TEXT,
         "instance": TEXT,
         "owner": TEXT,
         "members": "jsonb",

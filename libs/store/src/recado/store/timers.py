@@ -66,26 +66,27 @@ _LEASE_LOOKUPS = """
 """
 _LEASE_OFFERS = """
     WITH due AS MATERIALIZED (
-        SELECT ctid AS place, tenant, id, instance, offer_at FROM account
+        SELECT ctid AS place, tenant, id, gateway, instance, offer_at FROM account
         WHERE offer_at <= now() + $2::interval ORDER BY offer_at LIMIT $1 FOR UPDATE SKIP LOCKED
     ),
     leased AS (
         UPDATE account SET offer_at = greatest(offer_at, now()) + $3::interval
         WHERE ctid = ANY(ARRAY(SELECT place FROM due))
     )
-    SELECT tenant, id, instance, offer_at FROM due
+    SELECT tenant, id, gateway, instance, offer_at FROM due
 """
 _OFFER_OVERDUE = """
     UPDATE account SET offer_at = least(offer_at, now()) WHERE ctid = ANY(ARRAY(
         SELECT ctid FROM account WHERE due_at <= now() AND pause_reason IS NULL
         ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED
-    )) RETURNING tenant, id, instance, offer_at
+    )) RETURNING tenant, id, gateway, instance, offer_at
 """
 
 
 class Offer(Struct, gc=False):
     tenant: str
     account_id: str
+    gateway: str
     instance: str
     due_at: datetime
 

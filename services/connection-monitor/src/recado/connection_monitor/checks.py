@@ -2,6 +2,7 @@
 
 import asyncio
 import random
+from collections import defaultdict
 from datetime import datetime, timedelta
 from functools import partial
 
@@ -10,13 +11,13 @@ import structlog
 from recado.connection_monitor.settings import Settings
 from recado.connection_monitor.upkeep import Upkeep
 from recado.domain.accounts.account import Account
-from recado.domain.gateway import SeenConnection
-from recado.gateways.evolution.client import Gateway
+from recado.domain.gateway import INSTANCE_CAUSES, Instance, SeenConnection
 from recado.runtime.background import Background
 from recado.store import accounts, periodic
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases.accounts import connection, holds
+from recado.usecases.gateways.registry import Gateways
 from recado.usecases.plumbing.core import Core
 
 log = structlog.get_logger()
@@ -24,20 +25,20 @@ log = structlog.get_logger()
 Owned = tuple[str, Account]
 OUTAGE_PROBES = 3
 TRIES = 3
-# The outage probes run under this key, which is no instance's name.
+# A gateway's outage probes run under this name, which is no instance's.
 _PROBES = ""
 
 
 class Checks:
-    def __init__(self, core: Core, gateway: Gateway, upkeep: Upkeep, settings: Settings) -> None:
+    def __init__(self, core: Core, gateways: Gateways, upkeep: Upkeep, settings: Settings) -> None:
         self._core = core
-        self._gateway = gateway
+        self._gateways = gateways
         self._interval = settings.connection_check_seconds
         self._upkeep = upkeep
-        self._slots = Shares(settings.check_concurrency)
+        self._slots = defaultdict[str, Shares](lambda: Shares(settings.check_concurrency))
         # Each instance has its own task, so a check that waits for the gateway or for its tenant's
         # lock delays no other.
-        self._running = Background[str]("check", Unavailable)
+        self._running = Background[Instance]("check", Unavailable)
         self.stop = self._running.stop
         self._has_run = False
 
@@ -53,10 +54,14 @@ class Checks:
             log.warning("postgres_unavailable", reason=str(error))
             return
         self._has_run = True
-        held = [owned for owned in urgent if _is_outage(owned[1].last_seen)]
+        held = defaultdict[str, list[Owned]](list)
+        for owned in urgent:
+            if _is_outage(owned[1].last_seen):
+                held[owned[1].gateway].append(owned)
         fresh = [owned for owned in urgent if owned[1].connection != "unreachable"]
-        self._start_all(due + fresh, stop)
-        self._running.start(_PROBES, partial(self._probe_outage, held, stop))
+        self.start_all(due + fresh, stop)
+        for gateway, its in held.items():
+            self._running.start(Instance(gateway, _PROBES), partial(self._probe_outage, its, stop))
 
     async def _accounts_between(self, start: datetime, stop: datetime) -> list[Owned]:
         database = self._core.database
@@ -75,17 +80,17 @@ class Checks:
         random.shuffle(held)
         seen = await asyncio.gather(*(self._check_in_turn(*it, now) for it in held[:OUTAGE_PROBES]))
         if any(it is not None and not _is_outage(it) for it in seen):
-            self._start_all(held[OUTAGE_PROBES:], now)
+            self.start_all(held[OUTAGE_PROBES:], now)
 
-    def _start_all(self, accounts: list[Owned], now: datetime) -> None:
+    def start_all(self, accounts: list[Owned], now: datetime) -> None:
         for tenant, account in accounts:
             check = partial(self._check_in_turn, tenant, account, now)
-            self._running.start(account.instance, check, tenant=tenant, account=account.id)
+            self._running.start(account.place, check, tenant=tenant, account=account.id)
 
     async def _check_in_turn(
         self, tenant: str, account: Account, now: datetime
     ) -> SeenConnection | None:
-        async with self._slots.taken(tenant):
+        async with self._slots[account.gateway].taken(tenant):
             try:
                 seen = await self.check(tenant, account, always_record=False)
             except Unavailable:
@@ -97,7 +102,7 @@ class Checks:
     async def check(self, tenant: str, account: Account, *, always_record: bool) -> SeenConnection:
         """`always_record` stores even an unchanged result, so an older check cannot overrule it."""
         for _ in range(TRIES):
-            check = await connection.check_connection(self._gateway, account.instance)
+            check = await connection.check_connection(self._gateways, account.place)
             # An operator's hold also counts as news, in case `recado release` was cut short.
             is_news = check.connection != account.last_seen or "operator" in account.holds
             if not (
@@ -113,4 +118,4 @@ class Checks:
 
 def _is_outage(seen: SeenConnection | None) -> bool:
     """Whether the check found a fault of the whole gateway, and not of one instance."""
-    return seen not in (None, "open", "disconnected", "instance_not_found")
+    return seen not in (None, "open", *INSTANCE_CAUSES)

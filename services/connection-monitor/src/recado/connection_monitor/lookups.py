@@ -1,16 +1,17 @@
 """Keeps looking for unconfirmed sends in the gateway's history, since a call may land late."""
 
+from collections import defaultdict
 from contextlib import suppress
 from functools import partial
 
 from recado.domain.accounts.account import Account
 from recado.domain.messages.message import Message
-from recado.gateways.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store import timers
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases.accounts.history import sent_after
+from recado.usecases.gateways.registry import Gateways
 from recado.usecases.messages import unconfirmed
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.tx import Tx
@@ -20,10 +21,11 @@ LOOKUPS_AT_ONCE = 50
 
 
 class Lookups:
-    def __init__(self, core: Core, gateway: Gateway) -> None:
+    def __init__(self, core: Core, gateways: Gateways) -> None:
         self._core = core
-        self._gateway = gateway
-        self._slots = Shares(LOOKUPS_AT_ONCE)
+        self._gateways = gateways
+        self._reads = Shares(LOOKUPS_AT_ONCE)
+        self._slots = defaultdict[str, Shares](lambda: Shares(LOOKUPS_AT_ONCE))
         self._running = Background[timers.Ref]("look_up", Unavailable)
         self.stop = self._running.stop
 
@@ -40,12 +42,14 @@ class Lookups:
             message = tx.message(message_id)
             return message, tx.account_of(message)
 
-        async with self._slots.taken(tenant):
+        async with self._reads.taken(tenant):
             message, account = await self._core.read(tenant, load)
-            since = message.unconfirmed_since
-            if since is None or account.removed or not account.had_its_instance_at(since):
-                return
-            if history := await sent_after(self._core, self._gateway, account.instance, since):
+        since = message.unconfirmed_since
+        if since is None or account.removed or not account.had_its_instance_at(since):
+            return
+        async with self._slots[account.gateway].taken(tenant):
+            gateway = await self._gateways.get(account.gateway)
+            if history := await sent_after(self._core, gateway, account.place, since):
                 await self._core.run(
                     tenant, lambda tx: unconfirmed.consider_records(tx, message_id, history)
                 )

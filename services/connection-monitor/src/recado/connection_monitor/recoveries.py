@@ -4,6 +4,7 @@ Their histories are read twice. The first read tells which messages can still be
 the commands go on. The second finds the sends of commands that have been read again since.
 """
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -11,12 +12,12 @@ from functools import partial
 
 from recado.domain.recovery.last_moments import has_due
 from recado.domain.recovery.recovery import Recovery
-from recado.gateways.evolution.client import Gateway
 from recado.runtime.background import Background
 from recado.store import accounts, backlog, recovery
 from recado.store.database import Unavailable
 from recado.store.recovery import UNREAD_SECONDS, State
 from recado.store.shares import Shares
+from recado.usecases.gateways.registry import Gateways
 from recado.usecases.plumbing.core import Core
 from recado.usecases.recovery.settling import read_sends, settle
 
@@ -28,10 +29,10 @@ PATIENCE = timedelta(seconds=UNREAD_SECONDS + 5)
 
 
 class Recoveries:
-    def __init__(self, core: Core, gateway: Gateway, concurrency: int) -> None:
+    def __init__(self, core: Core, gateways: Gateways, concurrency: int) -> None:
         self._core = core
-        self._gateway = gateway
-        self._slots = Shares(concurrency)
+        self._gateways = gateways
+        self._slots = defaultdict[str, Shares](lambda: Shares(concurrency))
         self._running = Background[tuple[str, str]]("settle", Unavailable)
         self.stop = self._running.stop
 
@@ -55,8 +56,8 @@ class Recoveries:
         try:
             for tenant, it in await accounts.recovering(self._core.database):
                 if has_due(it, state.now):
-                    work = partial(read_sends, self._core, self._gateway, tenant, it, found)
-                    run = partial(self._in_turn, tenant, work)
+                    work = partial(read_sends, self._core, self._gateways, tenant, it, found)
+                    run = partial(self._in_turn, tenant, it.gateway, work)
                     reading.start((tenant, it.id), run, tenant=tenant, account=it.id)
             await reading.wait(UNREAD_SECONDS)
         finally:
@@ -68,10 +69,12 @@ class Recoveries:
         if patient and not await backlog.is_caught_up(core.database, state.opened_at):
             return  # A lost command may cancel a message, or make one that has already left.
         for tenant, it in await accounts.recovering(core.database):
-            work = partial(settle, core, self._gateway, tenant, it, found, patient=patient)
-            run = partial(self._in_turn, tenant, work)
+            work = partial(settle, core, self._gateways, tenant, it, found, patient=patient)
+            run = partial(self._in_turn, tenant, it.gateway, work)
             self._running.start((tenant, it.id), run, tenant=tenant, account=it.id)
 
-    async def _in_turn(self, tenant: str, work: Callable[[], Awaitable[object]]) -> None:
-        async with self._slots.taken(tenant):
+    async def _in_turn(
+        self, tenant: str, gateway: str, work: Callable[[], Awaitable[object]]
+    ) -> None:
+        async with self._slots[gateway].taken(tenant):
             await work()

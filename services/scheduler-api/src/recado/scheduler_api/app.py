@@ -23,6 +23,7 @@ from recado.scheduler_api.routes import (
     contacts,
     directory,
     endpoints,
+    gateways,
     notifications,
     queue,
     scheduled,
@@ -51,7 +52,7 @@ def create_app() -> FastAPI:
         middleware=[Middleware(ExceptionMiddleware, handlers={Exception: handle_error})],
     )
     modules = queue, scheduled, campaigns, directory, accounts, contacts, notifications, answers
-    for module in (*modules, supervision, endpoints):
+    for module in (*modules, supervision, endpoints, gateways):
         app.include_router(module.router, prefix=urls.API_PREFIX)
     app.routes.extend(console.routes())
     return app

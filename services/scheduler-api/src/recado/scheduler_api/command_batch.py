@@ -20,6 +20,8 @@ class CommandBatch:
         self.dead: list[tuple[Any, str]] = []
         # Whether a command that has not been applied yet binds an account.
         self.binds_account = False
+        # The accounts of the tickets that such commands put.
+        self.ticket_accounts: dict[str, str | None] = {}
         self._core = core
         self._ready: list[tuple[Any, UseCase[object]]] = []
         self._started: list[asyncio.Task[Any]] = []
@@ -33,7 +35,10 @@ class CommandBatch:
         self._ready.append((record, use_case))
 
     async def apply(self) -> None:
-        await asyncio.gather(*self._started, return_exceptions=True)
+        for answer in await asyncio.gather(*self._started, return_exceptions=True):
+            if isinstance(answer, Unavailable):
+                raise answer
+        self.ticket_accounts.clear()
         ready, self._ready, self._started, self.binds_account = self._ready, [], [], False
         # The commands are queued together, so that none overtakes one that meets an outage.
         calls = [self._core.run(self.tenant, use_case, it.partition) for it, use_case in ready]

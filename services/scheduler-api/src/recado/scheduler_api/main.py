@@ -1,6 +1,5 @@
 """scheduler-api's wiring."""
 
-from recado.gateways.evolution.client import Gateway
 from recado.runtime.auth import Authenticator
 from recado.runtime.kafka import Publisher
 from recado.runtime.loop_turns import LoopTurns
@@ -12,28 +11,32 @@ from recado.scheduler_api.settings import Settings
 from recado.scheduler_api.spool import Spool
 from recado.scheduler_api.wiring import Wiring
 from recado.usecases.accounts.webhooks import Webhooks
+from recado.usecases.gateways.definitions import Definitions
+from recado.usecases.gateways.registry import Gateways
+from recado.usecases.gateways.templates import Templates
 from recado.usecases.media.intake import MediaIntake
 from recado.usecases.plumbing.core import open_core
 from recado.usecases.plumbing.host_names import HostNames
-from recado.usecases.plumbing.sealing import Sealer
 
 
 async def main(service: Service, settings: Settings) -> None:
     async with (
         open_core(settings, service.name) as core,
-        Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
+        Gateways(core.database, settings) as gateways,
         Publisher(settings) as publisher,
     ):
         host_names = HostNames()
         wiring = Wiring(
             settings,
             core,
-            gateway,
+            gateways,
+            Definitions(core.database, gateways, settings.webhook_url),
+            Templates(core, gateways),
             Authenticator(settings),
             host_names,
-            Sealer(settings.secrets_key),
+            gateways.sealer,
             MediaIntake(core, host_names, settings.media_hosts),
-            Webhooks(core, gateway, settings),
+            Webhooks(core, gateways, settings),
             Admission(settings.tenant_requests_per_second),
             LoopTurns(),
             Spool(settings.host, settings.port),

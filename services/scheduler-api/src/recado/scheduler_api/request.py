@@ -10,9 +10,12 @@ from fastapi import Response
 from pydantic import BaseModel
 from starlette.datastructures import QueryParams
 
+from recado.contracts.templates import Template
+from recado.domain.accounts.account import Account
 from recado.domain.context import Cause
 from recado.domain.media.uploads import Upload
 from recado.domain.refusal import Refusal
+from recado.domain.templates.definitions import Listed
 from recado.domain.tenants.actor import Actor
 from recado.scheduler_api.bodies import AdmittedRequest, is_small
 from recado.scheduler_api.responses import between, data_response, data_stream
@@ -82,6 +85,18 @@ class ApiRequest(AdmittedRequest):
                 check_quota(tx)
 
         await self.read(check)
+
+    async def templates_to_check(
+        self,
+        given: Template | None,
+        account_of: Callable[[Tx, *Args], Account | None],
+        *args: *Args,
+    ) -> Listed | None:
+        if given is None:
+            return None
+        async with asyncio.timeout(2 * ANSWER_SECONDS):
+            templates = self.wiring.templates
+            return await templates.to_check(self.tenant, lambda tx: account_of(tx, *args), given)
 
     def stored_key(self, idempotency_key: str) -> str:
         return answer_key("request", self.user, idempotency_key)

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass
 
-from recado.gateways.evolution.client import Gateway
 from recado.runtime.auth import Authenticator
 from recado.runtime.loop_turns import LoopTurns
 from recado.scheduler_api.admission import Admission
 from recado.scheduler_api.settings import Settings
 from recado.scheduler_api.spool import Spool
 from recado.usecases.accounts.webhooks import Webhooks
+from recado.usecases.gateways.definitions import Definitions
+from recado.usecases.gateways.registry import Gateways
+from recado.usecases.gateways.templates import Templates
 from recado.usecases.media.intake import MediaIntake
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.host_names import HostNames
@@ -19,7 +21,9 @@ from recado.usecases.plumbing.sealing import Sealer
 class Wiring:
     settings: Settings
     core: Core
-    gateway: Gateway
+    gateways: Gateways
+    definitions: Definitions
+    templates: Templates
     authenticator: Authenticator
     host_names: HostNames
     sealer: Sealer

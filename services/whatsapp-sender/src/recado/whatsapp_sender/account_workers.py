@@ -2,24 +2,28 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 import stamina
 import structlog
 
+from recado.contracts.gateways import DEFAULT_GATEWAY
 from recado.contracts.limits import MIB
-from recado.domain.gateway import Accepted, GatewayRecord, Outcome
+from recado.domain.gateway import Accepted, GatewayRecord, Instance, Outcome
 from recado.domain.queues.pacing import CLAIM_AHEAD
-from recado.gateways.evolution.client import Gateway
+from recado.gateways.interface import WaitTurn
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
-from recado.usecases.accounts.connection import check_connection
+from recado.usecases.accounts.connection import ConnectionCheck, check_connection
+from recado.usecases.gateways.registry import Gateways
 from recado.usecases.messages import claims, outcomes, unanswered
+from recado.usecases.messages.claims import Calls
 from recado.usecases.messages.sends import Send, load_ahead
 from recado.usecases.messages.unanswered import LookUp
 from recado.usecases.plumbing.core import Core, UseCase
@@ -27,8 +31,10 @@ from recado.usecases.plumbing.ids import new_id
 from recado.usecases.queues.offers import LOOK_AHEAD, Wait
 from recado.whatsapp_sender.errands import Errands
 from recado.whatsapp_sender.gateway_sender import GatewaySender
+from recado.whatsapp_sender.pace import Pace
 
 log = structlog.get_logger()
+T = TypeVar("T")
 
 # A sender claims only at multiples of this tick, so that claims close in time share a transaction.
 # A claim comes one to two ticks before its send, and the connection check one tick before that.
@@ -48,6 +54,7 @@ class _Due(msgspec.Struct, rename="camel"):
     account_id: str
     instance: str
     due_at: datetime
+    gateway: str = DEFAULT_GATEWAY
 
 
 class _Offer(msgspec.Struct):
@@ -62,21 +69,26 @@ class AccountWorkers:
     def __init__(
         self,
         core: Core,
-        gateway: Gateway,
+        gateways: Gateways,
         sender: GatewaySender,
         errands: Errands,
         concurrency: int,
         stopping: asyncio.Event,
     ) -> None:
         self._core = core
-        self._gateway = gateway
+        self._gateways = gateways
         self._sender = sender
         self._errands = errands
-        self._slots = Shares(concurrency, max(1, concurrency * 9 // 10))
+        # Each gateway has its own, so that a slow one takes none from the others.
+        each = max(1, concurrency * 9 // 10)
+        self._slots = defaultdict[str, Shares](lambda: Shares(concurrency, each))
         self._texts = Shares(_TEXT_BYTES)
         self._stopping = stopping
         self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._offered: dict[tuple[str, str], Wait] = {}
+        # These two are for the accounts that make several calls at once.
+        self._calls: set[asyncio.Task[None]] = set()
+        self._paces = defaultdict[tuple[str, str], Pace](Pace)
 
     async def take_offers(self, records: Sequence[Any]) -> None:
         to_monotonic = time.monotonic() - time.time()
@@ -90,7 +102,7 @@ class AccountWorkers:
                 continue
             account = (offer.tenantid, offer.data.account_id)
             due = min(offer.data.due_at.timestamp() + to_monotonic, latest)
-            self._offer(account, Wait(offer.data.instance, due))
+            self._offer(account, Wait(Instance(offer.data.gateway, offer.data.instance), due))
 
     def _offer(self, account: tuple[str, str], wait: Wait) -> None:
         self._offered[account] = wait
@@ -100,14 +112,18 @@ class AccountWorkers:
 
     async def finish(self) -> None:
         """Waits until every send under way is recorded. The service must already be stopping."""
-        if self._tasks:
-            await asyncio.wait(self._tasks.values())
+        while self._tasks or self._calls:
+            await asyncio.wait([*self._tasks.values(), *self._calls])
         await self._errands.abandon()
+
+    async def forget_idle_paces(self) -> None:
+        for account in [key for key, it in self._paces.items() if it.is_idle]:
+            del self._paces[account]
 
     async def _work_for(self, account: tuple[str, str]) -> None:
         try:
             while account in self._offered:
-                async with self._slots.taken(account[0]):
+                async with self._slots[self._offered[account].place.gateway].taken(account[0]):
                     await self._serve(*account, self._offered.pop(account))
         except Exception:
             # The account is offered again, and a claim left behind is looked up.
@@ -121,10 +137,12 @@ class AccountWorkers:
         unrecorded: list[UseCase[Wait]] = []
         ahead = None
         while wait.until is not None and not self._stopping.is_set():
-            claim_at = (wait.until // TICK_SECONDS - 1) * TICK_SECONDS + _TIMER_SLACK_SECONDS
+            pace = self._paces.get((tenant, account_id))
+            until = wait.until + (pace.behind if pace else 0)
+            claim_at = (until // TICK_SECONDS - 1) * TICK_SECONDS + _TIMER_SLACK_SECONDS
             if (left := claim_at - TICK_SECONDS - time.monotonic()) > 0:
                 await asyncio.sleep(left)
-            check = await check_connection(self._gateway, wait.instance)
+            check = await _surely(partial(self._check, wait))
             if (left := claim_at - time.monotonic()) > 0:
                 await asyncio.sleep(left)
             slow = self._errands.slow((tenant, account_id))
@@ -141,6 +159,12 @@ class AccountWorkers:
             unrecorded, ahead = [], None
             if isinstance(found, Send):
                 outcome, records = await self._call(tenant, found, asked)
+            elif isinstance(found, Calls):
+                for send in found.sends:
+                    self._calls.add(call := asyncio.create_task(self._beside(tenant, send, asked)))
+                    call.add_done_callback(self._calls.discard)
+                wait = found.then
+                continue
             elif isinstance(found, LookUp):
                 # Another sender may have died in its call, which only the history can show.
                 records = await self._sender.look_up_for_another(tenant, found)
@@ -152,7 +176,7 @@ class AccountWorkers:
                 continue
             else:
                 # The claim asked for an errand first. The sender waits briefly, and claims again.
-                wait = Wait(found.account.instance, time.monotonic())
+                wait = Wait(found.account.place, time.monotonic())
                 come_back = partial(self._offer, (tenant, account_id), wait)
                 await self._errands.run(tenant, found, come_back)
                 continue
@@ -167,13 +191,36 @@ class AccountWorkers:
         if unrecorded:
             await self._commit(tenant, account_id, unrecorded)
 
+    async def _check(self, wait: Wait) -> ConnectionCheck | Instance:
+        gateway = await self._gateways.get(wait.place.gateway)
+        if wait.needs_check or gateway.abilities.connection_check:
+            return await check_connection(self._gateways, wait.place)
+        return wait.place
+
+    async def _beside(self, tenant: str, send: Send, asked: float) -> None:
+        """One of several calls. Its end may free its contact, or make room for another."""
+        account = tenant, send.attempt.account_id
+
+        async def wait_turn() -> None:
+            await self._paces[account].wait_turn(send.per_second or 1)
+
+        try:
+            outcome, _ = await self._call(tenant, send, asked, wait_turn)
+            record = partial(outcomes.record, attempt=send.attempt, outcome=outcome)
+            wait: Wait = await self._commit(*account, [record])
+        except Exception:
+            log.exception("visit_failed", tenant=tenant, account=account[1])
+        else:
+            if wait.until is not None:
+                self._offer(account, wait)
+
     async def _call(
-        self, tenant: str, send: Send, asked: float
+        self, tenant: str, send: Send, asked: float, wait_turn: WaitTurn | None = None
     ) -> tuple[Outcome, list[GatewayRecord]]:
         size = _BYTES_PER_CHARACTER * send.message.characters
         self._texts.take(tenant, size)
         try:
-            return await self._sender.send(tenant, send, asked)
+            return await self._sender.send(tenant, send, asked, wait_turn)
         finally:
             self._texts.give_back(tenant, size)
 
@@ -197,7 +244,11 @@ class AccountWorkers:
                         where = {"tenant": tenant, "account": account_id}
                         log.error("outcome_not_recorded", **where, exc_info=error)
 
-        # The first try does without stamina, which would add 16 µs to every transaction.
-        with suppress(Unavailable):
-            return await commit_once()
-        return await _until_it_works(Unavailable, commit_once)
+        return await _surely(commit_once)
+
+
+async def _surely(work: Callable[[], Awaitable[T]]) -> T:
+    """The first try does without stamina, which would add 16 µs to every transaction."""
+    with suppress(Unavailable):
+        return await work()
+    return await _until_it_works(Unavailable, work)

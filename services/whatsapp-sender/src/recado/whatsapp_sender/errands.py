@@ -17,9 +17,9 @@ from recado.domain.messages.errands import (
     InspectInstance,
     ReadReplies,
 )
-from recado.gateways.evolution.client import Gateway
 from recado.store.database import Unavailable
 from recado.usecases.accounts import history, instances
+from recado.usecases.gateways.registry import Gateways
 from recado.usecases.media.fetched import bring_back
 from recado.usecases.plumbing.core import Core
 from recado.whatsapp_sender.fetches import Fetches, NoRoom
@@ -46,9 +46,9 @@ class _OfAccount:
 
 
 class Errands:
-    def __init__(self, core: Core, gateway: Gateway, fetches: Fetches) -> None:
+    def __init__(self, core: Core, gateways: Gateways, fetches: Fetches) -> None:
         self._core = core
-        self._gateway = gateway
+        self._gateways = gateways
         self._fetches = fetches
         self._running: dict[AccountKey, _OfAccount] = {}
 
@@ -76,13 +76,12 @@ class Errands:
         await asyncio.gather(*tasks, return_exceptions=True)
 
     async def _run(self, tenant: str, errand: Errand, running: _OfAccount) -> None:
-        core, gateway, account = self._core, self._gateway, errand.account
+        core, account = self._core, errand.account
         try:
+            gateway = await self._gateways.get(account.gateway)
             match errand:
                 case InspectInstance():
-                    await instances.inspect_account(
-                        core, gateway, tenant, account.id, account.instance
-                    )
+                    await instances.inspect_account(core, gateway, tenant, account)
                 case ReadReplies():
                     await history.read_history(core, gateway, tenant, account)
                 case FetchMedia():

@@ -1,12 +1,12 @@
 """whatsapp-sender's wiring."""
 
 from recado.contracts.limits import MIB
-from recado.gateways.evolution.client import Gateway
 from recado.outbound.client import GuardedClient
 from recado.runtime.kafka import Consumer
 from recado.runtime.kafka.topics import OFFERS_GROUP, Topics
 from recado.runtime.service import Service
 from recado.store.shares import Shares
+from recado.usecases.gateways.registry import Gateways
 from recado.usecases.plumbing.core import open_core
 from recado.whatsapp_sender.account_workers import AccountWorkers
 from recado.whatsapp_sender.errands import Errands
@@ -19,13 +19,13 @@ async def main(service: Service, settings: Settings) -> None:
     async with (
         service.serve_probes(),
         open_core(settings, service.name) as core,
-        Gateway(settings.gateway_url, settings.gateway_key.get_secret_value()) as gateway,
+        Gateways(core.database, settings) as gateways,
         GuardedClient(settings.media_hosts) as client,
     ):
-        sender = GatewaySender(core, gateway, Shares(settings.sender_upload_mib * MIB))
-        errands = Errands(core, gateway, Fetches(core, client, settings.media_fetch_seconds))
+        sender = GatewaySender(core, gateways, Shares(settings.sender_upload_mib * MIB))
+        errands = Errands(core, gateways, Fetches(core, client, settings.media_fetch_seconds))
         workers = AccountWorkers(
-            core, gateway, sender, errands, settings.sender_concurrency, service.stopping
+            core, gateways, sender, errands, settings.sender_concurrency, service.stopping
         )
         offers = Consumer(
             settings,
@@ -37,6 +37,7 @@ async def main(service: Service, settings: Settings) -> None:
         )
         service.ready_when("postgres", core.database.ready)
         service.ready_when("kafka", offers.ready)
+        service.every(60, "idle-paces", workers.forget_idle_paces)
         async with offers:
             await service.stopping.wait()
         await workers.finish()

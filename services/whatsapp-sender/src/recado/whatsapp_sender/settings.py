@@ -13,8 +13,8 @@ class Settings(ServiceSettings, CoreSettings, KafkaSettings, GatewaySettings, Me
     sender_concurrency: int = Field(
         default=2000,
         ge=1,
-        description="The most accounts that one sender serves at a time; each takes one "
-        "connection to the gateway. One tenant gets up to nine tenths of them.",
+        description="The most accounts of each gateway that one sender serves at a time. Each "
+        "call takes a connection. One tenant gets up to nine tenths of them.",
     )
     sender_upload_mib: int = Field(
         default=192,

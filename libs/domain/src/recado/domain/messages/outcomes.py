@@ -30,7 +30,7 @@ from recado.domain.tenants.directory import PostedMessage
 _NEVER_CALLED = TryLater(
     "Not sent: its sender stalled before the call. It is safe to send it again.", "not_called"
 )
-_REFUSED_BY_WHATSAPP = Refused("WhatsApp refused the message after the gateway had taken it.")
+REFUSED_BY_WHATSAPP = Refused("WhatsApp refused the message after the gateway had taken it.")
 # These say something about the contact or the message, and nothing about the account.
 _NO_SIGN_OF_FAILING = (
     *("not_on_whatsapp", "media_unavailable", "empty_audio", "window_closed", "unsupported"),
@@ -153,7 +153,7 @@ def decide_late_outcome(
 def decide_refusal(
     message: Message,
     account: Account,
-    failure: NotSent | None,
+    failure: NotSent,
     context: Context,
     last_cancel_by_hand_at: datetime | None,
 ) -> list[ev.Event]:
@@ -163,7 +163,7 @@ def decide_refusal(
     # A cancel passes over what counts as sent. Any other reason to stop is found by its next claim.
     claimed_at = message.claimed_at or context.now
     may_return = last_cancel_by_hand_at is None or last_cancel_by_hand_at < claimed_at
-    failure, fields = failure or _REFUSED_BY_WHATSAPP, message.ref()
+    fields = message.ref()
     return _not_sent(
         message, account, failure, context, fields, message.ordinal, may_return=may_return
     )

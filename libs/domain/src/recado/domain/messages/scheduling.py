@@ -13,16 +13,19 @@ from recado.domain.accounts.account import Account, still_bound
 from recado.domain.campaigns.campaign import Campaign
 from recado.domain.contents import CampaignContent, Content, MessageContent, labelled
 from recado.domain.context import Cause, Context
+from recado.domain.gateway import Form
 from recado.domain.messages import timing
 from recado.domain.messages.bulk_cancels import BulkCancel, Scan, bulk_cancel_reason
 from recado.domain.messages.endings import cancellation
-from recado.domain.messages.message import MARKETING, Message
+from recado.domain.messages.message import Message
 from recado.domain.messages.message_changes import begin, changed
 from recado.domain.messages.room import check_limits, check_room
 from recado.domain.messages.stops import Facts, is_stopped_as_inactive, stop_reason
 from recado.domain.messages.targets import NumberTarget, Target, TicketTarget
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
+from recado.domain.templates import intake
+from recado.domain.templates.definitions import Listed
 from recado.domain.tenants.directory import live
 
 
@@ -40,7 +43,13 @@ class Draft(Struct, frozen=True, gc=False):
 
 
 def decide_schedule(
-    message_id: str, user: str, name: str, request: ScheduleInput, facts: Facts, context: Context
+    message_id: str,
+    user: str,
+    name: str,
+    request: ScheduleInput,
+    facts: Facts,
+    context: Context,
+    listed: Listed | None = None,
 ) -> list[ev.Event]:
     """A chat or a note on a ticket. `name` signs for a user whom the directory does not know."""
     settings, author = context.settings, facts.author
@@ -59,7 +68,7 @@ def decide_schedule(
         raise Refusal("ticketNotFound", detail, "contactErased")
     check_limits(rules, facts.open_on_ticket, facts.open_of_author)
     goes_by_whatsapp = request.message_type == "chat" and ticket.account_id is not None
-    account_id = still_bound(facts.account).id if goes_by_whatsapp else None
+    account = still_bound(facts.account) if goes_by_whatsapp else None
     if request.cancel_on_reply and ticket.account_id is None:
         complaint = "replies are only heard on a WhatsApp ticket."
         raise wrong_field("cancelOnReply", complaint, "notOnWhatsAppTicket")
@@ -81,8 +90,12 @@ def decide_schedule(
         contact=ticket.contact,
         author_name=(author.display_name if author else name) or user,
         contact_id=ticket.contact_id,
+        fallback=intake.accepted_fallback(
+            request.fallback_template, account, listed, "fallbackTemplate"
+        ),
     )
-    content = labelled(content, request)
+    intake.check_length(content.signed() if target.is_signed else content.body, account, "body")
+    content, account_id = labelled(content, request), account.id if account else None
     times = timing.Times(due, expires_at, series)
     draft = Draft(message_id, user, account_id, target, content, times, request.cancel_on_reply)
     return [scheduled(draft, context.next_arrival(), context.cause)]
@@ -103,13 +116,15 @@ def decide_enqueue(
     target, content = NumberTarget(options.kind), labelled(content, options)
     draft = Draft(message_id, author, account.id, target, content, times, options.cancel_on_reply)
     event = scheduled(draft, context.next_arrival(), context.cause)
-    if opted_out and options.kind in MARKETING:
-        return [event, *cancellation(begin(event, context.now, 0), "opted_out", context)]
+    if opted_out and (job := begin(event, context.now, 0)).is_marketing:
+        return [event, *cancellation(job, "opted_out", context)]
     # Even a job that has expired waits for its timer, since the next command may cancel its series.
     return [event]
 
 
-def decide_edit(message: Message | None, request: EditInput, context: Context) -> list[ev.Event]:
+def decide_edit(
+    message: Message | None, request: EditInput, context: Context, account: Account | None = None
+) -> list[ev.Event]:
     message, due, expires_at = _waiting(message, context), None, None
     if request.scheduled_at is not None:
         due = timing.read_due_time(request.scheduled_at, context.settings, context.asked_at)
@@ -120,7 +135,9 @@ def decide_edit(message: Message | None, request: EditInput, context: Context) -
         timing.check_expiry(message.expires_at, due, "expiresAt")
     content = None if request.body is None else message.content
     if request.body is not None and request.body != message.body:
-        content = Content(context.next_arrival(), replace(message.personal, body=request.body))
+        new = replace(message.personal, body=request.body)
+        intake.check_length(new.signed() if message.target.is_signed else new.body, account, "body")
+        content = Content(context.next_arrival(), new)
     edited = ev.MessageEdited(
         **message.ref(),
         content=content,
@@ -189,7 +206,7 @@ def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
         arrival=arrival,
         content=Content(arrival, draft.content),
         shared_text=draft.shared_text,
-        form=draft.content.media.type if draft.content.media else "text",
+        form=_form_of(draft),
         scheduled_at=draft.times.due,
         expires_at=draft.times.expires_at,
         series=draft.times.series,
@@ -198,6 +215,13 @@ def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
         backlog_source=cause.backlog_source,
         backlog_end=cause.backlog_end,
     )
+
+
+def _form_of(draft: Draft) -> Form:
+    shared = draft.shared_text.value if draft.shared_text else None
+    if draft.content.template or (shared and shared.template):
+        return "template"
+    return draft.content.media.type if draft.content.media else "text"
 
 
 def check_same_account(its_account: str | None, asked_for: str | None) -> None:

@@ -68,6 +68,13 @@ class Definitions:
         return self._by_key.get((template.name, language_key(template.language)))
 
 
+class Listed(Struct, frozen=True):
+    """What one gateway listed before a transaction, in which the account may be at another."""
+
+    gateway: str
+    definitions: Definitions
+
+
 def checked(template: Template, known: Definitions | None, field: str) -> Template:
     """It comes back with its body, and with its values in the form that its definition has.
 

@@ -5,8 +5,9 @@ from msgspec import Struct
 from recado.domain.accounts.account import Account
 from recado.domain.refusal import Refusal
 from recado.domain.tenants.actor import Actor
+from recado.domain.tenants.directory import live
 from recado.store.lookups import ACCOUNTS_OF_MEMBER, ACCOUNTS_OF_OWNER
-from recado.store.tables import ACCOUNTS, BINDINGS
+from recado.store.tables import ACCOUNTS, BINDINGS, TICKETS
 from recado.usecases.plumbing.tx import Tx
 
 
@@ -36,6 +37,12 @@ def usual_accounts(tx: Tx, user: str) -> list[str]:
 
 def account_to_send_on(tx: Tx, user: str, account_id: str | None) -> Account:
     return _account(tx, Actor(user), account_id)
+
+
+def account_of_ticket(tx: Tx, ticket_id: str) -> Account | None:
+    """Whoever may schedule on a ticket sends from its account."""
+    account_id = live(tx.get(TICKETS, ticket_id)).account_id
+    return tx.bound_account(account_id) if account_id else None
 
 
 def seen_queue(tx: Tx, actor: Actor, account_id: str | None) -> SeenQueue:

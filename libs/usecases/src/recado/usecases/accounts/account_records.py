@@ -12,6 +12,7 @@ from recado.domain.counts import Counts, total_of
 from recado.domain.tenants.actor import Actor
 from recado.store.tables import CAMPAIGNS
 from recado.usecases.accounts.access import SeenQueue, seen_queue
+from recado.usecases.gateways.definitions import shown_abilities
 from recado.usecases.plumbing.tx import Tx
 from recado.usecases.queues import summaries
 
@@ -19,14 +20,16 @@ from recado.usecases.queues import summaries
 def account_record(account: Account, *, registers_webhooks: bool) -> AccountRecord:
     return AccountRecord(
         id=account.id,
+        gateway=account.gateway,
         instance=account.instance,
+        abilities=shown_abilities(account.abilities),
         owner_user_id=account.owner,
         member_user_ids=list(account.members),
         connection=account.connection,
         connection_cause=account.connection_cause,
         replies_heard_by=account.heard_by,
         pause_reason=account.pause_reason,
-        webhook=account.webhook if registers_webhooks else "off",
+        webhook=account.webhook if registers_webhooks or not account.abilities.history else "off",
     )
 
 

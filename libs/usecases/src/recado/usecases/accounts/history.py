@@ -11,9 +11,9 @@ from prometheus_client import Counter
 
 from recado.domain.accounts import hearing
 from recado.domain.accounts.account import Account
-from recado.domain.gateway import GatewayFailed, GatewayRecord, Inbound
+from recado.domain.gateway import GatewayFailed, GatewayRecord, Inbound, Instance
 from recado.domain.messages.proof import search_ends_at
-from recado.gateways.evolution.client import Gateway
+from recado.gateways.interface import Gateway
 from recado.usecases.contacts import replies
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.tx import Tx
@@ -41,7 +41,7 @@ async def read_history(core: Core, gateway: Gateway, tenant: str, account: Accou
         return
 
     def record(tx: Tx) -> None:
-        if present := tx.account_on(account.id, account.instance):
+        if present := tx.account_on(account.id, account.place):
             read = hearing.Read(tx.time_of(began), newest_at, looked_for, found)
             connected = present.connection == "open"
             tx.put_hearing(
@@ -63,11 +63,11 @@ async def ask_and_tell(
     """An older message may show which number an `@lid` is. The host is told either way."""
 
     def link(tx: Tx, lid: str, found: list[Inbound | GatewayRecord]) -> None:
-        if present := tx.account_on(account.id, account.instance):
+        if present := tx.account_on(account.id, account.place):
             replies.take_look_up(tx, present, lid, found)
 
     def tell(tx: Tx, inbound: Inbound) -> None:
-        if present := tx.account_on(account.id, account.instance):
+        if present := tx.account_on(account.id, account.place):
             replies.tell(tx, present, inbound)
 
     with suppress(TimeoutError, GatewayFailed):  # A gateway on MySQL can never answer this.
@@ -80,12 +80,12 @@ async def ask_and_tell(
 
 
 async def sent_after(
-    core: Core, gateway: Gateway, instance: str, claimed_at: datetime
+    core: Core, gateway: Gateway, place: Instance, claimed_at: datetime
 ) -> list[GatewayRecord]:
     """The outgoing messages that could prove a call of that claim."""
     until = search_ends_at(claimed_at, core.policy)
     try:
-        return await gateway.history.sent_between(instance, claimed_at, until)
+        return await gateway.history.sent_between(place.name, claimed_at, until)
     except GatewayFailed:
         return []  # A record that is missing proves nothing.
 
@@ -106,7 +106,7 @@ async def _apply(
 
 def _take(tx: Tx, read: Account, message: Inbound | GatewayRecord) -> Inbound | None:
     """`read` is the account as it was when the read began."""
-    account = tx.account_on(read.id, read.instance)
+    account = tx.account_on(read.id, read.place)
     if account is None:
         return None
     if isinstance(message, Inbound):
@@ -116,5 +116,5 @@ def _take(tx: Tx, read: Account, message: Inbound | GatewayRecord) -> Inbound | 
 
 
 def _record_failure(tx: Tx, read: Account) -> None:
-    if account := tx.account_on(read.id, read.instance):
+    if account := tx.account_on(read.id, read.place):
         tx.put_hearing(account.id, hearing.after_failed_read(account.hearing, tx.now))

@@ -47,7 +47,7 @@ def record_check(tx: Tx, account_id: str, check: ConnectionCheck, *, by_hand: bo
     """Records a check with its consequences. Returns false for one that is out of date."""
     account = tx.account(account_id)
     began_at = tx.time_of(check.began)
-    if account.instance != check.instance or holds.is_outdated(account, check.connection, began_at):
+    if account.place != check.place or holds.is_outdated(account, check.connection, began_at):
         return False
     event = holds.decide_check(account, check.connection, tx.now, by_hand=by_hand)
     tx.put(ACCOUNTS, account_id, replace(account, checked_at=began_at))
@@ -59,9 +59,16 @@ def record_check(tx: Tx, account_id: str, check: ConnectionCheck, *, by_hand: bo
     elif event is not None and check.connection == "instance_not_found":
         # Whatever is made under this name next may be another kind of instance.
         tx.put(ACCOUNTS, account_id, replace(tx.account(account_id), inspect_at=None))
-    if event is not None or tx.held_by_operator(account_id) != ("operator" in account.holds):
+    if event is not None:
         reconcile(tx, account_id)
+    follow_operator(tx, account_id)
     return True
+
+
+def follow_operator(tx: Tx, account_id: str) -> None:
+    """The operator's hold binds at once, before it has been recorded on each account."""
+    if tx.held_by_operator(account_id) != ("operator" in tx.account(account_id).holds):
+        reconcile(tx, account_id)
 
 
 def pause(tx: Tx, actor: Actor, account_id: str | None) -> Account:

@@ -6,10 +6,11 @@ from datetime import timedelta
 from msgspec import Struct
 
 from recado.domain import events as ev
-from recado.domain.gateway import GatewayFailed
+from recado.domain.accounts.account import Account
+from recado.domain.gateway import GatewayFailed, Instance
 from recado.domain.refusal import wrong_field
 from recado.domain.stored import replace
-from recado.gateways.evolution.client import Gateway
+from recado.gateways.interface import Gateway
 from recado.store.tables import ACCOUNTS
 from recado.usecases.accounts import holds
 from recado.usecases.plumbing.core import Core
@@ -23,24 +24,22 @@ _ASK_AGAIN_AFTER = timedelta(seconds=30)
 
 
 class Inspection(Struct, frozen=True):
-    instance: str
+    place: Instance
     answered: bool
     unsupported_kind: str | None = None
 
 
-async def inspect(gateway: Gateway, instance: str, seconds: float | None = None) -> Inspection:
+async def inspect(gateway: Gateway, place: Instance, seconds: float | None = None) -> Inspection:
     try:
         async with asyncio.timeout(seconds):
-            return Inspection(instance, True, await gateway.unsupported_kind(instance))
+            return Inspection(place, True, await gateway.unsupported_kind(place.name))
     except (GatewayFailed, TimeoutError):
-        return Inspection(instance, False)
+        return Inspection(place, False)
 
 
-async def inspect_account(
-    core: Core, gateway: Gateway, tenant: str, account_id: str, instance: str
-) -> None:
-    inspection = await inspect(gateway, instance)
-    await core.run(tenant, lambda tx: record(tx, account_id, inspection))
+async def inspect_account(core: Core, gateway: Gateway, tenant: str, account: Account) -> None:
+    inspection = await inspect(gateway, account.place)
+    await core.run(tenant, lambda tx: record(tx, account.id, inspection))
 
 
 def refuse_if_unsupported(inspection: Inspection) -> None:
@@ -56,7 +55,7 @@ def refuse_if_unsupported(inspection: Inspection) -> None:
 
 def record(tx: Tx, account_id: str, inspection: Inspection) -> None:
     """Without an answer the account may send, since a proxy may well block just this question."""
-    account = tx.account_on(account_id, inspection.instance)
+    account = tx.account_on(account_id, inspection.place)
     if account is None:
         return
     supported = inspection.answered and inspection.unsupported_kind is None

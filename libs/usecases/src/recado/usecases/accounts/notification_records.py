@@ -34,8 +34,8 @@ _WORDS: dict[NotificationType, tuple[str, str]] = {
     "replies_unheard": (
         "Replies cannot be heard",
         "Marketing and follow-ups wait for as long as a STOP or a reply would go unheard. "
-        "Have an admin see that the gateway keeps its history and that recado can read it. "
-        "Once it is turned on, they leave after the account's next message.",
+        "Have an admin see that recado can read the gateway's history, or gets its webhook. "
+        "Once that is mended, they leave after the account's next message.",
     ),
     "scheduled_message_failed": (
         "A scheduled message failed or is unconfirmed",
@@ -48,6 +48,10 @@ _WORDS: dict[NotificationType, tuple[str, str]] = {
     "campaign_cancelled": (
         "A supervisor cancelled your campaign",
         "The rows that were still waiting will not be sent.",
+    ),
+    "campaign_paused": (
+        "Your campaign is paused",
+        "WhatsApp no longer sends its template. Resume it once the template is approved again.",
     ),
     "webhook_endpoint_off": (
         "A webhook endpoint was turned off",

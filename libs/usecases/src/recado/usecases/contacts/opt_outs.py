@@ -1,10 +1,10 @@
 """The tenant's opt-out list."""
 
 from functools import partial
-from typing import Literal
 
 from recado.contracts.answers import Page
 from recado.contracts.queue import OptOutRecord
+from recado.contracts.words import OptOutSource
 from recado.domain import events as ev
 from recado.domain.contacts.contact import OptOut
 from recado.domain.contacts.numbers import PHONE_SUFFIX, display_number
@@ -20,7 +20,6 @@ from recado.usecases.plumbing.core import View
 from recado.usecases.plumbing.portions import Paging
 from recado.usecases.plumbing.tx import Tx
 
-Source = Literal["keyword", "manual"]
 Forms = dict[str, str | None]
 
 
@@ -29,23 +28,33 @@ def put_opt_out(tx: Tx, user: str, number: str) -> OptOut:
 
 
 def delete_opt_out(tx: Tx, user: str, number: str) -> OptOut:
-    contacts = forms_of(tx, address_meant(tx, number))
+    if lifted := lift(tx, user, address_meant(tx, number)):
+        return lifted[0]
+    raise Refusal("notFound", "The number is not on the opt-out list.")
+
+
+def lift(tx: Tx, user: str, address: str, only: OptOutSource | None = None) -> list[OptOut]:
+    contacts = forms_of(tx, address)
     listed = [tx.existing(OPT_OUTS, it) for it in contacts if loading.has_opted_out(tx, it)]
-    if not listed:
-        raise Refusal("notFound", "The number is not on the opt-out list.")
+    if any(only not in (None, it.source) for it in listed):
+        return []
     for entry in listed:
         tx.emit(ev.ContactOptedIn(entry.contact, entry.content, user_id=user))
-    return listed[0]
+    return listed
 
 
-def opt_out(tx: Tx, user: str, address: str, source: Source, *, erased: bool = False) -> OptOut:
+def opt_out(
+    tx: Tx, user: str, address: str, source: OptOutSource, *, erased: bool = False
+) -> OptOut:
     """With `erased`, the contact is listed without their number."""
     forms = forms_of(tx, address)
     first, phone = next(iter(forms.items()))
     for contact, form in forms.items():
         alias_of = None if contact == first else first
         known = tx.get(OPT_OUTS, contact)
-        if known is None or known.lifted or known.alias_of != alias_of:
+        # A contact can lift their choice in WhatsApp, which must not lift a STOP with it.
+        is_firmer = known is not None and known.source == "whatsapp" != source
+        if known is None or known.lifted or known.alias_of != alias_of or is_firmer:
             content = tx.new_content(OptOutContent(form or "", contact, alias_of and phone))
             content = content.erased() if erased or form is None else content
             tx.emit(ev.ContactOptedOut(contact, content, source, alias_of, user_id=user))

@@ -10,13 +10,13 @@ from recado.domain.contacts.contact import Alias
 from recado.domain.contacts.keywords import is_opt_out
 from recado.domain.contacts.numbers import PHONE_SUFFIX
 from recado.domain.contacts.replies import Replies, Reply, merged
-from recado.domain.gateway import GatewayRecord, Inbound, Receipt
+from recado.domain.gateway import GatewayRecord, Inbound, MarketingChoice, Receipt
 from recado.domain.messages.bulk_cancels import BulkCancel
 from recado.domain.messages.message import Message
 from recado.domain.stored import replace
 from recado.store.tables import ALIASES, ANSWERS, ERASURES, OPT_OUTS, REPLIES, Answer
 from recado.usecases.contacts import opt_outs, telling
-from recado.usecases.messages import receipts
+from recado.usecases.messages import claim_receipts, receipts
 from recado.usecases.plumbing.idempotency import answer_key
 from recado.usecases.plumbing.tx import Tx
 
@@ -78,7 +78,7 @@ def tell(tx: Tx, account: Account, inbound: Inbound) -> None:
 
 def _is_worth_asking(tx: Tx, account: Account, inbound: Inbound) -> bool:
     """This holds for a repeat too, since the gateway may have failed when it was first asked."""
-    if inbound.phone:
+    if inbound.phone or not account.abilities.history:
         return False
     may_stop = _opts_out(tx, inbound) or any(it.key.follow_ups for it in account.sub_queues)
     is_news = (
@@ -111,12 +111,28 @@ def _look_up_key(account: Account, lid: str) -> str:
 
 
 def take_receipt(tx: Tx, account: Account, receipt: Receipt) -> None:
-    message = receipts.sent_as(tx, account.id, receipt.gateway_id)
-    if message is None:
+    if message := receipts.sent_as(tx, account.id, receipt.gateway_id):
+        _link_recipient(tx, message, receipt.lid)
+        receipts.apply_receipt(tx, tx.message(message.id), receipt.status, receipt.failure)
+    elif receipt.claim_id is None:
         receipts.keep_early_receipt(tx, account.id, receipt.gateway_id, receipt.status)
+    elif message := claim_receipts.take(tx, account, receipt):
+        _link_recipient(tx, message, receipt.lid)
+
+
+def take_marketing_choice(tx: Tx, account: Account, choice: MarketingChoice) -> None:
+    """Events come in any order, so an older choice never undoes a later one."""
+    key, at = answer_key("marketing", account.id, tx.contact(choice.address)), choice.at.timestamp()
+    if (latest := tx.get(ANSWERS, key)) and float(bytes(latest.data)) > at:
         return
-    _link_recipient(tx, message, receipt.lid)
-    receipts.apply_receipt(tx, tx.message(message.id), receipt.status)
+    tx.put(ANSWERS, key, Answer(tx.now + REMEMBERED, data=Raw(str(at))))
+    erased = _was_erased_since(tx, choice, choice.at)
+    if choice.phone and choice.lid and not erased:
+        _learn_pair(tx, account.owner, choice.phone, choice.lid)
+    if choice.stops:
+        opt_outs.opt_out(tx, account.owner, choice.address, "whatsapp", erased=erased)
+    else:
+        opt_outs.lift(tx, account.owner, choice.address, only="whatsapp")
 
 
 def take_stored_send(tx: Tx, account: Account, record: GatewayRecord) -> None:
@@ -141,7 +157,9 @@ def link(tx: Tx, account: Account, message: Inbound | GatewayRecord) -> None:
         _link_recipient(tx, sent, lid)
 
 
-def _was_erased_since(tx: Tx, message: Inbound | GatewayRecord, at: datetime) -> bool:
+def _was_erased_since(
+    tx: Tx, message: Inbound | GatewayRecord | MarketingChoice, at: datetime
+) -> bool:
     """The gateway's history still has an erased contact, who must not come back from there."""
     contacts = [tx.contact(address) for address in (message.phone, message.lid) if address]
     return any(at <= erasure.at for erasure in tx.get_all(ERASURES, contacts))
@@ -167,7 +185,8 @@ def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:
     for account_id, reply in (of_lid_alone or {}).items():
         telling.tie_late(tx, tx.account(account_id), phone, reply.written_at)
     if listed:
-        opt_outs.opt_out(tx, user, phone, listed[0].source)
+        firmest = min(listed, key=lambda it: it.source == "whatsapp")
+        opt_outs.opt_out(tx, user, phone, firmest.source)
     if replies:
         _note_replies(tx, phone, replies)
 

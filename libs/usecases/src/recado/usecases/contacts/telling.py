@@ -65,8 +65,7 @@ def _last_sent(
             for it in contacts
             for message in tx.select(UNCONFIRMED, (account.id, it), UNCONFIRMED_COMPARED)
         ]
-    if account.claim and account.reported_gateway_id:
-        ids.append(account.claim.message_id)
+    ids += [it.message_id for it in account.claims if it.reported_gateway_id]
     sent = [it for it in tx.get_all(MESSAGES, ids) if it.contact in contacts]
     return last_sent_before(written_at, sent + unconfirmed)
 

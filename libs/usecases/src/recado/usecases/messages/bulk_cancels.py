@@ -23,6 +23,8 @@ def start(tx: Tx, cancel: BulkCancel) -> None:
     cancel = replace(cancel, id=tx.new_id(), through=tx.next_arrival())
     if cancel.is_broad:
         tx.put(TENANTS, "", replace(tx.tenant, last_bulk_cancel_at=tx.now))
+    if cancel.is_by_hand:
+        tx.put(TENANTS, "", replace(tx.tenant, last_cancel_by_hand_at=tx.now))
     tx.put_bulk_cancels((*tx.tenant.bulk_cancels, cancel))
     _advance(tx, cancel)
 

@@ -6,11 +6,12 @@ from datetime import datetime
 from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.media.media_files import download_id
 from recado.domain.messages.claims import Candidate
-from recado.domain.messages.message import MARKETING, Message
+from recado.domain.messages.message import Message
 from recado.domain.messages.stops import Facts
 from recado.domain.queues import pacing
 from recado.domain.queues.sub_queues import key_of
 from recado.domain.stored import replace
+from recado.domain.templates import window
 from recado.domain.tenants.directory import PostedMessage
 from recado.store import tables
 from recado.store.lookups import STEPPED_ASIDE
@@ -24,12 +25,13 @@ STEPPED_ASIDE_COMPARED = 8
 
 def facts_of(tx: Tx, message: Message) -> Facts:
     target, contact, account_id = message.target, message.contact or "", message.account_id
+    may_be_marketing = message.is_marketing or message.personal.fallback is not None
     prefetch_around(tx, message)
     with tx.together():
         facts = Facts(
             account=tx.get(tables.ACCOUNTS, account_id) if account_id else None,
             campaign=tx.get(tables.CAMPAIGNS, target.campaign_id) if target.campaign_id else None,
-            opted_out=target.kind in MARKETING and has_opted_out(tx, contact),
+            opted_out=may_be_marketing and has_opted_out(tx, contact),
             replies=tx.get(tables.REPLIES, contact) if message.cancel_on_reply else None,
         )
         if target.ticket_id is None:
@@ -65,7 +67,10 @@ def candidate_of(tx: Tx, message: Message, at: datetime) -> Candidate:
             stepped_aside = tx.select(STEPPED_ASIDE, key, STEPPED_ASIDE_COMPARED)
         download = tx.get(tables.DOWNLOADS, download_id(message)) if media and media.url else None
         facts, awaits = facts_of(tx, message), awaits_commands(tx, message)
-        return Candidate(message, account, facts, at, awaits, stepped_aside, download)
+        reply = None
+        if window.applies_to(message, account):
+            reply = (tx.get(tables.REPLIES, message.contact or "") or {}).get(account.id)
+        return Candidate(message, account, facts, at, awaits, stepped_aside, download, reply)
 
 
 def posted_by(tx: Tx, message: Message) -> PostedMessage | None:

@@ -80,8 +80,9 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
             "attempts": message.attempts,
             "error_message": error,
             "error_code": error_code,
-            "gateway_message_id": message.gateway_id,
+            "gateway_message_id": message.whole_gateway_id,
             "campaign_id": message.campaign_id,
+            "template": (template := message.template) and template.shown(),
             "media_type": form if job_type == "media" else None,
             "file_name": media and media.file_name,
             "media_url": media and media.url,
@@ -111,7 +112,7 @@ def message_record(session: Session, message: Message) -> MessageRecord:
             "attempts": message.attempts,
             "error_code": message.error_code,
             "error_message": message.error,
-            "gateway_message_id": message.gateway_id,
+            "gateway_message_id": message.whole_gateway_id,
             "updated_at": message.updated_at,
             "scheduled_at": message.due_at,
             **_shared_fields(session, message),
@@ -120,7 +121,8 @@ def message_record(session: Session, message: Message) -> MessageRecord:
 
 
 def _type_of(message: Message) -> JobType:
-    return message.form if message.form == "text" or message.form == "audio" else "media"
+    form = message.form
+    return form if form == "text" or form == "audio" or form == "template" else "media"
 
 
 def job_status(
@@ -138,8 +140,11 @@ def job_status(
 
 
 def _shared_fields(session: Session, message: Message) -> dict[str, object]:
+    fallback = message.personal.fallback
     return {
         "erased": message.erased,
+        "fallback_template": fallback and fallback.shown(),
+        "fallback_used": message.uses_fallback,
         "cancel_reason": message.cancel_reason,
         "unconfirmed": message.unconfirmed,
         "sent_at": message.sent_at,

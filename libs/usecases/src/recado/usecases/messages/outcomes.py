@@ -7,16 +7,14 @@ from random import random
 from msgspec import Struct
 
 from recado.domain.accounts import hearing
-from recado.domain.accounts import holds as hold_rules
-from recado.domain.accounts.account import Account
-from recado.domain.gateway import Accepted, GatewayRecord, Offline, Outcome, Unknown
+from recado.domain.accounts.account import Account, Claim
+from recado.domain.gateway import Accepted, GatewayRecord, Instance, Outcome, Unknown
 from recado.domain.messages import outcomes
 from recado.domain.messages.message import Message
 from recado.domain.queues import pacing
 from recado.domain.recovery.last_moments import lost_claim
 from recado.store.tables import ACCOUNTS, MESSAGES
-from recado.usecases.accounts import holds
-from recado.usecases.messages import loading
+from recado.usecases.messages import loading, refusals
 from recado.usecases.messages.receipts import apply_early_receipts, apply_receipt
 from recado.usecases.messages.unconfirmed import proof_among, settle
 from recado.usecases.plumbing.tx import Tx
@@ -25,11 +23,15 @@ from recado.usecases.queues.offers import Wait, wait
 
 class Attempt(Struct, frozen=True, gc=False):
     account_id: str
-    instance: str
+    place: Instance
     message_id: str
     claim_id: str
     # Where its sender saw the claim in the log, and when. A database that goes back may lose it.
     seen_at: tuple[int, datetime] | None = None
+
+
+def attempt_of(account: Account, claim: Claim) -> Attempt:
+    return Attempt(account.id, account.place, claim.message_id, claim.id)
 
 
 def rows_of(tx: Tx, attempt: Attempt) -> tuple[Message, Account] | None:
@@ -45,17 +47,18 @@ def record(
 ) -> Wait:
     """An outcome releases only its own claim, and recording it twice changes nothing."""
     if (found := rows_of(tx, attempt)) is None:
-        return Wait(attempt.instance, None)
+        return Wait(attempt.place, None)
     message, account = found
     proof = None
     if message.claim_id == attempt.claim_id:
         if isinstance(outcome, Unknown):
             # The gateway's history or its webhook may show that the call went through.
             proof = proof_among(tx, message, message.claimed_at, records)
-            if gateway_id := (proof.gateway_id if proof else account.reported_gateway_id):
+            claim = account.claim_of(attempt.claim_id)
+            if gateway_id := (proof.gateway_id if proof else claim and claim.reported_gateway_id):
                 outcome = Accepted(gateway_id)
-        if isinstance(outcome, Offline) and account.instance == attempt.instance:
-            tx.emit(hold_rules.decide_offline(account, outcome, tx.now, tx.policy))
+        if account.place == attempt.place:
+            refusals.hold_back(tx, message, outcome)
         end_claim(tx, message, outcome)
     elif message.unconfirmed_claim_id == attempt.claim_id:
         settle(tx, message, outcome, gap=pacing.draw_gap(account, random()))
@@ -92,9 +95,12 @@ def end_claim(tx: Tx, message: Message, outcome: Outcome, gap_from: datetime | N
         )
     )
     if not isinstance(outcome, Accepted):
-        holds.reconcile(tx, account.id)
+        refusals.follow_up(tx, message, outcome)
         return
-    heard = hearing.after_send(account.hearing, outcome.gateway_id, tx.now)
+    if account.abilities.history:
+        heard = hearing.after_send(account.hearing, outcome.gateway_id, tx.now)
+    else:
+        heard = hearing.after_send_without_history(account.hearing, tx.now)
     # A send that was claimed before the binding is in another instance's history.
     if heard is not account.hearing and account.had_its_instance_at(message.claimed_at or tx.now):
         tx.put_hearing(account.id, heard)

@@ -1,8 +1,10 @@
 """What users do with messages. `domain/messages/scheduling.py` has the rules."""
 
-from recado.contracts.queue import JobInput, MediaInput, TextInput
+from recado.contracts import templates as public
+from recado.contracts.queue import JobInput, MediaInput, TemplateInput, TextInput
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.contracts.words import Origin
+from recado.domain.accounts.account import Account
 from recado.domain.contacts.numbers import to_address
 from recado.domain.contents import Media, MessageContent
 from recado.domain.events import Event
@@ -11,6 +13,8 @@ from recado.domain.messages.message import MARKETING, Message
 from recado.domain.messages.stops import Facts
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
+from recado.domain.templates import intake
+from recado.domain.templates.definitions import Listed
 from recado.domain.tenants.quotas import TextTaken
 from recado.store.lookups import OPEN_IN_SERIES
 from recado.store.tables import ACCOUNTS, MESSAGES
@@ -24,14 +28,22 @@ _NOT_READABLE_BY_ID = ("stats", "activity", ".", "..")
 
 
 def schedule(
-    tx: Tx, user: str, request: ScheduleInput, *, name: str | None = None, own_id: str | None = None
+    tx: Tx,
+    user: str,
+    request: ScheduleInput,
+    *,
+    name: str | None = None,
+    own_id: str | None = None,
+    listed: Listed | None = None,
 ) -> Message:
     with tx.together():
         facts = loading.with_ticket(tx, Facts(), request.ticket_id, user)
         text_taken, message_id = quotas.text_taken(tx), _unused_id(tx, own_id)
     if facts.ticket and facts.ticket.account_id and request.message_type == "chat":
         facts = replace(facts, account=tx.get(ACCOUNTS, facts.ticket.account_id))
-    events = scheduling.decide_schedule(message_id, user, name or user, request, facts, tx.context)
+    events = scheduling.decide_schedule(
+        message_id, user, name or user, request, facts, tx.context, listed
+    )
     return _taken_in(tx, message_id, events, text_taken)
 
 
@@ -42,20 +54,43 @@ def enqueue(
     request: JobInput,
     media: Media | None,
     own_id: str | None = None,
+    listed: Listed | None = None,
 ) -> Message:
     with tx.together():
         text_taken, message_id = quotas.text_taken(tx), _unused_id(tx, own_id)
         account = account_to_send_on(tx, user, account_id)
     address = to_address(request.number, tx.settings.default_country)
-    contact, body = tx.contact(address), ""
-    if isinstance(request, TextInput | MediaInput):
-        body = request.message if isinstance(request, TextInput) else request.caption or ""
-    opted_out = request.kind in MARKETING and loading.has_opted_out(tx, contact)
-    content = MessageContent(body, address=address, contact=contact, media=media)
+    contact = tx.contact(address)
+    content = MessageContent(address=address, contact=contact, media=media)
+    content = _with_words(content, request, account, listed)
+    may_be_marketing = request.kind in MARKETING or content.template is not None
+    opted_out = may_be_marketing and loading.has_opted_out(tx, contact)
     events = scheduling.decide_enqueue(
         message_id, user, account, content, request, opted_out, tx.context
     )
     return _taken_in(tx, message_id, events, text_taken)
+
+
+def _with_words(
+    content: MessageContent, request: JobInput, account: Account, listed: Listed | None
+) -> MessageContent:
+    match request:
+        case TextInput(message=text, fallback_template=given):
+            intake.check_length(text, account, "message")
+            fallback = intake.accepted_fallback(given, account, listed, "fallback_template")
+            return replace(content, body=text, fallback=fallback)
+        case MediaInput():
+            return replace(content, body=request.caption or "")
+        case TemplateInput():
+            template = intake.accepted_template(request.template, account, listed)
+            return replace(content, template=template)
+    return content
+
+
+def template_in(request: JobInput) -> public.Template | None:
+    if isinstance(request, TemplateInput):
+        return request.template
+    return request.fallback_template if isinstance(request, TextInput) else None
 
 
 def _taken_in(tx: Tx, message_id: str, events: list[Event], taken: TextTaken | None) -> Message:
@@ -68,7 +103,8 @@ def _taken_in(tx: Tx, message_id: str, events: list[Event], taken: TextTaken | N
 def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
     with tx.together():
         message, text_taken = own(tx, user, message_id, "scheduled"), quotas.text_taken(tx)
-    events = scheduling.decide_edit(message, request, tx.context)
+    account = tx.account_of(message) if message and message.account_id else None
+    events = scheduling.decide_edit(message, request, tx.context, account)
     quotas.take_text(tx, text_taken, len(request.body or ""))
     tx.append(events)
     return tx.message(message_id)

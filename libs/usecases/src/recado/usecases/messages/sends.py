@@ -8,6 +8,7 @@ from msgspec import Struct
 from recado.domain.accounts.account import Account
 from recado.domain.gateway import Outgoing
 from recado.domain.media.media_files import mime_type_of, name_of
+from recado.domain.messages.gateway_ids import whole_id
 from recado.domain.messages.message import Message
 from recado.domain.messages.targets import TicketTarget
 from recado.domain.queues import pacing
@@ -34,30 +35,37 @@ class Send(Struct, frozen=True, gc=False):
     next_claim_reads: Reads
     # The row of usage in which its outcome counts, unless midnight comes first.
     usage_id: str
+    # The most calls that its account may begin in a second, where that is what paces it.
+    per_second: int | None
 
 
 def send_of(tx: Tx, message: Message, at: datetime) -> Send:
     account, media, file = tx.account_of(message), message.media, message.sent_file
     assert message.address is not None
     assert message.claim_id is not None
+    template = message.outgoing_template if account.abilities.templates else None
     outgoing = Outgoing(
         message.address,
-        message.form,
+        # A gateway without templates is given one as its text.
+        "template" if template else "text" if message.form == "template" else message.form,
         message.outgoing_text,
         mime_type_of(media, file) if media and file else None,
         name_of(media, file) if media and file else None,
         *_quoted(tx, message),
+        template,
+        message.claim_id,
     )
     free = max(filter(None, (message.ready_at, pacing.gap_ends_at(account), account.resumed_at)))
     seen_at = message.positions[-1], message.claimed_at or tx.now
     return Send(
-        Attempt(account.id, account.instance, message.id, message.claim_id, seen_at),
+        Attempt(account.id, account.place, message.id, message.claim_id, seen_at),
         message,
         outgoing,
         may_begin_at=tx.monotonic_of(at),
         late_by=0 if at > tx.now else (tx.now - free).total_seconds(),
         next_claim_reads=_next_reads(tx, account, message),
         usage_id=usage_id(local_day(tx.zone, at), account.id),
+        per_second=account.settings.messages_per_second if account.makes_several_calls else None,
     )
 
 
@@ -78,13 +86,13 @@ def _quoted(tx: Tx, message: Message) -> tuple[str | None, str | None]:
         parent = tx.get(TICKET_MESSAGES, target.parent_id)
         # The ticket may have had another contact then, whose words must not be quoted to this one.
         if parent and (parent.ticket_id, parent.contact) == (target.ticket_id, message.contact):
-            quoted_id = parent.message.gateway_message_id
+            quoted_id = whole_id(parent.message.gateway_message_id, parent.content)
             return quoted_id, quoted_id and parent.body
     return None, None
 
 
 def _next_reads(tx: Tx, account: Account, sent: Message) -> Reads:
-    if account.settings.whatsapp_delay_max:
+    if account.settings.whatsapp_delay_max or account.makes_several_calls:
         return []
     own = sub_queue_of(sent)
     counted, key = find(account.sub_queues, own.key_in_account), (account.id, own.key.id)

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from recado.domain.gateway import Accepted, GatewayRecord, Outcome
+from recado.domain.accounts.account import Account, Claim
+from recado.domain.gateway import Accepted, GatewayRecord, Outcome, Refused
 from recado.domain.messages import outcomes
 from recado.domain.messages.message import Message
 from recado.domain.messages.proof import look_alikes
 from recado.domain.stored import replace
 from recado.store.lookups import UNCONFIRMED
 from recado.store.tables import ACCOUNTS
-from recado.usecases.messages import loading
+from recado.usecases.messages import loading, refusals
 from recado.usecases.messages.receipts import apply_early_receipts, apply_receipt, sent_as
 from recado.usecases.plumbing.tx import Tx
 
@@ -22,8 +23,7 @@ def consider_records(tx: Tx, message_id: str, records: Sequence[GatewayRecord]) 
     message = tx.message(message_id)
     if message.unconfirmed_claim_id is None:
         return False
-    claim = tx.account_of(message).claim
-    if claim is not None:
+    for claim in tx.account_of(message).claims:
         # What a twin of it that is under way has just sent is no proof of this one.
         twin = tx.message(claim.message_id)
         theirs = look_alikes(twin, claim.at, records, tx.policy)
@@ -46,11 +46,15 @@ def take_record(tx: Tx, account_id: str, record: GatewayRecord) -> None:
         for unconfirmed in tx.select(UNCONFIRMED, (account_id, contact), UNCONFIRMED_COMPARED):
             if consider_records(tx, unconfirmed.id, [record]):
                 return
-    claim = account.claim
-    if claim and account.reported_gateway_id is None and account.had_its_instance_at(claim.at):
-        under_way = tx.message(claim.message_id)
-        if look_alikes(under_way, claim.at, [record], tx.policy):
-            tx.put(ACCOUNTS, account_id, replace(account, reported_gateway_id=record.gateway_id))
+    for claim in account.claims:
+        is_open = claim.reported_gateway_id is None and account.had_its_instance_at(claim.at)
+        if is_open and look_alikes(tx.message(claim.message_id), claim.at, [record], tx.policy):
+            note_reported(tx, account, claim, record.gateway_id)
+
+
+def note_reported(tx: Tx, account: Account, claim: Claim, gateway_id: str) -> None:
+    """The claim stands until its sender has the answer, or is taken for dead."""
+    tx.put(ACCOUNTS, account.id, account.with_claim(replace(claim, reported_gateway_id=gateway_id)))
 
 
 def proof_among(
@@ -65,6 +69,7 @@ def proof_among(
 def settle(tx: Tx, message: Message, outcome: Outcome, *, gap: float | None) -> None:
     events = outcomes.decide_late_outcome(
         message,
+        tx.account_of(message),
         outcome,
         tx.context,
         gap=gap,
@@ -74,3 +79,5 @@ def settle(tx: Tx, message: Message, outcome: Outcome, *, gap: float | None) -> 
     tx.append(events)
     if events and isinstance(outcome, Accepted):
         apply_early_receipts(tx, tx.account_of(message).id, message.id)
+    elif events and isinstance(outcome, Refused):
+        refusals.follow_up(tx, message, outcome)

@@ -10,6 +10,7 @@ from recado.domain.accounts.account import Account, still_bound
 from recado.domain.accounts.hearing import Hearing
 from recado.domain.campaigns.campaign import is_first
 from recado.domain.context import NO_CAUSE, Cause, Context
+from recado.domain.gateway import Instance
 from recado.domain.messages.bulk_cancels import BulkCancels, with_one_job_less
 from recado.domain.messages.message import Message
 from recado.domain.policy import SendPolicy
@@ -127,10 +128,10 @@ class Tx(Session):
     def put_hearing(self, account_id: str, hearing: Hearing) -> None:
         self.put(ACCOUNTS, account_id, replace(self.account(account_id), hearing=hearing))
 
-    def account_on(self, account_id: str, instance: str) -> Account | None:
+    def account_on(self, account_id: str, place: Instance) -> Account | None:
         """The account, unless it has been unbound since the gateway spoke of its instance."""
         account = self.account(account_id)
-        return None if account.removed or account.instance != instance else account
+        return None if account.removed or account.place != place else account
 
     def bound_account(self, account_id: str) -> Account:
         return still_bound(self.get(ACCOUNTS, account_id))

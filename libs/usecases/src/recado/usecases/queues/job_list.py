@@ -1,4 +1,4 @@
-"""A user's jobs: the one being sent, then those waiting in order, then the rest, latest first."""
+"""A user's jobs: those being sent, then those waiting in order, then the rest, latest first."""
 
 from datetime import datetime, timedelta
 from functools import partial
@@ -9,7 +9,6 @@ from msgspec import Struct
 from recado.contracts.answers import Results
 from recado.contracts.queue import HourlySends, Job
 from recado.contracts.words import KINDS, JobStatus, Kind, Status
-from recado.domain.accounts.account import Account
 from recado.domain.counts import NO_COUNTS, Counts
 from recado.domain.messages.message import Message
 from recado.domain.queues import pacing
@@ -51,7 +50,7 @@ class _Listing:
         seen = seen_queue(tx, actor, account_id)
         self.account = account = seen.account
         self._authors = authors = seen.authors
-        self.under_way = _under_way(tx, account)
+        self._under_way = tx.get_all(MESSAGES, [it.message_id for it in account.claims])
         self._only = only
         search = read_search(tx, only.number, only.search)
         self._contact, self._part = search.contact, search.part
@@ -74,18 +73,18 @@ class _Listing:
         self.where = replace(self.where, number_part=self._part)
 
     def processing(self) -> list[Message]:
-        job, only = self.under_way, self._only
-        matches = (
-            job is not None
-            and job.is_job
+        only = self._only
+        return [
+            job
+            for job in self._under_way
+            if job.is_job
             and job.author in self._authors
             and only.status in (None, "processing", "open")
             and only.kind in (None, job.kind)
             and only.campaign_id in (None, job.campaign_id)
             and self._contact in (None, job.contact)
             and (self._part or "") in (job.address or "").partition("@")[0]
-        )
-        return [job] if job and matches else []
+        ]
 
     def is_listed(self, sub_queue: SubQueue) -> bool:
         only = self._only
@@ -110,7 +109,7 @@ class _Listing:
             contact=self._contact,
             stages=["open"],
             sub_queues=[it.key.id for it in listed],
-            other_than_arrival=self.under_way.arrival if self.under_way else None,
+            is_claimed=False,
         )
         total = sum(it.waiting for it in listed)
         # Other members' jobs stand in the same sub-queues, and an earlier owner's until cancelled.
@@ -136,12 +135,10 @@ async def page(
     ended_total, ended = await listing.ended(view)
 
     offset, limit = paging.span
-    times: Times = {job.id: None for job in processing[offset:]}
+    times: Times = {job.id: None for job in processing[offset : offset + limit]}
     offset = max(0, offset - len(processing))
     if (room := min(limit - len(times), waiting_total - offset)) > 0:
-        times |= await sending_order.in_sending_order(
-            view, listing.account, listing.under_way, wanted, offset, room
-        )
+        times |= await sending_order.in_sending_order(view, listing.account, wanted, offset, room)
     offset = max(0, offset - waiting_total)
     if (room := min(limit - len(times), ended_total - offset)) > 0:
         times |= dict.fromkeys(await stored.page(view, ended, offset, room, newest_first=True))
@@ -152,15 +149,12 @@ async def page(
 async def one(view: View, actor: Actor, job_id: str) -> Job:
     job = await view.read(lambda tx: seen_message(tx, actor, job_id, "job"))
 
-    def load(tx: Tx) -> tuple[Account, Message | None]:
-        account = tx.account_of(job)
-        return summaries.opened(tx, account), _under_way(tx, account)
-
     times: Times = {}
     if job.status == "pending":
         key = job.account_id, job.author, job.kind
         wanted = Where(JOBS, [key], ["open"], arrival=job.arrival)
-        times = await sending_order.in_sending_order(view, *await view.read(load), wanted, 0, 1)
+        account = await view.read(lambda tx: summaries.opened(tx, tx.account_of(job)))
+        times = await sending_order.in_sending_order(view, account, wanted, 0, 1)
     return (await view.read(lambda tx: _records(tx, [job], times)))[0]
 
 
@@ -176,7 +170,3 @@ async def activity(view: View, actor: Actor, account_id: str | None) -> Results[
     hours = [this_hour - timedelta(hours=back) for back in reversed(range(ACTIVITY_HOURS))]
     sent = await stored.sent_by_hour(view, jobs, hours[0])
     return Results(results=[HourlySends(hour=hour, sent=sent.get(hour, 0)) for hour in hours])
-
-
-def _under_way(tx: Tx, account: Account) -> Message | None:
-    return tx.message(account.claim.message_id) if account.claim else None

@@ -7,6 +7,7 @@ from secrets import token_hex
 from msgspec import Struct
 
 from recado.contracts.events import SendDue
+from recado.domain.gateway import Instance
 from recado.domain.queues import pacing
 from recado.store.published import cloud_event
 from recado.store.tables import ACCOUNTS
@@ -17,7 +18,12 @@ from recado.usecases.plumbing.tx import Tx
 def offer_records(offers: Iterable[Offer]) -> list[tuple[bytes, bytes]]:
     records = []
     for offer in offers:
-        data = SendDue(account_id=offer.account_id, instance=offer.instance, due_at=offer.due_at)
+        data = SendDue(
+            account_id=offer.account_id,
+            gateway=offer.gateway,
+            instance=offer.instance,
+            due_at=offer.due_at,
+        )
         value = cloud_event(
             offer.tenant, f"{token_hex(10)}-0", offer.account_id, offer.due_at, data
         )
@@ -29,13 +35,16 @@ def offer_records(offers: Iterable[Offer]) -> list[tuple[bytes, bytes]]:
 LOOK_AHEAD = timedelta(milliseconds=250)
 # How long a sender that has been offered an account, or stays with it, has before the next offer.
 OFFER_LEASE = timedelta(seconds=2)
+# A turn at the set rate that is claimed late is lost, so the sender comes this much sooner.
+_EARLY_FOR_SEVERAL = 0.035
 
 
 class Wait(Struct, frozen=True, gc=False):
     """Nothing to send now. With `until` (monotonic), the sender stays and tries again then."""
 
-    instance: str
+    place: Instance
     until: float | None
+    needs_check: bool = False
 
 
 def wait(tx: Tx, account_id: str, *, not_before: datetime | None = None) -> Wait:
@@ -46,6 +55,7 @@ def wait(tx: Tx, account_id: str, *, not_before: datetime | None = None) -> Wait
         at = max(at, not_before)
     if at is None or at > tx.now + LOOK_AHEAD:
         tx.set_undoably(tx.no_offer_before, account_id, not_before or tx.now)
-        return Wait(account.instance, None)
+        return Wait(account.place, None)
     tx.set_undoably(tx.no_offer_before, account_id, at + OFFER_LEASE)
-    return Wait(account.instance, tx.monotonic_of(at))
+    early = _EARLY_FOR_SEVERAL if account.makes_several_calls else 0
+    return Wait(account.place, tx.monotonic_of(at) - early, account.needs_check)

@@ -27,12 +27,12 @@ Chosen = list[tuple[tuple[str, SortKey], datetime | None]]
 
 
 async def in_sending_order(
-    view: View, account: Account, under_way: Message | None, wanted: Where, offset: int, limit: int
+    view: View, account: Account, wanted: Where, offset: int, limit: int
 ) -> dict[str, datetime | None]:
     """The times by the messages' ids. The account must have its summaries opened."""
     depth = max(offset + limit + 2, _FIRST_DEPTH)
     while True:
-        ranks, unfinished = await _read_ranks(view, account, under_way, wanted, depth)
+        ranks, unfinished = await _read_ranks(view, account, wanted, depth)
         chosen = await _choose(view, account, ranks, unfinished, offset, limit)
         if chosen is not None:
             break
@@ -42,7 +42,7 @@ async def in_sending_order(
 
 
 async def _read_ranks(
-    view: View, account: Account, under_way: Message | None, wanted: Where, depth: int
+    view: View, account: Account, wanted: Where, depth: int
 ) -> tuple[dict[int, SortKeys], set[int]]:
     """The first messages of each rank, and the ranks in which more follow."""
     to_read, covered = [], Counter[int]()
@@ -55,9 +55,7 @@ async def _read_ranks(
             to_read.append(SubQueueToRead(it.key.id, rank, it.bound))
         else:
             unread_from.setdefault(rank, it.bound)
-    ranks = await sort_keys.read(
-        view, account.id, to_read, depth, wanted, under_way.arrival if under_way else 0
-    )
+    ranks = await sort_keys.read(view, account.id, to_read, depth, wanted)
     unfinished = {rank for rank, it in ranks.items() if len(it) >= depth or rank in unread_from}
     for rank in unfinished:
         ranks[rank].keep(depth, unread_from.get(rank))

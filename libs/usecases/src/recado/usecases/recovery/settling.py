@@ -8,54 +8,54 @@ from recado.domain.accounts.account import Account
 from recado.domain.gateway import Accepted, GatewayFailed, GatewayRecord
 from recado.domain.messages.endings import cancellation
 from recado.domain.messages.stops import stop_reason
-from recado.domain.queues.pacing import CLAIM_AHEAD
 from recado.domain.recovery import last_moments
 from recado.domain.recovery.recovery import Recovery
 from recado.domain.stored import replace
-from recado.gateways.evolution.client import Gateway
 from recado.store import uploads
 from recado.store.lookups import TO_CONTACT
 from recado.store.tables import ACCOUNTS
 from recado.usecases.accounts import holds
 from recado.usecases.accounts.connection import check_connection
+from recado.usecases.gateways.registry import Gateways
 from recado.usecases.messages import loading, outcomes, unanswered, unconfirmed
-from recado.usecases.messages.outcomes import Attempt
 from recado.usecases.messages.receipts import sent_as
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.tx import Tx
-from recado.usecases.queues import heads
+from recado.usecases.queues.heads import Heads
 
 _WAITING_COMPARED = 50
 _DOUBTFUL_LOOKED_AT = 64
 
 
 async def read_sends(
-    core: Core, gateway: Gateway, tenant: str, account: Account, found: Recovery
+    core: Core, gateways: Gateways, tenant: str, account: Account, found: Recovery
 ) -> list[GatewayRecord] | None:
     """Records the lost sends that the history shows. Returns None if it could not be read."""
     since = (account.unsettled_since or found.noticed_at) - last_moments.CLOCK_SLACK
+    gateway = await gateways.get(account.gateway)
     try:
         records = await gateway.history.sent_between(account.instance, since)
     except GatewayFailed:
         return None
-    if records and (claim := account.claim) and account.had_its_instance_at(claim.at):
-        attempt = Attempt(account.id, account.instance, claim.message_id, claim.id)
-        await core.run(tenant, partial(unanswered.conclude, attempt=attempt, records=records))
+    for claim in account.claims:
+        if records and account.had_its_instance_at(claim.at):
+            attempt = outcomes.attempt_of(account, claim)
+            await core.run(tenant, partial(unanswered.conclude, attempt=attempt, records=records))
     take = partial(_take, read=account, found=found)
     await core.run_all(tenant, [partial(take, record=it) for it in records if it.at >= since])
     return records
 
 
 async def settle(
-    core: Core, gateway: Gateway, tenant: str, account: Account, found: Recovery, *, patient: bool
+    core: Core, gateways: Gateways, tenant: str, account: Account, found: Recovery, *, patient: bool
 ) -> None:
     """While it is `patient`, a history that fails leaves the account held, to be tried again."""
     records: list[GatewayRecord] | None = []
     if last_moments.needs_history(account, found, await core.database.now()):
-        records = await read_sends(core, gateway, tenant, account, found)
-    if records is None:
+        records = await read_sends(core, gateways, tenant, account, found)
+    if records is None and account.abilities.history:
         # Nothing can be sent through a gateway that is away, so waiting for it costs nothing.
-        seen = (await check_connection(gateway, account.instance)).connection
+        seen = (await check_connection(gateways, account.place)).connection
         if patient or seen == "gateway_unreachable":
             return
     lost = found.lost_uploads.get(tenant, [])
@@ -66,7 +66,7 @@ async def settle(
 
 def _take(tx: Tx, read: Account, found: Recovery, record: GatewayRecord) -> None:
     """A send in the history is a known one, an unconfirmed one, or that of a lost claim."""
-    account = tx.account_on(read.id, read.instance)
+    account = tx.account_on(read.id, read.place)
     # Once another replica has released it, a record may be of a call that is under way.
     if account is None or "recovering" not in account.holds:
         return
@@ -105,11 +105,12 @@ def _release(tx: Tx, read: Account, found: Recovery, records: list[GatewayRecord
 def _doubt_next(tx: Tx, account: Account, doubt: last_moments.Doubt) -> None:
     """Those that would have left next become unconfirmed, so that none leaves twice."""
     left, since = doubt.count, account.unsettled_since or tx.now
-    for _ in range(_DOUBTFUL_LOOKED_AT):
-        turn = heads.next_turn(tx, account.id, ()) if left else None
-        if turn is None or turn.at > tx.now + CLAIM_AHEAD:
+    heads = Heads(tx, account.id)
+    for _ in range(_DOUBTFUL_LOOKED_AT + 2 * doubt.count):
+        turn = heads.next_turn() if left else None
+        if turn is None or not heads.has_come(turn):
             return
-        if (head := heads.head_of(tx, account.id, turn)) is None:
+        if (head := heads.head_of(turn)) is None:
             continue
         message = head[0]
         if message.ready_at > doubt.due_by:

@@ -12,16 +12,19 @@ from recado.contracts.directory import (
     AccountWebhook,
     TransferInput,
 )
+from recado.contracts.gateways import Pairing, PairInput
 from recado.domain.accounts.account import Account
 from recado.domain.refusal import Refusal, wrong_field
+from recado.domain.tenants.actor import Actor
 from recado.scheduler_api.auth import PLATFORM_ADMIN, any_of, authorise, authorise_any
 from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.routing import GuardedRoute
 from recado.scheduler_api.urls import Id, PageNumber, PageSize
-from recado.store.database import Unavailable
+from recado.store.database import ANSWER_SECONDS, Unavailable
 from recado.store.tables import ACCOUNTS
-from recado.usecases.accounts import bindings, instances
+from recado.usecases.accounts import bindings
 from recado.usecases.accounts.account_records import account_record
+from recado.usecases.gateways import pairing
 from recado.usecases.plumbing.portions import Paging
 from recado.usecases.plumbing.tx import Tx
 
@@ -29,6 +32,8 @@ router = APIRouter(prefix="/whatsapp/accounts", tags=["Directory"], route_class=
 
 # A request waits this long for the gateway to set a webhook. connection-monitor does the rest.
 WEBHOOK_SECONDS = 2
+# Making an instance, or its first QR, takes the gateway up to this long.
+_GATEWAY_SECONDS = 25
 _SEE_ALL = ("MESSAGE_SUPERVISE", "PLATFORM_ADMIN")
 
 
@@ -39,7 +44,7 @@ def _record(request: ApiRequest, account: Account) -> AccountRecord:
 async def _turn_webhook_off(request: ApiRequest, unbound: Account) -> None:
     webhooks = request.wiring.webhooks
     if webhooks.secrets is not None:
-        await webhooks.turn_off(unbound.instance, webhooks.secrets.of(request.tenant, unbound))
+        await webhooks.turn_off(unbound.place, webhooks.secrets.of(request.tenant, unbound))
 
 
 @router.get("", dependencies=any_of("MESSAGE_READ", *_SEE_ALL))
@@ -67,7 +72,8 @@ async def list_my_accounts(
 @router.put("/{id}", dependencies=[PLATFORM_ADMIN])
 async def put_account(request: ApiRequest, id: Id, body: AccountInput) -> Data[AccountRecord]:
     wiring = request.wiring
-    found = await instances.inspect(wiring.gateway, body.instance, instances.AT_BINDING_SECONDS)
+    async with asyncio.timeout(_GATEWAY_SECONDS + ANSWER_SECONDS):
+        found = await bindings.prepare(wiring.core, wiring.gateways, request.tenant, id, body)
 
     def bind(tx: Tx) -> tuple[Account | None, Account]:
         return tx.get(ACCOUNTS, id), bindings.put_account(tx, id, body, found)
@@ -76,7 +82,7 @@ async def put_account(request: ApiRequest, id: Id, body: AccountInput) -> Data[A
     with suppress(TimeoutError, Unavailable):
         async with asyncio.timeout(WEBHOOK_SECONDS):
             account = await wiring.webhooks.keep(request.tenant, account, by_hand=True)
-            if old is not None and not old.removed and old.instance != account.instance:
+            if old is not None and not old.removed and old.place != account.place:
                 await _turn_webhook_off(request, old)
     return Data(data=_record(request, account))
 
@@ -87,10 +93,20 @@ async def transfer_account(request: ApiRequest, id: Id, body: TransferInput) -> 
     return Data(data=_record(request, await request.run(bindings.transfer, id, body.owner_user_id)))
 
 
+@router.post("/{id}/pair", dependencies=any_of("MESSAGE_UPDATE", "PLATFORM_ADMIN"))
+async def pair_account(request: ApiRequest, id: Id, body: PairInput | None = None) -> Data[Pairing]:
+    """The QR that pairs its phone, for its owner or a `PLATFORM_ADMIN`."""
+    wiring, number = request.wiring, body.number if body else None
+    actor = Actor(request.user, "PLATFORM_ADMIN" in request.caller.permissions)
+    async with asyncio.timeout(_GATEWAY_SECONDS + ANSWER_SECONDS):
+        codes = await pairing.pair(wiring.core, wiring.gateways, request.tenant, actor, id, number)
+    return Data(data=codes)
+
+
 @router.delete("/{id}", dependencies=[PLATFORM_ADMIN])
 async def delete_account(request: ApiRequest, id: Id) -> Data[AccountRecord]:
     account = await request.run_bulk(bindings.delete_account, id)
-    with suppress(TimeoutError):
+    with suppress(TimeoutError, Unavailable):
         async with asyncio.timeout(WEBHOOK_SECONDS):
             await _turn_webhook_off(request, account)
     return Data(data=_record(request, account))
@@ -104,5 +120,8 @@ async def get_account_webhook(request: ApiRequest, id: Id) -> Data[AccountWebhoo
     if webhooks.secrets is None:
         detail = "recado takes no webhooks until the operator sets RECADO_SECRETS_KEY."
         raise Refusal("notFound", detail, "webhookOff")
+    if not account.abilities.history:
+        detail = "The account's gateway has one webhook for all its numbers; ask the operator."
+        raise Refusal("notFound", detail, "webhookOff")
     secret = webhooks.secrets.of(request.tenant, account)
-    return Data(data=AccountWebhook(url=webhooks.url, secret=secret))
+    return Data(data=AccountWebhook(url=await webhooks.url_for(account.gateway), secret=secret))

@@ -16,11 +16,19 @@ from recado.contracts.queue import (
     OptOutRecord,
     QueueSettings,
     QueueStats,
+    TemplateInput,
     TextInput,
 )
+from recado.contracts.templates import TemplateRecord
 from recado.contracts.words import Kind
 from recado.domain.messages.message import Message
-from recado.scheduler_api.auth import MESSAGE_CREATE, MESSAGE_DELETE, MESSAGE_READ, MESSAGE_UPDATE
+from recado.scheduler_api.auth import (
+    MESSAGE_CREATE,
+    MESSAGE_DELETE,
+    MESSAGE_READ,
+    MESSAGE_UPDATE,
+    any_of,
+)
 from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.responses import stream
 from recado.scheduler_api.routing import IDEMPOTENT, STOPS_MESSAGES, GuardedRoute, InputRules
@@ -62,9 +70,11 @@ def _record(tx: Tx, job: Message) -> Job:
 async def _enqueue(request: ApiRequest, account_id: str | None, body: JobInput) -> Response:
     attachment = attachment_of(body, request.upload)
     await request.wiring.media.check_url(request.tenant, attachment)
+    user, media, template = request.user, attachment.media, scheduling.template_in(body)
+    listed = await request.templates_to_check(template, access.account_to_send_on, user, account_id)
 
     def enqueue(tx: Tx) -> Job:
-        return _record(tx, scheduling.enqueue(tx, request.user, account_id, body, attachment.media))
+        return _record(tx, scheduling.enqueue(tx, user, account_id, body, media, listed=listed))
 
     return await request.run_idempotently(enqueue, 201, upload=attachment.upload)
 
@@ -103,6 +113,32 @@ async def send_audio(
     return await _enqueue(request, account_id, body)
 
 
+@router.post(
+    "/send-template",
+    status_code=201,
+    response_model=Data[Job],
+    dependencies=[MESSAGE_CREATE, IDEMPOTENT],
+)
+async def send_template(
+    request: ApiRequest, body: TemplateInput, account_id: AccountId = None
+) -> Response:
+    return await _enqueue(request, account_id, body)
+
+
+@router.get("/templates", dependencies=any_of("MESSAGE_READ", "MESSAGE_CREATE"))
+async def list_templates(
+    request: ApiRequest,
+    account_id: AccountId = None,
+    ticket_id: Annotated[PathId | None, Query()] = None,
+) -> Data[Results[TemplateRecord]]:
+    """Those of an account, or of a ticket's account. It is empty where the gateway has none."""
+    if ticket_id is None:
+        account = (await request.read(access.seen_queue, request.actor, account_id)).account
+        return Data(data=Results(results=await request.wiring.templates.records(account)))
+    its = await request.read(access.account_of_ticket, ticket_id)
+    return Data(data=Results(results=await request.wiring.templates.records(its)))
+
+
 @router.get("/queue", response_model=Data[Page[Job]], dependencies=[MESSAGE_READ])
 async def list_jobs(
     request: ApiRequest,
@@ -115,7 +151,7 @@ async def list_jobs(
     campaign_id: Annotated[PathId | None, Query()] = None,
     search: Search = None,
 ) -> Response:
-    """The job being sent, then those waiting in sending order, then the rest, latest first."""
+    """The jobs being sent, then those waiting in sending order, then the rest, latest first."""
     only, paging = JobFilter(status, number, kind, campaign_id, search), Paging(page, limit)
     return await request.stream_list(job_list.page, request.actor, account_id, only, paging)
 
@@ -144,7 +180,7 @@ async def pause_queue(request: ApiRequest, account_id: AccountId = None) -> Data
 @router.post("/queue/resume", dependencies=[MESSAGE_UPDATE])
 async def resume_queue(request: ApiRequest, account_id: AccountId = None) -> Data[QueueStats]:
     account = await request.read(access.account_to_control, request.actor, account_id)
-    check = await connection.check_connection(request.wiring.gateway, account.instance)
+    check = await connection.check_connection(request.wiring.gateways, account.place)
 
     def resume(tx: Tx) -> QueueStats:
         return queue_stats(tx, request.actor, holds.resume(tx, request.actor, account.id, check).id)

@@ -7,6 +7,7 @@ from recado.scheduler_api.auth import MESSAGE_CREATE, MESSAGE_DELETE, MESSAGE_RE
 from recado.scheduler_api.request import ApiRequest
 from recado.scheduler_api.routing import IDEMPOTENT, STOPS_MESSAGES, GuardedRoute
 from recado.scheduler_api.urls import EndsSeries, Id, PageNumber, PageSize
+from recado.usecases.accounts import access
 from recado.usecases.messages import message_lists, scheduling
 from recado.usecases.messages.message_records import scheduled_record as record
 from recado.usecases.plumbing.portions import Paging
@@ -24,9 +25,13 @@ router = APIRouter(
     dependencies=[MESSAGE_CREATE, IDEMPOTENT],
 )
 async def schedule_message(request: ApiRequest, body: ScheduleInput) -> Response:
-    name = request.caller.name
+    name, fallback = request.caller.name, body.fallback_template
+    listed = await request.templates_to_check(fallback, access.account_of_ticket, body.ticket_id)
     return await request.run_idempotently(
-        lambda tx: record(tx, scheduling.schedule(tx, request.user, body, name=name)), 201
+        lambda tx: record(
+            tx, scheduling.schedule(tx, request.user, body, name=name, listed=listed)
+        ),
+        201,
     )
 
 

@@ -3,7 +3,7 @@ from uuid import uuid4
 
 from recado.cli.doctor.finding import Finding
 from recado.gateways.evolution import shapes
-from recado.gateways.evolution.client import Gateway
+from recado.gateways.interface import Gateway
 from recado.gateways.transport import NoCertificates
 from recado.runtime.settings import GatewaySettings
 

@@ -97,7 +97,8 @@ CREATE TABLE message (
     is_claimed boolean NOT NULL, is_job boolean NOT NULL,
     {ROW}, stage {ID} NOT NULL, account_id {ID}, author {ID} NOT NULL, kind {ID},
     sub_queue {ID}, ticket_id {ID}, campaign_id {ID}, contact {ID}, number text,
-    gateway_id {ID}, backoff {ID}, upload_id {ID}, series_id {ID}, reference {ID}
+    gateway_id {ID}, backoff {ID}, upload_id {ID}, series_id {ID}, reference {ID},
+    unconfirmed_claim {ID}
 ) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX message_sub_queue ON message (tenant, account_id, sub_queue, ready_at, arrival)
     WHERE sub_queue IS NOT NULL;
@@ -121,6 +122,7 @@ CREATE INDEX message_backoff ON message (contact, account_id, backoff, sort_at, 
     WHERE backoff IS NOT NULL;
 CREATE INDEX message_unconfirmed ON message (contact, account_id, sort_at, arrival)
     WHERE unconfirmed_since IS NOT NULL;
+CREATE INDEX message_claim ON message (unconfirmed_claim) WHERE unconfirmed_claim IS NOT NULL;
 CREATE INDEX message_upload ON message (upload_id) WHERE upload_id IS NOT NULL;
 CREATE INDEX message_series ON message (series_id, sort_at, arrival) WHERE series_id IS NOT NULL;
 CREATE INDEX message_recurring ON message (tenant, sort_at, arrival)
@@ -130,17 +132,21 @@ CREATE INDEX message_timer_of_tenant ON message (tenant, (sub_queue IS NULL), ti
     WHERE timer_at IS NOT NULL;
 CREATE INDEX message_lookup ON message (lookup_at) WHERE lookup_at IS NOT NULL;
 
+CREATE TABLE gateway (
+    id {ID} PRIMARY KEY, provider text NOT NULL, url text NOT NULL, business_account_id text,
+    only_for {ID}, sealed text NOT NULL, verified_at timestamptz
+);
 CREATE TABLE account (
-    {ROW}, instance text NOT NULL, pause_reason text, has_queue boolean NOT NULL,
-    due_at timestamptz, offer_at timestamptz, timer_at timestamptz
+    {ROW}, gateway text NOT NULL, instance text NOT NULL, pause_reason text,
+    has_queue boolean NOT NULL, due_at timestamptz, offer_at timestamptz, timer_at timestamptz
 ) {BUSY};
 CREATE INDEX account_offer ON account (offer_at) WHERE offer_at IS NOT NULL;
 CREATE INDEX account_timer ON account (timer_at) WHERE timer_at IS NOT NULL;
 CREATE INDEX account_paused ON account (pause_reason) WHERE pause_reason IS NOT NULL;
 CREATE TABLE binding (
-    {ROW}, instance {ID}, owner {ID}, members jsonb, transferred jsonb,
+    {ROW}, gateway {ID}, instance {ID}, owner {ID}, members jsonb, transferred jsonb,
     phase bigint, changed_at timestamptz NOT NULL,
-    CONSTRAINT one_account_per_instance UNIQUE (instance) DEFERRABLE INITIALLY DEFERRED
+    CONSTRAINT one_account_per_instance UNIQUE (gateway, instance) DEFERRABLE INITIALLY DEFERRED
 );
 CREATE INDEX binding_owner ON binding (tenant, owner) WHERE owner IS NOT NULL;
 CREATE INDEX binding_phase ON binding (phase);
