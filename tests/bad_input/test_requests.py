@@ -8,7 +8,7 @@ from urllib.parse import quote
 import jwt
 import pytest
 
-from recado.runtime.auth import ALL_PERMISSIONS
+from recado.runtime.auth import TENANT_PERMISSIONS
 from tests.bad_input.damage import some_variants
 from tests.support.tenant import data, fresh_number, in_seconds, refusal
 
@@ -181,7 +181,7 @@ async def test_an_id_may_hold_any_text(tenant, gateway, id):
 
 
 def claims(**changes):
-    good = {"sub": "agent", "tenantId": "t", "permissions": list(ALL_PERMISSIONS)}
+    good = {"sub": "agent", "tenantId": "t", "permissions": list(TENANT_PERMISSIONS)}
     return good | {"exp": int(time.time()) + 600} | changes
 
 

@@ -2,10 +2,10 @@
 
 import secrets
 
-from recado.runtime.auth import ALL_PERMISSIONS
+from recado.runtime.auth import KNOWN_PERMISSIONS
 from tests.support.tenant import Account, data
 
-OPERATOR = (*ALL_PERMISSIONS, "GATEWAY_ADMIN")
+OPERATOR = KNOWN_PERMISSIONS
 
 
 def _fresh_id():

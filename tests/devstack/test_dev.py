@@ -15,7 +15,7 @@ import pytest
 from recado.devstack import reaper
 from recado.devstack.service import CLI, SERVICES
 from recado.devstack.signpost import USUAL_PLACE, signpost
-from recado.runtime.auth import ALL_PERMISSIONS, mint_token
+from recado.runtime.auth import TENANT_PERMISSIONS, mint_token
 from tests.support.tenant import data, in_seconds
 from tests.support.waiting import eventually
 
@@ -58,7 +58,7 @@ class Dev:
 
     def call(self, method, path, body=None):
         secret = self.env["jwtSecret"]
-        token = mint_token(secret, tenant="demo", user="agent", permissions=ALL_PERMISSIONS)
+        token = mint_token(secret, tenant="demo", user="agent", permissions=TENANT_PERMISSIONS)
         url, headers = f"{self.env['api']}/api/v1{path}", {"Authorization": f"Bearer {token}"}
         return data(httpx.request(method, url, json=body, headers=headers, trust_env=False))
 

@@ -3,7 +3,7 @@ import time
 
 import jwt
 
-from recado.runtime.auth import ALL_PERMISSIONS
+from recado.runtime.auth import TENANT_PERMISSIONS
 from tests.support.tenant import refusal
 
 # The rule as callers are told it, apart from the code. The first match decides.
@@ -33,7 +33,7 @@ async def test_each_route_demands_its_permission_and_no_other(tenant, routes):
         demanded, target = demanded_by(route), route.variants(["unknown"])[0]
         assert (" ".join(route.permissions) or "|".join(route.any_permission)) == demanded, route
         for choices in (it.split("|") for it in demanded.split()):
-            without = tenant.client(permissions=set(ALL_PERMISSIONS) - set(choices))
+            without = tenant.client(permissions=set(TENANT_PERMISSIONS) - set(choices))
             assert refusal(await route.call(without, target)) == (403, "forbidden"), route
         for enough in demanded.split("|"):
             if str(route) == "GET /whatsapp/accounts" and enough != "MESSAGE_READ":
@@ -43,7 +43,7 @@ async def test_each_route_demands_its_permission_and_no_other(tenant, routes):
 
 
 async def test_no_route_answers_without_a_token_or_to_a_contact(stack, tenant, routes):
-    claims = {"sub": "c", "tenantId": tenant.id, "permissions": ALL_PERMISSIONS}
+    claims = {"sub": "c", "tenantId": tenant.id, "permissions": TENANT_PERMISSIONS}
     token = jwt.encode(claims | {"sendType": "contact", "exp": time.time() + 600}, stack.jwt_secret)
     for header, expected in (("", (401, "unauthorized")), (f"Bearer {token}", (403, "forbidden"))):
         for route in routes:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import httpx
 import pytest
 
-from recado.runtime.auth import ALL_PERMISSIONS
+from recado.runtime.auth import TENANT_PERMISSIONS
 from tests.isolation.walk import ACCOUNT, NUMBER, TICKET
 from tests.support.tenant import NOT_SUPERVISING, Tenant, data, fresh_number, in_seconds
 from tests.support.waiting import eventually
@@ -42,7 +42,7 @@ class Person:
 def person(stack, make_tenant):
     name = uuid.uuid4().hex
 
-    async def make(tenant_pattern, user, account=ACCOUNT, permissions=ALL_PERMISSIONS):
+    async def make(tenant_pattern, user, account=ACCOUNT, permissions=TENANT_PERMISSIONS):
         tenant = await make_tenant(stack, configured=False)
         tenant.id = tenant_pattern.format(name)
         tenant.api = tenant.client(user)

@@ -2,6 +2,7 @@ from itertools import count
 
 import pytest
 
+from recado.domain.campaigns.placeholders import MessageText
 from recado.domain.campaigns.recipients import Recipient, recipients_of_list, recipients_of_table
 from recado.domain.refusal import Refusal
 
@@ -19,7 +20,9 @@ def brief(outcomes):
 
 def table(*lines, template="Oi", column=None, country="BR"):
     rows = enumerate((line.split(";") for line in lines), 1)
-    return brief(recipients_of_table(rows, template, number_column=column, country=country))
+    return brief(
+        recipients_of_table(rows, MessageText(template), number_column=column, country=country)
+    )
 
 
 @pytest.mark.parametrize(
@@ -122,7 +125,7 @@ def test_a_list_that_is_unusable_without_a_country_is_refused_whole():
     with pytest.raises(Refusal, match="countryRequired"):
         table("Tel", ANA, BIA, country=None)
     with pytest.raises(Refusal, match="countryRequired"):
-        list(recipients_of_list([{"number": "(11) 99999-0001"}], "Oi", country=None))
+        list(recipients_of_list([{"number": "(11) 99999-0001"}], MessageText("Oi"), country=None))
     assert table(ANA, f"+{BIA}", country=None) == [(1, "countryRequired"), (2, BIA, "Oi")]
 
 
@@ -133,18 +136,18 @@ def test_a_list_without_recipients_is_refused():
 
 def test_json_recipients_follow_the_same_rules():
     items = [{"number": BIA}, {"number": int(ANA), "Due": 5}, {"number": ANA, "due": "5"}, {}]
-    assert brief(recipients_of_list(items, "{{due}}", country=None)) == [
+    assert brief(recipients_of_list(items, MessageText("{{due}}"), country=None)) == [
         (1, "missingValue"),
         (2, ANA, "5"),
         (3, "duplicate"),
         (4, "missingValue"),
     ]
     with pytest.raises(Refusal, match=r"{{name}}"):
-        list(recipients_of_list(items, "{{name}}", country=None))
+        list(recipients_of_list(items, MessageText("{{name}}"), country=None))
 
 
 def test_reading_stops_just_past_the_limit():
-    outcomes = recipients_of_list(({} for _ in count()), "Oi", country=None)
+    outcomes = recipients_of_list(({} for _ in count()), MessageText("Oi"), country=None)
     assert all(next(outcomes) for _ in range(200_000))
     with pytest.raises(Refusal, match="tooLarge"):
         next(outcomes)
@@ -152,7 +155,7 @@ def test_reading_stops_just_past_the_limit():
 
 def outcomes_of(*lines, template="Oi"):
     rows = enumerate((line.split("\t") for line in lines), 1)
-    return list(recipients_of_table(rows, template, number_column=None, country="BR"))
+    return list(recipients_of_table(rows, MessageText(template), number_column=None, country="BR"))
 
 
 def refusal_of(*lines, template="Oi"):
@@ -203,7 +206,7 @@ def test_a_columns_name_in_a_near_miss_of_braces_is_refused(miss):
     reason, params = refusal_of("Tel\tNome", f"{ANA}\tAna", template=f"Oi {miss}, tudo bem?")
     assert (reason, params["field"], params["column"]) == ("malformedVariable", "message", "Nome")
     with pytest.raises(Refusal, match=r"Write {{nome}}"):
-        list(recipients_of_list([{"number": ANA, "nome": "Ana"}], miss, country=None))
+        list(recipients_of_list([{"number": ANA, "nome": "Ana"}], MessageText(miss), country=None))
 
 
 def test_one_right_variable_does_not_excuse_a_wrong_one():
@@ -234,7 +237,7 @@ def test_a_rows_own_time_is_refused_unless_the_text_uses_it(name):
     assert outcomes_of(*lines, template="{{" + name + "}}")[1].text == "2030-01-05 09:00"
     items = [{"number": ANA, name: None}, {"number": BIA, name: 1893834000}]
     with pytest.raises(Refusal, match=r"Row 2 .*send_at_column"):
-        list(recipients_of_list(items, "Oi", country=None))
+        list(recipients_of_list(items, MessageText("Oi"), country=None))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import time
 
 import jwt
 
-from recado.runtime.auth import ALL_PERMISSIONS
+from recado.runtime.auth import TENANT_PERMISSIONS
 from tests.scheduled.steps import HOUR, create
 from tests.support.tenant import data, in_seconds, refusal
 
@@ -25,7 +25,7 @@ ROUTES = {
 
 
 def bearer(tenant, *, secret=None, **changes):
-    claims = {"sub": "agent", "tenantId": tenant.id, "permissions": list(ALL_PERMISSIONS)}
+    claims = {"sub": "agent", "tenantId": tenant.id, "permissions": list(TENANT_PERMISSIONS)}
     claims |= {"exp": time.time() + HOUR, **changes}
     claims = {name: value for name, value in claims.items() if value is not None}
     return {"Authorization": f"Bearer {jwt.encode(claims, secret or tenant.stack.jwt_secret)}"}
@@ -34,7 +34,7 @@ def bearer(tenant, *, secret=None, **changes):
 async def test_each_route_needs_its_permission_and_no_other(tenant):
     for permission, routes in ROUTES.items():
         only = tenant.client(permissions=[permission])
-        others = tenant.client(permissions=set(ALL_PERMISSIONS) - {permission})
+        others = tenant.client(permissions=set(TENANT_PERMISSIONS) - {permission})
         for method, path in map(str.split, routes.split(",")):
             assert refusal(await others.request(method, path)) == (403, "forbidden"), path
             assert (await only.request(method, path)).status_code in (200, 400, 404), path

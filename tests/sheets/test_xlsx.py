@@ -12,6 +12,7 @@ from openpyxl import Workbook
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 from openpyxl.xml.constants import REL_NS, SHEET_MAIN_NS
 
+from recado.domain.campaigns.placeholders import MessageText
 from recado.domain.campaigns.recipients import recipients_of_table
 from recado.domain.refusal import Refusal
 from recado.sheets.reading import read_table
@@ -336,7 +337,11 @@ def test_one_recipient_too_many_is_refused_before_the_first_is_judged(form):
         if form == "xlsx":
             header = '<row><c t="str"><v>Phone</v></c></row>'
             file = with_sheet(f"<a>{header}{NUMBER_ROW * count}</a>")
-        return next(recipients_of_table(read_table(file), "Hi", number_column=None, country="BR"))
+        return next(
+            recipients_of_table(
+                read_table(file), MessageText("Hi"), number_column=None, country="BR"
+            )
+        )
 
     assert first_of(200_000).row == 2
     with pytest.raises(Refusal, match="over 200,000"):

@@ -10,11 +10,11 @@ from datetime import UTC, datetime, timedelta
 import httpx
 from aiokafka import AIOKafkaProducer
 
-from recado.runtime.auth import ALL_PERMISSIONS
+from recado.runtime.auth import TENANT_PERMISSIONS
 from tests.support.sockets import listen
 from tests.support.topics import command, read_events
 
-NOT_SUPERVISING = tuple(it for it in ALL_PERMISSIONS if it != "MESSAGE_SUPERVISE")
+NOT_SUPERVISING = tuple(it for it in TENANT_PERMISSIONS if it != "MESSAGE_SUPERVISE")
 _serials = itertools.count(1)
 
 
@@ -68,10 +68,10 @@ class Tenant:
     async def aclose(self):
         await self._cleanup.aclose()
 
-    def token(self, user="agent", permissions=ALL_PERMISSIONS, **options):
+    def token(self, user="agent", permissions=TENANT_PERMISSIONS, **options):
         return self.stack.token(self.id, user, permissions, **options)
 
-    def client(self, user="agent", permissions=ALL_PERMISSIONS, *, replica=0, **token_options):
+    def client(self, user="agent", permissions=TENANT_PERMISSIONS, *, replica=0, **token_options):
         """An httpx client whose paths begin after /api/v1."""
         client = httpx.AsyncClient(
             base_url=f"{self.stack.service('scheduler-api', replica).url}/api/v1",

@@ -4,6 +4,7 @@ Events and state hold a `Content`, which is stored as nothing but its id.
 """
 
 import json
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Generic, Literal, TypeVar
 
@@ -11,6 +12,7 @@ from recado.contracts.labels import compact
 from recado.contracts.queue import JobOptions
 from recado.contracts.scheduled import ScheduleInput
 from recado.contracts.words import IncomingType, MediaType
+from recado.domain.campaigns.placeholders import filled
 from recado.domain.stored import Stored, replace
 from recado.domain.templates.template import Template
 
@@ -110,6 +112,9 @@ class CampaignContent(Stored, frozen=True):
     name: str
     body: str = ""
     template: Template | None = None
+
+    def text_of_row(self, values: Sequence[str]) -> str:
+        return self.template.for_row(values).text if self.template else filled(self.body, values)
 
 
 class TicketContent(Stored, frozen=True):

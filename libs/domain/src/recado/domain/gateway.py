@@ -1,5 +1,6 @@
 """What recado asks of a gateway and learns from it, in words that fit any gateway."""
 
+import sys
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import Literal, NamedTuple
@@ -55,6 +56,10 @@ class Abilities(Stored, frozen=True):
     # It needs no gap, and takes several calls at once for one instance.
     several_calls: bool = False
     longest_text: int | None = None
+    longest_caption: int | None = None
+
+    def longest(self, *, is_caption: bool) -> int:
+        return (self.longest_caption if is_caption else self.longest_text) or sys.maxsize
 
 
 USUAL_ABILITIES = Abilities()

@@ -2,7 +2,10 @@
 
 from recado.contracts.gateways import DEFAULT_GATEWAY, GatewayInput, Provider
 from recado.domain.gateway import Abilities
+from recado.gateways.cloud import webhooks as cloud_webhooks
 from recado.gateways.cloud.client import GRAPH_API, Cloud
+from recado.gateways.events import InstanceEvents, SignedEvents
+from recado.gateways.evolution import webhooks as evolution_webhooks
 from recado.gateways.evolution.client import Evolution
 from recado.gateways.interface import Gateway
 
@@ -11,6 +14,10 @@ DEFAULT_PROVIDER: Provider = "evolution"
 WEBHOOKS = "/webhooks"
 DEFAULT_WEBHOOK_PATH = f"{WEBHOOKS}/{DEFAULT_PROVIDER}"
 ABILITIES: dict[Provider, Abilities] = {"evolution": Evolution.abilities, "cloud": Cloud.abilities}
+EVENTS: dict[Provider, type[InstanceEvents | SignedEvents]] = {
+    "evolution": evolution_webhooks.Events,
+    "cloud": cloud_webhooks.Events,
+}
 
 
 def open_gateway(it: GatewayInput) -> Gateway:

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from recado.runtime.settings import TokenSettings
 
-ALL_PERMISSIONS = (
+TENANT_PERMISSIONS = (
     "MESSAGE_CREATE",
     "MESSAGE_READ",
     "MESSAGE_UPDATE",
@@ -27,6 +27,8 @@ ALL_PERMISSIONS = (
     "TENANT_ADMIN",
     "PLATFORM_ADMIN",
 )
+# This one reaches past its token's tenant, so a token has it only where it is asked for by name.
+KNOWN_PERMISSIONS = (*TENANT_PERMISSIONS, "GATEWAY_ADMIN")
 
 MAX_TOKEN_LENGTH = 16 * 1024
 MAX_ID_LENGTH = 128
@@ -159,7 +161,7 @@ def _read_claims(claims: dict[str, Any]) -> Caller:
         tenant=_read_id(claims, "tenantId"),
         user=_read_id(claims, "sub"),
         name=name or None,
-        permissions=frozenset(permissions).intersection(ALL_PERMISSIONS),
+        permissions=frozenset(permissions).intersection(KNOWN_PERMISSIONS),
         expires_at=float(expires_at),
         is_contact=claims.get("sendType") == "contact",
     )

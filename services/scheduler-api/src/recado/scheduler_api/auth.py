@@ -24,6 +24,7 @@ MESSAGE_DELETE = Security(bearer, scopes=["MESSAGE_DELETE"])
 MESSAGE_SUPERVISE = Security(bearer, scopes=["MESSAGE_SUPERVISE"])
 TENANT_ADMIN = Security(bearer, scopes=["TENANT_ADMIN"])
 PLATFORM_ADMIN = Security(bearer, scopes=["PLATFORM_ADMIN"])
+GATEWAY_ADMIN = Security(bearer, scopes=["GATEWAY_ADMIN"])
 
 
 class AnyPermission:

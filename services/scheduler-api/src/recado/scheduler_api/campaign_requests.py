@@ -12,6 +12,7 @@ from pydantic_core import from_json
 
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignInput, CampaignOptions
+from recado.domain.campaigns.placeholders import MessageText
 from recado.domain.campaigns.text_limit import TextLimit
 from recado.domain.media.uploads import Upload, upload_of
 from recado.domain.refusal import wrong_field
@@ -25,7 +26,7 @@ from recado.sheets.reading import encoding_needs_csv
 from recado.usecases.campaigns.intake import ReadRecipients
 from recado.usecases.plumbing.idempotency import IdempotencyKey
 
-CheckList = Callable[[Path, CampaignOptions, str | None, TextLimit], CheckedRows]
+CheckList = Callable[[Path, CampaignOptions, MessageText, str | None, TextLimit], CheckedRows]
 
 # Browsers send an untouched field as empty. An empty dry_run must not be taken for false.
 _KEPT_WHEN_EMPTY = ("message", "dry_run")
@@ -80,8 +81,9 @@ def _in_worker(
     # A small workbook can unpack to hundreds of MiB.
     is_quick = source.stat().st_size < _SHORT_LIST_BYTES and not is_zipfile(source)
 
-    def read(country: str | None, limit: TextLimit) -> Awaitable[CheckedRows]:
-        return request.in_worker(partial(check, source, options, country, limit), is_quick=is_quick)
+    def read(text: MessageText, country: str | None, limit: TextLimit) -> Awaitable[CheckedRows]:
+        checking = partial(check, source, options, text, country, limit)
+        return request.in_worker(checking, is_quick=is_quick)
 
     return read
 
@@ -140,7 +142,7 @@ async def _read_form(request: ApiRequest) -> CampaignRequest:
 def _field_value(name: str, text: str) -> object:
     if name in ("dry_run", "cancel_on_reply"):
         return _FLAGS.get(text.lower(), text)
-    if name in ("recurrence", "metadata"):
+    if name in ("recurrence", "metadata", "template"):
         try:
             return from_json(text)
         except ValueError:

@@ -5,7 +5,7 @@ from typing import Any
 from fastapi import FastAPI
 
 from recado.contracts.errors import STATUS_OF
-from recado.gateways.evolution.webhooks import MAX_BYTES_WITH_FILE, PATH, SECRET_HEADER
+from recado.scheduler_api import webhook_paths
 from recado.scheduler_api.request_schemas import separate_requests_from_answers
 
 Json = dict[str, Any]
@@ -19,12 +19,6 @@ is a stable code. Each operation names the permission that it needs in `x-permis
 which it needs one in `x-any-permission`, and its largest body in `x-max-bytes`. The socket and \
 the Kafka topics are in `asyncapi.json`."""
 
-_WEBHOOK_SECRET = {
-    "type": "apiKey",
-    "in": "header",
-    "name": SECRET_HEADER,
-    "description": "The account's own webhook secret, or `RECADO_WEBHOOK_SECRET`.",
-}
 _ERRORS = {
     400: ("BadRequest", "The request is malformed, or a rule refuses it."),
     401: ("Unauthorized", "The credential is missing, wrong or expired."),
@@ -39,7 +33,6 @@ _ERRORS = {
 }
 _READ_ERRORS = (400, 401, 403, 404, 429, 503)
 _WRITE_ERRORS = (400, 401, 403, 404, 409, 408, 413, 429, 503)
-_WEBHOOK_ERRORS = (400, 401, 404, 408, 413, 503)
 
 
 class DescribedApp(FastAPI):
@@ -50,7 +43,7 @@ class DescribedApp(FastAPI):
 
 
 def _complete(document: Json) -> None:
-    """Puts recado's errors in place of FastAPI's 422, and adds connection-monitor's route."""
+    """Puts recado's errors in place of FastAPI's 422, and adds connection-monitor's routes."""
     # `responses=` removes the 422 only with a catch-all entry, which would allow any status.
     for methods in document["paths"].values():
         for method, operation in methods.items():
@@ -61,9 +54,9 @@ def _complete(document: Json) -> None:
     components = document["components"]
     del components["schemas"]["HTTPValidationError"], components["schemas"]["ValidationError"]
     components["responses"] = {name: _error(code, text) for code, (name, text) in _ERRORS.items()}
-    components["securitySchemes"]["webhookSecret"] = _WEBHOOK_SECRET
+    components["securitySchemes"] |= webhook_paths.SECURITY_SCHEMES
     separate_requests_from_answers(document)
-    document["paths"][PATH] = _webhook()
+    document["paths"] |= webhook_paths.described(_errors)
 
 
 def _errors(*statuses: int) -> Json:
@@ -83,35 +76,3 @@ def _error(status: int, description: str) -> Json:
         seconds = {"description": "Seconds.", "required": True, "schema": {"type": "integer"}}
         return response | {"headers": {"Retry-After": seconds}}
     return response
-
-
-def _webhook() -> Json:
-    events = "`connection.update`, `messages.upsert`, `messages.update` and `send.message`"
-    report = {
-        "type": "object",
-        "required": ["event", "instance"],
-        "properties": {
-            "event": {"description": f"{events} are read; any other is ignored."},
-            "instance": {"description": "The account's name at the gateway."},
-            "data": {"description": "As Evolution API v2 sends it."},
-        },
-    }
-    any_object = {"type": "object", "additionalProperties": True}
-    taken = {"type": "object", "required": ["data"], "properties": {"data": any_object}}
-    address = {"default": "http://connection-monitor", "description": "Where that service is."}
-    return {
-        "servers": [{"url": "{monitor}", "variables": {"monitor": address}}],
-        "post": {
-            "tags": ["Webhook"],
-            "summary": "Take Gateway Event",
-            "description": "Served by connection-monitor, and only while it has a secret.",
-            "operationId": "take_gateway_event",
-            "security": [{"webhookSecret": []}],
-            "x-max-bytes": MAX_BYTES_WITH_FILE,
-            "requestBody": {"required": True, "content": _json(report)},
-            "responses": {
-                "200": {"description": "Stored, or ignored.", "content": _json(taken)},
-                **_errors(*_WEBHOOK_ERRORS),
-            },
-        },
-    }

@@ -16,7 +16,7 @@ from recado.devstack.infrastructure import Infrastructure
 from recado.devstack.process import Process, is_listening, kill_leftovers, together
 from recado.devstack.service import CLI, SERVICES, Replica, address
 from recado.devstack.state import HOST, State
-from recado.runtime.auth import ALL_PERMISSIONS, mint_token
+from recado.runtime.auth import TENANT_PERMISSIONS, mint_token
 
 # A sender waits for the sends under way, which by default time out after 90 s.
 _DRAIN_SECONDS = 100
@@ -129,7 +129,7 @@ class Stack:
         self,
         tenant: str,
         user: str,
-        permissions: Iterable[str] = ALL_PERMISSIONS,
+        permissions: Iterable[str] = TENANT_PERMISSIONS,
         *,
         name: str | None = None,
         lifetime: timedelta = timedelta(hours=12),

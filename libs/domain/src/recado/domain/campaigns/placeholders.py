@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from recado.contracts.limits import TEXT_CHARACTERS
 from recado.domain.campaigns.number_column import columns_named, listed, shown
 from recado.domain.refusal import Refusal
 from recado.domain.text import folded
@@ -40,7 +41,11 @@ def filled(text: str, values: Sequence[str]) -> str:
 
 
 class MessageText:
-    def __init__(self, text: str) -> None:
+    """`field` is where the request has it, and `longest` the most that a row may make of it."""
+
+    def __init__(self, text: str, field: str = "message", longest: int = TEXT_CHARACTERS) -> None:
+        self.field = field
+        self.longest = longest
         # Literal text at the even positions, names at the odd ones.
         self._pieces = _VARIABLE.split(text)
         self.text = text
@@ -50,9 +55,9 @@ class MessageText:
         if len(self.variables) > _MOST_VARIABLES:
             raise Refusal(
                 "invalidRequest",
-                f"message has over {_MOST_VARIABLES} variables.",
+                f"{field} has over {_MOST_VARIABLES} variables.",
                 "tooManyVariables",
-                field="message",
+                field=field,
                 most=_MOST_VARIABLES,
             )
         literal = "\n".join(self._pieces[::2])
@@ -78,10 +83,10 @@ class MessageText:
                 fitting = [names[column] for column in matches]
                 raise Refusal(
                     "invalidRequest",
-                    f"The message's variable {listed([variable])} fits several columns: "
+                    f"The {self.field}'s variable {listed([variable])} fits several columns: "
                     f"{listed(fitting)}. Rename all but one.",
                     "ambiguousVariable",
-                    field="message",
+                    field=self.field,
                     variable=shown([variable])[0],
                     columns=shown(fitting),
                 )
@@ -96,10 +101,10 @@ class MessageText:
                 [column] = shown([name])
                 raise Refusal(
                     "invalidRequest",
-                    f"The message has {written}, which would be sent as it is. Write "
+                    f"The {self.field} has {written}, which would be sent as it is. Write "
                     f"{{{{{column}}}}} for that column's value, or take the marks away.",
                     "malformedVariable",
-                    field="message",
+                    field=self.field,
                     written=written,
                     column=column,
                 )
@@ -110,9 +115,9 @@ class MessageText:
             )
             raise Refusal(
                 "invalidRequest",
-                f"No column fills the message's {listed(used)}. {known}.",
+                f"No column fills the {self.field}'s {listed(used)}. {known}.",
                 "unknownVariable",
-                field="message",
+                field=self.field,
                 variables=shown(unknown),
                 columns=shown(names),
             )

@@ -9,7 +9,7 @@ from unicodedata import normalize
 
 from msgspec import Struct
 
-from recado.contracts.limits import LIST_ROWS, REFERENCE_CHARACTERS, TEXT_CHARACTERS
+from recado.contracts.limits import LIST_ROWS, REFERENCE_CHARACTERS
 from recado.contracts.lists import RejectedReason, WarningCode
 from recado.contracts.reasons import Params
 from recado.domain.campaigns.list_entries import (
@@ -52,27 +52,25 @@ class Rejected(Struct, frozen=True):
 
 def recipients_of_table(
     rows: Iterable[tuple[int, list[str]]],
-    message_text: str,
+    message: MessageText,
     *,
     number_column: str | None,
     country: str | None,
     reference_column: str | None = None,
     hidden: Container[int] = (),
 ) -> Iterator[Recipient | Rejected]:
-    message = MessageText(message_text)
     entries = table_entries(rows, message, number_column, reference_column, hidden)
     return _judge(entries, message, country, from_file=True)
 
 
 def recipients_of_list(
     items: Iterable[Mapping[str, object]],
-    message_text: str,
+    message: MessageText,
     *,
     country: str | None,
     number_column: str | None = None,
     reference_column: str | None = None,
 ) -> Iterator[Recipient | Rejected]:
-    message = MessageText(message_text)
     entries = json_entries(items, message, number_column or "number", reference_column)
     return _judge(entries, message, country, from_file=False)
 
@@ -161,9 +159,9 @@ def _unfit_for(message: MessageText, entry: Entry) -> Rejected | None:
     if empty := [name for name, value in entry.values.items() if not value]:
         detail = f"The row has no value for {listed(empty)}."
         return _reject(entry, "missingValue", detail, "emptyValue", columns=shown(empty))
-    if message.length(entry.values) > TEXT_CHARACTERS:
-        detail = f"The text is over {TEXT_CHARACTERS:,} characters."
-        return _reject(entry, "textTooLong", detail, most=TEXT_CHARACTERS)
+    if message.length(entry.values) > message.longest:
+        detail = f"The text is over {message.longest:,} characters."
+        return _reject(entry, "textTooLong", detail, most=message.longest)
     if len(entry.reference) > REFERENCE_CHARACTERS:
         detail = f"The reference is over {REFERENCE_CHARACTERS} characters."
         return _reject(entry, "referenceTooLong", detail, most=REFERENCE_CHARACTERS)

@@ -33,11 +33,11 @@ class TextLimit(Struct, frozen=True):
             raise self.over_quota
 
     def applied_to(
-        self, rows: Iterable[Recipient | Rejected], text: str, at_least: int
+        self, rows: Iterable[Recipient | Rejected], message: MessageText, at_least: int
     ) -> Iterator[Recipient | Rejected]:
         """A long list is first measured by its number of rows, as if all would be accepted."""
         if at_least > _ROWS_COUNTED_EXACTLY:
-            self.check(at_least * MessageText(text).literal_length)
+            self.check(at_least * message.literal_length)
         characters = 0
         for row in rows:
             if isinstance(row, Recipient):

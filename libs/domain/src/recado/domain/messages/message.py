@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from recado.contracts.words import CancelReason, Deferral, FailureCode, Kind, Status
 from recado.domain import events as ev
-from recado.domain.campaigns.placeholders import filled
 from recado.domain.contents import CampaignContent, Content, Media, MessageContent
 from recado.domain.gateway import Form
 from recado.domain.messages.gateway_ids import whole_id
@@ -54,11 +53,9 @@ def template_in(
 def body_of(content: Content[MessageContent], shared_text: Content[CampaignContent] | None) -> str:
     if content.value is None:
         return ""
-    if template := template_in(content, shared_text):
-        return template.text
-    if shared_text is None or shared_text.value is None:
-        return content.value.body
-    return filled(shared_text.value.body, content.value.values)
+    if shared_text and shared_text.value:
+        return shared_text.value.text_of_row(content.value.values)
+    return content.value.template.text if content.value.template else content.value.body
 
 
 class Message(Stored, frozen=True, rename=_STORED_NAMES):

@@ -21,9 +21,10 @@ def accepted_fallback(
     return _checked(given, account, listed, field) if given and account else None
 
 
-def check_length(text: str, account: Account | None, field: str) -> None:
-    most = account.abilities.longest_text if account else None
-    if most is not None and len(text) > most:
+def check_length(
+    text: str, account: Account | None, field: str, *, is_caption: bool = False
+) -> None:
+    if account and len(text) > (most := account.abilities.longest(is_caption=is_caption)):
         complaint = f"the account's gateway takes at most {most} characters."
         raise wrong_field(field, complaint, "tooLong", most=most)
 

@@ -13,7 +13,7 @@ from recado.gateways.message_ids import is_cloud_id
 Json = dict[str, Any]
 
 LONGEST_TEXT = 4096
-_LONGEST_CAPTION = 1024
+LONGEST_CAPTION = 1024
 # These are the `sub_type` and the type of parameter of each button that is not a link.
 _BUTTONS = {"quick_reply": ("quick_reply", "payload"), "copy_code": ("copy_code", "coupon_code")}
 
@@ -23,7 +23,7 @@ def fault_of(outgoing: Outgoing) -> Refused | None:
     if not outgoing.address.endswith((PHONE_SUFFIX, USER_SUFFIX)):
         return Refused("This gateway sends to no group, and knows no @lid.", "unsupported")
     is_text = outgoing.form == "text"
-    what, most = ("text", LONGEST_TEXT) if is_text else ("caption", _LONGEST_CAPTION)
+    what, most = ("text", LONGEST_TEXT) if is_text else ("caption", LONGEST_CAPTION)
     if outgoing.template is None and len(outgoing.text) > most:
         return Refused(f"The Cloud API takes no {what} of over {most} characters.", "unsupported")
     return None

@@ -52,6 +52,7 @@ class Cloud(Gateway):
         pairing=False,
         several_calls=True,
         longest_text=bodies.LONGEST_TEXT,
+        longest_caption=bodies.LONGEST_CAPTION,
     )
     events: Events
     templates: KeptTemplates

@@ -120,6 +120,7 @@ def _record(
         | {
             "name": text and text.name,
             "message": text and text.body,
+            "template": text and text.template and text.template.shown(),
             "status": _campaign_status(campaign, session),
             "blocked_by": block,
             "expires_at": next(iter(expiry), None) or None,

@@ -15,13 +15,14 @@ from recado.contracts.campaigns import CampaignOptions, CampaignReport
 from recado.contracts.limits import KIB
 from recado.domain import events as ev
 from recado.domain.accounts.account import Account
+from recado.domain.campaigns.content import content_of
 from recado.domain.campaigns.placeholders import MessageText
 from recado.domain.campaigns.plan import Plan
 from recado.domain.campaigns.recipients import Rejected
 from recado.domain.campaigns.text_limit import TextLimit
 from recado.domain.contacts.contact import contact_id
 from recado.domain.contacts.numbers import display_number
-from recado.domain.contents import CampaignContent, Content, MessageContent, labelled
+from recado.domain.contents import Content, MessageContent, labelled
 from recado.domain.context import Cause
 from recado.domain.messages.message import MARKETING
 from recado.domain.messages.room import check_room
@@ -42,6 +43,7 @@ from recado.store.database import ANSWER_SECONDS
 from recado.store.tables import ANSWERS, Answer
 from recado.usecases.accounts.access import account_to_send_on
 from recado.usecases.campaigns.report import ReportBuilder
+from recado.usecases.gateways.templates import Templates
 from recado.usecases.media.intake import Attachment
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.idempotency import IdempotencyKey, answer_once, earlier_answer
@@ -61,8 +63,8 @@ _BEHIND_EVERYONE = 1 << 62
 # The rows are stored before their report, and must not be pruned before it.
 _REJECTED_ROWS_KEPT_LONGER = timedelta(days=1)
 
-# Given the country that numbers are dialled in, and how much text the rows may come to.
-ReadRecipients = Callable[[str | None, TextLimit], Awaitable[CheckedRows]]
+# Given the text, the country that numbers are dialled in, and how much the rows may come to.
+ReadRecipients = Callable[[MessageText, str | None, TextLimit], Awaitable[CheckedRows]]
 
 
 class Intake:
@@ -85,16 +87,19 @@ class Intake:
         self._cause = cause
         self._id = new_id()
         self._first_arrival = 0
-        self._text = Content(0, CampaignContent(options.name, options.message))
         self._of_each_row = labelled(MessageContent(media=attachment.media), options)
         self._opted_out: set[int] = set()
         self._kept_rejections: list[str] = []
 
-    async def check(self, account_id: str | None, read: ReadRecipients) -> None:
-        country, text_limit = await self._read(partial(self._begin, account_id=account_id))
-        self._message = MessageText(self._options.message)
-        self._rows = await read(country, text_limit)
-        self._report = report = ReportBuilder(self._message)
+    async def check(
+        self, account_id: str | None, read: ReadRecipients, templates: Templates
+    ) -> None:
+        account, country, text_limit = await self._read(partial(self._begin, account_id=account_id))
+        listed = await templates.of_account(account, self._options.template)
+        content, self._message = content_of(self._options, account, listed)
+        self._text, self._template = Content(0, content), content.template
+        self._rows = await read(self._message, country, text_limit)
+        self._report = report = ReportBuilder(content, self._message)
         report.encoding = self._rows.encoding
         report.warn("otherSheets", self._rows.other_sheets)
         for chunk in self._rows.chunks():
@@ -130,9 +135,10 @@ class Intake:
     def _read(self, use_case: Callable[[Tx], T]) -> Awaitable[T]:
         return _step(self._core.read(self._tenant, use_case))
 
-    def _begin(self, tx: Tx, account_id: str | None) -> tuple[str | None, TextLimit]:
+    def _begin(self, tx: Tx, account_id: str | None) -> tuple[Account, str | None, TextLimit]:
         options, settings = self._options, tx.settings
-        self._account_id = account_to_send_on(tx, self._user, account_id).id
+        account = account_to_send_on(tx, self._user, account_id)
+        self._account_id = account.id
         self._contact = partial(contact_id, tx.contact_key, self._tenant)
         self._timing = read_job_times(options, self._id, tx.context)
         send_at, zone, asked_at = options.send_at, settings.timezone, tx.context.asked_at
@@ -144,11 +150,12 @@ class Intake:
         if self._attachment.upload is not None:
             quotas.check_media(tx, self._attachment.upload.size)
         left = text_left(quotas.text_taken(tx), tx.policy.quotas, tx.now)
-        return country, TextLimit(left, too_much_text(tx.policy.quotas, tx.now))
+        return account, country, TextLimit(left, too_much_text(tx.policy.quotas, tx.now))
 
     async def _note_opt_outs(self, chunk: list[Row | Rejected]) -> None:
         rows = [row for row in chunk if isinstance(row, Row)]
-        if not rows or self._options.kind not in MARKETING:
+        is_marketing = self._template is not None and self._template.is_marketing
+        if not rows or not (is_marketing or self._options.kind in MARKETING):
             await asyncio.sleep(0)
             return
         contacts = [self._contact(row.address) for row in rows]
@@ -164,7 +171,8 @@ class Intake:
         return Rejected(row.row, number, "optedOut", "The number has opted out.")
 
     def _characters_of(self, row: Row) -> int:
-        return row.characters + len(row.reference or "") + self._of_each_row.label_characters
+        labels = len(row.reference or "") + self._of_each_row.label_characters
+        return row.characters + labels + len((self._template and self._template.body) or "")
 
     def _accepted_rows(self) -> Iterator[list[Row]]:
         some, characters = [], 0

@@ -9,6 +9,7 @@ from recado.contracts.campaigns import CampaignReport, ListWarning, Sample
 from recado.contracts.lists import RejectedReason, WarningCode
 from recado.domain.campaigns.placeholders import MessageText
 from recado.domain.contacts.numbers import display_number
+from recado.domain.contents import CampaignContent
 from recado.sheets.checked_rows import Row
 
 SAMPLES = 5
@@ -16,13 +17,14 @@ ROWS_PER_WARNING = 100
 
 
 class ReportBuilder:
-    def __init__(self, message: MessageText) -> None:
+    def __init__(self, content: CampaignContent, message: MessageText) -> None:
         self.encoding: str | None = None
         self.accepted_rows = array("q")
         self.characters = 0
         self.rejected_by_reason = Counter[RejectedReason]()
         self.start: datetime | None = None
         self.finish: datetime | None = None
+        self._content = content
         self._message = message
         self._samples: list[Sample] = []
         self._shows_accents = False
@@ -37,7 +39,8 @@ class ReportBuilder:
         self.characters += characters
         # A wrong encoding shows only in a row with accents, which may be the last one.
         if len(self._samples) < SAMPLES or (row.has_accents and not self._shows_accents):
-            number, text = display_number(row.address), self._message.render(row.values)
+            text = self._content.text_of_row(self._message.in_turn(row.values))
+            number = display_number(row.address)
             self._samples.append(Sample(row=row.row, number=number, message=text))
             self._shows_accents |= row.has_accents
         for code in row.warnings:

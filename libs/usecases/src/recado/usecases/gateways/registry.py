@@ -4,13 +4,14 @@ import asyncio
 import json
 import time
 from math import inf
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from pydantic import SecretStr
 
 from recado.contracts.gateways import DEFAULT_GATEWAY, GatewayInput
 from recado.gateways import providers
 from recado.gateways.interface import Gateway
+from recado.gateways.transport import NoCertificates
 from recado.gateways.undefined import Undefined
 from recado.store import gateways
 from recado.store.database import Database, Unavailable
@@ -21,7 +22,7 @@ from recado.usecases.plumbing.sealing import Sealer
 FRESH_SECONDS = 1.0
 # An adapter that has been replaced is kept this long, for the calls that it has under way.
 _RETIRED_FOR_SECONDS = 600
-_NOT_DEFINED = "It is not defined. PUT it, or bind its accounts to another gateway."
+NOT_DEFINED = "It is not defined. PUT it, or bind its accounts to another gateway."
 _NOT_OPENED = "Its credentials do not open with this RECADO_SECRETS_KEY. Set the key, or PUT it."
 
 
@@ -41,13 +42,8 @@ class Gateways:
         self._open: dict[str, tuple[GatewayRow, Gateway]] = {}
         self._retired: dict[Gateway, float] = {}
         self._from_variables: dict[str, GatewayRow] = {}
-        if settings.gateway_url and settings.gateway_key:
-            row = GatewayRow(DEFAULT_GATEWAY, providers.DEFAULT_PROVIDER, settings.gateway_url)
-            self._from_variables[row.id] = row
-            self._open[row.id] = (
-                row,
-                _adapter(row, {"key": settings.gateway_key.get_secret_value()}),
-            )
+        if default := from_variables(settings):
+            self._from_variables[DEFAULT_GATEWAY], self._open[DEFAULT_GATEWAY] = default[0], default
 
     async def __aenter__(self) -> Self:
         return self
@@ -75,7 +71,7 @@ class Gateways:
 
     async def get(self, gateway_id: str, max_age: float = FRESH_SECONDS) -> Gateway:
         row = await self.row(gateway_id, max_age)
-        return Undefined(_NOT_DEFINED) if row is None else self.adapter_of(row)
+        return Undefined(NOT_DEFINED) if row is None else self.adapter_of(row)
 
     def adapter_of(self, row: GatewayRow) -> Gateway:
         made_for, gateway = self._open.get(row.id, (None, None))
@@ -83,10 +79,7 @@ class Gateways:
             return gateway
         if gateway is not None:
             self._retired[gateway] = time.monotonic()
-        if (opened := self.sealer.opened(row.sealed or "")) is None:
-            gateway = Undefined(_NOT_OPENED)
-        else:
-            gateway = _adapter(row, json.loads(opened))
+        gateway = from_row(row, self.sealer)
         self._open[row.id] = row, gateway
         return gateway
 
@@ -112,9 +105,25 @@ class Gateways:
                 await gateway.close()
 
 
-def _adapter(row: GatewayRow, credentials: dict[str, str]) -> Gateway:
+def from_variables(settings: GatewaySettings) -> tuple[GatewayRow, Gateway] | None:
+    """Raises `NoCertificates`, which stops a service at its start."""
+    if not (settings.gateway_url and settings.gateway_key):
+        return None
+    row = GatewayRow(DEFAULT_GATEWAY, providers.DEFAULT_PROVIDER, settings.gateway_url)
+    return row, _adapter(row, {"key": settings.gateway_key.get_secret_value()})
+
+
+def from_row(row: GatewayRow, sealer: Sealer) -> Gateway:
     if row.provider not in providers.ABILITIES:
         return Undefined(f"Its provider, {row.provider}, is from a later release.")
-    fields = {"provider": row.provider, "url": row.url, **credentials}
-    fields["business_account_id"] = row.business_account_id or ""
-    return providers.open_gateway(GatewayInput.model_construct(None, **fields))
+    if (opened := sealer.opened(row.sealed or "")) is None:
+        return Undefined(_NOT_OPENED)
+    try:
+        return _adapter(row, json.loads(opened))
+    except NoCertificates as error:
+        return Undefined(str(error))
+
+
+def _adapter(row: GatewayRow, credentials: dict[str, Any]) -> Gateway:
+    fields = credentials | {"url": row.url, "business_account_id": row.business_account_id}
+    return providers.open_gateway(GatewayInput.model_construct(provider=row.provider, **fields))

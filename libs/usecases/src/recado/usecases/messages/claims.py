@@ -29,7 +29,7 @@ _WAIT_FOR_MEMORY = timedelta(seconds=1)
 
 
 class Calls(Struct, frozen=True, gc=False):
-    """These are to be made beside each other, and the sender comes back without waiting for them."""
+    """These are made beside each other, and the sender comes back without waiting for them."""
 
     sends: list[Send]
     then: Wait

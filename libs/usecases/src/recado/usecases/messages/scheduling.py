@@ -80,6 +80,7 @@ def _with_words(
             fallback = intake.accepted_fallback(given, account, listed, "fallback_template")
             return replace(content, body=text, fallback=fallback)
         case MediaInput():
+            intake.check_length(request.caption or "", account, "caption", is_caption=True)
             return replace(content, body=request.caption or "")
         case TemplateInput():
             template = intake.accepted_template(request.template, account, listed)

@@ -55,7 +55,7 @@ async def create_campaign(
     attachment = attachment_of(options, campaign.upload)
     await request.wiring.media.check_url(tenant, attachment)
     intake = Intake(core, tenant, request.user, options, attachment, Cause(request.traceparent))
-    await intake.check(account_id, campaign.recipients)
+    await intake.check(account_id, campaign.recipients, request.wiring.templates)
     if options.dry_run:
         return await data_stream(request, intake.report())
     return await data_stream(request, await intake.store(key), 201)

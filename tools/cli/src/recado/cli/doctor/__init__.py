@@ -19,7 +19,8 @@ Check = Callable[[Any], AsyncIterator[Finding]]
 _CHECKS: list[tuple[str, tuple[str, ...], type[groups.SettingsGroup], Check]] = [
     ("Postgres", ("DATABASE_URL",), groups.DatabaseSettings, postgres.check),
     ("Kafka", ("KAFKA_SERVERS",), LetterSettings, kafka.check),
-    ("Gateway", ("GATEWAY_URL", "GATEWAY_KEY"), groups.GatewaySettings, gateway.check),
+    ("Gateway", ("GATEWAY_URL", "GATEWAY_KEY"), groups.GatewaySettings, gateway.check_default),
+    ("Gateways", ("DATABASE_URL",), gateway.Settings, gateway.check_named),
     ("Webhook", (), groups.WebhookSettings, rules.check_webhook),
     ("Endpoints", ("DATABASE_URL",), endpoints.Settings, endpoints.check),
     ("Tokens", ("JWT_SECRET", "JWKS_URL"), groups.TokenSettings, rules.check_tokens),

@@ -2,15 +2,11 @@
 
 from collections.abc import AsyncIterator
 
-import asyncpg
-
 from recado.cli.doctor.finding import Finding
+from recado.cli.doctor.reading import UNREAD, read
 from recado.domain.endpoints.endpoint import Endpoint
 from recado.runtime.settings import DatabaseSettings, SecretsSettings
 from recado.store.across_tenants import endpoints_that_are_on
-from recado.store.address import UnusableUrl
-from recado.store.database import Database, Unavailable
-from recado.store.server import describe, known_revisions
 from recado.usecases.plumbing.sealing import Sealer
 
 MOST_NAMED = 10
@@ -21,25 +17,13 @@ class Settings(DatabaseSettings, SecretsSettings):
 
 
 async def check(settings: Settings) -> AsyncIterator[Finding]:
-    endpoints = await _read(settings.database_url.get_secret_value())
+    endpoints = await read(settings.database_url, endpoints_that_are_on)
     if endpoints is None:
-        yield Finding("skip", "Not checked: Postgres must be mended first.")
+        yield UNREAD
     elif settings.secrets_key is None:
         yield _without_a_key(len(endpoints))
     else:
         yield _under_the_key(endpoints, Sealer(settings.secrets_key))
-
-
-async def _read(url: str) -> list[tuple[str, Endpoint]] | None:
-    """None for a fault that the check of Postgres reports."""
-    try:
-        async with Database(url, name="doctor", needs_tables=False) as database:
-            server = await describe(database)
-            if server.is_half_migrated or server.revision != known_revisions()[0]:
-                return None
-            return await endpoints_that_are_on(database)
-    except (Unavailable, UnusableUrl, ValueError, asyncpg.InsufficientPrivilegeError):
-        return None
 
 
 def _without_a_key(count: int) -> Finding:

@@ -1,56 +1,56 @@
+"""Whether each gateway answers, and takes its credentials."""
+
+import asyncio
 from collections.abc import AsyncIterator
-from uuid import uuid4
 
 from recado.cli.doctor.finding import Finding
-from recado.gateways.evolution import shapes
+from recado.cli.doctor.reading import UNREAD, read
+from recado.contracts.gateways import DEFAULT_GATEWAY
 from recado.gateways.interface import Gateway
 from recado.gateways.transport import NoCertificates
-from recado.runtime.settings import GatewaySettings
+from recado.gateways.undefined import Undefined
+from recado.runtime.settings import DatabaseSettings, GatewaySettings
+from recado.store import gateways
+from recado.store.database import Database
+from recado.usecases.gateways.registry import NOT_DEFINED, from_row, from_variables
+from recado.usecases.plumbing.sealing import Sealer
 
 
-async def check(settings: GatewaySettings) -> AsyncIterator[Finding]:
-    url, key = settings.gateway_url, settings.gateway_key.get_secret_value()
+class Settings(DatabaseSettings, GatewaySettings):
+    pass
+
+
+async def check_default(settings: GatewaySettings) -> AsyncIterator[Finding]:
     try:
-        async with Gateway(url, key) as gateway:
-            finding = _read(*await gateway.list_instances())
-            if finding.level == "ok" and await _has_an_instances_token(gateway):
-                finding = Finding(
-                    "FAIL",
-                    "The key is one instance's token, and opens no other; set RECADO_GATEWAY_KEY "
-                    "to the gateway's global key, its AUTHENTICATION_API_KEY.",
-                )
-        yield finding
+        default = from_variables(settings)
     except NoCertificates as error:
         yield Finding("FAIL", str(error))
-    except ConnectionError as error:
-        yield Finding(
-            "FAIL",
-            f"It cannot be reached ({error}); check that it is running, and RECADO_GATEWAY_URL. "
-            "A private certificate authority goes in SSL_CERT_FILE.",
-        )
+    else:
+        for finding in await _examine(DEFAULT_GATEWAY, default[1]) if default else ():
+            yield finding
 
 
-async def _has_an_instances_token(gateway: Gateway) -> bool:
-    """Asks for a made-up instance. The global key gets 404, and an instance's token gets 401.
+async def check_named(settings: Settings) -> AsyncIterator[Finding]:
+    async def those_stored_or_used(database: Database) -> dict[str, Gateway]:
+        sealer, used = Sealer(settings.secrets_key), await gateways.account_counts(database)
+        stored = {it.id: from_row(it, sealer) for it in await gateways.read_all(database)}
+        return dict.fromkeys(used, Undefined(NOT_DEFINED)) | stored
 
-    Comparing the key with the listed tokens would not do: an instance may have the global key
-    as its token.
-    """
-    status, _ = await gateway.list_instances(named=str(uuid4()))
-    return status == 401
+    named = await read(settings.database_url, those_stored_or_used)
+    if named is None:
+        yield UNREAD
+        return
+    if settings.gateway_url:
+        named.pop(DEFAULT_GATEWAY, None)
+    if not named and settings.gateway_url:
+        yield Finding("ok", "None is defined through the API.")
+    elif not named:
+        yield Finding("warn", "There is none, so no WhatsApp message can leave. PUT a gateway.")
+    for findings in await asyncio.gather(*(_examine(it, named[it]) for it in sorted(named))):
+        for finding in findings:
+            yield finding
 
 
-def _read(status: int, body: bytes) -> Finding:
-    answer = shapes.parse_or_none(body)
-    if status == 200 and isinstance(answer, list):
-        connected = sum(shapes.dig(it, "connectionStatus") == "open" for it in answer)
-        return Finding("ok", f"The key opens {len(answer)} instance(s), {connected} connected.")
-    if status in (401, 403):
-        return Finding("FAIL", "It refuses the key; set RECADO_GATEWAY_KEY to its global key.")
-    if shapes.dig(answer, "code") == "LICENSE_REQUIRED":
-        return Finding("FAIL", "Its licence is not activated; activate it at the gateway.")
-    return Finding(
-        "FAIL",
-        f"The answer (HTTP {status}) is not Evolution API's; check RECADO_GATEWAY_URL, "
-        "which must not redirect, and any proxy in between.",
-    )
+async def _examine(name: str, gateway: Gateway) -> list[Finding]:
+    async with gateway:
+        return [Finding(level, f"{name}: {text}") for level, text in await gateway.examine()]

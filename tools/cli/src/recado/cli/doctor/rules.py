@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 from recado.cli.doctor.finding import Finding
 from recado.domain.policy import CALL_SHARE_OF_CLAIM, SendPolicy
-from recado.gateways.evolution.webhooks import PATH as WEBHOOK_PATH
+from recado.gateways.providers import DEFAULT_WEBHOOK_PATH as WEBHOOK_PATH
 from recado.runtime.jwks import KeySet, KeysUnavailable
 from recado.runtime.settings import SendingSettings, TokenSettings, WebhookSettings
 
