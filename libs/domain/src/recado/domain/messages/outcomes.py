@@ -191,7 +191,7 @@ def _holds_queue(account: Account, outcome: Offline) -> bool:
     return outcome.code != "disconnected" or account.settings.whatsapp_pause_on_disconnect
 
 
-def _sent(message: Message, id: str | None, context: Context, **fields: Any) -> ev.MessageSent:
+def _sent(message: Message, id: str | None, context: Context, /, **fields: Any) -> ev.MessageSent:
     kept, content = id and kept_as(id), None
     if kept and is_digest(kept) and not message.erased:
         content = message.content

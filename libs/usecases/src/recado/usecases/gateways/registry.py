@@ -125,5 +125,6 @@ def from_row(row: GatewayRow, sealer: Sealer) -> Gateway:
 
 
 def _adapter(row: GatewayRow, credentials: dict[str, Any]) -> Gateway:
-    fields = credentials | {"url": row.url, "business_account_id": row.business_account_id}
-    return providers.open_gateway(GatewayInput.model_construct(provider=row.provider, **fields))
+    fields: dict[str, Any] = {"url": row.url, "business_account_id": row.business_account_id}
+    fields |= {"provider": row.provider, **credentials}
+    return providers.open_gateway(GatewayInput.model_construct(None, **fields))

@@ -68,7 +68,9 @@ def claim(
 
 def _claimed_before(tx: Tx, account: Account, claim_id: str) -> Send | Calls | Wait | None:
     """A sender that asks again never learnt that its claims were committed, and made no call."""
-    own = [it for it in (*account.unconfirmed_claims, *account.claims) if claim_id in it.id]
+    own = [
+        it for it in (*account.unconfirmed_claims, *account.claims) if it.id.startswith(claim_id)
+    ]
     if not own:
         return None
     sends = []
