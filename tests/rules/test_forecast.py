@@ -163,12 +163,12 @@ def test_a_paused_campaign_is_forecast_behind_the_others():
 
 
 def test_a_send_under_way_takes_a_turn():
-    assert seconds_to_finish(with_campaigns(1, claim=Claim("claim", "message", NOW))) == 10
+    assert seconds_to_finish(with_campaigns(1, claims=(Claim("claim", "message", NOW),))) == 10
 
 
 def test_an_unanswered_claim_is_forecast_to_last_until_it_goes_stale():
     claim = Claim("claim", "message", NOW - timedelta(seconds=6))
-    account = with_campaigns(1, claim=claim, stale_at=NOW + timedelta(seconds=90))
+    account = with_campaigns(1, claims=(replace(claim, stale_at=NOW + timedelta(seconds=90)),))
     assert seconds_to_finish(account) == 100
 
 

@@ -4,8 +4,22 @@ import pytest
 from msgspec.structs import replace
 
 from recado.domain import events as ev
-from recado.domain.gateway import Accepted, NotCalled, Offline, Refused, TryLater, Unknown
-from recado.domain.messages.outcomes import decide_late_outcome, decide_outcome, decide_receipt
+from recado.domain.gateway import (
+    Accepted,
+    NotCalled,
+    Offline,
+    Refused,
+    Throttled,
+    TryLater,
+    Unknown,
+)
+from recado.domain.messages.outcomes import (
+    REFUSED_BY_WHATSAPP,
+    decide_delivery,
+    decide_late_outcome,
+    decide_outcome,
+    decide_refusal,
+)
 from recado.store import log
 from tests.rules.lives import (
     ACCOUNT,
@@ -86,7 +100,12 @@ def test_a_series_goes_on_once_however_often_an_occurrence_ends():
 def test_late_news_settles_an_unconfirmed_send(outcome, last_bulk_cancel_at, status):
     history = job(), CLAIMED, UNCONFIRMED
     events = decide_late_outcome(
-        given(*history), outcome, context(), gap=None, last_bulk_cancel_at=last_bulk_cancel_at
+        given(*history),
+        ACCOUNT,
+        outcome,
+        context(),
+        gap=None,
+        last_bulk_cancel_at=last_bulk_cancel_at,
     )
     message = given(*history, *events)
     assert (message.status, message.unconfirmed) == (status, False)
@@ -107,7 +126,43 @@ def test_late_news_settles_an_unconfirmed_send(outcome, last_bulk_cancel_at, sta
     ],
 )
 def test_no_receipt_moves_a_message_back_and_delivery_wins(history, receipt, expected):
-    assert names(decide_receipt(given(job(), CLAIMED, *history), receipt, context())) == expected
+    message = given(job(), CLAIMED, *history)
+    if receipt == "error":
+        events = decide_refusal(message, ACCOUNT, REFUSED_BY_WHATSAPP, context(), None)
+    else:
+        events = decide_delivery(message, context(), is_read=receipt == "read")
+    assert names(events) == expected
+
+
+@pytest.mark.parametrize(
+    ("failure", "status", "attempts"),
+    [
+        (Refused("No.", "marketing_limit"), "failed", 1),
+        (Throttled("account"), "pending", 0),
+        (Throttled("contact"), "pending", 0),
+        (TryLater("500."), "pending", 1),
+        (Offline("restricted"), "pending", 0),
+    ],
+)
+def test_a_refusal_means_the_same_as_an_answer_and_in_a_later_receipt(failure, status, attempts):
+    at_once = given(job(), CLAIMED, *end(given(job(), CLAIMED), failure))
+    events = decide_refusal(given(job(), CLAIMED, SENT), ACCOUNT, failure, context(), None)
+    for message in (at_once, given(job(), CLAIMED, SENT, *events)):
+        assert (message.status, message.attempts) == (status, attempts)
+
+
+def test_a_late_refusal_does_not_bring_back_what_a_cancel_has_passed_over():
+    sent = given(job(), CLAIMED, SENT)
+    events = decide_refusal(sent, ACCOUNT, Throttled("account"), context(), minutes(1))
+    assert given(job(), CLAIMED, SENT, *events).status == "failed"
+
+
+def test_each_limit_on_a_contact_in_a_row_is_waited_out_four_times_as_long():
+    history, waits = [job()], []
+    for _ in range(6):
+        history += [CLAIMED, *end(given(*history, CLAIMED), Throttled("contact"))]
+        waits.append((given(*history).ready_at - NOON).total_seconds())
+    assert waits == [1, 4, 16, 64, 256, 256]
 
 
 @pytest.mark.parametrize(

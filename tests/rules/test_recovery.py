@@ -81,7 +81,8 @@ def test_the_operator_is_needed_only_where_events_may_be_gone_for_good(
 def test_the_history_is_read_from_the_last_call_that_is_known_with_nothing_missing_before_it():
     assert unsettled_since(ACCOUNT, FOUND) == minutes(5)
     assert unsettled_since(PACED, FOUND) == minutes(19)
-    assert unsettled_since(replace(PACED, claim=Claim("c", "m", minutes(20))), FOUND) == minutes(20)
+    under_way = replace(PACED, claims=(Claim("c", "m", minutes(20)),))
+    assert unsettled_since(under_way, FOUND) == minutes(20)
     assert unsettled_since(PACED, replace(FOUND, reach="deleted")) == minutes(5)
     assert unsettled_since(replace(PACED, unsettled_since=minutes(1)), FOUND) == minutes(1)
 

@@ -3,10 +3,11 @@
 import json
 import os
 import sys
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from itertools import count
+from math import inf
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -30,18 +31,16 @@ from recado.domain.messages import errands
 from recado.domain.messages.scheduling import Draft, scheduled
 from recado.domain.messages.targets import NumberTarget
 from recado.domain.messages.timing import Times
-from recado.domain.policy import SendPolicy
-from recado.domain.queues.pacing import CLAIM_AHEAD
+from recado.domain.queues.call_rate import CLAIM_AHEAD
 from recado.domain.queues.sub_queues import sub_queue_of
 from recado.domain.refusal import Refusal
 from recado.domain.tenants.actor import Actor
-from recado.domain.tenants.tenant import Installation, Tenant
-from recado.store import log, lookups
+from recado.domain.tenants.tenant import Tenant
+from recado.gateways.providers import ABILITIES
+from recado.store import log
 from recado.store.projections import project
-from recado.store.session import START, NotLoaded, Selection
 from recado.store.tables import (
     ACCOUNTS,
-    BINDINGS,
     CAMPAIGN_SUB_QUEUES,
     CAMPAIGNS,
     DAILY_USAGE,
@@ -52,7 +51,7 @@ from recado.store.tables import (
     counts_of_author,
     counts_of_ticket,
 )
-from recado.usecases.accounts import bindings, holds, instances
+from recado.usecases.accounts import bindings, holds, instances, reports
 from recado.usecases.accounts.access import account_to_send_on
 from recado.usecases.accounts.connection import ConnectionCheck
 from recado.usecases.campaigns import campaign_control
@@ -66,19 +65,17 @@ from recado.usecases.messages import (
     unconfirmed,
 )
 from recado.usecases.messages.sends import Send
-from recado.usecases.plumbing.run_twice import run_twice
-from recado.usecases.plumbing.tx import Tx
 from recado.usecases.queues import queue_control
 from recado.usecases.queues.offers import OFFER_LEASE, Wait
 from recado.usecases.tenants import directory, tenant_settings
+from tests.rules.memory import BEGINNING, POLICY, Memory
 
-BEGINNING = datetime(2030, 1, 7, 12, tzinfo=UTC)
-POLICY = SendPolicy()
 # A sender may begin its call 5 s after its claim.
 LONGEST_CALL = POLICY.send_timeout + timedelta(seconds=5)
 MOST_ON_TICKET = 6
 OWNERS = {"a": "ana", "b": "bia"}
-NUMBERS = ["5511988880001", "5511988880002"]
+NUMBERS = ["5511988880001", "5511988880002", "5511988880003"]
+PROVIDERS = {"default": "evolution", "second": "evolution", "meta": "cloud"}
 # What the sender reports, and whether the contact got the message.
 ENDINGS = {
     "accepted": (None, True),
@@ -89,6 +86,8 @@ ENDINGS = {
     "closed": (gateway.Offline("disconnected"), False),
     "unreachable": (gateway.Offline("gateway_unreachable"), False),
     "not called": (gateway.NotCalled(), False),
+    "too fast": (gateway.Throttled("account"), False),
+    "too fast for the contact": (gateway.Throttled("contact"), False),
 }
 
 accounts = st.sampled_from("aaab")
@@ -97,6 +96,8 @@ tickets = st.sampled_from(["t", "u"])
 delays = st.sampled_from([0.01, 0.01, 3, 100, 4000])
 connections = st.sampled_from(["open"] * 4 + ["disconnected", "gateway_unreachable"])
 endings = st.sampled_from(["try later", *ENDINGS])
+# A receipt may say that a message which the gateway took has not left after all.
+late_failures = st.sampled_from([gateway.Refused("No."), gateway.Throttled("contact")])
 picks = st.integers(0, 4)
 rarely = st.sampled_from([False] * 4 + [True])
 # The wait before a claim, how its call ends, and whether the sender stalls before recording that.
@@ -110,48 +111,6 @@ sender_steps = st.lists(
 def record_of(call):
     sent = call.send.outgoing
     return gateway.GatewayRecord(call.gateway_id, (sent.address,), "text", sent.text, call.at)
-
-
-class Memory:
-    """Stands where Postgres would: keeps committed rows, and loads what a use case lacks."""
-
-    def __init__(self):
-        self.rows = defaultdict(dict)
-
-    def attempt(self, use_case, position, now):
-        tx = Tx(POLICY, "tenant", position, now, (now - BEGINNING).total_seconds())
-        self._load(tx)
-        while True:
-            mark = tx.mark()
-            try:
-                result = run_twice(use_case, tx)
-            except NotLoaded:
-                tx.undo_to(mark)
-                self._load(tx)
-            else:
-                tx.finish()
-                return tx, result
-
-    def commit(self, tx):
-        for table, changed in tx.changed.items():
-            self.rows[table] |= changed
-
-    def _load(self, tx):
-        tx.installation = Installation(b"key", held_by_operator=False)
-        for table, ids in tx.wanted_rows.items():
-            tx.stored[table] |= {id: self.rows[table].get(id) for id in ids}
-        for scope, key in tx.wanted_selections:
-            found = {id: it for id, it in self.rows[scope.table].items() if scope.key_of(it) == key}
-            tx.stored[scope.table] |= found
-            tx.selections[scope, key] = Selection(START, len(found) + 1, list(found), None)
-        for question, key in tx.wanted_answers:
-            matches = {
-                lookups.ACCOUNT_OF_INSTANCE: lambda it, name: it.instance == name,
-                lookups.ACCOUNTS_OF_TENANT: lambda _: True,
-            }[question]
-            bound = self.rows[BINDINGS].items()
-            found = [id for id, it in bound if matches(it, *key) and not it.removed]
-            tx.answers[question, key] = found
 
 
 @dataclass
@@ -177,6 +136,15 @@ class Call:
     outcome: gateway.Outcome
     reached_contact: bool
     ended_at: datetime | None = None
+    had_receipt: bool = False
+
+
+def sends_in(found):
+    return [found] if isinstance(found, Send) else getattr(found, "sends", [])
+
+
+def is_on_cloud(call):
+    return PROVIDERS[call.send.attempt.place.gateway] == "cloud"
 
 
 class Recado(RuleBasedStateMachine):
@@ -187,6 +155,7 @@ class Recado(RuleBasedStateMachine):
         self.now, self.serials = BEGINNING, count(1)
         self.wishes, self.calls, self.read_at = {}, [], {}
         self.paused, self.least_gap, self.tickets = set(), {}, {}
+        self.gateways = {"a": "default", "b": "meta"}
         rules = {"minLeadTimeMinutes": 0, "maxPendingPerTicket": MOST_ON_TICKET}
         patch = TenantSettings(timezone="UTC", scheduledMessages=rules)
         self.run(lambda tx: tenant_settings.change_settings(tx, patch))
@@ -230,7 +199,7 @@ class Recado(RuleBasedStateMachine):
                 assert not self.wishes[event.series.id].called_off, "a cancelled series went on"
         elif isinstance(event, ev.SendStarted):
             wish = self.wishes[event.id]
-            assert self.now >= wish.due, "early"
+            assert wish.account or self.now >= wish.due, "early"
             assert not wish.called_off, "sent after a cancel"
             assert wish.account not in self.paused, "sent while paused"
             if wish.campaign:
@@ -262,7 +231,15 @@ class Recado(RuleBasedStateMachine):
         return (self.now + timedelta(seconds=seconds)).isoformat()
 
     def check(self, account, connection):
-        return ConnectionCheck(account, connection, (self.now - BEGINNING).total_seconds())
+        return ConnectionCheck(
+            self.place(account), connection, (self.now - BEGINNING).total_seconds()
+        )
+
+    def place(self, account):
+        return gateway.Instance(self.gateways[account], account)
+
+    def account(self, id):
+        return self.live.rows[ACCOUNTS][id]
 
     # What authors do
 
@@ -398,14 +375,16 @@ class Recado(RuleBasedStateMachine):
         spread=st.sampled_from([0, 10]),
         keeps_trying=rarely,
         limit=st.sampled_from([None, "window", "cap"]),
+        rate=st.sampled_from([1, 20, 80]),
     )
-    def change_pace(self, account, least, spread, keeps_trying, limit):
+    def change_pace(self, account, least, spread, keeps_trying, limit, rate):
         patch = QueueSettings(
             whatsapp_delay_min=least,
             whatsapp_delay_max=least + spread,
             whatsapp_pause_on_disconnect=not keeps_trying,
             send_window={"from": "13:00", "to": "18:00"} if limit == "window" else None,
             daily_cap=1 if limit == "cap" else None,
+            messages_per_second=rate,
         )
         owner = Actor(OWNERS[account])
         if self.run(lambda tx: queue_control.change_settings(tx, owner, account, patch)):
@@ -431,10 +410,17 @@ class Recado(RuleBasedStateMachine):
             self.tickets[ticket] = (status, number)
 
     def bind(self, account):
-        request = AccountInput(instance=account, owner_user_id=OWNERS[account])
-        supported = instances.Inspection(account, answered=True)
-        assert self.run(lambda tx: bindings.put_account(tx, account, request, supported))
-        self.least_gap.setdefault(account, 5)
+        place = self.place(account)
+        request = AccountInput(instance=account, gateway=place.gateway, ownerUserId=OWNERS[account])
+        abilities = ABILITIES[PROVIDERS[place.gateway]]
+        prepared = bindings.Prepared(abilities, instances.Inspection(place, answered=True))
+        assert self.run(lambda tx: bindings.put_account(tx, account, request, prepared))
+        self.least_gap[account] = self.account(account).settings.whatsapp_delay_min
+
+    @rule(account=accounts, to=st.sampled_from(["meta", *PROVIDERS]))
+    def move(self, account, to):
+        self.gateways[account] = to
+        self.bind(account)
 
     @rule(account=accounts, remove=rarely)
     def bind_or_remove(self, account, remove):
@@ -467,12 +453,12 @@ class Recado(RuleBasedStateMachine):
     def serve(self, account, connection, steps):
         for seconds, ending, stalls in steps:
             self.now += timedelta(seconds=seconds)
-            if (call := self.claim(account, connection, ending)) and not stalls:
+            for call in self.claim(account, connection, ending)[stalls:]:
                 self.record(call)
 
     @rule(account=accounts, number=numbers, steps=sender_steps)
     def serve_a_backlog(self, account, number, steps):
-        self.enqueue(account, [number] * 3, "individual", None, False)
+        self.enqueue(account, [number] * 2 + NUMBERS, "individual", None, False)
         self.schedule("ana", "t", 0.01, False, False)
         self.serve(account, "open", steps)
 
@@ -480,7 +466,7 @@ class Recado(RuleBasedStateMachine):
     def outlive_a_claim(self, account, ending, meanwhile):
         self.enqueue(account, NUMBERS[:1], "individual", None, False)
         self.now += timedelta(seconds=61)
-        if call := self.claim(account, "open", ending):
+        for call in self.claim(account, "open", ending)[:1]:
             self.now += POLICY.claim_lasts(has_file=False)
             self.claim(account, "open", ending)
             if meanwhile == "clear":
@@ -500,19 +486,25 @@ class Recado(RuleBasedStateMachine):
         earlier = [it for it in self.calls if it.send.attempt.account_id == account]
         if isinstance(found, unanswered.LookUp):
             # Only account "a" has a history at the gateway.
-            shown = [record_of(it) for it in earlier[-1:] if it.reached_contact and account == "a"]
+            its = [it for it in earlier if it.gateway_id == found.attempt.claim_id]
+            shown = [record_of(it) for it in its if it.reached_contact and account == "a"]
             self.run(lambda tx: unanswered.conclude(tx, found.attempt, shown))
-        if earlier and not earlier[-1].ended_at and not self.live.rows[ACCOUNTS][account].claim:
-            self.judge_ending_by_another(earlier[-1])
-        if not isinstance(found, Send):
-            return None
-        again = self.run(lambda tx: claims.claim(tx, account, check, claim_id))
-        assert (again.attempt, again.outgoing) == (found.attempt, found.outgoing)
-        self.judge(found, earlier)
-        outcome, reached = ENDINGS[ending]
-        call = Call(found, self.now, claim_id, outcome or gateway.Accepted(claim_id), reached)
-        self.calls.append(call)
-        return call
+        for call in earlier:
+            if not call.ended_at and not self.account(account).claim_of(call.gateway_id):
+                self.judge_ending_by_another(call)
+        if not (sends := sends_in(found)):
+            return []
+        again = sends_in(self.run(lambda tx: claims.claim(tx, account, check, claim_id)))
+        assert [(it.attempt, it.outgoing) for it in again] == [
+            (it.attempt, it.outgoing) for it in sends
+        ]
+        calls, (outcome, reached) = [], ENDINGS[ending]
+        for send in sends:
+            self.judge(send, earlier + calls)
+            id = send.attempt.claim_id
+            calls.append(Call(send, self.now, id, outcome or gateway.Accepted(id), reached))
+        self.calls += calls
+        return calls
 
     def judge_ending_by_another(self, call):
         is_proven = self.messages[call.send.message.id].status == "sent"
@@ -534,12 +526,22 @@ class Recado(RuleBasedStateMachine):
         assert send.outgoing.text == wish.text, "old text"
         if wish.ticket:
             assert send.outgoing.address.startswith(self.tickets[wish.ticket][1]), "misdirected"
-        if send.message.kind == "marketing":
+        account = self.account(wish.account)
+        assert BEGINNING + timedelta(seconds=send.may_begin_at + 1e-6) >= wish.due, "early"
+        if send.message.kind == "marketing" and account.abilities.history:
             assert self.now - self.read_at[wish.account] <= POLICY.reply_read, "unheard"
-        assert all(it.ended_at for it in earlier), "two claims at once"
-        ends = [it.ended_at for it in earlier if not isinstance(it.outcome, gateway.NotCalled)]
+        under_way = [it.send.outgoing.address for it in earlier if not it.ended_at]
+        self.seen["several calls"] += bool(under_way)
+        assert send.outgoing.address not in under_way, "two calls at once for a contact"
+        assert not under_way or account.makes_several_calls, "two claims at once"
+        assert len(under_way) < 5 * account.settings.messages_per_second, "too many at once"
+        if earlier and earlier[-1].send.attempt.place == send.attempt.place and send.per_second:
+            last = earlier[-1].send
+            assert send.may_begin_at - last.may_begin_at >= 1 / (last.per_second or inf), "too fast"
+        called = [it for it in earlier if not isinstance(it.outcome, gateway.NotCalled)]
+        ends = [it.ended_at for it in called if it.ended_at]
         gap = timedelta(seconds=self.least_gap[wish.account])
-        assert not ends or self.now >= ends[-1] + gap, "a burst"
+        assert not ends or self.now >= max(ends) + gap, "a burst"
         its_own = [it.outcome for it in earlier if it.send.message.id == send.message.id]
         maybe_sent = sum(isinstance(it, gateway.Accepted | gateway.Unknown) for it in its_own)
         assert maybe_sent < wish.sends_allowed, "twice"
@@ -563,16 +565,52 @@ class Recado(RuleBasedStateMachine):
         reached = [it for it in self.calls if it.reached_contact]
         call = reached[-1 - index % len(reached)]
         account = call.send.attempt.account_id
-        self.run(lambda tx: unconfirmed.take_record(tx, account, record_of(call)))
+        if is_on_cloud(call):
+            self.hear_receipt(call, None)
+        else:
+            self.run(lambda tx: unconfirmed.take_record(tx, account, record_of(call)))
+
+    @precondition(lambda self: any(map(is_on_cloud, self.calls)))
+    @rule(index=picks, failure=late_failures)
+    def hear_that_a_send_failed_after_all(self, index, failure):
+        taken = [it for it in self.calls if is_on_cloud(it) and it.reached_contact]
+        if taken := [it for it in taken if not it.had_receipt]:
+            self.hear_receipt(taken[-1 - index % len(taken)], failure)
+
+    def hear_receipt(self, call, failure):
+        attempt, id = call.send.attempt, call.gateway_id
+        if not is_on_cloud(call) or self.place(attempt.account_id) != attempt.place:
+            return
+        before = self.messages[attempt.message_id]
+        status = "error" if failure else "delivered"
+        receipt = gateway.Receipt(id, status, claim_id=id, failure=failure)
+        if not self.hear_from(attempt.account_id, receipt):
+            return
+        after, call.had_receipt = self.messages[attempt.message_id], True
+        if before.unconfirmed_claim_id == id:
+            self.seen["settled by its claim"] += 1
+            assert not after.unconfirmed, "the receipt named its claim"
+        if failure:
+            self.seen["failed late"] += before.status == "sent"
+            call.outcome, call.reached_contact = failure, False
+            call.ended_at = call.ended_at or self.now
+
+    def hear_from(self, id, receipt):
+        account = self.account(id)
+        if account.removed or account.abilities.history:
+            return False
+        report = receipt or gateway.Receipt("another system's", "sent")
+        self.run(lambda tx: reports.take_report(tx, account, report))
+        return True
 
     # What always holds
 
     @invariant()
-    def an_account_has_one_claim_and_it_is_its_message_under_way(self):
+    def an_accounts_claims_are_its_messages_under_way(self):
         under_way = [it for it in self.messages.values() if it.status == "processing"]
-        held = [it for it in self.live.rows[ACCOUNTS].values() if it.claim]
+        held = [(id, it) for id in self.live.rows[ACCOUNTS] for it in self.account(id).claims]
         assert sorted((it.account_id, it.id, it.claim_id) for it in under_way) == sorted(
-            (it.id, it.claim.message_id, it.claim.id) for it in held
+            (id, it.message_id, it.id) for id, it in held
         )
 
     @invariant()
@@ -644,7 +682,9 @@ class Recado(RuleBasedStateMachine):
             # A connection that returns wakes the account by itself.
             if just_before >= self.now and account.connection in ("open", "unknown"):
                 for at in (self.now, just_before):
-                    check = ConnectionCheck(id, "open", (at - BEGINNING).total_seconds())
+                    check = ConnectionCheck(
+                        self.place(id), "open", (at - BEGINNING).total_seconds()
+                    )
                     _, found = self.live.attempt(
                         lambda tx, id=id, check=check: claims.claim(tx, id, check, "probe"), 0, at
                     )
@@ -677,12 +717,14 @@ class Recado(RuleBasedStateMachine):
                     lambda tx, it=campaign: campaign_control.resume(tx, Actor(it.author), it.id)
                 )
             for account in self.least_gap:
-                self.change_pace(account, 0, 0, False, None)
+                self.hear_from(account, None)
+                self.change_pace(account, 0, 0, False, None, 20)
                 self.pause_or_resume(account, False, "open")
             for id, account in list(self.live.rows[ACCOUNTS].items()):
                 offered = account.offer_at and account.offer_at <= self.now
-                if offered and (call := self.claim(id, "open", "accepted")):
+                for call in self.claim(id, "open", "accepted") if offered else ():
                     self.record(call)
+                    self.hear_receipt(call, None)
         for id, wish in self.wishes.items():
             assert self.messages[id].status in ("sent", "cancelled", "failed"), "lost"
             assert wish.told == self.messages[id].status, "its author was not told"
@@ -702,7 +744,7 @@ def test_no_history_breaks_a_promise(monkeypatch):
         ),
     )
     rare = ("SendAborted", "MessageRetried", "MessageDeferred", "CancelRequested")
-    rare += ("stale", "proven")
+    rare += ("stale", "proven", "several calls", "settled by its claim", "failed late")
     assert not [
         name for name in (*rare, "campaign row", "MessageSent", "MessageEdited") if not seen[name]
     ]

@@ -16,9 +16,9 @@ def after(seconds):
     return NOON + timedelta(seconds=seconds)
 
 
-def claimed(at=0, **fields):
-    claim = Claim("claim", "other", after(at))
-    return replace(ACCOUNT, claim=claim, stale_at=after(at + 96), **fields)
+def claimed(at=0, holds=(), **fields):
+    claim = Claim("claim", "other", after(at), stale_at=after(at + 96), **fields)
+    return replace(ACCOUNT, claims=(claim,), holds=holds)
 
 
 def wakes(account):
