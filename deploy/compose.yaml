@@ -10,8 +10,8 @@ x-tokens: &tokens
   RECADO_JWT_SECRET: ${RECADO_JWT_SECRET:-}
   RECADO_JWT_PREVIOUS_SECRET: ${RECADO_JWT_PREVIOUS_SECRET:-}
 x-gateway: &gateway
-  RECADO_GATEWAY_URL: ${RECADO_GATEWAY_URL:?set it in deploy/.env}
-  RECADO_GATEWAY_KEY: ${RECADO_GATEWAY_KEY:?set it in deploy/.env}
+  RECADO_GATEWAY_URL: ${RECADO_GATEWAY_URL:-}
+  RECADO_GATEWAY_KEY: ${RECADO_GATEWAY_KEY:-}
 x-secrets-key: &secrets-key
   RECADO_SECRETS_KEY: ${RECADO_SECRETS_KEY:-}
 x-webhook: &webhook
@@ -81,7 +81,7 @@ services:
     <<: *service
     command: [run, whatsapp-sender]
     environment:
-      <<: [*database, *kafka, *gateway]
+      <<: [*database, *kafka, *gateway, *secrets-key]
     # Fetched media can take 1 GiB, which a tmpfs would keep in memory.
     tmpfs: []
     volumes: [/tmp]
@@ -102,12 +102,12 @@ services:
       <<: [*database, *kafka, *tokens, *secrets-key]
     ports: ["127.0.0.1:8081:8080"]
 
-  # Stands in for Evolution API, at http://simulator:8080.
+  # Stands in for Evolution API at http://simulator:8080, and for the Cloud API under /cloud/v25.0.
   simulator:
     <<: *container
     profiles: [simulator]
     entrypoint: [python, -m, recado.devstack.gateway]
-    command: [--host=0.0.0.0, --port=8080, "--key=${RECADO_GATEWAY_KEY}"]
+    command: [--host=0.0.0.0, --port=8080, "--key=${RECADO_GATEWAY_KEY:-}"]
     ports: ["127.0.0.1:8083:8080"]
 
   postgres:

@@ -1,11 +1,11 @@
 import pytest
 from playwright.async_api import async_playwright, expect
 
-pytest.register_assert_rewrite("tests.console.browser", "tests.console.cloud")
+pytest.register_assert_rewrite("tests.console.browser", "tests.support.cloud")
 
 from tests.console.browser import FLAGS, chromium_path  # noqa: E402
-from tests.console.cloud import Cloud  # noqa: E402
 from tests.hosts.conftest import endpoint, queue  # noqa: E402
+from tests.support.cloud import Cloud  # noqa: E402
 
 __all__ = ["endpoint", "queue"]
 

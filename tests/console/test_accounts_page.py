@@ -15,7 +15,7 @@ from tests.console.browser import (
     field,
     row,
 )
-from tests.console.cloud import OPERATOR
+from tests.support.cloud import OPERATOR
 from tests.support.tenant import data
 
 

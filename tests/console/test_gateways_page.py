@@ -13,7 +13,7 @@ from tests.console.browser import (
     field,
     toast,
 )
-from tests.console.cloud import OPERATOR
+from tests.support.cloud import OPERATOR
 from tests.support.tenant import data, refusal
 
 

@@ -162,6 +162,15 @@ def test_a_service_alone_needs_only_its_own_settings():
     assert pods(render(values=values)).keys() == {"notifier"}
 
 
+def test_named_gateways_alone_need_the_secrets_key_in_each_service_that_calls_one():
+    secrets = {"RECADO_GATEWAY_KEY": None, "RECADO_SECRETS_KEY": REFERENCE}
+    values = {**LEAST, "settings": {"RECADO_KAFKA_SERVERS": "kafka:9092"}, "secrets": secrets}
+    rendered = pods(render(values=values))
+    for name in ("scheduler-api", "whatsapp-sender", "connection-monitor"):
+        assert "RECADO_SECRETS_KEY" in json.dumps(rendered[name])
+        assert "RECADO_GATEWAY" not in json.dumps(rendered[name])
+
+
 def test_helm_leaves_an_autoscaled_services_replicas_alone(complete):
     (autoscaler,) = of_kind(complete, "HorizontalPodAutoscaler").values()
     deployment = of_kind(complete, "Deployment")["scheduler-api"]
@@ -194,6 +203,8 @@ def test_each_selector_picks_the_pods_of_its_own_service(complete):
         *((path, "recado-scheduler-api") for path in (*PAGES, "/console/config.json")),
         ("/ws", "recado-notifier"),
         ("/webhooks/evolution", "recado-connection-monitor"),
+        ("/webhooks/evolution/second", "recado-connection-monitor"),
+        ("/webhooks/cloud/meta", "recado-connection-monitor"),
         *((path, None) for path in ("/metrics", "/metrics/", "/healthz", "/readyz")),
     ],
 )

@@ -78,11 +78,14 @@ def test_the_notifier_and_the_api_agree_on_the_endpoints_key_and_hosts(folder, t
         assert services[name]["environment"].items() >= wanted.items()
 
 
-@pytest.mark.parametrize("name", ["POSTGRES_PASSWORD", "RECADO_GATEWAY_URL", "RECADO_GATEWAY_KEY"])
-def test_a_missing_variable_is_refused_by_name(folder, name):
-    result = config(folder, **{name: ""})
+def test_a_missing_password_is_refused_by_name(folder):
+    result = config(folder, POSTGRES_PASSWORD="")
     assert result.returncode != 0
-    assert name in result.stderr
+    assert "POSTGRES_PASSWORD" in result.stderr
+
+
+def test_it_needs_no_default_gateway(folder):
+    assert config(folder, RECADO_GATEWAY_URL="", RECADO_GATEWAY_KEY="").returncode == 0
 
 
 def test_ports_are_published_on_loopback_only(services):

@@ -10,15 +10,16 @@ image:
 imagePullSecrets: []
 
 # The RECADO_* variables of docs/settings.md, for all services, so that their figures agree.
-# RECADO_KAFKA_SERVERS and RECADO_GATEWAY_URL are required.
+# RECADO_KAFKA_SERVERS is required. So is RECADO_GATEWAY_URL, unless all gateways are named ones.
 # RECADO_SEND_TIMEOUT_SECONDS bounds the wait after a sender is killed in a call. If you raise it,
 # keep RECADO_STALE_CLAIM_SECONDS at twice as much or more.
 settings: {}
 
 # Keys of Secrets that exist before the install. A service gets only those that it reads.
-# Add RECADO_SECRETS_KEY for the gateway's webhook and for tenants' webhook endpoints,
+# Add RECADO_SECRETS_KEY for named gateways, their webhooks and tenants' webhook endpoints,
 # RECADO_WEBHOOK_SECRET for a forwarder that serves all instances, RECADO_KAFKA_PASSWORD for SASL,
 # and RECADO_DATABASE_LISTEN_URL behind PgBouncer. With JWKS alone, set RECADO_JWT_SECRET to null.
+# With named gateways alone, set RECADO_GATEWAY_KEY to null.
 # docs/secrets.md says how to change each, and when to add RECADO_JWT_PREVIOUS_SECRET.
 secrets:
   RECADO_DATABASE_URL: {name: recado, key: database-url}
@@ -137,7 +138,7 @@ networkPolicy:
   webhookCallers: []
   # May reach every service: Prometheus.
   scrapers: []
-  # Empty leaves outgoing traffic open. Otherwise list DNS, Postgres, Kafka and the gateway, and
+  # Empty leaves outgoing traffic open. Otherwise list DNS, Postgres, Kafka and each gateway, and
   # any JWKS address or collector.
   egress: []
   # whatsapp-sender fetches media URLs. Where `egress` is set, it may also reach public

@@ -7,7 +7,7 @@ RECADO_KAFKA_PASSWORD: &kafka [scheduler-api, dispatcher, whatsapp-sender, notif
 RECADO_JWT_SECRET: &tokens [scheduler-api, notifier]
 RECADO_JWT_PREVIOUS_SECRET: *tokens
 RECADO_GATEWAY_KEY: [scheduler-api, whatsapp-sender, connection-monitor]
-RECADO_SECRETS_KEY: [scheduler-api, connection-monitor, notifier]
+RECADO_SECRETS_KEY: [scheduler-api, whatsapp-sender, connection-monitor, notifier]
 RECADO_WEBHOOK_SECRET: [scheduler-api, connection-monitor]
 database: *database
 kafka: *kafka

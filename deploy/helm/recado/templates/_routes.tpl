@@ -19,6 +19,8 @@ scheduler-api:
   /notifications: Exact
   /settings: Exact
   /personal-data: Exact
+  /accounts: Exact
+  /gateways: Exact
 {{- end }}
 {{- if .Values.services.notifier.enabled }}
 notifier:
@@ -26,6 +28,7 @@ notifier:
 {{- end }}
 {{- if and (index .Values.services "connection-monitor").enabled (or .Values.secrets.RECADO_SECRETS_KEY .Values.secrets.RECADO_WEBHOOK_SECRET) }}
 connection-monitor:
-  /webhooks/evolution: Exact
+  /webhooks/evolution: Prefix
+  /webhooks/cloud: Prefix
 {{- end }}
 {{- end }}

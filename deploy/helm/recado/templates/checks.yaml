@@ -12,16 +12,18 @@
   {{- if not $pod.image.repository -}}
     {{- fail "Set image.repository to where you pushed the image of deploy/Dockerfile." -}}
   {{- end -}}
-  {{- range $variable := list "RECADO_DATABASE_URL" "RECADO_GATEWAY_KEY" -}}
-    {{- if and (has $name (get $readers $variable)) (not (get $secrets $variable)) -}}
-      {{- fail (printf "%s needs secrets.%s." $name $variable) -}}
-    {{- end -}}
+  {{- if not $secrets.RECADO_DATABASE_URL -}}
+    {{- fail (printf "%s needs secrets.RECADO_DATABASE_URL." $name) -}}
   {{- end -}}
   {{- if and (has $name $readers.kafka) (not $settings.RECADO_KAFKA_SERVERS) -}}
     {{- fail (printf "%s needs settings.RECADO_KAFKA_SERVERS." $name) -}}
   {{- end -}}
-  {{- if and (has $name $readers.RECADO_GATEWAY_KEY) (not $settings.RECADO_GATEWAY_URL) -}}
-    {{- fail (printf "%s needs settings.RECADO_GATEWAY_URL." $name) -}}
+  {{- if has $name $readers.RECADO_GATEWAY_KEY -}}
+    {{- if and $settings.RECADO_GATEWAY_URL (not $secrets.RECADO_GATEWAY_KEY) -}}
+      {{- fail (printf "%s needs secrets.RECADO_GATEWAY_KEY." $name) -}}
+    {{- else if and (not $settings.RECADO_GATEWAY_URL) (or $secrets.RECADO_GATEWAY_KEY (not $secrets.RECADO_SECRETS_KEY)) -}}
+      {{- fail (printf "%s needs settings.RECADO_GATEWAY_URL. For named gateways alone, set secrets.RECADO_SECRETS_KEY, and secrets.RECADO_GATEWAY_KEY to null." $name) -}}
+    {{- end -}}
   {{- end -}}
   {{- if and (has $name $readers.RECADO_JWT_SECRET) (not (or $secrets.RECADO_JWT_SECRET $settings.RECADO_JWKS_URL)) -}}
     {{- fail (printf "%s needs secrets.RECADO_JWT_SECRET or settings.RECADO_JWKS_URL." $name) -}}

@@ -11,6 +11,7 @@ from .routes.contacts import ContactRoutes
 from .routes.directory import DirectoryRoutes
 from .routes.endpoints import EndpointRoutes
 from .routes.feed import FeedRoutes
+from .routes.gateways import GatewayRoutes
 from .routes.jobs import JobRoutes
 from .routes.notifications import NotificationRoutes
 from .routes.queue import QueueRoutes
@@ -27,6 +28,7 @@ class Client(
     CampaignRoutes,
     DirectoryRoutes,
     AccountRoutes,
+    GatewayRoutes,
     ContactRoutes,
     NotificationRoutes,
     SupervisionRoutes,

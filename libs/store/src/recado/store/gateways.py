@@ -48,8 +48,13 @@ async def record_verified(database: Database, gateway: str) -> None:
 
 
 async def account_counts(database: Database) -> dict[str, int]:
-    """It also has the gateways that accounts name, and that are not defined."""
     return {row[0]: row[1] for row in await database.fetch(_BOUND)}
+
+
+async def missing(database: Database) -> list[str]:
+    """Those that accounts name, and that the table lacks."""
+    stored = {it.id for it in await read_all(database)}
+    return sorted((await account_counts(database)).keys() - stored)
 
 
 async def has_other_tenants(database: Database, gateway: str, tenant: str) -> bool:

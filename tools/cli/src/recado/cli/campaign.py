@@ -11,7 +11,13 @@ def campaign(
     file: Annotated[
         Path, typer.Argument(exists=True, dir_okay=False, help="The recipients: CSV or XLSX.")
     ],
-    message: Annotated[str, Option(help="{{column}} is replaced by each row's value.")],
+    message: Annotated[
+        str | None, Option(help="{{column}} is replaced by each row's value.")
+    ] = None,
+    template: Annotated[
+        str | None,
+        Option(help='In its place, JSON such as {"name": "offer", "language": "pt_BR"}.'),
+    ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Only report; send nothing.")] = False,
     name: Annotated[str | None, Option(help="[default: the file's name]")] = None,
     kind: Annotated[
@@ -60,11 +66,14 @@ def campaign(
     from recado.cli.campaigning.flow import run_campaign
     from recado.cli.campaigning.upload import prepare_upload
 
+    if (message is None) == (template is None):
+        raise typer.BadParameter("give it or --template.", param_hint="--message")
     if rejected and rejected.exists() and rejected.samefile(file):
         raise typer.BadParameter("it would overwrite the recipients.", param_hint="--rejected")
     fields = {
         "name": name,
         "message": message,
+        "template": template,
         "kind": kind,
         "number_column": number_column,
         "country": country,

@@ -6,10 +6,11 @@ from datetime import datetime
 from recado.cli.running import fail
 from recado.cli.sending import OfferSettings
 from recado.cli.terminal import printable
+from recado.contracts.gateways import DEFAULT_GATEWAY
 from recado.dispatcher.recovery import TopicEvents
 from recado.domain.recovery.recovery import Recovery
 from recado.runtime.settings import load
-from recado.store import recovery, timers
+from recado.store import gateways, recovery, timers
 from recado.store.codec import Unreadable
 from recado.usecases.plumbing.core import open_core
 from recado.usecases.recovery.comparing import UnderWay, compare
@@ -43,7 +44,8 @@ async def recover(dry_run: bool, accept_loss: bool) -> None:
             print("The database has been compared with the events topic since Postgres started.")
             found = await recovery.latest(core.database)
         if found is not None:
-            for label, text in _lines(found, is_plan=is_plan):
+            missing = await gateways.missing(core.database)
+            for label, text in _lines(found, missing, is_plan=is_plan):
                 print(f"{label:14}{printable(text)}")
         if accept_loss:
             was_held = await recovery.accept_loss(core.database)
@@ -56,7 +58,7 @@ async def recover(dry_run: bool, accept_loss: bool) -> None:
         fail(WHAT_TO_DO)
 
 
-def _lines(found: Recovery, *, is_plan: bool) -> Iterator[tuple[str, str]]:
+def _lines(found: Recovery, missing: list[str], *, is_plan: bool) -> Iterator[tuple[str, str]]:
     how = "a standby or a backup has taken over" if found.is_another_copy else "Postgres restarted"
     yield "Noticed", f"{_time(found.noticed_at)}: {how}"
     yield "Database", f"whole at least until {_time(found.whole_until)}"
@@ -75,7 +77,9 @@ def _lines(found: Recovery, *, is_plan: bool) -> Iterator[tuple[str, str]]:
             "Uploads",
             f"{len(files):,} file(s) are lost; their messages fail as media_unavailable",
         )
-    yield "Credentials", "none to enter again: webhook endpoints and their secrets come back too"
+    yield "Credentials", "PUT again each gateway that was defined or changed since then"
+    if named := [it for it in missing if it != DEFAULT_GATEWAY]:
+        yield "", f"  accounts wait for {', '.join(named[:_NAMED])}"
     if found.may_have_gone_back:
         yield "Accounts", "held as `recovering`, each until its gateway history has been read"
 

@@ -32,6 +32,7 @@ async def show_accounts(tenant: str | None, as_json: bool) -> None:
         {
             "tenant": name,
             "id": it.id,
+            "gateway": it.gateway,
             "instance": it.instance,
             "owner": it.owner,
             "members": list(it.members),

@@ -2,7 +2,10 @@
 
 import hashlib
 import os
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import timedelta
+from pathlib import Path
 
 from recado.client import Client, RecadoError
 from recado.contracts import directory
@@ -19,18 +22,26 @@ def demo_token(stack: Stack) -> str:
     return stack.token(TENANT, USER, name="Demo Agent", lifetime=timedelta(days=30))
 
 
-async def seed_once(stack: Stack) -> None:
-    """Seeds a database only once, so that a restart keeps what the user has changed or deleted."""
+def marker(stack: Stack, name: str) -> Path:
+    """Each database is seeded once, so that a restart keeps what the user has changed."""
     given_database = os.environ.get("RECADO_DATABASE_URL", "")
-    done = stack.directory / f"demo-{hashlib.sha256(given_database.encode()).hexdigest()[:8]}"
-    if done.exists():
-        return
+    return stack.directory / f"{name}-{hashlib.sha256(given_database.encode()).hexdigest()[:8]}"
+
+
+@asynccontextmanager
+async def client(stack: Stack, token: str) -> AsyncIterator[Client]:
     try:
-        async with Client(stack.api_url, demo_token(stack), trust_env=False) as recado:
-            await _seed(recado)
+        async with Client(stack.api_url, token, trust_env=False) as recado:
+            yield recado
     except RecadoError as error:
         raise StackError(f"The demo data was refused: {error} Try --no-demo.") from None
-    done.touch()
+
+
+async def seed_once(stack: Stack) -> None:
+    if not (done := marker(stack, "demo")).exists():
+        async with client(stack, demo_token(stack)) as recado:
+            await _seed(recado)
+        done.touch()
 
 
 async def _seed(recado: Client) -> None:

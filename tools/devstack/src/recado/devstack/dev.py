@@ -6,8 +6,12 @@ import signal
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
+
+from recado.devstack import demo_cloud
 from recado.devstack.demo import curl_line, demo_token, seed_once
-from recado.devstack.process import Process
+from recado.devstack.errors import StackError
+from recado.devstack.process import Process, together
 from recado.devstack.signpost import signpost
 from recado.devstack.stack import Stack
 from recado.devstack.state import write_private_json
@@ -20,12 +24,14 @@ def run_dev(directory: Path, gateway_url: str | None, demo: bool) -> None:
 
 async def _run(directory: Path, gateway_url: str | None, demo: bool) -> None:
     _cancel_on_first_signal()
-    env_file = directory / "env.json"
+    env_file, needs_seed = directory / "env.json", asyncio.Event()
 
     def on_restart(process: Process) -> None:
         _say(f"{process.name} died and was started again; its log is {process.log_path}")
         if env_file.exists():
             write_private_json(env_file, _describe(stack))
+        if process is stack.gateway_process:
+            needs_seed.set()
 
     _say(f"Starting recado in {directory} ...")
     stack = Stack(directory, gateway_url=gateway_url, restart=True, on_restart=on_restart)
@@ -33,13 +39,25 @@ async def _run(directory: Path, gateway_url: str | None, demo: bool) -> None:
         try:
             if demo:
                 await seed_once(stack)
+            if has_cloud := demo and demo_cloud.is_possible(stack):
+                await demo_cloud.seed(stack)
             with signpost(env_file) as found:
                 _say(_banner(stack, demo, found))
                 write_private_json(env_file, _describe(stack))
-                await asyncio.Future()
+                await (_seed_again(stack, needs_seed) if has_cloud else asyncio.Future())
         finally:
             env_file.unlink(missing_ok=True)
             _say("Stopping ...")
+
+
+async def _seed_again(stack: Stack, needed: asyncio.Event) -> None:
+    while await needed.wait():
+        needed.clear()
+        try:
+            await together(*(it.wait_ready() for it in stack.processes))
+            await demo_cloud.seed(stack)
+        except (StackError, httpx.HTTPError, ValueError) as error:
+            _say(f"The demo's Cloud API account was not set up again: {error}")
 
 
 def _cancel_on_first_signal() -> None:
@@ -95,6 +113,9 @@ def _banner(stack: Stack, demo: bool, found: bool) -> str:
         lines += ["Schedule a chat 5 seconds ahead:", curl_line(stack.api_url, token), ""]
         if stack.gateway_process:
             lines += [f"Watch it arrive at {stack.gateway_url}/", ""]
+        if demo_cloud.is_possible(stack):
+            link = f"{stack.api_url}/#token={demo_cloud.token(stack)}&ticket={demo_cloud.TICKET}"
+            lines += ["Or try templates and gateways, on the simulated Cloud API:", link, ""]
     commands = "Commands run in another folder need" if found else "To reach it, commands need"
     lines.append(f"{commands} RECADO_DEV_DIR={shlex.quote(str(stack.directory))}")
     return "\n".join([*lines, "Ctrl-C stops everything."])

@@ -2,6 +2,7 @@
 
 from ...contracts.answers import Page, Results
 from ...contracts.directory import AccountInput, AccountRecord, AccountWebhook, TransferInput
+from ...contracts.gateways import Pairing, PairInput
 from ..calls import Calls, escaped
 
 _PATH = "/whatsapp/accounts"
@@ -21,6 +22,11 @@ class AccountRoutes(Calls):
     async def transfer_account(self, id: str, owner_user_id: str) -> AccountRecord:
         body = TransferInput(owner_user_id=owner_user_id)
         return await self.call("POST", f"{_PATH}/{escaped(id)}/transfer", AccountRecord, body)
+
+    async def pair_account(self, id: str, *, number: str | None = None) -> Pairing:
+        """With the phone's own `number`, the answer has a pairing code too."""
+        body = PairInput(number=number)
+        return await self.call("POST", f"{_PATH}/{escaped(id)}/pair", Pairing, body)
 
     async def delete_account(self, id: str) -> AccountRecord:
         return await self.call("DELETE", f"{_PATH}/{escaped(id)}", AccountRecord)

@@ -1,21 +1,30 @@
-"""The texts, media and audio on an account's queue."""
+"""The texts, media, audio and templates on an account's queue."""
 
 from collections.abc import AsyncGenerator
 from typing import Literal
 
 from ...contracts.answers import HistoryEntry, Page, Results
-from ...contracts.queue import AudioInput, Job, JobInput, MediaInput
+from ...contracts.queue import AudioInput, Job, JobInput, MediaInput, TemplateInput
+from ...contracts.templates import TemplateRecord
 from ...contracts.words import JobStatus, Kind
 from ..calls import Calls, escaped
+
+_ROUTES = {MediaInput: "media", AudioInput: "audio", TemplateInput: "template"}
 
 
 class JobRoutes(Calls):
     async def send(self, job: JobInput, *, key: str | None = None) -> Job:
-        route = "message"
-        if isinstance(job, MediaInput | AudioInput):
-            route = "media" if isinstance(job, MediaInput) else "audio"
+        route = next((name for kind, name in _ROUTES.items() if isinstance(job, kind)), "message")
         path = f"/whatsapp/send-{route}"
         return await self._post_once(path, Job, job, key, account_id=job.account_id)
+
+    async def templates(
+        self, *, account_id: str | None = None, ticket_id: str | None = None
+    ) -> list[TemplateRecord]:
+        """Those of an account, or of a ticket's account."""
+        path, shape = "/whatsapp/templates", Results[TemplateRecord]
+        listed = await self.call("GET", path, shape, account_id=account_id, ticket_id=ticket_id)
+        return listed.results
 
     async def job(self, id: str) -> Job:
         return await self.call("GET", f"/whatsapp/queue/{escaped(id)}", Job)

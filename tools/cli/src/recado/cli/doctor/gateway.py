@@ -32,9 +32,9 @@ async def check_default(settings: GatewaySettings) -> AsyncIterator[Finding]:
 
 async def check_named(settings: Settings) -> AsyncIterator[Finding]:
     async def those_stored_or_used(database: Database) -> dict[str, Gateway]:
-        sealer, used = Sealer(settings.secrets_key), await gateways.account_counts(database)
+        sealer, missing = Sealer(settings.secrets_key), await gateways.missing(database)
         stored = {it.id: from_row(it, sealer) for it in await gateways.read_all(database)}
-        return dict.fromkeys(used, Undefined(NOT_DEFINED)) | stored
+        return dict.fromkeys(missing, Undefined(NOT_DEFINED)) | stored
 
     named = await read(settings.database_url, those_stored_or_used)
     if named is None:
