@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("tests.support")
 from recado.devstack.gateway.control import GatewayControl  # noqa: E402
 from recado.devstack.infrastructure import Infrastructure  # noqa: E402
 from recado.usecases.plumbing.core import RUN_TWICE  # noqa: E402
+from tests.support.cloud import Cloud  # noqa: E402
 from tests.support.stacks import logs_since_mark, mark_logs, quick_stack  # noqa: E402
 from tests.support.tenant import Tenant  # noqa: E402
 
@@ -81,6 +82,14 @@ async def make_tenant():
 @pytest.fixture
 async def tenant(stack, make_tenant):
     return await make_tenant(stack)
+
+
+@pytest.fixture
+async def cloud(tenant, gateway):
+    """A business account at the simulated Cloud API, which recado does not know of yet."""
+    business = Cloud(tenant, gateway)
+    await business.open()
+    return business
 
 
 @pytest.fixture(autouse=True)

@@ -1,6 +1,7 @@
 import pytest
 
 from recado.client import Client
+from recado.runtime.auth import KNOWN_PERMISSIONS
 from tests.client.wire import wire_to
 
 
@@ -12,5 +13,6 @@ async def wire(stack):
 
 @pytest.fixture
 async def recado(tenant, wire):
-    async with Client(f"http://{wire.address}", tenant.token(), attempts=3) as client:
+    token = tenant.token(permissions=KNOWN_PERMISSIONS)
+    async with Client(f"http://{wire.address}", token, attempts=3) as client:
         yield client

@@ -12,8 +12,10 @@ from recado.client import Client
 from recado.contracts.campaigns import CampaignInput
 from recado.contracts.directory import AccountInput, TenantSettings, TicketInput, UserInput
 from recado.contracts.endpoints import EndpointChanges, EndpointInput
-from recado.contracts.queue import AudioInput, MediaInput, QueueSettings, TextInput
+from recado.contracts.gateways import GatewayInput
+from recado.contracts.queue import AudioInput, MediaInput, QueueSettings, TemplateInput, TextInput
 from recado.contracts.scheduled import EditInput, ScheduleInput
+from tests.support.cloud import template
 from tests.support.files import OGG, PDF, encoded
 from tests.support.receiver import receiving
 from tests.support.tenant import fresh_number, in_seconds
@@ -175,6 +177,22 @@ async def keep_an_endpoint(recado, receiver):
     assert (await recado.delete_endpoint(id)).id == id
 
 
+async def use_a_gateway(recado, cloud):
+    assert (await recado.pair_account("main", number=fresh_number())).connection == "open"
+    credentials = {"access_token": cloud.access_token, "app_secret": cloud.app_secret}
+    where = {"url": cloud.url, "business_account_id": cloud.business}
+    await recado.put_gateway(cloud.id, GatewayInput(provider="cloud", **where, **credentials))
+    assert await recado.gateway(cloud.id) in await recado.gateways()
+    account = AccountInput(gateway=cloud.id, instance=cloud.number, owner_user_id="agent")
+    await recado.put_account("cloud", account)
+    assert await recado.templates(account_id="cloud")
+    assert await recado.templates(ticket_id="1") == []
+    job = TemplateInput(number=fresh_number(), template=template(), account_id="cloud")
+    assert (await recado.send(job)).type == "template"
+    await recado.delete_account("cloud")
+    assert (await recado.delete_gateway(cloud.id)).id == cloud.id
+
+
 async def forget_everything(recado, number):
     opt_out = await recado.put_opt_out(f"+{number}")
     assert (await recado.opt_outs(number=number)).results == [opt_out]
@@ -189,7 +207,9 @@ async def forget_everything(recado, number):
     assert (await recado.delete_account("main")).id == "main"
 
 
-async def test_each_route_and_parameter_is_reached_by_a_method(recado, tenant, gateway, wire):
+async def test_each_route_and_parameter_is_reached_by_a_method(
+    recado, tenant, gateway, cloud, wire
+):
     await gateway.not_on_whatsapp(unknown := fresh_number())
     await keep_the_directory(recado, tenant.id, unknown)
     await schedule_chats(recado)
@@ -198,6 +218,7 @@ async def test_each_route_and_parameter_is_reached_by_a_method(recado, tenant, g
     await supervise(recado, sent)
     async with receiving() as receiver:
         await keep_an_endpoint(recado, receiver)
+    await use_a_gateway(recado, cloud)
     await forget_everything(recado, sent.number)
 
     expected, actual = documented(), used(wire)

@@ -5,7 +5,6 @@ pytest.register_assert_rewrite("tests.console.browser", "tests.support.cloud")
 
 from tests.console.browser import FLAGS, chromium_path  # noqa: E402
 from tests.hosts.conftest import endpoint, queue  # noqa: E402
-from tests.support.cloud import Cloud  # noqa: E402
 
 __all__ = ["endpoint", "queue"]
 
@@ -63,11 +62,3 @@ async def console(new_page, tenant):
         return page
 
     return open
-
-
-@pytest.fixture
-async def cloud(tenant, gateway):
-    """A business account at the simulated Cloud API, which recado does not know of yet."""
-    business = Cloud(tenant, gateway)
-    await business.open()
-    return business

@@ -175,3 +175,17 @@ async def test_data_secrets_and_pending_messages_survive_a_stop(dev, number):
     replay = [*CLI, "replay", "--check"]
     check = subprocess.run(replay, cwd=dev.folder, env=dev.environment, capture_output=True)
     assert check.returncode == 0, check.stdout + check.stderr
+
+
+async def test_the_cloud_demo_sends_a_template_also_after_its_simulator_dies(dev):
+    *_, link = (it for it in dev.output.read_text().splitlines() if "#token=" in it)
+    headers = {"Authorization": f"Bearer {link.partition('#token=')[2].partition('&')[0]}"}
+    request = {"number": "+5511987654321", "template": {"name": "follow_up", "language": "pt_BR"}}
+    killed = dev.env["pids"]["gateway"]
+    os.kill(killed, signal.SIGKILL)
+    await eventually(lambda: dev.env["pids"]["gateway"] != killed)
+    with httpx.Client(base_url=f"{dev.env['api']}/api/v1", headers=headers, trust_env=False) as api:
+        assert len(data(api.get("/gateways"))["results"]) == 2
+        job = data(api.post("/whatsapp/send-template", json=request))
+        path = f"/whatsapp/queue/{job['id']}"
+        await eventually(lambda: data(api.get(path))["status"] == "sent", timeout=60, interval=0.25)

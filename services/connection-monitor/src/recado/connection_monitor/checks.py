@@ -25,6 +25,8 @@ log = structlog.get_logger()
 Owned = tuple[str, Account]
 OUTAGE_PROBES = 3
 TRIES = 3
+# Some gateways limit checks by the hour. A send's answer finds their faults sooner anyway.
+_ROUNDS_PER_COSTLY_CHECK = 10
 # A gateway's outage probes run under this name, which is no instance's.
 _PROBES = ""
 
@@ -59,6 +61,8 @@ class Checks:
             if _is_outage(owned[1].last_seen):
                 held[owned[1].gateway].append(owned)
         fresh = [owned for owned in urgent if owned[1].connection != "unreachable"]
+        if int(start.timestamp() / self._interval) % _ROUNDS_PER_COSTLY_CHECK:
+            due = [owned for owned in due if owned[1].needs_check]
         self.start_all(due + fresh, stop)
         for gateway, its in held.items():
             self._running.start(Instance(gateway, _PROBES), partial(self._probe_outage, its, stop))
