@@ -1,6 +1,7 @@
 """recado's three kinds of caller, each as stubborn as a good client: REST, Kafka and sockets."""
 
 import asyncio
+import hmac
 import json
 import random
 import time
@@ -17,6 +18,7 @@ from aiokafka.errors import KafkaError
 from websockets.asyncio.client import connect
 from websockets.exceptions import WebSocketException
 
+from tests.chaos.desks import APP_SECRET, BUSINESS, CLOUD_GATEWAY
 from tests.chaos.history import Copy, Event, Frame, Post, Refusal, Room
 from tests.support.topics import command
 
@@ -108,7 +110,17 @@ class Rest:
 
     async def forward_webhook(self, event):
         headers = {"x-recado-secret": self._stack.environment["RECADO_WEBHOOK_SECRET"]}
-        path = "/webhooks/evolution"
+        return await self._forward("/webhooks/evolution", event, headers)
+
+    async def forward_signed(self, number_id, message):
+        value = {"metadata": {"phone_number_id": number_id}, "messages": [message]}
+        entry = {"id": BUSINESS, "changes": [{"field": "messages", "value": value}]}
+        event = {"object": "whatsapp_business_account", "entry": [entry]}
+        digest = hmac.digest(APP_SECRET.encode(), json.dumps(event).encode(), "sha256")
+        headers = {"X-Hub-Signature-256": f"sha256={digest.hex()}"}
+        return await self._forward(f"/webhooks/cloud/{CLOUD_GATEWAY}", event, headers)
+
+    async def _forward(self, path, event, headers):
         answer, _ = await self._insist("connection-monitor", "POST", path, event, headers)
         if "statusCode" in answer:
             self._history.surprises.append(f"POST {path}: {answer}")

@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from tests.chaos.causes import causeless_failures, causeless_holds, has_cause_to_cancel
-from tests.chaos.evidence import ROUNDING, Evidence, in_scope, tag_of
+from tests.chaos.evidence import ROUNDING, Evidence, grouped, in_scope, tag_of
 from tests.chaos.hearing import skipped, undelivered, wrong_deliveries, wrong_pages
 from tests.chaos.history import read_text
 from tests.chaos.lateness import ROLLBACK_SECONDS, late_messages, slow_recoveries
 from tests.chaos.losses import LAST_MOMENTS_SECONDS, Losses
 from tests.chaos.order import overtakings
+from tests.chaos.rate import excesses
 from tests.chaos.unconfirmed import explain
 from tests.chaos.waits import waits_by_account
 
@@ -20,6 +21,7 @@ VIOLATIONS = (
     TWICE := "sent twice",
     EARLY := "early",
     SHORT_GAP := "gap too short",
+    TOO_FAST := "over the rate",
     AFTER_CANCEL := "sent after a cancel",
     WHILE_HELD := "sent while held",
     OLD_TEXT := "old text after an edit",
@@ -80,7 +82,7 @@ def check(history):
             _check_reports(seen, found, message)
         found.add_all(LOST, causeless_failures(seen, message))
     for name, account in history.accounts.items():
-        _check_gaps(seen, found, name, account.least_gap)
+        _check_pace(seen, found, name, account)
         _check_cap(seen, found, name, account, losses)
         _check_lanes(seen, found, name)
         found.add_all(OUT_OF_ORDER, overtakings(seen, name, waits[name]))
@@ -213,9 +215,20 @@ def _check_hosts(history, found):
         found.add_all(WRONG_PAGE, wrong_pages(history, feed))
 
 
-def _check_gaps(seen, found, account, least):
+def _check_pace(seen, found, name, account):
+    calls = seen.calls_on[name]
+    if account.per_second:
+        found.add_all(TOO_FAST, excesses(seen, name, account.per_second))
+    if not account.several_calls:
+        _check_gaps(seen, found, name, calls, account.least_gap)
+        return
+    for number, its in grouped(calls, lambda call: call.number).items():
+        if number is not None:
+            _check_gaps(seen, found, name, its, 0)
+
+
+def _check_gaps(seen, found, account, calls, least):
     on_time = []
-    calls = seen.calls_on[account]
     for index, call in enumerate(calls):
         if not seen.landed_late(call):
             on_time.append(call)
@@ -257,7 +270,7 @@ def _check_stop(seen, found, stop):
             was_claimed = claim is not None and claim.began <= stop.answered
             if was_claimed and seen.landed_late(call):
                 found.allowances[LANDED_LATE] += 1
-            elif was_claimed and is_first:
+            elif was_claimed and (is_first or seen.history.accounts[stop.account].several_calls):
                 found.allowances[UNDER_WAY] += 1
             else:
                 delay = call.began - stop.answered

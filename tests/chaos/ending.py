@@ -10,6 +10,7 @@ from tests.chaos.callers import seconds
 from tests.chaos.checker import FAR_AHEAD
 from tests.chaos.hearing import skipped, undelivered, unpublished
 from tests.chaos.history import Call, Record, read_text
+from tests.chaos.unconfirmed import got_a_status
 
 # Whatever has not moved for this long is left to the checker, which reports it.
 PATIENCE_SECONDS = 60
@@ -88,7 +89,7 @@ async def read_calls(gateway):
             call.began_at,
             call.ended_at or time.time(),
             call.received,
-            call.number.partition("@")[0] if call.number else None,
+            call.number.partition("@")[0].lstrip("+") if call.number else None,
             call.gateway_id,
             call.fault,
         )
@@ -108,9 +109,12 @@ async def mark_provable(stack, history):
         for call in history.calls:
             call.in_history = False
             if call.gateway_id not in accounted_for and read_text(call.text)[0] in in_doubt:
-                search = {"where": {"key": {"id": call.gateway_id}}}
-                found = await gateway.post(f"/chat/findMessages/{call.account}", json=search)
-                call.in_history = found.json()["messages"]["total"] > 0
+                if history.accounts[call.account].per_second:
+                    call.in_history = got_a_status(history, call)
+                else:
+                    search = {"where": {"key": {"id": call.gateway_id}}}
+                    found = await gateway.post(f"/chat/findMessages/{call.account}", json=search)
+                    call.in_history = found.json()["messages"]["total"] > 0
                 if call.in_history:
                     accounts.add(call.account)
     return accounts

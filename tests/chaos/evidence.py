@@ -29,22 +29,23 @@ class Claim:
 class Evidence:
     def __init__(self, history):
         self.history = history
-        self.records = _grouped(history.records, lambda record: record.tag)
-        self.events = _grouped(history.events, lambda event: event.id)
-        self.changes = _grouped(history.changes, lambda event: event.id)
+        self.records = grouped(history.records, lambda record: record.tag)
+        self.events = grouped(history.events, lambda event: event.id)
+        self.changes = grouped(history.changes, lambda event: event.id)
         self.rollbacks = [fault.rollback for fault in history.faults if fault.rollback]
-        self.posts = _grouped(history.posts, lambda post: read_text(post.text)[0])
-        self.stops = _grouped(history.stops, lambda stop: stop.account)
+        self.posts = grouped(history.posts, lambda post: read_text(post.text)[0])
+        self.stops = grouped(history.stops, lambda stop: stop.account)
         notes = (tag for tag, message in history.messages.items() if message.type == "note")
-        self.notes_on = _grouped(notes, lambda tag: history.messages[tag].ticket)
+        self.notes_on = grouped(notes, lambda tag: history.messages[tag].ticket)
         calls = sorted(history.calls, key=lambda call: call.began)
-        self.calls = _grouped(calls, tag_of)
-        self.calls_on = _grouped(calls, lambda call: call.account)
+        self.calls = grouped(calls, tag_of)
+        self.calls_on = grouped(calls, lambda call: call.account)
         claims = sorted(self._claims(), key=lambda claim: claim.began)
-        self.claims = _grouped(claims, lambda claim: claim.tag)
+        self.claims = grouped(claims, lambda claim: claim.tag)
         # A note is claimed too, but takes no turn in its account's queue.
         queued = (claim for claim in claims if history.messages[claim.tag].type != "note")
-        self.claims_on = _grouped(queued, lambda claim: history.messages[claim.tag].account)
+        self.claims_on = grouped(queued, lambda claim: history.messages[claim.tag].account)
+        self._claims_to = grouped(claims, lambda claim: history.messages[claim.tag].number)
         for call in calls:
             if claim := self.claim_of(call):
                 claim.calls.append(call)
@@ -67,8 +68,23 @@ class Evidence:
         return Claim(record.id, record.tag, made[-1] if made else event.claimed_at, was_lost=True)
 
     def claim_of(self, call):
+        if not call.text and self.history.accounts[call.account].several_calls:
+            return None
         claims = self.claims[tag_of(call)] if call.text else self.claims_on[call.account]
         return next((claim for claim in reversed(claims) if claim.began <= call.began), None)
+
+    def over_at(self, claim):
+        """When it had its outcome and its call could no longer land, or else went stale."""
+        may_land = [it.until or 0 for it in claim.outcomes if it.type == "SendUnconfirmed"]
+        return min(max([claim.ended, *may_land]), claim.began + self.history.stale_claim)
+
+    def contact_busy(self, message):
+        """Among several calls in flight, the spans in which its contact had one."""
+        if message.type == "note" or not self.history.accounts[message.account].several_calls:
+            return []
+        return [
+            (it.began, max(it.ended, self.over_at(it))) for it in self._claims_to[message.number]
+        ]
 
     def timeout_of(self, call):
         claim = self.claim_of(call)
@@ -117,7 +133,7 @@ def in_scope(stop, message):
     return all(getattr(message, name) == value for name, value in stop.scope.items())
 
 
-def _grouped(items, key):
+def grouped(items, key):
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

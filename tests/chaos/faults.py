@@ -13,7 +13,7 @@ import httpx
 
 from recado.devstack.process import together
 from tests.chaos.history import PROMOTE, RESTORE, ROLLBACKS, Fault, Rollback, read_text
-from tests.chaos.plans import KILL_BROKER, SERVERS, SPOILED_SENDS, TARGETS, TIMED
+from tests.chaos.plans import KILL_BROKER, LIMIT_THE_RATE, SERVERS, SPOILED_SENDS, TARGETS, TIMED
 
 TIMED_SECONDS = 9
 # The load goes on for this long after a rollback.
@@ -196,9 +196,10 @@ class Faults:
         return next((call for call in calls if read_text(call.text)[0] == tag), None)
 
     async def _spoil(self, ways, name, rng):
+        desks = [it for it in self._desks if it.on_cloud or name != LIMIT_THE_RATE]
         async with self._noted(name, "gateway's sends"):
             for kind, options in ways:
-                for desk in rng.sample(self._desks, 2):
+                for desk in rng.sample(desks, 2):
                     await order(self._gateway.fault, kind, desk.name, **options)
 
     async def _set(self, setting, values, normal, name, rng):

@@ -85,6 +85,12 @@ class Account(Struct):
     cap_lifted: float | None = None
     # Each time that the drain found it paused as `failing`.
     found_failing: list[float] = []
+    # Only an account on the Cloud API has a rate.
+    per_second: int | None = None
+
+    @property
+    def several_calls(self):
+        return self.per_second is not None and not self.least_gap
 
     @property
     def greatest_gap(self):
@@ -140,7 +146,7 @@ class Call(Struct):
     number: str | None = None
     gateway_id: str | None = None
     fault: str | None = None
-    # Looked up only for messages that ended unconfirmed.
+    # Looked up only for messages that ended unconfirmed. On the Cloud API, it got a status.
     in_history: bool = False
 
 

@@ -12,6 +12,8 @@ from tests.chaos.history import ROLLBACKS
 UNEXPLAINED_SECONDS = 5
 # What a sender may need between one call's gap and the next claim.
 TURN_SECONDS = 0.25
+# The longest pause after the Cloud API has refused the load's calls for their rate.
+THROTTLED_SECONDS = 8
 # How soon sending must resume after a fault, and after one that took Postgres back.
 RECOVERY_SECONDS = 15
 ROLLBACK_SECONDS = 30
@@ -69,7 +71,12 @@ def unexplained_waits(seen, account, waits):
         if ended > wait.ready:
             its_pauses = tuple(n for n, stop in enumerate(pauses) if in_scope(stop, message))
             spans = explained(message.type == "note", message.capped, its_pauses)
-            yield wait, spans.uncovered(wait.ready, ended)
+            behind = sum(
+                spans.uncovered(max(began, wait.ready), min(over, ended))
+                for began, over in seen.contact_busy(message)
+                if began < ended and wait.ready < over
+            )
+            yield wait, spans.uncovered(wait.ready, ended) - behind
 
 
 def _faults(history, account):
@@ -83,13 +90,14 @@ def _faults(history, account):
 
 
 def _sends(seen, account):
-    """Each claim takes the account until its outcome, or until its call can no longer land."""
-    history = seen.history
-    pause = history.accounts[account].greatest_gap + TURN_SECONDS
+    """A claim takes the account until it is over. Where it is one of several, it takes one turn."""
+    limits = seen.history.accounts[account]
+    pause = limits.greatest_gap + TURN_SECONDS
     for claim in seen.claims_on[account]:
-        may_land = [it.until or 0 for it in claim.outcomes if it.type == "SendUnconfirmed"]
-        ended = min(max([claim.ended, *may_land]), claim.began + history.stale_claim)
-        yield claim.began, ended + pause
+        yield claim.began, (claim.began if limits.several_calls else seen.over_at(claim)) + pause
+        for event in claim.outcomes if limits.per_second else ():
+            if event.type == "SendAborted" and any(it.fault == "cloud_error" for it in claim.calls):
+                yield event.at, event.at + THROTTLED_SECONDS
 
 
 def _cap_reached(seen, account, cap):

@@ -13,10 +13,10 @@ def overtakings(seen, account, waits):
             lanes[wait.message.lane].append(wait)
     pauses = [it for it in seen.stops[account] if "campaign" in it.scope and not it.cancels]
     for lane in lanes.values():
-        yield from _overtakings_in(lane, pauses)
+        yield from _overtakings_in(seen, lane, pauses)
 
 
-def _overtakings_in(lane, pauses):
+def _overtakings_in(seen, lane, pauses):
     to_come, waiting = sorted(lane, key=lambda wait: -wait.since), []
     # The waits are in the order of the messages, and so a campaign's are in the order of its rows.
     places = {id(wait): place for place, wait in enumerate(lane)}
@@ -31,6 +31,7 @@ def _overtakings_in(lane, pauses):
             for wait in waiting
             if _is_ahead(wait, taken, places[id(wait)] < places[id(taken)])
             and not _may_be_passed(wait, taken, pauses)
+            and not _waits_for_its_contact(seen, wait, taken)
         ]
         first = min(ahead, key=lambda it: (not it.is_retry, it.due, places[id(it)]), default=None)
         # A message from a backlog of commands waits for the rest, and so do those behind it.
@@ -57,3 +58,8 @@ def _may_be_passed(wait, taken, pauses):
         stop.asked <= taken.ended <= (stop.lifted or math.inf) and in_scope(stop, wait.message)
         for stop in pauses
     )
+
+
+def _waits_for_its_contact(seen, wait, taken):
+    spans = seen.contact_busy(wait.message) if wait.message.number != taken.message.number else ()
+    return any(began <= taken.ended <= ended for began, ended in spans)

@@ -9,6 +9,7 @@ SERVERS = ("postgres", "kafka")
 TARGETS = (*SERVICES, *SERVERS)
 TIMED = ("kill whatsapp-sender", "kill dispatcher", "kill postgres", "kill kafka")
 KILL_BROKER = "kill a broker"
+LIMIT_THE_RATE = "limit the Cloud API's rate"
 # Each of these takes too long for the short run.
 REPLICATED = (PROMOTE, KILL_BROKER, RESTORE)
 # What the gateway does to the next sends of a few accounts: the simulator's fault and its options.
@@ -20,6 +21,11 @@ SPOILED_SENDS = {
     "cut a call that goes on": [("cut", {"seconds": 2}), ("proxy_gives_up", {"seconds": 1.5})],
     "keep no row": [("database_error", {}), ("timed_out", {"sent": True})],
     "refuse by receipt": [("error_receipt", {})],
+    LIMIT_THE_RATE: [
+        ("cloud_error", {"code": code, "later": later})
+        for code in (130429, 131056)
+        for later in (False, True)
+    ],
 }
 KINDS = (
     *(f"{verb} {name}" for verb in ("kill", "freeze") for name in TARGETS),

@@ -285,6 +285,11 @@ class Stories:
                 await asyncio.sleep(0.1)
             stop.answered = time.time() + self._reply_read
             return
+        if desk.on_cloud:
+            message = {"from": number, "id": f"wamid.{uuid.uuid4().hex}", "type": "text"}
+            message |= {"timestamp": str(int(time.time())), "text": {"body": text}}
+            stop.answered = (await self._rest.forward_signed(desk.name, message)).at
+            return
         key = {"remoteJid": f"{number}@s.whatsapp.net", "fromMe": False, "id": uuid.uuid4().hex}
         data = {
             "key": key,

@@ -846,7 +846,7 @@ def test_a_late_call_excuses_no_gap_between_its_neighbours():
     ("call", "cause"),
     [
         (None, "no call reached the gateway, because its sender was killed"),
-        ({"fault": "database_error"}, "the gateway sent it and kept no row"),
+        ({"fault": "database_error"}, "the gateway sent it, and its row or its status was lost"),
         (
             {"fault": "hang", "received": False, "gateway_id": None},
             "the gateway hung without sending",

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from tests.chaos.evidence import Claim
 from tests.chaos.history import Message, read_text
 
+# The wait after the third refusal in a row for one contact's rate.
+PAIR_LIMIT_SECONDS = 16
 _ENDS_A_WAIT = {
     "SendStarted",
     "MessageSent",
@@ -70,7 +72,9 @@ def _wait_after(seen, message, record, event, wait):
         return replace(wait, since=event.at)
     if event.type in ("SendFailed", "MessageDeferred") and event.until:
         # recado's word for the time is taken only as far as its settings allow.
-        since = min(event.until, event.at + seen.history.longest_backoff + 0.001)
+        is_on_cloud = seen.history.accounts[message.account].per_second is not None
+        longest = PAIR_LIMIT_SECONDS if is_on_cloud else seen.history.longest_backoff
+        since = min(event.until, event.at + longest + 0.001)
         return replace(wait, since=since, is_retry=True)
     return None
 

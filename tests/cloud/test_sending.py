@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 from tests.queue.steps import arrivals, campaign, get, post, until
-from tests.support.cloud import send_template
+from tests.support.cloud import send_template, template
 from tests.support.files import OGG, PDF, encoded
 from tests.support.tenant import data, fresh_number, refusal
 from tests.support.waiting import eventually
@@ -65,6 +65,14 @@ async def test_calls_overlap_within_the_rate_and_never_for_one_contact(tenant, g
         assert all(int(a.text) < int(b.text) and a.ended_at <= b.began_at for a, b in pairwise(its))
 
 
+async def test_calls_under_way_count_towards_the_daily_cap(tenant, gateway, cloud):
+    account = await cloud.account(daily_cap=3)
+    await gateway.fault("slow", account.instance, times=None, seconds=0.5)
+    id = (await campaign(tenant, 20, message=None, template=template("follow_up")))["id"]
+    await until(tenant, f"campaigns/{id}", sent=3, processing=0, blocked_by="cap")
+    assert len(await gateway.calls(account.instance)) == 3
+
+
 async def test_a_gap_means_one_call_at_a_time(tenant, gateway, cloud):
     account = await cloud.account(whatsapp_delay_min=0.1, whatsapp_delay_max=0.1)
     await gateway.fault("slow", account.instance, times=None, seconds=0.2)
@@ -76,7 +84,7 @@ async def test_a_gap_means_one_call_at_a_time(tenant, gateway, cloud):
 async def test_after_a_pause_only_the_calls_under_way_finish(tenant, gateway, cloud):
     account = await cloud.account(messages_per_second=10)
     await gateway.fault("slow", account.instance, times=None, seconds=1)
-    await campaign(tenant, 100, message=None, template={"name": "follow_up", "language": "pt_BR"})
+    await campaign(tenant, 100, message=None, template=template("follow_up"))
     await arrivals(gateway, account, 2)
     paused = await post(tenant, "queue/pause")
     assert 1 < paused["processing"] <= 50
@@ -136,7 +144,7 @@ class TestErrors:
         account, events = await cloud.account(), await tenant.events()
         await gateway.fault("cloud_error", account.instance, code=131031, later=later)
         job = data(await send_template(tenant))
-        await events.wait_for("ConnectionLost", cause="restricted")
+        await events.wait_for("ConnectionLost", data={"cause": "restricted"})
         await until(tenant, f"queue/{job['id']}", status="paused", attempts=0)
         await post(tenant, "queue/resume")
         await until(tenant, f"queue/{job['id']}", status="sent")

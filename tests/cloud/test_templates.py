@@ -69,7 +69,7 @@ async def test_a_command_sends_a_template_or_is_rejected(tenant, gateway, cloud)
     job = {"userId": "agent", "accountId": "main", "number": fresh_number(), "type": "template"}
     await tenant.command("EnqueueMessage", job | {"template": template("missing")})
     await tenant.command("EnqueueMessage", job | {"template": template()})
-    await events.wait_for("CommandRejected", reason="unknownTemplate")
+    await events.wait_for("CommandRejected", data={"reason": "unknownTemplate"})
     await arrivals(gateway, account, 1)
 
 

@@ -48,6 +48,7 @@ class Claim(Stored, frozen=True):
     at: datetime
     # The rest is working state.
     contact: str | None = None
+    kind: Kind = "individual"
     # When it goes stale. Its own sender sets this, since replicas' timeouts may differ.
     stale_at: datetime | None = None
     # When another sender last looked for its call, and found nothing.

@@ -187,7 +187,7 @@ def follow(
     if sub_queues is not account.sub_queues or jobs is not account.jobs:
         account = replace(account, sub_queues=sub_queues, jobs=jobs)
     if isinstance(event, ev.SendStarted) and event.claimed_at is None:
-        claim = Claim(event.claim_id, new.id, new.updated_at, new.contact)
+        claim = Claim(event.claim_id, new.id, new.updated_at, new.contact, new.kind)
         claims = (*still_under_way(account, new), claim)
         return replace(account, claims=claims, may_land=None, lost_call_at=None)
     if isinstance(event, ev.SendEnded):

@@ -88,7 +88,9 @@ def gap_ends_at(account: Account) -> datetime | None:
     return max(ends_at or after_lost_call, after_lost_call)
 
 
-def opening(account: Account, zone: str, at: datetime, usage: Usage | None) -> Opening:
+def opening(
+    account: Account, zone: str, at: datetime, usage: Usage | None, under_way: int = 0
+) -> Opening:
     blocked_by: Literal["window", "cap"] | None = None
     settings = account.settings
     # Each round moves on to the next open window, and then to the next day if this one is used up.
@@ -104,10 +106,16 @@ def opening(account: Account, zone: str, at: datetime, usage: Usage | None) -> O
         tomorrow = next_day_start(zone, at)
         warm_up_cap = (settings.warm_up or ())[today.warm_up_day : today.warm_up_day + 1]
         caps = [cap for cap in (settings.daily_cap, *warm_up_cap) if cap]
-        room = min(caps) - today.sent if caps else None
+        room = min(caps) - today.sent - under_way if caps else None
         if room is None or room > 0:
             return Opening(at, min(until or tomorrow, tomorrow), room, blocked_by)
-        at, blocked_by = tomorrow, blocked_by or "cap"
+        at, blocked_by, under_way = tomorrow, blocked_by or "cap", 0
+
+
+def _opening_from(account: Account, zone: str, at: datetime, now: datetime) -> Opening:
+    """A send is counted when its call ends, so a claim leaves room for those under way."""
+    claims = account.claims if at <= now + claim_ahead(account) else ()
+    return opening(account, zone, at, account.usage, sum(is_capped(it.kind) for it in claims))
 
 
 def next_turn(
@@ -127,7 +135,7 @@ def next_turn(
                 continue
             at = heard_at
         if is_capped(it.key.kind) and has_limits(account):
-            at = opening(account, zone, at, account.usage).at
+            at = _opening_from(account, zone, at, now).at
         # Whatever can leave first does. Lanes and due times only order those that tie.
         order = at, rank(it.key), it.first, it.arrival
         if best is None or order < best:
@@ -180,7 +188,7 @@ def block_of(account: Account, zone: str, now: datetime, sub_queue: SubQueue) ->
         return "replies_unheard"
     at = max(now, sub_queue.first)
     is_limited = is_capped(sub_queue.key.kind) and has_limits(account)
-    if is_limited and (block := opening(account, zone, at, account.usage).blocked_by):
+    if is_limited and (block := _opening_from(account, zone, at, now).blocked_by):
         return block
     if sub_queue.needs_replies and _replies_heard_at(account, at) != at:
         return "awaiting_replies"
