@@ -9,6 +9,7 @@ from hypothesis import HealthCheck, Phase, assume, given, seed, settings
 from schemathesis import GenerationMode, checks
 from schemathesis.core.failures import FailureGroup
 
+from tests.support.cloud import OPERATOR, template
 from tests.support.files import OGG, encoded
 from tests.support.tenant import data, fresh_number, in_seconds
 
@@ -21,7 +22,7 @@ CHECKS = [
 ]
 
 
-async def real_values(tenant, path):
+async def real_values(tenant, cloud, path):
     """Generated ids, numbers and times are nearly all refused, so some give way to these."""
     await tenant.configure(
         timezone="UTC", scheduledMessages={"enabled": True, "maxPendingPerTicket": 1000}
@@ -37,6 +38,10 @@ async def real_values(tenant, path):
         id = data(await tenant.api.post("/whatsapp/campaigns", json=rows))["id"]
     elif "/accounts/" in path:
         id = (await tenant.account("other", owner="colleague")).id
+    elif "/gateways" in path:
+        id = data(await cloud.put())["id"]
+    elif path.endswith("/send-template"):
+        await cloud.account()
     elif "/opt-outs" in path:
         data(await tenant.api.put(f"/whatsapp/opt-outs/{number}"))
     return {
@@ -46,6 +51,7 @@ async def real_values(tenant, path):
         "accountId": "main",
         "number": number,
         "recipients": [{"number": number}],
+        "template": template() if path.endswith("/send-template") else None,
         "country": "BR",
         "scheduledAt": later,
         "send_at": later,
@@ -58,7 +64,7 @@ async def real_values(tenant, path):
     }
 
 
-def exercise(operation, session, real, examples):
+def exercise(operation, session, real, examples, simulator):
     """Returns the statuses that it got, and what was wrong with the answers."""
     statuses, faults, chance = set(), [], Random(0)
 
@@ -77,6 +83,8 @@ def exercise(operation, session, real, examples):
             for part in (case.path_parameters, case.query, case.body):
                 if isinstance(part, dict):
                     part.update({name: real[name] for name in part.keys() & real.keys()})
+        if "/gateways" in operation.path and isinstance(case.body, dict):
+            case.body["url"] = simulator  # No stored gateway may have the default address.
         response = case.call(session=session, timeout=30)
         statuses.add(response.status_code)
         try:
@@ -88,18 +96,22 @@ def exercise(operation, session, real, examples):
     return statuses, faults[:2]
 
 
-async def test_generated_requests_get_documented_answers_and_no_5xx(stack, tenant, thoroughness):
+async def test_generated_requests_get_documented_answers_and_no_5xx(
+    stack, tenant, cloud, thoroughness
+):
     schema = schemathesis.openapi.from_url(f"{stack.api_url}/openapi.json")
     schema.config.generation.update(with_security_parameters=False)
     faults, never_succeeded = [], []
     operations = [it.ok() for it in schema.include(path_regex="^/api/").get_all_operations()]
     with requests.Session() as session:
         session.trust_env = False
-        session.headers["Authorization"] = f"Bearer {tenant.token()}"
+        session.headers["Authorization"] = f"Bearer {tenant.token(permissions=OPERATOR)}"
         for operation in operations:
-            real = await real_values(tenant, operation.path)
+            real = await real_values(tenant, cloud, operation.path)
             examples = (20 if operation.body else 6) * thoroughness
-            statuses, found = await asyncio.to_thread(exercise, operation, session, real, examples)
+            statuses, found = await asyncio.to_thread(
+                exercise, operation, session, real, examples, cloud.url
+            )
             faults += found
             never_succeeded += [operation.label] * (min(statuses) >= 300)
     assert not faults, "\n".join(faults)

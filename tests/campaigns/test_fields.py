@@ -25,7 +25,7 @@ def fault_of(answer):
 @pytest.mark.parametrize(
     ("parts", "reason", "field"),
     [
-        ([text("template", "offer")], "unknownField", "template"),
+        ([text("layout", "offer")], "unknownField", "layout"),
         ([text("sendAt", "")], "unknownField", "sendAt"),
         ([("media", PICTURE), ("image", PICTURE)], "unknownField", "image"),
         ([("file", FILE)], "repeatedPart", "file"),

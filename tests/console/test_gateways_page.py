@@ -25,7 +25,8 @@ async def test_a_cloud_gateway_shows_what_to_paste_at_meta_and_keeps_no_credenti
     console, tenant, cloud
 ):
     token = tenant.token(permissions=OPERATOR)
-    page = await console("/gateways", token=token, permissions=["clipboard-read"])
+    clipboard = ["clipboard-read", "clipboard-write"]
+    page = await console("/gateways", token=token, permissions=clipboard)
     await button(page, "Add a gateway").click()
     await field(page, "Meta's Cloud API").check()
     await field(page, "API address").fill(cloud.url)

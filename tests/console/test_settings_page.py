@@ -52,12 +52,10 @@ async def test_settings_save_what_was_changed_and_nothing_else(console, tenant):
     await expect(page.locator(".zone")).to_contain_text("America/Mexico City")
 
 
-async def test_a_cloud_accounts_rate_is_saved_and_a_gap_typed_back_is_not(console, tenant, cloud):
+async def test_a_cloud_accounts_rate_is_saved_without_its_gap(console, tenant, cloud):
     await cloud.account()
     page = await console("/settings")
     await expect(field(page, "Messages per second")).to_have_value("20")
-    for seconds in ("9", "0"):
-        await field(page, "Longest gap (seconds)").fill(seconds)
     await field(page, "Messages per second").fill("50")
 
     assert await save(page, "WhatsApp queue") == {"messages_per_second": 50}

@@ -63,7 +63,7 @@ async def test_a_user_without_an_account_is_told_so(console, tenant):
     page = await console("/queue")
     await expect(page.get_by_text("You have no WhatsApp account")).to_be_visible()
     await expect(page.locator("nav a")).to_have_text(
-        ["Scheduled", "Messages", "Usage", "Webhooks", "Settings", "Personal data"]
+        ["Scheduled", "Messages", "Usage", "Webhooks", "Settings", "Personal data", "Accounts"]
     )
 
 

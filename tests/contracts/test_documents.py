@@ -43,10 +43,12 @@ def test_the_openapi_document_is_valid():
 def test_each_operation_names_a_declared_credential_and_recados_own_errors():
     document = committed("openapi.json")
     for methods in document["paths"].values():
-        for operation in (it for name, it in methods.items() if name != "servers"):
+        for operation in (it for it in methods.values() if isinstance(it, dict)):
             [[scheme]] = operation["security"]
             assert scheme in document["components"]["securitySchemes"]
-            assert {"400", "401", "503"} <= operation["responses"].keys()
+            refused = "403" if scheme.endswith("VerifyToken") else "401"
+            assert {refused, "503"} <= operation["responses"].keys()
+            assert "400" in operation["responses"] or refused == "403"
             assert "422" not in operation["responses"]
 
 

@@ -9,6 +9,9 @@ from tests.support.tenant import refusal
 # The rule as callers are told it, apart from the code. The first match decides.
 DEMANDED = {
     r"GET /settings": "",
+    r"\w+ /gateways.*": "GATEWAY_ADMIN",
+    r"GET /whatsapp/templates": "MESSAGE_READ|MESSAGE_CREATE",
+    r"POST /whatsapp/accounts/{id}/pair": "MESSAGE_UPDATE|PLATFORM_ADMIN",
     r"\w+ /(contacts/.*|events|webhook-endpoints.*)": "TENANT_ADMIN MESSAGE_SUPERVISE",
     r"GET /usage|POST /messages/.*": "MESSAGE_SUPERVISE",
     r"GET /messages.*": "MESSAGE_READ|MESSAGE_SUPERVISE",

@@ -100,7 +100,8 @@ async def intrude(intruder, routes, ids, private):
         for target in route.variants(ids):
             answer = await route.call(intruder.api, target, intruder.instance)
             assert not answer.is_server_error, (route, answer.text)
-            assert "invalidRequest" not in answer.text, f"Add {route}'s fields to field_values."
+            is_well_formed = "invalidRequest" not in answer.text or "noTemplates" in answer.text
+            assert is_well_formed, f"Add {route}'s fields to field_values."
             shown = [it for it in private if it in answer.text and it not in target]
             assert not shown, (route, answer.text)
             statuses[route, target] = answer.status_code

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from urllib.parse import quote
 
+from tests.support.cloud import template
 from tests.support.files import OGG, encoded
 from tests.support.tenant import in_seconds
 
@@ -41,6 +42,8 @@ class Route:
         body = None
         if self.fields is not None:
             values = field_values(instance) | {"url": self.receiver_url}
+            if "message" not in self.fields:
+                values["template"] = template()
             body = {name: it for name, it in values.items() if name in self.fields}
         return await client.request(self.method, target, json=body, **options)
 

@@ -5,6 +5,7 @@ import time
 
 import asyncpg
 
+from recado.domain.gateway import Instance
 from recado.domain.policy import SendPolicy
 from recado.store.database import Database
 from recado.usecases.accounts.connection import ConnectionCheck
@@ -71,7 +72,7 @@ async def test_a_sender_with_no_room_for_a_tenants_text_claims_nothing(make_stac
     async with Database(stack.database_url, name="test") as database:
 
         async def claim(has_room):
-            check = ConnectionCheck(queue.instance, "open", time.monotonic())
+            check = ConnectionCheck(Instance("default", queue.instance), "open", time.monotonic())
             return await Core(database, SendPolicy()).run(
                 queue.tenant.id,
                 lambda tx: claims.claim(tx, "main", check, "id", (), lambda: has_room),

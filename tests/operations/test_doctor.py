@@ -115,7 +115,7 @@ async def test_an_instances_token_is_not_the_key(stack, tenant):
         await control.connect(account.instance)
         token = (await control.instances())[account.instance].token
     settings = GatewaySettings(gateway_url=stack.gateway_url, gateway_key=token)
-    (failure,) = await findings(gateway.check, settings, "FAIL")
+    (failure,) = await findings(gateway.check_default, settings, "FAIL")
     assert "one instance's token" in failure
 
 
@@ -124,7 +124,7 @@ async def test_an_https_gateway_needs_certificates(stack, monkeypatch, tmp_path)
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     url = stack.gateway_url.replace("http:", "https:")
     settings = GatewaySettings(gateway_url=url, gateway_key="key")
-    (failure,) = await findings(gateway.check, settings, "FAIL")
+    (failure,) = await findings(gateway.check_default, settings, "FAIL")
     assert "install ca-certificates" in failure
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from recado.runtime import settings as groups
-from recado.runtime.settings import CommaList, SettingsError, load
+from recado.runtime.settings import CommaList, GatewaySettings, SettingsError, load
 
 
 class Everything(
@@ -40,7 +40,13 @@ def test_every_missing_variable_is_named_at_once():
     with pytest.raises(SettingsError) as raised:
         load(Everything)
     named = {line.split()[0] for line in str(raised.value).splitlines()}
-    assert named == {f"RECADO_{name}" for name in REQUIRED if name != "JWT_SECRET"}
+    assert named == {"RECADO_DATABASE_URL", "RECADO_KAFKA_SERVERS"}
+
+
+@pytest.mark.parametrize("half", ["gateway_url", "gateway_key"])
+def test_half_a_default_gateway_is_refused(half):
+    with pytest.raises(ValueError, match="or neither"):
+        GatewaySettings(**{half: "http://gateway"})
 
 
 @pytest.mark.parametrize(

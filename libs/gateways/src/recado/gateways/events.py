@@ -37,6 +37,7 @@ class SignedEvents(ABC):
     """The gateway has one webhook, which its operator sets. A signed body has many events."""
 
     signature_header: str
+    token_parameter: str
     most_bytes: int
 
     @abstractmethod

@@ -25,7 +25,11 @@ def _scheme(events: type[InstanceEvents | SignedEvents]) -> Json:
     return {"type": "apiKey", "in": "header", "name": header, "description": proof}
 
 
-SECURITY_SCHEMES = {f"{provider}Webhook": _scheme(it) for provider, it in EVENTS.items()}
+SECURITY_SCHEMES = {f"{provider}Webhook": _scheme(it) for provider, it in EVENTS.items()} | {
+    f"{provider}VerifyToken": {"type": "apiKey", "in": "query", "name": it.token_parameter}
+    for provider, it in EVENTS.items()
+    if issubclass(it, SignedEvents)
+}
 
 
 def described(errors: Errors) -> Json:
@@ -60,8 +64,7 @@ def _taking(provider: Provider, name: str, errors: Errors) -> Json:
 def _handshake(provider: Provider, errors: Errors) -> Json:
     challenge = {"description": "The challenge.", "content": {"text/plain": {"schema": _TEXT}}}
     return _operation(f"verify_{provider}_webhook") | {
-        "description": f"The gateway shows its verify token in the query. {_SERVED}",
-        "security": [],
+        "security": [{f"{provider}VerifyToken": []}],
         "responses": {"200": challenge, **errors(403, 404, 503)},
     }
 

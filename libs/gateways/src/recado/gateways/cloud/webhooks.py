@@ -22,6 +22,7 @@ _ABOUT_THE_ACCOUNT = (
 
 class Events(SignedEvents):
     signature_header = "x-hub-signature-256"
+    token_parameter = "hub.verify_token"
     most_bytes = 4 * MIB  # Meta's own limit is 3 MB.
 
     def __init__(self, app_secret: str, business_id: str) -> None:
@@ -29,7 +30,7 @@ class Events(SignedEvents):
         self._business_id = business_id
 
     def challenge(self, query: Mapping[str, str], verify_token: str) -> str | None:
-        is_ours = verify_token and _is_same(query.get("hub.verify_token", ""), verify_token)
+        is_ours = verify_token and _is_same(query.get(self.token_parameter, ""), verify_token)
         is_handshake = query.get("hub.mode") == "subscribe"
         return query.get("hub.challenge") if is_ours and is_handshake else None
 

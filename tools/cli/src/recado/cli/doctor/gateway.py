@@ -15,6 +15,8 @@ from recado.store.database import Database
 from recado.usecases.gateways.registry import NOT_DEFINED, from_row, from_variables
 from recado.usecases.plumbing.sealing import Sealer
 
+_WHERE_IT_IS_SET = "RECADO_GATEWAY_URL and RECADO_GATEWAY_KEY define it."
+
 
 class Settings(DatabaseSettings, GatewaySettings):
     pass
@@ -26,8 +28,8 @@ async def check_default(settings: GatewaySettings) -> AsyncIterator[Finding]:
     except NoCertificates as error:
         yield Finding("FAIL", str(error))
     else:
-        for finding in await _examine(DEFAULT_GATEWAY, default[1]) if default else ():
-            yield finding
+        for level, text in await _examine(DEFAULT_GATEWAY, default[1]) if default else ():
+            yield Finding(level, text if level == "ok" else f"{text} {_WHERE_IT_IS_SET}")
 
 
 async def check_named(settings: Settings) -> AsyncIterator[Finding]:

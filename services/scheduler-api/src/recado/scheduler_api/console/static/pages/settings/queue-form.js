@@ -6,7 +6,7 @@ import { useWorkspace } from "../../core/workspace.js";
 import { Input, NumberInput, Pair, Switch, Weekdays } from "../../ui/fields.js";
 import { Form, useForm } from "../../ui/form.js";
 import { Notice } from "../../ui/notice.js";
-import { changed, only, saving, Unsaved } from "./saving.js";
+import { only, saving, Unsaved } from "./saving.js";
 
 const OFFICE_HOURS = { days: ["mon", "tue", "wed", "thu", "fri"], from: "09:00", to: "18:00" };
 
@@ -48,8 +48,7 @@ export function QueueForm({ saved, show }) {
   const form = useForm(valuesOf(saved), (values, touched) => saving({
     route: "/whatsapp/settings",
     query: { account_id: account.id },
-    // A gap that is sent becomes the account's own, and no longer follows its gateway's default.
-    body: changed(only(settingsOf(values), touched), saved),
+    body: only(settingsOf(values), touched),
     show,
     savedText: t("settings.queue.saved", { account: account.id }),
   }));

@@ -21,9 +21,6 @@ function includes(stored, asked) {
   return Object.entries(asked).every(([name, value]) => includes(stored?.[name], value));
 }
 
-/** The `fields` that differ from what is `stored`. One that was typed back as it was is left out. */
-export const changed = (fields, stored) => Object.fromEntries(Object.entries(fields).filter(([name, value]) => !includes(stored[name], value)));
-
 /** The change that patches the settings at `route`, and gives what is stored to `show`. */
 export function saving({ route, query, body, show, savedText }) {
   return {
