@@ -28,7 +28,7 @@ async def test_texts_files_voice_notes_and_quotes_arrive(tenant, gateway, cloud)
         return data(await tenant.api.get(f"/tickets/{ticket.id}/messages"))["results"]
 
     (first,) = await eventually(posted)
-    await tenant.schedule(ticket, "Second", signature=False, quotedMessageId=first["_id"])
+    await tenant.schedule(ticket, "Second", signature=False, parentId=first["_id"])
     quoted, quoting = (await arrivals(gateway, account, 5))[3:]
     assert (quoting.text, quoting.quoted_id) == ("Second", quoted.gateway_id)
 

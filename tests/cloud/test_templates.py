@@ -66,7 +66,7 @@ async def test_a_wrong_template_is_refused_at_intake_with_its_cause(tenant, clou
 
 async def test_a_command_sends_a_template_or_is_rejected(tenant, gateway, cloud):
     account, events = await cloud.account(), await tenant.events()
-    job = {"userId": "agent", "accountId": "main", "number": fresh_number(), "type": "template"}
+    job = {"userId": "agent", "account_id": "main", "number": fresh_number(), "type": "template"}
     await tenant.command("EnqueueMessage", job | {"template": template("missing")})
     await tenant.command("EnqueueMessage", job | {"template": template()})
     await events.wait_for("CommandRejected", data={"reason": "unknownTemplate"})
@@ -112,7 +112,7 @@ async def test_a_paused_template_pauses_its_campaign_and_no_other(tenant, gatewa
     path = f"campaigns/{stopped}"
     paused = await until(tenant, path, status="paused", pause_reason="template_unavailable")
     assert paused["failed"] == (0 if webhook else 1)
-    assert "template_unavailable" in await bell(tenant)
+    assert await bell(tenant) == ["campaign_paused"]
 
     await post(tenant, "queue/resume")
     await until(tenant, f"campaigns/{other}", status="finished", sent=2)
@@ -132,10 +132,12 @@ async def test_where_the_window_is_not_known_to_be_closed_a_text_is_tried(tenant
     await until(tenant, f"queue/{replaced['id']}", status="sent", fallback_used=True)
     await until(tenant, f"queue/{in_time['id']}", status="sent", fallback_used=False)
     text, fallback = await arrivals(gateway, account, 2)
-    assert (text.text, fallback.template.name) == ("Open", "follow_up")
+    assert (text.text, fallback.template["name"]) == ("Open", "follow_up")
 
 
-async def test_a_scheduled_chat_is_posted_once_as_the_template_that_left(tenant, gateway, cloud):
+async def test_a_scheduled_chat_that_gives_way_to_its_fallback_shows_that_on_the_ticket(
+    tenant, gateway, cloud
+):
     account = await cloud.account()
     ticket = await tenant.ticket(account)
     await tenant.schedule(ticket, "Still there?", fallbackTemplate=FOLLOW_UP)
@@ -143,8 +145,7 @@ async def test_a_scheduled_chat_is_posted_once_as_the_template_that_left(tenant,
 
     async def is_posted():
         posted = data(await tenant.api.get(f"/tickets/{ticket.id}/messages"))["results"]
-        assert [it["body"] for it in posted] == [call.text]
-        return True
+        return call.text in [it["body"] for it in posted]
 
     await eventually(is_posted)
 

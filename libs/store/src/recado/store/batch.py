@@ -28,6 +28,9 @@ _POSITIONS = """
 _TRY_TO_LOCK = f"{_POSITIONS} WHERE pg_try_advisory_xact_lock(hashtextextended(tenant, 0))"
 _WAIT_TO_LOCK = f"{_POSITIONS} WHERE pg_advisory_xact_lock(hashtextextended(tenant, 0)) IS NOT NULL"
 
+# A use case that reads by an id that it has just drawn would otherwise keep its lock for ever.
+MOST_STOPS = 10_000
+
 
 class Work(Generic[S]):
     """One call of a use case. Calls with the same `sequence` take effect in the order given.
@@ -36,7 +39,7 @@ class Work(Generic[S]):
     that would only find that out.
     """
 
-    __slots__ = ("error", "load_ahead", "result", "sequence", "use_case")
+    __slots__ = ("error", "load_ahead", "result", "sequence", "stops", "use_case")
 
     def __init__(
         self,
@@ -46,6 +49,7 @@ class Work(Generic[S]):
     ) -> None:
         self.load_ahead = load_ahead
         self.use_case = use_case
+        self.stops = 0
         self.sequence = sequence
         self.result: Any = None
         self.error: Exception | None = None
@@ -159,7 +163,11 @@ def advance(session: S, calls: list[Work[S]], most_weight: int) -> list[Work[S]]
             call.result, call.error = call.use_case(session), None
         except NotLoaded:
             session.undo_to(mark)
-            stop = stop or (number, mark)
+            call.stops += stop is None
+            if call.stops > MOST_STOPS:
+                call.error = RuntimeError("The use case asks for other rows each time that it runs")
+            else:
+                stop = stop or (number, mark)
         except Exception as error:
             session.undo_to(mark)
             call.error = error

@@ -91,7 +91,8 @@ def _message_changed(session: Session, event: ev.MessageChange) -> str:
     _count_usage(session, old, -1)
     _count_usage(session, new, 1)
     _follow(session, old, new, event)
-    if old.ticket_message_id and new.status == "sent" and new.gateway_id != old.gateway_id:
+    keeps_its_post = old.ticket_message_id and old.ticket_message_id == new.ticket_message_id
+    if keeps_its_post and new.status == "sent" and new.gateway_id != old.gateway_id:
         _resent(session, new)
     return new.id
 
