@@ -110,7 +110,8 @@ async def mark_provable(stack, history):
             call.in_history = False
             if call.gateway_id not in accounted_for and read_text(call.text)[0] in in_doubt:
                 if history.accounts[call.account].per_second:
-                    call.in_history = got_a_status(history, call)
+                    # A call that a later status refused has an id too, and proves nothing.
+                    call.in_history = call.received and got_a_status(history, call)
                 else:
                     search = {"where": {"key": {"id": call.gateway_id}}}
                     found = await gateway.post(f"/chat/findMessages/{call.account}", json=search)
