@@ -40,7 +40,9 @@ class Evidence:
         calls = sorted(history.calls, key=lambda call: call.began)
         self.calls = grouped(calls, tag_of)
         self.calls_on = grouped(calls, lambda call: call.account)
-        claims = sorted(self._claims(), key=lambda claim: claim.began)
+        # The claims of one transaction have the same time, and the topic has their order.
+        places = {(it.id, it.at): place for place, it in enumerate(history.events)}
+        claims = sorted(self._claims(), key=lambda it: (it.began, places.get((it.id, it.began), 0)))
         self.claims = grouped(claims, lambda claim: claim.tag)
         # A note is claimed too, but takes no turn in its account's queue.
         queued = (claim for claim in claims if history.messages[claim.tag].type != "note")

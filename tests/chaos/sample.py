@@ -114,6 +114,16 @@ class Sample:
         self.call(tag, at + 0.05, version=version)
         self.end(tag, "sent", "MessageSent", at + 0.2, gateway_id=f"g-{tag}")
 
+    def send_on_cloud(self, times, *, per_second=2, lasts=0.1, number=None):
+        """The account has several calls in flight, and these are claimed at those times."""
+        self.history.accounts["a"] = Account(0, per_second=per_second)
+        for tag, at in times.items():
+            message = self.history.messages.get(tag) or self.accept(tag, due=at)
+            message.number = number or tag
+            self.claim(tag, at)
+            self.call(tag, at + 0.01, lasts=lasts, number=message.number)
+            self.end(tag, "sent", "MessageSent", at + lasts + 0.02, gateway_id=f"g-{tag}")
+
     def cancel(self, tag, at, reason):
         self.end(tag, "cancelled", "MessageCancelled", at, reason)
 

@@ -179,6 +179,55 @@ def a_call_is_given_up_before_its_timeout(sample):
     sample.call_of("offer").ended = 50
 
 
+@planted(checker.TOO_FAST)
+def three_calls_begin_within_a_second_at_a_rate_of_two(sample):
+    sample.send_on_cloud({"one": 50, "two": 50.5, "three": 50.98})
+
+
+@planted(checker.TOO_FAST)
+def over_five_seconds_worth_of_calls_are_under_way(sample):
+    sample.history.send_timeout = sample.history.stale_claim = 90
+    sample.send_on_cloud({f"m{n}": 50 + 1.01 * n for n in range(6)}, per_second=1, lasts=6)
+
+
+@planted(checker.SHORT_GAP)
+def a_contact_has_two_calls_in_flight(sample):
+    sample.send_on_cloud({"one": 50, "two": 50.6}, lasts=1, number="same")
+
+
+@planted(checker.WHILE_HELD)
+def one_of_several_calls_is_claimed_after_a_pause(sample):
+    sample.send_on_cloud({"one": 50, "two": 50.6}, lasts=1)
+    sample.stop(50.5)
+
+
+@planted(checker.OUT_OF_LANE)
+def one_transaction_claims_marketing_ahead_of_a_reply(sample):
+    sample.accept("promotion", due=50, kind="marketing")
+    sample.accept("answer", due=49, has_priority=True)
+    sample.send_on_cloud({"promotion": 50, "answer": 50})
+    sample.history.records.reverse()
+
+
+@lawful
+def one_transaction_claims_a_reply_and_then_marketing(sample):
+    sample.accept("promotion", due=50, kind="marketing")
+    sample.accept("answer", due=49, has_priority=True)
+    sample.send_on_cloud({"answer": 50, "promotion": 50})
+    sample.history.records.reverse()
+
+
+@lawful
+def calls_to_several_contacts_overlap_at_the_rate(sample):
+    sample.send_on_cloud({f"m{n}": 50 + 0.503 * n for n in range(8)}, lasts=3)
+
+
+@lawful
+def several_calls_that_were_claimed_before_a_pause_begin_after_it(sample):
+    sample.send_on_cloud({"one": 50, "two": 50})
+    sample.stop(50.005)
+
+
 @planted(checker.AFTER_CANCEL)
 def a_cancelled_message_leaves(sample):
     sample.call("cancelled", 30)

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from recado.store.batch import Work
@@ -27,6 +29,15 @@ async def test_a_sequence_keeps_its_order_when_its_first_call_needs_more_loads(d
     tenant = new_tenant()
     await transact(database, {tenant: [Work(slow, "one"), Work(add("2"), "one"), Work(add("0"))]})
     assert await words_of(database, tenant) == "012"
+
+
+async def test_a_call_that_never_finds_its_rows_fails_alone(database, monkeypatch):
+    monkeypatch.setattr("recado.store.batch.MOST_STOPS", 20)
+    rows = map(str, itertools.count())
+    endless, tenant = Work(lambda session: session.get(WORDS, next(rows))), new_tenant()
+    await transact(database, {tenant: [endless, Work(add("a"))]})
+    assert isinstance(endless.error, RuntimeError)
+    assert await words_of(database, tenant) == "a"
 
 
 async def test_a_locked_tenant_is_left_out_and_the_others_are_written(database, url):
