@@ -12,6 +12,7 @@ import psutil
 import uvloop
 
 from bench import (
+    cloud,
     features,
     idle,
     intake,
@@ -29,7 +30,7 @@ from bench import (
 from bench.figures import Sheet
 from bench.neighbours import series
 
-ON_THEIR_OWN = ("neighbours", "storage", "recovery", "supervision")
+ON_THEIR_OWN = ("neighbours", "storage", "recovery", "supervision", "cloud")
 PARTS = ("idle", "race", "features", "intake", "sockets", "webhooks", "large", *ON_THEIR_OWN)
 
 
@@ -46,6 +47,7 @@ async def main(options: argparse.Namespace) -> None:
         await series.run(options.only, options.scale)
     sized = {"storage": (storage.run, options.stored), "recovery": (recovery.run, options.lost)}
     sized["supervision"] = supervision.run, options.stored
+    sized["cloud"] = cloud.run, options.seconds
     for run, size in (sized[name] for name in parts if name in sized):
         sheet = Sheet()
         with tempfile.TemporaryDirectory(prefix="recado-bench-") as directory:
@@ -92,6 +94,7 @@ parser.add_argument(
 parser.add_argument("--scale", type=int, default=10, help="multiplies a noisy neighbour's requests")
 parser.add_argument("--stored", type=int, default=1_000_000, help="for storage and supervision")
 parser.add_argument("--lost", type=int, default=72_000, help="sends since the dump, for recovery")
+parser.add_argument("--seconds", type=int, default=60, help="of sending at each rate, for cloud")
 arguments = parser.parse_args()
 if unknown := set(arguments.only) - set(series.NAMES):
     parser.error(f"there is no scenario {min(unknown)}")

@@ -193,7 +193,9 @@ async def started(
     *,
     environment: dict[str, str] | None = None,
     servers: Infrastructure | None = None,
+    simulated: bool = False,
 ) -> AsyncIterator[Rig]:
+    """With `simulated`, the gateway is the tests' simulator, which is slower and does more."""
     port = free_port()
     hosts = dict.fromkeys(("RECADO_MEDIA_HOSTS", "RECADO_WEBHOOK_HOSTS"), f"127.0.0.1:{port}")
     gateway = await asyncio.create_subprocess_exec(sys.executable, "-m", "bench.gateway", str(port))
@@ -204,7 +206,7 @@ async def started(
                 servers,
                 replicas={"whatsapp-sender": senders},
                 environment=hosts | (environment or {}),
-                gateway_url=f"http://127.0.0.1:{port}",
+                gateway_url=None if simulated else f"http://127.0.0.1:{port}",
             ) as stack,
             aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0), timeout=aiohttp.ClientTimeout(total=600)

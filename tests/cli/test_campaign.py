@@ -18,6 +18,7 @@ from recado.contracts.lists import WarningCode
 from recado.devstack.service import CLI
 from tests.campaigns.fixtures import queue
 from tests.campaigns.queues import CAMPAIGNS, Queue
+from tests.support.cloud import template
 from tests.support.tenant import Tenant, fresh_number
 from tests.support.waiting import eventually
 
@@ -78,6 +79,14 @@ async def test_a_dry_run_shows_rejected_rows_samples_and_the_finish(queue, run, 
     assert "3 accepted, 3 rejected (1 duplicate, 1 roundedNumber, 1 missingValue)." in output
     assert "Expected finish: 2" in output
     assert (await queue.stats())["total"] == 0
+
+
+async def test_a_template_takes_the_place_of_the_message(cloud, run, access):
+    await cloud.account()
+    given = ("--template", json.dumps(template("order_update", "{{Name}}", "{{Order}}")))
+    status, output = await run(EXAMPLE, *given, "--dry-run", **access)
+    assert (status, "João" in output, "3 accepted, 3 rejected" in output) == (0, True, True)
+    assert (await run(EXAMPLE, *given, *MESSAGE, **access))[0] == 2
 
 
 async def test_it_shows_warnings_and_the_encoding_which_can_be_named(queue, run, access, tmp_path):

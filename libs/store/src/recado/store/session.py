@@ -5,10 +5,12 @@ by `NotLoaded` and undone. The batch then loads what all its use cases lacked, i
 runs them again. So a use case must change nothing but its session, which `run_twice.py` checks.
 """
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 from secrets import token_hex
 from typing import Any, Generic, TypeVar, cast
 
@@ -49,6 +51,8 @@ class Selection(Struct, gc=False):
     most: int
     ids: list[str]
     last: SortKey | None
+    # Their places as they are stored, once they have been asked for.
+    in_order: list[tuple[SortKey, str]] | None = None
 
 
 class Chunk(Struct, Generic[T], gc=False):
@@ -240,9 +244,9 @@ class Session:
         """The first `count` rows of a range from `since`, with this transaction's changes."""
         known, most = self.selections.get((rows, key)), count
         if known is not None and known.since <= since:
-            found = self._known_rows(rows, key, known, since)
-            if len(found) >= count or known.last is None:
-                return found[:count]
+            found = self._known_rows(rows, key, known, since, count)
+            if len(found) == count or known.last is None:
+                return found
             # This transaction has taken rows out of what was loaded, as a run of claims does. The
             # database still has those, so the read begins where it did, and goes four times as far.
             since, most = known.since, max(most, known.most * 4)
@@ -257,7 +261,7 @@ class Session:
             self.prefetch_selection(rows, key, count, since)
             self._lack()
             return Chunk([], None)
-        found = self._known_rows(rows, key, known, since)
+        found = self._known_rows(rows, key, known, since, count + 1)
         last = rows.sort_key_of(found[count - 1]) if len(found) > count else known.last
         return Chunk(found[:count], last and (last[0], last[1] + 1))
 
@@ -266,18 +270,25 @@ class Session:
             since, count = min(since, wanted[0]), max(count, wanted[1])
         self.wanted_selections[rows, key] = (since, count)
 
-    def _known_rows(self, rows: Range[T], key: Key, known: Selection, since: SortKey) -> list[T]:
-        """Nothing beyond `known.last` is given, since an unloaded row may come before it."""
+    def _known_rows(
+        self, rows: Range[T], key: Key, known: Selection, since: SortKey, count: int
+    ) -> list[T]:
+        """Nothing beyond `known.last` is given, since an unloaded row may come before it.
+
+        A run of claims asks again and again, so the time does not grow with the rows loaded.
+        """
         changed, stored = self.changed[rows.table], self.stored[rows.table]
-        found = []
-        for row_id in self._changed_into(rows, key).union(known.ids):
-            row = changed.get(row_id) or stored.get(row_id)
-            if row is not None and rows.key_of(row) == key:
-                sort_key = rows.sort_key_of(row)
-                if since <= sort_key and (known.last is None or sort_key <= known.last):
-                    found.append((sort_key, row_id, row))
-        found.sort()
-        return [entry[2] for entry in found]
+        if known.in_order is None:
+            known.in_order = sorted(_places(rows, key, stored, known.ids))
+        moved = _places(rows, key, changed, self._changed_into(rows, key))
+        onwards = islice(known.in_order, bisect_left(known.in_order, (since,)), None)
+        found = [place for place in moved if since <= place[0]]
+        found += islice((place for place in onwards if place[1] not in changed), count)
+        return [
+            changed.get(row_id) or stored[row_id]
+            for sort_key, row_id in sorted(found)[:count]
+            if known.last is None or sort_key <= known.last
+        ]
 
     def _changed_into(self, rows: Range[Any], key: Key) -> set[str]:
         """The ids of all that this transaction has moved into a range, and may have moved on."""
@@ -301,3 +312,13 @@ class Session:
             else:
                 values[key] = previous
         del self.entries[entries:], self.frames[frames:]
+
+
+def _places(
+    rows: Range[T], key: Key, states: dict[str, T], ids: Iterable[str]
+) -> list[tuple[SortKey, str]]:
+    return [
+        (rows.sort_key_of(row), row_id)
+        for row_id in ids
+        if (row := states.get(row_id)) is not None and rows.key_of(row) == key
+    ]

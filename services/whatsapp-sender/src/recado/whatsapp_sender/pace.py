@@ -9,7 +9,7 @@ import time
 from collections import deque
 
 # It is a little over a second, since calls do not all take equally long to reach the gateway.
-WINDOW_SECONDS = 1.004
+WINDOW_SECONDS = 1.012
 
 
 class Pace:

@@ -12,7 +12,7 @@ from recado.domain.stored import replace
 # One transaction claims the turns of this span, so that there is none for each call.
 CLAIM_AHEAD = timedelta(milliseconds=100)
 # Turns are a little wider than the rate asks, so that a sender that was held up catches up.
-_HEADROOM = 1.005
+_HEADROOM = 1.0125
 _LONGEST_PAUSE = timedelta(seconds=60)
 _SLOW_FOR = timedelta(seconds=60)
 _MOST_HALVINGS = 6

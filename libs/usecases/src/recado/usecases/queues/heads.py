@@ -57,8 +57,11 @@ class Heads:
         A sub-queue's bound stays behind when its head is cancelled or edited. Then the turn may
         belong to another sub-queue, so this corrects the bound and gives None.
         """
-        tx, it = self._tx, turn.sub_queue
-        waiting, free = self._first_waiting(turn)
+        tx, it, account = self._tx, turn.sub_queue, self._tx.account(self._account_id)
+        if account.makes_several_calls and it.key not in self._loaded:
+            self._load_next_calls(account, turn)
+        waiting, found = self._first_waiting(it, 1)
+        free = found[0] if found else None
         if waiting and _place_of(waiting[0]) != it.bound:
             self.move_bound(it, waiting[0])
         elif free is None:
@@ -92,31 +95,30 @@ class Heads:
         )
         return replace(account, sub_queues=sub_queues)
 
-    def _first_waiting(self, turn: Turn) -> tuple[list[Message], Message | None]:
-        """A sub-queue's first waiting messages, and the first whose contact is free for a call."""
-        tx, it, account = self._tx, turn.sub_queue, self._tx.account(self._account_id)
-        key, count = (account.id, it.key.id), min(2, it.waiting)
-        if account.makes_several_calls and it.key not in self._loaded:
-            self._load_next_calls(account, turn)
-        busy = call_rate.busy_contacts(account, tx.now)
+    def _first_waiting(self, it: SubQueue, wanted: int) -> tuple[list[Message], list[Message]]:
+        """A sub-queue's first waiting messages, and the first of each contact who has no call."""
+        tx, account = self._tx, self._tx.account(self._account_id)
+        busy, count = call_rate.busy_contacts(account, tx.now), min(wanted + 1, it.waiting)
         while True:
-            rows = tx.select(IN_SUB_QUEUE, key, count, it.bound)
+            rows = tx.select(IN_SUB_QUEUE, (account.id, it.key.id), count, it.bound)
             waiting = [row for row in rows if row.status == "pending"]
-            free = next((row for row in waiting if row.contact not in busy), None)
-            if free or len(rows) < count or len(waiting) >= it.waiting or count >= _FURTHEST:
-                return waiting, free
-            count = min(count * 8, _FURTHEST)
+            free: dict[str | None, Message] = {}
+            for row in waiting:
+                if row.contact not in busy:
+                    free.setdefault(row.contact, row)
+            is_all = len(rows) < count or len(waiting) >= it.waiting or count >= _FURTHEST
+            if is_all or len(free) >= wanted:
+                return waiting, list(free.values())[:wanted]
+            count = min(count * 4, _FURTHEST)
 
     def _load_next_calls(self, account: Account, turn: Turn) -> None:
         """Otherwise each message that this transaction claims would cost a round trip."""
-        tx, it = self._tx, turn.sub_queue
         turns = account.settings.messages_per_second * call_rate.CLAIM_AHEAD.total_seconds()
-        count = min(int(turns), MOST_CALLS_PER_CLAIM) + 2
-        rows = tx.select(IN_SUB_QUEUE, (account.id, it.key.id), count, it.bound)
-        with tx.together():
-            for message in rows:
-                loading.candidate_of(tx, message, turn.at)
-        self._loaded.add(it.key)
+        _, free = self._first_waiting(turn.sub_queue, min(int(turns), MOST_CALLS_PER_CLAIM) + 1)
+        with self._tx.together():
+            for message in free:
+                loading.candidate_of(self._tx, message, turn.at)
+        self._loaded.add(turn.sub_queue.key)
 
 
 def _place_of(message: Message) -> SortKey:
