@@ -68,6 +68,8 @@ async def make_tenant():
 
         async def make(stack, *, id=None, configured=True):
             tenant = await cleanup.enter_async_context(aclosing(Tenant(stack, id)))
+            if stack.environment.get(RUN_TWICE):
+                cleanup.push_async_callback(tenant.unbind_accounts)
             if configured:
                 await tenant.configure(
                     timezone="America/Sao_Paulo",

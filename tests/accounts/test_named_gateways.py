@@ -1,10 +1,14 @@
+import base64
 import json
 
 import asyncpg
 import pytest
+from pydantic import ValidationError
 
+from recado.contracts.gateways import GatewayInput
+from recado.devstack.gateway.control import GatewayControl
 from tests.queue.steps import arrivals, campaign, get, post, until
-from tests.support.cloud import send_template
+from tests.support.cloud import Cloud, send_template
 from tests.support.tenant import Account, data, fresh_number, refusal
 from tests.support.waiting import eventually
 
@@ -210,3 +214,39 @@ async def test_only_an_owner_or_an_admin_pairs_and_only_where_there_are_phones(
     data(await tenant.client("admin", ["PLATFORM_ADMIN"]).post(path))
     await cloud.account()
     assert (await tenant.api.post("/whatsapp/accounts/main/pair")).json()["reason"] == "noPairing"
+
+
+async def test_files_that_wait_for_a_slow_gateway_leave_room_for_anothers(make_stack, make_tenant):
+    stack = await make_stack(
+        environment={"RECADO_SENDER_UPLOAD_MIB": "9", "RECADO_SEND_TIMEOUT_SECONDS": "40"}
+        | {"RECADO_STALE_CLAIM_SECONDS": "90"}
+    )
+    tenant = await make_tenant(stack)
+    async with GatewayControl(stack.gateway_url) as control:
+        await (cloud := Cloud(tenant, control)).open()
+        slow, healthy = await cloud.account(), await tenant.account("phone")
+        await control.fault("hang", slow.instance, times=None)
+        file = {"media": base64.b64encode(b"%PDF-1.7\n".ljust(400_000)).decode()}
+        file |= {"media_type": "document"}
+        for _ in range(8):
+            await post(
+                tenant, "send-media", account_id="main", number=await cloud.contact(), **file
+            )
+
+        async def has_claimed_all():
+            return (await get(tenant, "queue/stats", account_id="main"))["processing"] == 8
+
+        await eventually(has_claimed_all)
+        await post(tenant, "send-media", account_id="phone", number=fresh_number(), **file)
+        await arrivals(control, healthy, 1)
+        assert await has_claimed_all()
+        await stack.service("whatsapp-sender").kill()
+
+
+@pytest.mark.parametrize("url", ["http://evolution:99999", "http://[::::1]", "http://evolution:0"])
+def test_an_impossible_address_is_refused_and_the_error_shows_no_key(url):
+    with pytest.raises(ValidationError, match="must be an http") as raised:
+        GatewayInput(provider="evolution", url=url, key="SECRET")
+    with pytest.raises(ValidationError, match="is required") as lacking:
+        GatewayInput(provider="evolution", key="SECRET")
+    assert "SECRET" not in f"{raised.value}{lacking.value}"

@@ -12,7 +12,7 @@ from recado.domain.refusal import Refusal
 from recado.sheets.checked_rows import CheckedRows
 from recado.store.database import Database
 from recado.usecases.campaigns.intake import Intake
-from recado.usecases.gateways.templates import Templates
+from recado.usecases.gateways.templates import TemplateLists
 from recado.usecases.media.intake import Attachment
 from recado.usecases.plumbing.core import Core
 from tests.campaigns.queues import CAMPAIGNS, when
@@ -143,7 +143,7 @@ async def test_a_series_is_refused_if_the_zone_goes_while_its_rows_are_read(queu
     async with Database(stack.database_url, name="test", pool_size=1) as database:
         core = Core(database, SendPolicy())
         intake = Intake(core, queue.tenant.id, "agent", options, Attachment(), Cause())
-        await intake.check(None, read, Templates(core, gateways=None))
+        await intake.check(None, read, TemplateLists(core, gateways=None))
         await queue.tenant.configure(timezone=None)
         with pytest.raises(Refusal, match="timezoneRequired"):
             await intake.store(None)

@@ -162,3 +162,36 @@ async def test_a_marketing_template_obeys_an_opt_out_whatever_its_kind(tenant, c
     )
     assert [it["reason"] for it in report["rejected"]] == ["optedOut"]
     assert data(await send_template(tenant, number=number))["status"] == "pending"
+
+
+@pytest.mark.parametrize(
+    ("parameters", "field", "reason"),
+    [(["Ana", ""], "1", "blank"), ({"name": ""}, "name", "blank")],
+)
+async def test_a_wrong_value_is_named(tenant, parameters, field, reason):
+    error = (await send_template(tenant, template(parameters=parameters))).json()
+    assert (error["params"]["field"], error["reason"]) == (f"template.parameters.{field}", reason)
+
+
+async def test_a_marketing_template_that_was_taken_unchecked_obeys_an_opt_out(
+    tenant, gateway, cloud
+):
+    account, number = await cloud.account(), fresh_number()
+    data(await tenant.api.put(f"/whatsapp/opt-outs/{number}"))
+    data(await tenant.api.post("/whatsapp/queue/pause"))
+    data(await cloud.put(accessToken="expired"))
+
+    async def unchecked():
+        job = data(await send_template(tenant, template("promotion", "Ana"), number=number))
+        return job["status"] == "paused" and job
+
+    offer, notice = await eventually(unchecked), data(await send_template(tenant, number=number))
+    data(await cloud.put())
+
+    async def resumed():
+        return (await tenant.api.post("/whatsapp/queue/resume")).is_success
+
+    await eventually(resumed)
+    await until(tenant, f"queue/{offer['id']}", status="failed", error_code="opted_out")
+    await until(tenant, f"queue/{notice['id']}", status="sent")
+    assert len(await gateway.calls(account.instance)) == 1

@@ -32,7 +32,11 @@ def stops(cloud, numbers):
         | {"text": {"body": "STOP"}}
         for it in numbers
     ]
-    value = {"metadata": {"phone_number_id": cloud.number}, "messages": messages}
+    return webhook(cloud, messages=messages)
+
+
+def webhook(cloud, **updates):
+    value = {"metadata": {"phone_number_id": cloud.number}, **updates}
     entry = {"id": cloud.business, "changes": [{"field": "messages", "value": value}]}
     return json.dumps({"object": "whatsapp_business_account", "entry": [entry]}).encode()
 
@@ -53,9 +57,15 @@ async def test_only_a_signed_batch_is_taken_and_a_repeat_changes_nothing(stack, 
     assert await deliver(stack, cloud.id, b"[]", cloud.app_secret) == 400
     assert await deliver(stack, "nowhere", body, cloud.app_secret) == 404
     assert await opted_out(tenant) == {}
-    assert await deliver(stack, cloud.id, body, cloud.app_secret) == 200
+
+    async def is_taken():
+        """Meta posts again after a 503, which a busy machine may give so large a batch."""
+        assert await deliver(stack, cloud.id, body, cloud.app_secret) == 200
+        return True
+
+    await eventually(is_taken)
     data(await tenant.api.delete(f"/whatsapp/opt-outs/{numbers[0]}"))
-    assert await deliver(stack, cloud.id, body, cloud.app_secret) == 200
+    await eventually(is_taken)
     assert (await get(tenant, "opt-outs"))["meta"]["total"] == 999
 
 
@@ -66,9 +76,34 @@ async def test_a_gateways_secret_says_nothing_of_anothers_numbers(
     other = Cloud(await make_tenant(stack), gateway)
     await other.open()
     await other.account()
-    other.number = cloud.number
+    other.number, other.business = cloud.number, cloud.business
     assert await deliver(stack, other.id, stops(other, [fresh_number()]), other.app_secret) == 200
     assert await opted_out(tenant) == {}
+
+
+async def test_one_apps_webhook_serves_each_of_its_business_accounts(
+    stack, tenant, make_tenant, gateway, cloud
+):
+    await cloud.account()
+    other, number = Cloud(await make_tenant(stack), gateway), fresh_number()
+    other.app_secret = cloud.app_secret
+    await other.open()
+    await other.account()
+    assert await deliver(stack, other.id, stops(cloud, [number]), cloud.app_secret) == 200
+    assert await opted_out(tenant) == {number.lstrip("+"): "keyword"}
+
+
+async def test_a_status_links_a_user_id_to_a_number_that_has_opted_out(tenant, gateway, cloud):
+    account, number = await cloud.account(), await cloud.contact()
+    data(await tenant.api.put(f"/whatsapp/opt-outs/{number}"))
+    user_id = user_id_of(number.lstrip("+"))
+    job = data(await send_template(tenant, number=user_id))
+    (call,) = await arrivals(gateway, account, 1)
+    await until(tenant, f"queue/{job['id']}", status="sent")
+    status = {"id": call.gateway_id, "status": "delivered", "recipient_id": number.lstrip("+")}
+    body = webhook(cloud, statuses=[status])
+    assert await deliver(tenant.stack, cloud.id, body, cloud.app_secret) == 200
+    assert data(await send_template(tenant, OFFER, number=user_id))["cancel_reason"] == "opted_out"
 
 
 async def test_the_handshake_needs_the_verify_token(cloud):

@@ -52,6 +52,8 @@ class Meta:
         if request.path.endswith("/message_templates"):
             self.questions.append(request.query)
             return self.listing()
+        if request.path.endswith("/phone_numbers"):
+            return web.json_response({"data": [{"id": "shop"}]})
         return accepted() if request.method == "POST" else web.json_response(NUMBER)
 
 
@@ -219,3 +221,20 @@ async def test_the_examination_warns_of_another_apps_secret(apps_secret):
     async with cloud_served_by(check_the_proof) as client:
         findings = await client.examine()
     assert ("app secret" in findings[-1].text) == (apps_secret != SECRET)
+
+
+async def test_another_business_accounts_number_is_not_found_although_the_token_opens_it(
+    gateway, control
+):
+    await control.cloud_business("901", access_token=TOKEN, app_secret=SECRET, numbers=["theirs"])
+    assert await gateway.connection("theirs") == "instance_not_found"
+    await control.cloud_business(BUSINESS, numbers=["new"])
+    assert await gateway.connection("new") == "open"
+
+
+async def test_an_address_that_redirects_holds_the_queue(send):
+    async def moved(_):
+        return web.Response(status=301, headers={"Location": "/elsewhere"})
+
+    async with cloud_served_by(moved) as gateway:
+        assert await send(via=gateway) == Offline("not_a_gateway")

@@ -19,7 +19,7 @@ from tests.gateway.meta import ANA, BUSINESS, PHONE, SECRET, cloud_at, signed_ho
 USER = f"{user_id_of(ANA)}@user"
 NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
 SECONDS = int(NOON.timestamp())
-EVENTS = Events(SECRET, BUSINESS)
+EVENTS = Events(SECRET)
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_only_the_app_secrets_signature_of_these_very_bytes_passes():
     assert EVENTS.is_signed(b"{}", signature(SECRET))
     assert not EVENTS.is_signed(b"{} ", signature(SECRET))
     assert not any(EVENTS.is_signed(b"{}", it) for it in (signature("x"), "", "sha256=", "é\udc80"))
-    assert not Events("", BUSINESS).is_signed(b"{}", signature(""))
+    assert not Events("").is_signed(b"{}", signature(""))
 
 
 async def test_a_batch_gives_each_update_with_its_number(hook, control):
@@ -78,7 +78,7 @@ async def test_a_batch_gives_each_update_with_its_number(hook, control):
     expected = []
     for instance, addressing, phone, user in senders:
         wamid = await control.inbound(instance, ANA, "olá/😀", addressing=addressing, at=NOON)
-        expected.append(Event(instance, Inbound(wamid, phone, user, "olá/😀", NOON)))
+        expected.append(Event(instance, Inbound(wamid, phone, user, "olá/😀", NOON), BUSINESS))
 
     assert {await hook.next_event() for _ in senders} == set(expected)
     assert hook.posts < len(senders)
@@ -86,7 +86,7 @@ async def test_a_batch_gives_each_update_with_its_number(hook, control):
 
 async def test_marketing_choices_and_news_of_the_account_are_reported(hook, control):
     await control.user_preferences("shop", ANA, "stop")
-    instance, stop = await hook.next_event()
+    instance, stop, _ = await hook.next_event()
     assert (instance, stop) == ("shop", MarketingChoice(PHONE, USER, True, stop.at))
 
     await control.user_preferences("shop", ANA, "resume", addressing="user_id")
@@ -94,16 +94,16 @@ async def test_marketing_choices_and_news_of_the_account_are_reported(hook, cont
     assert resume == MarketingChoice(None, USER, False, resume.at)
 
     await control.set_template_status(BUSINESS, "promotion", "PAUSED", hyphenated=True)
-    instance, stopped = await hook.next_event()
-    assert (instance, stopped) == (None, TemplateStopped("promotion", "pt_BR", stopped.at))
+    instance, stopped, _ = await hook.next_event()
+    assert (instance, stopped) == (None, TemplateStopped("promotion", "pt-BR", stopped.at))
 
     await control.account_update(BUSINESS, "ACCOUNT_RESTRICTION")
-    assert await hook.next_event() == Event(None, ConnectionHint())
+    assert await hook.next_event() == Event(None, ConnectionHint(), BUSINESS)
 
 
-def test_another_business_accounts_entry_is_left_out():
+def test_each_event_names_its_business_account():
     ours, theirs = entry(messages=[message()]), entry(business="901", messages=[message(id="B")])
-    assert [it.report.gateway_id for it in read(theirs, ours, theirs)] == ["wamid.A"]
+    assert [it.business_id for it in read(theirs, ours, theirs)] == ["901", BUSINESS, "901"]
 
 
 def test_another_products_webhook_is_malformed():
@@ -131,7 +131,7 @@ def test_a_reply_has_its_words_and_its_type(kind, content, text, type):
 def test_what_is_no_reply_gives_no_report():
     kinds = [message(it, {"body": "STOP"}) for it in ("reaction", "edit", "revoke", "system")]
     others = [message(group_id="G"), message(**{"from": None})]
-    assert read(entry(messages=kinds + others)) == [Event("shop", None)] * 6
+    assert read(entry(messages=kinds + others)) == [Event("shop", None, BUSINESS)] * 6
 
 
 def test_each_status_has_its_receipt_also_with_a_long_id():
@@ -145,7 +145,7 @@ def test_each_status_has_its_receipt_also_with_a_long_id():
 def test_only_a_template_that_can_no_longer_be_sent_is_stopped():
     events = read(*map(template_update, ("DISABLED", "APPROVED", "FLAGGED", "REINSTATED")))
     assert [it.report for it in events] == [
-        TemplateStopped("promotion", "pt_BR", NOON),
+        TemplateStopped("promotion", "pt-BR", NOON),
         *[None] * 3,
     ]
 

@@ -48,6 +48,12 @@ def person(stack, make_tenant):
         tenant.api = tenant.client(user)
         await tenant.configure(timezone="UTC", defaultCountry="BR")
         bound = await tenant.account(account, owner=user)
+
+        async def has_settled():
+            (shown,) = data(await tenant.api.get("/whatsapp/accounts"))["results"]
+            return (shown["connection"], shown["webhook"]) == ("open", "recado")
+
+        await eventually(has_settled)
         return Person(tenant, user, tenant.client(user, permissions), bound.instance)
 
     return make

@@ -254,3 +254,10 @@ def test_any_text_is_refused_or_gives_an_address_that_reads_back(raw, country):
     except Refusal:
         return
     assert to_address("+" + display_number(address), None) == address
+
+
+def test_a_user_id_is_taken_and_a_remark_of_the_same_form_is_not():
+    assert to_address("BR.1349120865", None) == "BR.1349120865@user"
+    for remark in ("NO.PHONE", "WA.5511999990000"):
+        with pytest.raises(Refusal):
+            to_address(remark, "BR")

@@ -128,7 +128,7 @@ def test_late_news_settles_an_unconfirmed_send(outcome, last_bulk_cancel_at, sta
 def test_no_receipt_moves_a_message_back_and_delivery_wins(history, receipt, expected):
     message = given(job(), CLAIMED, *history)
     if receipt == "error":
-        events = decide_refusal(message, ACCOUNT, REFUSED_BY_WHATSAPP, context(), None)
+        events = decide_refusal(message, ACCOUNT, REFUSED_BY_WHATSAPP, context(), {})
     else:
         events = decide_delivery(message, context(), is_read=receipt == "read")
     assert names(events) == expected
@@ -146,14 +146,14 @@ def test_no_receipt_moves_a_message_back_and_delivery_wins(history, receipt, exp
 )
 def test_a_refusal_means_the_same_as_an_answer_and_in_a_later_receipt(failure, status, attempts):
     at_once = given(job(), CLAIMED, *end(given(job(), CLAIMED), failure))
-    events = decide_refusal(given(job(), CLAIMED, SENT), ACCOUNT, failure, context(), None)
+    events = decide_refusal(given(job(), CLAIMED, SENT), ACCOUNT, failure, context(), {})
     for message in (at_once, given(job(), CLAIMED, SENT, *events)):
         assert (message.status, message.attempts) == (status, attempts)
 
 
 def test_a_late_refusal_does_not_bring_back_what_a_cancel_has_passed_over():
     sent = given(job(), CLAIMED, SENT)
-    events = decide_refusal(sent, ACCOUNT, Throttled("account"), context(), minutes(1))
+    events = decide_refusal(sent, ACCOUNT, Throttled("account"), context(), {"": minutes(1)})
     assert given(job(), CLAIMED, SENT, *events).status == "failed"
 
 

@@ -577,6 +577,11 @@ class Recado(RuleBasedStateMachine):
         if taken := [it for it in taken if not it.had_receipt]:
             self.hear_receipt(taken[-1 - index % len(taken)], failure)
 
+    @rule(failure=late_failures)
+    def send_and_hear_that_it_failed(self, failure):
+        self.serve_a_backlog("b", NUMBERS[0], [(16, "accepted", False)])
+        self.hear_that_a_send_failed_after_all(0, failure)
+
     def hear_receipt(self, call, failure):
         attempt, id = call.send.attempt, call.gateway_id
         if not is_on_cloud(call) or self.place(attempt.account_id) != attempt.place:

@@ -6,6 +6,7 @@ import uuid
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from urllib.parse import quote
 
 import httpx
 from aiokafka import AIOKafkaProducer
@@ -67,6 +68,13 @@ class Tenant:
 
     async def aclose(self):
         await self._cleanup.aclose()
+
+    async def unbind_accounts(self):
+        """A shared stack checks each account every second, which would slow all later tests."""
+        api = self.client()
+        listed = await api.get("/whatsapp/accounts", params={"all": True, "limit": 100})
+        for account in data(listed)["results"]:
+            await api.delete(f"/whatsapp/accounts/{quote(account['id'], safe='')}")
 
     def token(self, user="agent", permissions=TENANT_PERMISSIONS, **options):
         return self.stack.token(self.id, user, permissions, **options)

@@ -4,7 +4,15 @@ import re
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, StrictStr, model_validator
+from pydantic import (
+    AfterValidator,
+    AnyHttpUrl,
+    ConfigDict,
+    Field,
+    StrictStr,
+    ValidationError,
+    model_validator,
+)
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
@@ -23,10 +31,17 @@ _URL = re.compile(r"https?://([\w.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?(/[\w./~%-]*
 
 
 def _base_address(url: str) -> str:
-    if not _URL.fullmatch(url := url.strip()):
+    if not (_URL.fullmatch(url := url.strip()) and _is_address(url)):
         complaint = "must be an http(s) address, without a user, a password or a query"
         raise PydanticCustomError("malformedUrl", complaint)
     return url.rstrip("/")
+
+
+def _is_address(url: str) -> bool:
+    try:
+        return AnyHttpUrl(url).port != 0
+    except ValidationError:
+        return False
 
 
 def _fits_in_a_header(secret: str) -> str:
@@ -43,6 +58,8 @@ _Secret = Annotated[StrictStr, Field(max_length=4096), AfterValidator(_fits_in_a
 
 class GatewayInput(CamelRequest):
     """`evolution` needs `url` and `key`. `cloud` needs the other three, and may have a `url`."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)
 
     provider: Provider
     url: _Url | None = Field(default=None, description="For `cloud`, the Graph API and version.")

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field, StrictStr
+from pydantic import AfterValidator, BeforeValidator, Field, StrictStr, TypeAdapter, WrapValidator
 
 from .fields import Name, Request, Snake, digits_of_integer, not_blank, without_nul
 from .limits import TEMPLATE_VALUE_CHARACTERS, TEMPLATE_VALUES
@@ -17,6 +17,17 @@ Value = Annotated[
     AfterValidator(not_blank),
     BeforeValidator(digits_of_integer),
 ]
+_InOrder = Annotated[list[Value], Field(max_length=TEMPLATE_VALUES)]
+_ByName = Annotated[dict[Name, Value], Field(max_length=TEMPLATE_VALUES)]
+_IN_ORDER, _BY_NAME = TypeAdapter(_InOrder), TypeAdapter(_ByName)
+
+
+def _as_given(values: object, _: object) -> object:
+    """A union would report each fault once for a list and once for an object."""
+    return (_BY_NAME if isinstance(values, dict) else _IN_ORDER).validate_python(values)
+
+
+_Parameters = Annotated[_InOrder | _ByName, WrapValidator(_as_given)]
 
 
 class Template(Request):
@@ -24,11 +35,9 @@ class Template(Request):
 
     name: Name
     language: Name = Field(examples=["pt_BR"])
-    parameters: (
-        Annotated[list[Value], Field(max_length=TEMPLATE_VALUES)]
-        | Annotated[dict[Name, Value], Field(max_length=TEMPLATE_VALUES)]
-        | None
-    ) = Field(default=None, description="The body's values, in order or by name.")
+    parameters: _Parameters | None = Field(
+        default=None, description="The body's values, in order or by name."
+    )
     header: Value | None = Field(
         default=None, description="The value of the header's variable, or the URL of its file."
     )

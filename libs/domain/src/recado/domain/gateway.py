@@ -95,6 +95,8 @@ class Outgoing(Struct, frozen=True, gc=False):
     template: Template | None = None
     # A gateway that can gives this back in the message's receipts.
     claim_id: str | None = None
+    # The contact has opted out, and only the gateway knows a template's present category.
+    no_marketing: bool = False
 
 
 class Accepted(Struct, frozen=True, gc=False):
@@ -184,6 +186,7 @@ class Receipt(Struct, frozen=True):
     status: ReceiptStatus
     lid: str | None = None  # The recipient's `@lid` or user id, where the receipt has it.
     claim_id: str | None = None
+    phone: str | None = None  # The recipient's number, where the receipt has it.
     failure: NotSent | None = None  # What an `error` means, where the gateway says.
 
 

@@ -16,6 +16,8 @@ class Event(NamedTuple):
 
     instance: str | None
     report: Report | None
+    # One webhook may serve several gateways, each of which has its own business account.
+    business_id: str | None = None
 
 
 class InstanceEvents(ABC):

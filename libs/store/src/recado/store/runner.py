@@ -143,6 +143,10 @@ class Runner(Generic[S]):
             for backlog, turn in turns.items():
                 backlog.put_back(turn)
         except Unavailable as error:
+            if isinstance(error.__cause__, asyncpg.DeadlockDetectedError):
+                # Two that bind one instance wait for each other, and this one was rolled back.
+                _narrow_down(turns, error)
+                return
             # The commit may have happened, so only the callers can know whether to try again.
             for backlog, turn in turns.items():
                 backlog.put_back(turn)

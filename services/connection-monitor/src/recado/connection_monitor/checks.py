@@ -58,7 +58,7 @@ class Checks:
         self._has_run = True
         held = defaultdict[str, list[Owned]](list)
         for owned in urgent:
-            if _is_outage(owned[1].last_seen):
+            if _is_outage(owned[1].last_seen) and owned[1].abilities.connection_check:
                 held[owned[1].gateway].append(owned)
         fresh = [owned for owned in urgent if owned[1].connection != "unreachable"]
         if int(start.timestamp() / self._interval) % _ROUNDS_PER_COSTLY_CHECK:

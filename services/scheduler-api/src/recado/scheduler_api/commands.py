@@ -57,6 +57,8 @@ async def use_case_for(
         check = batch.start(connection.check_connection(wiring.gateways, account.place))
         return lambda tx: holds.resume(tx, actor, account.id, check.result()), None
     if kind is cmd.UpsertAccount:
+        if command.create and batch.binds_account:
+            await batch.apply()  # An earlier command may move an account off the instance.
         batch.binds_account = True
         asked = bindings.prepare(wiring.core, wiring.gateways, batch.tenant, command.id, command)
         prepared = batch.start(asked)
@@ -96,7 +98,7 @@ async def _enqueue(
 ) -> tuple[UseCase[object], Upload | None]:
     user, account_id = command.user_id, command.account_id
     account_of = partial(access.account_to_send_on, user=user, account_id=account_id)
-    listed = await _templates(wiring, batch, account_of, scheduling.template_in(command))
+    listed = await _templates(wiring, batch, account_of, scheduling.template_asked_for(command))
     attachment, url_check = attachment_of(command), None
     if attachment.media is not None and attachment.upload is None:
         url_check = batch.start(wiring.media.check_url(batch.tenant, attachment))

@@ -11,9 +11,9 @@ from recado.scheduler_api.settings import Settings
 from recado.scheduler_api.spool import Spool
 from recado.scheduler_api.wiring import Wiring
 from recado.usecases.accounts.webhooks import Webhooks
-from recado.usecases.gateways.definitions import Definitions
+from recado.usecases.gateways.definitions import GatewayAdmin
 from recado.usecases.gateways.registry import Gateways
-from recado.usecases.gateways.templates import Templates
+from recado.usecases.gateways.templates import TemplateLists
 from recado.usecases.media.intake import MediaIntake
 from recado.usecases.plumbing.core import open_core
 from recado.usecases.plumbing.host_names import HostNames
@@ -30,8 +30,8 @@ async def main(service: Service, settings: Settings) -> None:
             settings,
             core,
             gateways,
-            Definitions(core.database, gateways, settings.webhook_url),
-            Templates(core, gateways),
+            GatewayAdmin(core.database, gateways, settings.webhook_url),
+            TemplateLists(core, gateways),
             Authenticator(settings),
             host_names,
             gateways.sealer,

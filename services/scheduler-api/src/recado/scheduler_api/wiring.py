@@ -8,9 +8,9 @@ from recado.scheduler_api.admission import Admission
 from recado.scheduler_api.settings import Settings
 from recado.scheduler_api.spool import Spool
 from recado.usecases.accounts.webhooks import Webhooks
-from recado.usecases.gateways.definitions import Definitions
+from recado.usecases.gateways.definitions import GatewayAdmin
 from recado.usecases.gateways.registry import Gateways
-from recado.usecases.gateways.templates import Templates
+from recado.usecases.gateways.templates import TemplateLists
 from recado.usecases.media.intake import MediaIntake
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.host_names import HostNames
@@ -22,8 +22,8 @@ class Wiring:
     settings: Settings
     core: Core
     gateways: Gateways
-    definitions: Definitions
-    templates: Templates
+    definitions: GatewayAdmin
+    templates: TemplateLists
     authenticator: Authenticator
     host_names: HostNames
     sealer: Sealer

@@ -60,10 +60,12 @@ class _Call(Struct, frozen=True, gc=False):
 
 
 class GatewaySender:
-    def __init__(self, core: Core, gateways: Gateways, memory: Shares) -> None:
+    def __init__(self, core: Core, gateways: Gateways, memory_bytes: int) -> None:
         self._core = core
         self._gateways = gateways
-        self._memory = memory
+        self._memory = Shares(memory_bytes)
+        # A gateway that hangs leaves half of that, and half of a tenant's share, to the others.
+        self._memory_of = defaultdict[str, Shares](lambda: Shares(memory_bytes // 2))
         self._look_ups = defaultdict[str, Shares](lambda: Shares(LOOK_UPS_AT_ONCE))
         self._timeout = core.policy.send_timeout.total_seconds()
         self._stale_after = core.policy.stale_claim.total_seconds()
@@ -127,7 +129,8 @@ class GatewaySender:
                 async with asyncio.timeout(seconds_left):
                     # A part is in memory as it was read, as base64, and in the client's buffer.
                     size = 4 * min(file.size, UPLOAD_STEP)
-                    await held.enter_async_context(self._memory.taken(tenant, size))
+                    for memory in (self._memory_of[call.send.attempt.place.gateway], self._memory):
+                        await held.enter_async_context(memory.taken(tenant, size))
                 await upload.read(0, 1)
             except TimeoutError:
                 return NotCalled()

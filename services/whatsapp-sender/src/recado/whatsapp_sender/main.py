@@ -5,7 +5,6 @@ from recado.outbound.client import GuardedClient
 from recado.runtime.kafka import Consumer
 from recado.runtime.kafka.topics import OFFERS_GROUP, Topics
 from recado.runtime.service import Service
-from recado.store.shares import Shares
 from recado.usecases.gateways.registry import Gateways
 from recado.usecases.plumbing.core import open_core
 from recado.whatsapp_sender.account_workers import AccountWorkers
@@ -22,7 +21,7 @@ async def main(service: Service, settings: Settings) -> None:
         Gateways(core.database, settings) as gateways,
         GuardedClient(settings.media_hosts) as client,
     ):
-        sender = GatewaySender(core, gateways, Shares(settings.sender_upload_mib * MIB))
+        sender = GatewaySender(core, gateways, settings.sender_upload_mib * MIB)
         errands = Errands(core, gateways, Fetches(core, client, settings.media_fetch_seconds))
         workers = AccountWorkers(
             core, gateways, sender, errands, settings.sender_concurrency, service.stopping

@@ -18,6 +18,7 @@ from recado.domain.accounts.hearing import after_rebinding
 from recado.domain.counts import NO_COUNTS
 from recado.domain.gateway import Instance
 from recado.domain.messages.message import Message
+from recado.domain.queues.pacing import is_capped
 from recado.domain.queues.sub_queues import SubQueue, sub_queue_of, with_joining, with_leaving
 from recado.domain.queues.summaries import first_sub_queue
 from recado.domain.stored import replace
@@ -191,7 +192,10 @@ def follow(
         claims = (*still_under_way(account, new), claim)
         return replace(account, claims=claims, may_land=None, lost_call_at=None)
     if isinstance(event, ev.SendEnded):
-        at = new.updated_at
+        at, usage = new.updated_at, account.usage
+        is_tried_again = was == "sent" and new.status == "pending" and is_capped(new.kind)
+        if is_tried_again and old and usage and usage.day == old.counted_on:
+            account = replace(account, usage=replace(usage, sent=max(usage.sent - 1, 0)))
         return _counted(_paced(_released(account, event), event, new, at), event, at)
     return account
 

@@ -63,7 +63,9 @@ class _Reading(Struct, frozen=True):
 
 def to_address(raw: str, country: str | None, *, from_file: bool = False) -> str:
     """The JID that a message for `raw` goes out to."""
-    if USER_ID.fullmatch(user_id := raw.strip().removesuffix(USER_SUFFIX)):
+    user_id = raw.strip().removesuffix(USER_SUFFIX)
+    # A list's "NO.PHONE" has that form too.
+    if USER_ID.fullmatch(user_id) and is_country(user_id[:2]) and any(map(str.isdigit, user_id)):
         return user_id + USER_SUFFIX
     if len(raw) > _LONGEST_INPUT:
         raise _invalid("numberTooLong", "is too long; give one number", most=_LONGEST_INPUT)

@@ -108,8 +108,7 @@ def _claimed(candidate: Candidate, claim_id: str, context: Context) -> Claimed |
     message, account = candidate.message, candidate.account
     (file, failure), fallback = _file_of(message, candidate.download), None
     if window.applies_to(message, account):
-        is_closed = window.is_known_closed(account, candidate.last_reply, context.now)
-        if is_closed or message.uses_fallback:
+        if window.is_closed_for(message, account, candidate.last_reply, context.now):
             fallback = message.personal.fallback
             failure = None if fallback else window.CLOSED
     elif not account.abilities.templates and (template := message.template):

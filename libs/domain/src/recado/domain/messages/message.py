@@ -88,7 +88,7 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     deferred_for: Deferral | None = None
     # How often WhatsApp's limit on messages to one contact has put it off.
     pair_limits: int = 0
-    # The 24-hour window was closed, so its fallback template leaves in its place.
+    # Its latest claim was for its fallback template.
     uses_fallback: bool = False
     error: str | None = None
     error_code: Annotated[FailureCode | None, ONLY_SHOWN] = None
@@ -144,6 +144,10 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
         return template_in(self.content, self.shared_text)
 
     @property
+    def has_template(self) -> bool:
+        return self.form == "template" or self.personal.fallback is not None
+
+    @property
     def outgoing_template(self) -> Template | None:
         return self.personal.fallback if self.uses_fallback else self.template
 
@@ -155,6 +159,10 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
         shared = self.shared_text.value if self.shared_text else None
         template = shared.template if shared else self.personal.template
         return template is not None and template.is_marketing
+
+    @property
+    def met_closed_window(self) -> bool:
+        return self.uses_fallback or self.error_code == "window_closed"
 
     @property
     def whole_gateway_id(self) -> str | None:

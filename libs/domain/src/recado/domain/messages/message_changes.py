@@ -63,11 +63,7 @@ def changed(message: Message, event: ev.MessageChange, at: datetime) -> Message:
                 refused_by_receipt=False,
             )
         case ev.SendFailed() if event.retry_at is not None:
-            again = replace(_pending_again(message), retry_at=event.retry_at)
-            # Only a message with a fallback is tried again after a closed window.
-            again = replace(
-                again, uses_fallback=again.uses_fallback or event.error_code == "window_closed"
-            )
+            again = replace(_settled(_pending_again(message)), retry_at=event.retry_at)
             return replace(again, error=event.error, error_code=event.error_code)
         case ev.SendFailed():
             refused = message.refused_by_receipt or message.status == "sent"
@@ -151,6 +147,8 @@ def _ended(
 
 
 def _edited(message: Message, event: ev.MessageEdited) -> Message:
+    if message.met_closed_window:  # The text gets a new try, since the window may open.
+        message = replace(message, uses_fallback=False, error=None, error_code=None)
     if (source := event.backlog_source) is not None:
         message = replace(message, backlog_source=source, backlog_end=event.backlog_end)
     if event.content is not None and event.content != message.content:

@@ -19,6 +19,7 @@ from recado.domain.gateway import (
     TryLater,
     Unknown,
 )
+from recado.domain.messages.cancels_by_hand import CancelsByHand, was_cancelled_since
 from recado.domain.messages.endings import Ending, with_consequences
 from recado.domain.messages.gateway_ids import is_digest, kept_as
 from recado.domain.messages.message import Message
@@ -155,14 +156,12 @@ def decide_refusal(
     account: Account,
     failure: NotSent,
     context: Context,
-    last_cancel_by_hand_at: datetime | None,
+    by_hand: CancelsByHand,
 ) -> list[ev.Event]:
     """A receipt says that a message which the gateway took has not left. Delivery wins over it."""
     if message.status != "sent" or message.delivered_at is not None:
         return []
-    # A cancel passes over what counts as sent. Any other reason to stop is found by its next claim.
-    claimed_at = message.claimed_at or context.now
-    may_return = last_cancel_by_hand_at is None or last_cancel_by_hand_at < claimed_at
+    may_return = not was_cancelled_since(by_hand, message, message.claimed_at or context.now)
     fields = message.ref()
     return _not_sent(
         message, account, failure, context, fields, message.ordinal, may_return=may_return

@@ -39,6 +39,34 @@ class Doubt(Struct, frozen=True):
 NO_DOUBT = Doubt(0, datetime.min.replace(tzinfo=UTC))
 
 
+class LostCalls:
+    """Which of an account's next messages may be among so many calls, as they come in order.
+
+    Among several calls in flight, a contact's second message may have left or been passed over.
+    But each earlier contact has certainly taken one call, unless they had one under way already.
+    """
+
+    def __init__(self, account: Account, count: int) -> None:
+        self._by_contact, self._left = account.makes_several_calls, count
+        self._under_way = {it.contact for it in account.claims}
+        self._left_for: dict[str | None, int] = {}
+        self.used_up: set[str | None] = set()
+
+    def may_include(self, message: Message) -> bool:
+        return self._left > 0 or message.contact in self._left_for
+
+    def count(self, message: Message) -> None:
+        if not self._by_contact:
+            self._left -= 1
+            return
+        if (contact := message.contact) not in self._left_for:
+            self._left_for[contact] = self._left
+            self._left -= contact not in self._under_way
+        self._left_for[contact] -= 1
+        if not self._left_for[contact]:
+            self.used_up.add(contact)
+
+
 def unsettled_since(account: Account, recovery: Recovery) -> datetime:
     """From when the account may have made calls that the database does not know of."""
     known = [account.bound_at, recovery.whole_until]

@@ -19,8 +19,10 @@ def applies_to(message: Message, account: Account) -> bool:
     return account.abilities.templates and message.form != "template"
 
 
-def is_known_closed(account: Account, last: Reply | None, now: datetime) -> bool:
+def is_closed_for(message: Message, account: Account, last: Reply | None, now: datetime) -> bool:
     """`last` is the contact's latest message. Wherever a later one may be unheard, recado tries."""
+    if message.met_closed_window and (last is None or last.written_at <= message.updated_at):
+        return True
     if last is None or last.written_at < account.bound_at or now < last.written_at + WINDOW:
         return False
     return has_heard_all_since(account.hearing, now - WINDOW, now)

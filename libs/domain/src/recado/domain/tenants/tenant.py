@@ -2,9 +2,10 @@
 
 from datetime import datetime
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from recado.domain.messages.bulk_cancels import BulkCancels
+from recado.domain.messages.cancels_by_hand import CancelsByHand
 from recado.domain.stored import Stored
 
 
@@ -12,8 +13,7 @@ class Tenant(Stored, frozen=True):
     bulk_cancels: BulkCancels = ()
     # When the latest broad bulk cancel began.
     last_bulk_cancel_at: datetime | None = None
-    # When the latest one began that a person asked for, which leaves no other trace to go by.
-    last_cancel_by_hand_at: datetime | None = None
+    cancels_by_hand: CancelsByHand = field(default_factory=dict)
     held_by_operator: bool = False
     accounts_held_by_operator: tuple[str, ...] = ()
 

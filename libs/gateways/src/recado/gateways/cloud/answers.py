@@ -10,6 +10,7 @@ from recado.gateways.loose_json import dig
 
 # A message's id holds its contact's number or user id in base64, and a user id can be long.
 _LONGEST_MESSAGE_ID = 512
+_FROM_A_PROXY = (401, 403, 404, 405, 407)
 _ABOUT_THE_PROOF = (
     "Invalid appsecret_proof",
     "API calls from the server require an appsecret_proof",
@@ -31,7 +32,7 @@ class Reply:
     @property
     def is_from_another_server(self) -> bool:
         """Whether something before Meta has refused the request, such as a proxy."""
-        return self.code is None and self.status in (401, 403, 404, 405, 407)
+        return self.code is None and (300 <= self.status < 400 or self.status in _FROM_A_PROXY)
 
     @property
     def is_about_the_app_secret(self) -> bool:

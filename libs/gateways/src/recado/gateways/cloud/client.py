@@ -26,6 +26,7 @@ from recado.gateways.cloud import answers, bodies, health
 from recado.gateways.cloud.errors import CannotSend
 from recado.gateways.cloud.examining import examine_business
 from recado.gateways.cloud.graph import Graph, QuestionFailed, path_of
+from recado.gateways.cloud.own_numbers import OwnNumbers
 from recado.gateways.cloud.templates import KeptTemplates
 from recado.gateways.cloud.uploads import Uploaded, Uploads
 from recado.gateways.cloud.webhooks import Events
@@ -61,8 +62,9 @@ class Cloud(Gateway):
         self._graph = Graph(url, access_token)
         self._business_id = business_id
         self._proof = hmac.digest(app_secret.encode(), access_token.encode(), "sha256").hex()
+        self._numbers = OwnNumbers(self._graph, business_id)
         self._uploads = Uploads(self._graph)
-        self.events = Events(app_secret, business_id)
+        self.events = Events(app_secret)
         self.templates = KeptTemplates(self._graph, business_id)
 
     async def close(self) -> None:
@@ -74,7 +76,8 @@ class Cloud(Gateway):
             async with asyncio.timeout(_CHECK_SECONDS):
                 path, fields = path_of(instance), health.NUMBER_FIELDS
                 reply = await _check(NoAnswer, self._graph.get, path, fields=fields)
-                return health.read_connection(reply)
+                seen = health.read_connection(reply)
+                return await self._numbers.check(instance) if seen == "open" else seen
         return "gateway_unreachable"
 
     async def send(
@@ -127,7 +130,9 @@ class Cloud(Gateway):
         end_by: float,
     ) -> tuple[bodies.Json, Uploaded | None]:
         if outgoing.template is not None:
-            fitted = await self.templates.fit(outgoing.template)
+            fitted = await self.templates.fit(outgoing.template, outgoing.no_marketing)
+            if outgoing.no_marketing and fitted.template.is_marketing:
+                raise CannotSend(Refused("The contact has opted out of marketing.", "opted_out"))
             return bodies.template_message(outgoing, fitted), None
         if outgoing.form == "text":
             return bodies.text_message(outgoing), None

@@ -7,7 +7,7 @@ The code decides, not the HTTP status: rate limits come as 400, and some refusal
 from typing import Any
 
 from recado.contracts.words import FailureCode
-from recado.domain.gateway import NotSent, Offline, Outcome, Refused, Throttled
+from recado.domain.gateway import NotSent, Offline, Outcome, Refused, Throttled, TryLater
 from recado.gateways.loose_json import dig, whole_number
 
 INVALID_PARAMETER = 100
@@ -45,7 +45,6 @@ _REFUSALS: dict[int, tuple[FailureCode, str]] = {
     132016: ("template_unavailable", "WhatsApp has disabled the template"),
     131063: ("template_unavailable", "Marketing templates are switched off for this account"),
     132007: ("refused", "The template's content breaks a policy of WhatsApp's"),
-    **dict.fromkeys(OWN_FAULTS, ("gateway_error", "WhatsApp failed to send the message")),
 }
 
 
@@ -71,5 +70,7 @@ def meaning_of(code: int) -> NotSent:
     """For a message that has certainly not left."""
     if code in _HOLDS:
         return _HOLDS[code]
+    if code in OWN_FAULTS:
+        return TryLater(f"WhatsApp failed to send the message (Meta's error {code}).")
     failure, sentence = _REFUSALS.get(code, ("refused", "WhatsApp refused the message"))
     return Refused(f"{sentence} (Meta's error {code}).", failure)

@@ -56,8 +56,10 @@ class KeptTemplates(Templates):
             raise QuestionFailed(str(found), found.reply)
         return found
 
-    async def fit(self, template: Template) -> Fitted:
+    async def fit(self, template: Template, needs_category: bool = False) -> Fitted:
         """Raises `CannotSend` or `QuestionFailed`. Whether it is approved is for Meta to say."""
+        if needs_category and template.body is None and self._known is None:
+            await self.listed(_REFUSE_BY_SECONDS)
         now = time.monotonic()
         may_skip = now < self._known_at + _SEND_BY_SECONDS or now < self._failed_at + _REST_SECONDS
         if may_skip and (ready := self._without_asking(template)):

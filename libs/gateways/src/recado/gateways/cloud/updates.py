@@ -70,6 +70,7 @@ def receipt(update: Any) -> Receipt | None:
         gateway_id,
         status,
         lid=_user(dig(update, "recipient_user_id")),
+        phone=_phone(dig(update, "recipient_id")),
         claim_id=identifier(dig(update, "biz_opaque_callback_data")),
         failure=errors.meaning_of(code) if status == "error" and code is not None else None,
     )
@@ -89,7 +90,7 @@ def template_stopped(update: Any, time: Any) -> TemplateStopped | None:
     language = identifier(dig(update, "message_template_language"))
     if not (name and language and dig(update, "event") in _STOPS):
         return None
-    return TemplateStopped(name, language.replace("-", "_"), _time(time))
+    return TemplateStopped(name, language, _time(time))
 
 
 def _phone(value: Any) -> str | None:

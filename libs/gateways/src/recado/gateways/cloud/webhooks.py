@@ -25,9 +25,8 @@ class Events(SignedEvents):
     token_parameter = "hub.verify_token"
     most_bytes = 4 * MIB  # Meta's own limit is 3 MB.
 
-    def __init__(self, app_secret: str, business_id: str) -> None:
+    def __init__(self, app_secret: str) -> None:
         self._app_secret = app_secret.encode()
-        self._business_id = business_id
 
     def challenge(self, query: Mapping[str, str], verify_token: str) -> str | None:
         is_ours = verify_token and _is_same(query.get(self.token_parameter, ""), verify_token)
@@ -47,10 +46,8 @@ class Events(SignedEvents):
         if dig(envelope, "object") != "whatsapp_business_account" or not isinstance(entries, list):
             raise MalformedWebhook("body: must be a WhatsApp business account's, with entry")
         return [
-            event
+            event._replace(business_id=loose_json.identifier(dig(entry, "id")))
             for entry in entries
-            # One app signs for all of its business accounts, which may be other tenants'.
-            if dig(entry, "id") == self._business_id
             for change in items(dig(entry, "changes"))
             for event in _events(dig(change, "field"), dig(change, "value"), dig(entry, "time"))
         ]

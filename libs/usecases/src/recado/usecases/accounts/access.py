@@ -55,7 +55,7 @@ def seen_queue(tx: Tx, actor: Actor, account_id: str | None) -> SeenQueue:
 def account_to_control(tx: Tx, actor: Actor, account_id: str | None) -> Account:
     account = _account(tx, actor, account_id)
     if not (actor.supervises or actor.user == account.owner):
-        detail = "Only the account's owner or a supervisor may pause, resume or set it."
+        detail = "That is for the account's owner, and not for its members."
         raise Refusal("forbidden", detail, "ownerOnly")
     return account
 

@@ -73,7 +73,8 @@ def put_account(tx: Tx, account_id: str, request: AccountInput, prepared: Prepar
         new = account_changes.bind(old, bound, tx.now)
         if gone := tuple(it for it in old.authors if not new.has_author(it)):
             bulk_cancels.start(tx, of_jobs(old, gone, "account_removed"))
-    if old is None or (old.place, old.owner, old.members) != (place, owner, members):
+    was = old and (old.place, old.abilities, old.owner, old.members)
+    if was != (place, prepared.abilities, owner, members):
         tx.emit(bound)
         account = tx.account(account_id)
         before = old.abilities if old else USUAL_ABILITIES

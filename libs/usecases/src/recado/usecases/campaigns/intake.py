@@ -43,7 +43,7 @@ from recado.store.database import ANSWER_SECONDS
 from recado.store.tables import ANSWERS, Answer
 from recado.usecases.accounts.access import account_to_send_on
 from recado.usecases.campaigns.report import ReportBuilder
-from recado.usecases.gateways.templates import Templates
+from recado.usecases.gateways.templates import TemplateLists
 from recado.usecases.media.intake import Attachment
 from recado.usecases.plumbing.core import Core
 from recado.usecases.plumbing.idempotency import IdempotencyKey, answer_once, earlier_answer
@@ -92,7 +92,7 @@ class Intake:
         self._kept_rejections: list[str] = []
 
     async def check(
-        self, account_id: str | None, read: ReadRecipients, templates: Templates
+        self, account_id: str | None, read: ReadRecipients, templates: TemplateLists
     ) -> None:
         account, country, text_limit = await self._read(partial(self._begin, account_id=account_id))
         listed = await templates.of_account(account, self._options.template)

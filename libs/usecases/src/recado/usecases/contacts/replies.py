@@ -8,7 +8,7 @@ from recado.domain.accounts import hearing
 from recado.domain.accounts.account import Account
 from recado.domain.contacts.contact import Alias
 from recado.domain.contacts.keywords import is_opt_out
-from recado.domain.contacts.numbers import PHONE_SUFFIX
+from recado.domain.contacts.numbers import PHONE_SUFFIX, USER_SUFFIX
 from recado.domain.contacts.replies import Replies, Reply, merged
 from recado.domain.gateway import GatewayRecord, Inbound, MarketingChoice, Receipt
 from recado.domain.messages.bulk_cancels import BulkCancel
@@ -112,12 +112,12 @@ def _look_up_key(account: Account, lid: str) -> str:
 
 def take_receipt(tx: Tx, account: Account, receipt: Receipt) -> None:
     if message := receipts.sent_as(tx, account.id, receipt.gateway_id):
-        _link_recipient(tx, message, receipt.lid)
+        _link_recipient(tx, message, receipt.lid, receipt.phone)
         receipts.apply_receipt(tx, tx.message(message.id), receipt.status, receipt.failure)
     elif receipt.claim_id is None:
         receipts.keep_early_receipt(tx, account.id, receipt.gateway_id, receipt.status)
     elif message := claim_receipts.take(tx, account, receipt):
-        _link_recipient(tx, message, receipt.lid)
+        _link_recipient(tx, message, receipt.lid, receipt.phone)
 
 
 def take_marketing_choice(tx: Tx, account: Account, choice: MarketingChoice) -> None:
@@ -165,9 +165,11 @@ def _was_erased_since(
     return any(at <= erasure.at for erasure in tx.get_all(ERASURES, contacts))
 
 
-def _link_recipient(tx: Tx, sent: Message, lid: str | None) -> None:
+def _link_recipient(tx: Tx, sent: Message, lid: str | None, phone: str | None = None) -> None:
     if lid and sent.address and sent.address.endswith(PHONE_SUFFIX):
         _learn_pair(tx, sent.author, sent.address, lid)
+    elif phone and sent.address and sent.address.endswith(USER_SUFFIX):
+        _learn_pair(tx, sent.author, phone, sent.address)
 
 
 def _learn_pair(tx: Tx, user: str, phone: str, lid: str) -> None:

@@ -9,6 +9,7 @@ from recado.domain.gateway import Abilities
 from recado.domain.refusal import Refusal
 from recado.gateways import providers
 from recado.gateways.events import SignedEvents
+from recado.store import accounts
 from recado.store import gateways as stored
 from recado.store.database import Database
 from recado.store.gateways import GatewayRow
@@ -17,7 +18,7 @@ from recado.usecases.gateways.registry import Gateways
 _CREDENTIALS = {"key", "access_token", "app_secret"}
 
 
-class Definitions:
+class GatewayAdmin:
     """`webhook_url` is that of the gateway `default`, from which the others' follow."""
 
     def __init__(self, database: Database, gateways: Gateways, webhook_url: str | None) -> None:
@@ -37,9 +38,11 @@ class Definitions:
     async def put(self, gateway_id: str, given: public.GatewayInput) -> public.GatewayWithToken:
         for old in (it for it in await self.all() if it.id == gateway_id):
             _refuse_if_read_only(old)
-            if old.accounts and old.provider != given.provider:
-                raise _in_use("Its accounts are at another provider", "otherProvider")
         database, tenant = self._database, given.tenant_id
+        # Its own row may be missing, as after a restore, so its accounts say what it was.
+        bound = await accounts.of_gateway(database, gateway_id)
+        if any(it.abilities != providers.ABILITIES[given.provider] for _, it in bound):
+            raise _in_use("Its accounts are at another provider", "otherProvider")
         if tenant and await stored.has_other_tenants(database, gateway_id, tenant):
             raise _in_use("Other tenants have accounts on it", "otherTenants")
         credentials = json.dumps(given.model_dump(include=_CREDENTIALS, by_alias=False))

@@ -52,9 +52,8 @@ class Gateways:
         for gateway in (*self._retired, *(it for _, it in self._open.values())):
             await gateway.close()
 
-    async def rows(self) -> dict[str, GatewayRow]:
-        """All of them, as they are now."""
-        await self._read_since(time.monotonic())
+    async def rows(self, max_age: float = 0) -> dict[str, GatewayRow]:
+        await self._read_since(time.monotonic() - max_age)
         return self._rows | self._from_variables
 
     async def row(self, gateway_id: str, max_age: float = FRESH_SECONDS) -> GatewayRow | None:

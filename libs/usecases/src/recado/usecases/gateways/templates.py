@@ -21,7 +21,7 @@ _WAIT_TO_LIST_SECONDS = 10
 _LEFT_ALONE_SECONDS = 10
 
 
-class Templates:
+class TemplateLists:
     def __init__(self, core: Core, gateways: Gateways) -> None:
         self._core = core
         self._gateways = gateways
@@ -34,7 +34,8 @@ class Templates:
             found = await self._listed(account.gateway, _TO_REFUSE_SECONDS, _WAIT_TO_LIST_SECONDS)
         except (GatewayFailed, TimeoutError):
             detail = "The gateway did not list its templates; try again, or ask the operator."
-            raise Refusal("notConnected", detail, "gateway_unreachable") from None
+            cause = account.connection_cause or "gateway_unreachable"
+            raise Refusal("notConnected", detail, cause) from None
         return list(map(_record, found.all()))
 
     async def to_check(

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from recado.domain import events as ev
 from recado.domain.messages.bulk_cancels import BulkCancel
+from recado.domain.messages.cancels_by_hand import with_cancel
 from recado.domain.messages.endings import stopped_in_bulk
 from recado.domain.stored import replace
 from recado.store.database import Unavailable
@@ -24,7 +25,8 @@ def start(tx: Tx, cancel: BulkCancel) -> None:
     if cancel.is_broad:
         tx.put(TENANTS, "", replace(tx.tenant, last_bulk_cancel_at=tx.now))
     if cancel.is_by_hand:
-        tx.put(TENANTS, "", replace(tx.tenant, last_cancel_by_hand_at=tx.now))
+        by_hand = with_cancel(tx.tenant.cancels_by_hand, cancel, tx.now)
+        tx.put(TENANTS, "", replace(tx.tenant, cancels_by_hand=by_hand))
     tx.put_bulk_cancels((*tx.tenant.bulk_cancels, cancel))
     _advance(tx, cancel)
 

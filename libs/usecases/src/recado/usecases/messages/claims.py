@@ -76,7 +76,8 @@ def _claimed_before(tx: Tx, account: Account, claim_id: str) -> Send | Calls | W
     sends = []
     for held in own:
         message = tx.get(MESSAGES, held.message_id)
-        if message and message.claim_id == held.id and not message.erased:
+        has_moved = not account.had_its_instance_at(held.at)
+        if message and message.claim_id == held.id and not message.erased and not has_moved:
             sends.append(send_of(tx, message, held.at + pacing.claim_ahead(account)))
         else:
             outcomes.record(tx, outcomes.attempt_of(account, held), NotCalled())

@@ -25,7 +25,7 @@ STEPPED_ASIDE_COMPARED = 8
 
 def facts_of(tx: Tx, message: Message) -> Facts:
     target, contact, account_id = message.target, message.contact or "", message.account_id
-    may_be_marketing = message.is_marketing or message.personal.fallback is not None
+    may_be_marketing = message.is_marketing or message.has_template
     prefetch_around(tx, message)
     with tx.together():
         facts = Facts(

@@ -34,8 +34,8 @@ def apply_receipt(
 
 
 def _apply_refusal(tx: Tx, message: Message, failure: NotSent) -> None:
-    account, cancelled_at = tx.account_of(message), tx.tenant.last_cancel_by_hand_at
-    if events := outcomes.decide_refusal(message, account, failure, tx.context, cancelled_at):
+    account, by_hand = tx.account_of(message), tx.tenant.cancels_by_hand
+    if events := outcomes.decide_refusal(message, account, failure, tx.context, by_hand):
         if account.had_its_instance_at(message.claimed_at or tx.now):
             refusals.hold_back(tx, message, failure)
         tx.append(events)

@@ -88,7 +88,7 @@ def _with_words(
     return content
 
 
-def template_in(request: JobInput) -> public.Template | None:
+def template_asked_for(request: JobInput) -> public.Template | None:
     if isinstance(request, TemplateInput):
         return request.template
     return request.fallback_template if isinstance(request, TextInput) else None

@@ -18,6 +18,7 @@ from recado.domain.tenants.usage import usage_id
 from recado.store.lookups import APPLIED_OFFSET, IN_SUB_QUEUE, IN_SUMMARY, Key, Range, SortKey
 from recado.store.projections import prefetch_around
 from recado.store.tables import CAMPAIGN_SUB_QUEUES, DAILY_USAGE, MESSAGES, TICKET_MESSAGES
+from recado.usecases.messages.loading import has_opted_out
 from recado.usecases.messages.outcomes import Attempt
 from recado.usecases.plumbing.tx import Tx
 
@@ -54,6 +55,7 @@ def send_of(tx: Tx, message: Message, at: datetime) -> Send:
         *_quoted(tx, message),
         template,
         message.claim_id,
+        no_marketing=template is not None and has_opted_out(tx, message.contact or ""),
     )
     free = max(filter(None, (message.ready_at, pacing.gap_ends_at(account), account.resumed_at)))
     seen_at = message.positions[-1], message.claimed_at or tx.now

@@ -1,5 +1,6 @@
 """Finds the message at the head of an account's queue."""
 
+from collections.abc import Container
 from datetime import datetime, timedelta
 
 from recado.domain.accounts.account import Account
@@ -27,8 +28,10 @@ MOST_CALLS_PER_CLAIM = 32
 class Heads:
     """One transaction's way through an account's queue."""
 
-    def __init__(self, tx: Tx, account_id: str) -> None:
+    def __init__(self, tx: Tx, account_id: str, busy: Container[str | None] | None = None) -> None:
+        """It passes over the contacts in `busy`, by default those who have a call under way."""
         self._tx = tx
+        self._busy = busy
         self._account_id = account_id
         # Sub-queues that must wait as a whole, and until when.
         self.passed_over: dict[SubQueueKey, datetime] = {}
@@ -68,7 +71,7 @@ class Heads:
             self.passed_over[it.key] = tx.now + _LOOK_AGAIN_AFTER
         elif free is not waiting[0]:
             self._beyond[it.key] = _place_of(free)
-        elif backoff_of(free) == "behind" and (earlier := _due_before(tx, free, turn)):
+        elif backoff_of(free) and (earlier := _due_before(tx, free, turn)):
             return earlier, None
         else:
             return free, waiting[1] if len(waiting) > 1 else None
@@ -98,7 +101,8 @@ class Heads:
     def _first_waiting(self, it: SubQueue, wanted: int) -> tuple[list[Message], list[Message]]:
         """A sub-queue's first waiting messages, and the first of each contact who has no call."""
         tx, account = self._tx, self._tx.account(self._account_id)
-        busy, count = call_rate.busy_contacts(account, tx.now), min(wanted + 1, it.waiting)
+        busy = call_rate.busy_contacts(account, tx.now) if self._busy is None else self._busy
+        count = min(wanted + 1, it.waiting)
         while True:
             rows = tx.select(IN_SUB_QUEUE, (account.id, it.key.id), count, it.bound)
             waiting = [row for row in rows if row.status == "pending"]
@@ -126,14 +130,22 @@ def _place_of(message: Message) -> SortKey:
 
 
 def _due_before(tx: Tx, head: Message, turn: Turn) -> Message | None:
-    """Messages that waited behind one other are ready together, and leave in order of due time."""
-    account = tx.account_of(head)
-    key = account.id, head.contact, "behind"
-    for other in tx.select(STEPPED_ASIDE, key, STEPPED_ASIDE_COMPARED):
-        if other.id == head.id:
+    """A contact's messages that have stepped aside and are ready again leave in their old order."""
+    account, others = tx.account_of(head), list[Message]()
+    with tx.together():
+        for backoff in ("ahead", "behind"):
+            key = account.id, head.contact, backoff
+            others += tx.select(STEPPED_ASIDE, key, STEPPED_ASIDE_COMPARED)
+    for other in sorted(others, key=_due_place):
+        if _due_place(other) >= _due_place(head):
             break
-        paused = summaries.is_paused(tx, other)
-        is_blocked = pacing.blocked_by(other, account, tx.zone, turn.at, campaign_paused=paused)
-        if pacing.LANE[other.kind] == pacing.LANE[head.kind] and not is_blocked:
-            return other
+        is_ready = other.status == "pending" and other.ready_at <= turn.at
+        if is_ready and pacing.LANE[other.kind] == pacing.LANE[head.kind]:
+            paused = summaries.is_paused(tx, other)
+            if not pacing.blocked_by(other, account, tx.zone, turn.at, campaign_paused=paused):
+                return other
     return None
+
+
+def _due_place(message: Message) -> SortKey:
+    return message.due_at, message.arrival

@@ -103,20 +103,20 @@ def _release(tx: Tx, read: Account, found: Recovery, records: list[GatewayRecord
 
 
 def _doubt_next(tx: Tx, account: Account, doubt: last_moments.Doubt) -> None:
-    """Those that would have left next become unconfirmed, so that none leaves twice."""
-    left, since = doubt.count, account.unsettled_since or tx.now
-    heads = Heads(tx, account.id)
-    for _ in range(_DOUBTFUL_LOOKED_AT + 2 * doubt.count):
-        turn = heads.next_turn() if left else None
+    """Those that may have left next become unconfirmed, so that none leaves twice."""
+    lost, since = last_moments.LostCalls(account, doubt.count), account.unsettled_since or tx.now
+    heads = Heads(tx, account.id, busy=lost.used_up)
+    for _ in range(_DOUBTFUL_LOOKED_AT + 8 * doubt.count):
+        turn = heads.next_turn() if doubt.count else None
         if turn is None or not heads.has_come(turn):
             return
         if (head := heads.head_of(turn)) is None:
             continue
         message = head[0]
-        if message.ready_at > doubt.due_by:
+        if message.ready_at > doubt.due_by or not lost.may_include(message):
             return
         if reason := stop_reason(message, loading.facts_of(tx, message), tx.context):
             tx.append(cancellation(message, reason, tx.context))
         else:
             tx.append(last_moments.decide_doubtful(message, since, tx.context))
-            left -= 1
+            lost.count(message)

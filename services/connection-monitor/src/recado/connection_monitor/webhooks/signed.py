@@ -8,7 +8,7 @@ from functools import partial
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse
 
-from recado.connection_monitor.checks import Checks
+from recado.connection_monitor.checks import Checks, Owned
 from recado.connection_monitor.webhooks.results import RESULTS
 from recado.contracts.limits import MIB
 from recado.domain.gateway import ConnectionHint
@@ -21,12 +21,14 @@ from recado.store.database import ANSWER_SECONDS
 from recado.store.gateways import GatewayRow
 from recado.store.shares import Shares
 from recado.usecases.accounts.reports import take_report
-from recado.usecases.gateways.registry import Gateways
+from recado.usecases.gateways.registry import FRESH_SECONDS, Gateways
 from recado.usecases.plumbing.core import Core, UseCase
 
 # Anybody can send a body, since its signature is checked only once it is whole. So these have
 # memory of their own, which is shared out by gateway and taken only as the bytes come in.
 _MEMORY_BYTES = 64 * MIB
+# The accounts of a business account and an instance, where None stands for all its instances.
+Addressed = defaultdict[tuple[str | None, str | None], list[Owned]]
 
 
 class SignedWebhook:
@@ -58,7 +60,7 @@ class SignedWebhook:
                 raise Refusal("unauthorized", wrong)
             found = events.read(body)
             async with asyncio.timeout(ANSWER_SECONDS):
-                await self._apply(row, found)
+                await self._apply(await self._addressed(row, found, body, signature), found)
 
     async def _read(self, request: Request, gateway_id: str, most: int, held: ExitStack) -> bytes:
         declared, body = request.headers.get("content-length", ""), bytearray()
@@ -75,22 +77,41 @@ class SignedWebhook:
             body += chunk
         return bytes(body)
 
-    async def _apply(self, row: GatewayRow, found: list[Event]) -> None:
+    async def _addressed(
+        self, row: GatewayRow, found: list[Event], body: bytes, signature: str
+    ) -> Addressed:
+        """An app has one webhook for all its business accounts, which may be other gateways'.
+
+        Those get only what their own secret signs, since they may be other tenants'.
+        """
+        names, addressed = defaultdict[str | None, set[str | None]](set), Addressed(list)
+        for event in found:
+            names[event.business_id] |= {event.instance} if event.report else set()
+        for it in (await self._gateways.rows(FRESH_SECONDS)).values():
+            if not (its := it.business_account_id and names.get(it.business_account_id)):
+                continue
+            events = self._gateways.adapter_of(it).events
+            if it.id == row.id or (
+                isinstance(events, SignedEvents) and events.is_signed(body, signature)
+            ):
+                wanted = None if None in its else sorted(filter(None, its))
+                for owned in await accounts.of_gateway(self._core.database, it.id, wanted):
+                    addressed[it.business_account_id, owned[1].instance].append(owned)
+                    addressed[it.business_account_id, None].append(owned)
+        return addressed
+
+    async def _apply(self, by_name: Addressed, found: list[Event]) -> None:
         """Each event can be applied twice, so a batch that fails halfway is asked for again."""
-        database, names = self._core.database, {it.instance for it in found if it.report}
-        wanted = None if None in names else sorted(filter(None, names))
-        owned = await accounts.of_gateway(database, row.id, wanted) if names else []
-        by_name = {account.instance: [(tenant, account)] for tenant, account in owned}
         by_tenant, hinted = defaultdict[str, list[UseCase[object]]](list), {}
-        for name, report in found:
-            addressed = owned if name is None else by_name.get(name, [])
+        for name, report, business_id in found:
+            addressed = by_name[business_id, name]
             result = "ignored" if report is None else "applied" if addressed else "unknown_instance"
             RESULTS.labels(result).inc()
             for tenant, account in addressed if report else ():
                 if isinstance(report, ConnectionHint):
-                    hinted[account.instance] = tenant, account
+                    hinted[account.place] = tenant, account
                 else:
                     by_tenant[tenant].append(partial(take_report, addressed=account, report=report))
         await asyncio.gather(*(self._core.run_all(*it) for it in by_tenant.items()))
         if hinted:
-            self._checks.start_all(list(hinted.values()), await database.now())
+            self._checks.start_all(list(hinted.values()), await self._core.database.now())

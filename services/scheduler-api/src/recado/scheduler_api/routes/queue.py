@@ -70,7 +70,7 @@ def _record(tx: Tx, job: Message) -> Job:
 async def _enqueue(request: ApiRequest, account_id: str | None, body: JobInput) -> Response:
     attachment = attachment_of(body, request.upload)
     await request.wiring.media.check_url(request.tenant, attachment)
-    user, media, template = request.user, attachment.media, scheduling.template_in(body)
+    user, media, template = request.user, attachment.media, scheduling.template_asked_for(body)
     listed = await request.templates_to_check(template, access.account_to_send_on, user, account_id)
 
     def enqueue(tx: Tx) -> Job:

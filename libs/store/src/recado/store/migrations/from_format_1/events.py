@@ -170,7 +170,7 @@ class _Converter:
 
 
 def values_in(body: str, shared_text: str) -> tuple[str, ...] | None:
-    """Values that fill the shared_text to give exactly this text. They may be cut elsewhere."""
+    """Values that fill the shared text to give exactly this text. They may be cut elsewhere."""
     first, *others = literal_pieces(shared_text)
     values, start = [], len(first)
     for number, literal in enumerate(others, 1):
