@@ -1,4 +1,7 @@
 BIN := .venv/bin
+# Many images set this. Each of the hundreds of processes that the tests start would then compile
+# recado anew.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help venv setup dev test lint chaos bench
 .NOTPARALLEL:
@@ -24,7 +27,7 @@ dev: setup
 test: setup
 	@scripts/setup-browser
 	@scripts/setup-tools
-	PATH="$(CURDIR)/.venv/tools/bin:$$PATH" $(BIN)/python -m pytest -n 3 --dist loadscope $(ARGS)
+	PATH="$(CURDIR)/.venv/tools/bin:$$PATH" $(BIN)/python -m pytest -n 3 --dist loadscope --no-loadscope-reorder $(ARGS)
 
 lint: venv
 	$(BIN)/ruff check .

@@ -104,6 +104,12 @@ def _no_shared_service_dies():
         pytest.fail("\n".join(f"{name} died:\n{log}" for name, log in died.items()), pytrace=False)
 
 
+def pytest_collection_modifyitems(items):
+    """The long files start first, and the quick pure ones fill the workers' gaps at the end."""
+    order = {"chaos": -1, "rules": 1, "sheets": 1}
+    items.sort(key=lambda item: order.get(item.path.parent.name, 0))
+
+
 def pytest_runtest_setup():
     mark_logs()
 

@@ -218,7 +218,7 @@ async def test_only_an_owner_or_an_admin_pairs_and_only_where_there_are_phones(
 
 async def test_files_that_wait_for_a_slow_gateway_leave_room_for_anothers(make_stack, make_tenant):
     stack = await make_stack(
-        environment={"RECADO_SENDER_UPLOAD_MIB": "9", "RECADO_SEND_TIMEOUT_SECONDS": "40"}
+        environment={"RECADO_SENDER_UPLOAD_MIB": "64", "RECADO_SEND_TIMEOUT_SECONDS": "40"}
         | {"RECADO_STALE_CLAIM_SECONDS": "90"}
     )
     tenant = await make_tenant(stack)
@@ -228,13 +228,14 @@ async def test_files_that_wait_for_a_slow_gateway_leave_room_for_anothers(make_s
         await control.fault("hang", slow.instance, times=None)
         file = {"media": base64.b64encode(b"%PDF-1.7\n".ljust(400_000)).decode()}
         file |= {"media_type": "document"}
-        for _ in range(8):
+        # Each takes 1.5 MiB while it is sent, and a tenant has half of the sender's memory.
+        for _ in range(24):
             await post(
                 tenant, "send-media", account_id="main", number=await cloud.contact(), **file
             )
 
         async def has_claimed_all():
-            return (await get(tenant, "queue/stats", account_id="main"))["processing"] == 8
+            return (await get(tenant, "queue/stats", account_id="main"))["processing"] == 24
 
         await eventually(has_claimed_all)
         await post(tenant, "send-media", account_id="phone", number=fresh_number(), **file)

@@ -28,7 +28,13 @@ FLAGS = [
     "--disable-sync",
 ]
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
+_NAMES = (
+    "chromium-headless-shell",
+    "chromium",
+    "chromium-browser",
+    "google-chrome",
+    "google-chrome-stable",
+)
 _MAC_APPS = [
     f"/Applications/{app}.app/Contents/MacOS/{app}" for app in ("Google Chrome", "Chromium")
 ]

@@ -1,8 +1,13 @@
 """Serves the console. Each page is the same document; everything else is under /console/."""
 
+import mimetypes
+from functools import lru_cache
+from hashlib import sha256
 from pathlib import Path
+from stat import S_ISREG
 from urllib.parse import urlsplit
 
+from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
@@ -43,8 +48,24 @@ def content_security_policy(socket_url: str | None) -> str:
 
 
 async def _file(request: Request) -> Response:
-    path = request.path_params.get("file", "index.html")
-    return _guarded(request, await _files.get_response(path, request.scope))
+    name = request.path_params.get("file", "index.html")
+    try:
+        path, status = _files.lookup_path(name)
+    except (OSError, ValueError):  # The name is too long for a file, or has a NUL.
+        raise HTTPException(404) from None
+    if status is None or not S_ISREG(status.st_mode):
+        raise HTTPException(404)
+    content, tag = _read(path, status.st_mtime_ns)
+    if tag in request.headers.get("if-none-match", ""):
+        return _guarded(request, Response(None, 304, {"ETag": tag}))
+    return _guarded(request, Response(content, 200, {"ETag": tag}, mimetypes.guess_type(path)[0]))
+
+
+@lru_cache(maxsize=512)
+def _read(path: str, changed_at: int) -> tuple[bytes, str]:
+    """With its ETag. A page asks for a hundred files, and a thread for each would cost the most."""
+    content = Path(path).read_bytes()
+    return content, f'"{sha256(content).hexdigest()[:32]}"'
 
 
 async def _config(request: Request) -> Response:
