@@ -102,11 +102,15 @@ class Queue:
             timeout=120,
         )
 
+    async def add_file(self, content, name="invoice.pdf", mime_type=None, *, client=None):
+        files = {"file": (name, content, mime_type or "application/octet-stream")}
+        return data(await (client or self.api).post("/media", files=files))
+
     async def act(self, campaign, action, **body):
         return await self.post(f"{CAMPAIGNS}/{campaign['id']}/{action}", **body)
 
-    async def results(self, campaign):
-        answer = await self.api.get(f"{CAMPAIGNS}/{campaign['id']}/results.csv")
+    async def results(self, campaign, name="results"):
+        answer = await self.api.get(f"{CAMPAIGNS}/{campaign['id']}/{name}.csv")
         assert answer.headers["content-type"].startswith("text/csv")
         text = answer.content.decode("utf-8-sig")
         return list(csv.DictReader(StringIO(text, newline=""), delimiter=text[len("row")]))

@@ -10,6 +10,7 @@ from recado.domain.context import Cause
 from recado.domain.policy import SendPolicy
 from recado.domain.refusal import Refusal
 from recado.sheets.checked_rows import CheckedRows
+from recado.sheets.list_cells import ListCells
 from recado.store.database import Database
 from recado.usecases.campaigns.intake import Intake
 from recado.usecases.gateways.templates import TemplateLists
@@ -135,7 +136,7 @@ async def test_a_nul_in_a_recipients_value_is_refused(queue):
 
 async def test_a_series_is_refused_if_the_zone_goes_while_its_rows_are_read(queue, stack, tmp_path):
     async def read(*_):
-        rows = CheckedRows(tmp_path / "rows")
+        rows = CheckedRows(tmp_path / "rows", ListCells(tmp_path / "cells"))
         rows.write([Recipient(1, "5511999990001@s.whatsapp.net", "Hello")])
         return rows
 

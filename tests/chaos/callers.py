@@ -20,6 +20,7 @@ from websockets.exceptions import WebSocketException
 
 from tests.chaos.desks import APP_SECRET, BUSINESS, CLOUD_GATEWAY
 from tests.chaos.history import Copy, Event, Frame, Post, Refusal, Room
+from tests.support.files import PDF
 from tests.support.topics import command
 
 REQUESTS_PER_REPLICA = 48
@@ -47,7 +48,8 @@ def copy_of(event):
 
 
 def _ids_in(request):
-    return [request[name] for name in ("id", "ticketId") if name in request]
+    ids = [request[name] for name in ("id", "ticketId") if name in request]
+    return ids + _ids_in(request["after"]) if "after" in request else ids
 
 
 def _message_event(event):
@@ -58,7 +60,7 @@ def _message_event(event):
         event["type"],
         event["subject"],
         seconds(event["time"]),
-        data.get("reason") or data.get("errorCode"),
+        "previous" if data.get("awaitsPrevious") else data.get("reason") or data.get("errorCode"),
         until and seconds(until),
         data.get("body"),
         data.get("backlogEnd") is not None,
@@ -71,7 +73,7 @@ def _other_event(event):
     data = event["data"]
     number = (data.get("address") or "").partition("@")[0]
     id = data.get("campaignId") or data.get("ticketId") or data.get("accountId") or number
-    return Event(event["type"], id, seconds(event["time"]), data.get("reason"))
+    return Event(event["type"], id or event["subject"], seconds(event["time"]), data.get("reason"))
 
 
 class Rest:
@@ -107,6 +109,16 @@ class Rest:
             self._history.refusals.append(Refusal(answer["message"], ids, detail))
         verdict = "maybe" if was_unclear and not creates else "no"
         return Answer(verdict, time.time(), code=answer["message"])
+
+    async def add_file(self, desk):
+        """It is made before the first fault, so one try will do."""
+        (form := aiohttp.FormData()).add_field("file", PDF, filename="invoice.pdf")
+        url, headers = (
+            f"{self._stack.api_url}/api/v1/media",
+            {"Authorization": f"Bearer {desk.token}"},
+        )
+        async with self._session.post(url, data=form, headers=headers) as response:
+            return (await response.json())["data"]["id"]
 
     async def forward_webhook(self, event):
         headers = {"x-recado-secret": self._stack.environment["RECADO_WEBHOOK_SECRET"]}

@@ -24,7 +24,13 @@ def has_cause_to_cancel(seen, message, cancel):
         causes.append(("agent", message.cancel_asked))
     if message.expires:
         causes.append(("expired", message.expires))
+    for record in seen.records[message.after[0]] if message.after else ():
+        causes += [("previous_not_sent", it.at) for it in seen.events[record.id] if ends_unsent(it)]
     return any(reason == cancel.reason and at <= cancel.at + ROUNDING for reason, at in causes)
+
+
+def ends_unsent(event):
+    return event.type == "MessageCancelled" or _is_bad(event)
 
 
 def causeless_failures(seen, message):

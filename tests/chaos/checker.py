@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from tests.chaos.causes import causeless_failures, causeless_holds, has_cause_to_cancel
+from tests.chaos.causes import causeless_failures, causeless_holds, ends_unsent, has_cause_to_cancel
 from tests.chaos.evidence import ROUNDING, Evidence, grouped, in_scope, tag_of
 from tests.chaos.hearing import skipped, undelivered, wrong_deliveries, wrong_pages
 from tests.chaos.history import read_text
@@ -80,6 +80,8 @@ def check(history):
         _check_reference(seen, found, message)
         if message.tag not in losses.messages:
             _check_reports(seen, found, message)
+            _check_sequence(seen, found, message)
+            _check_guard(seen, found, message)
         found.add_all(LOST, causeless_failures(seen, message))
     for name, account in history.accounts.items():
         _check_pace(seen, found, name, account)
@@ -168,12 +170,36 @@ def _check_deliveries(seen, found, message):
     for call in seen.calls[tag]:
         if call.account != message.account or call.number not in (None, message.number):
             found.add(MISREPORTED, f"{tag} went through another account or to another number")
+        if call.received and call.has_file != message.has_file:
+            found.add(MISREPORTED, f"{tag} left with another file than its own")
         if message.expires and call.began > message.expires:
             claim = seen.claim_of(call)
             if claim and claim.began <= message.expires:
                 found.allowances[UNDER_WAY] += 1
             else:
                 found.add(AFTER_CANCEL, f"{tag} had expired")
+
+
+def _check_sequence(seen, found, message):
+    if message.after is None:
+        return
+    previous, seconds = message.after
+    for call in seen.calls[message.tag]:
+        taken = [it.began for it in seen.calls[previous] if it.gateway_id and it.began < call.began]
+        if not taken:
+            found.add(AFTER_CANCEL, f"{message.tag} left, and {previous} had not")
+        elif call.began < taken[0] + seconds - ROUNDING:
+            found.add(EARLY, f"{message.tag} left {call.began - taken[0]:.3f} s after {previous}")
+
+
+def _check_guard(seen, found, message):
+    if message.taken_again is None:
+        return
+    events = [it for record in seen.records[message.tag] for it in seen.events[record.id]]
+    causes = [it.at for it in events if ends_unsent(it)]
+    causes += [stop.asked for stop in seen.bulk_cancels_of(message)]
+    if message.taken_again < min(causes, default=math.inf):
+        found.add(TWICE, f"{message.tag} would have been accepted again")
 
 
 def _check_reports(seen, found, message):
@@ -297,15 +323,18 @@ def _check_cap(seen, found, name, account, losses):
 
 
 def _check_lanes(seen, found, account):
-    messages, last_capped = seen.history.messages, None
+    messages, last_by_lane = seen.history.messages, {}
     for claim in seen.claims_on[account]:
         message = messages[claim.tag]
-        if message.capped:
-            last_capped = claim
-        elif message.has_priority and last_capped and claim is seen.claims[claim.tag][0]:
+        if message.has_priority and claim is seen.claims[claim.tag][0]:
             wording = message.wordings[0]
-            if max(wording.due, wording.answered or math.inf) < last_capped.began:
-                found.add(OUT_OF_LANE, f"{last_capped.tag} went before {claim.tag}")
+            for lane, other in last_by_lane.items():
+                if (
+                    lane > message.lane
+                    and max(wording.due, wording.answered or math.inf) < other.began
+                ):
+                    found.add(OUT_OF_LANE, f"{other.tag} went before {claim.tag}")
+        last_by_lane[message.lane] = claim
 
 
 def _check_rooms(seen, found):

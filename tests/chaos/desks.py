@@ -1,7 +1,7 @@
 """The tenants and accounts of a run. A desk is one user, with one account and one room."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from tests.chaos.history import Account
@@ -22,6 +22,7 @@ class Desk:
     uses_kafka: bool = False
     loses_webhooks: bool = False
     on_cloud: bool = False
+    media_id: str | None = None
 
     @property
     def is_probe(self):
@@ -57,7 +58,7 @@ async def open_desks(stack, gateway, rest, history, messages):
             "messages_per_second": account.per_second or 20,
         }
         await rest.ask(desk, "PATCH", "/whatsapp/settings", pace)
-        return desk
+        return replace(desk, media_id=await rest.add_file(desk))
 
     def loaded(n):
         cap = max(messages // count // 8, 1) if n % 10 in (2, 9) else None

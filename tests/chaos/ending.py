@@ -92,6 +92,7 @@ async def read_calls(gateway):
             call.number.partition("@")[0].lstrip("+") if call.number else None,
             call.gateway_id,
             call.fault,
+            has_file=call.media is not None,
         )
         for call in await gateway.calls()
     ]

@@ -43,14 +43,19 @@ class Message(Struct, omit_defaults=True):
     # Nothing but its account's pace and holds may delay it, so no lower lane may go first.
     has_priority: bool = False
     reference: str | None = None
+    # The tag of the message that it comes after, and how many seconds after.
+    after: tuple[str, float] | None = None
+    has_file: bool = False
+    # When the guard against repeats let this row of a campaign through a second time.
+    taken_again: float | None = None
 
     @property
     def capped(self):
-        return self.kind != "individual"
+        return self.kind not in ("individual", "urgent")
 
     @property
     def lane(self):
-        return 3 if self.marketing else 2 if self.capped else 1
+        return 3 if self.marketing else 2 if self.capped else int(self.kind != "urgent")
 
     @property
     def marketing(self):
@@ -115,7 +120,7 @@ class Event(Struct, array_like=True):
     type: str
     id: str
     at: float
-    # Of a cancel or a hold, or a failure's code.
+    # Of a cancel or a hold, a failure's code, or `previous` for a time that is only the earliest.
     reason: str | None = None
     # When the message is due or is tried again, or until when its call may land.
     until: float | None = None
@@ -148,6 +153,7 @@ class Call(Struct):
     fault: str | None = None
     # Looked up only for messages that ended unconfirmed. On the Cloud API, it got a status.
     in_history: bool = False
+    has_file: bool = False
 
 
 class Frame(Struct, array_like=True):

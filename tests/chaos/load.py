@@ -5,7 +5,10 @@ from random import Random
 
 # With their weights. They make about 2.5 messages each.
 MESSAGE_STORIES = {
-    "job": 58,
+    "job": 48,
+    "edited_job": 4,
+    "job_with_file": 3,
+    "sequence": 4,
     "ticket": 15,
     "cancelled_job": 7,
     "expiring_job": 5,
@@ -14,7 +17,7 @@ MESSAGE_STORIES = {
     "opt_out": 3,
     "campaign": 3,
 }
-OWNER_STORIES = {"pause": 12, "shut_window": 6, "clear": 1}
+OWNER_STORIES = {"pause": 8, "timed_pause": 4, "shut_window": 6, "closed_date": 4, "clear": 1}
 MOST_STORIES = 1500
 TICK_SECONDS = 0.02
 

@@ -83,7 +83,7 @@ async def run(directory, history, plan, say):
         calm = asyncio.Event()
         misbehaving = asyncio.gather(*(receiver.misbehave(until=calm) for receiver in receivers))
         cleanup.callback(misbehaving.cancel)
-        stories = Stories(history, rest, topics, gateway, plan.reply_read)
+        stories = Stories(history, desks, rest, topics, gateway, plan.reply_read)
 
         async def send_probes():
             tags = await asyncio.gather(*(stories.probe(desk, Random(0)) for desk in probes))

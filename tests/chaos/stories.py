@@ -8,7 +8,9 @@ import uuid
 from datetime import UTC, datetime
 from functools import partial
 from random import Random
+from zoneinfo import ZoneInfo
 
+from tests.chaos.desks import midday_zone
 from tests.chaos.faults import order
 from tests.chaos.history import ROLLBACKS, Message, Stop, Wording, text_of
 from tests.chaos.losses import last_moments, tells_of
@@ -29,7 +31,8 @@ def soon(seconds):
 class Stories:
     """Each takes a desk and a random generator of its own, so a seed fixes all their choices."""
 
-    def __init__(self, history, rest, topics, gateway, reply_read):
+    def __init__(self, history, desks, rest, topics, gateway, reply_read):
+        self._desks = desks
         self._reply_read = reply_read
         self._gateway = gateway
         self._history = history
@@ -39,7 +42,7 @@ class Stories:
         self.refused = 0
 
     async def job(self, desk, rng):
-        kind = rng.choice(("individual", "individual", "due_notice", "marketing", "remarketing"))
+        kind = rng.choice((*["individual"] * 2, "urgent", "due_notice", "marketing", "remarketing"))
         message = self._new(desk, "job", soon(rng.choice((0, 0, 1, 3))), kind=kind)
         message.has_priority = not (desk.uses_kafka or message.capped)
         await self._enqueue(desk, rng, message)
@@ -54,6 +57,37 @@ class Stories:
         if id := await self._enqueue(desk, rng, message):
             await asyncio.sleep(wait * rng.uniform(0.5, 1.1))
             await self._cancel(desk, rng, message, id, "DELETE", f"/whatsapp/queue/{id}")
+
+    async def edited_job(self, desk, rng):
+        message = self._new(desk, "job", soon(rng.uniform(1, 3)))
+        if id := await self._enqueue(desk, rng, message):
+            await self._edit(desk, rng, message, id, f"/whatsapp/queue/{id}", "message", "send_at")
+
+    async def job_with_file(self, desk, rng):
+        message = self._new(desk, "job", soon(0), has_file=True)
+        body = {"number": message.number, "caption": text_of(message.tag, 0)}
+        body |= {"media_id": desk.media_id}
+        await self._create(
+            desk, rng, message, "/whatsapp/send-media", "EnqueueMessage", body, type="media"
+        )
+
+    async def sequence(self, desk, rng):
+        """Three jobs to one contact. Now and then the first is cancelled close to its time."""
+        previous = first = self._new(desk, "job", soon(rng.uniform(0, 2)))
+        id = await self._enqueue(desk, rng, first)
+        for seconds in (rng.choice((0, 0.5)), rng.choice((0.5, 2))):
+            if id:
+                message = self._new(
+                    desk, "job", soon(0), number=first.number, after=(previous.tag, seconds)
+                )
+                after = {"id": id, "seconds": seconds}
+                previous, id = (
+                    message,
+                    await self._enqueue(desk, rng, message, send_at=None, after=after),
+                )
+        if first.id and rng.random() < 0.2:
+            await _close_to_its_time(first, rng)
+            await self._cancel(desk, rng, first, first.id, "DELETE", f"/whatsapp/queue/{first.id}")
 
     async def expiring_job(self, desk, rng):
         message = self._new(desk, "job", soon(2), kind=rng.choice(("individual", "marketing")))
@@ -116,12 +150,28 @@ class Stories:
 
     async def campaign(self, desk, rng):
         name, due = f"campaign-{next(self._serials)}", soon(rng.choice((0, 1)))
+        spread = rng.choice((0, 3))
         rows = [
-            self._new(desk, "job", due, kind="marketing", campaign=name)
+            self._new(
+                desk,
+                "job",
+                round(due + rng.uniform(0, spread)) if spread else due,
+                kind="marketing",
+                campaign=name,
+            )
             for _ in range(rng.randint(10, 40))
         ]
-        recipients = [{"number": row.number, "text": text_of(row.tag, 0)} for row in rows]
-        body = {"name": name, "message": "{{text}}", "recipients": recipients, "send_at": iso(due)}
+        recipients = [
+            {
+                "number": row.number,
+                "text": text_of(row.tag, 0),
+                "at": iso(row.wordings[0].due + DAY),
+            }
+            for row in rows
+        ]
+        body = {"name": name, "message": "{{text}}", "recipients": recipients}
+        reminders = {"send_at_column": "at", "send_before_seconds": DAY}
+        body |= reminders if spread else {"send_at": iso(due)}
         if rng.random() < REFERENCE_SHARE:
             body["reference_column"] = "text"
             for row in rows:
@@ -132,9 +182,13 @@ class Stories:
         if answer.verdict != "yes":
             return
         id = answer.data["id"]
+        if answer.data["accepted"] != len(rows):
+            self._history.surprises.append(f"{name} had rows rejected: {answer.data}")
         for row in rows:
             row.id = id
         path, scope = f"/whatsapp/campaigns/{id}", {"campaign": name}
+        if rng.random() < 0.2:
+            await self._upload_again(desk, rows[0], body)
         await asyncio.sleep(rng.uniform(0, 2))
         if (chance := rng.random()) < 0.15:
             told_by = ("CampaignCancelled", id)
@@ -164,6 +218,31 @@ class Stories:
 
         await self._lift_later(stop, rng, resume, "QueueResumed")
 
+    async def timed_pause(self, desk, rng):
+        stop = self._stop("pause", desk, {}, ("QueuePaused", desk.name), covers_later_messages=True)
+        stop.until = stop.lifted = soon(rng.uniform(1, 3))
+        end = {"until": iso(stop.until)}
+        answer = await self._rest.ask(desk, "POST", "/whatsapp/queue/pause", end)
+        stop.answered = answer.at
+        await asyncio.sleep(stop.until - time.time())
+
+    async def closed_date(self, desk, rng):
+        """It is the whole tenant's, so only its first desk does this."""
+        desks = [it for it in self._desks if it.tenant == desk.tenant]
+        if desk != desks[0]:
+            return
+        told_by, scope = ("SettingsChanged", desk.tenant), {"capped": True}
+        stops = [
+            self._stop("closed date", it, scope, told_by, covers_later_messages=True)
+            for it in desks
+        ]
+        today = datetime.now(ZoneInfo(midday_zone())).date().isoformat()
+        answered = (await self._rest.ask(desk, "PATCH", "/settings", {"closedDates": [today]})).at
+        reopen = partial(self._rest.ask, desk, "PATCH", "/settings", {"closedDates": []})
+        await self._lift_later(stops[0], rng, reopen, "SettingsChanged")
+        for stop in stops:
+            stop.answered, stop.until, stop.lifted = answered, stops[0].until, stops[0].lifted
+
     async def shut_window(self, desk, rng):
         scope, told_by = {"capped": True}, ("QueueSettingsChanged", desk.name)
         stop = self._stop("window's close", desk, scope, told_by, covers_later_messages=True)
@@ -180,19 +259,36 @@ class Stories:
     async def _scheduled(self, desk, rng, ticket, number):
         type, wait = rng.choice(("chat", "chat", "chat", "note")), rng.uniform(1, 4)
         message = self._new(desk, type, soon(wait), ticket=ticket, number=number)
-        body = {"ticketId": ticket, "messageType": type, **_wording_fields(message)}
+        body = {"ticketId": ticket, "messageType": type, "body": text_of(message.tag, 0)}
+        body["scheduledAt"] = iso(message.wordings[0].due)
+        if rng.random() < 0.05:
+            message.has_file, body["mediaId"] = True, desk.media_id
         path = "/scheduled-messages"
         id = await self._create(desk, rng, message, f"{path}/create", "ScheduleMessage", body)
         while id and rng.random() < 0.3:
-            await _close_to_its_time(message, rng)
-            message.wordings.append(Wording(time.time(), soon(rng.uniform(0.5, 3))))
-            edit = _wording_fields(message)
-            request, command = ("PATCH", f"{path}/update/{id}", edit), {"id": id, **edit}
-            answer = await self._either(desk, rng, request, ("EditMessage", command))
-            message.wordings[-1].answered, message.wordings[-1].verdict = answer.at, answer.verdict
+            await self._edit(desk, rng, message, id, f"{path}/update/{id}", "body", "scheduledAt")
         if id and rng.random() < 0.15:
             await _close_to_its_time(message, rng)
             await self._cancel(desk, rng, message, id, "PATCH", f"{path}/cancel/{id}")
+
+    async def _edit(self, desk, rng, message, id, path, text_field, time_field):
+        await _close_to_its_time(message, rng)
+        message.wordings.append(new := Wording(time.time(), soon(rng.uniform(0.5, 3))))
+        edit = {
+            text_field: text_of(message.tag, len(message.wordings) - 1),
+            time_field: iso(new.due),
+        }
+        answer = await self._either(
+            desk, rng, ("PATCH", path, edit), ("EditMessage", {"id": id, **edit})
+        )
+        new.answered, new.verdict = answer.at, answer.verdict
+
+    async def _upload_again(self, desk, row, body):
+        """A dry run of its first row, which may be taken only once that will never arrive."""
+        again = body | {"recipients": body["recipients"][:1], "dry_run": True}
+        answer = await self._rest.ask(desk, "POST", "/whatsapp/campaigns", again)
+        if answer.data["accepted"]:
+            row.taken_again = answer.at
 
     def _number(self):
         return f"551197{next(self._serials):07d}"
@@ -253,11 +349,11 @@ class Stories:
         path = "/whatsapp/send-message"
         return await self._create(desk, rng, message, path, "EnqueueMessage", body)
 
-    async def _create(self, desk, rng, message, path, type, body):
+    async def _create(self, desk, rng, message, path, name, body, **only_in_command):
         """The new message's id, or None if it was refused."""
         if rng.random() < REFERENCE_SHARE:
             body["reference"] = message.reference = f"order of {message.tag}"
-        command = (type, {"id": message.tag, **body})
+        command = (name, {"id": message.tag, **body, **only_in_command})
         answer = await self._either(desk, rng, ("POST", path, body), command, creates=True)
         if not self._note(message.wordings[0], answer):
             return None
@@ -302,11 +398,6 @@ class Stories:
 
     def _time_to_hear(self, desk):
         return self._reply_read if desk.loses_webhooks else 0
-
-
-def _wording_fields(message):
-    text = text_of(message.tag, len(message.wordings) - 1)
-    return {"body": text, "scheduledAt": iso(message.wordings[-1].due)}
 
 
 async def _close_to_its_time(message, rng):

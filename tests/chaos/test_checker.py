@@ -40,6 +40,50 @@ def an_accepted_message_is_not_listed(sample):
     sample.accept("gone", due=50)
 
 
+@planted(checker.EARLY)
+def a_sequence_is_not_spaced(sample):
+    sample.accept("next", due=0, after=("reply", 10))
+    sample.send("next", 45)
+
+
+@planted(checker.AFTER_CANCEL)
+def a_sequence_goes_on_without_its_first(sample):
+    sample.accept("next", due=50, after=("cancelled", 1))
+    sample.send("next", 50)
+
+
+@planted(checker.LOST)
+def a_sequence_is_cancelled_though_its_first_was_sent(sample):
+    sample.accept("next", due=50, after=("reply", 10))
+    sample.cancel("next", 45, "previous_not_sent")
+
+
+@lawful
+def a_sequence_waits_for_its_first_and_ends_with_it(sample):
+    for tag, previous in (("next", "reply"), ("never", "cancelled")):
+        sample.accept(tag, due=0, after=(previous, 10))
+        sample.event_of(tag, "MessageScheduled").reason = "previous"
+    sample.cancel("never", 28, "previous_not_sent")
+    sample.event("MessageRescheduled", "next", 42.2, until=52.2)
+    sample.send("next", 52.2)
+
+
+@planted(checker.OUT_OF_LANE)
+def an_urgent_job_waits_behind_another(sample):
+    sample.accept("code", due=41.5, kind="urgent", has_priority=True)
+    sample.send("code", 44)
+
+
+@planted(checker.MISREPORTED)
+def a_message_leaves_without_its_file(sample):
+    sample.message("job").has_file = True
+
+
+@planted(checker.TWICE)
+def a_campaigns_row_is_taken_again(sample):
+    sample.message("offer").taken_again = 30
+
+
 @planted(checker.LOST)
 def a_message_still_waits(sample):
     sample.accept("stuck", due=50)

@@ -14,6 +14,7 @@ _ENDS_A_WAIT = {
     "MessageCancelled",
     "MessageEdited",
     "MessageDeferred",
+    "MessageRescheduled",
 }
 
 
@@ -57,6 +58,13 @@ def _waits_of(seen, message, record):
 
 
 def _wait_after(seen, message, record, event, wait):
+    if event.reason == "previous":
+        return None
+    if event.type == "MessageRescheduled" or (event.type == "MessageScheduled" and message.after):
+        # recado's word for the time is taken only as far as the sequence allows.
+        due = min(event.until, event.at + message.after[1])
+        first = seen.events[record.id][0]
+        return Wait(message, event.at, due, from_backlog=first.from_backlog)
     if event.type == "MessageScheduled":
         return _first_wait(message, record, event)
     if wait is None:

@@ -8,6 +8,7 @@ from recado.contracts.words import KINDS
 from recado.domain.accounts.account import Account, Usage
 from recado.domain.queues import pacing
 from recado.domain.queues.sub_queues import SubQueue, SubQueueKey
+from recado.domain.queues.windows import Calendar
 from recado.domain.tenants.settings import QueueSettings, SendWindow
 
 ZONE = "America/Sao_Paulo"
@@ -37,7 +38,7 @@ def account(queues=None, send_window=None, daily_cap=None, warm_up=None, **field
 
 def turn(queues, now=NOON, **fields):
     """The name in `queues` of the sub-queue whose turn it is, and its time."""
-    found = pacing.next_turn(account(queues, **fields), ZONE, now)
+    found = pacing.next_turn(account(queues, **fields), Calendar(ZONE), now)
     return found and (next(name for name, it in queues.items() if it is found.sub_queue), found.at)
 
 
@@ -108,7 +109,7 @@ def test_a_full_cap_waits_for_local_midnight_and_then_for_the_window():
 )
 def test_a_warm_up_moves_on_with_each_day_of_sending_and_under_the_cap(usage, daily_cap, room):
     warming = account(warm_up=(10, 20), daily_cap=daily_cap)
-    assert pacing.opening(warming, ZONE, NOON, usage).room == room
+    assert pacing.opening(warming, Calendar(ZONE), NOON, usage).room == room
 
 
 def test_a_block_is_a_hold_then_a_paused_campaign_then_the_window_then_the_cap():
@@ -121,7 +122,7 @@ def test_a_block_is_a_hold_then_a_paused_campaign_then_the_window_then_the_cap()
     for expected in [*causes, None]:
         state = account(**{name: it for cause in causes.values() for name, it in cause.items()})
         rows = waiting("marketing", paused="campaign_paused" in causes)
-        assert pacing.block_of(state, ZONE, NOON, rows) == expected
+        assert pacing.block_of(state, Calendar(ZONE), NOON, rows) == expected
         causes.pop(expected, None)
 
 

@@ -6,8 +6,10 @@ import sys
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from itertools import count
 from math import inf
+from zoneinfo import ZoneInfo
 
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
@@ -20,13 +22,16 @@ from hypothesis.stateful import (
 )
 
 from recado.contracts.directory import AccountInput, TenantSettings, TicketInput
-from recado.contracts.queue import QueueSettings, TextInput
+from recado.contracts.limits import SEQUENCE_MESSAGES
+from recado.contracts.queue import JobEdit, MediaInput, QueueSettings, TextInput
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.domain import events as ev
 from recado.domain import gateway
 from recado.domain.accounts import hearing
 from recado.domain.accounts.account import jobs_key, recorded_part
 from recado.domain.contents import CampaignContent, MessageContent
+from recado.domain.media.library import kept_media
+from recado.domain.media.uploads import upload_of
 from recado.domain.messages import errands
 from recado.domain.messages.scheduling import Draft, scheduled
 from recado.domain.messages.targets import NumberTarget
@@ -44,9 +49,11 @@ from recado.store.tables import (
     CAMPAIGN_SUB_QUEUES,
     CAMPAIGNS,
     DAILY_USAGE,
+    MEDIA,
     MESSAGES,
     PROJECTIONS,
     SCHEDULED_COUNTS,
+    SETTINGS,
     TENANTS,
     counts_of_author,
     counts_of_ticket,
@@ -69,6 +76,7 @@ from recado.usecases.queues import queue_control
 from recado.usecases.queues.offers import OFFER_LEASE, Wait
 from recado.usecases.tenants import directory, tenant_settings
 from tests.rules.memory import BEGINNING, POLICY, Memory
+from tests.support.files import PDF
 
 # A sender may begin its call 5 s after its claim.
 LONGEST_CALL = POLICY.send_timeout + timedelta(seconds=5)
@@ -98,6 +106,7 @@ connections = st.sampled_from(["open"] * 4 + ["disconnected", "gateway_unreachab
 endings = st.sampled_from(["try later", *ENDINGS])
 # A receipt may say that a message which the gateway took has not left after all.
 late_failures = st.sampled_from([gateway.Refused("No."), gateway.Throttled("contact")])
+pause_lengths = st.sampled_from([None, 10, 300])
 picks = st.integers(0, 4)
 rarely = st.sampled_from([False] * 4 + [True])
 # The wait before a claim, how its call ends, and whether the sender stalls before recording that.
@@ -126,6 +135,9 @@ class Wish:
     called_off: bool = False
     told: str | None = None
     campaign: str | None = None
+    # The id of the message that it comes after, and how long after.
+    after: tuple[str, timedelta] | None = None
+    has_file: bool = False
 
 
 @dataclass
@@ -154,7 +166,9 @@ class Recado(RuleBasedStateMachine):
         self.live, self.replayed = Memory(), Memory()
         self.now, self.serials = BEGINNING, count(1)
         self.wishes, self.calls, self.read_at = {}, [], {}
-        self.paused, self.least_gap, self.tickets = set(), {}, {}
+        self.least_gap, self.tickets, self.sent_at = {}, {}, {}
+        # Until when each paused account and campaign is so.
+        self.paused = {}
         self.gateways = {"a": "default", "b": "meta"}
         rules = {"minLeadTimeMinutes": 0, "maxPendingPerTicket": MOST_ON_TICKET}
         patch = TenantSettings(timezone="UTC", scheduledMessages=rules)
@@ -163,6 +177,12 @@ class Recado(RuleBasedStateMachine):
             self.bind(account)
         for ticket in ("t", "u"):
             self.change_ticket(ticket, "open", NUMBERS[0])
+        self.files = {user: self.add_file(user) for user in ("ana", "bia", "caio")}
+
+    def add_file(self, user):
+        kept = kept_media(b"key", user, upload_of(PDF), None, "a.pdf")
+        self.run(lambda tx: tx.put(MEDIA, kept.media.id, kept))
+        return kept.media.id
 
     @property
     def messages(self):
@@ -194,6 +214,10 @@ class Recado(RuleBasedStateMachine):
             text = event.content.value.body
             wish = Wish(event.user_id, text, event.scheduled_at, event.account_id, ticket)
             wish.campaign = event.target.campaign_id
+            wish.has_file = event.content.value.media is not None
+            if event.after:
+                wish.after = event.after.id, timedelta(seconds=event.after.seconds)
+                wish.due = self.now
             self.wishes[event.id] = wish
             if event.series and event.series.id != event.id:
                 assert not self.wishes[event.series.id].called_off, "a cancelled series went on"
@@ -201,10 +225,19 @@ class Recado(RuleBasedStateMachine):
             wish = self.wishes[event.id]
             assert wish.account or self.now >= wish.due, "early"
             assert not wish.called_off, "sent after a cancel"
-            assert wish.account not in self.paused, "sent while paused"
-            if wish.campaign:
-                self.seen["campaign row"] += 1
-                assert not self.live.rows[CAMPAIGNS][wish.campaign].paused, "its campaign is paused"
+            for held in (wish.account, wish.campaign):
+                assert self.paused.get(held, self.now) <= self.now, "sent while paused"
+            self.seen["campaign row"] += bool(wish.campaign)
+            if wish.after:
+                self.seen["sent after another"] += 1
+                previous, delay = wish.after
+                assert self.messages[previous].status == "sent", "sent without its previous one"
+                assert self.now + CLAIM_AHEAD >= self.sent_at[previous] + delay, "too soon after it"
+        elif isinstance(event, ev.MessageSent):
+            self.sent_at[event.id] = self.now
+        elif isinstance(event, ev.MessageCancelled) and event.reason == "previous_not_sent":
+            self.seen[event.reason] += 1
+            assert self.messages[self.wishes[event.id].after[0]].status in ("failed", "cancelled")
 
     def hear(self, user, frame):
         data = frame["data"]
@@ -230,6 +263,9 @@ class Recado(RuleBasedStateMachine):
     def later(self, seconds):
         return (self.now + timedelta(seconds=seconds)).isoformat()
 
+    def end_of(self, lasts):
+        return self.now + timedelta(seconds=lasts or 1e9)
+
     def check(self, account, connection):
         return ConnectionCheck(
             self.place(account), connection, (self.now - BEGINNING).total_seconds()
@@ -249,14 +285,16 @@ class Recado(RuleBasedStateMachine):
         delay=delays,
         note=rarely,
         repeats=rarely,
+        file=rarely,
     )
-    def schedule(self, author, ticket, delay, note, repeats):
+    def schedule(self, author, ticket, delay, note, repeats, file=False):
         request = ScheduleInput(
             ticket_id=ticket,
             body=f"text {next(self.serials)}",
             scheduled_at=self.later(delay),
             message_type="note" if note else "chat",
             signature=False,
+            media_id=self.files[author] if file else None,
             recurrence={"every": "day", "count": 2} if repeats else None,
         )
         if message := self.run(lambda tx: scheduling.schedule(tx, author, request)):
@@ -265,7 +303,7 @@ class Recado(RuleBasedStateMachine):
     @rule(
         account=accounts,
         recipients=st.lists(numbers, min_size=1, max_size=4),
-        kind=st.sampled_from(["individual", "due_notice", "marketing"]),
+        kind=st.sampled_from(["individual", "due_notice", "marketing", "urgent"]),
         delay=st.none() | delays,
         expires=rarely,
     )
@@ -282,14 +320,45 @@ class Recado(RuleBasedStateMachine):
                 lambda tx, it=request: scheduling.enqueue(tx, OWNERS[account], account, it, None)
             )
 
+    @precondition(lambda self: self.wishes)
+    @rule(
+        index=picks,
+        steps=st.lists(
+            st.tuples(st.just(0) | delays, st.sampled_from(["job", "file", "chat", "note"])),
+            min_size=1,
+            max_size=3,
+        ),
+    )
+    def add_to_a_sequence(self, index, steps):
+        id, wish, _ = self.pick(index, "pending", "processing", "sent")
+        author, account = wish.author, "b" if wish.author == "bia" else "a"
+        for seconds, form in steps:
+            text, after = f"text {next(self.serials)}", {"id": id, "seconds": seconds}
+            if form in ("chat", "note"):
+                request = ScheduleInput(
+                    ticket_id="t", body=text, after=after, message_type=form, signature=False
+                )
+                add = partial(scheduling.schedule, user=author, request=request)
+            else:
+                job = {"number": NUMBERS[0], "after": after}
+                file = MediaInput(**job, caption=text, media_id=self.files[author])
+                request = file if form == "file" else TextInput(**job, message=text)
+                add = partial(
+                    scheduling.enqueue, user=author, account_id=account, request=request, media=None
+                )
+            id = added.id if (added := self.run(add)) else id
+
     @rule(
         account=accounts,
         recipients=st.lists(numbers, min_size=1, max_size=3),
         kind=st.sampled_from(["due_notice", "marketing", "marketing"]),
         delay=st.just(0) | delays,
+        apart=st.sampled_from([0, 0, 20]),
     )
-    def start_campaign(self, account, recipients, kind, delay):
+    def start_campaign(self, account, recipients, kind, delay, apart):
         id, due = f"campaign-{next(self.serials)}", self.now + timedelta(seconds=delay)
+        # Where the rows have their own times, the last in the list is the first to leave.
+        times = [due + timedelta(seconds=apart * n) for n in reversed(range(len(recipients)))]
 
         def start(tx):
             own = account_to_send_on(tx, OWNERS[account], account).ref() | {
@@ -301,36 +370,51 @@ class Recado(RuleBasedStateMachine):
                 address = f"{number}@s.whatsapp.net"
                 content = MessageContent(f"text {id} {n}", (), address, tx.contact(address))
                 to = OWNERS[account], account, NumberTarget(kind, id)
-                draft = Draft(f"{id}-{n}", *to, content, Times(due, None, None), False)
+                draft = Draft(f"{id}-{n}", *to, content, Times(times[n], None, None), False)
                 rows.append(scheduled(draft, tx.next_arrival(), tx.cause))
                 tx.emit(rows[-1], in_bulk=True)
             totals = {"accepted": len(recipients), "rejected": 0, "arrival": rows[0].arrival}
             text = tx.new_content(CampaignContent("Offers"))
-            tx.emit(ev.CampaignAccepted(text, send_at=due, **own, **totals))
+            tx.emit(ev.CampaignAccepted(text, send_at=due, last_send_at=times[0], **own, **totals))
 
         self.run(start)
 
     @precondition(lambda self: self.live.rows[CAMPAIGNS])
-    @rule(index=picks, change=st.sampled_from(["pause", "pause", "resume", "cancel"]))
-    def change_campaign(self, index, change):
+    @rule(
+        index=picks,
+        change=st.sampled_from(["pause", "pause", "resume", "cancel"]),
+        lasts=pause_lengths,
+    )
+    def change_campaign(self, index, change, lasts):
         known = list(self.live.rows[CAMPAIGNS].values())
         campaign = known[-1 - index % len(known)]
+        until = [lasts and self.later(lasts)] if change == "pause" else []
         self.run(
-            lambda tx: getattr(campaign_control, change)(tx, Actor(campaign.author), campaign.id)
+            lambda tx: getattr(campaign_control, change)(
+                tx, Actor(campaign.author), campaign.id, *until
+            )
         )
+        self.paused.pop(campaign.id, None)
+        if change == "pause" and campaign.counts.open and not campaign.cancelled:
+            self.paused[campaign.id] = self.end_of(lasts)
         if change == "cancel":
             self.call_off(lambda wish: wish.campaign == campaign.id)
 
     @precondition(lambda self: self.wishes)
-    @rule(index=picks, delay=st.none() | delays)
-    def edit(self, index, delay):
-        id, wish, _ = self.pick(index, "pending", "processing")
-        text = f"text {next(self.serials)}"
-        request = EditInput(body=text, scheduled_at=delay and self.later(delay))
-        assert not self.run(lambda tx: scheduling.edit(tx, "stranger", id, request))
-        if self.run(lambda tx: scheduling.edit(tx, wish.author, id, request)):
-            wish.text = text
-            wish.due = self.now + timedelta(seconds=delay) if delay else wish.due
+    @rule(index=picks, delay=st.none() | delays, file=rarely)
+    def edit(self, index, delay, file):
+        id, wish, origin = self.pick(index, "pending", "processing")
+        text, at = f"text {next(self.serials)}", delay and self.later(delay)
+        request = JobEdit(message=text, send_at=at)
+        if wish.ticket:
+            media_id = self.files[wish.author] if file else None
+            request = EditInput(body=text, scheduled_at=at, media_id=media_id)
+        assert not self.run(lambda tx: scheduling.edit(tx, "stranger", id, request, origin))
+        if self.run(lambda tx: scheduling.edit(tx, wish.author, id, request, origin)):
+            self.seen[f"edited {origin}"] += 1
+            wish.text, wish.has_file = text, file if wish.ticket else wish.has_file
+            if delay:
+                wish.due, wish.after = self.now + timedelta(seconds=delay), None
 
     @precondition(lambda self: self.wishes)
     @rule(index=picks)
@@ -361,13 +445,14 @@ class Recado(RuleBasedStateMachine):
         if self.run(lambda tx: queue_control.clear(tx, OWNERS[account], account)) is not None:
             self.call_off(lambda wish: wish.account == account and not wish.ticket)
 
-    @rule(account=accounts, pause=rarely, connection=connections)
-    def pause_or_resume(self, account, pause, connection):
+    @rule(account=accounts, pause=rarely, connection=connections, lasts=pause_lengths)
+    def pause_or_resume(self, account, pause, connection, lasts=None):
         owner, check = Actor(OWNERS[account]), self.check(account, connection)
-        if pause and self.run(lambda tx: holds.pause(tx, owner, account)):
-            self.paused.add(account)
+        until = lasts and self.later(lasts)
+        if pause and self.run(lambda tx: holds.pause(tx, owner, account, until)):
+            self.paused[account] = self.end_of(lasts)
         elif not pause and self.run(lambda tx: holds.resume(tx, owner, account, check)):
-            self.paused.discard(account)
+            self.paused.pop(account, None)
 
     @rule(
         account=accounts,
@@ -393,6 +478,11 @@ class Recado(RuleBasedStateMachine):
     @rule(zone=st.sampled_from(["UTC", "Europe/Madrid", "America/Sao_Paulo"]))
     def change_zone(self, zone):
         self.run(lambda tx: tenant_settings.change_settings(tx, TenantSettings(timezone=zone)))
+
+    @rule(days=st.sampled_from([(), (), (0,), (1,), (0, 1)]))
+    def close_dates(self, days):
+        patch = TenantSettings(closed_dates=[self.now.date() + timedelta(it) for it in days])
+        self.run(lambda tx: tenant_settings.change_settings(tx, patch))
 
     @rule(ticket=tickets, status=st.sampled_from(["open", "resolved", "gone"]), number=numbers)
     def change_ticket(self, ticket, status, number):
@@ -428,7 +518,7 @@ class Recado(RuleBasedStateMachine):
             self.bind(account)
         elif self.run(lambda tx: bindings.delete_account(tx, account)):
             self.call_off(lambda wish: wish.account == account)
-            self.paused.discard(account)
+            self.paused.pop(account, None)
             del self.least_gap[account]
 
     # What the services do
@@ -439,6 +529,15 @@ class Recado(RuleBasedStateMachine):
         for id, message in list(self.messages.items()):
             if message.timer_at and message.timer_at <= self.now:
                 self.run(lambda tx, id=id: message_timers.attend_to(tx, id))
+        for id, account in list(self.live.rows[ACCOUNTS].items()):
+            if account.timer_at and account.timer_at <= self.now:
+                self.run(lambda tx, id=id: holds.reconcile(tx, id))
+            if self.paused.get(id, self.now) <= self.now:
+                self.seen["pause ended"] += self.paused.pop(id, None) is not None
+                assert "manual" not in self.account(id).holds or account.removed, "still paused"
+        for id in self.live.rows[CAMPAIGNS].keys() & self.paused:
+            self.run(lambda tx, id=id: campaign_control.end_pause(tx, id))
+            assert self.live.rows[CAMPAIGNS][id].paused == (self.paused[id] > self.now)
 
     @precondition(lambda self: self.live.rows[TENANTS].get("", Tenant()).bulk_cancels)
     @rule()
@@ -467,7 +566,7 @@ class Recado(RuleBasedStateMachine):
         self.enqueue(account, NUMBERS[:1], "individual", None, False)
         self.now += timedelta(seconds=61)
         for call in self.claim(account, "open", ending)[:1]:
-            self.now += POLICY.claim_lasts(has_file=False)
+            self.now += POLICY.claim_lasts(has_file=call.send.message.has_file)
             self.claim(account, "open", ending)
             if meanwhile == "clear":
                 self.clear(account)
@@ -527,7 +626,20 @@ class Recado(RuleBasedStateMachine):
         if wish.ticket:
             assert send.outgoing.address.startswith(self.tickets[wish.ticket][1]), "misdirected"
         account = self.account(wish.account)
-        assert BEGINNING + timedelta(seconds=send.may_begin_at + 1e-6) >= wish.due, "early"
+        begins_at = BEGINNING + timedelta(seconds=send.may_begin_at + 1e-6)
+        assert begins_at >= wish.due, "early"
+        assert send.outgoing.form == ("document" if wish.has_file else "text"), "another file"
+        self.seen["file"] += wish.has_file
+        if send.message.kind in ("due_notice", "marketing"):
+            rules = self.live.rows[SETTINGS][""]
+            day = begins_at.astimezone(ZoneInfo(rules.timezone)).date()
+            assert day not in rules.closed_dates, "on a closed date"
+        if send.message.kind == "urgent":
+            self.seen["urgent"] += 1
+        elif not account.makes_several_calls:
+            its = [it for it in self.messages.values() if it.account_id == account.id]
+            due = [it for it in its if it.status == "pending" and it.ready_at <= self.now]
+            assert all(it.kind != "urgent" for it in due), "before an urgent one"
         if send.message.kind == "marketing" and account.abilities.history:
             assert self.now - self.read_at[wish.account] <= POLICY.reply_read, "unheard"
         under_way = [it.send.outgoing.address for it in earlier if not it.ended_at]
@@ -617,6 +729,11 @@ class Recado(RuleBasedStateMachine):
         assert sorted((it.account_id, it.id, it.claim_id) for it in under_way) == sorted(
             (id, it.message_id, it.id) for id, it in held
         )
+
+    @invariant()
+    def an_urgent_one_waits_for_no_other(self):
+        waiting = (it for it in self.messages.values() if it.kind == "urgent")
+        assert all(it.deferred_for in (None, "pair_limit") for it in waiting)
 
     @invariant()
     def only_what_reached_the_contact_is_called_sent(self):
@@ -717,7 +834,9 @@ class Recado(RuleBasedStateMachine):
             if not any(it.is_open for it in self.messages.values()):
                 break
             self.dispatch_after(7 * 3600)
+            self.close_dates(())
             for campaign in list(self.live.rows[CAMPAIGNS].values()):
+                self.paused.pop(campaign.id, None)
                 self.run(
                     lambda tx, it=campaign: campaign_control.resume(tx, Actor(it.author), it.id)
                 )
@@ -750,6 +869,25 @@ def test_no_history_breaks_a_promise(monkeypatch):
     )
     rare = ("SendAborted", "MessageRetried", "MessageDeferred", "CancelRequested")
     rare += ("stale", "proven", "several calls", "settled by its claim", "failed late")
+    rare += ("sent after another", "previous_not_sent", "urgent", "file", "pause ended")
+    rare += ("edited job", "edited scheduled")
     assert not [
         name for name in (*rare, "campaign row", "MessageSent", "MessageEdited") if not seen[name]
     ]
+
+
+def test_a_sequence_keeps_its_spacing_across_a_days_disconnection():
+    it = Recado(Counter())
+    it.check_connection("a", "disconnected")
+    it.enqueue("a", NUMBERS[:1], "individual", None, False)
+    it.add_to_a_sequence(0, [(3600, "job"), (7200, "job")])
+    it.dispatch_after(86_400)
+    it.serve("a", "open", [(600, "accepted", False)] * 30)
+    assert [(call.at - it.calls[0].at).total_seconds() for call in it.calls] == [0, 3600, 10_800]
+
+
+def test_a_sequence_has_a_limit():
+    it = Recado(Counter())
+    it.enqueue("a", NUMBERS[:1], "individual", None, False)
+    it.add_to_a_sequence(0, [(60, "job")] * (SEQUENCE_MESSAGES + 1))
+    assert len(it.messages) == 1 + SEQUENCE_MESSAGES

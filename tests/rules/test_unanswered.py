@@ -9,6 +9,7 @@ from recado.domain.gateway import Accepted
 from recado.domain.messages.outcomes import decide_outcome
 from recado.domain.policy import SendPolicy
 from recado.domain.queues import pacing
+from recado.domain.queues.windows import Calendar
 from tests.rules.lives import ACCOUNT, CLAIMED, NOON, context, given, job, minutes
 
 
@@ -22,7 +23,7 @@ def claimed(at=0, holds=(), **fields):
 
 
 def wakes(account):
-    return (pacing.wake_at(account, "UTC", NOON) - NOON).total_seconds()
+    return (pacing.wake_at(account, Calendar("UTC"), NOON) - NOON).total_seconds()
 
 
 @pytest.mark.parametrize(
@@ -58,7 +59,7 @@ def test_a_webhook_ends_the_wait_for_the_next_look_up():
 )
 def test_an_unanswered_claim_blocks_what_is_due_before_it_ends(now, due, expected):
     waiting = replace(given(job()), due_at=after(due))
-    assert pacing.blocked_by(waiting, claimed(), "UTC", after(now)) == expected
+    assert pacing.blocked_by(waiting, claimed(), Calendar("UTC"), after(now)) == expected
 
 
 @pytest.mark.parametrize(("found_after", "left"), [(6, 9), (12, 5), (90, 5)])

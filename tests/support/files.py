@@ -6,6 +6,7 @@ import hashlib
 from recado.domain.gateway import FileToSend
 
 PDF = b"%PDF-1.7\n" + bytes(range(256))
+PNG = b"\x89PNG\r\n\x1a\n" + bytes(range(256))
 OGG = b"OggS" + bytes(range(256))
 
 

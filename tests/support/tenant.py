@@ -28,6 +28,10 @@ def in_seconds(seconds):
     return (datetime.now(UTC) + timedelta(seconds=seconds)).isoformat()
 
 
+def after(previous, seconds):
+    return {"id": previous.get("id") or previous["_id"], "seconds": seconds}
+
+
 def data(answer):
     """The `data` of an answer that must be a success."""
     __tracebackhide__ = True
@@ -118,6 +122,11 @@ class Tenant:
         request = {"ticketId": ticket.id, "body": body, "messageType": "chat"}
         request |= {"scheduledAt": in_seconds(after), **fields}
         return data(await (client or self.api).post("/scheduled-messages/create", json=request))
+
+    async def follow(self, ticket, previous, seconds, body="Hello", **fields):
+        """Schedule a chat so long after the sending of a job or a scheduled message."""
+        request = {"ticketId": ticket.id, "body": body, "after": after(previous, seconds), **fields}
+        return data(await self.api.post("/scheduled-messages/create", json=request))
 
     async def enqueue(self, message="Hello", *, number=None, client=None, **fields):
         """Put a text on the caller's queue, and return the job."""

@@ -16,6 +16,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from recado.devstack.gateway.control import GatewayControl
+from recado.domain.policy import SendPolicy
 from recado.store import files
 from recado.store.database import Database
 from recado.store.migrate import migrate
@@ -358,6 +359,11 @@ async def test_a_large_upload_is_kept_whole_and_counts_toward_its_tenant(databas
         await database.fetch("INSERT INTO upload (key, content) VALUES ('acme/file', $1)", content)
     await migrate(database_url)
     async with Database(database_url, name="test") as database:
-        assert await files.read(database, "acme", "file", 0, 2 * len(content)) == content
+        assert (
+            await files.Files(database, SendPolicy().quotas).read(
+                "acme", "file", 0, 2 * len(content)
+            )
+            == content
+        )
         total = await database.value("SELECT bytes FROM media_total WHERE tenant = 'acme'")
         assert total == len(content)

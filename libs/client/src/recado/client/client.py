@@ -13,6 +13,7 @@ from .routes.endpoints import EndpointRoutes
 from .routes.feed import FeedRoutes
 from .routes.gateways import GatewayRoutes
 from .routes.jobs import JobRoutes
+from .routes.media import MediaRoutes
 from .routes.notifications import NotificationRoutes
 from .routes.queue import QueueRoutes
 from .routes.scheduled import ScheduledRoutes
@@ -24,6 +25,7 @@ from .transport import Transport
 class Client(
     ScheduledRoutes,
     JobRoutes,
+    MediaRoutes,
     QueueRoutes,
     CampaignRoutes,
     DirectoryRoutes,

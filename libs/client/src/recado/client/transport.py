@@ -47,7 +47,7 @@ class Transport:
     ) -> httpx.Response:
         # A repeated cancel would answer notPending, a repeated creation would make a second
         # endpoint, and a repeated rotation would retire the secret that the receiver still has.
-        repeatable = key is not None or method in ("GET", "PUT")
+        repeatable = key is not None or method in ("GET", "PUT") or path == "/media"
         may_have_applied = False
         place = self._http.base_url.netloc.decode()
         failure: RecadoError

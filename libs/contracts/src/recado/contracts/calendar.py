@@ -1,8 +1,10 @@
 """Rules that follow the wall clock of the tenant's zone."""
 
+import re
+from datetime import date
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictInt, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 from pydantic_core import PydanticCustomError
 
 from .fields import Request, Time
@@ -12,6 +14,16 @@ WEEKDAYS: tuple[Weekday, ...] = ("mon", "tue", "wed", "thu", "fri", "sat", "sun"
 Period = Literal["day", "week", "month", "year"]
 ClockTime = Annotated[str, Field(pattern=r"^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00)$")]
 ENDS_SERIES = "Ends the message's series, even if this occurrence has already left."
+
+
+def _a_date_alone(value: object) -> object:
+    """pydantic would also take a number for a Unix time, and midnight of any zone for its day."""
+    if type(value) is date or (isinstance(value, str) and re.fullmatch(r"[0-9]{4}-..-..", value)):
+        return value
+    raise PydanticCustomError("wrongFormat", "must be a date such as 2030-12-25")
+
+
+Day = Annotated[date, BeforeValidator(_a_date_alone)]
 
 
 class SendWindow(BaseModel):

@@ -6,15 +6,16 @@ from typing import Any, Literal, Self
 from pydantic import Field, StrictBool, model_validator
 from pydantic_core import PydanticCustomError
 
-from .fields import Caption, Label, Name, Request, Snake
+from .fields import Caption, Label, Name, Request, Snake, check_not_both
 from .lists import RejectedCause, RejectedReason, WarningCode
-from .queue import JobCounts, JobOptions, Source
+from .queue import JobCounts, JobOptions, WithMedia
 from .reasons import Params
+from .sequences import Delay
 from .templates import Template
-from .words import Block, CampaignPauseReason, Kind, MediaType
+from .words import Block, CampaignPauseReason, Kind
 
 
-class CampaignOptions(JobOptions):
+class CampaignOptions(WithMedia, JobOptions):
     name: Name
     message: Caption | None = Field(
         default=None, description="`{{column}}` is replaced by each recipient's value."
@@ -31,27 +32,32 @@ class CampaignOptions(JobOptions):
     encoding: Name | None = Field(
         default=None, description="Of a CSV file, such as `windows-1252`. Detected by default."
     )
-    media: Source | None = None
-    media_type: MediaType | None = None
-    mime_type: Name | None = None
-    file_name: Name | None = None
+    send_at_column: Name | None = Field(
+        default=None, description="The column that has each row's time, or two, as `Date, Time`."
+    )
+    send_before_seconds: Delay | None = Field(
+        default=None, description="Each row is sent this long before its time, and not after it."
+    )
+    allow_repeats: StrictBool = Field(
+        default=False, description="Also sends a text that a contact has from an earlier campaign."
+    )
     dry_run: StrictBool = False
 
     @model_validator(mode="after")
     def _has_content(self) -> Self:
-        if self.media is not None and self.media_type is None:
-            raise PydanticCustomError("required", "is required with media", {"field": "media_type"})
         if self.template is not None:
-            if self.message or self.media is not None:
+            if self.message or self.has_media:
                 context = {"field": "message" if self.message else "media"}
                 raise PydanticCustomError("conflictingValues", "give it or template", context)
         elif self.message is None:
             raise PydanticCustomError("required", "give it or template", {"field": "message"})
-        elif self.media is None and not self.message.strip():
+        elif not self.has_media and not self.message.strip():
             raise PydanticCustomError("blank", "must not be blank", {"field": "message"})
-        if self.reference is not None and self.reference_column is not None:
-            context = {"field": "reference_column"}
-            raise PydanticCustomError("conflictingValues", "give it or reference", context)
+        check_not_both(self, "reference_column", "reference")
+        check_not_both(self, "send_at_column", "send_at")
+        if self.send_before_seconds is not None and self.send_at_column is None:
+            context = {"field": "send_before_seconds", "needs": "send_at_column"}
+            raise PydanticCustomError("needsField", "goes with send_at_column", context)
         return self
 
 
@@ -108,6 +114,7 @@ class CampaignRecord(JobCounts):
     pause_reason: CampaignPauseReason | None = Field(
         default=None, description="Where recado, and no person, has paused it."
     )
+    paused_until: datetime | None = None
     accepted: int
     rejected: int
     rejected_by_reason: dict[RejectedReason, int] = Field(

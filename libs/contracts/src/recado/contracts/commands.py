@@ -6,8 +6,8 @@ from pydantic import AliasChoices, ConfigDict, Field, StrictBool
 
 from .calendar import ENDS_SERIES
 from .directory import AccountInput, TicketInput, UserInput
-from .fields import IGNORES_OTHER_FIELDS, Id, Label, Request, Snake
-from .queue import AudioInput, MediaInput, TemplateInput, TextInput
+from .fields import IGNORES_OTHER_FIELDS, Id, Label, Request, Snake, Time
+from .queue import AudioInput, JobEdit, MediaInput, TemplateInput, TextInput
 from .scheduled import EditInput, ScheduleInput
 
 
@@ -49,6 +49,10 @@ class EditMessage(EditInput, ByUser, OnTarget):
     pass
 
 
+class EditJob(JobEdit, ByUser, OnTarget):
+    """`EditMessage` in a job's words. Either shape edits a job or a scheduled message."""
+
+
 class CancelMessage(ByUser, OnTarget):
     """Cancels a scheduled message or a job."""
 
@@ -75,6 +79,8 @@ class EnqueueTemplate(TemplateInput, Creation):
 
 class PauseQueue(OnAccount):
     model_config = IGNORES_OTHER_FIELDS
+
+    until: Time | None = Field(default=None, description="When the pause ends by itself.")
 
 
 class ResumeQueue(OnAccount):
@@ -116,11 +122,11 @@ ENQUEUE_BY_TYPE: dict[str, type[Request]] = {
 
 COMMANDS: dict[str, tuple[type[Request], ...]] = {
     "EnqueueMessage": tuple(ENQUEUE_BY_TYPE.values()),
+    "EditMessage": (EditMessage, EditJob),
     **{
         shape.__name__: (shape,)
         for shape in (
             ScheduleMessage,
-            EditMessage,
             CancelMessage,
             PauseQueue,
             ResumeQueue,

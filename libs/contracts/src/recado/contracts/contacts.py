@@ -7,6 +7,7 @@ from pydantic import Field
 from .answers import HistoryEntry
 from .directory import TicketMessage, TicketRecord
 from .fields import Snake
+from .lists import RejectedReason
 from .queue import Job, OptOutRecord
 from .scheduled import ScheduledMessage
 from .words import IncomingType, Origin
@@ -50,9 +51,17 @@ class ReceivedMessage(Snake):
     received_at: datetime
 
 
+class RejectedInList(Snake):
+    campaign_id: str
+    row: int
+    reason: RejectedReason
+    cells: list[str]
+
+
 class ContactExport(ContactFacts):
     tickets: list[TicketRecord]
     received: list[ReceivedMessage] = Field(description="Kept only under `receiveMessages`.")
+    rejected_rows: list[RejectedInList] = Field(description="Their rows in campaigns' lists.")
     messages: list[ExportedMessage]
 
 

@@ -7,20 +7,26 @@ from pydantic import ConfigDict, Field, PlainSerializer, StrictBool, StrictInt, 
 from pydantic_core import PydanticCustomError
 
 from .answers import PageMeta, Results
-from .fields import IGNORES_OTHER_FIELDS, Camel, CamelRequest, Id, Label, Name, Number, Text
+from .calendar import Day
+from .fields import (
+    IGNORES_OTHER_FIELDS,
+    Camel,
+    CamelRequest,
+    Id,
+    Label,
+    Name,
+    Number,
+    Text,
+    whole_if_it_is,
+)
 from .gateways import DEFAULT_GATEWAY, Abilities, GatewayId
-from .limits import ACCOUNT_MEMBERS
+from .limits import ACCOUNT_MEMBERS, CLOSED_DATES
 from .words import ConnectionCause, ConnectionState, HeardBy, Hold, SendType, WebhookState
-
-
-def _whole_if_it_is(days: float) -> int | float:
-    return int(days) if days == int(days) else days
-
 
 Policy = Literal["cancel", "send"]
 TicketStatus = Literal["open", "resolved"]
 PendingLimit = Annotated[StrictInt, Field(ge=0, le=10_000_000)]
-Days = Annotated[float, Field(gt=0, le=36_500, strict=True), PlainSerializer(_whole_if_it_is)]
+Days = Annotated[float, Field(gt=0, le=36_500, strict=True), PlainSerializer(whole_if_it_is)]
 OPT_OUT_KEYWORDS = (
     *("STOP", "SAIR", "PARAR", "BAJA"),
     *("PARE", "CANCELAR", "DESCADASTRAR", "UNSUBSCRIBE"),
@@ -49,6 +55,9 @@ class TenantSettings(Camel):
     timezone: Label | None = Field(default=None, examples=["America/Sao_Paulo"])
     default_country: Label | None = Field(default=None, examples=["BR"])
     opt_out_keywords: Annotated[tuple[Name, ...], Field(max_length=100)] = OPT_OUT_KEYWORDS
+    closed_dates: Annotated[tuple[Day, ...], Field(max_length=CLOSED_DATES)] = Field(
+        default=(), description="Local days on which the kinds that windows govern are not sent."
+    )
     scheduled_messages: SchedulingSettings = Field(default_factory=SchedulingSettings)
     retention_days: Days | None = Field(
         default=None, description="What ended longer ago is deleted. Null: as the operator has set."
@@ -97,6 +106,8 @@ class TicketMessage(Camel):
     parent_id: str | None
     created_at: datetime
     gateway_message_id: str | None = None
+    media_id: str | None = None
+    file_name: str | None = None
     erased: bool = False
 
 

@@ -17,6 +17,7 @@ from .gateways import DEFAULT_GATEWAY
 from .lists import RejectedReason
 from .queue import QueueSettings
 from .reasons import Params, Reason
+from .sequences import After
 from .templates import Template
 from .words import (
     AccountNotificationType,
@@ -78,6 +79,7 @@ class Media(Camel):
     """
 
     type: Literal[MediaType, "audio"]
+    id: str | None = Field(default=None, description="Where it was given as `media_id`.")
     url: str | None = None
     upload_id: str | None = None
     upload_size: int = 0
@@ -150,6 +152,8 @@ class MessageScheduled(MessageEvent):
     fallback_template: Template | None = None
     expires_at: datetime | None = None
     series: Series | None = None
+    after: After | None = None
+    awaits_previous: bool = False
     cancel_on_reply: bool = False
     campaign_id: str | None = None
     row: int | None = None
@@ -159,14 +163,28 @@ class MessageScheduled(MessageEvent):
 
 
 class MessageEdited(MessageEvent):
-    """A null field is unchanged. With `expiry_removed`, the message no longer expires."""
+    """A null field is unchanged. With `expiry_removed`, the message no longer expires.
+
+    Where `body` is given, `media` is the file that goes with it now.
+    """
 
     body: str | None = None
+    media: Media | None = None
     scheduled_at: datetime | None = None
     expires_at: datetime | None = None
     expiry_removed: bool = False
     backlog_source: str | None = None
     backlog_end: int | None = None
+
+
+class MessageRescheduled(MessageEvent):
+    """Its time has followed the message that it comes `after`.
+
+    With `awaits_previous`, that one has yet to be sent, and the time is only the earliest.
+    """
+
+    scheduled_at: datetime
+    awaits_previous: bool = False
 
 
 class MessageCancelled(MessageEvent):
@@ -340,7 +358,10 @@ class ConnectionRestored(AccountEvent):
 
 
 class QueuePaused(AccountEvent):
+    """A `manual` hold may have an end. The event comes again when that is changed."""
+
     reason: Hold
+    until: datetime | None = None
 
 
 class QueueResumed(AccountEvent):
@@ -401,6 +422,7 @@ class CampaignAccepted(CampaignEvent):
     rejected: int
     rejected_by_reason: dict[RejectedReason, int] = Field(default_factory=dict)
     send_at: datetime
+    last_send_at: datetime | None = Field(default=None, description="Where rows have own times.")
     arrival: int
     cancel_on_reply: bool = False
 
@@ -409,6 +431,7 @@ class CampaignPaused(CampaignEvent):
     """It has a `reason` where recado, and no person, has paused it."""
 
     reason: CampaignPauseReason | None = None
+    until: datetime | None = None
 
 
 class CampaignResumed(CampaignEvent):

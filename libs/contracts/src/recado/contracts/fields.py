@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import (
     AfterValidator,
@@ -10,8 +10,10 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    SerializerFunctionWrapHandler,
     StrictStr,
     WithJsonSchema,
+    model_serializer,
     model_validator,
 )
 from pydantic.alias_generators import to_camel
@@ -24,6 +26,10 @@ ERASED = "Its contact was erased, so its number, text, names, file and labels ar
 
 def digits_of_integer(value: object) -> object:
     return str(value) if type(value) is int else value
+
+
+def whole_if_it_is(number: float) -> int | float:
+    return int(number) if number == int(number) else number
 
 
 def without_nul(text: str) -> str:
@@ -120,6 +126,50 @@ class Request(Snake):
 
 class CamelRequest(Camel, Request):
     pass
+
+
+class Changes(Request):
+    """An edit. A null removes a field that is `removable`, and leaves any other as it is."""
+
+    removable: ClassVar[tuple[str, ...]]
+    choices: ClassVar[tuple[str, ...]]
+
+    def changes(self, name: str) -> bool:
+        if name in self.removable:
+            return name in self.model_fields_set
+        return getattr(self, name) is not None
+
+    @model_serializer(mode="wrap")
+    def _without_untouched(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Written out as null, they would ask to be removed."""
+        fields: dict[str, Any] = serialize(self)
+        for name in set(self.removable) - self.model_fields_set:
+            fields.pop(name, None)
+            fields.pop(to_camel(name), None)
+        return fields
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not any(map(self.changes, self.choices)):
+            *others, last = (type(self).model_fields[it].alias or it for it in self.choices)
+            raise PydanticCustomError("nothingToChange", f"give {', '.join(others)} or {last}")
+        return self
+
+
+def check_not_both(request: Request, name: str, other: str) -> None:
+    if getattr(request, name) is not None and getattr(request, other) is not None:
+        raise _fault("conflictingValues", request, name, other)
+
+
+def check_one_of(request: Request, name: str, other: str) -> None:
+    check_not_both(request, name, other)
+    if getattr(request, name) is None and getattr(request, other) is None:
+        raise _fault("required", request, name, other)
+
+
+def _fault(reason: str, request: Request, *names: str) -> PydanticCustomError:
+    field, other = (type(request).model_fields[it].alias or it for it in names)
+    return PydanticCustomError(reason, f"give it or {other}", {"field": field})
 
 
 # The host's own records use this, because they have many more fields. So do requests that stop a

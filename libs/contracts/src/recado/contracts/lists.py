@@ -49,6 +49,8 @@ RecipientsReason = Literal[
     "ambiguousNumberColumn",
     "unknownReferenceColumn",
     "ambiguousReferenceColumn",
+    "unknownSendAtColumn",
+    "ambiguousSendAtColumn",
     "tooManyVariables",
     "unknownVariable",
     "ambiguousVariable",
@@ -66,8 +68,26 @@ RejectedReason = Literal[
     "optedOut",
     "textTooLong",
     "referenceTooLong",
+    "invalidDate",
+    "dateInPast",
+    "alreadySent",
 ]
-RejectedCause = Literal[NumberReason, "noNumber", "emptyValue", "extraCells", "blankText"]
+RowTimeCause = Literal[
+    "notATime",
+    "dateAlone",
+    "timeAlone",
+    "noYear",
+    "ambiguousDate",
+    "twoTimes",
+    "noSuchTime",
+    "yearOutOfRange",
+    "skippedTime",
+    "repeatedTime",
+    "afterExpiry",
+]
+RejectedCause = Literal[
+    NumberReason, RowTimeCause, "noNumber", "emptyValue", "extraCells", "blankText"
+]
 
 WarningCode = Literal[
     "severalNumbers",

@@ -1,14 +1,30 @@
 """The WhatsApp queue: jobs, stats, settings and opt-outs."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr
+from pydantic import ConfigDict, Field, StrictBool, StrictInt, StrictStr, model_validator
+from pydantic_core import PydanticCustomError
 
 from .calendar import Recurrence, SendWindow
-from .fields import ERASED, Caption, Id, Name, Number, Request, Snake, Text, Time
+from .fields import (
+    ERASED,
+    Caption,
+    Changes,
+    Id,
+    Name,
+    Number,
+    Request,
+    Snake,
+    Text,
+    Time,
+    check_not_both,
+    check_one_of,
+)
 from .labels import Metadata, Reference
 from .limits import MESSAGES_PER_SECOND
+from .media import MEDIA_ID
+from .sequences import AFTER, After
 from .templates import FALLBACK, FALLBACK_USED, Template
 from .words import (
     Block,
@@ -40,33 +56,75 @@ class JobOptions(Request):
     metadata: Metadata | None = None
 
 
-class TextInput(JobOptions):
+class OneJob(JobOptions):
     number: Number
+    after: After | None = Field(default=None, description=AFTER)
+
+    @model_validator(mode="after")
+    def _has_one_time(self) -> Self:
+        check_not_both(self, "after", "send_at")
+        check_not_both(self, "after", "recurrence")
+        return self
+
+
+class TextInput(OneJob):
     message: Text
     fallback_template: Template | None = Field(default=None, description=FALLBACK)
 
 
-class TemplateInput(JobOptions):
-    number: Number
+class TemplateInput(OneJob):
     template: Template
 
 
-class MediaInput(JobOptions):
-    number: Number
-    media: Source
-    media_type: MediaType
+class WithMedia(Request):
+    media: Source | None = None
+    media_id: Id | None = Field(default=None, description=MEDIA_ID)
+    media_type: MediaType | None = Field(default=None, description="Required with `media`.")
     mime_type: Name | None = None
     file_name: Name | None = None
+
+    @property
+    def has_media(self) -> bool:
+        return self.media is not None or self.media_id is not None
+
+    @model_validator(mode="after")
+    def _has_one_file(self) -> Self:
+        check_not_both(self, "media", "media_id")
+        if self.media is not None and self.media_type is None:
+            raise PydanticCustomError("required", "is required with media", {"field": "media_type"})
+        return self
+
+
+class MediaInput(WithMedia, OneJob):
     caption: Caption | None = None
 
+    @model_validator(mode="after")
+    def _has_a_file(self) -> Self:
+        check_one_of(self, "media", "media_id")
+        return self
 
-class AudioInput(JobOptions):
-    number: Number
-    audio: Source
+
+class AudioInput(OneJob):
+    audio: Source | None = None
+    media_id: Id | None = Field(default=None, description=MEDIA_ID)
     file_name: Name | None = Field(default=None, description="A label; the contact sees none.")
+
+    @model_validator(mode="after")
+    def _has_a_file(self) -> Self:
+        check_one_of(self, "audio", "media_id")
+        return self
 
 
 JobInput = TextInput | MediaInput | AudioInput | TemplateInput
+
+
+class JobEdit(Changes):
+    choices = ("message", "send_at", "expires_at")
+    removable = ("expires_at",)
+
+    message: Text | None = Field(default=None, description="The text, or the caption of media.")
+    send_at: Time | None = None
+    expires_at: Time | None = Field(default=None, description="An explicit null removes it.")
 
 
 class Job(Snake):
@@ -96,6 +154,8 @@ class Job(Snake):
     file_name: str | None
     media_url: str | None = Field(default=None, description="Where its file is fetched from.")
     media_size: int | None = Field(default=None, description="The bytes of an uploaded file.")
+    media_id: str | None = None
+    after: After | None = None
     expires_at: datetime | None
     recurrence: Recurrence | None
     series_id: str | None
@@ -122,6 +182,7 @@ class JobCounts(Snake):
 class QueueStats(JobCounts):
     queue_paused: bool
     pause_reason: Hold | None
+    paused_until: datetime | None = Field(default=None, description="When the `manual` hold ends.")
     connection: ConnectionState
     connection_cause: ConnectionCause | None
 

@@ -41,7 +41,13 @@ TimeReason = Literal[
     "zoneInUse",
 ]
 MediaReason = Literal[
-    "malformedUrl", "hostNotPublic", "notUrlOrBase64", "emptyFile", "notAudio", "mediaTooLarge"
+    "malformedUrl",
+    "hostNotPublic",
+    "notUrlOrBase64",
+    "emptyFile",
+    "notAudio",
+    "mediaTooLarge",
+    "unknownMedia",
 ]
 TemplateReason = Literal[
     "noTemplates",
@@ -73,6 +79,9 @@ RequestReason = Literal[
     "hasAccounts",
     "otherProvider",
     "otherTenants",
+    "unknownPrevious",
+    "longSequence",
+    "hasNoText",
 ]
 # With these, `retry_after` has the seconds of the Retry-After header.
 LimitReason = Literal[

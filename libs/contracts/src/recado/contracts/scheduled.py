@@ -3,27 +3,36 @@
 from datetime import datetime
 from typing import Any, Self
 
-from pydantic import (
-    Field,
-    SerializerFunctionWrapHandler,
-    StrictBool,
-    model_serializer,
-    model_validator,
-)
+from pydantic import Field, StrictBool, model_validator
 from pydantic_core import PydanticCustomError
 
 from .calendar import Recurrence
 from .directory import TicketStatus
-from .fields import ERASED, Camel, CamelRequest, Id, Text, Time
+from .fields import (
+    ERASED,
+    Camel,
+    CamelRequest,
+    Caption,
+    Changes,
+    Id,
+    Text,
+    Time,
+    check_not_both,
+    check_one_of,
+)
 from .labels import Metadata, Reference
+from .media import MEDIA_ID
+from .sequences import AFTER, After
 from .templates import FALLBACK, FALLBACK_USED, Template
 from .words import Block, CancelReason, FailureCode, MessageType, SendType, Status
 
 
 class ScheduleInput(CamelRequest):
     ticket_id: Id
-    body: Text
-    scheduled_at: Time
+    body: Caption = Field(default="", description="It may be empty only beside a file.")
+    scheduled_at: Time | None = None
+    after: After | None = Field(default=None, description=AFTER)
+    media_id: Id | None = Field(default=None, description=MEDIA_ID)
     message_type: MessageType = "chat"
     parent_id: Id | None = None
     signature: StrictBool = True
@@ -34,30 +43,25 @@ class ScheduleInput(CamelRequest):
     reference: Reference | None = None
     metadata: Metadata | None = None
 
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.media_id is None and "body" not in self.model_fields_set:
+            raise PydanticCustomError("required", "give it or mediaId", {"field": "body"})
+        if self.media_id is None and not self.body.strip():
+            raise PydanticCustomError("blank", "must not be blank", {"field": "body"})
+        check_one_of(self, "scheduled_at", "after")
+        check_not_both(self, "after", "recurrence")
+        return self
 
-class EditInput(CamelRequest):
+
+class EditInput(CamelRequest, Changes):
+    choices = ("body", "scheduled_at", "expires_at", "media_id")
+    removable = ("expires_at", "media_id")
+
     body: Text | None = None
     scheduled_at: Time | None = None
     expires_at: Time | None = Field(default=None, description="An explicit null removes it.")
-
-    @property
-    def changes_expiry(self) -> bool:
-        return "expires_at" in self.model_fields_set
-
-    @model_serializer(mode="wrap")
-    def _without_untouched_expiry(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Written out as null, it would ask for the expiry to be removed."""
-        fields: dict[str, Any] = serialize(self)
-        if not self.changes_expiry:
-            fields.pop("expiresAt", None)
-            fields.pop("expires_at", None)
-        return fields
-
-    @model_validator(mode="after")
-    def _changes_something(self) -> Self:
-        if self.body is None and self.scheduled_at is None and not self.changes_expiry:
-            raise PydanticCustomError("nothingToChange", "give body, scheduledAt or expiresAt")
-        return self
+    media_id: Id | None = Field(default=None, description="An explicit null removes the file.")
 
 
 class ScheduledMessage(Camel):
@@ -72,10 +76,12 @@ class ScheduledMessage(Camel):
     body: str | None
     signature: bool
     parent_id: str | None
-    media_id: None = None
+    media_id: str | None = None
+    file_name: str | None = None
     fallback_template: Template | None = None
     fallback_used: bool = Field(default=False, description=FALLBACK_USED)
-    scheduled_at: datetime
+    scheduled_at: datetime = Field(description="While it is blocked by `previous`, the earliest.")
+    after: After | None = None
     timezone_snapshot: str
     status: Status
     cancel_reason: CancelReason | None

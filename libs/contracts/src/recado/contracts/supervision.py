@@ -7,6 +7,7 @@ from pydantic import Field
 
 from .fields import ERASED, Snake
 from .queue import JobType
+from .sequences import After
 from .words import Block, CancelReason, FailureCode, Kind, MessageType, Origin, Status
 
 
@@ -24,6 +25,8 @@ class MessageRecord(Snake):
     message_type: MessageType | None = Field(description="Of a scheduled message.")
     text: str | None = Field(description="The text, or the caption of media.")
     file_name: str | None
+    media_id: str | None = None
+    after: After | None = None
     reference: str | None
     metadata: dict[str, Any] | None
     status: Status = Field(description="All that wait are `pending`, and `blocked_by` says why.")

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 Origin = Literal["scheduled", "job"]
 Status = Literal["pending", "processing", "sent", "cancelled", "failed"]
 JobStatus = Literal[Status, "paused"]
-Kind = Literal["individual", "marketing", "remarketing", "due_notice"]
+Kind = Literal["individual", "marketing", "remarketing", "due_notice", "urgent"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 MediaType = Literal["image", "video", "document"]
 SendType = Literal["user", "agent"]
@@ -24,6 +24,7 @@ CancelReason = Literal[
     "contact_replied",
     "opted_out",
     "contact_erased",
+    "previous_not_sent",
 ]
 
 Hold = Literal[
@@ -41,6 +42,7 @@ Pause = Literal[Hold, "campaign_paused"]
 # Why one message has stepped aside, so that others can go on.
 Deferral = Literal["retry", "fetching_media", "earlier_message", "pair_limit"]
 Block = Literal[
+    "previous",
     Pause,
     "replies_unheard",
     "window",

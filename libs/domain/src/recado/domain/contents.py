@@ -47,7 +47,8 @@ class Content(Generic[T]):
 class Media(Stored, frozen=True):
     """Either `url`, or `upload_id` for bytes that recado keeps.
 
-    `mime_type` is the caller's word, and `found_type` is what an upload's first bytes say.
+    `mime_type` is the caller's word, and `found_type` is what an upload's first bytes say. It has
+    an `id` where it was given as `media_id`.
     """
 
     type: Literal[MediaType, "audio"]
@@ -57,10 +58,11 @@ class Media(Stored, frozen=True):
     mime_type: str | None = None
     found_type: str | None = None
     file_name: str | None = None
+    id: str | None = None
 
 
 class MessageContent(Stored, frozen=True):
-    """A campaign's row has no `body`, only the `values` that fill its campaign's text in turn."""
+    """Until it is edited, a campaign's row has no `body`, only `values` for the campaign's text."""
 
     body: str = ""
     values: tuple[str, ...] = ()
@@ -89,7 +91,7 @@ class MessageContent(Stored, frozen=True):
         }
 
     def signed(self) -> str:
-        return f"*{self.author_name}*:\n{self.body}"
+        return f"*{self.author_name}*:\n{self.body}" if self.body else f"*{self.author_name}*"
 
 
 def labelled(content: MessageContent, request: JobOptions | ScheduleInput) -> MessageContent:

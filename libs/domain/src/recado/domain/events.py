@@ -34,6 +34,7 @@ from recado.contracts.words import (
 from recado.domain.contents import (
     CampaignContent,
     Content,
+    Media,
     MessageContent,
     OptOutContent,
     ReceivedContent,
@@ -66,6 +67,13 @@ class Series(Stored, frozen=True):
     weekdays: tuple[Weekday, ...] = ()
     until: datetime | None = None
     count: int | None = None
+
+
+class After(Stored, frozen=True):
+    """The message by whose sending another is timed."""
+
+    id: str
+    seconds: float
 
 
 class Failure(Stored, frozen=True):
@@ -108,6 +116,9 @@ class TicketMessage(Stored, frozen=True):
             return content.value.fallback.text
         return content.value.signed() if self.is_signed else content.value.body
 
+    def media_from(self, content: Content[MessageContent]) -> Media | None:
+        return content.value.media if content.value and not self.is_fallback else None
+
 
 class Event(Stored, frozen=True, kw_only=True):
     """`user_id` is the user whose room the event is keyed by, if it concerns one."""
@@ -147,6 +158,9 @@ class MessageScheduled(MessageEvent, frozen=True):
     backlog_end: int | None = None
     traceparent: str | None = None
     author: str | None = None
+    after: After | None = None
+    sequence_id: str | None = None
+    awaits_previous: bool = False
 
 
 class MessageEdited(MessageEvent, frozen=True):
@@ -156,8 +170,14 @@ class MessageEdited(MessageEvent, frozen=True):
     scheduled_at: datetime | None = None
     expires_at: datetime | None = None
     expiry_removed: bool = False
+    form: Form | None = None
     backlog_source: str | None = None
     backlog_end: int | None = None
+
+
+class MessageRescheduled(MessageEvent, frozen=True):
+    scheduled_at: datetime
+    awaits_previous: bool = False
 
 
 class MessageCancelled(MessageEvent, frozen=True):
@@ -240,6 +260,7 @@ class MessageReplied(MessageEvent, frozen=True):
 # What can happen to a message once it exists. `evolve` must handle each of these.
 MessageChange = (
     MessageEdited
+    | MessageRescheduled
     | MessageCancelled
     | CancelRequested
     | MessageDeferred
@@ -322,6 +343,7 @@ class ConnectionRestored(AccountEvent, frozen=True):
 
 class QueuePaused(AccountEvent, frozen=True):
     reason: Hold
+    until: datetime | None = None
 
 
 class QueueResumed(AccountEvent, frozen=True):
@@ -368,12 +390,14 @@ class CampaignAccepted(CampaignEvent, frozen=True):
     arrival: int
     rejected_by_reason: dict[RejectedReason, int] = field(default_factory=dict)
     cancel_on_reply: bool = False
+    last_send_at: datetime | None = None
 
 
 class CampaignPaused(CampaignEvent, frozen=True):
     """Its rows wait, and the account's other messages go on."""
 
     reason: CampaignPauseReason | None = None
+    until: datetime | None = None
 
 
 class CampaignResumed(CampaignEvent, frozen=True):

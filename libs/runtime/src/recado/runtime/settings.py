@@ -58,6 +58,13 @@ def _postgres_url(value: SecretStr) -> SecretStr:
     return SecretStr(url)
 
 
+def _bucket_url(value: str) -> str:
+    url = value.strip().rstrip("/")
+    if not re.fullmatch(r"s3://[\w.-]+(/[\w=-][\w.=-]*)*", url, re.ASCII):
+        raise ValueError("must be s3://bucket or s3://bucket/prefix")
+    return url
+
+
 def _header_secret(value: SecretStr) -> SecretStr:
     # A secret made from a file usually ends in a line break, which no HTTP header can carry.
     secret = value.get_secret_value().strip()
@@ -310,6 +317,14 @@ class MediaSettings(SettingsGroup):
     )
 
 
+class MediaStoreSettings(SettingsGroup):
+    media_store: Annotated[str, AfterValidator(_bucket_url)] | None = Field(
+        default=None,
+        description="Keeps files in an S3-compatible store, as s3://bucket/prefix, in place of "
+        "Postgres. The usual AWS_* variables give its endpoint, region and credentials.",
+    )
+
+
 class SendingSettings(SettingsGroup):
     max_attempts: int = Field(
         default=3, ge=1, description="Attempts at a send that certainly did not happen."
@@ -391,7 +406,7 @@ class TenantLimits(SettingsGroup):
     )
 
 
-class CoreSettings(DatabaseSettings, SendingSettings, TenantLimits):
+class CoreSettings(DatabaseSettings, MediaStoreSettings, SendingSettings, TenantLimits):
     """What every process that runs use cases needs."""
 
 

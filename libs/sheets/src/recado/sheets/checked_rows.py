@@ -5,6 +5,7 @@ The file has each row's values and not its message, which may be thousands of ti
 
 import struct
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 
 import msgspec
@@ -13,6 +14,7 @@ from msgspec import Struct
 from recado.contracts.limits import KIB
 from recado.contracts.lists import WarningCode
 from recado.domain.campaigns.recipients import Recipient, Rejected
+from recado.sheets.list_cells import ListCells
 
 _ROWS_PER_CHUNK = 500
 _BYTES_PER_CHUNK = 256 * KIB
@@ -27,6 +29,8 @@ class Row(Struct, array_like=True, gc=False):
     has_accents: bool
     warnings: tuple[WarningCode, ...]
     reference: str | None
+    at: datetime | None
+    digest: bytes
 
 
 _read_chunk = msgspec.msgpack.Decoder(list[tuple[Row | None, Rejected | None]]).decode
@@ -36,6 +40,7 @@ class CheckedRows(Struct, frozen=True):
     """The rows, and what reading their file showed."""
 
     path: Path
+    cells: ListCells
     encoding: str | None = None
     other_sheets: int = 0
 
@@ -56,7 +61,8 @@ def _without_text(it: Recipient | Rejected) -> tuple[Row | None, Rejected | None
     if isinstance(it, Rejected):
         return None, it
     values, size = dict(it.values), len(it.text)
-    return Row(it.row, it.address, values, size, it.has_accents, it.warnings, it.reference), None
+    facts = it.has_accents, it.warnings, it.reference, it.at, it.digest
+    return Row(it.row, it.address, values, size, *facts), None
 
 
 def _in_chunks(rows: Iterable[bytes]) -> Iterator[list[bytes]]:

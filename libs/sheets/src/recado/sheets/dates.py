@@ -5,9 +5,10 @@ from collections.abc import Callable
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from babel import Locale
+from babel import Locale, UnknownLocaleError
 from babel.dates import format_date
 
+from recado.domain.campaigns.time_cells import DateCell, Order
 from recado.sheets.literals import literal
 
 # These tokens stand for the two formats that a spreadsheet takes from the regional settings.
@@ -43,14 +44,26 @@ def date_writer(
             moment = epoch + timedelta(seconds=seconds)
         except OverflowError:
             return f"{days:.0f}"  # This is most likely a phone number in a column of dates.
-        return "".join(
+        text = "".join(
             _write_field(fields[index], moment, seconds, locale, twelve_hours=twelve_hours)
             if index in fields
             else literal(tokens[index])
             for index in (whole if seconds % _DAY_SECONDS else at_midnight)
-        ).strip()
+        )
+        cell = DateCell(text.strip())
+        cell.moment, cell.has_day = moment, seconds >= _DAY_SECONDS
+        return cell
 
     return write
+
+
+def order_in(country: str | None) -> Order | None:
+    """None where dates are written with the year first, so that other ones may be either way."""
+    try:
+        pattern = Locale.parse(f"und_{country}").date_formats["short"].pattern if country else "y"
+    except (UnknownLocaleError, ValueError):
+        return None
+    return "day" if pattern.startswith("d") else "month" if pattern.startswith("M") else None
 
 
 def _fields(tokens: list[str]) -> dict[int, str]:

@@ -19,7 +19,7 @@ class Bulk(Generic[S]):
     def __init__(
         self, connection: Connection, rates: Rates, tenant: str, new_session: NewSession[S]
     ) -> None:
-        self._connection = connection
+        self.connection = connection
         self._rates = rates
         self._tenant = tenant
         self._new_session = new_session
@@ -27,14 +27,14 @@ class Bulk(Generic[S]):
 
     async def add(self, create: Callable[[S], None]) -> None:
         """`create` runs without the lock, so it may read nothing and only make new rows."""
-        (session,) = await batch.without_lock(self._connection, [self._tenant], self._new_session)
+        (session,) = await batch.without_lock(self.connection, [self._tenant], self._new_session)
         create(session)
         self._positions.append(session.position)
-        await self._rates.pace(self._tenant, await write(self._connection, [session]))
+        await self._rates.pace(self._tenant, await write(self.connection, [session]))
 
     async def accept(self, use_case: Callable[[S], tuple[T, bool]]) -> T:
         """Runs under the lock. The use case gives its result, and whether to keep it all."""
-        connection = self._connection
+        connection = self.connection
         session, outcome = await batch.run_alone(
             connection, self._tenant, self._new_session, use_case
         )

@@ -49,6 +49,8 @@ class CatchingUp:
         # By tenant, the ids of the files of the messages that it has brought back.
         self.uploads: defaultdict[str, set[str]] = defaultdict(set)
         self.overtaken: defaultdict[str, Overtaken] = defaultdict(dict)
+        # Likewise the messages of sequences, since the events of their followers may be lost.
+        self.in_sequences: defaultdict[str, set[str]] = defaultdict(set)
 
     async def apply(self, transactions: list[Transaction]) -> None:
         for together in _runs(transactions):
@@ -76,6 +78,8 @@ class CatchingUp:
         for session in sessions:
             self.passed_over -= len(session.entries)
             self.overtaken[session.tenant_id] |= session.overtaken
+            changed = session.changed[MESSAGES].values()
+            self.in_sequences[session.tenant_id].update(it.id for it in changed if it.sequence_id)
             for entry in session.entries:
                 await self._follow(session.tenant_id, entry.event)
         for envelope, header in (event for it in transactions for event in it.events):
@@ -117,7 +121,7 @@ class CatchingUp:
         self.applied[log.NAMES[type(event)]] += 1
         if isinstance(event, ev.ContactErased):
             await self._erase(self._connection, tenant, event)
-        elif isinstance(event, ev.MessageScheduled):
+        elif isinstance(event, ev.MessageScheduled | ev.MessageEdited) and event.content:
             media = event.content.value and event.content.value.media
             if media and media.upload_id:
                 self.uploads[tenant].add(media.upload_id)

@@ -68,19 +68,23 @@ async def delete(connection: Connection, ids: Collection[int]) -> None:
 
 async def delete_of_messages(
     connection: Connection, tenant: str, messages: Collection[Message]
-) -> list[int]:
-    """Every version of their texts, and what they put on their tickets. Returns the ids."""
+) -> dict[int, str | None]:
+    """Every version of their texts, and what they put on their tickets.
+
+    Returns the ids, each with that of the upload that it named.
+    """
     rows = await connection.fetch(
         """
         DELETE FROM content WHERE id = ANY($3::bigint[] || ARRAY(
             SELECT id FROM content WHERE message_id = ANY($2::text[]) AND tenant = $1
-        )) RETURNING id
+        )) RETURNING id,
+            CASE WHEN strpos(data, '"upload_id":') > 0 THEN data::json #>> '{media,upload_id}' END
         """,
         tenant,
         [message.id for message in messages],
         [message.arrival for message in messages],
     )
-    return [row[0] for row in rows]
+    return {row[0]: row[1] for row in rows}
 
 
 async def delete_of_contacts(connection: Connection, contacts: Collection[str]) -> list[int]:

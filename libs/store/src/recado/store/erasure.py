@@ -3,32 +3,27 @@
 The caller has the tenant's lock, and has already written the projections without that data.
 """
 
-import re
 from collections.abc import Callable, Collection, Sequence
-from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from recado.domain.contacts.numbers import PHONE_SUFFIX, contact_of, to_address, without_typography
+from recado.domain.contacts.typed_numbers import ending_of, is_shown_for, may_be_typed_for
 from recado.domain.messages.gateway_ids import kept_as
 from recado.domain.messages.message import Message
-from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
-from recado.store import contents, outbox, uploads
+from recado.store import contents, outbox, rejected_rows, uploads
 from recado.store.codec import encode
 from recado.store.database import Connection
 from recado.store.tables import ANSWERS
 
 # Of a job's record and a scheduled message's.
 _PERSONAL_FIELDS = (
-    *("number", "message", "file_name", "media_url", "media_size"),
+    *("number", "message", "file_name", "media_url", "media_size", "media_id"),
     *("reference", "metadata", "template", "fallback_template", "fallbackTemplate"),
-    *("body", "contactIdSnapshot", "authorNameSnapshot"),
+    *("body", "contactIdSnapshot", "authorNameSnapshot", "mediaId", "fileName"),
 )
-# A rejected row has its number as it was typed. Every way of typing one ends in the same digits.
-_LAST_DIGITS = 7
 _ROWS_AT_ONCE = 10
 _ANSWERS_WITH_RECORD = """
     SELECT id, state FROM answer WHERE message_id = ANY($2::text[]) AND (tenant = $1) IS TRUE
@@ -56,10 +51,11 @@ async def erase_messages(connection: Connection, tenant: str, messages: Sequence
     if not messages:
         return
     ids = [message.id for message in messages]
-    await _render_outbox(
-        connection, tenant, await contents.delete_of_messages(connection, tenant, messages)
+    deleted = await contents.delete_of_messages(connection, tenant, messages)
+    await _render_outbox(connection, tenant, list(deleted))
+    await uploads.delete_of_messages(
+        connection, tenant, messages, {*filter(None, deleted.values())}
     )
-    await uploads.delete_of_messages(connection, tenant, messages)
     await _change_answers(connection, tenant, _ANSWERS_WITH_RECORD, ids, _erase_record)
     if scheduled := {message.id for message in messages if not message.is_job}:
         await _erase_from_frames(connection, tenant, scheduled)
@@ -73,6 +69,7 @@ async def erase_contact(connection: Connection, tenant: str, contact: Forgotten)
         await connection.execute(statement, tenant, ids)
     for address in filter(None, contact.addresses.values()):
         await _erase_from_reports(connection, tenant, address, contact.country)
+        await rejected_rows.erase(connection, tenant, address, contact.country)
 
 
 async def erase_all_from_reports(connection: Connection, tenant: str) -> None:
@@ -83,6 +80,7 @@ async def erase_all_from_reports(connection: Connection, tenant: str) -> None:
             row["number"] = ""
 
     await _change_answers(connection, tenant, _REPORTS_MATCHING, '"number":"[^"]', change)
+    await rejected_rows.erase_all(connection, tenant)
 
 
 async def _render_outbox(connection: Connection, tenant: str, erased: list[int]) -> None:
@@ -116,32 +114,19 @@ async def _erase_from_reports(
     connection: Connection, tenant: str, address: str, country: str | None
 ) -> None:
     """A campaign's report is kept under its idempotency key, with samples and rejected rows."""
-    ending = _digits(address.partition("@")[0])[-_LAST_DIGITS:]
-
-    def is_theirs(number: str) -> bool:
-        return contact_of(number if "@" in number else number + PHONE_SUFFIX) == contact_of(address)
-
-    def is_anothers(typed: str) -> bool:
-        """The list may have been dialled in another country, so digits that fit are theirs."""
-        with suppress(Refusal):
-            fits = _digits(address).endswith(_digits(typed).lstrip("0"))
-            return not fits and not is_theirs(to_address(typed, country))
-        return False
 
     def change(data: dict[str, Any] | list[dict[str, Any]]) -> None:
         if isinstance(data, dict):
-            data["samples"] = [it for it in data["samples"] if not is_theirs(it["number"])]
+            data["samples"] = [
+                it for it in data["samples"] if not is_shown_for(it["number"], address)
+            ]
         for row in data["rejected"] if isinstance(data, dict) else data:
-            if ending in _digits(row["number"]) and not is_anothers(row["number"]):
+            if may_be_typed_for(row["number"], address, country):
                 row["number"] = ""
 
     # The second choice finds a number that was typed with other digits or signs than ASCII's.
-    pattern = '[^0-9"]*'.join(ending) + '|"number":"[^"]*[^ -~]'
+    pattern = '[^0-9"]*'.join(ending_of(address)) + '|"number":"[^"]*[^ -~]'
     await _change_answers(connection, tenant, _REPORTS_MATCHING, pattern, change)
-
-
-def _digits(number: str) -> str:
-    return re.sub("[^0-9]", "", without_typography(number))
 
 
 async def _erase_from_frames(connection: Connection, tenant: str, ids: Collection[str]) -> None:

@@ -118,6 +118,10 @@ _OPEN_IN_SERIES = """
     SELECT * FROM message WHERE series_id = :series_id AND (tenant = :tenant) IS TRUE
     AND (sort_at, arrival) >= (:since, :arrival) ORDER BY sort_at, arrival LIMIT :most
 """
+_OPEN_IN_SEQUENCE = """
+    SELECT * FROM message WHERE sequence_id = :sequence_id AND (tenant = :tenant) IS TRUE
+    AND (sort_at, arrival) >= (:since, :arrival) ORDER BY sort_at, arrival LIMIT :most
+"""
 _RECURRING = """
     SELECT * FROM message WHERE tenant = :tenant AND series_id IS NOT NULL AND stage = 'open'
     AND (sort_at, arrival) >= (:since, :arrival) ORDER BY sort_at, arrival LIMIT :most
@@ -157,6 +161,7 @@ UNCONFIRMED = _messages(
 )
 UNCONFIRMED_UNDER_CLAIM = _messages(_UNDER_CLAIM, lambda it: (it.unconfirmed_claim_id,))
 OPEN_IN_SERIES = _messages(_OPEN_IN_SERIES, lambda it: (columns.open_series(it),))
+OPEN_IN_SEQUENCE = _messages(_OPEN_IN_SEQUENCE, lambda it: (columns.open_sequence(it),))
 RECURRING = _messages(_RECURRING, lambda it: () if columns.open_series(it) else (None,))
 IN_SUMMARY = Range[CampaignSubQueue](
     CAMPAIGN_SUB_QUEUES,
@@ -214,3 +219,10 @@ NEXT_EXPIRY = Lookup(
 )
 OPEN_CAMPAIGNS = Lookup("SELECT count(*) FROM campaign WHERE tenant = :tenant AND is_open")
 MEDIA_BYTES_STORED = Lookup("SELECT bytes FROM media_total WHERE tenant = :tenant")
+_WITH_FILE = (
+    "SELECT id FROM message WHERE upload_id = :upload_id"
+    " AND (tenant = :tenant AND author = :author{}) IS TRUE LIMIT 1"
+)
+FILE_ON_ANY = Lookup(_WITH_FILE.format(""))
+FILE_ON_TICKET = Lookup(_WITH_FILE.format(" AND NOT is_job AND stage = 'sent'"))
+FILE_ON_ACCOUNT = Lookup(_WITH_FILE.format(" AND is_job AND account_id = :account_id"))

@@ -33,6 +33,7 @@ TYPES = {
     "unconfirmed_claim": "text",
     "upload_id": "text",
     "series_id": "text",
+    "sequence_id": "text",
     "reference": "text",
     "expires_at": "timestamptz",
     "timer_at": "timestamptz",
@@ -70,6 +71,7 @@ def values_of(message: Message, _: datetime) -> tuple[Any, ...]:
         message.unconfirmed_claim_id,
         personal.media and personal.media.upload_id,
         open_series(message),
+        open_sequence(message),
         personal.reference,
         message.expires_at,
         message.timer_at,
@@ -79,7 +81,11 @@ def values_of(message: Message, _: datetime) -> tuple[Any, ...]:
 
 def _ready_since(message: Message) -> datetime:
     """A note whose command came late has not waited yet, so its timer is soon looked at again."""
-    return message.ready_at if message.account_id else max(message.ready_at, message.updated_at)
+    if message.account_id:
+        return message.ready_at
+    if message.awaits_previous:
+        return message.expires_at or message.ready_at
+    return max(message.ready_at, message.updated_at)
 
 
 def stage_of(message: Message) -> str:
@@ -105,6 +111,10 @@ def backoff_of(message: Message) -> str | None:
 
 def open_series(message: Message) -> str | None:
     return message.series.id if message.series and message.is_open else None
+
+
+def open_sequence(message: Message) -> str | None:
+    return message.sequence_id if message.after and message.is_open else None
 
 
 def unconfirmed_since_of(message: Message) -> datetime | None:

@@ -12,6 +12,7 @@ from msgspec import Struct
 from recado.contracts.words import HOLDS_BY_PRECEDENCE, Hold
 from recado.domain.accounts.account import Account
 from recado.domain.queues import pacing, unanswered
+from recado.domain.queues.windows import Calendar, calendar_of
 from recado.domain.stored import replace
 from recado.store.database import Database
 from recado.store.holds import standing_holds
@@ -114,17 +115,17 @@ async def measure(database: Database) -> Overview:
     cutoff = now - OVERDUE_AFTER
     waiting, stalls, stalled = 0, list[Stall](), list[tuple[str, str, str]]()
     calls = list[Stall]()
-    async for tenant, account, zone in _busy_accounts(database):
+    async for tenant, account, calendar in _busy_accounts(database):
         waiting += sum(it.waiting for it in account.sub_queues)
         if account.claims and unanswered.is_unanswered(account.claims[0], now):
             calls.append(Stall(tenant, account.id, account.claims[0].at))
-        since = _unserved_since(account, zone, now)
+        since = _unserved_since(account, calendar, now)
         if since is not None and since <= cutoff:
             stalls.append(Stall(tenant, account.id, since))
             stalled += [
                 (tenant, account.id, it.key.id)
                 for it in account.sub_queues
-                if pacing.block_of(account, zone, now, replace(it, first=now)) in _NO_EXCUSE
+                if pacing.block_of(account, calendar, now, replace(it, first=now)) in _NO_EXCUSE
             ]
     overdue = 0
     if stalled:
@@ -161,23 +162,23 @@ async def some_unconfirmed(database: Database) -> list[tuple[str, str]]:
     return list(map(tuple, await database.fetch(_SOME_UNCONFIRMED, EXAMPLES)))
 
 
-async def _busy_accounts(database: Database) -> AsyncIterator[tuple[str, Account, str]]:
+async def _busy_accounts(database: Database) -> AsyncIterator[tuple[str, Account, Calendar]]:
     """In pages, so that the dispatcher's other work gets its turns in between."""
     last = "", ""
     while rows := await database.fetch(_BUSY_ACCOUNTS, *last):
-        zones = {it: SETTINGS.decode(it).timezone for it in {row[3] for row in rows} if it}
+        calendars = {it: calendar_of(SETTINGS.decode(it)) for it in {row[3] for row in rows} if it}
         for tenant, _, account, settings in rows:
-            yield tenant, ACCOUNTS.decode(account), zones.get(settings) or "UTC"
+            yield tenant, ACCOUNTS.decode(account), calendars.get(settings) or Calendar("UTC")
         last = rows[-1][:2]
 
 
-def _unserved_since(account: Account, zone: str, now: datetime) -> datetime | None:
+def _unserved_since(account: Account, calendar: Calendar, now: datetime) -> datetime | None:
     """`offer_at` cannot say this, since each offer and new message moves it up to the present."""
     if account.claims and account.claims[0].stale_at is not None:
         return account.claims[0].stale_at  # Until then its sender may be in a slow call.
     if any(it.until > now for it in account.landing):
         return None
-    needed_at = pacing.wake_at(account, zone, now)
+    needed_at = pacing.wake_at(account, calendar, now)
     if needed_at is None or needed_at > now:
         return None
-    return pacing.wake_at(account, zone, account.resumed_at or account.bound_at)
+    return pacing.wake_at(account, calendar, account.resumed_at or account.bound_at)

@@ -80,6 +80,14 @@ def _message_scheduled(session: Session, event: ev.MessageScheduled) -> str:
     session.put(MESSAGES, message.id, message)
     if not is_original_row(event):
         _follow(session, None, message, event)
+    # A sequence's first message learns that it is one when the second is scheduled.
+    first = (
+        event.after
+        and event.after.id == event.sequence_id
+        and session.get(MESSAGES, event.after.id)
+    )
+    if first and first.sequence_id is None:
+        session.put(MESSAGES, first.id, replace(first, sequence_id=first.id))
     return message.id
 
 
@@ -139,6 +147,7 @@ def _follow_in_campaign(session: Session, old: Message | None, new: Message, its
         put_campaign_sub_queue(session, campaign.account_id, left)
     if new.status == "pending":
         joining = sub_queue_of(new, paused=campaign.paused)
+        joining = replace(joining, paused_until=campaign.paused_until)
         present = session.get(CAMPAIGN_SUB_QUEUES, joining.key.id)
         joining = joined(present.sub_queue if present else None, joining)
         put_campaign_sub_queue(session, campaign.account_id, joining)
@@ -160,7 +169,7 @@ def _campaign_changed(session: Session, event: ev.CampaignEvent) -> None:
     session.put(CAMPAIGNS, campaign.id, campaign)
     for old in waiting_sub_queues(session, campaign.id):
         account = session.existing(ACCOUNTS, event.account_id)
-        new = replace(old, paused=campaign.paused)
+        new = replace(old, paused=campaign.paused, paused_until=campaign.paused_until)
         put_campaign_sub_queue(session, account.id, new)
         session.put(ACCOUNTS, account.id, account_changes.with_moved(account, old, new))
 

@@ -33,15 +33,34 @@ _ANSWERS = f"""
     )
     SELECT count(*) FROM deleted
 """
+# The file of a ticket message is kept for as long as that is.
+_UNUSED = """
+    old.saved_at < now() - $1::interval AND NOT EXISTS (
+        SELECT FROM message WHERE upload_id = old.id AND (tenant = old.tenant) IS TRUE
+        AND (stage = 'open' OR sort_at > now() - $1::interval OR (stage = 'sent' AND NOT is_job))
+        OFFSET 0
+    )
+"""
 # Its age is tested again on the locked row: a new job with the same bytes may have just renewed it.
 _UPLOADS = files.with_their_bytes(f"""
     DELETE FROM upload WHERE ctid = ANY(ARRAY(
-        SELECT ctid FROM upload old WHERE saved_at < now() - $1::interval AND NOT EXISTS (
-            SELECT FROM message WHERE upload_id = old.id AND (tenant = old.tenant) IS TRUE
-            AND (stage = 'open' OR sort_at > now() - $1::interval) OFFSET 0
+        SELECT ctid FROM upload old WHERE {_UNUSED} AND NOT EXISTS (
+            SELECT FROM media WHERE upload_id = old.id AND (tenant = old.tenant) IS TRUE OFFSET 0
         ) LIMIT {_FILES_PER_CHUNK}
     )) AND saved_at < now() - $1::interval
 """)
+# A file's ids go one pass before its bytes, so a message that has just named one keeps its file.
+_MEDIA_IDS = f"""
+    WITH deleted AS (
+        DELETE FROM media WHERE ctid = ANY(ARRAY(
+            SELECT media.ctid FROM media, LATERAL (
+                SELECT FROM upload old
+                WHERE tenant = media.tenant AND id = media.upload_id AND {_UNUSED} OFFSET 0
+            ) unused LIMIT {_CHUNK}
+        )) RETURNING 1
+    )
+    SELECT count(*) FROM deleted
+"""
 # A campaign's file stays while any of its rows waits, unless it has recurred and fetched another.
 _DOWNLOADS = files.with_their_bytes(f"""
     DELETE FROM download WHERE ctid = ANY(ARRAY(
@@ -87,6 +106,7 @@ async def prune(database: Database, *, frames: timedelta, uploads: timedelta) ->
         "frames": await _delete_frames(database, frames),
         "answers": await _delete_all(database, _ANSWERS, _CHUNK),
         "uploads": await _delete_all(database, _UPLOADS, _FILES_PER_CHUNK, uploads),
+        "media_ids": await _delete_all(database, _MEDIA_IDS, _CHUNK, uploads),
         "downloads": await _delete_all(database, _DOWNLOADS, _FILES_PER_CHUNK),
     }
 

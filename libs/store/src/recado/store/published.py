@@ -86,9 +86,10 @@ def data_of(event: ev.Event) -> BaseModel:
 def ticket_message(
     message: ev.TicketMessage, content: Content[MessageContent]
 ) -> directory.TicketMessage:
-    body = message.body_from(content)
+    body, media = message.body_from(content), message.media_from(content)
+    file = {"media_id": media.id, "file_name": media.file_name} if media else {}
     return directory.TicketMessage.model_validate(
-        asdict(message) | _sent_as(message, content) | {"body": body, "erased": body is None}
+        asdict(message) | _sent_as(message, content) | file | {"body": body, "erased": body is None}
     )
 
 
@@ -139,7 +140,7 @@ def _campaign(event: ev.CampaignAccepted) -> Fields:
 
 _FROM_CONTENT: dict[type[ev.Event], Callable[[Any], Fields]] = {
     ev.MessageScheduled: _scheduled,
-    ev.MessageEdited: lambda it: _taken(it.content, "body"),
+    ev.MessageEdited: lambda it: _taken(it.content, "body", "media"),
     ev.MessageSent: lambda it: _sent_as(it, it.content),
     ev.TicketMessageCreated: lambda it: {"message": ticket_message(it.message, it.content)},
     ev.MessageReceived: _received,

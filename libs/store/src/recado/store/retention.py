@@ -20,7 +20,18 @@ from recado.domain.messages.message import Message
 from recado.domain.queues.summaries import sub_queue_ids
 from recado.domain.stored import replace
 from recado.domain.tenants.directory import Ticket
-from recado.store import applying, batch, checkpoint, contents, erasure, feed, log, packing, tenants
+from recado.store import (
+    applying,
+    batch,
+    checkpoint,
+    contents,
+    erasure,
+    feed,
+    log,
+    packing,
+    rejected_rows,
+    tenants,
+)
 from recado.store.applying import Rebuilding
 from recado.store.batch import Work
 from recado.store.checkpoint import Row, Whole
@@ -161,6 +172,7 @@ async def _delete(connection: Connection, tenant: str, ended: list[Whole]) -> in
     # An erasure finds the copies of a message only through its row, so they go with it.
     await erasure.erase_messages(connection, tenant, messages)
     await contents.delete(connection, others)
+    await rejected_rows.delete_of(connection, tenant, ids[CAMPAIGNS.name])
     return len(chosen)
 
 

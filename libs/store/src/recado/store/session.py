@@ -20,6 +20,7 @@ from recado.domain.contacts.contact import contact_id
 from recado.domain.contents import Content
 from recado.domain.events import Event
 from recado.domain.messages.message import Message
+from recado.domain.queues.windows import Calendar, calendar_of
 from recado.domain.stored import Stored
 from recado.domain.tenants.settings import TenantSettings
 from recado.domain.tenants.tenant import Installation, Tenant
@@ -134,6 +135,10 @@ class Session:
     @property
     def zone(self) -> str:
         return self.settings.timezone or "UTC"
+
+    @property
+    def calendar(self) -> Calendar:
+        return calendar_of(self.settings)
 
     @property
     def is_checked(self) -> bool:

@@ -18,6 +18,7 @@ from recado.domain.contacts.replies import Replies
 from recado.domain.counts import Counts
 from recado.domain.endpoints.endpoint import Endpoint
 from recado.domain.gateway import Instance
+from recado.domain.media.library import KeptMedia
 from recado.domain.media.media_files import Download
 from recado.domain.messages.message import Message
 from recado.domain.queues.summaries import CampaignSubQueue
@@ -121,7 +122,7 @@ def counts_of_ticket(ticket_id: str) -> str:
 
 
 def _index_account(account: Account, _: datetime) -> tuple[Any, ...]:
-    due_at = min((it.first for it in account.sub_queues if not it.paused), default=None)
+    due_at = min((it.first for it in account.sub_queues if not it.is_held), default=None)
     pause_reason = None if account.removed else account.pause_reason
     timers = due_at, account.offer_at, account.timer_at
     return account.gateway, account.instance, pause_reason, bool(account.sub_queues), *timers
@@ -129,7 +130,7 @@ def _index_account(account: Account, _: datetime) -> tuple[Any, ...]:
 
 def _index_campaign(it: Campaign, _: datetime) -> tuple[Any, ...]:
     is_open = it.counts.open > 0 and not it.cancelled
-    return it.content.id, it.account_id, it.author, it.created_at, is_open
+    return it.content.id, it.account_id, it.author, it.created_at, is_open, it.paused_until
 
 
 def _index_binding(binding: Binding, now: datetime) -> tuple[Any, ...]:
@@ -166,6 +167,7 @@ ALIASES = Table(
     "contact_alias", Alias, {"alias": TEXT, "seen_at": TIME}, lambda it, now: (it.contact, now)
 )
 REPLIES = Table("reply", Replies, {"seen_at": TIME}, lambda _, now: (now,))
+MEDIA = Table("media", KeptMedia, {"upload_id": TEXT}, lambda it, _: (it.media.upload_id,))
 # The bytes are apart, and `downloads.py` writes them.
 DOWNLOADS = Table(
     "download",
@@ -221,8 +223,16 @@ BINDINGS = Table(
 CAMPAIGNS = Table(
     "campaign",
     Campaign,
-    {"content": NUMBER, "account_id": TEXT, "author": TEXT, "created_at": TIME, "is_open": FLAG},
+    {
+        "content": NUMBER,
+        "account_id": TEXT,
+        "author": TEXT,
+        "created_at": TIME,
+        "is_open": FLAG,
+        "timer_at": TIME,
+    },
     _index_campaign,
+    leased=("timer_at",),
 )
 # A row's id is the one that its messages have as `sub_queue`.
 CAMPAIGN_SUB_QUEUES = Table(
@@ -284,5 +294,6 @@ TENANTS_TABLES = (
     *("log", "log_start", "checkpoint", "content", *(table.name for table in PROJECTIONS)),
     *("tenant", "text_taken", "contact_alias", "reply", "notification_read", "tenant_progress"),
     *("endpoint_progress", "endpoint_retry", "endpoint_attempt"),
-    *("file_part", "upload", "download", "media_total", "answer", "frame", "outbox"),
+    *("file_part", "upload", "media", "download", "media_total", "rejected_row"),
+    *("answer", "frame", "outbox"),
 )

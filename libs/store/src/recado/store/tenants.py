@@ -3,6 +3,7 @@
 from recado.domain import events as ev
 from recado.store import batch, outbox, packing, recovery
 from recado.store.database import Connection, Database
+from recado.store.files import DELETE_OBJECTS
 from recado.store.session import Session
 from recado.store.tables import TENANTS_TABLES
 
@@ -15,7 +16,12 @@ _IN_TABLE = """
     )
     SELECT name FROM tenants WHERE name > ''
 """
-
+_DELETE_OBJECTS = f"""
+    WITH deleted AS (
+        SELECT object_key FROM upload WHERE tenant = $1
+        UNION ALL SELECT object_key FROM download WHERE tenant = $1
+    ) {DELETE_OBJECTS}
+"""
 
 EXISTS = """
     SELECT EXISTS (SELECT FROM log WHERE tenant = $1)
@@ -57,6 +63,7 @@ async def erase(database: Database, tenant: str) -> dict[str, int]:
 
 async def delete_rows(connection: Connection, tenant: str) -> dict[str, int]:
     deleted = {}
+    await connection.execute(_DELETE_OBJECTS, tenant)
     for table in TENANTS_TABLES:
         status = await connection.execute(f"DELETE FROM {table} WHERE tenant = $1", tenant)
         deleted[table] = int(status.split()[-1])

@@ -7,13 +7,13 @@ from typing import Any
 from msgspec import Struct
 
 from recado.store.database import Database
-from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS, Table
+from recado.store.tables import ACCOUNTS, CAMPAIGNS, MESSAGES, TENANTS, Table
 
 Ref = tuple[str, str]
-_NEXT_TIMERS = """
-    SELECT clock_timestamp(), (SELECT min(timer_at) FROM message),
-        (SELECT min(timer_at) FROM account), (SELECT min(timer_at) FROM tenant)
-"""
+WITH_TIMERS: tuple[Table[Any], ...] = (MESSAGES, ACCOUNTS, CAMPAIGNS, TENANTS)
+_NEXT_TIMERS = "SELECT clock_timestamp(), " + ", ".join(
+    f"(SELECT min(timer_at) FROM {table.name})" for table in WITH_TIMERS
+)
 _EARLIEST_TIMERS = "SELECT tenant FROM message WHERE timer_at <= now() ORDER BY timer_at LIMIT $1"
 
 # Each step jumps to the next tenant in the index, however many timers each has.
@@ -100,7 +100,7 @@ async def next_offer(database: Database) -> tuple[datetime, datetime | None]:
 async def next_timers(database: Database) -> tuple[datetime, dict[Table[Any], datetime | None]]:
     """The present time, and each table's earliest timer."""
     ((now, *times),) = await database.fetch(_NEXT_TIMERS)
-    return now, dict(zip((MESSAGES, ACCOUNTS, TENANTS), times, strict=True))
+    return now, dict(zip(WITH_TIMERS, times, strict=True))
 
 
 async def lease_offers(
@@ -110,7 +110,7 @@ async def lease_offers(
 
 
 async def lease_timers(database: Database, table: Table[Any], most: int) -> list[Ref]:
-    """For accounts and tenants, which have too few timers for one tenant's to hide another's."""
+    """Not for messages, whose timers are so many that one tenant's could hide another's."""
     return list(map(tuple, await database.fetch(_LEASE_TIMERS.format(table=table.name), most)))
 
 

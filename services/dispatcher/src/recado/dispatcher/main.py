@@ -20,7 +20,7 @@ async def main(service: Service, settings: Settings) -> None:
         open_core(settings, service.name) as core,
         Publisher(settings) as publisher,
     ):
-        passes = Passes(core.database, publisher, settings)
+        passes = Passes(core, publisher, settings)
         relay = Loop("relay", passes.relay, rest=0.025)
         offers = Loop("offers", passes.offer, rest=0.025)
         due = Timers(core)
@@ -44,6 +44,7 @@ async def main(service: Service, settings: Settings) -> None:
         service.every(settings.sweep_seconds, "sweep", passes.sweep)
         service.every(settings.sweep_seconds, "pack", partial(watch.once_checked, passes.pack))
         service.every(settings.prune_seconds, "prune", partial(watch.once_checked, passes.prune))
+        service.every(settings.sweep_seconds, "objects", passes.delete_objects)
         service.every(settings.sweep_seconds, "gauges", lambda: gauges.measure(core))
         await service.stopping.wait()
         await service.close()

@@ -8,8 +8,9 @@ import structlog
 
 from recado.dispatcher.settings import Settings
 from recado.runtime.kafka import Publisher, Topics
-from recado.store import outbox, packing, periodic, pruning, timers
-from recado.store.database import WORK_SECONDS, Database
+from recado.store import objects, outbox, packing, periodic, pruning, timers
+from recado.store.database import WORK_SECONDS
+from recado.usecases.plumbing.core import Core
 from recado.usecases.queues.offers import LOOK_AHEAD, OFFER_LEASE, offer_records
 from recado.usecases.tenants import retention
 
@@ -20,11 +21,14 @@ ACCOUNTS_PER_SWEEP = 100_000
 # An offer goes out at least this long before it is due, with all those due within LOOK_AHEAD.
 LEAST_AHEAD = LOOK_AHEAD / 2
 OTHER_RELAY_SECONDS = 0.05
+# An object that has no row after this long will never get one.
+LONGEST_UPLOAD = timedelta(days=1)
 
 
 class Passes:
-    def __init__(self, database: Database, publisher: Publisher, settings: Settings) -> None:
-        self._database = database
+    def __init__(self, core: Core, publisher: Publisher, settings: Settings) -> None:
+        self._database = core.database
+        self._files = core.files
         self._publisher = publisher
         self._settings = settings
         self._topics = Topics(settings.topic_prefix)
@@ -64,12 +68,15 @@ class Passes:
         await periodic.record_run(
             self._database, "prune", timedelta(seconds=settings.prune_seconds)
         )
-        deleted = await pruning.prune(
-            self._database,
-            frames=timedelta(hours=settings.frame_retention_hours),
-            uploads=timedelta(days=settings.media_retention_days),
-        )
+        frames = timedelta(hours=settings.frame_retention_hours)
+        uploads = timedelta(days=settings.media_retention_days)
+        deleted = await pruning.prune(self._database, frames=frames, uploads=uploads)
         default = timedelta(settings.retention_days) if settings.retention_days else None
         deleted["ended"] = await retention.delete_old(self._database, default)
         if any(deleted.values()):
             log.info("pruned", **deleted)
+        if swept := await objects.sweep(self._files, min(uploads, LONGEST_UPLOAD)):
+            log.info("pruned", objects=swept)
+
+    async def delete_objects(self) -> None:
+        await objects.delete_marked(self._files)

@@ -10,7 +10,8 @@ class Settings(ServiceSettings, CoreSettings, KafkaSettings):
     media_retention_days: float = Field(
         default=14,
         gt=0,
-        description="How long an uploaded file is kept after its last job ended, for retries.",
+        description="How long an uploaded file is kept after its upload, and after its last job "
+        "ended, for retries. That of a ticket message stays as long as the message.",
     )
     retention_days: float | None = Field(
         default=None,

@@ -12,8 +12,9 @@ import structlog
 from recado.runtime.background import Background
 from recado.store import timers
 from recado.store.database import Unavailable
-from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS, Table
+from recado.store.tables import ACCOUNTS, CAMPAIGNS, MESSAGES, TENANTS, Table
 from recado.usecases.accounts import holds
+from recado.usecases.campaigns import campaign_control
 from recado.usecases.messages import bulk_cancels
 from recado.usecases.messages.message_timers import attend_to
 from recado.usecases.plumbing.core import Core
@@ -31,7 +32,7 @@ class Timers:
     def __init__(self, core: Core) -> None:
         self._core = core
         self._firing = {
-            table: Background[str]("timer", Unavailable) for table in (MESSAGES, ACCOUNTS, TENANTS)
+            table: Background[str]("timer", Unavailable) for table in timers.WITH_TIMERS
         }
 
     async def fire(self) -> float:
@@ -48,6 +49,9 @@ class Timers:
         if left[ACCOUNTS] <= 0:
             leased = await timers.lease_timers(database, ACCOUNTS, TIMERS_PER_LEASE)
             self._start(ACCOUNTS, leased, holds.reconcile)
+        if left[CAMPAIGNS] <= 0:
+            leased = await timers.lease_timers(database, CAMPAIGNS, TIMERS_PER_LEASE)
+            self._start(CAMPAIGNS, leased, campaign_control.end_pause)
         if left[TENANTS] <= 0:
             for tenant, _ in await timers.lease_timers(database, TENANTS, TIMERS_PER_LEASE):
                 catch_up = partial(

@@ -24,6 +24,7 @@ from recado.scheduler_api.routes import (
     directory,
     endpoints,
     gateways,
+    media,
     notifications,
     queue,
     scheduled,
@@ -52,7 +53,7 @@ def create_app() -> FastAPI:
         middleware=[Middleware(ExceptionMiddleware, handlers={Exception: handle_error})],
     )
     modules = queue, scheduled, campaigns, directory, accounts, contacts, notifications, answers
-    for module in (*modules, supervision, endpoints, gateways):
+    for module in (*modules, supervision, endpoints, gateways, media):
         app.include_router(module.router, prefix=urls.API_PREFIX)
     app.routes.extend(console.routes())
     return app

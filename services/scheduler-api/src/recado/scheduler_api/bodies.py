@@ -26,7 +26,7 @@ T = TypeVar("T")
 _SPOOLING_BYTES = 512 * KIB
 # A body under this size needs no share of the memory for parsed JSON.
 _PARSED_FREELY_BYTES = 4 * KIB
-# A request's folder holds the body, a file decoded from it, and this much for a list's rows.
+# A request's folder holds the body, a file or cells from it, and this much for a list's rows.
 _ROWS_BYTES = 64 * MIB
 # Work on less than this takes a worker for a moment, and little memory.
 _QUICK_BYTES = 8 * MIB

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -12,11 +13,10 @@ from pydantic_core import from_json
 
 from recado.contracts import limits
 from recado.contracts.campaigns import CampaignInput, CampaignOptions
-from recado.domain.campaigns.placeholders import MessageText
-from recado.domain.campaigns.text_limit import TextLimit
+from recado.domain.campaigns.list_rules import ListRules
 from recado.domain.media.uploads import Upload, upload_of
 from recado.domain.refusal import wrong_field
-from recado.scheduler_api import campaign_form
+from recado.scheduler_api import forms
 from recado.scheduler_api.bodies import is_small
 from recado.scheduler_api.invalid_data import check_value_count, validated
 from recado.scheduler_api.request import ApiRequest
@@ -26,8 +26,13 @@ from recado.sheets.reading import encoding_needs_csv
 from recado.usecases.campaigns.intake import ReadRecipients
 from recado.usecases.plumbing.idempotency import IdempotencyKey
 
-CheckList = Callable[[Path, CampaignOptions, MessageText, str | None, TextLimit], CheckedRows]
+CheckList = Callable[[Path, CampaignOptions, ListRules], CheckedRows]
 
+MAX_BYTES = limits.LIST_BYTES + limits.MEDIA_BYTES + limits.REQUEST_BYTES
+
+_FORM = forms.FormShape(
+    {"file": limits.LIST_BYTES, "media": limits.MEDIA_BYTES}, CampaignOptions.model_fields
+)
 # Browsers send an untouched field as empty. An empty dry_run must not be taken for false.
 _KEPT_WHEN_EMPTY = ("message", "dry_run")
 _SHORT_LIST_BYTES = limits.MIB
@@ -43,17 +48,13 @@ class CampaignRequest:
 
 
 def check_declared_size(request: ApiRequest) -> None:
-    if not _is_multipart(request):
+    if not forms.is_multipart(request):
         request.max_bytes = limits.LIST_BYTES
     request.check_size(request.declared_size or 0)
 
 
 async def read(request: ApiRequest) -> CampaignRequest:
-    return await (_read_form(request) if _is_multipart(request) else _read_json(request))
-
-
-def _is_multipart(request: ApiRequest) -> bool:
-    return request.headers.get("content-type", "").lower().startswith("multipart/")
+    return await (_read_form(request) if forms.is_multipart(request) else _read_json(request))
 
 
 def _with_dry_run_of_query(request: ApiRequest, fields: dict[str, Any]) -> dict[str, Any]:
@@ -70,7 +71,7 @@ def _with_dry_run_of_query(request: ApiRequest, fields: dict[str, Any]) -> dict[
 
 def _check_media_fields(options: CampaignOptions) -> None:
     for name in ("media_type", "mime_type", "file_name"):
-        if options.media is None and getattr(options, name) is not None:
+        if not options.has_media and getattr(options, name) is not None:
             complaint = f"describes media, and there is none. Add media, or leave {name} out."
             raise wrong_field(name, complaint, "mediaRequired")
 
@@ -81,9 +82,8 @@ def _in_worker(
     # A small workbook can unpack to hundreds of MiB.
     is_quick = source.stat().st_size < _SHORT_LIST_BYTES and not is_zipfile(source)
 
-    def read(text: MessageText, country: str | None, limit: TextLimit) -> Awaitable[CheckedRows]:
-        checking = partial(check, source, options, text, country, limit)
-        return request.in_worker(checking, is_quick=is_quick)
+    def read(rules: ListRules) -> Awaitable[CheckedRows]:
+        return request.in_worker(partial(check, source, options, rules), is_quick=is_quick)
 
     return read
 
@@ -103,7 +103,7 @@ async def _read_json(request: ApiRequest) -> CampaignRequest:
 
 
 async def _read_form(request: ApiRequest) -> CampaignRequest:
-    parts = await campaign_form.read_parts(request)
+    parts = await forms.read_parts(request, _FORM)
     sheet, media, upload = parts.pop("file", None), parts.get("media"), None
     if sheet is None or sheet.file_name is None:
         raise wrong_field("file", "attach the recipients as a CSV or XLSX file.", "fileRequired")
@@ -121,14 +121,14 @@ async def _read_form(request: ApiRequest) -> CampaignRequest:
             "media": upload.sha256,
             "media_type": family if family in ("image", "video") else "document",
             "mime_type": media.content_type,
-            "file_name": campaign_form.text_of("file_name", media.file_name) or None,
+            "file_name": forms.text_of("file_name", media.file_name) or None,
         }
     # The text parts come last, so that they override what the attached file says of itself.
     texts = {name: part for name, part in parts.items() if part.file_name is None}
     request.hold(sum(part.size for part in texts.values()))
     for name, part in texts.items():
         if part.size or name in _KEPT_WHEN_EMPTY:
-            fields[name] = _field_value(name, campaign_form.text_of(name, part.path.read_bytes()))
+            fields[name] = _field_value(name, forms.text_of(name, part.path.read_bytes()))
     check_value_count(fields)
     options = validated(CampaignOptions, _with_dry_run_of_query(request, fields))
     _check_media_fields(options)
@@ -140,8 +140,11 @@ async def _read_form(request: ApiRequest) -> CampaignRequest:
 
 
 def _field_value(name: str, text: str) -> object:
-    if name in ("dry_run", "cancel_on_reply"):
+    if name in ("dry_run", "cancel_on_reply", "allow_repeats"):
         return _FLAGS.get(text.lower(), text)
+    if name == "send_before_seconds":
+        with suppress(ValueError):
+            return from_json(text)
     if name in ("recurrence", "metadata", "template"):
         try:
             return from_json(text)

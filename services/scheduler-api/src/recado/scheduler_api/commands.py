@@ -30,6 +30,8 @@ def read_command(envelope: cmd.CommandEnvelope) -> Request:
     shape: type[Request] | None = cmd.COMMANDS[envelope.type][0]
     if envelope.type == "EnqueueMessage" and isinstance(envelope.data, dict):
         shape = cmd.ENQUEUE_BY_TYPE.get(str(envelope.data.get("type") or "text"))
+    if envelope.type == "EditMessage" and isinstance(envelope.data, dict):
+        shape = cmd.EditJob if envelope.data.keys() & {"message", "send_at"} else shape
     if shape is None:
         raise wrong_field("type", "give text, media, audio or template.", "notAChoice")
     check_value_count(envelope.data, shape)
@@ -124,11 +126,12 @@ def _update_settings(tx: Tx, command: cmd.UpdateSettings) -> object:
 
 
 _HANDLERS: dict[type[Request], Callable[[Tx, Any], object]] = {
-    cmd.EditMessage: lambda tx, it: scheduling.edit(tx, it.user_id, it.id, it),
+    cmd.EditMessage: lambda tx, it: scheduling.edit(tx, it.user_id, it.id, it, None),
+    cmd.EditJob: lambda tx, it: scheduling.edit(tx, it.user_id, it.id, it, None),
     cmd.CancelMessage: lambda tx, it: scheduling.cancel(
         tx, it.user_id, it.id, None, series=it.series
     ),
-    cmd.PauseQueue: lambda tx, it: holds.pause(tx, Actor(it.user_id), it.account_id),
+    cmd.PauseQueue: lambda tx, it: holds.pause(tx, Actor(it.user_id), it.account_id, it.until),
     cmd.UpdateSettings: _update_settings,
     cmd.UpsertUser: lambda tx, it: directory.put_user(tx, it.id, it),
     cmd.UpsertTicket: lambda tx, it: directory.put_ticket(tx, it.id, it),

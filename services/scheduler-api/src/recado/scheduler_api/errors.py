@@ -12,6 +12,7 @@ from recado.runtime.auth import Unauthorized
 from recado.runtime.http_connections import BodyTooSlow
 from recado.runtime.jwks import KeysUnavailable
 from recado.scheduler_api.invalid_data import invalid
+from recado.store.bucket import BucketUnavailable
 from recado.store.database import Unavailable
 
 log = structlog.get_logger()
@@ -50,6 +51,9 @@ def _refusal_for(error: Exception) -> Refusal:
             return invalid([{**it, "loc": it["loc"][1:]} for it in error.errors()])
         case Unauthorized():
             return Refusal("unauthorized", str(error))
+        case BucketUnavailable():
+            log.warning("media_store_unavailable", reason=str(error))
+            return Refusal("unavailable", "The media store did not answer; try again.")
         case Unavailable() | TimeoutError():
             log.warning("postgres_unavailable", reason=str(error) or "it did not answer in time")
             return Refusal(

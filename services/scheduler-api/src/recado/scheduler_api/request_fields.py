@@ -7,13 +7,14 @@ from urllib.parse import quote
 from pydantic import TypeAdapter, ValidationError
 from starlette.datastructures import QueryParams
 
-from recado.contracts.fields import Id, near_miss
+from recado.contracts.fields import Id, Time, near_miss
 from recado.domain.refusal import Refusal, wrong_field
 from recado.scheduler_api.invalid_data import check_value_count, invalid
 from recado.scheduler_api.request import ApiRequest
 
 ACCOUNT_ID = "account_id"
-_ID = TypeAdapter[str](Id)
+# A route that has one of these in its query also takes it from the body.
+_ALSO_IN_BODY = {ACCOUNT_ID: TypeAdapter[str](Id), "until": TypeAdapter[str](Time)}
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class KnownFields:
                 raise wrong_field(name, "is given more than once.", "repeatedField")
 
     async def check_unused_body(self, request: ApiRequest) -> None:
-        """A route that takes no body still accepts one that only names the account."""
+        """A route that takes no body still accepts one with the account, or a pause's end."""
         try:
             body = await request.json()
         except Refusal as refusal:
@@ -46,10 +47,10 @@ class KnownFields:
             raise
         if isinstance(body, dict):
             check_value_count(dict.fromkeys(body))
-            known = {ACCOUNT_ID}.intersection(self.in_query)
+            known = [name for name in _ALSO_IN_BODY if name in self.in_query]
             self._check_names(body, known, "field")
-            if known:
-                move_account_to_query(request, body)
+            for name in known:
+                move_to_query(request, body, name)
         elif body and not self.stops_messages:
             raise wrong_field("body", "must be a JSON object.", "wrongType")
 
@@ -65,23 +66,23 @@ class KnownFields:
                 raise wrong_field(field, f"is not a known {what}.", "unknownField")
 
 
-def move_account_to_query(request: ApiRequest, body: dict[str, object]) -> None:
-    """Routes read the account from the query, wherever the caller put it."""
-    given = body.pop(ACCOUNT_ID, None)
+def move_to_query(request: ApiRequest, body: dict[str, object], name: str) -> None:
+    """Routes read such a field from the query, wherever the caller put it."""
+    given = body.pop(name, None)
     if given is None:
         return
     try:
-        in_body = _ID.validate_python(given)
+        in_body = _ALSO_IN_BODY[name].validate_python(given)
     except ValidationError as error:
-        raise invalid([{**fault, "loc": [ACCOUNT_ID]} for fault in error.errors()]) from None
-    in_query = QueryParams(request.scope["query_string"]).get(ACCOUNT_ID)
-    one_account(in_query, in_body)
+        raise invalid([{**fault, "loc": [name]} for fault in error.errors()]) from None
+    in_query = QueryParams(request.scope["query_string"]).get(name)
+    given_once(name, in_query, in_body)
     if in_query is None:
-        request.scope["query_string"] += f"&{ACCOUNT_ID}={quote(in_body)}".encode()
+        request.scope["query_string"] += f"&{name}={quote(in_body)}".encode()
 
 
-def one_account(in_query: str | None, in_body: str | None) -> str | None:
+def given_once(name: str, in_query: str | None, in_body: str | None) -> str | None:
     if in_query is not None and in_body not in (None, in_query):
-        complaint = "the query and the body name different accounts; give one."
-        raise wrong_field(ACCOUNT_ID, complaint, "conflictingValues")
+        complaint = "the query and the body give different values; give one."
+        raise wrong_field(name, complaint, "conflictingValues")
     return in_query or in_body

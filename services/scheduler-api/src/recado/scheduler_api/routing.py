@@ -15,7 +15,7 @@ from recado.scheduler_api import urls
 from recado.scheduler_api.auth import AnyPermission, authorise, authorise_any
 from recado.scheduler_api.invalid_data import check_value_count
 from recado.scheduler_api.request import LONGEST_KEY, ApiRequest
-from recado.scheduler_api.request_fields import ACCOUNT_ID, KnownFields, move_account_to_query
+from recado.scheduler_api.request_fields import ACCOUNT_ID, KnownFields, move_to_query
 from recado.scheduler_api.responses import ready_to_send
 from recado.usecases.tenants import quotas
 
@@ -113,4 +113,4 @@ class GuardedRoute(APIRoute):
             return
         check_value_count(body := await request.json(), self.body_field.field_info.annotation)
         if isinstance(body, dict) and self._takes_account:
-            move_account_to_query(request, body)
+            move_to_query(request, body, ACCOUNT_ID)

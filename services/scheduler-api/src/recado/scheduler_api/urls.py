@@ -55,3 +55,7 @@ _Moment = Annotated[PathId, AfterValidator(lambda it: re.sub(r"(T[\d:.,]+) ", r"
 _DATE_OR_TIME = "An ISO 8601 time, or a date for its whole day in the tenant's zone."
 From = Annotated[_Moment | None, Query(alias="from", description=_DATE_OR_TIME)]
 To = Annotated[_Moment | None, Query(alias="to", description=_DATE_OR_TIME)]
+Until = Annotated[
+    _Moment | None,
+    Query(description="When the pause ends by itself. It may be in the body instead."),
+]

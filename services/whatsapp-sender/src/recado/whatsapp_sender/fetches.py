@@ -52,9 +52,7 @@ class Fetches:
 
         async def save(content: IO[bytes], file: SentFile | None, error: str | None) -> None:
             download = Download(errand.keep_until, message.campaign_id, file, error)
-            await downloads.save(
-                core.database, tenant, errand.key, download, content, core.policy.quotas
-            )
+            await downloads.save(core.files, tenant, errand.key, download, content)
             if await core.run(tenant, partial(is_fetched_in_vain, message_id=message.id)):
                 async with core.database.connection(tenant=tenant) as connection:
                     await downloads.delete(connection, tenant, [errand.key])

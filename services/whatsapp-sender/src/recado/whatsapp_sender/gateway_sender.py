@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack
 from datetime import datetime
 from functools import partial
 
+import structlog
 from msgspec import Struct
 from prometheus_client import Histogram
 
@@ -26,7 +27,7 @@ from recado.domain.messages.proof import look_alikes
 from recado.domain.policy import CALL_SHARE_OF_CLAIM
 from recado.gateways.interface import UPLOAD_STEP, Gateway, WaitTurn
 from recado.runtime.tracing import span
-from recado.store import files
+from recado.store.bucket import BucketUnavailable
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
 from recado.usecases.accounts.history import sent_after
@@ -34,6 +35,8 @@ from recado.usecases.gateways.registry import Gateways
 from recado.usecases.messages.sends import Send
 from recado.usecases.messages.unanswered import LookUp
 from recado.usecases.plumbing.core import Core
+
+log = structlog.get_logger()
 
 LATENESS = Histogram(
     "recado_lateness_seconds",
@@ -135,8 +138,11 @@ class GatewaySender:
             except TimeoutError:
                 return NotCalled()
             except FileGone as error:
+                if isinstance(cause := error.__cause__, BucketUnavailable):
+                    log.warning("media_store_unavailable", tenant=tenant, reason=str(cause))
+                    return NotCalled(file_is_away=True)
                 # The file of a URL is fetched again, and Postgres may be back by then.
-                is_deleted = error.__cause__ is None and _upload_id(message) is not None
+                is_deleted = cause is None and _upload_id(message) is not None
                 return _FILE_GONE if is_deleted else NotCalled()
             return await self._call(call, upload)
 
@@ -146,7 +152,7 @@ class GatewaySender:
         upload_id = _upload_id(message)
         file_id, digest = (upload_id, None) if upload_id else (download_id(message), file.sha256)
         try:
-            part = await files.read(self._core.database, tenant, file_id, start, size, digest)
+            part = await self._core.files.read(tenant, file_id, start, size, digest)
         except Unavailable as error:
             raise FileGone from error
         if part is None:

@@ -21,7 +21,7 @@ def campaign(
     dry_run: Annotated[bool, Option("--dry-run", help="Only report; send nothing.")] = False,
     name: Annotated[str | None, Option(help="[default: the file's name]")] = None,
     kind: Annotated[
-        str, Option(help="marketing, remarketing, due_notice or individual.")
+        str, Option(help="marketing, remarketing, due_notice, individual or urgent.")
     ] = "marketing",
     number_column: Annotated[str | None, Option(help="[default: found by its name]")] = None,
     country: Annotated[str | None, Option(help="Such as BR.  [default: the tenant's]")] = None,
@@ -29,12 +29,19 @@ def campaign(
         str | None, Option(help="Of a CSV file, such as windows-1252.  [default: detected]")
     ] = None,
     send_at: Annotated[str | None, Option(help="Not before, such as 2030-01-31T09:00.")] = None,
+    send_at_column: Annotated[
+        str | None, Option(help='The column with each row\'s time, or two, as "Date, Time".')
+    ] = None,
+    send_before_seconds: Annotated[
+        str | None, Option(metavar="SECONDS", help="So long before that time; a day is 86400.")
+    ] = None,
     expires_at: Annotated[str | None, Option(help="What still waits then is cancelled.")] = None,
     recurrence: Annotated[str | None, Option(help='JSON, such as {"every": "month"}.')] = None,
     cancel_on_reply: Annotated[
         bool, Option("--cancel-on-reply", help="Skip whoever writes first.")
     ] = False,
     media: Annotated[str | None, Option(help="A file or an http(s) address to attach.")] = None,
+    media_id: Annotated[str | None, Option(help="In its place, a file that was uploaded.")] = None,
     media_type: Annotated[
         str | None, Option(help="image, video or document.  [default: by a file's extension]")
     ] = None,
@@ -43,11 +50,14 @@ def campaign(
     rejected: Annotated[
         Path | None, Option(dir_okay=False, help="Write every rejected row to this CSV file.")
     ] = None,
+    rejected_list: Annotated[
+        Path | None, Option(dir_okay=False, help="Write them with all their columns, to be mended.")
+    ] = None,
     wait: Annotated[
         bool | None, Option(help="Follow it to its end.  [default: only on a terminal]")
     ] = None,
     again: Annotated[
-        bool, Option("--again", help="Send it although the same command already did today.")
+        bool, Option("--again", help="Also send what contacts have from an earlier campaign.")
     ] = False,
     idempotency_key: Annotated[
         str | None, Option(help="[default: from the date, the files and the options]")
@@ -68,8 +78,9 @@ def campaign(
 
     if (message is None) == (template is None):
         raise typer.BadParameter("give it or --template.", param_hint="--message")
-    if rejected and rejected.exists() and rejected.samefile(file):
-        raise typer.BadParameter("it would overwrite the recipients.", param_hint="--rejected")
+    for option, path in (("--rejected", rejected), ("--rejected-list", rejected_list)):
+        if path and path.exists() and path.samefile(file):
+            raise typer.BadParameter("it would overwrite the recipients.", param_hint=option)
     fields = {
         "name": name,
         "message": message,
@@ -79,6 +90,10 @@ def campaign(
         "country": country,
         "encoding": encoding,
         "send_at": send_at,
+        "send_at_column": send_at_column,
+        "send_before_seconds": send_before_seconds,
+        "allow_repeats": "true" if again else None,
+        "media_id": media_id,
         "expires_at": expires_at,
         "recurrence": recurrence,
         "cancel_on_reply": str(cancel_on_reply).lower(),
@@ -91,6 +106,8 @@ def campaign(
 
     async def run() -> int:
         async with client_for(url, token, account) as recado:
-            return await run_campaign(recado, upload, wait=wait, rejected_file=rejected)
+            return await run_campaign(
+                recado, upload, wait=wait, rejected_file=rejected, rejected_list=rejected_list
+            )
 
     raise typer.Exit(asyncio.run(run()))

@@ -1,18 +1,23 @@
 """migrate, replay and erase-tenant."""
 
 import time
+from datetime import timedelta
 
 import typer
 
 from recado.cli.running import fail
 from recado.cli.terminal import printable
-from recado.runtime.settings import DatabaseSettings, KafkaSettings, load
-from recado.store import recovery, tenants
+from recado.runtime.settings import CoreSettings, DatabaseSettings, KafkaSettings, load
+from recado.store import objects, recovery, tenants
 from recado.store import replay as replaying
+from recado.store.bucket import BucketUnavailable
 from recado.store.database import Database
+from recado.usecases.plumbing.core import open_core
 
 ROWS_NAMED = 10
 PROGRESS_SECONDS = 5
+# The media store's clock may be ahead of the database's.
+_CLOCK_SLACK = timedelta(hours=1)
 
 
 class MigrateSettings(DatabaseSettings, KafkaSettings):
@@ -75,9 +80,9 @@ async def replay(check: bool) -> None:
 
 
 async def erase_tenant(tenant: str, confirmed: bool) -> None:
-    url = load(DatabaseSettings).database_url.get_secret_value()
     name = printable(tenant)
-    async with Database(url, name="erase-tenant") as database:
+    async with open_core(load(CoreSettings), "erase-tenant") as core:
+        database = core.database
         if not await tenants.exists(database, tenant):
             fail(f"No tenant has the id {name}, so nothing was erased; check its spelling.")
         if not confirmed:
@@ -85,4 +90,8 @@ async def erase_tenant(tenant: str, confirmed: bool) -> None:
             if not typer.confirm("Erase it?"):
                 fail("Nothing was erased.")
         deleted = await tenants.erase(database, tenant)
-    print(f"Erased {name}, with {deleted['message']:,} message(s).")
+        print(f"Erased {name}, with {deleted['message']:,} message(s).")
+        try:
+            await objects.sweep(core.files, -_CLOCK_SLACK, tenant)
+        except BucketUnavailable as error:
+            fail(f"Its files are still in the media store, until a dispatcher reaches it: {error}")

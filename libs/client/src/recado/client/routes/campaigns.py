@@ -6,7 +6,7 @@ import httpx
 
 from ...contracts.answers import Page
 from ...contracts.campaigns import CampaignInput, CampaignRecord, CampaignReport, CampaignRetried
-from ..calls import Calls, escaped, given_or_new
+from ..calls import Calls, Moment, escaped, given_or_new
 
 _PATH = "/whatsapp/campaigns"
 
@@ -44,8 +44,8 @@ class CampaignRoutes(Calls):
     async def campaign(self, id: str) -> CampaignRecord:
         return await self.call("GET", f"{_PATH}/{escaped(id)}", CampaignRecord)
 
-    async def pause_campaign(self, id: str) -> CampaignRecord:
-        return await self.call("POST", f"{_PATH}/{escaped(id)}/pause", CampaignRecord)
+    async def pause_campaign(self, id: str, *, until: Moment | None = None) -> CampaignRecord:
+        return await self.call("POST", f"{_PATH}/{escaped(id)}/pause", CampaignRecord, until=until)
 
     async def resume_campaign(self, id: str) -> CampaignRecord:
         return await self.call("POST", f"{_PATH}/{escaped(id)}/resume", CampaignRecord)
@@ -69,3 +69,7 @@ class CampaignRoutes(Calls):
     def download_results(self, id: str) -> AsyncGenerator[bytes]:
         """The campaign's results.csv, in pieces."""
         return self._download(f"{_PATH}/{escaped(id)}/results.csv")
+
+    def download_rejected(self, id: str) -> AsyncGenerator[bytes]:
+        """The campaign's rejected.csv, in pieces."""
+        return self._download(f"{_PATH}/{escaped(id)}/rejected.csv")

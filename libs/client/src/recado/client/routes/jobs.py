@@ -4,7 +4,7 @@ from collections.abc import AsyncGenerator
 from typing import Literal
 
 from ...contracts.answers import HistoryEntry, Page, Results
-from ...contracts.queue import AudioInput, Job, JobInput, MediaInput, TemplateInput
+from ...contracts.queue import AudioInput, Job, JobEdit, JobInput, MediaInput, TemplateInput
 from ...contracts.templates import TemplateRecord
 from ...contracts.words import JobStatus, Kind
 from ..calls import Calls, escaped
@@ -55,6 +55,9 @@ class JobRoutes(Calls):
             page=page,
             limit=limit,
         )
+
+    async def edit_job(self, id: str, changes: JobEdit) -> Job:
+        return await self.call("PATCH", f"/whatsapp/queue/{escaped(id)}", Job, changes)
 
     async def cancel_job(self, id: str, *, series: bool = False) -> Job:
         """With `series`, it ends the series even if this occurrence has already left."""

@@ -2,7 +2,7 @@
 
 from ...contracts.answers import Results
 from ...contracts.queue import Cleared, HourlySends, QueueSettings, QueueStats
-from ..calls import Calls
+from ..calls import Calls, Moment
 
 
 class QueueRoutes(Calls):
@@ -14,8 +14,11 @@ class QueueRoutes(Calls):
         path, shape = "/whatsapp/queue/activity", Results[HourlySends]
         return (await self.call("GET", path, shape, account_id=account_id)).results
 
-    async def pause(self, *, account_id: str | None = None) -> QueueStats:
-        return await self.call("POST", "/whatsapp/queue/pause", QueueStats, account_id=account_id)
+    async def pause(
+        self, *, until: Moment | None = None, account_id: str | None = None
+    ) -> QueueStats:
+        path = "/whatsapp/queue/pause"
+        return await self.call("POST", path, QueueStats, until=until, account_id=account_id)
 
     async def resume(self, *, account_id: str | None = None) -> QueueStats:
         return await self.call("POST", "/whatsapp/queue/resume", QueueStats, account_id=account_id)

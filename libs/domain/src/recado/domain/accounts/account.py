@@ -107,6 +107,8 @@ class Account(Stored, frozen=True):
     # How many sends in a row have shown that.
     closed_sends: int = 0
     holds: tuple[Hold, ...] = ()
+    # When the hold `manual` ends by itself.
+    paused_until: datetime | None = None
     resumed_at: datetime | None = None
 
     # The calls under way, oldest first.

@@ -130,11 +130,15 @@ def evolve(account: Account, event: ev.AccountChange, at: datetime) -> Account:
                 closed_sends=account.closed_sends + 1 if event.distrust_until else 0,
             )
         case ev.QueuePaused():
+            if event.reason == "manual":
+                account = replace(account, paused_until=event.until)
             held = {*account.holds, event.reason}
             return replace(account, holds=tuple(h for h in HOLDS_BY_PRECEDENCE if h in held))
         case ev.QueueResumed():
             if event.reason == "failing":
                 account = replace(account, bad_sends=())
+            elif event.reason == "manual":
+                account = replace(account, paused_until=None)
             its_type = NOTIFICATION_OF_HOLD.get(event.reason)
             # The first job leaves at once, which the present minimum gap still bounds.
             return replace(

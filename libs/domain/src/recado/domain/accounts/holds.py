@@ -18,14 +18,26 @@ _NOT_SOON_MENDED: tuple[ConnectionCause, ...] = ("restricted", "not_set_up")
 _TRY_AGAIN_AFTER = timedelta(minutes=15)
 
 
+def decide_pause(account: Account, until: datetime | None) -> list[ev.Event]:
+    """The latest pause says when the queue resumes, also where it was paused already."""
+    if "manual" in account.holds and until == account.paused_until:
+        return []
+    return [ev.QueuePaused(**account.ref(), reason="manual", until=until)]
+
+
 def decide_holds(
-    account: Account, *, by_operator: bool, add: Collection[Hold] = (), lift: Collection[Hold] = ()
+    account: Account,
+    now: datetime,
+    *,
+    by_operator: bool,
+    add: Collection[Hold] = (),
+    lift: Collection[Hold] = (),
 ) -> list[ev.AccountEvent]:
     """The events that bring an account's holds in line with their causes."""
     causes: dict[Hold, bool] = {
         "recovering": "recovering" in account.holds or "recovering" in add,
         "operator": by_operator,
-        "manual": "manual" in account.holds or "manual" in add,
+        "manual": "manual" in account.holds and not has_ended(account.paused_until, now),
         "failing": "failing" in account.holds or _is_failing(account),
         "disabled": not account.settings.whatsapp_queue_enabled,
         "unsupported_instance": account.unsupported,
@@ -44,6 +56,10 @@ def decide_holds(
             still = remaining[0] if remaining else None
             events.append(ev.QueueResumed(**account.ref(), reason=hold, still_held_by=still))
     return events
+
+
+def has_ended(until: datetime | None, now: datetime) -> bool:
+    return until is not None and until <= now
 
 
 def _is_failing(account: Account) -> bool:

@@ -72,7 +72,8 @@ def _first_held_unheard(account: Account, policy: SendPolicy) -> datetime | None
     hearing = account.hearing
     if account.heard_by is not None or hearing.owner_told or account.holds:
         return None
-    due = min((it.first for it in account.sub_queues if it.needs_replies), default=None)
+    unheard = (it for it in account.sub_queues if it.needs_replies and not it.is_held)
+    due = min((it.first for it in unheard), default=None)
     if due is not None and hearing.silent_since and not account.abilities.history:
         return max(due, hearing.silent_since + policy.reply_read)  # A receipt takes a moment.
     if due is None or hearing.history_off_since or hearing.failing_since is None:

@@ -28,6 +28,7 @@ class Campaign(Stored, frozen=True):
     counts: Counts
     paused: bool = False
     pause_reason: Annotated[CampaignPauseReason | None, ONLY_SHOWN] = None
+    paused_until: datetime | None = None
     cancelled: bool = False
     delivered: int = 0
     read: int = 0
@@ -62,11 +63,19 @@ def begin_campaign(event: ev.CampaignAccepted, at: datetime) -> Campaign:
 
 
 def evolve_campaign(campaign: Campaign, event: ev.CampaignEvent) -> Campaign:
-    if isinstance(event, ev.CampaignCancelled):
-        return replace(campaign, cancelled=True, paused=False, pause_reason=None)
     if isinstance(event, ev.CampaignPaused):
-        return replace(campaign, paused=True, pause_reason=event.reason)
-    return replace(campaign, paused=False, pause_reason=None)
+        return replace(campaign, paused=True, pause_reason=event.reason, paused_until=event.until)
+    cancelled = campaign.cancelled or isinstance(event, ev.CampaignCancelled)
+    return replace(
+        campaign, cancelled=cancelled, paused=False, pause_reason=None, paused_until=None
+    )
+
+
+def decide_pause(campaign: Campaign, until: datetime | None) -> list[ev.Event]:
+    is_as_asked = campaign.paused and campaign.paused_until == until
+    if is_as_asked or campaign.cancelled or not campaign.counts.open:
+        return []
+    return [ev.CampaignPaused(**campaign.ref(), until=until)]
 
 
 def decide_template_stopped(campaign: Campaign, holder: str, context: Context) -> list[ev.Event]:

@@ -14,7 +14,7 @@ def content_of(
     options: CampaignOptions, account: Account, listed: Listed | None
 ) -> tuple[CampaignContent, MessageText]:
     if options.template is None:
-        text, is_caption = options.message or "", options.media is not None
+        text, is_caption = options.message or "", options.has_media
         check_length("".join(literal_pieces(text)), account, "message", is_caption=is_caption)
         most = min(TEXT_CHARACTERS, account.abilities.longest(is_caption=is_caption))
         return CampaignContent(options.name, text), MessageText(text, longest=most)

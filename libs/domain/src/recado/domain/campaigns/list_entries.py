@@ -18,6 +18,8 @@ from recado.domain.campaigns.number_column import (
     shown,
 )
 from recado.domain.campaigns.placeholders import MessageText
+from recado.domain.campaigns.row_times import RowTiming, no_time_column, time_columns
+from recado.domain.campaigns.time_cells import DateCell
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.text import folded
 
@@ -41,18 +43,33 @@ class Entry(Struct):
     overflows: bool = False
     warnings: tuple[WarningCode, ...] = ()
     reference: str = ""
+    # The cells of its date and its time of day, and then all of them, under their `names`.
+    time_cells: Sequence[str] = ()
+    cells: Sequence[object] = ()
+    names: Sequence[str] = ()
 
 
 class _Columns:
     """What the message takes from columns of these names, and what it would pass over."""
 
-    def __init__(self, message: MessageText, names: Sequence[str], reference: str | None) -> None:
+    def __init__(
+        self,
+        message: MessageText,
+        names: Sequence[str],
+        reference: str | None,
+        timing: RowTiming | None,
+    ) -> None:
+        self.names = names
+        self.of_time = time_columns(timing.column, names) if timing else []
         self.of_variable = message.columns_among(names)
         self.of_reference = _reference_among(names, reference) if reference else None
-        used = {*self.of_variable.values(), self.of_reference}
+        used = {*self.of_variable.values(), self.of_reference, *self.of_time}
         unused = [(at, name) for at, name in enumerate(names) if at not in used]
         self._send_times = [(at, name) for at, name in unused if _is_like(_SEND_TIME, name)]
         self._options = [at for at, name in unused if _is_like(_OTHER_OPTION, name)]
+        if timing:
+            self._options += [at for at, _ in self._send_times]
+            self._send_times = []
 
     def check_options(self, row: int, cells: Sequence[object]) -> tuple[WarningCode, ...]:
         """An option is the campaign's, but a row's author may expect the row's own to count."""
@@ -61,8 +78,7 @@ class _Columns:
                 raise Refusal(
                     "invalidRequest",
                     f"Row {row} has a time in {listed([name])}, but all rows leave from the "
-                    "campaign's send_at: there is no send_at_column yet. Make a campaign for "
-                    "each time, and remove or rename that column.",
+                    "campaign's send_at. Name that column in send_at_column, or rename it.",
                     "sendAtInRow",
                     column=shown([name])[0],
                     row=row,
@@ -106,28 +122,41 @@ def table_entries(
     number_column: str | None,
     reference_column: str | None,
     hidden: Container[int],
+    timing: RowTiming | None,
 ) -> Iterator[Entry]:
     filled = (row for row in rows if any(map(str.strip, row[1])))
     head = list(islice(filled, HEADER_ROWS))
     if not head:
         return
-    named = [*message.variables, *filter(None, [reference_column])]
+    named = [
+        *message.variables,
+        *filter(None, [reference_column]),
+        *(timing.names if timing else ()),
+    ]
     layout = find_layout([cells for _, cells in head], number_column, named)
     if length_hint(rows) - layout.first_data > LIST_ROWS:
         raise too_many_recipients()
-    columns = _Columns(message, layout.names, reference_column)
+    columns = _Columns(message, layout.names, reference_column, timing)
     message.check_filled(columns.of_variable, layout.names)
     if reference_column and columns.of_reference is None:
         raise _no_reference_among(layout.names)
+    if timing and not columns.of_time:
+        raise no_time_column(layout.names)
     width = len(layout.names)
     for row, cells in chain(head[layout.first_data :], filled):
         values = {name: _cell(cells, column) for name, column in columns.of_variable.items()}
         reference = "" if columns.of_reference is None else _cell(cells, columns.of_reference)
-        overflows = bool(values or reference_column) and any(map(str.strip, cells[width:]))
+        overflows = bool(values or reference_column or timing) and any(
+            map(str.strip, cells[width:])
+        )
         warnings = columns.check_options(row, cells)
         if row in hidden:
             warnings += ("hiddenRows",)
-        yield Entry(row, _cell(cells, layout.number_column), values, overflows, warnings, reference)
+        number, times = (
+            _cell(cells, layout.number_column),
+            [_time(cells, it) for it in columns.of_time],
+        )
+        yield Entry(row, number, values, overflows, warnings, reference, times, cells, layout.names)
 
 
 def json_entries(
@@ -135,13 +164,14 @@ def json_entries(
     message: MessageText,
     number_key: str,
     reference_key: str | None,
+    timing: RowTiming | None,
 ) -> Iterator[Entry]:
     found: set[str] = set()
     seen_keys: dict[str, None] = {}
 
     @lru_cache(maxsize=64)
     def columns_for(keys: tuple[str, ...]) -> _Columns:
-        columns = _Columns(message, keys, reference_key)
+        columns = _Columns(message, keys, reference_key, timing)
         found.update(columns.of_variable)
         seen_keys.update(dict.fromkeys(keys))
         return columns
@@ -153,11 +183,15 @@ def json_entries(
             values[name] = _json_text(cells[column], row)
         number = _json_text(item.get(number_key), row)
         reference = "" if (at := columns.of_reference) is None else _json_text(cells[at], row)
-        yield Entry(row, number, values, False, columns.check_options(row, cells), reference)
+        times = [_json_text(cells[column], row) for column in columns.of_time]
+        warnings = columns.check_options(row, cells)
+        yield Entry(row, number, values, False, warnings, reference, times, cells, columns.names)
     if seen_keys:
         message.check_filled(found, seen_keys)
         if reference_key and not columns_named(reference_key, list(seen_keys)):
             raise _no_reference_among(seen_keys)
+        if timing and not time_columns(timing.column, list(seen_keys)):
+            raise no_time_column(seen_keys)
 
 
 def _is_like(option: re.Pattern[str], name: str) -> bool:
@@ -175,6 +209,11 @@ def _is_filled(cells: Sequence[object], column: int) -> bool:
 def _cell(cells: list[str], column: int) -> str:
     text = cells[column].strip() if column < len(cells) else ""
     return "" if _NO_VALUE.fullmatch(text) else text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _time(cells: list[str], column: int) -> str:
+    is_of_workbook = column < len(cells) and isinstance(cells[column], DateCell)
+    return cells[column] if is_of_workbook else _cell(cells, column)
 
 
 def _json_text(value: object, row: int) -> str:

@@ -3,9 +3,8 @@
 The iterators are lazy, and may raise a Refusal as late as after the last row.
 """
 
-from collections.abc import Container, Iterable, Iterator, Mapping
-from hashlib import blake2b
-from unicodedata import normalize
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -21,10 +20,15 @@ from recado.domain.campaigns.list_entries import (
 from recado.domain.campaigns.number_cells import SCIENTIFIC, numbers_in
 from recado.domain.campaigns.number_column import listed, shown
 from recado.domain.campaigns.placeholders import MessageText
+from recado.domain.campaigns.repeats import digest_of
+from recado.domain.campaigns.row_times import COMPLAINTS, RowTiming, TimeReader
+from recado.domain.campaigns.time_cells import NoTime
 from recado.domain.contacts.numbers import contact_of, to_address
 from recado.domain.refusal import Refusal
 
 _LONGEST_NUMBER_SHOWN = 100
+# It sees each entry on its way, and passes it on.
+Keep = Callable[[Iterable[Entry]], Iterator[Entry]]
 
 
 class Recipient(Struct):
@@ -37,6 +41,9 @@ class Recipient(Struct):
     warnings: tuple[WarningCode, ...] = ()
     values: Mapping[str, str] = {}
     reference: str | None = None
+    # Its own time, where it has one.
+    at: datetime | None = None
+    digest: bytes = b""
 
 
 class Rejected(Struct, frozen=True):
@@ -58,9 +65,11 @@ def recipients_of_table(
     country: str | None,
     reference_column: str | None = None,
     hidden: Container[int] = (),
+    timing: RowTiming | None = None,
+    keep: Keep = iter,
 ) -> Iterator[Recipient | Rejected]:
-    entries = table_entries(rows, message, number_column, reference_column, hidden)
-    return _judge(entries, message, country, from_file=True)
+    entries = table_entries(rows, message, number_column, reference_column, hidden, timing)
+    return _judge(keep(entries), message, country, timing, from_file=True)
 
 
 def recipients_of_list(
@@ -70,27 +79,38 @@ def recipients_of_list(
     country: str | None,
     number_column: str | None = None,
     reference_column: str | None = None,
+    timing: RowTiming | None = None,
+    keep: Keep = iter,
 ) -> Iterator[Recipient | Rejected]:
-    entries = json_entries(items, message, number_column or "number", reference_column)
-    return _judge(entries, message, country, from_file=False)
+    entries = json_entries(items, message, number_column or "number", reference_column, timing)
+    return _judge(keep(entries), message, country, timing, from_file=False)
 
 
 def _judge(
-    entries: Iterable[Entry], message: MessageText, country: str | None, *, from_file: bool
+    entries: Iterable[Entry],
+    message: MessageText,
+    country: str | None,
+    timing: RowTiming | None,
+    *,
+    from_file: bool,
 ) -> Iterator[Recipient | Rejected]:
-    first_rows: dict[bytes, int] = {}
+    times = timing and TimeReader(timing)
+    first_rows: dict[object, int] = {}
     contacts: set[str] = set()
     count, needs_country = 0, False
     for count, entry in enumerate(entries, 1):
         if count > LIST_ROWS:
             raise too_many_recipients()
         outcome = _outcome(entry, message, country, from_file=from_file)
+        if times and isinstance(outcome, Recipient):
+            outcome = _timed(outcome, entry, times)
         if isinstance(outcome, Rejected):
             needs_country = needs_country or outcome.reason == "countryRequired"
             yield outcome
             continue
         contact = contact_of(outcome.address)
-        first = first_rows.setdefault(_digest(contact, outcome.text), entry.row)
+        digest = outcome.digest = digest_of(contact, outcome.text)
+        first = first_rows.setdefault((digest, outcome.at) if times else digest, entry.row)
         if first != entry.row:
             detail = f"Row {first} has the same number and text."
             yield _reject(entry, "duplicate", detail, first_row=first)
@@ -101,6 +121,8 @@ def _judge(
         yield outcome
     if not count:
         raise Refusal("invalidRequest", "The list has no recipients.", "noRecipients")
+    if times:
+        times.finish()
     if needs_country and not first_rows:
         raise Refusal(
             "countryRequired",
@@ -147,6 +169,23 @@ def _outcome(
     return Recipient(entry.row, address, text, has_accents, warnings, entry.values, reference)
 
 
+def _timed(it: Recipient, entry: Entry, times: TimeReader) -> Recipient | Rejected:
+    timing = times.timing
+    if not any(entry.time_cells[:1]):
+        columns = [timing.column]
+        detail = f"The row has no value for {listed(columns)}."
+        return _reject(entry, "missingValue", detail, "emptyValue", columns=shown(columns))
+    try:
+        it.at = times.time_of(entry.time_cells)
+    except NoTime as error:
+        return _reject(entry, "invalidDate", COMPLAINTS[error.cause], error.cause)
+    if it.at <= timing.campaign.due:
+        return _reject(entry, "dateInPast", "The row's time has passed.")
+    if it.at - timing.before < timing.campaign.due:
+        it.warnings += ("sendAtPassed",)
+    return it
+
+
 def _unfit_for(message: MessageText, entry: Entry) -> Rejected | None:
     if entry.overflows:
         return _reject(
@@ -173,11 +212,6 @@ def _is_same_contact(number: str, address: str, country: str | None) -> bool:
         return contact_of(to_address(number, country)) == contact_of(address)
     except Refusal:
         return False
-
-
-def _digest(contact: str, text: str) -> bytes:
-    message = f"{contact} {normalize('NFC', text)}"
-    return blake2b(message.encode(errors="surrogatepass"), digest_size=16).digest()
 
 
 def _reject(

@@ -8,6 +8,7 @@ from recado.domain.contents import Media
 from recado.domain.events import SentFile
 from recado.domain.media.filenames import document_name
 from recado.domain.messages.message import Message
+from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import Stored
 
 HEAD_BYTES = 8192
@@ -52,6 +53,11 @@ def is_audio(head: bytes) -> bool:
     # An MP3 needs no header: its first frame begins with eleven set bits. FF FE is UTF-16 text.
     is_mpeg_frame = b"\xff\xe0" <= head[:2] < b"\xff\xfe"
     return is_mpeg_frame or head.startswith(_AUDIO_UNKNOWN_TO_FILETYPE)
+
+
+def not_audio(field: str) -> Refusal:
+    complaint = "the file is not audio. Give a recording, such as Ogg, MP3, M4A or WAV."
+    return wrong_field(field, complaint, "notAudio")
 
 
 def mime_type_of(media: Media, file: SentFile) -> str | None:

@@ -116,7 +116,10 @@ def _claimed(candidate: Candidate, claim_id: str, context: Context) -> Claimed |
     if fallback and fallback.is_marketing and candidate.facts.opted_out:
         return cancellation(message, "opted_out", context)
     started = ev.SendStarted(
-        **message.ref(), claim_id=claim_id, file=file, uses_fallback=fallback is not None
+        **message.ref(),
+        claim_id=claim_id,
+        file=None if fallback else file,
+        uses_fallback=fallback is not None,
     )
     return Claimed(started, failure)
 
@@ -124,7 +127,7 @@ def _claimed(candidate: Candidate, claim_id: str, context: Context) -> Claimed |
 def _behind_earlier_message(candidate: Candidate) -> ev.MessageDeferred | None:
     """A contact gets their messages in order, so this waits for one that has stepped aside."""
     earlier = [it for it in candidate.stepped_aside if it.due_at <= candidate.at < it.ready_at]
-    if not earlier:
+    if not earlier or candidate.message.kind == "urgent":
         return None
     last = max(earlier, key=lambda it: it.ready_at)
     return ev.MessageDeferred(

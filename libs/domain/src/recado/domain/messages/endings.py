@@ -68,7 +68,8 @@ def _sent_and_posted(
     context: Context,
 ) -> list[ev.Event]:
     # A chat that WhatsApp refused was posted when the gateway took it. Only a new text is again.
-    if posted is not None and (message.erased or posted.body == message.outgoing_text):
+    media = None if message.uses_fallback else message.media
+    if posted and (message.erased or (posted.body, posted.media) == (message.outgoing_text, media)):
         return [replace(sent, ticket_message_id=message.ticket_message_id)]
     new = ev.TicketMessage(
         context.new_id(),

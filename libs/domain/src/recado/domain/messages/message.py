@@ -53,7 +53,7 @@ def template_in(
 def body_of(content: Content[MessageContent], shared_text: Content[CampaignContent] | None) -> str:
     if content.value is None:
         return ""
-    if shared_text and shared_text.value:
+    if shared_text and shared_text.value and not content.value.body:
         return shared_text.value.text_of_row(content.value.values)
     return content.value.template.text if content.value.template else content.value.body
 
@@ -77,6 +77,11 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
     shared_text: Content[CampaignContent] | None = None
     expires_at: datetime | None = None
     series: ev.Series | None = None
+    after: ev.After | None = None
+    # The id of the first message of its sequence, which has it too.
+    sequence_id: str | None = None
+    # The message `after` has not been sent, so `due_at` is only the earliest that it can be.
+    awaits_previous: bool = False
     cancel_on_reply: bool = False
     # It came as a command, and waits until that partition is applied up to this offset.
     backlog_source: str | None = None
@@ -225,12 +230,10 @@ class Message(Stored, frozen=True, rename=_STORED_NAMES):
         """When the dispatcher must post it, expire it, or tell its author that it is held."""
         if self.status != "pending":
             return None
-        if self.account_id is None:
-            return self.due_at
-        if self.is_job or self.held_notice_given:
+        if self.is_job or self.held_notice_given or self.awaits_previous:
             return self.expires_at
-        notice_at = self.due_at + HELD_NOTICE_AFTER
-        return notice_at if self.expires_at is None else min(notice_at, self.expires_at)
+        at = self.due_at if self.account_id is None else self.due_at + HELD_NOTICE_AFTER
+        return at if self.expires_at is None else min(at, self.expires_at)
 
     def has_expired(self, now: datetime) -> bool:
         return self.expires_at is not None and self.expires_at <= now

@@ -25,6 +25,9 @@ def begin(event: ev.MessageScheduled, at: datetime, position: int) -> Message:
         shared_text=event.shared_text,
         expires_at=event.expires_at,
         series=event.series,
+        after=event.after,
+        sequence_id=event.sequence_id,
+        awaits_previous=event.awaits_previous,
         cancel_on_reply=event.cancel_on_reply,
         backlog_source=event.backlog_source,
         backlog_end=event.backlog_end,
@@ -95,6 +98,9 @@ def changed(message: Message, event: ev.MessageChange, at: datetime) -> Message:
             )
         case ev.MessageEdited():
             return _edited(message, event)
+        case ev.MessageRescheduled():
+            moved = _moved(message, event.scheduled_at)
+            return replace(moved, awaits_previous=event.awaits_previous)
         case ev.MessageCancelled():
             reason = event.reason
             return replace(message, status="cancelled", cancel_reason=reason, has_ended_before=True)
@@ -154,14 +160,23 @@ def _edited(message: Message, event: ev.MessageEdited) -> Message:
     if event.content is not None and event.content != message.content:
         # News of the old text's call says nothing of the new text.
         message = replace(_settled(message), content=event.content, refused_by_receipt=False)
+    if event.form is not None:
+        message = replace(message, form=event.form)
     if event.expires_at is not None or event.expiry_removed:
         message = replace(message, expires_at=event.expires_at)
-    if (due := event.scheduled_at) is not None and due != message.due_at:
-        message = replace(
-            message,
-            due_at=due,
-            held_notice_given=False,
-            retry_at=message.retry_at if message.retry_at and message.retry_at >= due else None,
-            series=message.series and replace(message.series, first=due),
-        )
-    return message
+    if event.scheduled_at is None:
+        return message
+    # A time of its own takes the place of `after`.
+    return replace(_moved(message, event.scheduled_at), after=None, awaits_previous=False)
+
+
+def _moved(message: Message, due: datetime) -> Message:
+    if due == message.due_at:
+        return message
+    return replace(
+        message,
+        due_at=due,
+        held_notice_given=False,
+        retry_at=message.retry_at if message.retry_at and message.retry_at >= due else None,
+        series=message.series and replace(message.series, first=due),
+    )

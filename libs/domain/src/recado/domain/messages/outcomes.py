@@ -81,7 +81,11 @@ def decide_outcome(
             ending = ev.SendAborted(**fields)
         case _:
             return _not_sent(message, account, outcome, context, fields, ordinal)
-    return with_consequences(message, ending, context, posted)
+    events = with_consequences(message, ending, context, posted)
+    if outcome == NotCalled(file_is_away=True) and events[-1] is ending:
+        until = now + context.policy.retry_base
+        events.append(ev.MessageDeferred(**message.ref(), until=until, reason="fetching_media"))
+    return events
 
 
 def _not_sent(

@@ -1,4 +1,4 @@
-"""What an author may do with a message: schedule, edit, cancel and retry it.
+"""What an author may do with a message: schedule, cancel and retry it. `edits.py` has edits.
 
 Each decision gives the events to record, or raises a `Refusal`. Where one takes a message that
 may be None, the author has no message of the id that they gave.
@@ -6,12 +6,12 @@ may be None, the author has no message of the id that they gave.
 
 from msgspec import Struct
 
-from recado.contracts.queue import JobOptions
-from recado.contracts.scheduled import EditInput, ScheduleInput
+from recado.contracts.queue import OneJob
+from recado.contracts.scheduled import ScheduleInput
 from recado.domain import events as ev
 from recado.domain.accounts.account import Account, still_bound
 from recado.domain.campaigns.campaign import Campaign
-from recado.domain.contents import CampaignContent, Content, MessageContent, labelled
+from recado.domain.contents import CampaignContent, Content, Media, MessageContent, labelled
 from recado.domain.context import Cause, Context
 from recado.domain.gateway import Form
 from recado.domain.messages import timing
@@ -20,10 +20,10 @@ from recado.domain.messages.endings import cancellation
 from recado.domain.messages.message import Message
 from recado.domain.messages.message_changes import begin, changed
 from recado.domain.messages.room import check_limits, check_room
+from recado.domain.messages.sequences import NO_PREVIOUS, Previous, place_behind, was_not_sent
 from recado.domain.messages.stops import Facts, is_stopped_as_inactive, stop_reason
 from recado.domain.messages.targets import NumberTarget, Target, TicketTarget
 from recado.domain.refusal import Refusal, wrong_field
-from recado.domain.stored import replace
 from recado.domain.templates import intake
 from recado.domain.templates.definitions import Listed
 from recado.domain.tenants.directory import live
@@ -50,18 +50,19 @@ def decide_schedule(
     facts: Facts,
     context: Context,
     listed: Listed | None = None,
+    media: Media | None = None,
+    previous: Previous = NO_PREVIOUS,
 ) -> list[ev.Event]:
     """A chat or a note on a ticket. `name` signs for a user whom the directory does not know."""
     settings, author = context.settings, facts.author
-    rules, zone = settings.scheduled_messages, settings.timezone
+    rules = settings.scheduled_messages
     if not rules.enabled:
         detail = "Scheduled messages are off; an admin can enable them in settings."
         raise Refusal("featureDisabled", detail)
     if request.message_type == "note" and not rules.allow_notes:
         raise Refusal("notesNotAllowed", "Notes cannot be scheduled; schedule a chat instead.")
-    due = timing.read_due_time(request.scheduled_at, settings, context.asked_at)
-    expires_at = timing.read_expiry(request.expires_at, due, zone, "expiresAt")
-    series = timing.begin_series(request.recurrence, message_id, due, zone, context.now)
+    place = place_behind(previous, request.after, context.now)
+    times = timing.read_scheduled_times(request, message_id, context, place)
     ticket = live(facts.ticket)
     if ticket.content.value is None:
         detail = "The ticket's contact was erased; the host must PUT the ticket again."
@@ -88,17 +89,17 @@ def decide_schedule(
         # A note keeps the address too, so that the contact's reply can cancel it.
         address=ticket.address if ticket.account_id else None,
         contact=ticket.contact,
+        media=media,
         author_name=(author.display_name if author else name) or user,
         contact_id=ticket.contact_id,
         fallback=intake.accepted_fallback(
             request.fallback_template, account, listed, "fallbackTemplate"
         ),
     )
-    intake.check_length(content.signed() if target.is_signed else content.body, account, "body")
+    check_text(content, target, account, "body")
     content, account_id = labelled(content, request), account.id if account else None
-    times = timing.Times(due, expires_at, series)
     draft = Draft(message_id, user, account_id, target, content, times, request.cancel_on_reply)
-    return [scheduled(draft, context.next_arrival(), context.cause)]
+    return _taken_in(draft, previous, context)
 
 
 def decide_enqueue(
@@ -106,59 +107,48 @@ def decide_enqueue(
     author: str,
     account: Account,
     content: MessageContent,
-    options: JobOptions,
+    options: OneJob,
     opted_out: bool,
     context: Context,
+    previous: Previous = NO_PREVIOUS,
 ) -> list[ev.Event]:
-    """A job. One to an opted-out contact is accepted and cancelled, so its caller can see why."""
-    times = timing.read_job_times(options, message_id, context)
+    place = place_behind(previous, options.after, context.now)
+    times = timing.read_job_times(options, message_id, context, place)
     check_room(account, 1)
     target, content = NumberTarget(options.kind), labelled(content, options)
     draft = Draft(message_id, author, account.id, target, content, times, options.cancel_on_reply)
+    return _taken_in(draft, previous, context, opted_out=opted_out)
+
+
+def _taken_in(
+    draft: Draft, previous: Previous, context: Context, *, opted_out: bool = False
+) -> list[ev.Event]:
+    """One that can never go is accepted and cancelled, so that its caller can see why."""
     event = scheduled(draft, context.next_arrival(), context.cause)
     if opted_out and (job := begin(event, context.now, 0)).is_marketing:
         return [event, *cancellation(job, "opted_out", context)]
+    if previous.message and was_not_sent(previous.message):
+        return [event, *cancellation(begin(event, context.now, 0), "previous_not_sent", context)]
     # Even a job that has expired waits for its timer, since the next command may cancel its series.
     return [event]
 
 
-def decide_edit(
-    message: Message | None, request: EditInput, context: Context, account: Account | None = None
-) -> list[ev.Event]:
-    message, due, expires_at = _waiting(message, context), None, None
-    if request.scheduled_at is not None:
-        due = timing.read_due_time(request.scheduled_at, context.settings, context.asked_at)
-    if request.changes_expiry:
-        leaves_at, zone = due or max(message.due_at, context.asked_at), context.settings.timezone
-        expires_at = timing.read_expiry(request.expires_at, leaves_at, zone, "expiresAt")
-    elif due is not None:
-        timing.check_expiry(message.expires_at, due, "expiresAt")
-    content = None if request.body is None else message.content
-    if request.body is not None and request.body != message.body:
-        new = replace(message.personal, body=request.body)
-        intake.check_length(new.signed() if message.target.is_signed else new.body, account, "body")
-        content = Content(context.next_arrival(), new)
-    edited = ev.MessageEdited(
-        **message.ref(),
-        content=content,
-        scheduled_at=due,
-        expires_at=expires_at,
-        expiry_removed=request.changes_expiry and expires_at is None,
-        backlog_source=context.cause.backlog_source,
-        backlog_end=context.cause.backlog_end,
-    )
-    return [edited]
+def check_text(
+    content: MessageContent, target: Target, account: Account | None, field: str
+) -> None:
+    text = content.signed() if target.is_signed else content.body
+    intake.check_length(text, account, field, is_caption=content.media is not None)
 
 
 def decide_cancel(message: Message | None, context: Context) -> list[ev.Event]:
-    return cancellation(_waiting(message, context), "agent", context)
+    return cancellation(still_waiting(message, context), "agent", context)
 
 
 def decide_supervisors_cancel(
     message: Message | None, supervisor: str, holder: str, context: Context
 ) -> list[ev.Event]:
     """`holder` is whoever has the message now, and is told."""
-    it = _waiting(message, context)
+    it = still_waiting(message, context)
     cancelled = ev.MessageCancelled(**it.ref(), reason="supervisor", cancelled_by=supervisor)
     if holder == supervisor:
         return [cancelled]
@@ -197,6 +187,7 @@ def decide_retry(
 
 
 def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
+    place = draft.times.place
     return ev.MessageScheduled(
         id=draft.id,
         origin=draft.target.origin,
@@ -210,6 +201,9 @@ def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
         scheduled_at=draft.times.due,
         expires_at=draft.times.expires_at,
         series=draft.times.series,
+        after=place.after if place else None,
+        sequence_id=place.sequence_id if place else None,
+        awaits_previous=place is not None and place.awaits_previous,
         cancel_on_reply=draft.cancel_on_reply,
         traceparent=cause.traceparent,
         backlog_source=cause.backlog_source,
@@ -236,7 +230,7 @@ def check_not_cancelled(campaign: Campaign | None) -> None:
         raise Refusal("notPending", detail, "campaignCancelled")
 
 
-def _waiting(message: Message | None, context: Context) -> Message:
+def still_waiting(message: Message | None, context: Context) -> Message:
     """This is where a cancel or an edit races a claim. The tenant's lock puts one first.
 
     After a claim the message is `processing`, and is refused here. After a cancel it has left its

@@ -16,11 +16,11 @@ from msgspec import Struct
 from recado.domain.accounts.account import Account, usage_after
 from recado.domain.queues import pacing, unanswered
 from recado.domain.queues.sub_queues import SubQueue, find
-from recado.domain.queues.windows import local_day
+from recado.domain.queues.windows import Calendar, local_day
 
 HORIZON_SECONDS = 5 * 366 * 86_400
-# Paused campaigns are forecast as if they were resumed behind everything else.
-_PAUSED_RANKS = 100
+# Paused campaigns, and messages that await an earlier one, are forecast behind everything else.
+_HELD_RANKS = 100
 # A newcomer's time is worked out under its tenant's lock, so days beyond these are extrapolated.
 _NEWCOMER_STEPS = 40
 
@@ -58,30 +58,35 @@ class Stretch(Struct, gc=False):
 
 
 def rank_of(sub_queue: SubQueue) -> int:
-    return pacing.rank(sub_queue.key) + (_PAUSED_RANKS if sub_queue.paused else 0)
+    return pacing.rank(sub_queue.key) + (_HELD_RANKS if sub_queue.is_held else 0)
 
 
 def play(
-    account: Account, zone: str, now: datetime, streams: Iterable[Stream]
+    account: Account, calendar: Calendar, now: datetime, streams: Iterable[Stream]
 ) -> Iterator[Stretch]:
-    """The sending order. A held account is forecast as if it were resumed now."""
+    """The sending order. A hold or a pause with no end is forecast as if it were lifted now."""
     gap = pacing.mean_gap(account, now)
-    clock = max(now, pacing.gap_ends_at(account) or now).timestamp()
+    clock = max(now, pacing.gap_ends_at(account) or now, account.paused_until or now).timestamp()
     if not account.can_claim:
         clock = max(clock, (unanswered.waits_until(account, now) or now).timestamp()) + gap
     horizon = clock + HORIZON_SECONDS
-    usage, limited = account.usage, pacing.has_limits(account)
+    usage, limited = account.usage, pacing.has_limits(account, calendar)
     waiting = sorted((stream for stream in streams if stream.ends), key=lambda s: s.rank)
     done = {stream.rank: 0 for stream in waiting}
+    resumes_at = dict[int, float]()
+    for it in account.sub_queues:
+        rank, until = rank_of(it), (it.paused_until or now).timestamp()
+        resumes_at[rank] = min(until, resumes_at.get(rank, until))
     while waiting and clock < horizon:
         # This finds the highest rank that can send now, and when a higher one will interrupt it.
         interruption = inf
         for stream in waiting:
             start = done[stream.rank]
-            at = max(clock, stream.ready[bisect_right(stream.ends, start)])
+            ready = stream.ready[bisect_right(stream.ends, start)]
+            at = max(clock, ready, resumes_at.get(stream.rank, clock))
             opening = None
             if limited and stream.capped:
-                opening = pacing.opening(account, zone, datetime.fromtimestamp(at, UTC), usage)
+                opening = pacing.opening(account, calendar, datetime.fromtimestamp(at, UTC), usage)
                 if opening.blocked_by:
                     at = opening.at.timestamp()
             if at <= clock:
@@ -99,7 +104,7 @@ def play(
         if gap and interruption != inf:
             count = min(count, max(1, ceil((interruption - clock) / gap)))
         if opening is not None:
-            usage = usage_after(usage, local_day(zone, opening.at), count)
+            usage = usage_after(usage, local_day(calendar.zone, opening.at), count)
         if gap:
             count = min(count, ceil((horizon - clock) / gap))
         yield Stretch(stream.rank, start, start + count, clock, gap)
@@ -111,7 +116,9 @@ def play(
         yield Stretch(stream.rank, done[stream.rank], stream.ends[-1], None, gap)
 
 
-def time_of_newcomer(account: Account, zone: str, now: datetime, own: SubQueue) -> datetime | None:
+def time_of_newcomer(
+    account: Account, calendar: Calendar, now: datetime, own: SubQueue
+) -> datetime | None:
     """When a message that has just joined the queue leaves. `own` is its sub-queue by itself."""
     own_rank, ready = rank_of(own), own.first
     joined = find(account.sub_queues, own.key) or find(account.sub_queues, own.key_in_account)
@@ -136,7 +143,7 @@ def time_of_newcomer(account: Account, zone: str, now: datetime, own: SubQueue) 
         streams.append(Stream(rank, capped[rank], times, list(accumulate(sizes))))
     last = sum(size for _, size in runs[own_rank]) - 1
     played: list[Stretch] = []
-    for stretch in play(account, zone, now, streams):
+    for stretch in play(account, calendar, now, streams):
         if stretch.rank == own_rank:
             if stretch.stop > last:
                 return stretch.time_of(last)

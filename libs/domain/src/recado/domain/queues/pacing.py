@@ -15,11 +15,17 @@ from recado.domain.accounts.account import Account, Usage, usage_after
 from recado.domain.messages.message import Message
 from recado.domain.queues import call_rate, unanswered
 from recado.domain.queues.sub_queues import SubQueue, SubQueueKey, sub_queue_of
-from recado.domain.queues.windows import local_day, next_day_start, open_span
+from recado.domain.queues.windows import Calendar, local_day, next_day_start, open_span
 
 # A claim may be committed this long before its time, so that the commit adds no lateness.
 CLAIM_AHEAD = timedelta(milliseconds=20)
-LANE: dict[Kind, int] = {"individual": 0, "due_notice": 1, "marketing": 2, "remarketing": 2}
+LANE: dict[Kind, int] = {
+    "urgent": 0,
+    "individual": 1,
+    "due_notice": 2,
+    "marketing": 3,
+    "remarketing": 3,
+}
 
 
 class Opening(Struct, frozen=True):
@@ -43,12 +49,12 @@ def claim_ahead(account: Account) -> timedelta:
 
 
 def is_capped(kind: Kind) -> bool:
-    return kind != "individual"
+    return LANE[kind] > LANE["individual"]
 
 
-def has_limits(account: Account) -> bool:
+def has_limits(account: Account, calendar: Calendar) -> bool:
     settings = account.settings
-    return bool(settings.send_window or settings.daily_cap or settings.warm_up)
+    return bool(settings.send_window or settings.daily_cap or settings.warm_up or calendar.closed)
 
 
 def rank(key: SubQueueKey) -> int:
@@ -89,17 +95,22 @@ def gap_ends_at(account: Account) -> datetime | None:
 
 
 def opening(
-    account: Account, zone: str, at: datetime, usage: Usage | None, under_way: int = 0
+    account: Account, calendar: Calendar, at: datetime, usage: Usage | None, under_way: int = 0
 ) -> Opening:
     blocked_by: Literal["window", "cap"] | None = None
-    settings = account.settings
-    # Each round moves on to the next open window, and then to the next day if this one is used up.
+    settings, zone = account.settings, calendar.zone
+    # Each round moves on to the next open window, and to the next day if that is closed or used up.
     while True:
         until = None
         if settings.send_window is not None:
             opens, until = open_span(settings.send_window, zone, at)
             if opens > at:
                 at, blocked_by = opens, blocked_by or "window"
+        if calendar.closed:
+            if calendar.is_closed(at):
+                at, blocked_by, under_way = next_day_start(zone, at), blocked_by or "window", 0
+                continue
+            until = min(filter(None, (until, calendar.next_closing(at))), default=None)
         if not (settings.daily_cap or settings.warm_up):
             return Opening(at, until, None, blocked_by)
         today = usage_after(usage, local_day(zone, at), 0)
@@ -112,14 +123,14 @@ def opening(
         at, blocked_by, under_way = tomorrow, blocked_by or "cap", 0
 
 
-def _opening_from(account: Account, zone: str, at: datetime, now: datetime) -> Opening:
+def _opening_from(account: Account, calendar: Calendar, at: datetime, now: datetime) -> Opening:
     """A send is counted when its call ends, so a claim leaves room for those under way."""
     claims = account.claims if at <= now + claim_ahead(account) else ()
-    return opening(account, zone, at, account.usage, sum(is_capped(it.kind) for it in claims))
+    return opening(account, calendar, at, account.usage, sum(is_capped(it.kind) for it in claims))
 
 
 def next_turn(
-    account: Account, zone: str, now: datetime, *, without: Container[SubQueueKey] = ()
+    account: Account, calendar: Calendar, now: datetime, *, without: Container[SubQueueKey] = ()
 ) -> Turn | None:
     """It goes by the sub-queues' lower bounds, so the time may be early but is never late."""
     if account.holds or account.removed:
@@ -127,15 +138,15 @@ def next_turn(
     free = max(now, gap_ends_at(account) or now)
     turn = best = None
     for it in account.sub_queues:
-        if it.paused or it.key in without:
+        if it.is_held or it.key in without:
             continue
         at = max(it.first, free)
         if it.needs_replies:
             if (heard_at := _replies_heard_at(account, at)) is None:
                 continue
             at = heard_at
-        if is_capped(it.key.kind) and has_limits(account):
-            at = _opening_from(account, zone, at, now).at
+        if is_capped(it.key.kind) and has_limits(account, calendar):
+            at = _opening_from(account, calendar, at, now).at
         # Whatever can leave first does. Lanes and due times only order those that tie.
         order = at, rank(it.key), it.first, it.arrival
         if best is None or order < best:
@@ -167,10 +178,10 @@ def needs_reading(account: Account, now: datetime, max_age: timedelta) -> bool:
     return not (hearing.history_shown or account.has_webhook or hearing.recent_send is None)
 
 
-def wake_at(account: Account, zone: str, now: datetime) -> datetime | None:
+def wake_at(account: Account, calendar: Calendar, now: datetime) -> datetime | None:
     """When a sender should next look at the account."""
     times = [unanswered.look_up_at(account, it) for it in account.claims]
-    if account.can_claim and (turn := next_turn(account, zone, now)):
+    if account.can_claim and (turn := next_turn(account, calendar, now)):
         times.append(turn.at)
     return min(times, default=None)
 
@@ -181,14 +192,18 @@ def pause_of(account: Account, *, campaign_paused: bool) -> Pause | None:
     return "campaign_paused" if campaign_paused else None
 
 
-def block_of(account: Account, zone: str, now: datetime, sub_queue: SubQueue) -> Block | None:
+def block_of(
+    account: Account, calendar: Calendar, now: datetime, sub_queue: SubQueue
+) -> Block | None:
+    if sub_queue.key.timing == "previous":
+        return "previous"
     if pause := pause_of(account, campaign_paused=sub_queue.paused):
         return pause
     if sub_queue.needs_replies and account.heard_by is None:
         return "replies_unheard"
     at = max(now, sub_queue.first)
-    is_limited = is_capped(sub_queue.key.kind) and has_limits(account)
-    if is_limited and (block := _opening_from(account, zone, at, now).blocked_by):
+    is_limited = is_capped(sub_queue.key.kind) and has_limits(account, calendar)
+    if is_limited and (block := _opening_from(account, calendar, at, now).blocked_by):
         return block
     if sub_queue.needs_replies and _replies_heard_at(account, at) != at:
         return "awaiting_replies"
@@ -202,14 +217,16 @@ def block_of(account: Account, zone: str, now: datetime, sub_queue: SubQueue) ->
 def blocked_by(
     message: Message,
     account: Account | None,
-    zone: str,
+    calendar: Calendar,
     now: datetime,
     *,
     campaign_paused: bool = False,
 ) -> Block | None:
-    if message.status != "pending" or account is None:
+    if message.status != "pending":
         return None
-    block = block_of(account, zone, now, sub_queue_of(message, paused=campaign_paused))
+    if account is None:
+        return "previous" if message.awaits_previous else None
+    block = block_of(account, calendar, now, sub_queue_of(message, paused=campaign_paused))
     if block is None and message.retry_at is not None and message.retry_at > now:
         return message.deferred_for or "retry"
     if (

@@ -14,8 +14,9 @@ from recado.contracts.words import Kind
 from recado.domain.messages.message import MARKETING, Message
 from recado.domain.stored import Stored, replace
 
-# Jobs for later stand apart, so that the others' sub-queue can be counted as all due.
-Timing = Literal["due", "later", "retry"]
+# Jobs for later stand apart, so that the others' sub-queue can be counted as all due. Those that
+# await the `previous` message of their sequence have no turn.
+Timing = Literal["due", "later", "retry", "previous"]
 
 
 class SubQueueKey(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
@@ -42,7 +43,7 @@ class SubQueueKey(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields
 CHAT_KEYS = tuple(
     SubQueueKey("individual", "chats", None, follow_ups, timing)
     for follow_ups in (False, True)
-    for timing in tuple[Timing, ...](("due", "retry"))
+    for timing in tuple[Timing, ...](("due", "retry", "previous"))
 )
 
 
@@ -60,6 +61,11 @@ class SubQueue(Stored, frozen=True):
     last: datetime
     # Only a campaign is paused by itself.
     paused: bool = False
+    paused_until: datetime | None = None
+
+    @property
+    def is_held(self) -> bool:
+        return self.paused or self.key.timing == "previous"
 
     @property
     def needs_replies(self) -> bool:
@@ -86,6 +92,8 @@ SubQueues = tuple[SubQueue, ...]
 def key_of(message: Message) -> SubQueueKey:
     target, follow_ups = message.target, message.cancel_on_reply
     timing: Timing = "due" if message.retry_at is None else "retry"
+    if message.awaits_previous:
+        timing = "previous"
     if target.origin == "scheduled":
         return SubQueueKey(target.kind, "chats", None, follow_ups, timing)
     if target.campaign_id is not None:
@@ -123,7 +131,7 @@ def with_replaced(sub_queues: SubQueues, new: SubQueue) -> SubQueues:
 
 
 def with_joining(sub_queues: SubQueues, joining: SubQueue) -> SubQueues:
-    joining = replace(joining, key=joining.key_in_account)
+    joining = replace(joining, key=joining.key_in_account, paused_until=None)
     return with_replaced(sub_queues, joined(find(sub_queues, joining.key), joining))
 
 

@@ -31,7 +31,8 @@ def sub_queue_ids(campaign_id: str) -> tuple[str, str]:
 
 def first_sub_queue(event: ev.CampaignAccepted) -> SubQueue:
     key = SubQueueKey(event.kind, "campaign", event.campaign_id, event.cancel_on_reply)
-    return SubQueue(key, event.accepted, event.send_at, event.arrival, event.send_at)
+    last = event.last_send_at or event.send_at
+    return SubQueue(key, event.accepted, event.send_at, event.arrival, last)
 
 
 def with_opened(sub_queues: SubQueues, summary: SubQueue, earliest: list[SubQueue]) -> SubQueues:

@@ -1,15 +1,45 @@
-"""Send windows and calendar days, by a zone's wall clock."""
+"""Send windows, closed dates and calendar days, by a zone's wall clock."""
 
 from bisect import bisect_left
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import count
 from zoneinfo import ZoneInfo
 
+from msgspec import Struct
+
 from recado.contracts.calendar import WEEKDAYS
-from recado.domain.tenants.settings import SendWindow
+from recado.domain.tenants.settings import SendWindow, TenantSettings
 from recado.domain.times import zone_of
 
 _DAY = timedelta(days=1)
+
+
+class Calendar(Struct, frozen=True, gc=False):
+    """A tenant's zone, and the local days that it has closed, in order."""
+
+    zone: str
+    closed: tuple[date, ...] = ()
+
+    def is_closed(self, at: datetime) -> bool:
+        day = local_day(self.zone, at)
+        return self._next_closed(day) == day
+
+    def next_closing(self, at: datetime) -> datetime | None:
+        """For a time on an open day. It looks no further than a year, and then may be early."""
+        today = local_day(self.zone, at)
+        if (day := self._next_closed(today)) is None:
+            return None
+        midnight = datetime.combine(min(day, today + 366 * _DAY), time.min)
+        start = _when_clock_reaches(midnight, zone_of(self.zone))
+        return start if start > at else next_day_start(self.zone, at)
+
+    def _next_closed(self, day: date) -> date | None:
+        index = bisect_left(self.closed, day)
+        return self.closed[index] if index < len(self.closed) else None
+
+
+def calendar_of(settings: TenantSettings) -> Calendar:
+    return Calendar(settings.timezone or "UTC", settings.closed_dates)
 
 
 def open_span(window: SendWindow, zone: str, at: datetime) -> tuple[datetime, datetime]:
@@ -34,6 +64,10 @@ def open_span(window: SendWindow, zone: str, at: datetime) -> tuple[datetime, da
 
 def local_day(zone: str, at: datetime) -> date:
     return at.astimezone(zone_of(zone)).date()
+
+
+def day_start(zone: str, at: datetime) -> datetime:
+    return _when_clock_reaches(datetime.combine(local_day(zone, at), time.min), zone_of(zone))
 
 
 def next_day_start(zone: str, at: datetime) -> datetime:

@@ -92,6 +92,9 @@ def is_its_send(
 ) -> bool:
     """Whether a send that no message accounts for was this waiting message's."""
     due_at = message.due_at
+    if message.after is not None:
+        # Its previous one may be among the lost sends too, and is then recorded only now.
+        due_at = message.created_at
     # A command of the last moments is read again, and its message is then due anew.
     if message.created_at >= max(due_at, recovery.noticed_at):
         due_at = recovery.known_until or due_at

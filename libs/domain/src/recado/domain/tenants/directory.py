@@ -5,7 +5,7 @@ from datetime import datetime
 from recado.contracts.directory import TicketStatus
 from recado.contracts.words import SendType
 from recado.domain import events as ev
-from recado.domain.contents import Content, MessageContent, TicketContent, UserContent
+from recado.domain.contents import Content, Media, MessageContent, TicketContent, UserContent
 from recado.domain.refusal import Refusal
 from recado.domain.stored import Stored
 
@@ -60,6 +60,10 @@ class PostedMessage(Stored, frozen=True):
     @property
     def body(self) -> str | None:
         return self.message.body_from(self.content)
+
+    @property
+    def media(self) -> Media | None:
+        return self.message.media_from(self.content)
 
     @property
     def contact(self) -> str | None:

@@ -1,5 +1,6 @@
 """A tenant's settings and an account's, as they are stored, and how a request changes them."""
 
+from datetime import date
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -35,6 +36,8 @@ class TenantSettings(Stored, frozen=True):
     scheduled_messages: SchedulingSettings = _DEFAULT_RULES
     retention_days: float | None = None
     receive_messages: bool = False
+    # In order.
+    closed_dates: tuple[date, ...] = ()
 
 
 class SendWindow(Stored, frozen=True):
@@ -87,6 +90,8 @@ def patched_tenant(settings: TenantSettings, patch: directory.TenantSettings) ->
         raise wrong_field("timezone", "give an IANA name such as America/Sao_Paulo.", "unknownZone")
     if patch.default_country is not None:
         changes["default_country"] = checked_country(patch.default_country, "defaultCountry")
+    if patch.closed_dates:
+        changes["closed_dates"] = tuple(sorted({*patch.closed_dates}))
     rules = replace(settings.scheduled_messages, **_given(patch.scheduled_messages))
     return replace(replace(settings, **changes), scheduled_messages=rules)
 

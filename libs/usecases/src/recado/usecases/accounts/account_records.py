@@ -49,6 +49,7 @@ def queue_stats(tx: Tx, actor: Actor, account_id: str | None) -> QueueStats:
         **status_counts(counts, paused),
         queue_paused=bool(account.holds),
         pause_reason=account.pause_reason,
+        paused_until=account.paused_until,
         connection=account.connection,
         connection_cause=account.connection_cause,
     )

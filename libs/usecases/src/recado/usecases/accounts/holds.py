@@ -7,6 +7,7 @@ from recado.domain import events as ev
 from recado.domain.accounts import hearing, holds, notifications
 from recado.domain.accounts.account import Account
 from recado.domain.gateway import WHY_NOT_CONNECTED
+from recado.domain.messages.timing import read_pause_end
 from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
 from recado.domain.tenants.actor import Actor
@@ -29,7 +30,9 @@ def reconcile(
         by_operator = tx.held_by_operator(account_id)
         if tx.awaits_operator:
             add = (*add, "recovering")  # An account that is bound meanwhile must wait too.
-        for event in holds.decide_holds(account, by_operator=by_operator, add=add, lift=lift):
+        for event in holds.decide_holds(
+            account, tx.now, by_operator=by_operator, add=add, lift=lift
+        ):
             tx.emit(event)
     for owed in notifications.owed(tx.account(account_id), tx.policy, tx.now):
         if owed.at <= tx.now:
@@ -71,8 +74,10 @@ def follow_operator(tx: Tx, account_id: str) -> None:
         reconcile(tx, account_id)
 
 
-def pause(tx: Tx, actor: Actor, account_id: str | None) -> Account:
-    return reconcile(tx, account_to_control(tx, actor, account_id).id, add=["manual"])
+def pause(tx: Tx, actor: Actor, account_id: str | None, until: str | None = None) -> Account:
+    account = account_to_control(tx, actor, account_id)
+    tx.append(holds.decide_pause(account, read_pause_end(until, tx.context)))
+    return reconcile(tx, account.id)
 
 
 def resume(tx: Tx, actor: Actor, account_id: str | None, check: ConnectionCheck) -> Account:

@@ -4,9 +4,11 @@ from msgspec import Struct
 
 from recado.contracts.words import CancelReason
 from recado.domain import events as ev
-from recado.domain.campaigns.campaign import Campaign
+from recado.domain.accounts.holds import has_ended
+from recado.domain.campaigns.campaign import Campaign, decide_pause
 from recado.domain.messages import scheduling
 from recado.domain.messages.bulk_cancels import BulkCancel, Scan
+from recado.domain.messages.timing import read_pause_end
 from recado.domain.refusal import Refusal
 from recado.domain.tenants.actor import Actor
 from recado.store.lookups import IN_CAMPAIGN, SortKey
@@ -32,10 +34,16 @@ def _holder_of(tx: Tx, campaign: Campaign) -> str:
     return tx.account(campaign.account_id).holder_of(campaign.author)
 
 
-def pause(tx: Tx, actor: Actor, campaign_id: str) -> None:
+def pause(tx: Tx, actor: Actor, campaign_id: str, until: str | None) -> None:
     campaign = seen_campaign(tx, actor, campaign_id)
-    if campaign.counts.open and not (campaign.paused or campaign.cancelled):
-        tx.emit(ev.CampaignPaused(**campaign.ref()))
+    tx.append(decide_pause(campaign, read_pause_end(until, tx.context)))
+
+
+def end_pause(tx: Tx, campaign_id: str) -> None:
+    """Its timer has fired."""
+    campaign = tx.get(CAMPAIGNS, campaign_id)
+    if campaign is not None and has_ended(campaign.paused_until, tx.now):
+        tx.emit(ev.CampaignResumed(**campaign.ref()))
 
 
 def resume(tx: Tx, actor: Actor, campaign_id: str) -> None:

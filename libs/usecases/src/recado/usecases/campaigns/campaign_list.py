@@ -34,7 +34,7 @@ from recado.usecases.plumbing.slices import run_in_slices
 from recado.usecases.plumbing.tx import Tx
 from recado.usecases.queues import summaries
 
-RESULT_COLUMNS = (
+_RESULT_COLUMNS = (
     *("row", "number", "status", "message", "sent_at", "delivered_at", "read_at"),
     *("attempts", "error_message", "cancel_reason", "unconfirmed", "id", "error_code"),
     *("replied_at", "reference"),
@@ -62,7 +62,7 @@ async def _plan(view: View, account_id: str, campaign_ids: Collection[str]) -> P
         account = tx.account(account_id)
         if campaign_ids:
             account = summaries.opened(tx, account)
-        return Plan(account, tx.zone, tx.now, set(campaign_ids))
+        return Plan(account, tx.calendar, tx.now, set(campaign_ids))
 
     plan = await view.read(make)
     await run_in_slices(plan.steps())
@@ -77,10 +77,11 @@ def _records(tx: Tx, found: list[Campaign], plan: Plan) -> list[CampaignRecord]:
 
 
 async def results(view: View, actor: Actor, campaign_id: str) -> tuple[Portion[list[str]], str]:
-    """The rows under `RESULT_COLUMNS`, and the separator that the tenant's spreadsheets expect."""
+    """The header and the rows, and the separator that the tenant's spreadsheets expect."""
     await view.read(lambda tx: seen_campaign(tx, actor, campaign_id))
     where = Where(BY_CAMPAIGN, [(campaign_id,)], STAGES)
     first = await all_messages(view, where, _results, by_arrival=True)
+    first = Portion([list(_RESULT_COLUMNS), *first.records], first.next)
     return first, separator_in(view.session.settings.default_country)
 
 
@@ -111,7 +112,7 @@ def _record(
     finishes, block = [plan.finish_of(it.key) for it in waiting], None
     if waiting:
         rows = replace(waiting[0], first=campaign.send_at)
-        block = pacing.block_of(account, session.zone, session.now, rows)
+        block = pacing.block_of(account, session.calendar, session.now, rows)
     paused = counts.pending if pacing.pause_of(account, campaign_paused=campaign.paused) else 0
     text = campaign.content.value
     return CampaignRecord.model_validate(

@@ -13,7 +13,7 @@ from recado.domain.messages.bulk_cancels import BulkCancel
 from recado.domain.messages.endings import stopped_in_bulk
 from recado.domain.messages.message import Message
 from recado.domain.stored import replace
-from recado.store import applying, batch, erasure
+from recado.store import applying, batch, erasure, objects
 from recado.store.applying import Rebuilding
 from recado.store.batch import Work
 from recado.store.database import Connection
@@ -51,6 +51,7 @@ async def erase_contact(core: Core, tenant: str, user: str, number: str) -> int:
             messages, searches = await _transact(core, tenant, step, delete_contents)
             erased += len(messages)
         if await _transact(core, tenant, partial(_finish, user=user, address=address), forget):
+            await objects.delete_marked(core.files, tenant)
             return erased
 
 

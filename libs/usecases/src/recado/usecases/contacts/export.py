@@ -10,10 +10,17 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from recado.contracts.contacts import ContactFacts, LastWrote, MessageFacts, ReceivedMessage
+from recado.contracts.contacts import (
+    ContactFacts,
+    LastWrote,
+    MessageFacts,
+    ReceivedMessage,
+    RejectedInList,
+)
 from recado.domain.contacts.numbers import display_number
+from recado.domain.contacts.typed_numbers import is_typed_for
 from recado.domain.messages.message import Message
-from recado.store import contents
+from recado.store import contents, rejected_rows
 from recado.store.codec import to_json
 from recado.store.tables import ERASURES, OPT_OUTS, REPLIES, TICKET_MESSAGES, TICKETS, Table
 from recado.usecases.contacts import finding, opt_outs
@@ -46,6 +53,9 @@ async def export_contact(core: Core, tenant: str, number: str) -> AsyncIterator[
         yield piece
     yield b',"received":'
     async for piece in _array(core, tenant, partial(_received, contacts=list(forms), after=0)):
+        yield piece
+    yield b',"rejected_rows":'
+    async for piece in _array(core, tenant, partial(_rejected_rows, forms=forms)):
         yield piece
     yield b',"messages":['
     comma = b""
@@ -82,6 +92,19 @@ async def _received(view: View, contacts: list[str], after: int) -> Portion[Rece
     return Portion(records, partial(_received, contacts=contacts, after=found[-1][0]))
 
 
+async def _rejected_rows(view: View, forms: Forms) -> Portion[RejectedInList]:
+    country = await view.read(lambda tx: tx.settings.default_country)
+    records = [
+        RejectedInList(campaign_id=campaign_id, row=it.row, reason=it.reason, cells=it.cells)
+        for address in filter(None, forms.values())
+        for campaign_id, it in await rejected_rows.ending_like(
+            view.connection, view.tenant, address
+        )
+        if is_typed_for(it.number, address, country)
+    ]
+    return Portion(records)
+
+
 def _next_messages(
     tx: Tx, searches: list[Search]
 ) -> tuple[list[tuple[Message, MessageFacts]], list[Search]]:
@@ -108,7 +131,7 @@ async def _rest_of_message(core: Core, tenant: str, message: Message) -> AsyncIt
         yield b',"%b":' % name
         async for piece in _array(core, tenant, first):
             yield piece
-    if (parts := await reading.parts_of(core, tenant, message)) is None:
+    if (parts := await reading.parts_of(core, tenant, message.media)) is None:
         yield b',"file":null}'
         return
     yield b',"file":"'

@@ -31,7 +31,7 @@ class Attachment(Struct, frozen=True):
 
 def attachment_of(request: JobInput | CampaignOptions, upload: Upload | None = None) -> Attachment:
     """`upload` is a file that was taken out of the request, or came beside it."""
-    if isinstance(request, AudioInput):
+    if isinstance(request, AudioInput) and request.audio:
         field, source = "audio", request.audio
         media = Media(type="audio", file_name=request.file_name)
     elif isinstance(request, MediaInput | CampaignOptions) and request.media and request.media_type:
@@ -87,7 +87,7 @@ class MediaIntake:
             return True
 
         if await self._core.read(tenant, needs_file):
-            await uploads.save(self._core.database, tenant, upload, self._core.policy.quotas)
+            await uploads.save(self._core.files, tenant, upload)
 
 
 def _check_file(media: Media, upload: Upload, field: str) -> None:
@@ -97,5 +97,4 @@ def _check_file(media: Media, upload: Upload, field: str) -> None:
         detail = f"{field} is over {limits.MEDIA_BYTES // limits.MIB} MiB."
         raise Refusal("tooLarge", detail, "mediaTooLarge", field=field, most=limits.MEDIA_BYTES)
     if media.type == "audio" and not media_files.is_audio(upload.head):
-        complaint = "the file is not audio. Give a recording, such as Ogg, MP3, M4A or WAV."
-        raise wrong_field(field, complaint, "notAudio")
+        raise media_files.not_audio(field)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 from functools import partial
 
-from recado.domain.messages.message import Message
+from recado.domain.contents import Media
 from recado.domain.refusal import Refusal
 from recado.domain.tenants.actor import Actor
 from recado.store import files
@@ -18,17 +18,16 @@ async def upload_of(
     job = await core.read(tenant, lambda tx: seen_message(tx, actor, job_id, "job"))
     if job.media is None or job.media.upload_id is None:
         raise Refusal("notFound", "No file was uploaded with this job.")
-    if (parts := await parts_of(core, tenant, job)) is None:
+    if (parts := await parts_of(core, tenant, job.media)) is None:
         raise Refusal("notFound", "The job's file is no longer kept.")
     return job.media.upload_size, parts
 
 
-async def parts_of(core: Core, tenant: str, message: Message) -> AsyncIterator[bytes] | None:
-    """None where it has no upload, or that is no longer kept."""
-    media = message.media
+async def parts_of(core: Core, tenant: str, media: Media | None) -> AsyncIterator[bytes] | None:
+    """None where it is no upload, or is no longer kept."""
     if media is None or media.upload_id is None:
         return None
-    read = partial(files.read, core.database, tenant, media.upload_id, size=files.PART_BYTES)
+    read = partial(core.files.read, tenant, media.upload_id, size=files.PART_BYTES)
     if (first := await read(0)) is None:
         return None
 

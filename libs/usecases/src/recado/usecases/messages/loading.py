@@ -33,6 +33,7 @@ def facts_of(tx: Tx, message: Message) -> Facts:
             campaign=tx.get(tables.CAMPAIGNS, target.campaign_id) if target.campaign_id else None,
             opted_out=may_be_marketing and has_opted_out(tx, contact),
             replies=tx.get(tables.REPLIES, contact) if message.cancel_on_reply else None,
+            previous=tx.get(tables.MESSAGES, message.after.id) if message.after else None,
         )
         if target.ticket_id is None:
             return facts

@@ -84,7 +84,6 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
             "campaign_id": message.campaign_id,
             "template": (template := message.template) and template.shown(),
             "media_type": form if job_type == "media" else None,
-            "file_name": media and media.file_name,
             "media_url": media and media.url,
             "media_size": media.upload_size if media and media.upload_id else None,
             **_shared_fields(session, message),
@@ -93,7 +92,7 @@ def job_record(session: Session, message: Message, expected_at: datetime | None)
 
 
 def message_record(session: Session, message: Message) -> MessageRecord:
-    target, media = message.target, message.media
+    target = message.target
     return MessageRecord.model_validate(
         {
             "id": message.id,
@@ -107,7 +106,6 @@ def message_record(session: Session, message: Message) -> MessageRecord:
             "kind": target.kind,
             "message_type": target.message_type if isinstance(target, TicketTarget) else None,
             "text": message.body or None,
-            "file_name": media and media.file_name,
             "status": message.status,
             "attempts": message.attempts,
             "error_code": message.error_code,
@@ -140,9 +138,12 @@ def job_status(
 
 
 def _shared_fields(session: Session, message: Message) -> dict[str, object]:
-    fallback = message.personal.fallback
+    fallback, media, after = message.personal.fallback, message.media, message.after
     return {
         "erased": message.erased,
+        "media_id": media and media.id,
+        "file_name": media and media.file_name,
+        "after": after and {"id": after.id, "seconds": after.seconds},
         "fallback_template": fallback and fallback.shown(),
         "fallback_used": message.uses_fallback,
         "cancel_reason": message.cancel_reason,
@@ -166,7 +167,7 @@ def _blocked_by(session: Session, message: Message) -> Block | None:
         return None
     account = session.get(ACCOUNTS, message.account_id) if message.account_id else None
     block = pacing.blocked_by(
-        message, account, session.zone, session.now, campaign_paused=is_paused(session, message)
+        message, account, session.calendar, session.now, campaign_paused=is_paused(session, message)
     )
     if block is None and message.due_at <= session.now and awaits_commands(session, message):
         return "awaiting_commands"

@@ -2,14 +2,16 @@
 
 from recado.contracts import templates as public
 from recado.contracts.queue import JobInput, MediaInput, TemplateInput, TextInput
-from recado.contracts.scheduled import EditInput, ScheduleInput
+from recado.contracts.scheduled import ScheduleInput
+from recado.contracts.sequences import After
 from recado.contracts.words import Origin
 from recado.domain.accounts.account import Account
 from recado.domain.contacts.numbers import to_address
 from recado.domain.contents import Media, MessageContent
 from recado.domain.events import Event
-from recado.domain.messages import scheduling
+from recado.domain.messages import edits, scheduling
 from recado.domain.messages.message import MARKETING, Message
+from recado.domain.messages.sequences import NO_PREVIOUS, Previous
 from recado.domain.messages.stops import Facts
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
@@ -19,6 +21,7 @@ from recado.domain.tenants.quotas import TextTaken
 from recado.store.lookups import OPEN_IN_SERIES
 from recado.store.tables import ACCOUNTS, MESSAGES
 from recado.usecases.accounts.access import account_to_send_on
+from recado.usecases.media import library
 from recado.usecases.messages import bulk_cancels, loading
 from recado.usecases.messages.ownership import holder_of, own
 from recado.usecases.plumbing.tx import Tx
@@ -39,10 +42,19 @@ def schedule(
     with tx.together():
         facts = loading.with_ticket(tx, Facts(), request.ticket_id, user)
         text_taken, message_id = quotas.text_taken(tx), _unused_id(tx, own_id)
+        media = library.media_named(tx, user, request)
     if facts.ticket and facts.ticket.account_id and request.message_type == "chat":
         facts = replace(facts, account=tx.get(ACCOUNTS, facts.ticket.account_id))
     events = scheduling.decide_schedule(
-        message_id, user, name or user, request, facts, tx.context, listed
+        message_id,
+        user,
+        name or user,
+        request,
+        facts,
+        tx.context,
+        listed,
+        media,
+        _previous(tx, user, request.after),
     )
     return _taken_in(tx, message_id, events, text_taken)
 
@@ -59,6 +71,7 @@ def enqueue(
     with tx.together():
         text_taken, message_id = quotas.text_taken(tx), _unused_id(tx, own_id)
         account = account_to_send_on(tx, user, account_id)
+        media = media or library.media_named(tx, user, request)
     address = to_address(request.number, tx.settings.default_country)
     contact = tx.contact(address)
     content = MessageContent(address=address, contact=contact, media=media)
@@ -66,9 +79,22 @@ def enqueue(
     may_be_marketing = request.kind in MARKETING or content.template is not None
     opted_out = may_be_marketing and loading.has_opted_out(tx, contact)
     events = scheduling.decide_enqueue(
-        message_id, user, account, content, request, opted_out, tx.context
+        message_id,
+        user,
+        account,
+        content,
+        request,
+        opted_out,
+        tx.context,
+        _previous(tx, user, request.after),
     )
     return _taken_in(tx, message_id, events, text_taken)
+
+
+def _previous(tx: Tx, user: str, after: After | None) -> Previous:
+    if after is None or (message := own(tx, user, after.id, None)) is None:
+        return NO_PREVIOUS
+    return Previous(message, len(tx.waiting_in_sequence(message)))
 
 
 def _with_words(
@@ -101,12 +127,13 @@ def _taken_in(tx: Tx, message_id: str, events: list[Event], taken: TextTaken | N
     return message
 
 
-def edit(tx: Tx, user: str, message_id: str, request: EditInput) -> Message:
+def edit(tx: Tx, user: str, message_id: str, request: edits.Edit, origin: Origin | None) -> Message:
     with tx.together():
-        message, text_taken = own(tx, user, message_id, "scheduled"), quotas.text_taken(tx)
+        message, text_taken = own(tx, user, message_id, origin), quotas.text_taken(tx)
+        media = library.media_named(tx, user, request)
     account = tx.account_of(message) if message and message.account_id else None
-    events = scheduling.decide_edit(message, request, tx.context, account)
-    quotas.take_text(tx, text_taken, len(request.body or ""))
+    events = edits.decide_edit(message, request, tx.context, account, media)
+    quotas.take_text(tx, text_taken, len(edits.text_in(request) or ""))
     tx.append(events)
     return tx.message(message_id)
 

@@ -48,7 +48,7 @@ def send_of(tx: Tx, message: Message, at: datetime) -> Send:
     outgoing = Outgoing(
         message.address,
         # A gateway without templates is given one as its text.
-        "template" if template else "text" if message.form == "template" else message.form,
+        "template" if template else message.form if file else "text",
         message.outgoing_text,
         mime_type_of(media, file) if media and file else None,
         name_of(media, file) if media and file else None,

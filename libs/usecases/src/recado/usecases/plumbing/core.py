@@ -13,7 +13,9 @@ from pydantic import SecretStr
 from recado.contracts.limits import MIB
 from recado.domain.policy import SendPolicy
 from recado.domain.tenants.quotas import Quotas
+from recado.store.bucket import Bucket
 from recado.store.database import Database
+from recado.store.files import Files
 from recado.store.runner import Runner
 from recado.store.snapshot import Snapshot, snapshot
 from recado.usecases.plumbing.monitoring import log_and_count
@@ -31,6 +33,7 @@ _AT_A_TIME = 500
 class CoreSettings(Protocol):
     database_url: SecretStr
     database_pool_size: int
+    media_store: str | None
     max_attempts: int
     retry_base_seconds: float
     send_timeout_seconds: float
@@ -45,9 +48,12 @@ class CoreSettings(Protocol):
 
 
 class Core:
-    def __init__(self, database: Database, policy: SendPolicy) -> None:
+    def __init__(
+        self, database: Database, policy: SendPolicy, bucket: Bucket | None = None
+    ) -> None:
         self.database = database
         self.policy = policy
+        self.files = Files(database, policy.quotas, bucket)
         self.new_tx = partial(Tx, policy)
         self._runner = Runner(database, self.new_tx, log_and_count)
         self._runs_twice = bool(os.environ.get(RUN_TWICE))
@@ -103,4 +109,4 @@ async def open_core(settings: CoreSettings, name: str) -> AsyncIterator[Core]:
         pool_size=settings.database_pool_size,
         bulk_mib=settings.tenant_write_mib_per_second,
     ) as database:
-        yield Core(database, policy)
+        yield Core(database, policy, Bucket(settings.media_store) if settings.media_store else None)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import TypeVar
 
+from recado.contracts.limits import SEQUENCE_MESSAGES
 from recado.domain import events as ev
 from recado.domain.accounts import notifications
 from recado.domain.accounts.account import Account, still_bound
@@ -11,12 +12,14 @@ from recado.domain.accounts.hearing import Hearing
 from recado.domain.campaigns.campaign import is_first
 from recado.domain.context import NO_CAUSE, Cause, Context
 from recado.domain.gateway import Instance
+from recado.domain.messages import sequences
 from recado.domain.messages.bulk_cancels import BulkCancels, with_one_job_less
 from recado.domain.messages.message import Message
 from recado.domain.policy import SendPolicy
 from recado.domain.queues import pacing
 from recado.domain.stored import replace
 from recado.store.database import Unavailable
+from recado.store.lookups import OPEN_IN_SEQUENCE
 from recado.store.projections import prefetch_around, project
 from recado.store.session import Session
 from recado.store.tables import ACCOUNTS, MESSAGES, TENANTS
@@ -25,6 +28,7 @@ from recado.usecases.plumbing.ids import new_id
 
 T = TypeVar("T")
 _TAKES_BACK = (ev.MessageCancelled, ev.MessageEdited)
+_MOVES_FOLLOWERS = (ev.SendEnded, ev.MessageCancelled, ev.MessageEdited)
 _ABOUT_JOBS = (ev.CampaignEvent, ev.QueueChanged)
 
 
@@ -58,8 +62,32 @@ class Tx(Session):
         for event in events:
             if isinstance(event, ev.MessageEvent) and (it := self.stored[MESSAGES].get(event.id)):
                 prefetch_around(self, it)
+        in_sequences = dict[str, None]()
         for event in events:
             self.emit(event, in_bulk=in_bulk)
+            if isinstance(event, _MOVES_FOLLOWERS) and self.message(event.id).sequence_id:
+                in_sequences[event.id] = None
+        if in_sequences:
+            self.move_followers(list(in_sequences))
+
+    def move_followers(self, message_ids: Sequence[str]) -> None:
+        """Times or cancels the messages that come `after` these, as each of them stands now."""
+        with self.together():
+            for message_id in message_ids:
+                self.waiting_in_sequence(self.message(message_id))
+        for message_id in message_ids:
+            previous = self.message(message_id)
+            waiting = self.waiting_in_sequence(previous)
+            for it in waiting:
+                prefetch_around(self, it)
+            for event in sequences.decide_following(previous, waiting, self.context):
+                self.emit(event)
+
+    def waiting_in_sequence(self, message: Message) -> list[Message]:
+        if message.sequence_id is None:
+            return []
+        # Retries of failed messages may take a sequence past its limit.
+        return self.select(OPEN_IN_SEQUENCE, (message.sequence_id,), 4 * SEQUENCE_MESSAGES)
 
     def emit(self, event: ev.Event, *, in_bulk: bool = False) -> None:
         """Logs and projects an event. In bulk, jobs get no frames, and the caller sends one."""
@@ -100,15 +128,16 @@ class Tx(Session):
     def finish(self) -> None:
         """Every account that changed gets its next wake-up here, so that none can be forgotten."""
         accounts = self.changed[ACCOUNTS]
-        zone, policy, now = self.zone, self.policy, self.now
+        calendar, policy, now = self.calendar, self.policy, self.now
         for account_id, account in accounts.items():
-            offer_at = pacing.wake_at(account, zone, now)
+            offer_at = pacing.wake_at(account, calendar, now)
             if offer_at is not None:
                 offer_at = max(offer_at, self.no_offer_before.get(account_id, offer_at))
             if account.hearing.owner_told and account.heard_by is not None:
                 account = replace(account, hearing=replace(account.hearing, owner_told=False))
             owed = notifications.owed(account, policy, now)
-            timer_at = min(it.at for it in owed) if owed else None
+            pause_end = None if account.removed else account.paused_until
+            timer_at = min(filter(None, (pause_end, *(it.at for it in owed))), default=None)
             accounts[account_id] = replace(account, offer_at=offer_at, timer_at=timer_at)
 
     def message(self, message_id: str) -> Message:

@@ -43,7 +43,9 @@ class Heads:
         """A turn that has come is never a summary's, since that is opened to find its campaign."""
         tx, account = self._tx, self._tx.account(self._account_id)
         while True:
-            turn = pacing.next_turn(self._ahead(account), tx.zone, tx.now, without=self.passed_over)
+            turn = pacing.next_turn(
+                self._ahead(account), tx.calendar, tx.now, without=self.passed_over
+            )
             if turn is None or not turn.sub_queue.key.is_summary or not self.has_come(turn):
                 return turn
             # Loading one more campaign than were passed over finds the first that may go.
@@ -142,7 +144,7 @@ def _due_before(tx: Tx, head: Message, turn: Turn) -> Message | None:
         is_ready = other.status == "pending" and other.ready_at <= turn.at
         if is_ready and pacing.LANE[other.kind] == pacing.LANE[head.kind]:
             paused = summaries.is_paused(tx, other)
-            if not pacing.blocked_by(other, account, tx.zone, turn.at, campaign_paused=paused):
+            if not pacing.blocked_by(other, account, tx.calendar, turn.at, campaign_paused=paused):
                 return other
     return None
 

@@ -50,7 +50,7 @@ class Wait(Struct, frozen=True, gc=False):
 def wait(tx: Tx, account_id: str, *, not_before: datetime | None = None) -> Wait:
     account = tx.account(account_id)
     tx.put(ACCOUNTS, account_id, account)  # Ends the lease of the offer that brought the sender.
-    at = pacing.wake_at(account, tx.zone, tx.now)
+    at = pacing.wake_at(account, tx.calendar, tx.now)
     if at is not None and not_before is not None:
         at = max(at, not_before)
     if at is None or at > tx.now + LOOK_AHEAD:

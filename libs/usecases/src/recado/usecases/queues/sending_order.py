@@ -5,12 +5,13 @@ It reads only as far into the sub-queues as the answer needs.
 
 from bisect import bisect_left
 from collections import Counter
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from recado.domain.accounts.account import Account
 from recado.domain.messages.message import Message
 from recado.domain.queues import forecast, pacing
 from recado.domain.queues.sub_queues import sub_queue_of
+from recado.domain.stored import replace
 from recado.store import sort_keys
 from recado.store.lookups import SortKey
 from recado.store.messages import Where
@@ -77,7 +78,7 @@ async def _choose(
     streams = [forecast.Stream(n, capped[n], it, range(1, len(it) + 1)) for n, it in ranks.items()]
     chosen: Chosen = []
     tx = view.session
-    async for stretch in in_slices(forecast.play(account, tx.zone, tx.now, streams)):
+    async for stretch in in_slices(forecast.play(account, tx.calendar, tx.now, streams)):
         rank = ranks[stretch.rank]
         at, offset = _skip(rank.wanted, stretch.start, stretch.stop, offset)
         while len(chosen) < limit and (at := rank.wanted.find(1, at, stretch.stop)) >= 0:
@@ -103,14 +104,37 @@ _CAMPAIGNS_IN_ESTIMATE = 20
 
 def first_estimate(tx: Tx, job: Message) -> datetime | None:
     """For a job that has just joined the queue, without reading the backlog."""
-    if job.status != "pending":
+    return estimate(tx, job, {})
+
+
+def estimate(tx: Tx, message: Message, known: dict[str, datetime | None]) -> datetime | None:
+    """It uses the times in `known`, by id, and adds those that it works out along a sequence."""
+    if message.status != "pending":
         return None
+    if message.id not in known:
+        ready = _expected_ready(tx, message, known)
+        known[message.id] = ready and _as_newcomer(tx, message, ready)
+    return known[message.id]
+
+
+def _expected_ready(tx: Tx, message: Message, known: dict[str, datetime | None]) -> datetime | None:
+    if not (message.after and message.awaits_previous):
+        return message.ready_at
+    tx.waiting_in_sequence(message)  # This loads all that lie between at once.
+    previous = tx.message(message.after.id)
+    sent_at = estimate(tx, previous, known) if previous.status == "pending" else tx.now
+    return sent_at and sent_at + timedelta(seconds=message.after.seconds)
+
+
+def _as_newcomer(tx: Tx, job: Message, ready: datetime) -> datetime | None:
+    if job.account_id is None:
+        return max(ready, tx.now)
     account = tx.account_of(job)
-    own = sub_queue_of(job, paused=summaries.is_paused(tx, job))
+    own = replace(sub_queue_of(job, paused=summaries.is_paused(tx, job)), first=ready, last=ready)
     may_be_ahead = [
         it
         for it in account.sub_queues
         if own.paused or (pacing.LANE[it.key.kind] <= pacing.LANE[job.kind] and not it.paused)
     ]
     account = summaries.opened(tx, account, _CAMPAIGNS_IN_ESTIMATE, may_be_ahead)
-    return forecast.time_of_newcomer(account, tx.zone, tx.now, own)
+    return forecast.time_of_newcomer(account, tx.calendar, tx.now, own)

@@ -76,6 +76,7 @@ async def compare(core: Core, events: EventsSince, *, dry_run: bool = False) -> 
         if found.may_have_gone_back:
             await _write(core, connection, await _holds(connection, found))
             await _write(core, connection, _endings(catching_up.overtaken))
+            await _write(core, connection, _followings(catching_up.in_sequences))
         await recovery.open_again(connection)
     await timers.wake_overdue_posts(core.database)
     return found
@@ -149,6 +150,14 @@ def _endings(overtaken: Mapping[str, Overtaken]) -> list[Change]:
         (tenant, partial(_end, message_id=message_id, has_successor=has_successor))
         for tenant, its in overtaken.items()
         for message_id, has_successor in its.items()
+    ]
+
+
+def _followings(in_sequences: Mapping[str, set[str]]) -> list[Change]:
+    return [
+        (tenant, partial(Tx.move_followers, message_ids=[message_id]))
+        for tenant, its in in_sequences.items()
+        for message_id in its
     ]
 
 

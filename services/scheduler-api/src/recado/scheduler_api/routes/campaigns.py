@@ -6,29 +6,29 @@ from fastapi import APIRouter, Depends, Response
 from recado.contracts.answers import Data, Page
 from recado.contracts.campaigns import CampaignRecord, CampaignReport, CampaignRetried, RetryInput
 from recado.domain.context import Cause
-from recado.scheduler_api import campaign_form, campaign_requests
+from recado.scheduler_api import campaign_requests
 from recado.scheduler_api.auth import MESSAGE_CREATE, MESSAGE_READ, MESSAGE_UPDATE
 from recado.scheduler_api.request import ApiRequest
-from recado.scheduler_api.request_fields import one_account
+from recado.scheduler_api.request_fields import ACCOUNT_ID, given_once
 from recado.scheduler_api.responses import data_response, data_stream, stream
 from recado.scheduler_api.routing import IDEMPOTENT, STOPS_MESSAGES, GuardedRoute, InputRules
-from recado.scheduler_api.urls import AccountId, Id, PageNumber, PageSize
+from recado.scheduler_api.urls import AccountId, Id, PageNumber, PageSize, Until
 from recado.sheets.writing import BOM, csv_chunk
 from recado.store.codec import to_json
 from recado.store.lookups import SortKey
 from recado.store.session import START
-from recado.usecases.campaigns import campaign_control, campaign_list
+from recado.usecases.campaigns import campaign_control, campaign_list, rejected_file
 from recado.usecases.campaigns.intake import Intake
 from recado.usecases.media.intake import attachment_of
 from recado.usecases.plumbing.idempotency import answer_once, data_of, earlier_answer
 from recado.usecases.plumbing.kept_answers import data_in_pieces
-from recado.usecases.plumbing.portions import Paging, read_all
+from recado.usecases.plumbing.portions import Paging, Portion, read_all
 from recado.usecases.tenants import quotas
 
 router = APIRouter(prefix="/whatsapp/campaigns", tags=["Campaigns"], route_class=GuardedRoute)
 
-_CAMPAIGN_BODY = Depends(InputRules(max_bytes=campaign_form.MAX_BYTES, route_reads_body=True))
-_CSV = {"description": "A row for each job.", "content": {"text/csv": {"schema": {}}}}
+_CAMPAIGN_BODY = Depends(InputRules(max_bytes=campaign_requests.MAX_BYTES, route_reads_body=True))
+_CSV = {"description": "A table, in UTF-8.", "content": {"text/csv": {"schema": {}}}}
 
 
 @router.post(
@@ -48,7 +48,7 @@ async def create_campaign(
     campaign = await campaign_requests.read(request)
     options, key = campaign.options, campaign.idempotency_key
     core, tenant = request.wiring.core, request.tenant
-    account_id = one_account(account_id, options.account_id)
+    account_id = given_once(ACCOUNT_ID, account_id, options.account_id)
     if key and (earlier := await request.read(earlier_answer, key)):
         return await data_stream(request, data_in_pieces(core, tenant, earlier), 201)
 
@@ -78,21 +78,36 @@ async def get_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
     "/{id}/results.csv", response_class=Response, responses={200: _CSV}, dependencies=[MESSAGE_READ]
 )
 async def get_campaign_results(request: ApiRequest, id: Id) -> Response:
-    first, separator = await request.query(campaign_list.results, request.actor, id)
+    table = await request.query(campaign_list.results, request.actor, id)
+    return _csv(request, f"results-{id}", *table)
 
+
+@router.get(
+    "/{id}/rejected.csv",
+    response_class=Response,
+    responses={200: _CSV},
+    dependencies=[MESSAGE_READ],
+)
+async def get_campaign_rejected_rows(request: ApiRequest, id: Id) -> Response:
+    table = await request.query(rejected_file.table, request.actor, id)
+    return _csv(request, f"rejected-{id}", *table)
+
+
+def _csv(request: ApiRequest, name: str, first: Portion[list[str]], separator: str) -> Response:
     async def pieces() -> AsyncIterator[bytes]:
-        yield (BOM + csv_chunk([campaign_list.RESULT_COLUMNS], separator)).encode()
+        yield BOM.encode()
         async for rows in read_all(first, request.query):
             yield csv_chunk(rows, separator).encode()
 
-    # The id is safe in a header: it names a campaign, so it has only hexadecimal digits.
-    headers = {"Content-Disposition": f'attachment; filename="results-{id}.csv"'}
+    # The name is safe in a header: a campaign's id has only hexadecimal digits.
+    headers = {"Content-Disposition": f'attachment; filename="{name}.csv"'}
     return stream(request, pieces(), "text/csv", headers)
 
 
 @router.post("/{id}/pause", dependencies=[MESSAGE_UPDATE, STOPS_MESSAGES])
-async def pause_campaign(request: ApiRequest, id: Id) -> Data[CampaignRecord]:
-    await request.run_bulk(campaign_control.pause, request.actor, id)
+async def pause_campaign(request: ApiRequest, id: Id, until: Until = None) -> Data[CampaignRecord]:
+    """`until` may be in the query or the body."""
+    await request.run_bulk(campaign_control.pause, request.actor, id, until)
     return await get_campaign(request, id)
 
 

@@ -1,4 +1,3 @@
-import asyncio
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Query, Response
@@ -11,6 +10,7 @@ from recado.contracts.queue import (
     Cleared,
     HourlySends,
     Job,
+    JobEdit,
     JobInput,
     MediaInput,
     OptOutRecord,
@@ -30,7 +30,6 @@ from recado.scheduler_api.auth import (
     any_of,
 )
 from recado.scheduler_api.request import ApiRequest
-from recado.scheduler_api.responses import stream
 from recado.scheduler_api.routing import IDEMPOTENT, STOPS_MESSAGES, GuardedRoute, InputRules
 from recado.scheduler_api.urls import (
     AccountId,
@@ -39,13 +38,12 @@ from recado.scheduler_api.urls import (
     PageNumber,
     PageSize,
     Search,
+    Until,
     WholeNumber,
 )
-from recado.store.database import ANSWER_SECONDS
 from recado.usecases.accounts import access, connection, holds
 from recado.usecases.accounts.account_records import queue_settings, queue_stats
 from recado.usecases.contacts import opt_outs
-from recado.usecases.media import reading
 from recado.usecases.media.intake import attachment_of
 from recado.usecases.messages import message_lists, scheduling
 from recado.usecases.messages.message_records import job_record
@@ -59,8 +57,6 @@ router = APIRouter(prefix="/whatsapp", tags=["WhatsApp queue"], route_class=Guar
 # Base64 takes four characters for three bytes, and may be broken into lines.
 _MEDIA_BYTES = limits.MEDIA_BYTES * 140 // 100 + limits.REQUEST_BYTES
 _WITH_MEDIA = Depends(InputRules(max_bytes=_MEDIA_BYTES))
-_BYTES = "application/octet-stream"
-_FILE = {"description": "The uploaded file.", "content": {_BYTES: {"schema": {}}}}
 
 
 def _record(tx: Tx, job: Message) -> Job:
@@ -170,9 +166,13 @@ async def get_activity(
 
 
 @router.post("/queue/pause", dependencies=[MESSAGE_UPDATE, STOPS_MESSAGES])
-async def pause_queue(request: ApiRequest, account_id: AccountId = None) -> Data[QueueStats]:
+async def pause_queue(
+    request: ApiRequest, account_id: AccountId = None, until: Until = None
+) -> Data[QueueStats]:
+    """`until` may be in the query or the body."""
+
     def pause(tx: Tx) -> QueueStats:
-        return queue_stats(tx, request.actor, holds.pause(tx, request.actor, account_id).id)
+        return queue_stats(tx, request.actor, holds.pause(tx, request.actor, account_id, until).id)
 
     return Data(data=await request.run(pause))
 
@@ -204,32 +204,20 @@ async def get_job(request: ApiRequest, id: Id) -> Data[Job]:
     return Data(data=await request.query(job_list.one, request.actor, id))
 
 
+@router.patch("/queue/{id}", dependencies=[MESSAGE_UPDATE])
+async def edit_job(request: ApiRequest, id: Id, body: JobEdit) -> Data[Job]:
+    def edit(tx: Tx) -> Job:
+        return _record(tx, scheduling.edit(tx, request.user, id, body, "job"))
+
+    return Data(data=await request.run(edit))
+
+
 @router.delete("/queue/{id}", dependencies=[MESSAGE_DELETE, STOPS_MESSAGES])
 async def cancel_job(request: ApiRequest, id: Id, series: EndsSeries = False) -> Data[Job]:
     def cancel(tx: Tx) -> Job:
         return _record(tx, scheduling.cancel(tx, request.user, id, "job", series=series))
 
     return Data(data=await request.run_bulk(cancel))
-
-
-@router.get(
-    "/queue/{id}/media",
-    response_class=Response,
-    responses={200: _FILE},
-    dependencies=[MESSAGE_READ],
-)
-async def get_job_media(request: ApiRequest, id: Id) -> Response:
-    async with asyncio.timeout(ANSWER_SECONDS):
-        size, parts = await reading.upload_of(
-            request.wiring.core, request.tenant, request.actor, id
-        )
-    # The bytes are a user's, so no browser may take them for a page of this host.
-    headers = {
-        "Content-Length": str(size),
-        "Content-Disposition": "attachment",
-        "X-Content-Type-Options": "nosniff",
-    }
-    return stream(request, parts, _BYTES, headers)
 
 
 @router.post(

@@ -61,8 +61,10 @@ async def list_my_messages_on_ticket(
 
 @router.patch("/update/{id}", dependencies=[MESSAGE_UPDATE])
 async def edit_message(request: ApiRequest, id: Id, body: EditInput) -> Data[ScheduledMessage]:
-    edited = await request.run(lambda tx: record(tx, scheduling.edit(tx, request.user, id, body)))
-    return Data(data=edited)
+    def edit(tx: Tx) -> ScheduledMessage:
+        return record(tx, scheduling.edit(tx, request.user, id, body, "scheduled"))
+
+    return Data(data=await request.run(edit))
 
 
 @router.patch("/cancel/{id}", dependencies=[MESSAGE_DELETE, STOPS_MESSAGES])

@@ -15,11 +15,18 @@ from recado.sheets.writing import BOM, csv_chunk, separator_in
 OK, FAILED, NOT_ALL_SENT, INTERRUPTED = 0, 1, 3, 130
 POLL_SECONDS = 0.5
 # The API keeps its answer under the key, so the same command would get the same report again.
-_NO_ROW_ACCEPTED = "Nothing was sent. Mend the file, or after changing a setting add --again."
+_NO_ROW_ACCEPTED = (
+    "Nothing was sent. Mend the file, or add --again after changing a setting, or to repeat a text."
+)
 
 
 async def run_campaign(
-    recado: Client, upload: Upload, *, wait: bool | None, rejected_file: Path | None
+    recado: Client,
+    upload: Upload,
+    *,
+    wait: bool | None,
+    rejected_file: Path | None,
+    rejected_list: Path | None,
 ) -> int:
     screen = Screen()
     # This is what the user must be told if the command stops now.
@@ -45,6 +52,8 @@ async def run_campaign(
         state = f"Campaign {report.id} keeps running." if report.id else "Nothing was sent."
         screen.report(report)
         status = _save_rejected(report, rejected_file, separator, screen) if rejected_file else OK
+        if rejected_list:
+            status = await _save_rejected_list(recado, report, rejected_list, screen) or status
         if report.id is None:
             if report.accepted:
                 screen.expected_finish(report.expected_finish)
@@ -87,8 +96,21 @@ def _sentence(error: BaseException) -> str:
 def _save_rejected(report: CampaignReport, path: Path, separator: str, screen: Screen) -> int:
     rows = [(str(it.row), it.number, it.reason, it.detail) for it in report.rejected]
     text = BOM + csv_chunk([("row", "number", "reason", "detail"), *rows], separator)
+    return _save(text.encode(), path, screen)
+
+
+async def _save_rejected_list(
+    recado: Client, report: CampaignReport, path: Path, screen: Screen
+) -> int:
+    if report.id is None:
+        screen.warn(f"{path} was not written, since only a campaign that is queued keeps its rows.")
+        return OK
+    return _save(b"".join([it async for it in recado.download_rejected(report.id)]), path, screen)
+
+
+def _save(content: bytes, path: Path, screen: Screen) -> int:
     try:
-        path.write_bytes(text.encode())
+        path.write_bytes(content)
     except OSError as error:
         screen.warn(f"Cannot write {path}: {error.strerror}.")
         return FAILED

@@ -1,4 +1,4 @@
-"""doctor: checks whatever is configured, says what is not, and changes nothing."""
+"""doctor: checks whatever is configured, says what is not, and leaves nothing changed."""
 
 import asyncio
 import os
@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from recado.cli.dead_letters import LetterSettings
-from recado.cli.doctor import endpoints, gateway, kafka, postgres, rules
+from recado.cli.doctor import endpoints, gateway, kafka, media_store, postgres, rules
 from recado.cli.doctor.finding import Finding
 from recado.cli.running import fail
 from recado.cli.terminal import printable
@@ -23,6 +23,7 @@ _CHECKS: list[tuple[str, tuple[str, ...], type[groups.SettingsGroup], Check]] = 
     ("Gateways", ("DATABASE_URL",), gateway.Settings, gateway.check_named),
     ("Webhook", (), groups.WebhookSettings, rules.check_webhook),
     ("Endpoints", ("DATABASE_URL",), endpoints.Settings, endpoints.check),
+    ("Media", ("MEDIA_STORE",), groups.MediaStoreSettings, media_store.check),
     ("Tokens", ("JWT_SECRET", "JWKS_URL"), groups.TokenSettings, rules.check_tokens),
     ("Timing", (), groups.SendingSettings, rules.check_timing),
 ]

@@ -98,7 +98,7 @@ CREATE TABLE message (
     {ROW}, stage {ID} NOT NULL, account_id {ID}, author {ID} NOT NULL, kind {ID},
     sub_queue {ID}, ticket_id {ID}, campaign_id {ID}, contact {ID}, number text,
     gateway_id {ID}, backoff {ID}, upload_id {ID}, series_id {ID}, reference {ID},
-    unconfirmed_claim {ID}
+    unconfirmed_claim {ID}, sequence_id {ID}
 ) WITH (fillfactor = 90, autovacuum_vacuum_scale_factor = 0.05);
 CREATE INDEX message_sub_queue ON message (tenant, account_id, sub_queue, ready_at, arrival)
     WHERE sub_queue IS NOT NULL;
@@ -125,6 +125,8 @@ CREATE INDEX message_unconfirmed ON message (contact, account_id, sort_at, arriv
 CREATE INDEX message_claim ON message (unconfirmed_claim) WHERE unconfirmed_claim IS NOT NULL;
 CREATE INDEX message_upload ON message (upload_id) WHERE upload_id IS NOT NULL;
 CREATE INDEX message_series ON message (series_id, sort_at, arrival) WHERE series_id IS NOT NULL;
+CREATE INDEX message_sequence ON message (sequence_id, sort_at, arrival)
+    WHERE sequence_id IS NOT NULL;
 CREATE INDEX message_recurring ON message (tenant, sort_at, arrival)
     WHERE series_id IS NOT NULL AND stage = 'open';
 CREATE INDEX message_timer ON message (timer_at) WHERE timer_at IS NOT NULL;
@@ -154,8 +156,9 @@ CREATE INDEX binding_change ON binding (changed_at);
 
 CREATE TABLE campaign (
     {ROW}, content bigint NOT NULL, account_id {ID}, author {ID},
-    created_at timestamptz NOT NULL, is_open boolean NOT NULL
+    created_at timestamptz NOT NULL, is_open boolean NOT NULL, timer_at timestamptz
 ) {BUSY};
+CREATE INDEX campaign_timer ON campaign (timer_at) WHERE timer_at IS NOT NULL;
 CREATE INDEX campaign_list ON campaign (tenant, account_id, author, created_at)
     WHERE author IS NOT NULL;
 CREATE INDEX campaign_open ON campaign (tenant) WHERE is_open;
@@ -165,6 +168,11 @@ CREATE TABLE campaign_sub_queue (
 ) {BUSY};
 CREATE INDEX campaign_sub_queue_summary
     ON campaign_sub_queue (tenant, account_id, summary, first, arrival) WHERE summary IS NOT NULL;
+CREATE TABLE rejected_row (
+    tenant {ID}, campaign_id {ID}, number int, ending {ID}, data text NOT NULL,
+    PRIMARY KEY (tenant, campaign_id, number)
+);
+CREATE INDEX rejected_row_ending ON rejected_row (ending, tenant) WHERE ending IS NOT NULL;
 CREATE TABLE scheduled_counts ({ROW}) {BUSY};
 CREATE TABLE ticket_message (
     {ROW}, content bigint NOT NULL, ticket_id {ID},
@@ -244,12 +252,17 @@ INSERT INTO commands_topic DEFAULT VALUES;
 
 CREATE TABLE upload (
     tenant {ID}, id {ID}, size bigint NOT NULL, saved_at timestamptz NOT NULL DEFAULT now(),
-    PRIMARY KEY (tenant, id)
+    object_key {ID}, PRIMARY KEY (tenant, id)
 );
+CREATE INDEX upload_object ON upload (object_key) WHERE object_key IS NOT NULL;
+CREATE TABLE media ({ROW}, upload_id {ID} NOT NULL);
+CREATE INDEX media_upload ON media (upload_id);
 CREATE TABLE download (
     {ROW}, campaign_id {ID}, keep_until timestamptz NOT NULL,
-    sha256 text, size bigint NOT NULL DEFAULT 0
+    sha256 text, size bigint NOT NULL DEFAULT 0, object_key {ID}
 );
+CREATE INDEX download_object ON download (object_key) WHERE object_key IS NOT NULL;
+CREATE TABLE deleted_object (key {ID} PRIMARY KEY) {PASSING};
 CREATE INDEX download_expiry ON download (keep_until);
 CREATE TABLE file_part (
     tenant {ID}, file_id {ID}, number int, content bytea NOT NULL,
