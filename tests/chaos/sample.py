@@ -77,6 +77,10 @@ class Sample:
         self.event("MessageScheduled", tag, at, until=max(due, at), text=f"{tag} v0")
         return message
 
+    def accept_after(self, tag, previous, seconds):
+        self.accept(tag, due=0, after=(previous, seconds))
+        self.event_of(tag, "MessageScheduled").reason = "previous"
+
     def acknowledge(self, tag, due, type="job", at=1, **fields):
         """Its author is told yes, and nothing else is heard of it."""
         wordings = [Wording(at - 1, due, at, "yes")]

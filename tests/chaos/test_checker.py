@@ -42,27 +42,26 @@ def an_accepted_message_is_not_listed(sample):
 
 @planted(checker.EARLY)
 def a_sequence_is_not_spaced(sample):
-    sample.accept("next", due=0, after=("reply", 10))
+    sample.accept_after("next", "reply", 10)
     sample.send("next", 45)
 
 
 @planted(checker.AFTER_CANCEL)
 def a_sequence_goes_on_without_its_first(sample):
-    sample.accept("next", due=50, after=("cancelled", 1))
+    sample.accept_after("next", "cancelled", 1)
     sample.send("next", 50)
 
 
 @planted(checker.LOST)
 def a_sequence_is_cancelled_though_its_first_was_sent(sample):
-    sample.accept("next", due=50, after=("reply", 10))
+    sample.accept_after("next", "reply", 10)
     sample.cancel("next", 45, "previous_not_sent")
 
 
 @lawful
 def a_sequence_waits_for_its_first_and_ends_with_it(sample):
-    for tag, previous in (("next", "reply"), ("never", "cancelled")):
-        sample.accept(tag, due=0, after=(previous, 10))
-        sample.event_of(tag, "MessageScheduled").reason = "previous"
+    sample.accept_after("next", "reply", 10)
+    sample.accept_after("never", "cancelled", 10)
     sample.cancel("never", 28, "previous_not_sent")
     sample.event("MessageRescheduled", "next", 42.2, until=52.2)
     sample.send("next", 52.2)

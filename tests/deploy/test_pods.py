@@ -105,6 +105,7 @@ async def test_the_rendered_containers_deliver_a_message(
 
         tenant = await make_tenant(
             SimpleNamespace(
+                environment={},
                 service=lambda name, _: running[name],
                 token=lambda tenant, user, permissions: mint_token(
                     JWT_SECRET, tenant=tenant, user=user, permissions=permissions

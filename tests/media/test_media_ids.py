@@ -59,11 +59,14 @@ async def test_jobs_and_campaigns_take_a_files_id(of_either):
     )
     await queue.post("/whatsapp/send-audio", number=number, media_id=voice["id"])
     await queue.campaign([number], "", media_id=picture["id"], kind="individual")
-    command = {"userId": "agent", "type": "media", "number": number, "media_id": picture["id"]}
-    await queue.tenant.command("EnqueueMessage", command | {"media_type": "document"})
+    command = {"userId": "agent", "type": "media", "number": number, "file_name": "b.pdf"}
+    await queue.tenant.command(
+        "EnqueueMessage", command | {"media_id": (await queue.add_file(PDF))["id"]}
+    )
     calls = await queue.received(4)
-    assert [it.media.size for it in calls] == [len(PNG), len(OGG), len(PNG), len(PNG)]
+    assert [it.media.size for it in calls] == [len(PNG), len(OGG), len(PNG), len(PDF)]
     assert [it.type for it in calls] == ["image", "audio", "image", "document"]
+    assert calls[3].media.file_name == "b.pdf"
     answer = await queue.api.post(
         "/whatsapp/send-audio", json={"number": number, "media_id": picture["id"]}
     )

@@ -140,7 +140,7 @@ def test_no_turn_is_early_inside_the_gap_outside_the_window_or_over_the_cap(
     limits = {"send_window": OFFICE, "daily_cap": 3, "usage": Usage(MONDAY, used, 0)}
     name, at = turn(queues, call_ended_at=after(ended), gap=drawn, **limits)
     assert at >= max(NOON, queues[name].first, after(ended + 5))
-    if queues[name].key.kind != "individual":
+    if queues[name].key.kind not in ("individual", "urgent"):
         local = at - timedelta(hours=3)
         assert (local.weekday(), local.hour) in [(d, h) for d in (0, 2) for h in range(9, 18)]
         assert used < 3 or local.date() > MONDAY

@@ -11,9 +11,9 @@ from recado.domain.contents import CampaignContent, Content, MessageContent
 from recado.domain.context import Cause
 from recado.domain.counts import Counts
 from recado.domain.messages.bulk_cancels import BulkCancel
+from recado.domain.messages.edits import decide_edit
 from recado.domain.messages.scheduling import (
     decide_cancel,
-    decide_edit,
     decide_enqueue,
     decide_retry,
     decide_schedule,

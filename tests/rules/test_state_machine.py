@@ -11,7 +11,7 @@ from itertools import count
 from math import inf
 from zoneinfo import ZoneInfo
 
-from hypothesis import HealthCheck, settings
+from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -799,7 +799,10 @@ class Recado(RuleBasedStateMachine):
             far = self.now + timedelta(days=30)
             # A sender that stays with an account has the lease, and may claim a moment ahead.
             just_before = (
-                (account.offer_at or far) - OFFER_LEASE - CLAIM_AHEAD - timedelta(milliseconds=1)
+                min(account.offer_at or far, account.paused_until or far)
+                - OFFER_LEASE
+                - CLAIM_AHEAD
+                - timedelta(milliseconds=1)
             )
             # A connection that returns wakes the account by itself.
             if just_before >= self.now and account.connection in ("open", "unknown"):
@@ -863,6 +866,8 @@ def test_no_history_breaks_a_promise(monkeypatch):
             max_examples=120 * int(os.environ.get("THOROUGHNESS", "1")),
             stateful_step_count=60,
             derandomize=True,
+            # Shrinking a history takes longer than a test may.
+            phases=[Phase.generate],
             deadline=None,
             suppress_health_check=list(HealthCheck),
         ),

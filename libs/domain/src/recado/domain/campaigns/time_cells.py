@@ -57,7 +57,8 @@ _DATES = [
 ]
 _WITHOUT_YEAR = re.compile(rf"\d/\d|\d{_BETWEEN}{_MONTH}|{_MONTH.replace('?P<month>', '')} \d")
 _CLOCK = re.compile(
-    r"(?P<hour>\d{1,2})(?:(?:[:.]| ?h ?)(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,]\d+)?)?)?"
+    r"(?P<hour>\d{1,2})(?:(?:[:.]| ?h ?)(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?)?"
     r" ?(?P<unit>h|hs|hrs?|horas?|min|m)?\.? ?(?:(?P<half>[ap])\.? ?m\.?)?"
     r" ?(?P<offset>z|utc|[+-]\d\d(?::?\d\d)?)?"
 )
@@ -144,5 +145,6 @@ def _clock_of(text: str, *, has_t: bool) -> tuple[time, str]:
         hour = hour % 12 + (12 if found["half"] == "p" else 0)
     elif found["half"] == "a" and hour > 12:
         raise NoTime("noSuchTime")
-    clock = time(hour, int(found["minute"] or 0), int(found["second"] or 0))
+    microsecond = int((found["part"] or "").ljust(6, "0")[:6])
+    clock = time(hour, int(found["minute"] or 0), int(found["second"] or 0), microsecond)
     return clock, "Z" if offset in ("z", "utc") else offset

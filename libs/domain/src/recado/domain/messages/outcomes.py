@@ -165,7 +165,10 @@ def decide_refusal(
     """A receipt says that a message which the gateway took has not left. Delivery wins over it."""
     if message.status != "sent" or message.delivered_at is not None:
         return []
-    may_return = not was_cancelled_since(by_hand, message, message.claimed_at or context.now)
+    claimed_at = message.claimed_at or context.now
+    # An account that has been bound again since then was removed, which cancelled all that waited.
+    was_missed = was_cancelled_since(by_hand, message, claimed_at)
+    may_return = account.had_its_instance_at(claimed_at) and not was_missed
     fields = message.ref()
     return _not_sent(
         message, account, failure, context, fields, message.ordinal, may_return=may_return

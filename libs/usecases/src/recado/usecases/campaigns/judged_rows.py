@@ -70,7 +70,7 @@ class JudgedRows:
                 if contact in listed:
                     self._dropped[row.row] = "optedOut"
 
-    async def drop_repeats(self, repeats: Repeats, connection: Connection | None = None) -> bool:
+    async def drop_repeats(self, repeats: Repeats, connection: "Connection | None" = None) -> bool:
         """Returns whether it found any more. It looks again only if another campaign has come."""
         async with asyncio.timeout(ANSWER_SECONDS):
             latest = await earlier_rows.latest_campaign(connection or self._database, self._tenant)
