@@ -13,6 +13,7 @@ import uvloop
 
 from bench import (
     cloud,
+    everyday,
     features,
     idle,
     intake,
@@ -31,7 +32,8 @@ from bench.figures import Sheet
 from bench.neighbours import series
 
 ON_THEIR_OWN = ("neighbours", "storage", "recovery", "supervision", "cloud")
-PARTS = ("idle", "race", "features", "intake", "sockets", "webhooks", "large", *ON_THEIR_OWN)
+_ON_ONE_STACK = ("idle", "race", "features", "everyday", "intake", "sockets", "webhooks", "large")
+PARTS = (*_ON_ONE_STACK, *ON_THEIR_OWN)
 
 
 async def main(options: argparse.Namespace) -> None:
@@ -68,6 +70,8 @@ async def on_one_stack(parts: Sequence[str], options: argparse.Namespace) -> Non
                     plot.draw(result, options.plot)
             if "features" in parts:
                 await features.run(bench)
+            if "everyday" in parts:
+                await everyday.run(bench)
             if "intake" in parts:
                 await intake.run(bench, sheet, accounts, rounds)
             if "sockets" in parts:

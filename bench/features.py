@@ -5,7 +5,7 @@ import io
 import json
 import os
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 
 from websockets.asyncio.client import connect
 
@@ -19,6 +19,21 @@ Note = Callable[[str, Awaitable[object]], Awaitable[None]]
 
 
 async def run(rig: Rig) -> None:
+    async def measure(size: int, note: Note) -> None:
+        (account,) = await rig.accounts(1, gap=10)
+        bound_at = time.time()
+        await _jobs(rig, account, size, note)
+        await _history(rig, account, bound_at, size, note)
+        await _file_by_url(rig, size * 600, note)
+        await _chats(rig, account, size, note)
+
+    await by_size(rig, SIZES, measure)
+
+
+async def by_size(
+    rig: Rig, sizes: Sequence[int], measure: Callable[[int, Note], Awaitable[None]]
+) -> None:
+    """Prints a table of what `measure` notes, with a column for each size."""
     rows: dict[str, list[str]] = {}
 
     async def note(title: str, work: Awaitable[object]) -> None:
@@ -26,15 +41,10 @@ async def run(rig: Rig) -> None:
         print(f"{title}: {rows[title][-1]} ms", flush=True)
         await rig.at_rest()
 
-    for size in SIZES:
-        (account,) = await rig.accounts(1, gap=10)
-        bound_at = time.time()
-        await _jobs(rig, account, size, note)
-        await _history(rig, account, bound_at, size, note)
-        await _file_by_url(rig, size * 600, note)
-        await _chats(rig, account, size, note)
+    for size in sizes:
+        await measure(size, note)
     table(
-        ["Milliseconds", *(f"{size:,} waiting" for size in SIZES)],
+        ["Milliseconds", *(f"{size:,} waiting" for size in sizes)],
         [[k, *v] for k, v in rows.items()],
     )
 

@@ -13,6 +13,8 @@ DEMANDED = {
     r"GET /whatsapp/templates": "MESSAGE_READ|MESSAGE_CREATE",
     r"POST /whatsapp/accounts/{id}/pair": "MESSAGE_UPDATE|PLATFORM_ADMIN",
     r"\w+ /(contacts/.*|events|webhook-endpoints.*)": "TENANT_ADMIN MESSAGE_SUPERVISE",
+    r"POST /media": "MESSAGE_CREATE|MESSAGE_UPDATE",
+    r"GET /media/.*": "MESSAGE_READ|MESSAGE_SUPERVISE|TENANT_ADMIN",
     r"GET /usage|POST /messages/.*": "MESSAGE_SUPERVISE",
     r"GET /messages.*": "MESSAGE_READ|MESSAGE_SUPERVISE",
     r"GET /users": "MESSAGE_SUPERVISE|TENANT_ADMIN",

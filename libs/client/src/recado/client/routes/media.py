@@ -23,6 +23,6 @@ class MediaRoutes(Calls):
         form = {"files": files, "timeout": httpx.Timeout(timeout, connect=10)}
         return await self._request("POST", "/media", MediaRecord, None, {}, **form)
 
-    def media(self, id: str) -> AsyncGenerator[bytes]:
+    def download_file(self, id: str) -> AsyncGenerator[bytes]:
         """The file, in pieces."""
         return self._download(f"/media/{escaped(id)}")
