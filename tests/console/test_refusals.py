@@ -10,7 +10,7 @@ import pytest
 from playwright.async_api import expect
 
 from recado.contracts.errors import STATUS_OF
-from recado.contracts.lists import RejectedCause
+from recado.contracts.lists import RejectedCause, RowTimeCause
 from recado.contracts.reasons import Reason
 from recado.scheduler_api.console.serving import STATIC
 from tests.console.browser import (
@@ -91,7 +91,10 @@ def test_no_words_name_a_field_of_the_api_and_each_cause_of_a_rejected_row_has_s
         prose = re.sub(r"{\w+}", "", " ".join(words.values()))
         assert not re.findall(r"\b[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+\b", prose)
         for cause in get_args(RejectedCause):
-            assert {f"reason.{cause}", f"rejected.missingValue.{cause}"} & words.keys(), cause
+            if cause in get_args(RowTimeCause):
+                assert f"rejected.invalidDate.{cause}" in words
+            else:
+                assert {f"reason.{cause}", f"rejected.missingValue.{cause}"} & words.keys(), cause
 
 
 async def test_a_wrong_list_is_refused_when_it_is_dropped_with_its_field_opened(console, tenant):

@@ -71,12 +71,16 @@ async def test_a_texts_fallback_leaves_when_the_window_is_closed(console, tenant
     await picker(page, "Fallback template").select_option("appointment_reminder (pt_BR)")
     await field(page, "Value of {{first_name}}").fill("Ana")
     await field(page, "Value of {{time}}").fill("9h")
+    await page.get_by_text("What your system gets when a button is tapped").click()
+    await page.get_by_label("Payload of").last.fill("no-17")
     await button(page, "Add to the queue").click()
 
     await expect(row(page, "Without one")).to_contain_text("only a template can reach them")
     await expect(row(page, "Fallback template used").locator(".badge")).to_have_text("Sent")
     received = await gateway.received(account.instance)
     assert [it.text for it in received] == ["Olá Ana, seu horário é 9h. Confirma?"]
+    jobs = data(await tenant.api.get("/whatsapp/queue?status=sent"))["results"]
+    assert [it["fallback_template"]["buttons"] for it in jobs] == [[None, "no-17"]]
 
 
 async def test_a_scheduled_chat_takes_a_fallback_only_where_its_ticket_has_templates(

@@ -4,15 +4,17 @@ import { adopt, discardStored, drafts, draftsElsewhere } from "./core/drafts.js"
 import { html } from "./core/preact.js";
 import { t } from "./core/words.js";
 import { NewCampaignDialog } from "./pages/campaigns/new.js";
+import { EditJobDialog } from "./pages/queue/edit.js";
 import { SendDialog } from "./pages/queue/send.js";
-import { EditDialog, ScheduleDialog } from "./pages/scheduled/forms.js";
+import { EditDialog } from "./pages/scheduled/edit.js";
+import { ScheduleDialog } from "./pages/scheduled/new.js";
 import { AddOptOutDialog } from "./pages/settings/opt-outs.js";
 import { Button } from "./ui/button.js";
 import { openDialog } from "./ui/dialog.js";
 import { Notice } from "./ui/notice.js";
 
 // A `draftName` is also the key of the dialog's title among the words.
-const VIEWS = new Map([NewCampaignDialog, SendDialog, ScheduleDialog, EditDialog, AddOptOutDialog].map((view) => [view.draftName, view]));
+const VIEWS = new Map([NewCampaignDialog, SendDialog, EditJobDialog, ScheduleDialog, EditDialog, AddOptOutDialog].map((view) => [view.draftName, view]));
 
 function reopen(draft) {
   const { name, props } = draft.get();

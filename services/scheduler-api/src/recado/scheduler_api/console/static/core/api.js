@@ -47,7 +47,7 @@ export async function api(method, route, { query = {}, body, key, signal, asFile
   let response;
   try {
     response = await fetch(`/api/v1${route}?${new URLSearchParams(present(query))}`, request);
-    if (response.ok) return asFile ? await response.blob() : JSON.parse(await response.text(), keepingDigits).data;
+    if (response.ok) return asFile ? await response.blob() : parseJson(await response.text()).data;
   } catch {
     throw new ApiError("offline");
   }
@@ -62,6 +62,8 @@ export async function api(method, route, { query = {}, body, key, signal, asFile
 function keepingDigits(_, value, { source } = {}) {
   return source && Number.isInteger(value) && !Number.isSafeInteger(value) ? JSON.rawJSON(source) : value;
 }
+
+export const parseJson = (text) => JSON.parse(text, keepingDigits);
 
 export const get = (route, query) => api("GET", route, { query });
 

@@ -12,7 +12,7 @@ const FIELDS = {
   notesNotAllowed: "messageType",
   noRecipients: "file",
   tooManyRecipients: "file",
-  sendAtInRow: "file",
+  sendAtInRow: "send_at_column",
 };
 
 /** The API's name for the field at fault, such as "warm_up.0", or "" for none. */

@@ -18,15 +18,6 @@ export function saveAs(content, fileName) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
-export function base64Of(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result.slice(reader.result.lastIndexOf(",") + 1));
-    reader.onerror = () => reject(reader.error);
-    reader.readAsDataURL(file);
-  });
-}
-
 /** A copy in memory, so that what is sent is what was checked, even if the file is saved again. */
 export async function snapshotOf(file) {
   return new File([await file.arrayBuffer()], file.name, { type: file.type });

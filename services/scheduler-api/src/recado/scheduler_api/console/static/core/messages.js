@@ -1,6 +1,7 @@
 // A job or a scheduled message, in the one shape that rows, details and toasts share.
 
 import { api, get, path } from "./api.js";
+import { fileOf, routeOfMedia } from "./media.js";
 import { userId } from "./session.js";
 
 export const isWaiting = ({ status }) => status === "pending" || status === "paused";
@@ -9,6 +10,9 @@ const hasFile = ({ type }) => type !== "text" && type !== "template";
 
 /** A null `at` is a time too far away to forecast. */
 export const isPast = (at, expiresAt) => Boolean(expiresAt) && (!at || Date.parse(at) >= Date.parse(expiresAt));
+
+/** Either may be null, for no time. */
+export const isSameTime = (one, other) => (one && other ? Date.parse(one) === Date.parse(other) : !one && !other);
 
 /** What a job and a search's record have under the same names. */
 function sharedFields(record) {
@@ -21,6 +25,7 @@ function sharedFields(record) {
     number: record.number,
     accountId: record.account_id,
     expiresAt: record.expires_at,
+    after: record.after,
     cancelOnReply: record.cancel_on_reply,
     errorCode: record.error_code,
     cancelReason: record.cancel_reason,
@@ -70,6 +75,7 @@ export function ofScheduled(record) {
     id,
     at: record.sentAt ?? record.scheduledAt,
     text: record.body,
+    file: fileOf(record),
     historyRoute: path`/scheduled-messages/history/${id}`,
     retryRoute: path`/scheduled-messages/retry/${id}`,
     shapeOf: ofScheduled,
@@ -94,7 +100,7 @@ export function ofFound(record) {
     text: record.text,
     ticketId: record.ticket_id,
     kind: record.origin === "job" && record.kind,
-    file: hasFile(record) && { type: record.type, name: record.file_name },
+    file: hasFile(record) && { type: record.type, name: record.file_name, route: routeOfMedia(record.media_id) },
     historyRoute: `${route}/history`,
     read: () => get(route),
     cancel: () => api("POST", `${route}/cancel`),

@@ -20,6 +20,11 @@ export function slotsOf({ header, variables, buttons }) {
   ].filter(Boolean);
 }
 
+/** A quick reply may have a payload, which comes back when it is tapped. */
+export function payloadSlotsOf({ buttons }) {
+  return buttons.flatMap(({ text, type }, index) => (type === "quick_reply" ? [{ id: `buttons.${index}`, part: "payload", name: text }] : []));
+}
+
 /** A choice as the API takes it. */
 export function templateOf(choice) {
   if (!choice) return undefined;
@@ -28,11 +33,13 @@ export function templateOf(choice) {
   const given = (part) => slots.filter((slot) => slot.part === part).map(({ id, name }) => [name, values[id]?.trim() ?? ""]);
   const inOrder = (part) => given(part).map(([, value]) => value);
   const isNumbered = record.variables.every((name) => /^\d+$/.test(name));
+  const typed = (id) => values[id]?.trim() || null;
+  const hasPayloads = payloadSlotsOf(record).some(({ id }) => typed(id));
   return {
     name: record.name,
     language: record.language,
     header: inOrder("header")[0],
     parameters: isNumbered ? inOrder("body") : Object.fromEntries(given("body")),
-    buttons: inOrder("button"),
+    buttons: hasPayloads ? record.buttons.map((_, index) => typed(`buttons.${index}`)) : inOrder("button"),
   };
 }

@@ -21,8 +21,11 @@ export function announceNews() {
   });
 }
 
+/** To wait for the message that it follows is what was asked of it. */
+const causeForConcern = (message) => explainState(message.blockedBy === "previous" ? { ...message, blockedBy: null } : message);
+
 /** The API accepts some messages only to cancel them, so `good` is said only of one that will leave. */
-export function announceOutcome(message, good, warning = explainState(message)) {
+export function announceOutcome(message, good, warning = causeForConcern(message)) {
   if (message.status === "cancelled") toast(`${t("message.notSent")} ${explainState(message)}`, "bad");
   else if (message.willExpire) toast(warning, "warn");
   else toast(`${good} ${warning}`.trim(), warning ? "warn" : "good");

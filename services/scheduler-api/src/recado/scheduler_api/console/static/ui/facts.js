@@ -1,6 +1,7 @@
 // Shows again what a form can set.
 
 import { getFile } from "../core/api.js";
+import { describeDelay } from "../core/delays.js";
 import { explainError } from "../core/explain.js";
 import { html, useEffect, useState } from "../core/preact.js";
 import { nameOfTemplate } from "../core/templates.js";
@@ -17,11 +18,13 @@ export function describeRepeats({ every, interval, weekdays, until, count }, clo
   ].filter(Boolean).join(", ");
 }
 
+export const describeAfter = ({ seconds }) => t("followUp.after", { delay: describeDelay(seconds) });
+
 /** Takes any part of a message from core/messages.js, and `more` as `[label, value]` pairs. */
 export function Facts({ of: message, more = [] }) {
   const { clock } = useWorkspace();
   const { number, ticketId, accountId, messageType, signature, kind, file, sendAt, expiresAt, recurrence, cancelOnReply, erased } = message;
-  const { template, fallbackTemplate, fallbackUsed } = message;
+  const { template, fallbackTemplate, fallbackUsed, after, parentId } = message;
   const facts = [
     [t("form.number"), number && phone(number)],
     [t("ticket.label"), ticketId],
@@ -34,6 +37,8 @@ export function Facts({ of: message, more = [] }) {
     [t("template.fallback"), fallbackTemplate && html`<${FilledTemplate} ...${fallbackTemplate} />`],
     [t("template.window"), fallbackUsed && t("template.fallbackUsed.text")],
     [t("form.sendAt"), sendAt && clock.inFull(sendAt)],
+    [t("followUp.title"), after && describeAfter(after)],
+    [t("scheduled.parent"), parentId],
     [t("form.expires"), expiresAt && clock.inFull(expiresAt)],
     [t("form.repeat"), recurrence && describeRepeats(recurrence, clock)],
     [t("form.cancelOnReply"), cancelOnReply && t("yes")],

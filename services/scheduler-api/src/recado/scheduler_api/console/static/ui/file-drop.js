@@ -1,4 +1,4 @@
-import { inMebibytes, snapshotOf } from "../core/files.js";
+import { inMebibytes, MEDIA_BYTES, snapshotOf } from "../core/files.js";
 import { html, useState } from "../core/preact.js";
 import { t } from "../core/words.js";
 import { Button } from "./button.js";
@@ -9,6 +9,8 @@ import { Icon } from "./icon.js";
 for (const type of ["dragover", "drop"]) {
   addEventListener(type, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
 }
+
+export const MediaDrop = (props) => html`<${FileDrop} hint=${t("file.limit", { size: inMebibytes(MEDIA_BYTES) })} mostBytes=${MEDIA_BYTES} ...${props} />`;
 
 /** Takes one file, dropped or chosen, of at most `mostBytes`. `faultOf(file)` may turn it away. */
 export function FileDrop({ label, hint, note, accept, mostBytes, faultOf, required = false, name, value, set, fault }) {

@@ -14,6 +14,9 @@ export const DraftContext = createContext();
 
 export const isAbout = (error, field) => `${fieldOf(error)}.`.startsWith(`${field}.`);
 
+/** The `values` that differ from `base`. An edit sends only these. */
+export const changedFrom = (base, values) => Object.fromEntries(Object.entries(values).filter(([name, value]) => value !== base[name]));
+
 /**
  * A form's `values` are `base` with what was typed on top, so the fields that nobody has touched
  * follow the server. `prepare(values, touched)` gives the change to make, or throws a refusal. What

@@ -25,10 +25,11 @@ function particulars({ type, data }, { isOthers }, clock) {
   const at = (key, time) => time && t(key, { time: clock.moment(time) });
   switch (type) {
     case "MessageScheduled":
-      return [at("history.due", data.scheduledAt)];
+    case "MessageRescheduled":
+      return [at(data.awaitsPrevious ? "history.earliest" : "history.due", data.scheduledAt)];
     case "MessageEdited":
       return [
-        data.body && t("history.newText"),
+        (data.body || data.media) && t("history.newContent"),
         at("history.due", data.scheduledAt),
         data.expiryRemoved ? t("history.noExpiry") : at("message.expires", data.expiresAt),
       ];

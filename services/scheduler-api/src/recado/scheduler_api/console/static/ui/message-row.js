@@ -1,6 +1,6 @@
 // A row for a message from core/messages.js, with what can be done to either kind.
 
-import { api } from "../core/api.js";
+import { api, getFile } from "../core/api.js";
 import { readIf } from "../core/changes.js";
 import { explainState } from "../core/explain.js";
 import { showRecord } from "../core/live.js";
@@ -10,9 +10,9 @@ import { can } from "../core/session.js";
 import { t } from "../core/words.js";
 import { useWorkspace } from "../core/workspace.js";
 import { announceOutcome } from "./announcements.js";
-import { ActionButton, Button } from "./button.js";
+import { ActionButton, Button, DownloadButton } from "./button.js";
 import { confirm, openDialog } from "./dialog.js";
-import { describeRepeats } from "./facts.js";
+import { describeAfter, describeRepeats } from "./facts.js";
 import { History } from "./history.js";
 import { Badge } from "./page.js";
 import { toast } from "./toasts.js";
@@ -23,6 +23,13 @@ const TONES = { processing: "info", paused: "warn", unconfirmed: "warn", failed:
 
 export const Excerpt = ({ text }) => text && html`<p class="text" dir="auto">${text.slice(0, EXCERPT_CHARACTERS)}</p>`;
 
+/** A file's name, which downloads it where the API has it. */
+export function FileTag({ file }) {
+  if (!file?.route) return file?.name && html`<span class="tag">${file.name}</span>`;
+  const name = file.name ?? t(`content.${file.type}`);
+  return html`<${DownloadButton} look="small file" read=${() => getFile(file.route)} name=${name}>${name}<//>`;
+}
+
 export function shownStatus({ status, unconfirmed, deliveredAt, readAt, repliedAt }) {
   if (status === "failed" && unconfirmed) return "unconfirmed";
   if (status === "sent" && repliedAt) return "replied";
@@ -32,25 +39,27 @@ export function shownStatus({ status, unconfirmed, deliveredAt, readAt, repliedA
 
 function When({ message, seconds }) {
   const { clock } = useWorkspace();
-  const { at, status, willExpire, isEstimate } = message;
+  const { at, status, willExpire, isEstimate, blockedBy } = message;
   if (willExpire) return t("when.tooLate");
   if (!at) return t("time.far");
-  const label = isWaiting(message) ? (isEstimate ? "expected" : "due") : { sent: "sent", processing: "due" }[status] ?? "wasDue";
+  const whileWaiting = blockedBy === "previous" ? "earliest" : isEstimate ? "expected" : "due";
+  const label = isWaiting(message) ? whileWaiting : { sent: "sent", processing: "due" }[status] ?? "wasDue";
   return html`
     <span>${t(`when.${label}`)} </span>
     <time datetime=${at}><strong>${clock.time(at, { seconds })}</strong> <span>${clock.day(at)}</span></time>`;
 }
 
-/** `children` are the buttons for a message that still waits, and `more` is further facts for its details. */
-export function MessageRow({ message, to, tags, more, seconds = false, children }) {
+/** `children` are the buttons for a message that still waits, `first` goes before them, and `more` is further facts for its details. */
+export function MessageRow({ message, to, tags, more, seconds = false, first, children }) {
   const { clock } = useWorkspace();
-  const { text, erased, recurrence, cancelOnReply, expiresAt, willExpire, isTemplate, template, fallbackUsed } = message;
+  const { text, file, erased, after, recurrence, cancelOnReply, expiresAt, willExpire, isTemplate, template, fallbackUsed } = message;
   const status = shownStatus(message);
   const why = explainState(message);
   const notes = [
     ...tags,
     isTemplate && (template ? t("template.named", template) : t("content.template")),
     fallbackUsed && t("template.fallbackUsed"),
+    after && describeAfter(after),
     recurrence && describeRepeats(recurrence, clock),
     cancelOnReply && t("message.followUp"),
     expiresAt && isWaiting(message) && t("message.expires", { time: clock.moment(expiresAt) }),
@@ -59,12 +68,16 @@ export function MessageRow({ message, to, tags, more, seconds = false, children 
     <li class="message">
       <p class="when"><${When} message=${message} seconds=${seconds} /></p>
       <div class="what">
-        <p class="to"><strong>${to}</strong>${notes.map((note) => note && html`<span class="tag">${note}</span>`)}</p>
+        <p class="to">
+          <strong>${to}</strong>${notes.map((note) => note && html`<span class="tag">${note}</span>`)}
+          ${!erased && html`<${FileTag} file=${file} />`}
+        </p>
         ${erased ? html`<p class="text erased">${t("erased.message")}</p>` : html`<${Excerpt} text=${text} />`}
         ${why && html`<p class="why ${willExpire ? "warn" : TONES[status] ?? ""}">${why}</p>`}
       </div>
       <div class="state"><${Badge} tone=${TONES[status]}>${t(`status.${status}`)}<//></div>
       <div class="actions">
+        ${first}
         ${isWaiting(message) && !erased && children}
         ${message.status === "failed" && !erased && message.retryRoute && can("MESSAGE_CREATE") && html`<${Retry} message=${message} />`}
         <${Button} look="quiet" icon="history" label=${t("history.title")} onClick=${() => openDialog(History, { message, more })} />

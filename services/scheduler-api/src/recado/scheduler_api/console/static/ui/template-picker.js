@@ -1,7 +1,7 @@
 // Chooses a template and fills it in. core/templates.js says what the form then holds.
 
 import { html } from "../core/preact.js";
-import { nameOfTemplate, slotsOf, useTemplates } from "../core/templates.js";
+import { nameOfTemplate, payloadSlotsOf, slotsOf, useTemplates } from "../core/templates.js";
 import { hasWords, t } from "../core/words.js";
 import { Input, More, Select } from "./fields.js";
 import { isAbout } from "./form.js";
@@ -21,6 +21,7 @@ function optionOf(record) {
 function labelOf({ part, name, type }) {
   if (part === "header") return name === "text" ? t("template.slot.header") : t("template.slot.file", { type: t(`content.${name}`) });
   if (part === "body") return t("template.slot.body", { variable: `{{${name}}}` });
+  if (part === "payload") return t("template.slot.payload", { name });
   return type === "url" ? t("template.slot.link", { name }) : t("template.slot.code");
 }
 
@@ -28,7 +29,8 @@ function labelOf({ part, name, type }) {
 function Picker({ form, name, templates, none, ...select }) {
   const { value: choice, set, fault } = form.bind(name);
   const slots = choice ? slotsOf(choice.record) : [];
-  const slotAtFault = slots.find(({ id }) => isAbout(form.error, `${name}.${id}`));
+  const payloads = choice ? payloadSlotsOf(choice.record) : [];
+  const slotAtFault = [...slots, ...payloads].find(({ id }) => isAbout(form.error, `${name}.${id}`));
   const chosenName = choice ? nameOfTemplate(choice.record) : "";
   const listed = templates.data ?? [];
   // A draft's template stays in view while the list loads, or after it has left the list.
@@ -40,7 +42,7 @@ function Picker({ form, name, templates, none, ...select }) {
     set(record ? { record, values: record.name === choice?.record.name ? choice.values : {} } : null);
   }
   const input = (slot) => html`
-    <${Input} key=${slot.id} name="${name}.${slot.id}" label=${labelOf(slot)} required maxlength=${VALUE_CHARACTERS}
+    <${Input} key=${slot.id} name="${name}.${slot.id}" label=${labelOf(slot)} required=${slot.part !== "payload"} maxlength=${VALUE_CHARACTERS}
       value=${choice.values[slot.id] ?? ""} fault=${slot === slotAtFault && fault}
       set=${(text) => set({ ...choice, values: { ...choice.values, [slot.id]: text } })} />`;
   return html`
@@ -48,6 +50,7 @@ function Picker({ form, name, templates, none, ...select }) {
       value=${chosenName} set=${choose} fault=${!slotAtFault && fault} ...${select} />
     <${Loaded} from=${templates}>${(all) => all.length === 0 && html`<${Notice} tone="info">${t("template.empty")}<//>`}<//>
     ${slots.map(input)}
+    ${payloads.length > 0 && html`<${More} label=${t("template.payloads")}>${payloads.map(input)}<//>`}
     ${choice && html`<${TemplatePreview} ...${choice} />`}`;
 }
 

@@ -12,6 +12,7 @@ import { toast } from "../../ui/toasts.js";
 import { findAccount, routeOf } from "./accounts.js";
 import { MoveDialog } from "./forms.js";
 import { PairButton } from "./pairing.js";
+import { MembersDialog, TransferDialog } from "./people.js";
 
 function askToUnbind(account) {
   confirm({
@@ -44,6 +45,8 @@ export function Account({ account }) {
         <div class="actions">
           ${connection !== "open" && html`<${PairButton} look="small" account=${account} />`}
           <${Button} look="small" icon="edit" onClick=${() => openDialog(MoveDialog, { account })}>${t("accounts.move")}<//>
+          <${Button} look="small" icon="plus" onClick=${() => openDialog(MembersDialog, { account })}>${t("accounts.members")}<//>
+          <${Button} look="small" icon="leave" onClick=${() => openDialog(TransferDialog, { account })}>${t("accounts.transfer")}<//>
           <${Button} look="small" icon="trash" onClick=${() => askToUnbind(account)}>${t("accounts.unbind")}<//>
         </div>
       </div>

@@ -3,7 +3,6 @@
 import { api, get, getFile, path } from "../../core/api.js";
 import { readIf } from "../../core/changes.js";
 import { showRecord } from "../../core/live.js";
-import { isPast } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
 import { href, Link } from "../../core/router.js";
 import { can } from "../../core/session.js";
@@ -14,8 +13,10 @@ import { confirm, openDialog } from "../../ui/dialog.js";
 import { Excerpt } from "../../ui/message-row.js";
 import { Notice } from "../../ui/notice.js";
 import { Badge } from "../../ui/page.js";
+import { PauseUntilButton } from "../../ui/pause-until.js";
 import { toast } from "../../ui/toasts.js";
 import { DetailsDialog } from "./details.js";
+import { Outlook } from "./outlook.js";
 import { ByReason } from "./rejected.js";
 import { RetryDialog } from "./retry.js";
 
@@ -42,7 +43,6 @@ function steering(route, verb) {
 export function Campaign({ campaign }) {
   const { clock } = useWorkspace();
   const { id, name, status, sent, delivered, read, replied, failed, cancelled, rejected } = campaign;
-  const { blocked_by: block, expected_finish: finish, expires_at: expiresAt } = campaign;
   const waiting = campaign.pending + campaign.paused + campaign.processing;
   const route = path`/whatsapp/campaigns/${id}`;
   const isOpen = !hasEnded(campaign);
@@ -53,15 +53,9 @@ export function Campaign({ campaign }) {
     ofAccount: true,
     change: steering(route, "cancel"),
   });
-  const shown = status === "running" && block ? "held" : status;
+  const shown = status === "running" && campaign.blocked_by ? "held" : status;
   const toggle = status === "paused" ? "resume" : "pause";
-  const outlook = [
-    status === "scheduled" && t("campaign.starts", { time: clock.moment(campaign.send_at) }),
-    block && t(`block.${block}`),
-    isPast(finish, expiresAt)
-      ? t("campaign.willExpire", { time: clock.moment(expiresAt) })
-      : !campaign.paused && finish && t("campaign.ends", { time: clock.moment(finish) }),
-  ];
+  const pausing = { route: `${route}/pause`, until: campaign.paused_until, read: () => get(route), isPaused: IS_DONE.pause, done: steering(route, "pause").done };
   return html`
     <li class="campaign">
       <div class="to">
@@ -80,17 +74,20 @@ export function Campaign({ campaign }) {
       </dl>
       <${ByReason} counts=${campaign.rejected_by_reason} />
       <div class="campaign-foot">
-        <p class="hint">${isOpen && outlook.filter(Boolean).join(" ")}</p>
+        <p class="hint">${isOpen && html`<${Outlook} campaign=${campaign} />`}</p>
         <div class="actions">
           ${isOpen && can("MESSAGE_UPDATE") && html`
             <${ActionButton} look="small" icon=${toggle === "pause" ? "pause" : "play"} change=${steering(route, toggle)}>
               ${t(`action.${toggle}`)}
             <//>
+            <${PauseUntilButton} look="small" pause=${pausing} />
             <${Button} look="small" icon="close" onClick=${cancel}>${t("campaign.cancel")}<//>`}
           ${failed > 0 && status !== "cancelled" && can("MESSAGE_CREATE") && html`
             <${Button} look="small" icon="retry" onClick=${() => openDialog(RetryDialog, { campaign, route })}>${t("campaign.retry")}<//>`}
           <${Button} look="small" icon="history" onClick=${() => openDialog(DetailsDialog, { campaign })}>${t("campaign.details")}<//>
           <${DownloadButton} read=${() => getFile(`${route}/results.csv`)} name="${name}.csv">${t("campaign.results")}<//>
+          ${rejected > 0 && html`
+            <${DownloadButton} read=${() => getFile(`${route}/rejected.csv`)} name="${name} - ${t("tab.rejected")}.csv">${t("campaign.rejected")}<//>`}
         </div>
       </div>
     </li>`;

@@ -14,7 +14,9 @@ const ROWS_READ = 20;
 
 function optionsIn(jobs) {
   const job = jobs.find(({ erased }) => !erased) ?? jobs[0];
-  return job && { ...ofJob(job), number: null };
+  // A reminder expires at its own row's time.
+  const sharesExpiry = jobs.every(({ expires_at: at }) => at === job.expires_at);
+  return job && { ...ofJob(job), number: null, expiresAt: sharesExpiry && job.expires_at };
 }
 
 export function DetailsDialog({ campaign }) {

@@ -10,13 +10,12 @@ import { useWorkspace } from "../../core/workspace.js";
 import { FileDrop } from "../../ui/file-drop.js";
 import { isAbout } from "../../ui/form.js";
 
-const STAND_IN = { name: "-", message: "-", kind: "individual", dry_run: true };
+const STAND_IN = { name: "-", message: "-", kind: "individual", allow_repeats: true, dry_run: true };
 
 export function postCampaign(fields, options) {
   const body = new FormData();
-  for (const [name, value] of present(fields)) body.set(name, value);
-  if (fields.template) body.set("template", JSON.stringify(fields.template));
-  else body.set("message", fields.message);
+  for (const [name, value] of present(fields)) body.set(name, typeof value === "object" && !(value instanceof File) ? JSON.stringify(value) : value);
+  if (!fields.template) body.set("message", fields.message);
   return api("POST", "/whatsapp/campaigns", { body, ...options });
 }
 

@@ -1,30 +1,20 @@
 // A new campaign, in two steps: what to send, then the dry run. Nothing starts without the second.
 
 import { fieldOf } from "../../core/explain.js";
-import { inMebibytes, MEDIA_BYTES, mediaTypeOf } from "../../core/files.js";
 import { html, useLayoutEffect, useState } from "../../core/preact.js";
-import { hasTemplates, templateOf } from "../../core/templates.js";
+import { hasTemplates } from "../../core/templates.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
 import { Dialog } from "../../ui/dialog.js";
-import { Choice, Input, More, optionsOf, Pair, Select, Shortcuts, TextArea } from "../../ui/fields.js";
-import { FileDrop } from "../../ui/file-drop.js";
+import { Choice, Input, optionsOf, Pair, TextArea } from "../../ui/fields.js";
 import { Form, useForm } from "../../ui/form.js";
-import { CountryField, ExpiryField, KindField, ReplySwitch, SendAtField } from "../../ui/options.js";
+import { CountryField, KindField } from "../../ui/options.js";
 import { TemplatePicker } from "../../ui/template-picker.js";
 import { toast } from "../../ui/toasts.js";
 import { ListDrop, postCampaign, useListCheck } from "./list-file.js";
+import { BLANK, hasMedia, Options, requestOf } from "./options.js";
 import { leavingIn, Report } from "./report.js";
-
-const CONTENT = { type: "text", message: "", media: null };
-const OPTIONS = { kind: "marketing", number_column: "", encoding: "", send_at: "", expires_at: "", cancel_on_reply: false };
-const ENCODINGS = [["utf-8", "UTF-8"], ["windows-1252", "Windows"], ["cp850", "MS-DOS"], ["macintosh", "Macintosh"]];
-
-/** What was filled in for the other type stays in the form, and is not sent. */
-function contentOf({ type, message, media, template }) {
-  return type === "template" ? { template: templateOf(template) } : { message, media, media_type: media && mediaTypeOf(media) };
-}
 
 NewCampaignDialog.draftName = "campaign.new";
 export function NewCampaignDialog({ file, close }) {
@@ -36,15 +26,8 @@ export function NewCampaignDialog({ file, close }) {
 
   // Until a name is typed, it is that of whichever file is chosen.
   const named = (values) => ({ name: values.file?.name.replace(/\.\w+$/, "") ?? "", ...values });
-  const fieldsOf = ({ type, message, media, template, ...values }) => ({
-    ...named(values),
-    ...contentOf({ type, message, media, template }),
-    account_id: account.id,
-    number_column: values.number_column.trim(),
-    send_at: clock.read(values.send_at, "send_at"),
-    expires_at: clock.read(values.expires_at, "expires_at"),
-  });
-  const form = useForm({ ...CONTENT, ...OPTIONS, file, country }, (values) => {
+  const fieldsOf = (values) => ({ ...requestOf(named(values), clock), account_id: account.id });
+  const form = useForm({ ...BLANK, file, country }, (values) => {
     const fields = fieldsOf(values);
     return { send: (key) => postCampaign(fields, { key }), cameToNothing: ({ id }) => !id, done: (report) => started(fields, report) };
   });
@@ -64,9 +47,7 @@ export function NewCampaignDialog({ file, close }) {
   }
 
   if (shown?.report.id) {
-    const done = html`
-      ${shown.report.rejected.length > 0 && html`<p class="hint">${t("report.lastChance")}</p>`}
-      <${Button} onClick=${close}>${t("action.done")}<//>`;
+    const done = html`<${Button} onClick=${close}>${t("action.done")}<//>`;
     const title = t("report.started", { name: shown.fields.name });
     return html`<${Step} title=${title} form=${form} beside=${done} step="started"><${Report} ...${shown} /><//>`;
   }
@@ -90,11 +71,11 @@ function Step({ title, step, children, ...form }) {
   return html`<${Dialog} title=${title} ofAccount size="wide"><${Form} key=${step} ...${form}>${children}<//><//>`;
 }
 
-function Fields({ form, list: { bind, busy, columns }, name }) {
+function Fields({ form, list, name }) {
   const { account } = useWorkspace();
   const { values } = form;
   const isTemplate = values.type === "template";
-  const column = bind("number_column");
+  const { bind, busy } = list;
   return html`
     <${ListDrop} required note=${busy && t("campaign.reading")} ...${bind("file")} />
     <${Input} label=${t("campaign.name")} required maxlength="256" ...${bind("name")} value=${name} />
@@ -103,19 +84,7 @@ function Fields({ form, list: { bind, busy, columns }, name }) {
     ${hasTemplates(account) && !isTemplate && html`<p class="hint">${t("campaign.textNeedsWindow")}</p>`}
     ${isTemplate
       ? html`<${TemplatePicker} form=${form} account=${account} hint=${t("campaign.template.hint")} />`
-      : html`<${TextArea} label=${t("form.message")} hint=${t("campaign.message.hint")} required=${!values.media} data-first ...${bind("message")} />`}
+      : html`<${TextArea} label=${t("form.message")} hint=${t("campaign.message.hint")} required=${!hasMedia(values)} data-first ...${bind("message")} />`}
     <${Pair}><${KindField} ...${bind("kind")} /><${CountryField} none=${t("campaign.usualCountry")} ...${bind("country")} /><//>
-    <${More}>
-      <div>
-        <${Input} label=${t("campaign.column")} hint=${t("campaign.column.hint")} ...${column} />
-        <${Shortcuts} options=${columns.map((heading) => [heading, () => heading])} set=${column.set} />
-      </div>
-      <${Select} label=${t("campaign.encoding")} hint=${t("campaign.encoding.hint")} options=${[["", t("campaign.encoding.auto")], ...ENCODINGS]}
-        ...${bind("encoding")} />
-      ${!isTemplate && html`
-        <${FileDrop} label=${t("campaign.media")} hint=${t("file.limit", { size: inMebibytes(MEDIA_BYTES) })} mostBytes=${MEDIA_BYTES}
-          ...${bind("media")} />`}
-      <${Pair}><${SendAtField} ...${bind("send_at")} /><${ExpiryField} ...${bind("expires_at")} /><//>
-      <${ReplySwitch} ...${bind("cancel_on_reply")} />
-    <//>`;
+    <${Options} form=${form} list=${list} />`;
 }

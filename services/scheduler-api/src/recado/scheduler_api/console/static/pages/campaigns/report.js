@@ -1,5 +1,6 @@
 // All that a campaign will do: what a dry run found, or what the start did.
 
+import { describeDelay } from "../../core/delays.js";
 import { isPast } from "../../core/messages.js";
 import { html } from "../../core/preact.js";
 import { listOf, number, phone, t } from "../../core/words.js";
@@ -18,7 +19,7 @@ export const leavingIn = (report) => report.accepted - (expiryIn(report)?.count 
 export function Report({ fields, report }) {
   const { account, clock } = useWorkspace();
   const { accepted, rejected, warnings, encoding } = report;
-  const samples = report.samples.filter(({ row }) => row < (expiryIn(report)?.rows[0] ?? Infinity));
+  const samples = report.samples.filter(({ row }) => !expiryIn(report)?.rows.includes(row));
   const leaving = leavingIn(report);
   const expiring = accepted - leaving;
   const finish = isPast(report.expected_finish, fields.expires_at) ? fields.expires_at : report.expected_finish;
@@ -33,12 +34,22 @@ export function Report({ fields, report }) {
   const options = {
     kind: fields.kind,
     template: fields.template,
-    file: fields.media && { type: fields.media_type, name: fields.media.name, content: fields.media },
+    file: fields.media && fileIn(fields),
     sendAt: fields.send_at,
     expiresAt: fields.expires_at,
+    recurrence: fields.recurrence,
     cancelOnReply: fields.cancel_on_reply,
   };
-  const more = [[t("report.list"), fields.file?.name], [t("campaign.encoding"), encoding], [t("rules.timezone"), clock.zoneName]];
+  const more = [
+    [t("campaign.timeColumn"), fields.send_at_column],
+    [t("campaign.before"), fields.send_before_seconds > 0 && describeDelay(fields.send_before_seconds)],
+    [t("campaign.allowRepeats"), fields.allow_repeats && t("yes")],
+    [t("campaign.referenceColumn"), fields.reference_column],
+    [t("message.reference"), fields.reference],
+    [t("report.list"), fields.file?.name],
+    [t("campaign.encoding"), encoding],
+    [t("rules.timezone"), clock.zoneName],
+  ];
   return html`
     <dl class="totals report">${totals.map(([label, value]) => value && html`<div><dt>${label}</dt><dd>${value}</dd></div>`)}</dl>
     ${account.pauseReason && html`<${Notice}>${t(`block.${account.pauseReason}`)} ${t("report.held")}<//>`}
@@ -56,6 +67,10 @@ export function Report({ fields, report }) {
         </ul>
       </section>`}
     ${rejected.length > 0 && html`<${Rejected} rows=${rejected} name=${fields.name} />`}`;
+}
+
+function fileIn({ media, media_type: type, file_name: name }) {
+  return media instanceof File ? { type, name: name ?? media.name, content: media } : { type, name, url: media };
 }
 
 function describe({ code, count, rows }) {

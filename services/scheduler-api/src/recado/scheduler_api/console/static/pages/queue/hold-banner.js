@@ -11,15 +11,17 @@ import { Icon } from "../../ui/icon.js";
 import { PairButton } from "../accounts/pairing.js";
 import { readStats } from "./stats.js";
 
-function textOf(hold, account) {
+function textOf(hold, account, end) {
+  if (hold === "manual" && end) return `${t("hold.manual.timed")} ${t("pause.ends", { time: end })}`;
   // The texts of these holds tell the reader to lift them, which a member cannot.
   if (isOnlyMemberOf(account) && ["manual", "failing", "disabled"].includes(hold)) return t("hold.ownerOnly");
   // A number that is not paired has no phone to reconnect.
   return hold === "disconnected" && !account.abilities.pairing ? t("hold.disconnected.noPhone") : t(`hold.${hold}.text`);
 }
 
-export function HoldBanner({ hold, onResumed = () => {} }) {
-  const { account } = useWorkspace();
+/** `until` is when a manual pause ends. */
+export function HoldBanner({ hold, until, onResumed = () => {} }) {
+  const { account, clock } = useWorkspace();
   if (!hold) return null;
   const resume = {
     send: () => api("POST", "/whatsapp/queue/resume", { query: { account_id: account.id } }),
@@ -35,7 +37,7 @@ export function HoldBanner({ hold, onResumed = () => {} }) {
   return html`
     <div class="notice banner warn" role="alert">
       <${Icon} name=${hold === "manual" ? "pause" : "alert"} />
-      <div><strong>${t(`hold.${hold}.title`)}</strong><p>${cause}${textOf(hold, account)}</p></div>
+      <div><strong>${t(`hold.${hold}.title`)}</strong><p>${cause}${textOf(hold, account, until && clock.moment(until))}</p></div>
       ${offersPairing && html`<${PairButton} look="primary" account=${account} />`}
       ${mayControl(account) && remedy}
     </div>`;

@@ -7,9 +7,13 @@ import { can } from "../../core/session.js";
 import { contactOf, t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
+import { openDialog } from "../../ui/dialog.js";
+import { FollowUpButton } from "../../ui/follow-up.js";
 import { List, PAGE_SIZE, Search, StatusTabs } from "../../ui/list.js";
 import { CancelButton, MessageRow } from "../../ui/message-row.js";
 import { Empty } from "../../ui/states.js";
+import { EditJobDialog } from "./edit.js";
+import { SendDialog } from "./send.js";
 
 // The job that is being sent counts as waiting, as it does in the totals.
 const FILTERS = { waiting: "open", sent: "sent", failed: "failed", cancelled: "cancelled", all: null };
@@ -48,9 +52,11 @@ function Row({ job, hold }) {
   // The banner has already named the hold.
   const message = { ...ofJob(job), blockedBy: job.blocked_by === hold ? null : job.blocked_by };
   const { file } = message;
-  const tags = [job.kind !== "individual" && t(`kind.${job.kind}`), file && t(`content.${file.type}`), file.name];
+  const tags = [job.kind !== "individual" && t(`kind.${job.kind}`), file && t(`content.${file.type}`)];
+  const followUp = html`<${FollowUpButton} message=${message} view=${SendDialog} props=${{ number: contactOf(job) }} />`;
   return html`
-    <${MessageRow} message=${message} to=${contactOf(job)} tags=${tags} seconds>
+    <${MessageRow} message=${message} to=${contactOf(job)} tags=${tags} first=${followUp} seconds>
+      ${can("MESSAGE_UPDATE") && html`<${Button} look="quiet" icon="edit" label=${t("queue.edit")} onClick=${() => openDialog(EditJobDialog, { job })} />`}
       <${CancelButton} message=${message} icon="trash" label=${t("queue.delete")} title=${t("queue.delete.title", { number: contactOf(job) })} />
     <//>`;
 }

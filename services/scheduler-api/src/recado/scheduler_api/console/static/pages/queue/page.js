@@ -8,6 +8,7 @@ import { ActionButton, Button } from "../../ui/button.js";
 import { ConnectionBadge } from "../../ui/connection.js";
 import { openDialog } from "../../ui/dialog.js";
 import { Page } from "../../ui/page.js";
+import { PauseUntilButton } from "../../ui/pause-until.js";
 import { Loaded } from "../../ui/states.js";
 import { PairButton } from "../accounts/pairing.js";
 import { Activity } from "./activity.js";
@@ -25,22 +26,28 @@ export function QueuePage({ query }) {
   const hold = stats.data ? stats.data.pause_reason : account.pauseReason;
 
   const showStats = (record) => stats.show(() => record);
-  const pause = {
-    send: () => api("POST", "/whatsapp/queue/pause", { query: { account_id: account.id } }),
-    findOut: readIf(() => readStats(account), (now) => now.pause_reason === "manual"),
+  const until = stats.data?.paused_until;
+  const pausing = {
+    route: "/whatsapp/queue/pause",
+    query: { account_id: account.id },
+    until,
+    read: () => readStats(account),
+    isPaused: (now) => now.pause_reason === "manual",
     done: showStats,
   };
+  const pause = { send: () => api("POST", pausing.route, { query: pausing.query }), findOut: readIf(pausing.read, pausing.isPaused), done: showStats };
   const clear = () => openDialog(ClearDialog, { stats: stats.data });
   // The disconnection's banner offers pairing, but another hold, or a queue that does not pause, has no such banner.
   const actions = html`
     ${connection === "closed" && hold !== "disconnected" && html`<${PairButton} account=${account} />`}
     ${mayControl(account) && hold !== "manual" && html`<${ActionButton} icon="pause" change=${pause}>${t("action.pause")}<//>`}
+    ${mayControl(account) && html`<${PauseUntilButton} pause=${pausing} />`}
     ${can("MESSAGE_DELETE") && html`<${Button} icon="trash" disabled=${!waiting} onClick=${clear}>${t("queue.clear")}<//>`}
     ${can("MESSAGE_CREATE") && html`<${Button} look="primary" icon="send" onClick=${() => openDialog(SendDialog)}>${t("send.title")}<//>`}`;
   const badge = html`<${ConnectionBadge} state=${connection} />`;
   return html`
     <${Page} name="queue" badge=${badge} actions=${actions}>
-      <${HoldBanner} hold=${hold} onResumed=${showStats} />
+      <${HoldBanner} hold=${hold} until=${until} onResumed=${showStats} />
       ${account.memberUserIds.length > 0 && html`<p class="hint">${t("queue.shared")}</p>`}
       <div class="overview">
         <section class="card" aria-label=${t("queue.totals")}>

@@ -8,12 +8,15 @@ import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
 import { Button } from "../../ui/button.js";
 import { openDialog } from "../../ui/dialog.js";
+import { FollowUpButton } from "../../ui/follow-up.js";
 import { List, PAGE_SIZE, pageOf, Search, StatusTabs } from "../../ui/list.js";
 import { CancelButton, MessageRow } from "../../ui/message-row.js";
 import { Notice } from "../../ui/notice.js";
 import { Page } from "../../ui/page.js";
 import { Empty } from "../../ui/states.js";
-import { EditDialog, ScheduleDialog } from "./forms.js";
+import { EditDialog } from "./edit.js";
+import { ScheduleDialog } from "./new.js";
+import { PostedButton } from "./posted.js";
 import { PickTicketButton, TicketCard } from "./tickets.js";
 
 const STATUSES = ["all", "pending", "sent", "failed", "cancelled"];
@@ -27,7 +30,7 @@ export function ScheduledPage({ query }) {
   return html`
     <${Page} name="scheduled" actions=${actions}>
       ${!enabled && html`<${Notice}>${t("error.featureDisabled")}<//>`}
-      ${ticket && html`<${TicketCard} key=${ticket} id=${ticket} />`}
+      ${ticket && html`<${TicketCard} key=${ticket} id=${ticket}><${PostedButton} ticket=${ticket} maySchedule=${maySchedule} /><//>`}
       ${can("MESSAGE_READ")
         ? html`<${Messages} query=${query} maySchedule=${maySchedule} />`
         : html`<div class="card"><${Empty} icon="clock" title=${t("scheduled.writeOnly")} /></div>`}
@@ -61,6 +64,7 @@ function Messages({ query, maySchedule }) {
   const empty = status === "all"
     ? html`<${Empty} icon="clock" title=${t("scheduled.empty.title")} text=${maySchedule ? t("scheduled.empty.text") : t("scheduled.empty.readOnly")} />`
     : html`<${Empty} icon="search" title=${t("filter.empty")} />`;
+  const row = (record) => html`<${Row} key=${record._id} record=${record} maySchedule=${maySchedule} />`;
   return html`
     <section class="card">
       <div class="toolbar">
@@ -70,17 +74,18 @@ function Messages({ query, maySchedule }) {
           <${PickTicketButton} pick=${(ticket) => filter({ ticket })} />
         </div>
       </div>
-      <${List} from=${messages} label=${t("page.scheduled")} empty=${empty} row=${(record) => html`<${Row} key=${record._id} record=${record} />`} />
+      <${List} from=${messages} label=${t("page.scheduled")} empty=${empty} row=${row} />
     </section>`;
 }
 
-function Row({ record }) {
+function Row({ record, maySchedule }) {
   const { ticketId, messageType, signature } = record;
   const message = ofScheduled(record);
   const to = html`<${Link} to=${href("/scheduled", { ticket: ticketId })}>${t("ticket.name", { id: ticketId })}<//>`;
   const tag = messageType === "note" ? t("messageType.note") : !signature && t("scheduled.unsigned");
+  const followUp = maySchedule && html`<${FollowUpButton} message=${message} view=${ScheduleDialog} props=${{ ticket: ticketId }} />`;
   return html`
-    <${MessageRow} message=${message} to=${to} tags=${[tag]}>
+    <${MessageRow} message=${message} to=${to} tags=${[tag]} first=${followUp}>
       ${can("MESSAGE_UPDATE") && html`
         <${Button} look="quiet" icon="edit" label=${t("scheduled.edit")} onClick=${() => openDialog(EditDialog, { record })} />`}
       <${CancelButton} message=${message} icon="close" label=${t("cancel.verb")} title=${t("cancel.title", { id: ticketId })} />

@@ -18,7 +18,7 @@ const TICKETS_SHOWN = 8;
 
 function describe({ erased, contactId, number, lastMessage }) {
   const contact = erased ? [t("erased.contact")] : [contactId, phone(number)];
-  return [...contact, lastMessage?.erased ? t("erased.message") : lastMessage?.body].filter(Boolean).join(" · ");
+  return [...contact, lastMessage?.erased ? t("erased.message") : lastMessage?.body || lastMessage?.fileName].filter(Boolean).join(" · ");
 }
 
 function Summary({ id, ticket, fault }) {
@@ -33,13 +33,14 @@ function Summary({ id, ticket, fault }) {
     </span>`;
 }
 
-export function TicketCard({ id }) {
+export function TicketCard({ id, children }) {
   const { data, error } = useLive(async () => can("TENANT_ADMIN") && get(path`/tickets/${id}`), [id], aboutScheduled);
   const { fault, warning } = useTicketCheck(id);
   return html`
     <div class="card ticket-card">
       <span class="emblem"><${Icon} name="ticket" /></span>
       <${Summary} id=${id} ticket=${data} fault=${fault || warning || (error?.status === 404 && t("error.ticketNotFound"))} />
+      ${children}
       <${Button} look="quiet" icon="close" label=${t("ticket.all")} onClick=${() => filter({ ticket: null })} />
     </div>`;
 }

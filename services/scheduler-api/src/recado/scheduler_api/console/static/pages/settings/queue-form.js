@@ -3,7 +3,7 @@ import { isOnlyMemberOf, mayControl } from "../../core/session.js";
 import { readNumber, readNumbers, writeNumber } from "../../core/typing.js";
 import { t } from "../../core/words.js";
 import { useWorkspace } from "../../core/workspace.js";
-import { Input, NumberInput, Pair, Switch, Weekdays } from "../../ui/fields.js";
+import { Input, More, NumberInput, Pair, Switch, Weekdays } from "../../ui/fields.js";
 import { Form, useForm } from "../../ui/form.js";
 import { Notice } from "../../ui/notice.js";
 import { only, saving, Unsaved } from "./saving.js";
@@ -34,6 +34,7 @@ function settingsOf(values) {
   return {
     whatsapp_queue_enabled: values.whatsapp_queue_enabled,
     whatsapp_pause_on_disconnect: values.whatsapp_pause_on_disconnect,
+    host_handles_replies: values.host_handles_replies,
     whatsapp_delay_min: seconds("whatsapp_delay_min"),
     whatsapp_delay_max: seconds("whatsapp_delay_max"),
     messages_per_second: readNumber(values.messages_per_second, "messages_per_second"),
@@ -78,6 +79,9 @@ export function QueueForm({ saved, show }) {
       <${Pair}>
         <${NumberInput} label=${t("settings.cap")} hint=${t("settings.cap.hint")} ...${bind("daily_cap")} />
         <${Input} label=${t("settings.warmUp")} hint=${t("settings.warmUp.hint")} ...${bind("warm_up")} />
+      <//>
+      <${More} open=${saved.host_handles_replies || undefined}>
+        <${Switch} label=${t("settings.hostReplies")} hint=${t("settings.hostReplies.hint")} ...${bind("host_handles_replies")} />
       <//>
     <//>`;
 }

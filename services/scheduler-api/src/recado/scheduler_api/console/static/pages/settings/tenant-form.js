@@ -5,13 +5,14 @@ import { useWorkspace } from "../../core/workspace.js";
 import { Input, NumberInput, optionsOf, Pair, Select, Switch, TextArea } from "../../ui/fields.js";
 import { Form, useForm } from "../../ui/form.js";
 import { CountryField } from "../../ui/options.js";
+import { ClosedDatesField, readDays, writeDays } from "./closed-dates.js";
 import { only, saving, Unsaved } from "./saving.js";
 
 const FIGURES = ["minLeadTimeMinutes", "maxHorizonDays", "maxPendingPerTicket", "maxPendingPerAgent"];
 const POLICIES = ["onTicketResolved", "onOwnerInactive"];
 const apiNameOf = (rule) => `scheduledMessages.${rule}`;
 
-function valuesOf({ timezone, defaultCountry, optOutKeywords, receiveMessages, scheduledMessages: rules }) {
+function valuesOf({ timezone, defaultCountry, optOutKeywords, closedDates, receiveMessages, scheduledMessages: rules }) {
   return {
     ...rules,
     ...Object.fromEntries(FIGURES.map((name) => [name, writeNumber(rules[name])])),
@@ -19,18 +20,25 @@ function valuesOf({ timezone, defaultCountry, optOutKeywords, receiveMessages, s
     timezone: timezone ?? "",
     defaultCountry: defaultCountry ?? "",
     optOutKeywords: optOutKeywords.join(", "),
+    closedDates: writeDays(closedDates),
     receiveMessages,
   };
 }
 
-function bodyOf({ timezone, defaultCountry, optOutKeywords, receiveMessages, ...typedRules }, touched) {
+function bodyOf({ timezone, defaultCountry, optOutKeywords, closedDates, receiveMessages, ...typedRules }, touched) {
   const keywords = optOutKeywords.split(/[,;]/).map((word) => word.trim()).filter(Boolean);
   const rules = {
     ...typedRules,
     ...Object.fromEntries(FIGURES.map((name) => [name, readNumber(typedRules[name], apiNameOf(name))])),
     cancelledSystemMessage: typedRules.cancelledSystemMessage.trim() || null,
   };
-  const general = { timezone: timezone || null, defaultCountry: defaultCountry || null, optOutKeywords: keywords, receiveMessages };
+  const general = {
+    timezone: timezone || null,
+    defaultCountry: defaultCountry || null,
+    optOutKeywords: keywords,
+    closedDates: readDays(closedDates),
+    receiveMessages,
+  };
   return { ...only(general, touched), scheduledMessages: only(rules, touched) };
 }
 
@@ -56,6 +64,7 @@ export function TenantForm() {
         <${Select} label=${t("rules.timezone")} options=${zoneOptions(values.timezone)} ...${bind("timezone")} />
         <${CountryField} ...${bind("defaultCountry")} />
       <//>
+      <${ClosedDatesField} ...${bind("closedDates")} />
       <${Input} label=${t("rules.keywords")} hint=${t("rules.keywords.hint")} ...${bind("optOutKeywords")} />
       <${Switch} label=${t("rules.receive")} hint=${t("rules.receive.hint")} ...${bind("receiveMessages")} />
       <div class="group"><h3>${t("page.scheduled")}</h3></div>

@@ -4,8 +4,8 @@
 export const EVENT_TYPES = {
   results: ["MessageSent", "MessageDelivered", "MessageRead", "MessageReplied", "MessageReceived", "SendFailed", "SendUnconfirmed", "MessageCancelled"],
   steps: [
-    "MessageScheduled", "MessageEdited", "MessageHeld", "MessageDeferred", "MessageRetried", "SendStarted", "SendAborted", "CancelRequested",
-    "TicketMessageCreated",
+    "MessageScheduled", "MessageEdited", "MessageRescheduled", "MessageHeld", "MessageDeferred", "MessageRetried", "SendStarted",
+    "SendAborted", "CancelRequested", "TicketMessageCreated",
   ],
   campaigns: ["CampaignAccepted", "CampaignPaused", "CampaignResumed", "CampaignCancelled", "ContactOptedOut", "ContactOptedIn", "ContactErased"],
   accounts: [
