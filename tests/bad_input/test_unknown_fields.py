@@ -94,7 +94,7 @@ async def test_the_account_may_be_named_in_the_body(tenant):
     paused = data(await api.post("/whatsapp/queue/pause", json=other))
     job = await tenant.enqueue(**other)
     campaign = data(await api.post("/whatsapp/campaigns", json=CAMPAIGN | other))
-    form = {"data": {"name": "Sale", "message": "Hi", **other}, "files": {"file": b"+12025550101"}}
+    form = {"data": {"name": "Sale", "message": "Hey", **other}, "files": {"file": b"+12025550101"}}
     assert data(await api.post("/whatsapp/campaigns", **form))["accepted"] == 1
     data(await api.patch("/whatsapp/settings", json={"daily_cap": 7, **other}))
 

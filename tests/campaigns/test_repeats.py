@@ -120,3 +120,11 @@ async def test_a_json_lists_rejected_rows_have_every_key(queue):
         "",
     )
     assert await queue.results(await queue.campaign(1), "rejected") == []
+
+
+async def test_an_erasure_finds_a_rejected_row_however_its_number_was_typed(queue):
+    cells = ["(11) 98888-0001 ramal 12", "11 3333-4444 / 11 98888-0001", "(21) 98888-0001"]
+    file = "Name;Phone\n" + "".join(f";{it}\n" for it in cells) + f"Ana;{fresh_number()}"
+    report = data(await queue.upload(file, "Hi {{Name}}"))
+    data(await queue.api.delete("/contacts/+5511988880001"))
+    assert [it["Phone"] for it in await queue.results(report, "rejected")] == cells[2:]

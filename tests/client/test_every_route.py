@@ -5,6 +5,7 @@ import json
 import re
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
+from io import BytesIO
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
@@ -13,7 +14,14 @@ from recado.contracts.campaigns import CampaignInput
 from recado.contracts.directory import AccountInput, TenantSettings, TicketInput, UserInput
 from recado.contracts.endpoints import EndpointChanges, EndpointInput
 from recado.contracts.gateways import GatewayInput
-from recado.contracts.queue import AudioInput, MediaInput, QueueSettings, TemplateInput, TextInput
+from recado.contracts.queue import (
+    AudioInput,
+    JobEdit,
+    MediaInput,
+    QueueSettings,
+    TemplateInput,
+    TextInput,
+)
 from recado.contracts.scheduled import EditInput, ScheduleInput
 from tests.support.cloud import template
 from tests.support.files import OGG, PDF, encoded
@@ -98,7 +106,7 @@ async def schedule_chats(recado):
     notification = (await recado.notifications()).results[0]
     assert (await recado.read_notification(notification.id)).read_at
     assert await recado.read_all_notifications() == 0
-    await recado.pause(**MAIN)
+    await recado.pause(until=datetime.now(UTC) + timedelta(hours=1), **MAIN)
     assert (await recado.retry(failing.id)).status == "pending"
     assert (await recado.cancel_message(failing.id)).cancel_reason == "supervisor"
 
@@ -108,6 +116,9 @@ async def send_jobs(recado, unknown):
     media = MediaInput(number=number, media=encoded(PDF), media_type="document", **MAIN)
     job = await recado.send(media)
     assert await whole(recado.download_media(job.id)) == PDF
+    assert (await recado.edit_job(job.id, JobEdit(message="Yours"))).message == "Yours"
+    file = await recado.upload_media(BytesIO(PDF), "a.pdf")
+    assert (file.mime_type, await whole(recado.download_file(file.id))) == ("application/pdf", PDF)
     assert (await recado.cancel_job(job.id, series=True)).status == "cancelled"
     assert (await recado.job_history(job.id))[-1].type == "MessageCancelled"
     await recado.send(AudioInput(number=number, audio=encoded(OGG), **MAIN))
@@ -135,10 +146,11 @@ async def run_a_campaign(recado, unknown):
     (row,) = (await recado.jobs(campaign_id=id, search=unknown[-6:])).results
     assert [it.id for it in (await recado.messages(campaign_id=id)).results] == [row.id]
     await until_status(recado, row.id, "failed")
+    assert b"detail" in await whole(recado.download_rejected(id))
     assert b"failed" in await whole(recado.download_results(id))
     await recado.pause()
     assert (await recado.retry_campaign(id, include_unconfirmed=True, **MAIN)).retried == 1
-    assert (await recado.pause_campaign(id)).status == "paused"
+    assert (await recado.pause_campaign(id, until=in_seconds(3600))).status == "paused"
     assert (await recado.resume_campaign(id)).status == "running"
     assert (await recado.cancel_campaign(id)).status == "cancelled"
     assert (await recado.campaigns(**MAIN)).results == [await recado.campaign(id)]

@@ -133,8 +133,10 @@ async def test_other_tenants_with_the_same_ids_see_and_change_nothing(person, ga
     hook = {"url": f"{routes[0].receiver_url}/{SECRET}", "events": ["TenantErased"]}
     endpoint = data(await owner.api.post("/webhook-endpoints", json=hook))["id"]
     data(await owner.api.put("/users/someone", json={"username": SECRET}))
-    private = [SECRET, owner.instance, *ids[4:6], endpoint]
-    ids += [ACCOUNT, NUMBER, endpoint]
+    upload = {"file": (f"{SECRET}.txt", SECRET.encode(), "text/plain")}
+    file = data(await owner.api.post("/media", files=upload))["id"]
+    private = [SECRET, owner.instance, *ids[4:6], endpoint, file]
+    ids += [ACCOUNT, NUMBER, endpoint, file]
     intruders = [twin, *[await person(*neighbour) for neighbour in NEIGHBOURS]]
     await assert_undisturbed(
         owner,

@@ -22,6 +22,7 @@ class Route:
     any_permission: tuple[str, ...]
     takes_account: bool
     fields: tuple[str, ...] | None
+    takes_file: bool
     receiver_url: str
 
     def __str__(self):
@@ -40,6 +41,8 @@ class Route:
 
     async def call(self, client, target, instance="unused", **options):
         body = None
+        if self.takes_file:
+            options["files"] = {"file": ("intruding.ogg", OGG, "audio/ogg")}
         if self.fields is not None:
             values = field_values(instance) | {"url": self.receiver_url}
             if "message" not in self.fields:
@@ -72,10 +75,13 @@ def field_values(instance):
 def routes_of(document, receiver_url):
     """Reads first and deletions last, so that a walk keeps its own data for as long as it can."""
 
+    def bodies_of(operation):
+        return operation.get("requestBody", {}).get("content", {})
+
     def fields_of(operation):
-        if "requestBody" not in operation:
+        if "application/json" not in bodies_of(operation):
             return None
-        schema = operation["requestBody"]["content"]["application/json"]["schema"]
+        schema = bodies_of(operation)["application/json"]["schema"]
         schema = schema.get("anyOf", [schema])[0]
         if "$ref" in schema:
             schema = document["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
@@ -93,6 +99,7 @@ def routes_of(document, receiver_url):
             tuple(operation.get("x-any-permission", ())),
             any(it["name"] == "account_id" for it in operation.get("parameters", ())),
             fields_of(operation),
+            list(bodies_of(operation)) == ["multipart/form-data"],
             receiver_url,
         )
         for path, methods in document["paths"].items()

@@ -152,11 +152,14 @@ async def test_its_outage_holds_up_only_messages_with_files_and_loses_none(stack
     file = await queue.add_file(pdf_of(1014))
     await s3.process.kill()
     job = await queue.post(SEND, number=fresh_number(), media_id=file["id"])
-    await queue.job(await queue.tenant.enqueue("text"), status="sent")
+    campaign = await queue.campaign(30, "", media_id=file["id"], kind="individual")
+    await queue.job(await queue.tenant.enqueue("text", kind="due_notice"), status="sent")
+    await queue.job(job, blocked_by="fetching_media", attempts=0)
     upload = await queue.api.post("/media", files={"file": ("a.pdf", pdf_of(1015))})
     assert (upload.status_code, "media store" in upload.json()["detail"]) == (503, True)
     assert "FAIL  Media" in await recado(stack, "doctor", status=1)
 
     await s3.process.start()
     await queue.job(job, status="sent", attempts=1)
-    assert len(await queue.received(2)) == 2
+    await queue.progress(campaign, sent=30)
+    assert len(await queue.received(32)) == 32

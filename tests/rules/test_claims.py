@@ -9,8 +9,10 @@ from recado.domain.media.media_files import Download
 from recado.domain.messages.bulk_cancels import BulkCancel
 from recado.domain.messages.claims import Candidate, PassedOver, decide_claim, decide_post
 from recado.domain.messages.errands import FetchMedia, InspectInstance, ReadReplies
+from recado.domain.messages.stops import stop_reason
 from tests.rules.lives import (
     ACCOUNT,
+    CANCELLED,
     CLAIMED,
     INACTIVE,
     NOON,
@@ -121,3 +123,10 @@ def test_a_note_is_claimed_and_posted_in_one_step():
     events = decide_post(given(note()), facts(account=None), context())
     assert names(events) == ["SendStarted", "MessageSent", "TicketMessageCreated"]
     assert events[1].ticket_message_id == events[2].message.id
+
+
+def test_a_later_message_with_the_id_of_its_previous_one_does_not_stop_it():
+    follower = given(job(after=ev.After("m", 0), arrival=20))
+    for arrival, reason in ((10, "previous_not_sent"), (30, None)):
+        previous = given(job(arrival=arrival), CANCELLED)
+        assert stop_reason(follower, facts(previous=previous), context()) == reason

@@ -7,12 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from openpyxl import Workbook
 
+from recado.contracts.campaigns import CampaignOptions
+from recado.domain.campaigns.list_rules import ListRules
 from recado.domain.campaigns.placeholders import MessageText
 from recado.domain.campaigns.recipients import Recipient, recipients_of_table
 from recado.domain.campaigns.repeats import Repeats
 from recado.domain.campaigns.row_times import RowTiming
+from recado.domain.campaigns.text_limit import TextLimit
 from recado.domain.messages.timing import Times
+from recado.scheduler_api.workers.lists import check_file
 from recado.sheets.dates import order_in
+from recado.sheets.list_cells import cells_in
 from recado.sheets.reading import read_table
 from tests.rules import lives
 
@@ -61,6 +66,7 @@ def test_a_time_is_read_as_people_write_it(cell):
         *(("", "emptyValue"), ("#N/A", "emptyValue"), ("tomorrow", "notATime")),
         *(("46392.6", "notATime"), ("05/01/2027 14", "notATime")),
         *(("2027-01-05 09:00-10:00", "notATime"), ("05/01/2027", "dateAlone")),
+        *(("sat 16/01/2027 09:00-10:00", "notATime"), ("Tue 1/12/2027 2:30 PM", "ambiguousDate")),
         *(("14:30", "timeAlone"), ("05/01 14:30", "noYear"), ("5 jan 14:30", "noYear")),
         *(("Jan 5, 10 am", "noYear"), ("31/02/2027 14:30", "noSuchTime")),
         *(("01/13/2027 14:30", "noSuchTime"), ("05/01/2027 25:00", "noSuchTime")),
@@ -96,7 +102,10 @@ def test_the_country_says_which_number_is_the_month(country, expected):
         ({"Day": "05/01/2027", "Slot": "14:30"}, "Day", "dateAlone"),
         ({"Day": "05/01/2027", "Time": ""}, "Day", "dateAlone"),
         ({"Day": "05/01/2027", "Time": "14:30", "Hora": "15:00"}, "Day", "dateAlone"),
-        ({"Day": "05/01/2027 14:30", "Time": "15:00"}, "Day", "twoTimes"),
+        ({"Day": "05/01/2027 14:30", "Time": "15:00"}, "Day, Time", "twoTimes"),
+        ({"Send": "05/01/2027 14:30", "Day": "06/01/2027", "Time": "15:00"}, "Send", AT),
+        ({"Day": "2027-01-05 00:00:00", "Time": ""}, "Day", "dateAlone"),
+        ({"Day": "2027-01-05T00:00:00.000-03:00", "Time": "14:30"}, "Day", AT),
     ],
 )
 def test_a_date_and_a_time_of_day_may_be_in_two_columns(cells, column, expected):
@@ -111,6 +120,45 @@ def test_a_workbooks_date_cell_counts_whatever_its_format_shows(shown_as):
     sheet["B2"].number_format = shown_as
     book.save(file := BytesIO())
     assert read_rows(read_table(file.getvalue(), country="BR")) == AT
+
+
+def check_workbook(folder, *cells, shown_as="m/d/yyyy h:mm"):
+    """Each row's time or cause, and its cell as it is kept for rejected.csv."""
+    sheet = (book := Workbook()).active
+    sheet.append(["Phone", "When"])
+    for row, cell in enumerate(cells, 2):
+        sheet.append(
+            [
+                f"+551199999000{row}",
+                cell.replace(tzinfo=None) if isinstance(cell, datetime) else cell,
+            ]
+        )
+        sheet.cell(row, 2).number_format = shown_as
+    book.save(path := folder / "list")
+    timing = RowTiming("When", timedelta(), Times(NOW, None, None), "UTC", "day")
+    rules = ListRules(MessageText("Hi"), "BR", TextLimit(10**6, None), timing)
+    checked = check_file(path, CampaignOptions(name="n", message="Hi"), rules)
+    times = [getattr(it, "at", None) or it.cause for it in next(checked.chunks())]
+    return times, [cells_in(it)[1] for it in checked.cells.lines()]
+
+
+def test_dates_that_a_spreadsheet_has_converted_in_the_wrong_order_are_not_trusted(tmp_path):
+    times, _ = check_workbook(tmp_path, AT, "01/25/2027 14:30")
+    assert times == ["ambiguousDate", AT.replace(day=25)]
+    times, _ = check_workbook(tmp_path, AT, AT.replace(day=20), "01/25/2027 14:30")
+    assert times == [AT, AT.replace(day=20), "noSuchTime"]
+
+
+def test_midnight_is_a_time_only_in_a_list_that_has_other_times(tmp_path):
+    midnight = AT.replace(hour=0, minute=0)
+    assert check_workbook(tmp_path, midnight, "2027-01-06 00:00:00")[0] == ["dateAlone"] * 2
+    assert check_workbook(tmp_path, midnight, AT)[0] == [midnight, AT]
+    assert check_workbook(tmp_path, midnight, AT, shown_as="dd/mm/yyyy")[0] == ["dateAlone", AT]
+
+
+def test_a_rejected_rows_time_is_kept_as_a_text_that_means_the_same(tmp_path):
+    assert check_workbook(tmp_path, AT)[1] == ["2027-01-05 14:30:00"]
+    assert check_workbook(tmp_path, AT, shown_as="dd/mm/yyyy hh:mm")[1] == ["05/01/2027 14:30"]
 
 
 @seeded

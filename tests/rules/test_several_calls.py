@@ -141,7 +141,7 @@ def test_an_edit_after_a_closed_window_is_tried_as_text(story):
     id = story.run(lambda tx: scheduling.schedule(tx, "ana", request)).id
     (call,) = story.calls_after(account="a")
     story.answer(call, CLOSED)
-    story.run(lambda tx: scheduling.edit(tx, "ana", id, EditInput(body="new")))
+    story.run(lambda tx: scheduling.edit(tx, "ana", id, EditInput(body="new"), "scheduled"))
     assert story.texts_after(account="a") == ["new"]
 
 

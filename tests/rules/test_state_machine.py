@@ -33,6 +33,7 @@ from recado.domain.contents import CampaignContent, MessageContent
 from recado.domain.media.library import kept_media
 from recado.domain.media.uploads import upload_of
 from recado.domain.messages import errands
+from recado.domain.messages.bulk_cancels import bulk_cancel_reason
 from recado.domain.messages.scheduling import Draft, scheduled
 from recado.domain.messages.targets import NumberTarget
 from recado.domain.messages.timing import Times
@@ -729,6 +730,14 @@ class Recado(RuleBasedStateMachine):
         assert sorted((it.account_id, it.id, it.claim_id) for it in under_way) == sorted(
             (id, it.message_id, it.id) for id, it in held
         )
+
+    @invariant()
+    def what_follows_an_unsent_message_awaits_it(self):
+        under_way = self.live.rows[TENANTS].get("", Tenant()).bulk_cancels
+        for it in self.messages.values():
+            if it.after and it.status == "pending" and not bulk_cancel_reason(it, under_way):
+                status = self.messages[it.after.id].status
+                assert status in (("pending", "processing") if it.awaits_previous else ("sent",))
 
     @invariant()
     def an_urgent_one_waits_for_no_other(self):

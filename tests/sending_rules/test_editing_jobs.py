@@ -45,3 +45,8 @@ async def test_a_caption_can_change_and_audio_has_no_text(queue):
     await queue.resume()
     call = (await queue.received(2))[0]
     assert (call.text, call.media.size) == ("Your invoice", len(PDF))
+
+
+async def test_a_series_is_not_moved_to_a_time_that_has_passed(queue):
+    job = await queue.tenant.enqueue(send_at=in_seconds(3600), recurrence={"every": "day"})
+    assert refusal(await edit(queue, job, send_at=in_seconds(-60))) == (400, "dateInPast")

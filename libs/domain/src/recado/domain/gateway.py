@@ -142,9 +142,7 @@ class Throttled(Struct, frozen=True, gc=False):
 
 
 class NotCalled(Struct, frozen=True, gc=False):
-    """No byte of the request left this process. With `file_is_away`, the media store is down."""
-
-    file_is_away: bool = False
+    """No byte of the request left this process."""
 
 
 class Unknown(Struct, frozen=True, gc=False):

@@ -52,6 +52,7 @@ def date_writer(
         )
         cell = DateCell(text.strip())
         cell.moment, cell.has_day = moment, seconds >= _DAY_SECONDS
+        cell.shows_clock = bool(of_time)
         return cell
 
     return write

@@ -6,8 +6,11 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from recado.contracts.limits import MIB
 from recado.domain.campaigns.list_entries import Entry
 
+# A few bytes of a workbook or of sparse JSON can stand for far more, and later rows go without.
+_MOST_BYTES = 64 * MIB
 # A JSON list may have other keys in every item.
 _MOST_ADDED_NAMES = 200
 # A workbook's dates are a subclass of `str`.
@@ -27,7 +30,9 @@ class ListCells(Struct, frozen=True):
                 if usual is None:
                     usual = entry.names
                     self.names.extend(map(str, usual))
-                cells = entry.cells if entry.names is usual else self._in_order(entry, len(usual))
+                cells = () if file.tell() > _MOST_BYTES else entry.cells
+                if cells and entry.names is not usual:
+                    cells = self._in_order(entry, len(usual))
                 file.write(_encode(cells) + b"\n")
                 yield entry
 

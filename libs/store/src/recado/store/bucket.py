@@ -1,5 +1,6 @@
 """An S3-compatible store for files' bytes. Postgres keeps the rows that name its objects."""
 
+import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime, timedelta
@@ -13,6 +14,7 @@ from recado.store.shares import Shares
 _PART_BYTES = 5 * MIB
 _UPLOADS_AT_ONCE = 4
 _LISTED_AT_ONCE = 1000
+_READ_SECONDS = 5
 
 
 class BucketUnavailable(Unavailable):
@@ -45,7 +47,8 @@ class Bucket:
         """None where there is no such object."""
         with self._answering():
             try:
-                return bytes(await self._store.get_range_async(key, start=start, length=size))
+                async with asyncio.timeout(_READ_SECONDS):
+                    return bytes(await self._store.get_range_async(key, start=start, length=size))
             except FileNotFoundError as error:
                 # A bucket that is missing is the operator's to mend, and its files may be back.
                 if "NoSuchBucket" in str(error):
@@ -65,6 +68,6 @@ class Bucket:
     def _answering(self) -> Iterator[None]:
         try:
             yield
-        except (self._failure, FileNotFoundError) as error:
+        except (self._failure, FileNotFoundError, TimeoutError) as error:
             # The lines after the first repeat it as a debugging dump.
-            raise BucketUnavailable(str(error).partition("\n")[0]) from None
+            raise BucketUnavailable(str(error).partition("\n")[0] or "it took too long") from None

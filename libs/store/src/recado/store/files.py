@@ -5,10 +5,12 @@ stays where it was first stored, and its row has its object's key.
 """
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from hashlib import sha256 as digest_of
 from itertools import count
+from math import inf
 from secrets import token_hex
 from typing import IO
 
@@ -23,6 +25,7 @@ from recado.store.recovery import INSTALLATION_ID
 # Stored files depend on this size.
 PART_BYTES = 384 * KIB
 _READS_FOR_A_WRITE = 4
+_AWAY_SECONDS = 10
 
 # It writes a file's row with the key of its object, if any. It gives what the file adds to the
 # tenant's total, or None where another writer's row came first.
@@ -55,6 +58,12 @@ class Files:
         self.database = database
         self.bucket = bucket
         self._most = most
+        self._away_until = -inf
+
+    @property
+    def bucket_is_away(self) -> bool:
+        """Whether a read has just failed. Each further try would hold up an account's queue."""
+        return time.monotonic() < self._away_until
 
     async def add(
         self, tenant: str, file_id: str, content: IO[bytes], size: int, write_row: WriteRow
@@ -88,9 +97,13 @@ class Files:
             return b"".join(row[0] for row in rows)[start % PART_BYTES :][:size]
         if (key := await database.value(_OBJECT, tenant, file_id, sha256, tenant=tenant)) is None:
             return None
-        if self.bucket is None:
-            raise BucketUnavailable("the file is in a bucket, and RECADO_MEDIA_STORE is not set")
-        return await self.bucket.read(key, start, size)
+        try:
+            if self.bucket is None:
+                raise BucketUnavailable("the file is in one, and RECADO_MEDIA_STORE is not set")
+            return await self.bucket.read(key, start, size)
+        except BucketUnavailable:
+            self._away_until = time.monotonic() + _AWAY_SECONDS
+            raise
 
     async def prefix(self, tenant: str | None = None) -> str:
         """Of the installation's objects, or a tenant's. recado touches no others in the bucket."""

@@ -7,8 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from recado.contracts.lists import RejectedReason
-from recado.domain.campaigns.number_cells import numbers_in
-from recado.domain.contacts.typed_numbers import ending_of, may_be_typed_for
+from recado.domain.contacts.typed_numbers import digits_in, ending_of, may_be_typed_for
 from recado.store.codec import encode
 from recado.store.database import Connection, Reader
 
@@ -16,7 +15,7 @@ from recado.store.database import Connection, Reader
 _BYTES_AT_ONCE = 512 * 1024
 _ROWS_AT_ONCE = 1000
 _INSERT = """
-    INSERT INTO rejected_row (tenant, campaign_id, number, ending, data)
+    INSERT INTO rejected_row (tenant, campaign_id, number, digits, data)
     SELECT $1, $2, * FROM unnest($3::int[], $4::text[], $5::text[])
 """
 _NEXT = f"""
@@ -29,12 +28,14 @@ _NEXT = f"""
     ) sized WHERE before < {_BYTES_AT_ONCE} ORDER BY number
 """
 _NAMES = "SELECT data FROM rejected_row WHERE tenant = $1 AND campaign_id = $2 AND number = 0"
-_ENDING_IN = "SELECT campaign_id, data FROM rejected_row WHERE ending = $2 AND tenant = $1"
+_WITH_DIGITS = """
+    SELECT campaign_id, data FROM rejected_row WHERE tenant = $1 AND strpos(digits, $2) > 0
+"""
 _DELETE = "DELETE FROM rejected_row WHERE tenant = $1 AND campaign_id = $2 AND number = $3"
 
 
 class KeptRow(Struct, frozen=True, gc=False):
-    """`number` is the first in its cell, as it was typed."""
+    """`number` is its whole cell, as it was typed."""
 
     row: int
     number: str
@@ -44,10 +45,6 @@ class KeptRow(Struct, frozen=True, gc=False):
 
 
 _decode = msgspec.json.Decoder(KeptRow).decode
-
-
-def first_number(cell: str) -> str:
-    return numbers_in(cell)[0] if cell else ""
 
 
 async def add_names(
@@ -61,8 +58,8 @@ async def add(
 ) -> int:
     """Returns the size of what it wrote."""
     data = [encode(it).decode() for it in rows]
-    numbers, endings = [it.row for it in rows], [ending_of(it.number) or None for it in rows]
-    await connection.execute(_INSERT, tenant, campaign_id, numbers, endings, data)
+    numbers, digits = [it.row for it in rows], [digits_in(it.number) for it in rows]
+    await connection.execute(_INSERT, tenant, campaign_id, numbers, digits, data)
     return sum(map(len, data))
 
 
@@ -77,7 +74,7 @@ async def following(database: Reader, tenant: str, campaign_id: str, row: int) -
 
 async def ending_like(database: Reader, tenant: str, address: str) -> list[tuple[str, KeptRow]]:
     """Each with its campaign's id. Some may be other contacts'."""
-    found: list[Any] = await database.fetch(_ENDING_IN, tenant, ending_of(address))
+    found: list[Any] = await database.fetch(_WITH_DIGITS, tenant, ending_of(address))
     return [(campaign_id, _decode(data)) for campaign_id, data in found]
 
 

@@ -16,6 +16,7 @@ import structlog
 from recado.contracts.gateways import DEFAULT_GATEWAY
 from recado.contracts.limits import MIB
 from recado.domain.gateway import Accepted, GatewayRecord, Instance, Outcome
+from recado.domain.messages.errands import MEDIA_STORE
 from recado.domain.queues.pacing import CLAIM_AHEAD
 from recado.gateways.interface import WaitTurn
 from recado.store.database import Unavailable
@@ -146,6 +147,8 @@ class AccountWorkers:
             if (left := claim_at - time.monotonic()) > 0:
                 await asyncio.sleep(left)
             slow = self._errands.slow((tenant, account_id))
+            if self._core.files.bucket_is_away:
+                slow = {*slow, MEDIA_STORE}
             claim = partial(
                 claims.claim,
                 account_id=account_id,

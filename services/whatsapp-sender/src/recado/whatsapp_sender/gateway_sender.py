@@ -140,8 +140,7 @@ class GatewaySender:
             except FileGone as error:
                 if isinstance(cause := error.__cause__, BucketUnavailable):
                     log.warning("media_store_unavailable", tenant=tenant, reason=str(cause))
-                    return NotCalled(file_is_away=True)
-                # The file of a URL is fetched again, and Postgres may be back by then.
+                # The file of a URL is fetched again, and its store may be back by then.
                 is_deleted = cause is None and _upload_id(message) is not None
                 return _FILE_GONE if is_deleted else NotCalled()
             return await self._call(call, upload)

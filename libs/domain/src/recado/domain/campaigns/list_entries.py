@@ -19,7 +19,7 @@ from recado.domain.campaigns.number_column import (
 )
 from recado.domain.campaigns.placeholders import MessageText
 from recado.domain.campaigns.row_times import RowTiming, no_time_column, time_columns
-from recado.domain.campaigns.time_cells import DateCell
+from recado.domain.campaigns.time_cells import DateCell, as_typed
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.text import folded
 
@@ -156,6 +156,9 @@ def table_entries(
             _cell(cells, layout.number_column),
             [_time(cells, it) for it in columns.of_time],
         )
+        for column in columns.of_time:
+            if timing and column < len(cells):
+                cells[column] = as_typed(cells[column], timing.order)
         yield Entry(row, number, values, overflows, warnings, reference, times, cells, layout.names)
 
 

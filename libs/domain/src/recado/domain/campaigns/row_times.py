@@ -52,6 +52,9 @@ class RowTiming(Struct, frozen=True):
     campaign: Times
     zone: str | None
     order: Order | None
+    # What an earlier reading of the whole list has shown.
+    doubts_order: bool = False
+    has_dates_alone: bool = False
 
     @property
     def names(self) -> list[str]:
@@ -65,8 +68,11 @@ class RowTiming(Struct, frozen=True):
         return Times(max(first, it.due), expires_at, series)
 
 
-class OtherOrder(Exception):
-    """The list's dates are not in the order of the tenant's country, so none may be presumed."""
+class ReadAgain(Exception):
+    """Only the whole list shows how its rows must be read."""
+
+    def __init__(self, timing: RowTiming) -> None:
+        self.timing = timing
 
 
 def time_columns(asked: str, names: Sequence[str]) -> list[int]:
@@ -106,12 +112,16 @@ class TimeReader:
         self.timing = timing
         self._orders_shown = Counter[Order | None]()
         self._has_presumed = False
+        self._at_midnight = set[bool]()
+        self._is_pair_named = len(_TWO_NAMES.split(timing.column)) == 2
 
     def time_of(self, cells: Sequence[str]) -> datetime:
         """Raises `NoTime`."""
         timing, written = self.timing, self._written(cells)
         self._orders_shown[written.shows] += 1
         self._has_presumed |= written.is_presumed
+        if timing.doubts_order and written.is_presumed:
+            raise NoTime("ambiguousDate")
         if timing.order and written.shows not in (None, timing.order):
             raise NoTime("noSuchTime")
         if written.day is None:
@@ -130,27 +140,31 @@ class TimeReader:
         return at
 
     def finish(self) -> None:
-        order, seen = self.timing.order, self._orders_shown
-        if order and self._has_presumed and not seen[order] and (seen["day"] or seen["month"]):
-            raise OtherOrder
+        """A database or a script writes a date as its midnight, so all such rows have no time."""
+        timing, seen = self.timing, self._orders_shown
+        if timing.order and self._has_presumed and not seen[timing.order] and seen.keys() - {None}:
+            timing = replace(timing, order=None, doubts_order=True)
+        if self._at_midnight == {True}:
+            timing = replace(timing, has_dates_alone=True)
+        if timing != self.timing:
+            raise ReadAgain(timing)
 
     def _written(self, cells: Sequence[str]) -> Written:
-        order = self.timing.order
-        first = read_cell(cells[0], order)
-        if len(cells) == 1 or not cells[1].strip():
+        first = read_cell(cells[0], self.timing.order)
+        is_midnight = first.day is not None and first.clock == time.min
+        if len(cells) == 1:
+            self._at_midnight |= {is_midnight} if first.clock else set()
+        if is_midnight and (len(cells) > 1 or self.timing.has_dates_alone):
+            first = replace(first, clock=None, offset="")
+        is_whole = first.day is not None and first.clock is not None
+        # A column that was only found by its name may be of something else.
+        if len(cells) == 1 or not cells[1].strip() or (is_whole and not self._is_pair_named):
             return first
-        # A column that was only found by its name may have anything, so it yields to a whole time.
-        is_whole = first.day and first.clock not in (None, time.min)
-        try:
-            second = read_cell(cells[1], order)
-        except NoTime:
-            if is_whole:
-                return first
-            raise
+        second = read_cell(cells[1], self.timing.order)
         if first.day is None:
             first, second = second, first
-        if second.clock is None:
-            return first
-        if is_whole and first.clock != second.clock:
+        elif is_whole and second.clock not in (None, first.clock):
             raise NoTime("twoTimes")
-        return replace(first, clock=second.clock, offset=first.offset or second.offset)
+        if is_whole or second.clock is None:
+            return first
+        return replace(first, clock=second.clock, offset=second.offset)

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 from datetime import date, datetime, time
 from functools import lru_cache
 from typing import Literal
@@ -29,8 +30,13 @@ _MONTHS = (
     "december dezembro diciembre",
 )
 _WEEKDAYS = (
-    "monday tuesday wednesday thursday friday saturday sunday segunda terca quarta quinta sexta "
-    "sabado domingo lunes martes miercoles jueves viernes"
+    "monday segunda lunes",
+    "tuesday terca martes",
+    "wednesday quarta miercoles",
+    "thursday thurs quinta jueves",
+    "friday sexta viernes",
+    "saturday sabado",
+    "sunday domingo",
 )
 
 
@@ -39,7 +45,8 @@ def _spellings(names: str) -> set[str]:
 
 
 _MONTH_OF = {it: number for number, names in enumerate(_MONTHS, 1) for it in _spellings(names)}
-_FILLERS = {*_spellings(_WEEKDAYS), "thurs", "feira", "at", "as", "a", "las", "la", "dia", "t"}
+_WEEKDAY_OF = {it: number for number, names in enumerate(_WEEKDAYS) for it in _spellings(names)}
+_FILLERS = {*_WEEKDAY_OF, "feira", "at", "as", "a", "las", "la", "dia", "t"}
 _FILLER = re.compile(rf"(?<![a-z.])(?:{'|'.join(_FILLERS)})(?![a-z])(?!\.? ?m\b)\.?")
 
 _DAY = r"(?<![\d:])(?P<day>\d{1,2})(?:st|nd|rd|th|o|°)?"
@@ -69,6 +76,7 @@ class DateCell(str):
 
     moment: datetime
     has_day: bool
+    shows_clock: bool
 
 
 class NoTime(Exception):
@@ -89,13 +97,32 @@ class Written(Struct, frozen=True, gc=False):
 def read_cell(cell: str, order: Order | None) -> Written:
     """Raises `NoTime`. A date that shows its own order is read in that."""
     if isinstance(cell, DateCell):
-        # A date without a time of day is stored as its midnight.
-        is_date_alone = cell.has_day and cell.moment.time() == time.min
-        day = cell.moment.date() if cell.has_day else None
-        return Written(day, None if is_date_alone else cell.moment.time())
+        return _read_date_cell(cell, order)
     if len(cell) > _LONGEST:
         raise NoTime("notATime")
     return _read_text(cell, order)
+
+
+def as_typed(cell: str, order: Order | None) -> str:
+    """A workbook's cell as a text that is read as the same time."""
+    if not isinstance(cell, DateCell):
+        return cell
+    it = _read_date_cell(cell, order)
+    with suppress(NoTime):
+        shown = read_cell(str(cell), order)
+        if (shown.day, shown.clock) == (it.day, it.clock):
+            return cell
+    return " ".join(str(part) for part in (it.day, it.clock) if part is not None)
+
+
+def _read_date_cell(cell: DateCell, order: Order | None) -> Written:
+    day, clock = cell.moment.date(), cell.moment.time()
+    if not cell.has_day:
+        return Written(None, clock)
+    # A spreadsheet that opens a text file converts the dates that fit its own order, and no others.
+    shows, is_presumed = order if day.day > 12 else None, day.month != day.day <= 12
+    has_clock = cell.shows_clock or clock != time.min
+    return Written(day, clock if has_clock else None, "", shows, is_presumed)
 
 
 @lru_cache(maxsize=4096)
@@ -108,14 +135,19 @@ def _read_text(cell: str, order: Order | None) -> Written:
     if found is None and _WITHOUT_YEAR.search(text):
         raise NoTime("noYear")
     rest = text if found is None else f"{text[: found.start()]} {text[found.end() :]}"
+    weekdays = {_WEEKDAY_OF.get(it.rstrip(".")) for it in _FILLER.findall(rest)} - {None}
     rest = _FILLER.sub(" ", rest).strip(" ,-@()\u2013")
     try:
-        clock, offset = _clock_of(rest, has_t="t" in text) if rest else (None, "")
+        clock, offset = (
+            _clock_of(rest, has_t=bool(re.search(r"\dt\d", text))) if rest else (None, "")
+        )
         if found is None:
             return Written(None, clock, offset)
         day, shows, is_presumed = _date_of(found.groupdict(), order)
     except ValueError:
         raise NoTime("noSuchTime") from None
+    if is_presumed and weekdays - {day.weekday()}:
+        raise NoTime("ambiguousDate")
     return Written(day, clock, offset, shows, is_presumed)
 
 

@@ -13,7 +13,7 @@ from recado.domain.context import Context
 from recado.domain.gateway import Offline, Outcome, Refused, TryLater
 from recado.domain.media.media_files import Download
 from recado.domain.messages.endings import cancellation, with_consequences
-from recado.domain.messages.errands import Errand, FetchMedia, errand_for
+from recado.domain.messages.errands import MEDIA_STORE, Errand, FetchMedia, errand_for
 from recado.domain.messages.message import Message
 from recado.domain.messages.stops import Facts, stop_reason
 from recado.domain.templates import window
@@ -74,14 +74,15 @@ def decide_claim(
         # Only an account that does not pause on a disconnection gets this far.
         return Claimed(ev.SendStarted(**message.ref(), claim_id=claim_id), Offline("disconnected"))
     errand = errand_for(message, account, candidate.download, context)
-    if errand is None:
+    lacks_store = message.media is not None and MEDIA_STORE in slow_errands
+    if errand is None and not lacks_store:
         return _claimed(candidate, claim_id, context)
-    if errand.key not in slow_errands:
+    if errand is not None and errand.key not in slow_errands and not lacks_store:
         return errand
     # The sender has begun this errand before, and it is taking long. One message's own file holds
     # up only that message. All else is needed by the messages behind it too.
-    if isinstance(errand, FetchMedia) and message.campaign_id is None:
-        until = now + STEP_ASIDE_FOR
+    if (lacks_store or isinstance(errand, FetchMedia)) and message.campaign_id is None:
+        until = now + (context.policy.retry_base if lacks_store else STEP_ASIDE_FOR)
         return [ev.MessageDeferred(**message.ref(), until=until, reason="fetching_media")]
     return PassedOver(now + longest)
 

@@ -12,7 +12,7 @@ from recado.domain.gateway import Form
 from recado.domain.messages import timing
 from recado.domain.messages.message import Message
 from recado.domain.messages.scheduling import check_text, still_waiting
-from recado.domain.refusal import wrong_field
+from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
 from recado.domain.times import read_time
 
@@ -69,6 +69,9 @@ def _new_time(message: Message, edit: Edit, context: Context) -> datetime | None
     due = read_time(text, context.settings.timezone, field)
     if due >= context.asked_at:
         return due
+    if message.series is not None:
+        detail = f"{field} has passed, and the series would then recur at the present time."
+        raise Refusal("dateInPast", detail, field=field)
     # A time that has passed means now. A job that is due already keeps its place.
     return context.now if message.awaits_previous else min(message.due_at, context.now)
 

@@ -16,6 +16,8 @@ from recado.domain.queues.sub_queues import sub_queue_of
 
 # A file fetched for one message is good for this long. A campaign's is good until it ends.
 DOWNLOAD_KEPT = timedelta(hours=1)
+# A sender counts this among its slow errands while the store of files does not answer.
+MEDIA_STORE = "media store"
 
 
 class InspectInstance(Struct, frozen=True):

@@ -81,11 +81,7 @@ def decide_outcome(
             ending = ev.SendAborted(**fields)
         case _:
             return _not_sent(message, account, outcome, context, fields, ordinal)
-    events = with_consequences(message, ending, context, posted)
-    if outcome == NotCalled(file_is_away=True) and events[-1] is ending:
-        until = now + context.policy.retry_base
-        events.append(ev.MessageDeferred(**message.ref(), until=until, reason="fetching_media"))
-    return events
+    return with_consequences(message, ending, context, posted)
 
 
 def _not_sent(

@@ -52,6 +52,12 @@ def place_behind(previous: Previous, asked: After | None, now: datetime) -> Plac
     return Place(after, it.sequence_id or it.id, _due_after(it, after, now), it.status != "sent")
 
 
+def comes_after(message: Message, previous: Message) -> bool:
+    """Once retention has deleted a message, a later one may have its id."""
+    is_named = message.after is not None and message.after.id == previous.id
+    return is_named and previous.arrival < message.arrival
+
+
 def was_not_sent(previous: Message) -> bool:
     return previous.status == "failed" or previous.status == "cancelled"
 
@@ -68,14 +74,16 @@ def decide_following(
     events, moved = list[ev.Event](), [previous]
     for earlier in moved:
         for message, after in behind[earlier.id]:
-            for event in _following(message, after, earlier, context):
+            if not comes_after(message, earlier):
+                continue
+            for event in _following(message, after, earlier):
                 events.append(event)
                 moved.append(changed(message, event, context.now))
     return events
 
 
 def _following(
-    message: Message, after: ev.After, previous: Message, context: Context
+    message: Message, after: ev.After, previous: Message
 ) -> list[ev.MessageCancelled | ev.MessageRescheduled]:
     if was_not_sent(previous):
         return [ev.MessageCancelled(**message.ref(), reason="previous_not_sent")]

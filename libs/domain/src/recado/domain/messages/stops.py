@@ -13,7 +13,7 @@ from recado.domain.contacts.replies import Replies, is_answered
 from recado.domain.context import Context
 from recado.domain.messages.bulk_cancels import BulkCancel, Scan, bulk_cancel_reason
 from recado.domain.messages.message import Message
-from recado.domain.messages.sequences import was_not_sent
+from recado.domain.messages.sequences import comes_after, was_not_sent
 from recado.domain.messages.targets import TicketTarget
 from recado.domain.tenants.directory import Ticket, User
 from recado.domain.tenants.settings import SchedulingSettings
@@ -46,7 +46,7 @@ def stop_reason(message: Message, facts: Facts, context: Context) -> CancelReaso
         return "expired"
     if facts.replies and is_answered(message, facts.replies):
         return "contact_replied"
-    if facts.previous and was_not_sent(facts.previous):
+    if facts.previous and comes_after(message, facts.previous) and was_not_sent(facts.previous):
         return "previous_not_sent"
     if isinstance(message.target, TicketTarget):
         rules = context.settings.scheduled_messages

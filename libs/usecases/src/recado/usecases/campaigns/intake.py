@@ -225,6 +225,7 @@ class Intake:
         await _step(rejected_rows.add_names(*its, self._rows.checked.cells.names))
         async for some in self._rows.rejected_with_cells():
             await rates.pace(self._tenant, await _step(rejected_rows.add(*its, some)))
+            self._report.characters += sum(len(cell) for row in some for cell in row.cells)
 
     async def _forecast(self) -> None:
         def queue(tx: Tx) -> tuple[Account, Calendar, datetime]:

@@ -14,7 +14,7 @@ from recado.sheets.checked_rows import CheckedRows, Row
 from recado.sheets.list_cells import cells_in
 from recado.store import earlier_rows, lists
 from recado.store.database import ANSWER_SECONDS, BEGIN_READING, BULK_SECONDS, Connection, Database
-from recado.store.rejected_rows import KeptRow, first_number
+from recado.store.rejected_rows import KeptRow
 
 _KEPT_BYTES_AT_ONCE = 256 * 1024
 _DETAILS: dict[RejectedReason, str] = {
@@ -52,8 +52,7 @@ class JudgedRows:
         async for chunk in self.chunks():
             for it, line in zip(chunk, lines, strict=False):
                 if isinstance(it, Rejected):
-                    number, cells = first_number(it.number), cells_in(line)
-                    kept.append(KeptRow(it.row, number, it.reason, it.detail, cells))
+                    kept.append(KeptRow(it.row, it.number, it.reason, it.detail, cells_in(line)))
                     size += len(line) + len(it.detail)
                 if size > _KEPT_BYTES_AT_ONCE:
                     yield kept

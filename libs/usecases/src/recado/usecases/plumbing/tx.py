@@ -28,7 +28,7 @@ from recado.usecases.plumbing.ids import new_id
 
 T = TypeVar("T")
 _TAKES_BACK = (ev.MessageCancelled, ev.MessageEdited)
-_MOVES_FOLLOWERS = (ev.SendEnded, ev.MessageCancelled, ev.MessageEdited)
+_MOVES_FOLLOWERS = (ev.SendEnded, ev.MessageCancelled, ev.MessageEdited, ev.MessageRetried)
 _ABOUT_JOBS = (ev.CampaignEvent, ev.QueueChanged)
 
 
@@ -65,18 +65,20 @@ class Tx(Session):
         in_sequences = dict[str, None]()
         for event in events:
             self.emit(event, in_bulk=in_bulk)
-            if isinstance(event, _MOVES_FOLLOWERS) and self.message(event.id).sequence_id:
-                in_sequences[event.id] = None
+            if isinstance(event, _MOVES_FOLLOWERS) and (it := self.message(event.id)).sequence_id:
+                # Its previous one may have changed while it was being sent, or had failed.
+                earlier = [it.after.id] if it.after and it.status == "pending" else []
+                in_sequences |= dict.fromkeys([*earlier, it.id])
         if in_sequences:
             self.move_followers(list(in_sequences))
 
     def move_followers(self, message_ids: Sequence[str]) -> None:
         """Times or cancels the messages that come `after` these, as each of them stands now."""
+        known = self.get_all(MESSAGES, message_ids)
         with self.together():
-            for message_id in message_ids:
-                self.waiting_in_sequence(self.message(message_id))
-        for message_id in message_ids:
-            previous = self.message(message_id)
+            for message in known:
+                self.waiting_in_sequence(message)
+        for previous in (self.message(it.id) for it in known):
             waiting = self.waiting_in_sequence(previous)
             for it in waiting:
                 prefetch_around(self, it)

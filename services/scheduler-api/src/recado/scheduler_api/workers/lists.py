@@ -8,7 +8,7 @@ from recado.contracts.campaigns import CampaignOptions
 from recado.domain.campaigns.list_rules import ListRules
 from recado.domain.campaigns.number_column import HEADER_ROWS
 from recado.domain.campaigns.recipients import recipients_of_list, recipients_of_table
-from recado.domain.campaigns.row_times import OtherOrder
+from recado.domain.campaigns.row_times import ReadAgain
 from recado.domain.stored import replace
 from recado.scheduler_api.workers.json_bodies import recipients_in
 from recado.sheets.checked_rows import CheckedRows
@@ -17,19 +17,19 @@ from recado.sheets.reading import read_table
 
 
 def check_json(body: Path, options: CampaignOptions, rules: ListRules) -> CheckedRows:
-    return _in_a_sure_order(partial(_check_json, body, options), rules)
+    return _until_sure(partial(_check_json, body, options), rules)
 
 
 def check_file(file: Path, options: CampaignOptions, rules: ListRules) -> CheckedRows:
-    return _in_a_sure_order(partial(_check_file, file, options), rules)
+    return _until_sure(partial(_check_file, file, options), rules)
 
 
-def _in_a_sure_order(check: Callable[[ListRules], CheckedRows], rules: ListRules) -> CheckedRows:
-    """Only its last row may show that a list's dates cannot be trusted, so it is read again."""
+def _until_sure(check: Callable[[ListRules], CheckedRows], rules: ListRules) -> CheckedRows:
+    """Each of the two doubts about a list's times has it read at most once more."""
     try:
         return check(rules)
-    except OtherOrder:
-        return check(replace(rules, timing=rules.timing and replace(rules.timing, order=None)))
+    except ReadAgain as again:
+        return _until_sure(check, replace(rules, timing=again.timing))
 
 
 def _check_json(body: Path, options: CampaignOptions, rules: ListRules) -> CheckedRows:

@@ -169,10 +169,9 @@ CREATE TABLE campaign_sub_queue (
 CREATE INDEX campaign_sub_queue_summary
     ON campaign_sub_queue (tenant, account_id, summary, first, arrival) WHERE summary IS NOT NULL;
 CREATE TABLE rejected_row (
-    tenant {ID}, campaign_id {ID}, number int, ending {ID}, data text NOT NULL,
+    tenant {ID}, campaign_id {ID}, number int, digits text, data text NOT NULL,
     PRIMARY KEY (tenant, campaign_id, number)
 );
-CREATE INDEX rejected_row_ending ON rejected_row (ending, tenant) WHERE ending IS NOT NULL;
 CREATE TABLE scheduled_counts ({ROW}) {BUSY};
 CREATE TABLE ticket_message (
     {ROW}, content bigint NOT NULL, ticket_id {ID},
