@@ -139,7 +139,7 @@ class Rig:
         pace = {"whatsapp_delay_min": gap, "whatsapp_delay_max": gap}
         await self.call(account, "PATCH /whatsapp/settings", pace)
 
-    def command(self, account: Account, kind: str, **data: Any) -> tuple[bytes, bytes]:
+    def command(self, account: Account, kind: str, /, **data: Any) -> tuple[bytes, bytes]:
         envelope = {"specversion": "1.0", "id": uuid.uuid4().hex, "source": "bench", "type": kind}
         data["userId"] = account.owner
         if kind in QUEUE_COMMANDS:

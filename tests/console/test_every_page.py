@@ -67,7 +67,7 @@ async def test_markup_stays_text_and_axe_finds_nothing_serious(
     cell = MARKUP.replace('"', "'")
     lines = ["Phone,Name", f"{fresh_number()},{cell}", f"{cell},x"]
     await page.locator("[type=file]").set_input_files(csv_file("<img>.csv", lines))
-    await page.locator("textarea").fill("{{name}}")
+    await page.locator("textarea[name=message]").fill("{{name}}")
     await page.locator("dialog [type=submit]").click()
     await expect(page.locator("dialog tbody")).to_contain_text(cell)
     await check("dialog .bubble", cell)

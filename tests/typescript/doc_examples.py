@@ -32,8 +32,9 @@ def json_bodies(document):
     found = {}
     for path, methods in document["paths"].items():
         for method in METHODS:
-            if path.startswith("/api/") and (body := methods.get(method, {}).get("requestBody")):
-                schema = body["content"]["application/json"]["schema"]
+            bodies = methods.get(method, {}).get("requestBody", {}).get("content", {})
+            if path.startswith("/api/") and "application/json" in bodies:
+                schema = bodies["application/json"]["schema"]
                 schema = schema.get("anyOf", [schema])[0]
                 name = schema.get("$ref", "").rpartition("/")[2]
                 found[method, path] = document["components"]["schemas"].get(name, schema)

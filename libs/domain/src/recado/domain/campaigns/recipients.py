@@ -176,7 +176,7 @@ def _timed(it: Recipient, entry: Entry, times: TimeReader) -> Recipient | Reject
         detail = f"The row has no value for {listed(columns)}."
         return _reject(entry, "missingValue", detail, "emptyValue", columns=shown(columns))
     try:
-        it.at = times.time_of(entry.time_cells)
+        it.at = times.time_of(entry.time_cells, entry.names)
     except NoTime as error:
         return _reject(entry, "invalidDate", COMPLAINTS[error.cause], error.cause)
     if it.at <= timing.campaign.due:

@@ -113,11 +113,10 @@ class TimeReader:
         self._orders_shown = Counter[Order | None]()
         self._has_presumed = False
         self._at_midnight = set[bool]()
-        self._is_pair_named = len(_TWO_NAMES.split(timing.column)) == 2
 
-    def time_of(self, cells: Sequence[str]) -> datetime:
-        """Raises `NoTime`."""
-        timing, written = self.timing, self._written(cells)
+    def time_of(self, cells: Sequence[str], names: Sequence[str]) -> datetime:
+        """`names` are those of all the row's columns. Raises `NoTime`."""
+        timing, written = self.timing, self._written(cells, names)
         self._orders_shown[written.shows] += 1
         self._has_presumed |= written.is_presumed
         if timing.doubts_order and written.is_presumed:
@@ -149,7 +148,7 @@ class TimeReader:
         if timing != self.timing:
             raise ReadAgain(timing)
 
-    def _written(self, cells: Sequence[str]) -> Written:
+    def _written(self, cells: Sequence[str], names: Sequence[str]) -> Written:
         first = read_cell(cells[0], self.timing.order)
         is_midnight = first.day is not None and first.clock == time.min
         if len(cells) == 1:
@@ -158,7 +157,7 @@ class TimeReader:
             first = replace(first, clock=None, offset="")
         is_whole = first.day is not None and first.clock is not None
         # A column that was only found by its name may be of something else.
-        if len(cells) == 1 or not cells[1].strip() or (is_whole and not self._is_pair_named):
+        if len(cells) == 1 or not cells[1].strip() or (is_whole and self._names_one(names)):
             return first
         second = read_cell(cells[1], self.timing.order)
         if first.day is None:
@@ -168,3 +167,7 @@ class TimeReader:
         if is_whole or second.clock is None:
             return first
         return replace(first, clock=second.clock, offset=second.offset)
+
+    def _names_one(self, names: Sequence[str]) -> bool:
+        asked = self.timing.column
+        return not _TWO_NAMES.search(asked) or _column(asked, names) is not None
