@@ -66,7 +66,7 @@ async def _pace(rig: Rig, control: GatewayControl, sheet: Sheet, rate: int, seco
     await rig.call(account, "PATCH /whatsapp/settings", {"messages_per_second": rate})
     await control.fault("slow", account.instance, times=None, seconds=GATEWAY_SECONDS)
     rows = [{"number": number(n // MESSAGES_EACH), "row": f"{n:07}"} for n in range(count)]
-    body = {"name": "Bench", "template": _template("Ana", "{{row}}"), "recipients": rows}
+    body = {"name": "Bench", "template": _template(str(rate), "{{row}}"), "recipients": rows}
     before = rig.cpu()
     campaign = await lists.start_campaign(rig, account, json.dumps(body).encode(), count)
 

@@ -16,7 +16,7 @@ READS = 100
 
 async def run(rig: Rig, sheet: Sheet, accounts: list[Account], rounds: int) -> None:
     rows = WAITING // len(accounts)
-    for_later = lists.as_json(rows, send_at=lists.in_days(30))
+    for_later = lists.as_json(rows, send_at=lists.in_days(30), allow_repeats=True)
     await each(accounts, lambda it: lists.start_campaign(rig, it, for_later, rows), 2)
     # In a tenant of the burst, so that it shares that tenant's lock.
     crowded = Account(accounts[0].tenant, "crowded", "crowded-owner")

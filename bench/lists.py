@@ -2,6 +2,7 @@
 
 import io
 import json
+import secrets
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -18,6 +19,11 @@ MESSAGE = (
 
 def in_days(days: float) -> str:
     return (datetime.now(UTC) + timedelta(days=days)).isoformat()
+
+
+def _new_message() -> str:
+    """The guard against repeats looks at each row, as it does by default, and finds none."""
+    return f"{MESSAGE} {secrets.token_hex(4)}"
 
 
 def _rows(count: int) -> list[tuple[str, str, int]]:
@@ -41,12 +47,12 @@ def as_xlsx(count: int) -> bytes:
 
 def as_json(count: int, **options: Any) -> bytes:
     recipients = [dict(zip(("number", "nome", "pedido"), row, strict=True)) for row in _rows(count)]
-    body = {"name": "Bench", "message": MESSAGE, "recipients": recipients, **options}
+    body = {"name": "Bench", "message": _new_message(), "recipients": recipients, **options}
     return json.dumps(body).encode()
 
 
 def as_form(sheet: bytes, **options: str) -> aiohttp.FormData:
-    form = aiohttp.FormData({"name": "Bench", "message": MESSAGE, **options})
+    form = aiohttp.FormData({"name": "Bench", "message": _new_message(), **options})
     form.add_field("file", io.BytesIO(sheet), filename="list")
     return form
 

@@ -37,7 +37,7 @@ def letters(length: int) -> str:
 
 def campaign(rows: int, message: str, **options: Any) -> Body:
     recipients = [{"number": f"+{number(serial)}"} for serial in range(rows)]
-    return of(name="Noise", message=message, recipients=recipients, **options)
+    return of(name="Noise", message=message, recipients=recipients, allow_repeats=True, **options)
 
 
 def longest_list() -> Body:

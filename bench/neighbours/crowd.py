@@ -13,7 +13,8 @@ async def allow_marketing(rig: Rig, account: Account) -> None:
 
 async def open_campaigns(rig: Rig, account: Account, count: int) -> None:
     """Half wait for later. The others are due, and paused."""
-    for_later, for_now = lists.as_json(1, send_at=lists.in_days(30)), lists.as_json(1)
+    for_later = lists.as_json(1, send_at=lists.in_days(30), allow_repeats=True)
+    for_now = lists.as_json(1, allow_repeats=True)
     due: list[str] = []
 
     async def add_due(_: int) -> None:

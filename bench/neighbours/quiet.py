@@ -170,6 +170,7 @@ class Quiet:
 
     async def _campaign(self) -> None:
         form = aiohttp.FormData({"name": "Quiet", "message": "Hello", "send_at": LATER})
+        form.add_field("allow_repeats", "true")
         form.add_field("file", f"Phone\n{NUMBER}\n".encode(), filename="list.csv")
         token = self._plan.extra_token
         await self._request("one-row campaign", token, "POST /whatsapp/campaigns", data=form)

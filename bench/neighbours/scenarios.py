@@ -228,7 +228,7 @@ async def campaigns(noisy: Noisy) -> Noise:
 
 async def forecasts(noisy: Noisy) -> Noise:
     """Under a cap and a window, the end of each listed campaign is years away."""
-    rig, account, body = noisy.rig, noisy.account, lists.as_json(200)
+    rig, account, body = noisy.rig, noisy.account, lists.as_json(200, allow_repeats=True)
     await rig.bind(account, gap=10)
     await crowd.allow_marketing(rig, account)
     await rig.call(account, "PATCH /settings", {"timezone": "America/Sao_Paulo"})

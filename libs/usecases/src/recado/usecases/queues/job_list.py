@@ -162,11 +162,7 @@ def _records(tx: Tx, jobs: list[Message], times: Times) -> list[Job]:
     load_queues_of(tx, jobs)
     # The sending order knows only the earliest time of a job that awaits an earlier message.
     known = {job.id: times.get(job.id) for job in jobs if not job.awaits_previous}
-    with tx.together():
-        for job in jobs:
-            if job.awaits_previous and job.after:
-                tx.waiting_in_sequence(job)
-                tx.get(MESSAGES, job.after.id)
+    sending_order.load_sequences(tx, jobs)
     return [job_record(tx, job, sending_order.estimate(tx, job, known)) for job in jobs]
 
 

@@ -16,6 +16,7 @@ from recado.store import sort_keys
 from recado.store.lookups import SortKey
 from recado.store.messages import Where
 from recado.store.sort_keys import SortKeys, SubQueueToRead
+from recado.store.tables import MESSAGES
 from recado.usecases.plumbing.core import View
 from recado.usecases.plumbing.slices import in_slices
 from recado.usecases.plumbing.tx import Tx
@@ -104,7 +105,18 @@ _CAMPAIGNS_IN_ESTIMATE = 20
 
 def first_estimate(tx: Tx, job: Message) -> datetime | None:
     """For a job that has just joined the queue, without reading the backlog."""
+    load_sequences(tx, [job])
     return estimate(tx, job, {})
+
+
+def load_sequences(tx: Tx, jobs: list[Message]) -> None:
+    """An estimate would otherwise ask Postgres for the earlier messages one by one."""
+    following = [it for it in jobs if it.awaits_previous]
+    with tx.together():
+        for job in {it.sequence_id: it for it in following}.values():
+            tx.waiting_in_sequence(job)
+        for previous in {it.after.id for it in following if it.after}:
+            tx.get(MESSAGES, previous)
 
 
 def estimate(tx: Tx, message: Message, known: dict[str, datetime | None]) -> datetime | None:
@@ -120,7 +132,6 @@ def estimate(tx: Tx, message: Message, known: dict[str, datetime | None]) -> dat
 def _expected_ready(tx: Tx, message: Message, known: dict[str, datetime | None]) -> datetime | None:
     if not (message.after and message.awaits_previous):
         return message.ready_at
-    tx.waiting_in_sequence(message)  # This loads all that lie between at once.
     previous = tx.message(message.after.id)
     sent_at = estimate(tx, previous, known) if previous.status == "pending" else tx.now
     return sent_at and sent_at + timedelta(seconds=message.after.seconds)
