@@ -35,11 +35,16 @@ def ends_unsent(event):
 
 def causeless_failures(seen, message):
     """Each failed attempt needs a refusal by the gateway or by a receipt, or a fault."""
+    is_on_cloud = seen.history.accounts[message.account].per_second is not None
     for claim in seen.claims[message.tag]:
         for failure in (event for event in claim.outcomes if event.type == "SendFailed"):
             # A call that arrived all the same is reported as misreported, or as sent twice.
             faults = {fault.name for fault in seen.faults_during(claim.began, failure.at)}
-            if not (claim.calls or faults & _FAILS_WITHOUT_A_CALL.get(failure.reason, set())):
+            causes = _FAILS_WITHOUT_A_CALL.get(failure.reason, set())
+            if failure.reason == "gateway_error" and message.has_file and is_on_cloud:
+                # The file is uploaded before the call, and the gateway lists no uploads.
+                causes = _FAILS_WITHOUT_A_CALL["gateway_unreachable"]
+            if not (claim.calls or faults & causes):
                 yield f"{message.tag} failed as {failure.reason}, with no call and no such fault"
             elif _gave_up_early(seen, claim, failure):
                 yield f"{message.tag} failed for good before its {ATTEMPTS} attempts"

@@ -610,6 +610,14 @@ def a_living_sender_leaves_a_claim_without_a_call(sample):
     sample.history.faults.append(Fault("kill whatsapp-sender", "whatsapp-sender", 50, 55))
 
 
+@planted(checker.NEEDLESS_DOUBT)
+def a_rollback_leaves_a_doubt_although_the_history_has_shown_sends(sample):
+    sample.roll_back()
+    sample.accept("doubt", due=99.5)
+    sample.event("SendStarted", "doubt", 103, claimed_at=100)
+    sample.end("doubt", "failed", "SendUnconfirmed", 103, unconfirmed=True)
+
+
 @planted(checker.SURPRISE)
 def a_command_is_dead_lettered(sample):
     sample.history.surprises.append("dead letter")

@@ -32,6 +32,11 @@ def explain(seen, message, record):
     account = seen.history.accounts[message.account]
     if claim.was_lost and account.per_second:
         return "it may have left in a rollback's last moments, and there is no history", True
+    if claim.was_lost and not any(
+        it.account == message.account and it.gateway_id and it.began < claim.ended
+        for it in seen.history.calls
+    ):
+        return "it may have left in a rollback's last moments, and the history was empty", True
     if not calls:
         if account.several_calls and "take the gateway down" in faults:
             return _NEVER_READ, True

@@ -71,6 +71,9 @@ def _wait_after(seen, message, record, event, wait):
         return None
     if event.type == "MessageEdited":
         due = message.wordings[read_text(event.text)[1]].due
+        if message.type == "job":
+            # A time that has passed moves it no further ahead than it was.
+            due = max(due, min(wait.due, event.at))
         from_backlog = wait.from_backlog or event.from_backlog
         # An edit to a later time also ends a backoff.
         is_retry = wait.is_retry and wait.since >= due

@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 from tests.campaigns.queues import when
 from tests.support.files import OGG, PDF, encoded
 from tests.support.tenant import data, fresh_number, in_seconds, refusal
@@ -33,6 +35,15 @@ async def test_a_row_of_a_campaign_changes_alone_and_a_due_job_keeps_its_place(q
     data(await edit(queue, second, send_at=in_seconds(1)))
     await queue.resume()
     assert await queue.texts(3) == ["{{n}} for you", "Offer 3", "Offer 2"]
+
+
+async def test_an_edit_that_is_applied_late_still_puts_a_job_behind_earlier_ones(queue):
+    await queue.pause()
+    first, second = await queue.tenant.enqueue("first"), await queue.tenant.enqueue("second")
+    asked_for = when(second["created_at"]) + timedelta(milliseconds=1)
+    data(await edit(queue, first, send_at=asked_for.isoformat()))
+    await queue.resume()
+    assert await queue.texts(2) == ["second", "first"]
 
 
 async def test_a_caption_can_change_and_audio_has_no_text(queue):

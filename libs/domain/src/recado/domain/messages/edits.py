@@ -72,8 +72,9 @@ def _new_time(message: Message, edit: Edit, context: Context) -> datetime | None
     if message.series is not None:
         detail = f"{field} has passed, and the series would then recur at the present time."
         raise Refusal("dateInPast", detail, field=field)
-    # A time that has passed means now. A job that is due already keeps its place.
-    return context.now if message.awaits_previous else min(message.due_at, context.now)
+    # A time that has passed moves no job ahead of where it was, or of those that are due now.
+    earliest = context.now if message.awaits_previous else min(message.due_at, context.now)
+    return max(due, earliest)
 
 
 def _new_content(
