@@ -99,6 +99,8 @@ def _by_its_fields(text, bodies):
     except ValueError:
         return  # It is a sketch, such as {"data": …}.
     fields = set(body) if isinstance(body, dict) else set()
+    if "statusCode" in fields:
+        return  # It is a refusal, whose `message` is also a field of a job's edit.
     shared = {
         operation: len(fields & schema["properties"].keys())
         for operation, schema in bodies.items()
