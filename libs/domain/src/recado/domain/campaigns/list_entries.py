@@ -1,7 +1,7 @@
 """A table's rows and a JSON list's items in one shape: a number, and a value for each variable."""
 
 import re
-from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 from operator import length_hint
@@ -17,8 +17,9 @@ from recado.domain.campaigns.number_column import (
     listed,
     shown,
 )
+from recado.domain.campaigns.option_columns import REFERENCE, SEND_AT
 from recado.domain.campaigns.placeholders import MessageText
-from recado.domain.campaigns.row_times import RowTiming, no_time_column, time_columns
+from recado.domain.campaigns.row_times import RowTiming, time_columns
 from recado.domain.campaigns.time_cells import DateCell, as_typed
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.text import folded
@@ -62,7 +63,7 @@ class _Columns:
         self.names = names
         self.of_time = time_columns(timing.column, names) if timing else []
         self.of_variable = message.columns_among(names)
-        self.of_reference = _reference_among(names, reference) if reference else None
+        self.of_reference = REFERENCE.column(reference, names) if reference else None
         used = {*self.of_variable.values(), self.of_reference, *self.of_time}
         unused = [(at, name) for at, name in enumerate(names) if at not in used]
         self._send_times = [(at, name) for at, name in unused if _is_like(_SEND_TIME, name)]
@@ -86,25 +87,6 @@ class _Columns:
         if self._options and any(_is_filled(cells, column) for column in self._options):
             return ("ignoredOption",)
         return ()
-
-
-def _reference_among(names: Sequence[str], asked: str) -> int | None:
-    matches = columns_named(asked, names)
-    if len(matches) > 1:
-        fitting = [names[column] for column in matches]
-        complaint = f"it fits several columns: {listed(fitting)}. Rename all but one."
-        raise wrong_field(
-            "reference_column", complaint, "ambiguousReferenceColumn", columns=shown(fitting)
-        )
-    return next(iter(matches), None)
-
-
-def _no_reference_among(names: Collection[str]) -> Refusal:
-    known = f"The columns are {listed(names)}" if names else "Add a header row that names them"
-    complaint = f"no column has this name. {known}."
-    return wrong_field(
-        "reference_column", complaint, "unknownReferenceColumn", columns=shown(names)
-    )
 
 
 def too_many_recipients() -> Refusal:
@@ -139,9 +121,9 @@ def table_entries(
     columns = _Columns(message, layout.names, reference_column, timing)
     message.check_filled(columns.of_variable, layout.names)
     if reference_column and columns.of_reference is None:
-        raise _no_reference_among(layout.names)
+        raise REFERENCE.not_among(layout.names)
     if timing and not columns.of_time:
-        raise no_time_column(layout.names)
+        raise SEND_AT.not_among(layout.names)
     width = len(layout.names)
     for row, cells in chain(head[layout.first_data :], filled):
         values = {name: _cell(cells, column) for name, column in columns.of_variable.items()}
@@ -152,10 +134,8 @@ def table_entries(
         warnings = columns.check_options(row, cells)
         if row in hidden:
             warnings += ("hiddenRows",)
-        number, times = (
-            _cell(cells, layout.number_column),
-            [_time(cells, it) for it in columns.of_time],
-        )
+        number = _cell(cells, layout.number_column)
+        times = [_time(cells, it) for it in columns.of_time]
         for column in columns.of_time:
             if timing and column < len(cells):
                 cells[column] = as_typed(cells[column], timing.order)
@@ -192,9 +172,9 @@ def json_entries(
     if seen_keys:
         message.check_filled(found, seen_keys)
         if reference_key and not columns_named(reference_key, list(seen_keys)):
-            raise _no_reference_among(seen_keys)
+            raise REFERENCE.not_among(seen_keys)
         if timing and not time_columns(timing.column, list(seen_keys)):
-            raise no_time_column(seen_keys)
+            raise SEND_AT.not_among(seen_keys)
 
 
 def _is_like(option: re.Pattern[str], name: str) -> bool:

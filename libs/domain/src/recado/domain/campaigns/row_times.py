@@ -2,21 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 
 from msgspec import Struct
 
 from recado.contracts.lists import RowTimeCause
-from recado.domain.campaigns.number_column import columns_named, listed, shown
+from recado.domain.campaigns.option_columns import SEND_AT
 from recado.domain.campaigns.time_cells import NoTime, Order, Written, read_cell
 from recado.domain.messages.timing import Times
-from recado.domain.refusal import Refusal, wrong_field
+from recado.domain.refusal import Refusal
 from recado.domain.stored import replace
 from recado.domain.text import folded
 from recado.domain.times import read_time, zone_of
 
-_FIELD = "send_at_column"
+_FIELD = SEND_AT.field
 _TWO_NAMES = re.compile(r"\s*[,+;]\s*")
 # It matches a folded name. A second time of day, such as that of the end, has other words in it.
 _TIME_OF_DAY = re.compile(
@@ -77,27 +77,12 @@ class ReadAgain(Exception):
 
 def time_columns(asked: str, names: Sequence[str]) -> list[int]:
     """The date's column, and that of the time of day if there is one. Empty if one is missing."""
-    whole = _column(asked, names)
+    whole = SEND_AT.column(asked, names)
     if whole is None:
-        pair = [_column(it, names) for it in _TWO_NAMES.split(asked)]
+        pair = [SEND_AT.column(it, names) for it in _TWO_NAMES.split(asked)]
         return [it for it in pair if it is not None] if len(pair) == 2 and None not in pair else []
     others = [at for at, name in enumerate(names) if at != whole and _is_time_of_day(name)]
     return [whole, *others] if len(others) == 1 else [whole]
-
-
-def no_time_column(names: Collection[str]) -> Refusal:
-    known = f"The columns are {listed(names)}" if names else "Add a header row that names them"
-    complaint = f"no column has this name. {known}."
-    return wrong_field(_FIELD, complaint, "unknownSendAtColumn", columns=shown(names))
-
-
-def _column(asked: str, names: Sequence[str]) -> int | None:
-    matches = columns_named(asked, names)
-    if len(matches) > 1:
-        fitting = [names[column] for column in matches]
-        complaint = f"it fits several columns: {listed(fitting)}. Rename all but one."
-        raise wrong_field(_FIELD, complaint, "ambiguousSendAtColumn", columns=shown(fitting))
-    return next(iter(matches), None)
 
 
 def _is_time_of_day(name: str) -> bool:
@@ -170,4 +155,4 @@ class TimeReader:
 
     def _names_one(self, names: Sequence[str]) -> bool:
         asked = self.timing.column
-        return not _TWO_NAMES.search(asked) or _column(asked, names) is not None
+        return not _TWO_NAMES.search(asked) or SEND_AT.column(asked, names) is not None

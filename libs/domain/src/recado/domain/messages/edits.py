@@ -8,10 +8,9 @@ from recado.domain import events as ev
 from recado.domain.accounts.account import Account
 from recado.domain.contents import Content, Media, MessageContent
 from recado.domain.context import Context
-from recado.domain.gateway import Form
 from recado.domain.messages import timing
 from recado.domain.messages.message import Message
-from recado.domain.messages.scheduling import check_text, still_waiting
+from recado.domain.messages.scheduling import check_text, form_of, still_waiting
 from recado.domain.refusal import Refusal, wrong_field
 from recado.domain.stored import replace
 from recado.domain.times import read_time
@@ -45,7 +44,7 @@ def decide_edit(
     if (new := _new_content(message, edit, account, media)) == message.personal:
         content = message.content
     elif new is not None:
-        content, form = Content(context.next_arrival(), new), _form_of(new)
+        content, form = Content(context.next_arrival(), new), form_of(new)
     edited = ev.MessageEdited(
         **message.ref(),
         content=content,
@@ -98,7 +97,3 @@ def _new_content(
         raise wrong_field(field, "a message without a file needs one.", "blank")
     check_text(new, message.target, account, field)
     return new
-
-
-def _form_of(content: MessageContent) -> Form:
-    return content.media.type if content.media else "text"

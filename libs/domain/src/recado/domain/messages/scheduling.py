@@ -197,7 +197,7 @@ def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
         arrival=arrival,
         content=Content(arrival, draft.content),
         shared_text=draft.shared_text,
-        form=_form_of(draft),
+        form=form_of(draft.content, draft.shared_text.value if draft.shared_text else None),
         scheduled_at=draft.times.due,
         expires_at=draft.times.expires_at,
         series=draft.times.series,
@@ -211,11 +211,10 @@ def scheduled(draft: Draft, arrival: int, cause: Cause) -> ev.MessageScheduled:
     )
 
 
-def _form_of(draft: Draft) -> Form:
-    shared = draft.shared_text.value if draft.shared_text else None
-    if draft.content.template or (shared and shared.template):
+def form_of(content: MessageContent, shared: CampaignContent | None = None) -> Form:
+    if content.template or (shared and shared.template):
         return "template"
-    return draft.content.media.type if draft.content.media else "text"
+    return content.media.type if content.media else "text"
 
 
 def check_same_account(its_account: str | None, asked_for: str | None) -> None:

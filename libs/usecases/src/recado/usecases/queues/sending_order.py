@@ -111,7 +111,8 @@ def first_estimate(tx: Tx, job: Message) -> datetime | None:
 
 def load_sequences(tx: Tx, jobs: list[Message]) -> None:
     """An estimate would otherwise ask Postgres for the earlier messages one by one."""
-    following = [it for it in jobs if it.awaits_previous]
+    if not (following := [it for it in jobs if it.awaits_previous]):
+        return
     with tx.together():
         for job in {it.sequence_id: it for it in following}.values():
             tx.waiting_in_sequence(job)
