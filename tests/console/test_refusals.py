@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from msgspec.structs import astuple
 from playwright.async_api import expect
 
 from recado.contracts.errors import STATUS_OF
 from recado.contracts.lists import RejectedCause, RowTimeCause
 from recado.contracts.reasons import Reason
+from recado.domain.campaigns.option_columns import REFERENCE, SEND_AT
 from recado.scheduler_api.console.serving import STATIC
 from tests.console.browser import (
     IN_BRAZIL,
@@ -49,7 +51,9 @@ def params_by_reason():
                 for code in named[-1:]:
                     found.setdefault(code, set()).update(it.arg for it in call.keywords if it.arg)
     # These come from pydantic's errors, and from a choice between two reasons.
+    of_columns = [it for option in (REFERENCE, SEND_AT) for it in astuple(option)[1:]]
     return found | {
+        **{reason: {"columns"} for reason in of_columns},
         **{reason: {"least"} for reason in ("belowLeast", "tooShort")},
         "tooLong": {"most"},
     }

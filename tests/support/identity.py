@@ -13,7 +13,9 @@ SECRET = "s" * 64
 
 
 def token(key=SECRET, algorithm="HS256", kid=None, **changes):
-    claims = {"sub": "ana", "tenantId": "acme", "exp": time.time() + 600, "iss": "idp", "aud": "us"}
+    # Some are made when the tests are collected, and must outlast the whole run.
+    expiry = time.time() + 86_400
+    claims = {"sub": "ana", "tenantId": "acme", "exp": expiry, "iss": "idp", "aud": "us"}
     present = {name: value for name, value in (claims | changes).items() if value is not None}
     return jwt.encode(present, key, algorithm, headers={"kid": kid} if kid else None)
 
