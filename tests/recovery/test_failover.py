@@ -1,6 +1,7 @@
 """A standby takes over, and nobody acts."""
 
 import asyncio
+from functools import partial
 
 from tests.campaigns.queues import gaps
 from tests.faults.lines import fate
@@ -31,7 +32,7 @@ async def test_what_left_in_the_last_moments_is_settled_and_does_not_leave_again
     for text in ("twin", "twin", "third"):
         last = await shown.tenant.enqueue(text, number="5511970000001", **soon)
     await in_a_call.tenant.enqueue("slow", **soon)
-    await blind.tenant.enqueue("doubtful", **soon)
+    doubtful = await blind.tenant.enqueue("doubtful", **soon)
     await blind.tenant.enqueue("later", send_at=in_seconds(7))
     await paced.tenant.enqueue("known", send_at=in_seconds(3))
 
@@ -45,11 +46,12 @@ async def test_what_left_in_the_last_moments_is_settled_and_does_not_leave_again
         await paced.job(await paced.tenant.enqueue("lost"), status="sent")
         await pair.fail_over()
 
-    async def cancel():
-        answer = await shown.api.delete(f"/whatsapp/queue/{last['id']}")
+    async def cancel(queue, job):
+        answer = await queue.api.delete(f"/whatsapp/queue/{job['id']}")
         return answer.status_code != 503 and answer
 
-    assert refusal(await eventually(cancel)) == (404, "notPending")
+    for queue, job in ((blind, doubtful), (shown, last)):
+        assert refusal(await eventually(partial(cancel, queue, job))) == (404, "notPending")
     await recovered(shown, in_a_call, by_command, blind)
 
     assert await shown.settled() == ["twin", "twin", "third"]

@@ -118,6 +118,9 @@ async def test_a_restored_database_takes_no_write_and_shows_its_plan_until_it_is
 
     await queue.stats(sent=0, total=2, pause_reason="recovering")
     assert refusal(await queue.api.post("/whatsapp/queue/resume")) == (503, "unavailable")
+    trial = {"name": "Again", "message": "once", "dry_run": True}
+    trial["recipients"] = [{"number": fresh_number()}]
+    assert refusal(await queue.api.post("/whatsapp/campaigns", json=trial)) == (503, "unavailable")
     plan, status = await asyncio.gather(recado(stack, "recover", "--dry-run"), status_of(stack))
     for line in (
         "1 MessageSent",

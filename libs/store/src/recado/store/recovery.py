@@ -4,6 +4,8 @@ Postgres says when it started and where its files are. While either differs from
 itself has on record, nothing is written until a dispatcher has compared it with the events topic.
 """
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Any
 
@@ -101,6 +103,17 @@ async def _only_row(database: Reader, sql: str) -> Any:
 
 async def require_checked(database: Reader) -> None:
     if not (await state(database)).is_checked:
+        raise Unchecked
+
+
+@asynccontextmanager
+async def still_checked(database: Reader) -> AsyncIterator[None]:
+    """For reads that foretell a write, and so must not be of a database that has gone back."""
+    before = await state(database)
+    if not before.is_checked:
+        raise Unchecked
+    yield
+    if (await state(database)).server != before.server:
         raise Unchecked
 
 

@@ -19,7 +19,7 @@ from recado.store.recovery import UNREAD_SECONDS, State
 from recado.store.shares import Shares
 from recado.usecases.gateways.registry import Gateways
 from recado.usecases.plumbing.core import Core
-from recado.usecases.recovery.settling import read_sends, settle
+from recado.usecases.recovery.settling import read_first, settle
 
 # The gateway stores a send a moment after it, and senders report their calls meanwhile.
 READ_AFTER = timedelta(seconds=0.5)
@@ -56,7 +56,7 @@ class Recoveries:
         try:
             for tenant, it in await accounts.recovering(self._core.database):
                 if has_due(it, state.now):
-                    work = partial(read_sends, self._core, self._gateways, tenant, it, found)
+                    work = partial(read_first, self._core, self._gateways, tenant, it, found)
                     run = partial(self._in_turn, tenant, it.gateway, work)
                     reading.start((tenant, it.id), run, tenant=tenant, account=it.id)
             await reading.wait(UNREAD_SECONDS)

@@ -153,6 +153,8 @@ class Account(Stored, frozen=True):
     landing: tuple[Landing, ...] = ()
     # While it is held as `recovering`, its calls since this time may be missing from the database.
     unsettled_since: datetime | None = None
+    # So many of those calls may be of messages that still wait. None until some were doubted.
+    calls_in_doubt: int | None = None
     # When a call that the database had lost may have ended. The least gap counts from there too.
     lost_call_at: datetime | None = None
 
@@ -272,6 +274,7 @@ def recorded_part(account: Account) -> tuple[Account, dict[str, int]]:
         slowdown=None,
         landing=(),
         unsettled_since=None,
+        calls_in_doubt=None,
         lost_call_at=None,
     )
     return bare, {it.key.id: it.waiting for it in account.sub_queues}

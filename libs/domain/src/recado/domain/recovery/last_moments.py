@@ -47,21 +47,21 @@ class LostCalls:
     """
 
     def __init__(self, account: Account, count: int) -> None:
-        self._by_contact, self._left = account.makes_several_calls, count
+        self._by_contact, self.left = account.makes_several_calls, count
         self._under_way = {it.contact for it in account.claims}
         self._left_for: dict[str | None, int] = {}
         self.used_up: set[str | None] = set()
 
     def may_include(self, message: Message) -> bool:
-        return self._left > 0 or message.contact in self._left_for
+        return self.left > 0 or message.contact in self._left_for
 
     def count(self, message: Message) -> None:
         if not self._by_contact:
-            self._left -= 1
+            self.left -= 1
             return
         if (contact := message.contact) not in self._left_for:
-            self._left_for[contact] = self._left
-            self._left -= contact not in self._under_way
+            self._left_for[contact] = self.left
+            self.left -= contact not in self._under_way
         self._left_for[contact] -= 1
         if not self._left_for[contact]:
             self.used_up.add(contact)
@@ -120,6 +120,8 @@ def doubt_of(account: Account, records: list[GatewayRecord] | None, recovery: Re
     if account.makes_several_calls:
         seconds_each = 1 / account.settings.messages_per_second
         due_by += pacing.claim_ahead(account)
+    if account.calls_in_doubt is not None:
+        return Doubt(account.calls_in_doubt, due_by)
     return Doubt(1 + int(_LAST_MOMENTS.total_seconds() / seconds_each), due_by)
 
 

@@ -37,7 +37,7 @@ from recado.domain.tenants.settings import checked_country
 from recado.domain.times import read_time, zone_of
 from recado.sheets.checked_rows import CheckedRows, Row
 from recado.sheets.dates import order_in
-from recado.store import earlier_rows, rejected_rows, uploads
+from recado.store import earlier_rows, recovery, rejected_rows, uploads
 from recado.store.bulk import Bulk, bulk
 from recado.store.codec import encode, to_json
 from recado.store.database import ANSWER_SECONDS, Connection
@@ -103,10 +103,11 @@ class Intake:
         self._rows = JudgedRows(
             checked, self._core.database, self._tenant, self._contact, self._row_timing
         )
-        if self._options.kind in MARKETING or (self._template and self._template.is_marketing):
-            await self._rows.drop_opted_out()
-        if not self._options.allow_repeats:
-            await self._rows.drop_repeats(await self._read(self._repeats))
+        async with recovery.still_checked(self._core.database):
+            if self._options.kind in MARKETING or (self._template and self._template.is_marketing):
+                await self._rows.drop_opted_out()
+            if not self._options.allow_repeats:
+                await self._rows.drop_repeats(await self._read(self._repeats))
         await self._count()
 
     def report(self) -> AsyncIterator[bytes]:

@@ -125,7 +125,9 @@ class Tx(Session):
 
     def _may_have_left(self, message: Message) -> bool:
         is_unread = self.installation is not None and self.installation.is_unread
-        return is_unread and message.account_id is not None and message.ready_at <= self.now
+        if not is_unread or message.account_id is None or message.ready_at > self.now:
+            return False
+        return self.account_of(message).calls_in_doubt is None
 
     def finish(self) -> None:
         """Every account that changed gets its next wake-up here, so that none can be forgotten."""

@@ -3,6 +3,7 @@
 from collections.abc import Container
 from datetime import datetime, timedelta
 
+from recado.contracts.words import Hold
 from recado.domain.accounts.account import Account
 from recado.domain.messages.message import Message
 from recado.domain.queues import call_rate, pacing
@@ -28,8 +29,15 @@ MOST_CALLS_PER_CLAIM = 32
 class Heads:
     """One transaction's way through an account's queue."""
 
-    def __init__(self, tx: Tx, account_id: str, busy: Container[str | None] | None = None) -> None:
+    def __init__(
+        self,
+        tx: Tx,
+        account_id: str,
+        busy: Container[str | None] | None = None,
+        despite: Hold | None = None,
+    ) -> None:
         """It passes over the contacts in `busy`, by default those who have a call under way."""
+        self._despite = despite
         self._tx = tx
         self._busy = busy
         self._account_id = account_id
@@ -91,6 +99,8 @@ class Heads:
             tx.put(ACCOUNTS, account.id, replace(account, sub_queues=sub_queues))
 
     def _ahead(self, account: Account) -> Account:
+        if self._despite:
+            account = replace(account, holds=tuple(h for h in account.holds if h != self._despite))
         if not self._beyond:
             return account
         bounds = [self._beyond.get(it.key, it.bound) for it in account.sub_queues]

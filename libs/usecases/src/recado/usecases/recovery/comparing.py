@@ -141,7 +141,8 @@ async def _holds(connection: Connection, found: Recovery) -> list[Change]:
 
 def _hold(tx: Tx, account_id: str, found: Recovery) -> None:
     account = tx.account(account_id)
-    tx.put(ACCOUNTS, account_id, replace(account, unsettled_since=unsettled_since(account, found)))
+    since = unsettled_since(account, found)
+    tx.put(ACCOUNTS, account_id, replace(account, unsettled_since=since, calls_in_doubt=None))
     holds.reconcile(tx, account_id, add=["recovering"])
 
 

@@ -1,6 +1,6 @@
 """Settles an account's last moments against the gateway's history, and lets its queue go on."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 
 from recado.domain.accounts import hearing
@@ -27,7 +27,16 @@ _WAITING_COMPARED = 50
 _DOUBTFUL_LOOKED_AT = 64
 
 
-async def read_sends(
+async def read_first(
+    core: Core, gateways: Gateways, tenant: str, account: Account, found: Recovery
+) -> None:
+    """Ends the messages that have left, or may have, before a cancel or an edit can reach them."""
+    records = await _read_sends(core, gateways, tenant, account, found)
+    if records is not None or not account.abilities.history:
+        await core.run(tenant, partial(_doubt, read=account, found=found, records=records))
+
+
+async def _read_sends(
     core: Core, gateways: Gateways, tenant: str, account: Account, found: Recovery
 ) -> list[GatewayRecord] | None:
     """Records the lost sends that the history shows. Returns None if it could not be read."""
@@ -52,7 +61,7 @@ async def settle(
     """While it is `patient`, a history that fails leaves the account held, to be tried again."""
     records: list[GatewayRecord] | None = []
     if last_moments.needs_history(account, found, await core.database.now()):
-        records = await read_sends(core, gateways, tenant, account, found)
+        records = await _read_sends(core, gateways, tenant, account, found)
     if records is None and account.abilities.history:
         # Nothing can be sent through a gateway that is away, so waiting for it costs nothing.
         seen = (await check_connection(gateways, account.place)).connection
@@ -88,32 +97,49 @@ def _fail(tx: Tx, message_id: str) -> None:
 
 
 def _release(tx: Tx, read: Account, found: Recovery, records: list[GatewayRecord] | None) -> None:
-    account = tx.account(read.id)
-    if "recovering" not in account.holds or tx.awaits_operator:
+    if not _is_to_settle(tx, read.id):
         return
+    _doubt(tx, read, found, records)
+    account = tx.account(read.id)
     # A STOP of the last moments is heard again before any marketing leaves.
     heard = hearing.after_reconnection(account.hearing, tx.now, timedelta())
-    tx.put(ACCOUNTS, account.id, replace(account, unsettled_since=None, hearing=heard))
+    settled = replace(account, unsettled_since=None, calls_in_doubt=None, hearing=heard)
+    tx.put(ACCOUNTS, account.id, settled)
     holds.reconcile(tx, account.id, lift=["recovering"])
+
+
+def _is_to_settle(tx: Tx, account_id: str) -> bool:
+    return "recovering" in tx.account(account_id).holds and not tx.awaits_operator
+
+
+def _doubt(tx: Tx, read: Account, found: Recovery, records: list[GatewayRecord] | None) -> None:
+    if not _is_to_settle(tx, read.id):
+        return
+    account = tx.account(read.id)
     doubt = last_moments.doubt_of(account, records, found)
-    _doubt_next(tx, account, doubt)
+    if doubt.count:
+        # This comes first, since it lets the messages that must not leave be cancelled.
+        tx.put(ACCOUNTS, account.id, replace(account, calls_in_doubt=doubt.count))
+        lost = last_moments.LostCalls(account, doubt.count)
+        _doubt_next(tx, account, lost, doubt.due_by)
+        tx.put(ACCOUNTS, account.id, replace(tx.account(account.id), calls_in_doubt=lost.left))
     if ended_at := last_moments.last_call_at(records or [], doubt, found):
         paced = replace(tx.account(account.id), lost_call_at=min(ended_at, tx.now))
         tx.put(ACCOUNTS, account.id, paced)
 
 
-def _doubt_next(tx: Tx, account: Account, doubt: last_moments.Doubt) -> None:
+def _doubt_next(tx: Tx, account: Account, lost: last_moments.LostCalls, due_by: datetime) -> None:
     """Those that may have left next become unconfirmed, so that none leaves twice."""
-    lost, since = last_moments.LostCalls(account, doubt.count), account.unsettled_since or tx.now
-    heads = Heads(tx, account.id, busy=lost.used_up)
-    for _ in range(_DOUBTFUL_LOOKED_AT + 8 * doubt.count):
-        turn = heads.next_turn() if doubt.count else None
+    since = account.unsettled_since or tx.now
+    heads = Heads(tx, account.id, busy=lost.used_up, despite="recovering")
+    for _ in range(_DOUBTFUL_LOOKED_AT + 8 * lost.left):
+        turn = heads.next_turn()
         if turn is None or not heads.has_come(turn):
             return
         if (head := heads.head_of(turn)) is None:
             continue
         message = head[0]
-        if message.ready_at > doubt.due_by or not lost.may_include(message):
+        if message.ready_at > due_by or not lost.may_include(message):
             return
         if reason := stop_reason(message, loading.facts_of(tx, message), tx.context):
             tx.append(cancellation(message, reason, tx.context))
