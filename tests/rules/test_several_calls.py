@@ -11,7 +11,7 @@ from recado.contracts.scheduled import EditInput, ScheduleInput
 from recado.domain.gateway import Accepted, Receipt, Refused, Throttled, Unknown
 from recado.domain.messages.bulk_cancels import BulkCancel
 from recado.domain.messages.cancels_by_hand import was_cancelled_since, with_cancel
-from recado.domain.recovery.last_moments import Doubt
+from recado.domain.recovery.last_moments import LostCalls
 from recado.domain.templates.window import CLOSED
 from recado.usecases.accounts import reports
 from recado.usecases.accounts.access import Actor
@@ -59,7 +59,12 @@ class Story(Recado):
 
     def doubted(self, account, count):
         self.now += timedelta(seconds=1)
-        self.run(lambda tx: settling._doubt_next(tx, tx.account(account), Doubt(count, tx.now)))
+
+        def doubt(tx):
+            it = tx.account(account)
+            settling._doubt_next(tx, it, LostCalls(it, count), tx.now)
+
+        self.run(doubt)
         return {it.body for it in self.messages.values() if it.unconfirmed}
 
 
