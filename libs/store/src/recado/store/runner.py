@@ -27,16 +27,17 @@ TENANTS_PER_BATCH = 256
 # With two heavy transactions, Python works on one while Postgres works on the other.
 TRANSACTIONS: dict[Pool, int] = {"light": 1, "heavy": 2, "waiting": 2}
 _ALONE_SECONDS = 2
-_SHORTEST_PAUSE_SECONDS = 0.002
-_LONGEST_PAUSE_SECONDS = 0.1
+# Pauses end at multiples of this, so that the tenants who try again share one transaction.
+_PAUSE_STEP_SECONDS = 0.02
+_LONGEST_PAUSE_SECONDS = 0.2
 
 
 class Runner(Generic[S]):
     """Tenants take turns, and each turn is bounded, so that none delays the others for long.
 
     Tenants with little to do share the light pool, and the rest share the heavy pool. Neither
-    waits for a lock. A tenant whose lock another process holds waits in a transaction of its own,
-    or, when those are all taken, tries again after a pause.
+    waits for a lock. A tenant whose lock another process holds waits in a transaction of its own.
+    When those are all taken it is in line for one, and meanwhile tries again after each pause.
     """
 
     def __init__(
@@ -49,6 +50,8 @@ class Runner(Generic[S]):
         self._backlogs: dict[str, Backlog[S]] = {}
         # The backlogs that are in no transaction and no pause, the longest waiting first.
         self._ready: dict[Backlog[S], None] = {}
+        # Those in a pause, each with the timer that ends it.
+        self._paused: dict[Backlog[S], asyncio.TimerHandle] = {}
         # The emptied backlogs of heavy tenants, kept for what they have learnt.
         self._idle: dict[str, Backlog[S]] = {}
         # The tenant that came last, and since when no other has come.
@@ -77,6 +80,7 @@ class Runner(Generic[S]):
         return call.future
 
     def _make_ready(self, backlog: Backlog[S]) -> None:
+        self._paused.pop(backlog, None)
         self._ready[backlog] = None
         self._dispatch_soon()
 
@@ -87,6 +91,10 @@ class Runner(Generic[S]):
 
     def _dispatch(self) -> None:
         self._will_dispatch = False
+        while self._paused and self._has_room("waiting"):
+            backlog = min(self._paused, key=lambda it: it.locked_since or 0)
+            self._paused.pop(backlog).cancel()
+            self._wait_for_lock(backlog)
         # Both pools go by one reading of the clock, or a tenant could fall between them.
         now = time.monotonic()
         if self._has_room("light") and (turns := self._take("light", now)):
@@ -216,8 +224,9 @@ class Runner(Generic[S]):
         elif self._has_room("waiting"):
             self._start("waiting", {backlog: backlog.take_turn(self._turn_bytes())})
         else:
-            pause = min(max(waited / 2, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS)
-            self._loop.call_later(pause, self._make_ready, backlog)
+            steps = (self._loop.time() + min(waited, _LONGEST_PAUSE_SECONDS)) // _PAUSE_STEP_SECONDS
+            ends_at = (steps + 1) * _PAUSE_STEP_SECONDS
+            self._paused[backlog] = self._loop.call_at(ends_at, self._make_ready, backlog)
 
 
 def _answer(turn: list[Call[S]]) -> None:

@@ -26,9 +26,11 @@ _TENANTS_WITH_TIMERS = """
     )
     SELECT name FROM tenants WHERE name > ''
 """
+_LOOK_AGAIN_AT = "now() + least(greatest((now() - ready_at) / 2, '0.2 seconds'), '30 seconds')"
 # Those to be posted come first and in order, even while a whole campaign expires. A message that
-# keeps waiting is looked at less and less often.
-_LEASE_MESSAGES = """
+# keeps waiting is looked at less and less often, and in a queue at whole seconds, so that many
+# share a transaction.
+_LEASE_MESSAGES = f"""
     WITH due AS MATERIALIZED (
         SELECT found.* FROM unnest($1::text[]) asked, unnest(ARRAY[true, false]) to_post, LATERAL (
             SELECT ctid AS place, tenant, id FROM message
@@ -38,7 +40,8 @@ _LEASE_MESSAGES = """
     ),
     leased AS (
         UPDATE message
-        SET timer_at = now() + least(greatest((now() - ready_at) / 2, '0.2 seconds'), '30 seconds')
+        SET timer_at = CASE WHEN sub_queue IS NULL THEN {_LOOK_AGAIN_AT}
+            ELSE date_trunc('second', {_LOOK_AGAIN_AT}) + '1 second' END
         WHERE ctid = ANY(ARRAY(SELECT place FROM due))
     )
     SELECT tenant, id FROM due

@@ -21,10 +21,10 @@ async def main(service: Service, settings: Settings) -> None:
         Publisher(settings) as publisher,
     ):
         passes = Passes(core, publisher, settings)
-        relay = Loop("relay", passes.relay, rest=0.025)
-        offers = Loop("offers", passes.offer, rest=0.025)
+        relay = Loop("relay", passes.relay, rest=0.05)
+        offers = Loop("offers", passes.offer, rest=0.05)
         due = Timers(core)
-        timers = Loop("timers", due.fire, rest=0.05)
+        timers = Loop("timers", due.fire, rest=0.1)
 
         watch = Watch(core, settings)
         recovery = Loop("recovery", watch.look, rest=0)

@@ -28,6 +28,8 @@ STUCK_SECONDS = 5
 # A stuck client gets this long to read up to its close frame.
 CLOSE_SECONDS = 15
 RETRY_SECONDS = 0.05
+# Once all have caught up, the next round waits this long, so that it serves more events.
+REST_SECONDS = 0.02
 POLL_GROUPS = 8
 CURSORS_PER_ROUND = 1000
 
@@ -134,6 +136,8 @@ class Rooms:
                         (unserved if it.seq == seq else served).append(it)
             if unserved or served:
                 self._look_at(unserved + served)
+            elif not self._waiting:
+                await asyncio.sleep(REST_SECONDS)
 
     def _audience_of(self, listener: Listener) -> Audience:
         return self._audiences[listener.room[0]]

@@ -190,7 +190,7 @@ class AccountWorkers:
                 # With no gap to wait out, this outcome and the next claim share a transaction.
                 unrecorded, ahead = [record], partial(load_ahead, found)
             else:
-                wait = await self._commit(tenant, account_id, [record])
+                wait = await self._commit(tenant, account_id, [record], partial(load_ahead, found))
         if unrecorded:
             await self._commit(tenant, account_id, unrecorded)
 
@@ -210,7 +210,7 @@ class AccountWorkers:
         try:
             outcome, _ = await self._call(tenant, send, asked, wait_turn)
             record = partial(outcomes.record, attempt=send.attempt, outcome=outcome)
-            wait: Wait = await self._commit(*account, [record])
+            wait: Wait = await self._commit(*account, [record], partial(load_ahead, send))
         except Exception:
             log.exception("visit_failed", tenant=tenant, account=account[1])
         else:

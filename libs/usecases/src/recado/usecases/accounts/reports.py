@@ -15,7 +15,7 @@ from recado.domain.gateway import (
 )
 from recado.store.tables import ANSWERS, CAMPAIGNS, Answer
 from recado.usecases.contacts import replies
-from recado.usecases.messages import unconfirmed
+from recado.usecases.messages import receipts, unconfirmed
 from recado.usecases.plumbing.idempotency import answer_key
 from recado.usecases.plumbing.tx import Tx
 from recado.usecases.queues import summaries
@@ -25,6 +25,10 @@ _WHOLE_SECONDS = timedelta(seconds=1)
 
 def take_report(tx: Tx, addressed: Account, report: Report | None) -> Inbound | None:
     """Returns what `replies.take_inbound` does."""
+    with tx.together():
+        tx.account(addressed.id)
+        if isinstance(report, Receipt | GatewayRecord):
+            receipts.sent_as(tx, addressed.id, report.gateway_id)
     account = tx.account_on(addressed.id, addressed.place)
     if account is None:
         return None

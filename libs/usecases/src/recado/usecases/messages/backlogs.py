@@ -12,10 +12,11 @@ def awaits_commands(session: Session, message: Message) -> bool:
     source, end = message.backlog_source, message.backlog_end
     if source is None or end is None:
         return False
-    # The partition as a whole may be held up by another tenant's commands.
-    asked = APPLIED_OFFSET, APPLIED_OFFSET_OF_TENANT
-    if any(int(applied) >= end for it in asked for applied in session.ask(it, source)):
-        return False
-    # The end never comes if the topic was lost. It is enough that no command so old is left.
-    times = map(datetime.fromisoformat, session.ask(APPLIED_BEFORE))
-    return not any(message.updated_at < it for it in times)
+    with session.together():
+        # The partition as a whole may be held up by another tenant's commands.
+        asked = APPLIED_OFFSET, APPLIED_OFFSET_OF_TENANT
+        if any(int(applied) >= end for it in asked for applied in session.ask(it, source)):
+            return False
+        # The end never comes if the topic was lost. It is enough that no command so old is left.
+        times = map(datetime.fromisoformat, session.ask(APPLIED_BEFORE))
+        return not any(message.updated_at < it for it in times)

@@ -72,11 +72,11 @@ def send_of(tx: Tx, message: Message, at: datetime) -> Send:
 
 
 def load_ahead(send: Send, tx: Tx) -> None:
-    """Asks for all that recording this send and the next claim read, so that one load will do."""
+    """Asks for all that recording this send reads, and any next claim, so that one load will do."""
     tx.prefetch(MESSAGES, send.message.id)
     tx.prefetch(DAILY_USAGE, send.usage_id)
     prefetch_around(tx, send.message)
-    if send.message.backlog_source is not None:
+    if send.next_claim_reads and send.message.backlog_source is not None:
         tx.prefetch_answer(APPLIED_OFFSET, send.message.backlog_source)
     for rows, key, since in send.next_claim_reads:
         tx.prefetch_selection(rows, key, 2, since)
