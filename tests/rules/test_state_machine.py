@@ -37,7 +37,7 @@ from recado.domain.messages.bulk_cancels import bulk_cancel_reason
 from recado.domain.messages.scheduling import Draft, scheduled
 from recado.domain.messages.targets import NumberTarget
 from recado.domain.messages.timing import Times
-from recado.domain.queues.call_rate import CLAIM_AHEAD
+from recado.domain.queues.pacing import CLAIM_AHEAD
 from recado.domain.queues.sub_queues import sub_queue_of
 from recado.domain.refusal import Refusal
 from recado.domain.tenants.actor import Actor

@@ -20,7 +20,7 @@ OFFERS_PER_PASS = 2000
 ACCOUNTS_PER_SWEEP = 100_000
 # An offer goes out at least this long before it is due, with all those due within LOOK_AHEAD.
 LEAST_AHEAD = LOOK_AHEAD / 2
-OTHER_RELAY_SECONDS = 0.05
+OTHER_RELAY_SECONDS = 0.2
 # An object that has no row after this long will never get one.
 LONGEST_UPLOAD = timedelta(days=1)
 

@@ -17,7 +17,6 @@ from recado.contracts.gateways import DEFAULT_GATEWAY
 from recado.contracts.limits import MIB
 from recado.domain.gateway import Accepted, GatewayRecord, Instance, Outcome
 from recado.domain.messages.errands import MEDIA_STORE
-from recado.domain.queues.pacing import CLAIM_AHEAD
 from recado.gateways.interface import WaitTurn
 from recado.store.database import Unavailable
 from recado.store.shares import Shares
@@ -33,14 +32,11 @@ from recado.usecases.queues.offers import LOOK_AHEAD, Wait
 from recado.whatsapp_sender.errands import Errands
 from recado.whatsapp_sender.gateway_sender import GatewaySender
 from recado.whatsapp_sender.pace import Pace
+from recado.whatsapp_sender.ticks import Ticks, tick_of
 
 log = structlog.get_logger()
 T = TypeVar("T")
 
-# A sender claims only at multiples of this tick, so that claims close in time share a transaction.
-# A claim comes one to two ticks before its send, and the connection check one tick before that.
-TICK_SECONDS = CLAIM_AHEAD.total_seconds() / 2
-_TIMER_SLACK_SECONDS = 0.001
 # The texts being sent may take this much memory. A text has three copies, of 4 bytes a character.
 _TEXT_BYTES = 384 * MIB
 _BYTES_PER_CHARACTER = 12
@@ -85,6 +81,7 @@ class AccountWorkers:
         self._slots = defaultdict[str, Shares](lambda: Shares(concurrency, each))
         self._texts = Shares(_TEXT_BYTES)
         self._stopping = stopping
+        self._ticks = Ticks()
         self._tasks: dict[tuple[str, str], asyncio.Task[None]] = {}
         self._offered: dict[tuple[str, str], Wait] = {}
         # These two are for the accounts that make several calls at once.
@@ -139,13 +136,11 @@ class AccountWorkers:
         ahead = None
         while wait.until is not None and not self._stopping.is_set():
             pace = self._paces.get((tenant, account_id))
-            until = wait.until + (pace.behind if pace else 0)
-            claim_at = (until // TICK_SECONDS - 1) * TICK_SECONDS + _TIMER_SLACK_SECONDS
-            if (left := claim_at - TICK_SECONDS - time.monotonic()) > 0:
-                await asyncio.sleep(left)
+            # A claim comes one to two ticks before its send, and the check one tick before that.
+            claim_at = tick_of(wait.until + (pace.behind if pace else 0)) - 1
+            await self._ticks.until(claim_at - 1)
             check = await _surely(partial(self._check, wait))
-            if (left := claim_at - time.monotonic()) > 0:
-                await asyncio.sleep(left)
+            await self._ticks.until(claim_at)
             slow = self._errands.slow((tenant, account_id))
             if self._core.files.bucket_is_away:
                 slow = {*slow, MEDIA_STORE}
@@ -187,10 +182,10 @@ class AccountWorkers:
                 outcomes.record, attempt=found.attempt, outcome=outcome, records=records
             )
             if found.next_claim_reads and isinstance(outcome, Accepted):
-                # With no gap to wait out, this outcome and the next claim share a transaction.
+                # With little gap to wait out, this outcome and the next claim share a transaction.
                 unrecorded, ahead = [record], partial(load_ahead, found)
             else:
-                wait = await self._commit(tenant, account_id, [record], partial(load_ahead, found))
+                wait = await self._record(tenant, found, record)
         if unrecorded:
             await self._commit(tenant, account_id, unrecorded)
 
@@ -210,7 +205,7 @@ class AccountWorkers:
         try:
             outcome, _ = await self._call(tenant, send, asked, wait_turn)
             record = partial(outcomes.record, attempt=send.attempt, outcome=outcome)
-            wait: Wait = await self._commit(*account, [record], partial(load_ahead, send))
+            wait = await self._record(tenant, send, record)
         except Exception:
             log.exception("visit_failed", tenant=tenant, account=account[1])
         else:
@@ -226,6 +221,12 @@ class AccountWorkers:
             return await self._sender.send(tenant, send, asked, wait_turn)
         finally:
             self._texts.give_back(tenant, size)
+
+    async def _record(self, tenant: str, send: Send, outcome: UseCase[Wait]) -> Wait:
+        await self._ticks.until_next()
+        ahead = partial(load_ahead, send)
+        wait: Wait = await self._commit(tenant, send.attempt.account_id, [outcome], ahead)
+        return wait
 
     async def _commit(
         self,

@@ -9,8 +9,6 @@ from datetime import datetime, timedelta
 from recado.domain.accounts.account import Account, Slowdown
 from recado.domain.stored import replace
 
-# One transaction claims the turns of this span, so that there is none for each call.
-CLAIM_AHEAD = timedelta(milliseconds=100)
 # Turns are a little wider than the rate asks, so that a sender that was held up catches up.
 _HEADROOM = 1.0125
 _LONGEST_PAUSE = timedelta(seconds=60)

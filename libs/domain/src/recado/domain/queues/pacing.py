@@ -17,8 +17,9 @@ from recado.domain.queues import call_rate, unanswered
 from recado.domain.queues.sub_queues import SubQueue, SubQueueKey, sub_queue_of
 from recado.domain.queues.windows import Calendar, local_day, next_day_start, open_span
 
-# A claim may be committed this long before its time, so that the commit adds no lateness.
-CLAIM_AHEAD = timedelta(milliseconds=20)
+# A claim may be committed this long before its time. The commit then adds no lateness, and many
+# claims can share it.
+CLAIM_AHEAD = timedelta(milliseconds=100)
 LANE: dict[Kind, int] = {
     "urgent": 0,
     "individual": 1,
@@ -42,10 +43,6 @@ class Turn(Struct, frozen=True, gc=False):
 
     sub_queue: SubQueue
     at: datetime
-
-
-def claim_ahead(account: Account) -> timedelta:
-    return call_rate.CLAIM_AHEAD if account.makes_several_calls else CLAIM_AHEAD
 
 
 def is_capped(kind: Kind) -> bool:
@@ -125,7 +122,7 @@ def opening(
 
 def _opening_from(account: Account, calendar: Calendar, at: datetime, now: datetime) -> Opening:
     """A send is counted when its call ends, so a claim leaves room for those under way."""
-    claims = account.claims if at <= now + claim_ahead(account) else ()
+    claims = account.claims if at <= now + CLAIM_AHEAD else ()
     return opening(account, calendar, at, account.usage, sum(is_capped(it.kind) for it in claims))
 
 

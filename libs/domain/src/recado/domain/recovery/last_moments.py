@@ -119,7 +119,7 @@ def doubt_of(account: Account, records: list[GatewayRecord] | None, recovery: Re
     seconds_each = max(account.settings.whatsapp_delay_min, _QUICKEST_CALL_SECONDS)
     if account.makes_several_calls:
         seconds_each = 1 / account.settings.messages_per_second
-        due_by += pacing.claim_ahead(account)
+        due_by += pacing.CLAIM_AHEAD
     if account.calls_in_doubt is not None:
         return Doubt(account.calls_in_doubt, due_by)
     return Doubt(1 + int(_LAST_MOMENTS.total_seconds() / seconds_each), due_by)

@@ -78,7 +78,7 @@ def _claimed_before(tx: Tx, account: Account, claim_id: str) -> Send | Calls | W
         message = tx.get(MESSAGES, held.message_id)
         has_moved = not account.had_its_instance_at(held.at)
         if message and message.claim_id == held.id and not message.erased and not has_moved:
-            sends.append(send_of(tx, message, held.at + pacing.claim_ahead(account)))
+            sends.append(send_of(tx, message, held.at + pacing.CLAIM_AHEAD))
         else:
             outcomes.record(tx, outcomes.attempt_of(account, held), NotCalled())
     if len(sends) == 1 and not account.makes_several_calls:

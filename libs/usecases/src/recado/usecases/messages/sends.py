@@ -32,7 +32,7 @@ class Send(Struct, frozen=True, gc=False):
     # When the call may begin (monotonic), and how much sooner it could have.
     may_begin_at: float
     late_by: float
-    # Where the account can send again as soon as this call ends, this is what that claim reads.
+    # Where the account can claim again as soon as this call ends, this is what that claim reads.
     next_claim_reads: Reads
     # The row of usage in which its outcome counts, unless midnight comes first.
     usage_id: str
@@ -94,7 +94,8 @@ def _quoted(tx: Tx, message: Message) -> tuple[str | None, str | None]:
 
 
 def _next_reads(tx: Tx, account: Account, sent: Message) -> Reads:
-    if account.settings.whatsapp_delay_max or account.makes_several_calls:
+    has_long_gap = account.settings.whatsapp_delay_max > pacing.CLAIM_AHEAD.total_seconds()
+    if has_long_gap or account.makes_several_calls:
         return []
     own = sub_queue_of(sent)
     counted, key = find(account.sub_queues, own.key_in_account), (account.id, own.key.id)

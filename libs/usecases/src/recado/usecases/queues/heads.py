@@ -62,7 +62,7 @@ class Heads:
             summaries.tighten(tx, account.id, turn.sub_queue.key)
 
     def has_come(self, turn: Turn) -> bool:
-        return turn.at <= self._tx.now + pacing.claim_ahead(self._tx.account(self._account_id))
+        return turn.at <= self._tx.now + pacing.CLAIM_AHEAD
 
     def head_of(self, turn: Turn) -> tuple[Message, Message | None] | None:
         """The message whose turn it is, and the one that heads its sub-queue once it has left.
@@ -129,7 +129,7 @@ class Heads:
 
     def _load_next_calls(self, account: Account, turn: Turn) -> None:
         """Otherwise each message that this transaction claims would cost a round trip."""
-        turns = account.settings.messages_per_second * call_rate.CLAIM_AHEAD.total_seconds()
+        turns = account.settings.messages_per_second * pacing.CLAIM_AHEAD.total_seconds()
         _, free = self._first_waiting(turn.sub_queue, min(int(turns), MOST_CALLS_PER_CLAIM) + 1)
         with self._tx.together():
             for message in free:

@@ -35,8 +35,6 @@ def offer_records(offers: Iterable[Offer]) -> list[tuple[bytes, bytes]]:
 LOOK_AHEAD = timedelta(milliseconds=250)
 # How long a sender that has been offered an account, or stays with it, has before the next offer.
 OFFER_LEASE = timedelta(seconds=2)
-# A turn at the set rate that is claimed late is lost, so the sender comes this much sooner.
-_EARLY_FOR_SEVERAL = 0.035
 
 
 class Wait(Struct, frozen=True, gc=False):
@@ -57,5 +55,4 @@ def wait(tx: Tx, account_id: str, *, not_before: datetime | None = None) -> Wait
         tx.set_undoably(tx.no_offer_before, account_id, not_before or tx.now)
         return Wait(account.place, None)
     tx.set_undoably(tx.no_offer_before, account_id, at + OFFER_LEASE)
-    early = _EARLY_FOR_SEVERAL if account.makes_several_calls else 0
-    return Wait(account.place, tx.monotonic_of(at) - early, account.needs_check)
+    return Wait(account.place, tx.monotonic_of(at), account.needs_check)
