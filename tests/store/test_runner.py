@@ -48,6 +48,31 @@ async def test_locked_tenants_delay_no_other_and_then_go_on_in_order(run, url):
     assert (await asyncio.gather(*waiting))[-len(held) :] == ["abc"] * len(held)
 
 
+async def test_locked_tenants_wait_in_one_transaction_and_leave_one_that_stays_locked(
+    run, url, database, commits
+):
+    async def one_waits():
+        sql = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+        return await database.value(f"{sql} AND wait_event = 'advisory'") == 1
+
+    tenants = [new_tenant() for _ in range(5)]
+    async with locked(url, *tenants):
+        calls = [run(tenant, add("a")) for tenant in tenants]
+        await eventually(one_waits)
+    await asyncio.gather(*calls)
+    await eventually(lambda: len(commits) == 5)
+    assert len({session.now for session in commits}) == 1
+
+    async with locked(url, tenants[2]):
+        async with locked(url, *tenants[:2], *tenants[3:]):
+            calls = [run(tenant, add("b")) for tenant in tenants]
+            await eventually(one_waits)
+        stuck = calls.pop(2)
+        assert await asyncio.gather(*calls) == ["ab"] * 4
+        assert not stuck.done()
+    assert await stuck == "ab"
+
+
 async def test_calls_fail_together_once_their_lock_has_been_held_for_too_long(
     run, url, database, monkeypatch
 ):

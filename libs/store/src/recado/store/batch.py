@@ -60,10 +60,9 @@ async def lock(
 ) -> list[S]:
     """A session for each tenant that could be locked.
 
-    Only a transaction of a single tenant may wait, or the others would wait with it.
+    All who wait take their locks in the same order, so that they cannot deadlock.
     """
-    assert len(tenants) == 1 or not wait
-    rows = await connection.fetch(_WAIT_TO_LOCK if wait else _TRY_TO_LOCK, tenants)
+    rows = await connection.fetch(_WAIT_TO_LOCK if wait else _TRY_TO_LOCK, sorted(tenants))
     return _sessions(rows, new_session)
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
 from typing import Generic, Literal, TypeVar
 
@@ -27,8 +27,10 @@ TENANTS_PER_BATCH = 256
 # With two heavy transactions, Python works on one while Postgres works on the other.
 TRANSACTIONS: dict[Pool, int] = {"light": 1, "heavy": 2, "waiting": 2}
 _ALONE_SECONDS = 2
+# Tenants that wait together wait for each other's locks too, and give that up after this long.
+_BEGIN_WAITING_TOGETHER = f"{BEGIN_LOCKING}; SET LOCAL lock_timeout = '1s'"
 # Pauses end at multiples of this, so that the tenants who try again share one transaction.
-_PAUSE_STEP_SECONDS = 0.02
+_PAUSE_STEP_SECONDS = 0.05
 _LONGEST_PAUSE_SECONDS = 0.2
 
 
@@ -36,8 +38,9 @@ class Runner(Generic[S]):
     """Tenants take turns, and each turn is bounded, so that none delays the others for long.
 
     Tenants with little to do share the light pool, and the rest share the heavy pool. Neither
-    waits for a lock. A tenant whose lock another process holds waits in a transaction of its own.
-    When those are all taken it is in line for one, and meanwhile tries again after each pause.
+    waits for a lock. The tenants whose locks other processes hold get in line for the waiting pool,
+    and meanwhile try again after each pause. Those with little to do wait together, but only
+    briefly. With a transaction each, a busy system would fall ever further behind.
     """
 
     def __init__(
@@ -50,8 +53,8 @@ class Runner(Generic[S]):
         self._backlogs: dict[str, Backlog[S]] = {}
         # The backlogs that are in no transaction and no pause, the longest waiting first.
         self._ready: dict[Backlog[S], None] = {}
-        # Those in a pause, each with the timer that ends it.
-        self._paused: dict[Backlog[S], asyncio.TimerHandle] = {}
+        # Those whose locks were taken, each with the timer that ends its pause.
+        self._in_line: dict[Backlog[S], asyncio.TimerHandle] = {}
         # The emptied backlogs of heavy tenants, kept for what they have learnt.
         self._idle: dict[str, Backlog[S]] = {}
         # The tenant that came last, and since when no other has come.
@@ -80,7 +83,7 @@ class Runner(Generic[S]):
         return call.future
 
     def _make_ready(self, backlog: Backlog[S]) -> None:
-        self._paused.pop(backlog, None)
+        self._in_line.pop(backlog, None)
         self._ready[backlog] = None
         self._dispatch_soon()
 
@@ -91,12 +94,13 @@ class Runner(Generic[S]):
 
     def _dispatch(self) -> None:
         self._will_dispatch = False
-        while self._paused and self._has_room("waiting"):
-            backlog = min(self._paused, key=lambda it: it.locked_since or 0)
-            self._paused.pop(backlog).cancel()
-            self._wait_for_lock(backlog)
-        # Both pools go by one reading of the clock, or a tenant could fall between them.
+        # All pools go by one reading of the clock, or a tenant could fall between them.
         now = time.monotonic()
+        while self._in_line and self._has_room("waiting"):
+            turns = self._take_turns(self._in_line, lambda it: it.waits_alone or it.is_heavy(now))
+            for backlog in turns:
+                self._in_line.pop(backlog).cancel()
+            self._start("waiting", turns)
         if self._has_room("light") and (turns := self._take("light", now)):
             self._start("light", turns)
         while (
@@ -126,20 +130,26 @@ class Runner(Generic[S]):
         self._pools[pool].add(self._loop.create_task(self._drive(pool, turns), name="runner"))
 
     def _take(self, pool: Pool, now: float) -> Turns[S]:
+        its = (it for it in self._ready if it.is_heavy(now) == (pool == "heavy"))
+        turns = self._take_turns(its, lambda it: it.isolated_calls is not None)
+        for backlog in turns:
+            del self._ready[backlog]
+        return turns
+
+    def _take_turns(
+        self, backlogs: Iterable[Backlog[S]], goes_alone: Callable[[Backlog[S]], bool]
+    ) -> Turns[S]:
         """The tenant that has waited longest, and as many others as fit."""
         turns: Turns[S] = {}
         room, most = BATCH_BYTES, self._turn_bytes()
-        for backlog in self._ready:
-            if backlog.is_heavy(now) != (pool == "heavy"):
-                continue
-            if turns and (backlog.turn_bytes(most) > room or backlog.isolated_calls):
+        for backlog in backlogs:
+            is_alone = goes_alone(backlog)
+            if turns and (is_alone or backlog.turn_bytes(most) > room):
                 continue
             room -= backlog.turn_bytes(most)
             turns[backlog] = backlog.take_turn(most)
-            if room <= 0 or backlog.isolated_calls or len(turns) == TENANTS_PER_BATCH:
+            if room <= 0 or is_alone or len(turns) == TENANTS_PER_BATCH:
                 break
-        for backlog in turns:
-            del self._ready[backlog]
         return turns
 
     async def _drive(self, pool: Pool, turns: Turns[S]) -> None:
@@ -155,11 +165,17 @@ class Runner(Generic[S]):
                 # Two that bind one instance wait for each other, and this one was rolled back.
                 _narrow_down(turns, error)
                 return
+            timed_out = isinstance(error.__cause__, asyncpg.LockNotAvailableError)
+            if timed_out and pool == "waiting" and len(turns) > 1:
+                for backlog, turn in turns.items():
+                    backlog.put_back(turn)
+                    backlog.waits_alone = True
+                return
             # The commit may have happened, so only the callers can know whether to try again.
             for backlog, turn in turns.items():
                 backlog.put_back(turn)
                 backlog.fail(error)
-            if isinstance(error.__cause__, asyncpg.LockNotAvailableError):
+            if timed_out:
                 with suppress(Unavailable):
                     await self._database.end_frozen_holders()
         except Exception as error:
@@ -184,8 +200,10 @@ class Runner(Generic[S]):
     async def _transact(self, turns: Turns[S], *, wait: bool) -> None:
         """Tenants whose locks it does not get are taken out of `turns`."""
         by_name = {backlog.tenant: backlog for backlog in turns}
-        async with self._database.connection(tenant=min(by_name) if wait else None) as connection:
-            await connection.execute(BEGIN_LOCKING)
+        lone = min(by_name) if wait and len(turns) == 1 else None
+        async with self._database.connection(tenant=lone) as connection:
+            is_together = wait and len(turns) > 1
+            await connection.execute(_BEGIN_WAITING_TOGETHER if is_together else BEGIN_LOCKING)
             sessions = await batch.lock(connection, list(by_name), self._new_session, wait=wait)
             locked = {by_name[session.tenant_id]: session for session in sessions}
             for backlog in turns.keys() - locked.keys():
@@ -209,7 +227,7 @@ class Runner(Generic[S]):
                     backlog.learn(turns[backlog], session.weight)
             await batch.commit(connection, sessions)
             for backlog, turn in turns.items():
-                backlog.isolated_calls = None
+                backlog.isolated_calls, backlog.waits_alone = None, False
                 _answer(turn)
         for session in sessions:
             self._committed(session)
@@ -221,12 +239,11 @@ class Runner(Generic[S]):
         if waited > LOCK_SECONDS:
             backlog.fail(Unavailable("another process holds the tenant's lock"))
             self._end_turn(backlog)
-        elif self._has_room("waiting"):
-            self._start("waiting", {backlog: backlog.take_turn(self._turn_bytes())})
         else:
             steps = (self._loop.time() + min(waited, _LONGEST_PAUSE_SECONDS)) // _PAUSE_STEP_SECONDS
             ends_at = (steps + 1) * _PAUSE_STEP_SECONDS
-            self._paused[backlog] = self._loop.call_at(ends_at, self._make_ready, backlog)
+            self._in_line[backlog] = self._loop.call_at(ends_at, self._make_ready, backlog)
+            self._dispatch_soon()
 
 
 def _answer(turn: list[Call[S]]) -> None:

@@ -33,6 +33,8 @@ class Backlog(Generic[S]):
         self.isolated_calls: int | None = None
         # Since when another process has had its lock.
         self.locked_since: float | None = None
+        # A wait together with other tenants has lasted too long, and its lock may be the cause.
+        self.waits_alone = False
         # What each call of its last turn weighed.
         self._call_bytes = USUAL_CALL_BYTES
         self._heavy_until = 0.0

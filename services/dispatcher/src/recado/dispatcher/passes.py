@@ -1,5 +1,6 @@
 """The dispatcher's passes. Those that a loop runs return the seconds until they are next needed."""
 
+import asyncio
 from datetime import timedelta
 from functools import partial
 from math import inf
@@ -20,7 +21,8 @@ OFFERS_PER_PASS = 2000
 ACCOUNTS_PER_SWEEP = 100_000
 # An offer goes out at least this long before it is due, with all those due within LOOK_AHEAD.
 LEAST_AHEAD = LOOK_AHEAD / 2
-OTHER_RELAY_SECONDS = 0.2
+# A replica that meets another's relay leaves the work to it for this long.
+STAND_BY_SECONDS = 0.4
 # An object that has no row after this long will never get one.
 LONGEST_UPLOAD = timedelta(days=1)
 
@@ -38,7 +40,9 @@ class Passes:
         more = await outbox.relay(
             self._database, partial(self._publisher.publish, self._topics.events)
         )
-        return OTHER_RELAY_SECONDS if more is None else 0 if more else inf
+        if more is None:
+            await asyncio.sleep(STAND_BY_SECONDS)
+        return inf if more is False else 0
 
     async def offer(self) -> float:
         now, due = await timers.next_offer(self._database)
