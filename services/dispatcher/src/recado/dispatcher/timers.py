@@ -25,7 +25,7 @@ log = structlog.get_logger()
 TIMERS_PER_LEASE = 500
 BULK_CANCEL_SECONDS_PER_PASS = 0.5
 # While a due timer cannot be leased, the loop looks for other due timers this often.
-_LOOK_AGAIN_SECONDS = 0.1
+_LOOK_AGAIN_SECONDS = 0.05
 
 
 class Timers:

@@ -62,7 +62,9 @@ def _connection_news(account: Account) -> News | None:
     if account.connection == "unreachable":
         return "gateway_unreachable", account.connection_cause
     # A gateway may say `open` while its sends fail, so after such a failure a send must prove it.
-    awaits_proof = account.closed_sends and account.sub_queues and not account.holds
+    awaits_proof = account.closed_sends and (
+        account.claims or (account.sub_queues and not account.holds)
+    )
     if account.connection == "open" and account.newest_news and not awaits_proof:
         return "whatsapp_reconnected", None
     return None
