@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from tests.chaos.evidence import Claim
+from tests.chaos.evidence import ROUNDING, Claim
 from tests.chaos.history import Message, read_text
 
 # The wait after the third refusal in a row for one contact's rate.
@@ -70,8 +70,11 @@ def _wait_after(seen, message, record, event, wait):
     if wait is None:
         return None
     if event.type == "MessageEdited":
-        due = message.wordings[read_text(event.text)[1]].due
-        if message.type == "job":
+        wording = message.wordings[read_text(event.text)[1]]
+        due = wording.due
+        # One that passed while the edit was on its way stands if the edit was a command.
+        had_passed = due < wording.asked or (event.until or due) > due + ROUNDING
+        if message.type == "job" and had_passed:
             # A time that has passed moves it no further ahead than it was.
             due = max(due, min(wait.due, event.at))
         from_backlog = wait.from_backlog or event.from_backlog

@@ -136,6 +136,10 @@ class Database:
                 connection = await self._pool.acquire()
                 try:
                     yield connection
+                except asyncpg.LockNotAvailableError:
+                    # The server answers, and a new connection would plan every statement anew.
+                    await connection.execute("ROLLBACK")
+                    raise
                 except (*_DRIVER_ERRORS, asyncio.CancelledError):
                     # Closing rolls back, and cannot hang on a server that has stopped answering.
                     _drop(connection)
