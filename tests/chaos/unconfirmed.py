@@ -33,8 +33,7 @@ def explain(seen, message, record):
     if claim.was_lost and account.per_second:
         return "it may have left in a rollback's last moments, and there is no history", True
     if claim.was_lost and not any(
-        it.account == message.account and it.gateway_id and it.began < claim.ended
-        for it in seen.history.calls
+        it.gateway_id and it.began < claim.ended for it in seen.calls_on[message.account]
     ):
         return "it may have left in a rollback's last moments, and the history was empty", True
     if not calls:

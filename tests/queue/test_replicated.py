@@ -210,7 +210,7 @@ async def test_a_mistyped_instance_is_named_as_such_and_uses_no_attempt(tenant, 
 async def test_a_state_of_open_with_failing_sends_is_not_told_as_a_reconnection(tenant, gateway):
     account, events = await tenant.account(), await tenant.events()
     await gateway.set_state(account.instance, "stale_open")
-    await tenant.enqueue()
+    job = await tenant.enqueue()
     await until(tenant, "queue/stats", pause_reason="disconnected")
 
     await post(tenant, "queue/resume")
@@ -220,6 +220,7 @@ async def test_a_state_of_open_with_failing_sends_is_not_told_as_a_reconnection(
     await gateway.fault("slow", account.instance, seconds=1)
     await gateway.connect(account.instance, webhook=False)
     await post(tenant, "queue/resume")
+    await until(tenant, f"queue/{job['id']}", status="sent")
     sent = await events.wait_for("MessageSent")
     told = await events.wait_for("NotificationIssued", data={"type": "whatsapp_reconnected"})
     assert sent["time"] <= told["time"], "It is not told while the send that proves it is under way"

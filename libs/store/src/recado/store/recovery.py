@@ -101,17 +101,16 @@ async def _only_row(database: Reader, sql: str) -> Any:
     return rows[0]
 
 
-async def require_checked(database: Reader) -> None:
-    if not (await state(database)).is_checked:
+async def require_checked(database: Reader) -> State:
+    if not (found := await state(database)).is_checked:
         raise Unchecked
+    return found
 
 
 @asynccontextmanager
 async def still_checked(database: Reader) -> AsyncIterator[None]:
     """For reads that foretell a write, and so must not be of a database that has gone back."""
-    before = await state(database)
-    if not before.is_checked:
-        raise Unchecked
+    before = await require_checked(database)
     yield
     if (await state(database)).server != before.server:
         raise Unchecked

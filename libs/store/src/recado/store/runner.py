@@ -154,8 +154,10 @@ class Runner(Generic[S]):
 
     async def _drive(self, pool: Pool, turns: Turns[S]) -> None:
         """Runs one transaction, and decides what becomes of its calls if it does not commit."""
+        wait = pool == "waiting"
+        together = wait and len(turns) > 1
         try:
-            await self._transact(turns, wait=pool == "waiting")
+            await self._transact(turns, wait=wait, together=together)
         except TooHeavy:
             # Nothing was written. Each backlog has learnt its calls' weight, and next takes fewer.
             for backlog, turn in turns.items():
@@ -165,15 +167,15 @@ class Runner(Generic[S]):
                 # Two that bind one instance wait for each other, and this one was rolled back.
                 _narrow_down(turns, error)
                 return
+            for backlog, turn in turns.items():
+                backlog.put_back(turn)
             timed_out = isinstance(error.__cause__, asyncpg.LockNotAvailableError)
-            if timed_out and pool == "waiting" and len(turns) > 1:
-                for backlog, turn in turns.items():
-                    backlog.put_back(turn)
+            if timed_out and together:
+                for backlog in turns:
                     backlog.waits_alone = True
                 return
             # The commit may have happened, so only the callers can know whether to try again.
-            for backlog, turn in turns.items():
-                backlog.put_back(turn)
+            for backlog in turns:
                 backlog.fail(error)
             if timed_out:
                 with suppress(Unavailable):
@@ -197,13 +199,12 @@ class Runner(Generic[S]):
         if backlog.is_heavy(time.monotonic()):
             self._idle[backlog.tenant] = backlog
 
-    async def _transact(self, turns: Turns[S], *, wait: bool) -> None:
+    async def _transact(self, turns: Turns[S], *, wait: bool, together: bool) -> None:
         """Tenants whose locks it does not get are taken out of `turns`."""
         by_name = {backlog.tenant: backlog for backlog in turns}
-        lone = min(by_name) if wait and len(turns) == 1 else None
+        lone = min(by_name) if wait and not together else None
         async with self._database.connection(tenant=lone) as connection:
-            is_together = wait and len(turns) > 1
-            await connection.execute(_BEGIN_WAITING_TOGETHER if is_together else BEGIN_LOCKING)
+            await connection.execute(_BEGIN_WAITING_TOGETHER if together else BEGIN_LOCKING)
             sessions = await batch.lock(connection, list(by_name), self._new_session, wait=wait)
             locked = {by_name[session.tenant_id]: session for session in sessions}
             for backlog in turns.keys() - locked.keys():
